@@ -1,0 +1,27 @@
+-- Stand-ins for less able hosts, for the `via` option of a run. Each changes only a user and mount
+-- namespace of its own, then runs pcsh there as the same user, with no capabilities.
+local hosts = {}
+
+local DROP_CAPABILITIES = '\nexec setpriv --inh-caps=-all --ambient-caps=-all -- "$@"'
+
+local function after(set_up)
+  local unshare = { "unshare", "--map-current-user", "--keep-caps", "--mount", "--" }
+  return table.move({ "sh", "-ec", set_up .. DROP_CAPABILITIES, "sh" }, 1, 4, #unshare + 1, unshare)
+end
+
+-- The control: the same wrapping, with nothing taken away.
+hosts.unchanged = after(":")
+
+hosts.without_user_namespaces = after("echo 0 >/proc/sys/user/max_user_namespaces")
+
+hosts.without_network_namespaces = after("echo 0 >/proc/sys/user/max_net_namespaces")
+
+-- As container engines leave it.
+hosts.with_masked_proc = after("mount --no-mtab --bind /dev/null /proc/uptime")
+
+hosts.without_cgroups = after([[
+for target in $(findmnt --list --noheadings --types cgroup,cgroup2 --output TARGET); do
+  mount --no-mtab -o remount,bind,ro "$target"
+done]])
+
+return hosts

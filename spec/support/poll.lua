@@ -1,0 +1,39 @@
+-- Waiting, with the event loop running so that background processes are still served.
+local uv = require("luv")
+
+local poll = {}
+
+-- Generous, because it is only ever reached by a spec that fails.
+poll.DEADLINE = 20
+
+function poll.now()
+  return uv.hrtime() / 1e9
+end
+
+-- The first truthy value of `probe`, or nil once `seconds` have passed.
+function poll.within(seconds, probe)
+  local deadline = poll.now() + seconds
+  local value = probe()
+  while not value and poll.now() < deadline do
+    local tick = uv.new_timer()
+    uv.update_time()
+    tick:start(10, 10, function() end)
+    uv.run("once")
+    tick:close()
+    uv.run("nowait")
+    value = probe()
+  end
+  return value or nil
+end
+
+-- The first truthy value of `probe`; fails the spec if none comes.
+function poll.until_true(what, probe, seconds)
+  return poll.within(seconds or poll.DEADLINE, probe) or error("gave up waiting for " .. what, 2)
+end
+
+-- Only for showing that something does not happen.
+function poll.pause(seconds)
+  poll.within(seconds, function() end)
+end
+
+return poll
