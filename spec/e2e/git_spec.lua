@@ -1,0 +1,61 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+
+local COMMIT = "echo text >file && git add file && git commit -qm inside"
+
+for _, on in ipairs(World.TARGETS) do
+  describe("git, " .. on.label, function()
+    local world = World.per_spec()
+
+    before_each(function()
+      files.write(world.home .. "/.gitconfig", "[user]\nname = Ada\nemail = ada@example.test\n")
+      world:git({ "init", "-q" })
+      world:git({ "commit", "-q", "--allow-empty", "-m", "outside" })
+    end)
+
+    local function last_commit(cwd)
+      return world:git({ "log", "-1", "--format=%an: %s" }, { cwd = cwd })
+    end
+
+    it("commits as the user #root", function()
+      expect.success(world:sh(COMMIT, { on = on }))
+      assert.equal("Ada: inside\n", last_commit(world.project))
+    end)
+
+    it("commits in a linked worktree, without seeing the main one's files", function()
+      local linked = world.home .. "/linked"
+      local draft = files.write(world.project .. "/draft", "secret")
+      world:git({ "worktree", "add", "-q", linked })
+      expect.success(world:sh(COMMIT, { on = on, cwd = linked }))
+      assert.equal("Ada: inside\n", last_commit(linked))
+      expect.failure(world:run({ "cat", draft }, { on = on, cwd = linked }))
+    end)
+
+    it("commits in a submodule", function()
+      local library, submodule = world.home .. "/library", world.project .. "/library"
+      world:git({ "clone", "-q", ".", library })
+      world:git({ "-c", "protocol.file.allow=always", "submodule", "-q", "add", library })
+      expect.success(world:sh(COMMIT, { on = on, cwd = submodule }))
+      assert.equal("Ada: inside\n", last_commit(submodule))
+    end)
+
+    it("is not led into another repository by a planted .git file", function()
+      local planted = files.mkdir(world.home .. "/planted")
+      files.write(planted .. "/.git", "gitdir: " .. world.project .. "/.git\n")
+      local read_head = { "cat", world.project .. "/.git/HEAD" }
+      expect.success(world:run(read_head, { on = on }))
+      expect.failure(world:run(read_head, { on = on, cwd = planted }))
+    end)
+
+    it("finds the host's tree clean during a run, and after pcsh is killed", function()
+      local sleeper = world:sleeper()
+      local run = world:spawn(world:run_argv(sleeper.argv, { on = on }))
+      sleeper:await(1)
+      assert.equal("", world:git({ "status", "--porcelain", "--ignored" }))
+      run:kill("sigkill")
+      sleeper:await(0)
+      assert.equal("", world:git({ "status", "--porcelain", "--ignored" }))
+    end)
+  end)
+end

@@ -1,0 +1,76 @@
+local World = require("support.world")
+local expect = require("support.expect")
+
+local COMMANDS = { "status", "list", "create", "run", "shell", "stop", "remove", "tool" }
+
+describe("the command line", function()
+  local world = World.per_spec()
+
+  it("has a version", function()
+    assert.matches("^pcsh %d+%.%d+", expect.success(world:pcsh({ "--version" })))
+  end)
+
+  it("lists every command under help, -h and --help", function()
+    local help = expect.success(world:pcsh({ "help" }))
+    expect.mentions(help, table.unpack(COMMANDS))
+    expect.output(help, world:pcsh({ "-h" }))
+    expect.output(help, world:pcsh({ "--help" }))
+  end)
+
+  it("has help for each command, which does nothing else", function()
+    for _, command in ipairs(COMMANDS) do
+      local help = expect.success(world:pcsh({ "help", command }))
+      expect.mentions(help, "pcsh " .. command)
+      expect.output(help, world:pcsh({ command, "--help" }))
+    end
+    assert.same({}, world:machines())
+  end)
+
+  it("names a command's flags in its help", function()
+    local run = expect.success(world:pcsh({ "help", "run" }))
+    expect.mentions(run, "--image", "--size", "--workdir", "--env", "--timeout")
+    local create = expect.success(world:pcsh({ "help", "create" }))
+    expect.mentions(create, "--size", "--cpus", "--memory", "--home-mount", "--set-default")
+  end)
+
+  it("takes the aliases ls, exec, rm and delete", function()
+    world:create("one")
+    world:create("two")
+    expect.output(expect.success(world:pcsh({ "list" })), world:pcsh({ "ls" }))
+    expect.output("hello\n", world:pcsh({ "exec", "one", "--", "echo", "hello" }))
+    expect.success(world:pcsh({ "rm", "one", "--force" }))
+    expect.success(world:pcsh({ "delete", "--force", "two" }))
+    assert.same({}, world:machines())
+  end)
+
+  it("takes flags before, between and after the other words", function()
+    expect.success(
+      world:pcsh({ "create", "--cpus=1", "host", "--set-default", "box", "--memory", "1G" })
+    )
+    local box = world:machine("box")
+    assert.same({ 1, true, 1 << 30 }, { box.cpus, box.isDefault, box.memory })
+  end)
+
+  it("suggests the nearest command, flag, tier and machine", function()
+    expect.refusal(world:pcsh({ "craete" }), "did you mean", "create")
+    expect.refusal(
+      world:run({ "true" }, { flags = { "--timeuot=1s" } }),
+      "did you mean",
+      "--timeout"
+    )
+    expect.refusal(world:run({ "true" }, { flags = { "--size", "smal" } }), "did you mean", "small")
+    world:create("website")
+    expect.refusal(world:run({ "true" }, { on = "websiet" }), "did you mean", "website")
+  end)
+
+  it("prints the corrected command when -- is missing, and runs nothing", function()
+    expect.refusal(world:pcsh({ "run", "dev", "uname", "-a" }), "pcsh run dev -- uname -a")
+    expect.refusal(world:pcsh({ "run", "--image", "host", "ls" }), "pcsh run --image host -- ls")
+    assert.same({}, world:machines())
+  end)
+
+  it("uses no colour on a terminal under NO_COLOR", function()
+    local terminal = world:terminal({ World.PCSH, "craete" }, { env = { NO_COLOR = "1" } })
+    expect.omits(expect.exit(125, terminal:wait()).stdout, "\27")
+  end)
+end)

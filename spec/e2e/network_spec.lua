@@ -1,0 +1,57 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local uv = require("luv")
+
+local function python(script, ...)
+  return { "python3", "-ISc", "import socket, sys\n" .. script, ... }
+end
+
+local CONNECT = [[socket.create_connection(("127.0.0.1", int(sys.argv[1])))]]
+
+for _, on in ipairs(World.TARGETS) do
+  describe("the network of a run, " .. on.label, function()
+    local world = World.per_spec()
+
+    it("has loopback alone #root", function()
+      local script = [[sed -n 's/^ *\([^ ]*\):.*/\1/p' /proc/net/dev]]
+      expect.output("lo\n", world:sh(script, { on = on }))
+    end)
+
+    it("lets the command reach its own server by the name localhost #root", function()
+      local script = [[
+server = socket.create_server(("127.0.0.1", 0))
+socket.create_connection(("localhost", server.getsockname()[1])).send(b"hello")
+print(server.accept()[0].recv(5).decode())]]
+      expect.output("hello\n", world:run(python(script), { on = on }))
+    end)
+
+    it("does not reach a server on the host's loopback #root", function()
+      local server = world:own(uv.new_tcp())
+      assert(server:bind("127.0.0.1", 0))
+      assert(server:listen(8, function() end))
+      local client = python(CONNECT, tostring(server:getsockname().port))
+      expect.success(world:host(client))
+      expect.mentions(expect.failure(world:run(client, { on = on })).stderr, "refused")
+    end)
+  end)
+end
+
+describe("a server started in the background of a run in a machine", function()
+  local world = World.per_spec()
+
+  it("is reached by the next run there, by no other sandbox, and not after stop", function()
+    local serve = [[
+import os
+server = socket.create_server(("127.0.0.1", 0))
+print(server.getsockname()[1], end="", flush=True)
+if os.fork() == 0:
+    server.settimeout(60)
+    while True:
+        server.accept()]]
+    local client = python(CONNECT, expect.success(world:run(python(serve), { on = "dev" })))
+    expect.success(world:run(client, { on = "dev" }))
+    expect.failure(world:run(client))
+    expect.success(world:pcsh({ "stop", "dev" }))
+    expect.failure(world:run(client, { on = "dev" }))
+  end)
+end)

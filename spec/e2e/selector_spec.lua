@@ -1,0 +1,44 @@
+local World = require("support.world")
+local expect = require("support.expect")
+
+describe("pcsh with no arguments", function()
+  local world = World.per_spec()
+
+  -- Picks an entry by the number that the menu shows beside it.
+  local function choose(terminal, entry)
+    terminal:type(terminal:expect("(%d+)[%p ]+" .. entry) .. "\r")
+  end
+
+  it("prints the status when there is no terminal", function()
+    expect.output(expect.success(world:pcsh({ "status" })), world:pcsh({}))
+  end)
+
+  describe("on a terminal", function()
+    local function open()
+      return world:terminal({ World.PCSH }, { env = { NO_COLOR = "1" } })
+    end
+
+    it("offers the actions, and q leaves with nothing done", function()
+      local terminal = open()
+      terminal:expect("remove")
+      terminal:type("q\r")
+      local screen = expect.success(terminal:wait())
+      expect.mentions(screen, "status", "list", "create", "run", "shell", "stop", "remove")
+      assert.same({}, world:machines())
+    end)
+
+    it("carries out the action that is chosen", function()
+      world:create("chosen-box")
+      local terminal = open()
+      choose(terminal, "list")
+      assert.equal("running", terminal:expect("chosen%-box[^\n]-(running)"))
+    end)
+
+    it("leaves at the end of input", function()
+      local terminal = open()
+      terminal:expect("remove")
+      terminal:type(terminal.CTRL_D)
+      expect.success(terminal:wait())
+    end)
+  end)
+end)

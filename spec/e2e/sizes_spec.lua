@@ -1,0 +1,127 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local hosts = require("support.hosts")
+
+local MIB, GIB = 1 << 20, 1 << 30
+
+-- Touches that many MiB and no more, so it is harmless where no limit holds.
+local function allocate(mebibytes)
+  return {
+    "dd",
+    "if=/dev/zero",
+    "of=/dev/null",
+    "count=1",
+    "status=none",
+    "bs=" .. mebibytes .. "M",
+  }
+end
+
+describe("a size", function()
+  local world = World.per_spec()
+
+  local function size_of(name, ...)
+    world:create(name, ...)
+    local machine = world:machine(name)
+    return { machine.cpus, machine.memory }
+  end
+
+  it("comes from a tier, by --size or --tier", function()
+    assert.same({ 2, 1 * GIB }, size_of("a", "--size", "small"))
+    assert.same({ 4, 2 * GIB }, size_of("b", "--tier", "medium"))
+    assert.same({ 8, 4 * GIB }, size_of("c", "--size=large"))
+  end)
+
+  it("is overridden field by field", function()
+    assert.same({ 1, 2 * GIB }, size_of("a", "--size", "medium", "--cpus", "1"))
+    assert.same({ 4, 1536 * MIB }, size_of("b", "--memory", "1536M", "--size", "medium"))
+  end)
+
+  it("is no limit when none is given", function()
+    local size = size_of("box")
+    assert.not_equal("number", type(size[1]))
+    assert.not_equal("number", type(size[2]))
+    expect.output(expect.success(world:host({ "nproc" })), world:run({ "nproc" }, { on = "box" }))
+  end)
+
+  it("is refused for a machine below 1G, or from an ephemeral tier", function()
+    local function create(...)
+      return world:pcsh({ "create", "host", "box", ... })
+    end
+    expect.refusal(create("--size", "micro"), "micro", "1G", "small")
+    expect.refusal(create("--size", "tiny", "--memory", "2G"), "tiny")
+    expect.refusal(create("--memory", "1023M"), "1G")
+    assert.same({}, world:machines())
+    expect.success(create("--memory", "1G"))
+  end)
+
+  it("is refused for an ephemeral run below 200M", function()
+    expect.refusal(world:run({ "true" }, { flags = { "--memory", "199M" } }), "200M")
+    expect.success(world:run({ "true" }, { flags = { "--memory", "200M" } }))
+  end)
+
+  it("may be any tier for an ephemeral run", function()
+    for _, tier in ipairs({ "micro", "tiny", "small", "medium", "large" }) do
+      expect.output("ran\n", world:run({ "echo", "ran" }, { flags = { "--size", tier } }))
+    end
+  end)
+
+  it("is ignored, with a note, on a run in a machine", function()
+    world:create("box")
+    local result = world:run(allocate(300), { on = "box", flags = { "--size", "micro" } })
+    expect.mentions(expect.exit(0, result).stderr, "pcsh:", "ignor")
+  end)
+
+  it("limits the CPUs that the command sees", function()
+    expect.output("1\n", world:run({ "nproc" }, { flags = { "--size", "micro" } }))
+    world:create("box", "--cpus", "1")
+    expect.output("1\n", world:run({ "nproc" }, { on = "box" }))
+  end)
+
+  describe("#cgroup where a cgroup is writable", function()
+    it("ends a command that outgrows it, and pcsh says so #root", function()
+      local result = expect.exit(137, world:run(allocate(300), { flags = { "--size", "micro" } }))
+      expect.mentions(result.stderr, "pcsh:", "memory", "256M")
+    end)
+
+    it("lets the same command through, silently, when it is large enough", function()
+      local result = expect.exit(0, world:run(allocate(300), { flags = { "--size", "tiny" } }))
+      assert.equal("", result.stderr)
+    end)
+
+    it("is not blamed for another kill", function()
+      local result = world:sh("kill -9 $$", { flags = { "--size", "micro" } })
+      expect.omits(expect.exit(137, result).stderr, "memory")
+    end)
+
+    it("is reported by the tool when it ended the command", function()
+      local request = { action = "run", image = "host", memory = "200M", command = allocate(250) }
+      local answer = world:tool(request)
+      assert.is_false(answer.ok)
+      assert.is_true(answer.details.outOfMemory)
+      assert.equal(137, answer.details.exitCode)
+    end)
+
+    it("holds in a restarted machine, which outlives the command that it ends", function()
+      world:create("box", "--size", "small")
+      expect.success(world:pcsh({ "stop", "box" }))
+      local result = expect.exit(137, world:run(allocate(1100), { on = "box" }))
+      expect.mentions(result.stderr, "memory", "1G")
+      assert.equal("running", world:machine("box").status)
+      expect.omits(expect.exit(137, world:sh("kill -9 $$", { on = "box" })).stderr, "memory")
+    end)
+  end)
+
+  describe("where no cgroup is writable", function()
+    it("is not enforced: pcsh warns, runs, and still limits the CPUs", function()
+      local options = { flags = { "--size", "micro" }, via = hosts.without_cgroups }
+      local result = world:run({ "nproc" }, options)
+      expect.output("1\n", result)
+      expect.mentions(result.stderr, "pcsh:", "not", "enforce")
+    end)
+
+    it("draws no warning when none was asked for", function()
+      local result = world:run({ "true" }, { via = hosts.without_cgroups })
+      assert.equal("", expect.exit(0, result).stderr)
+    end)
+  end)
+end)

@@ -1,0 +1,169 @@
+local Terminal = require("support.terminal")
+local World = require("support.world")
+local expect = require("support.expect")
+local poll = require("support.poll")
+local procfs = require("support.procfs")
+
+-- Answers each line with the interrupts that it has had and the size of its terminal.
+local REPL = {
+  "python3",
+  "-ISuc",
+  [[
+import os, signal, sys
+interrupts = []
+signal.signal(signal.SIGINT, lambda *_: (interrupts.append(1), print("interrupted")))
+signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"resized\n"))
+print("ready")
+for line in sys.stdin:
+    size = os.get_terminal_size(0)
+    print(f"{line.strip()}: interrupts={len(interrupts)} size={size.lines}x{size.columns}.")
+]],
+}
+
+for _, on in ipairs(World.TARGETS) do
+  describe("on a terminal, a run " .. on.label, function()
+    local world = World.per_spec()
+
+    local function start(command)
+      return world:terminal(world:run_argv(command, { on = on }))
+    end
+
+    -- An interactive shell in which "$@" is the run. dash never mends the modes by itself.
+    local function shell_for(command)
+      local argv = World.join({ "dash", "-is", "--" }, world:run_argv(command, { on = on }))
+      local terminal = world:terminal(argv, { env = { PS1 = "host> " } })
+      terminal:expect("host> ")
+      return terminal
+    end
+
+    it("has a controlling terminal on all three streams #root", function()
+      local script = "test -t 0 && test -t 1 && test -t 2 && tty -s && echo mine >/dev/tty"
+      expect.output("mine\n", start({ "sh", "-c", script }):wait())
+    end)
+
+    it("has a terminal other than the user's", function()
+      local identify = { "stat", "-Lc", "%d:%i", "/proc/self/fd/0" }
+      local script = 'stat -Lc %d:%i /proc/self/fd/0; exec "$@"'
+      local argv = World.join({ "sh", "-c", script, "sh" }, world:run_argv(identify, { on = on }))
+      local outside, inside = expect.success(world:terminal(argv):wait()):match("^(%S+)\n(%S+)\n$")
+      assert.is_string(inside)
+      assert.not_equal(outside, inside)
+    end)
+
+    it("gives 127 and the name for a mistyped program", function()
+      local result = expect.exit(127, start({ "no-such-program" }):wait())
+      expect.mentions(result.stdout, "no-such-program")
+    end)
+
+    it("gives 137 for a command that is killed", function()
+      expect.exit(137, start({ "sh", "-c", "kill -9 $$" }):wait())
+    end)
+
+    it("turns Ctrl-C into one SIGINT, which a REPL survives", function()
+      local terminal = start(REPL)
+      terminal:expect("ready")
+      terminal:type(Terminal.CTRL_C)
+      terminal:expect("interrupted")
+      terminal:type("after\r")
+      assert.equal("1", terminal:expect("after: interrupts=(%d+) "))
+      terminal:type(Terminal.CTRL_D)
+      expect.success(terminal:wait())
+    end)
+
+    it("ends with 130 when Ctrl-C is not handled", function()
+      local sleeper = world:sleeper()
+      local terminal = start(sleeper.argv)
+      sleeper:await(1)
+      terminal:type(Terminal.CTRL_C)
+      expect.exit(130, terminal:wait())
+    end)
+
+    it("sees the terminal's size, and a resize", function()
+      local terminal = start(REPL)
+      terminal:expect("ready")
+      terminal:type("before\r")
+      assert.equal("24x80", terminal:expect("size=(%w+)%."))
+      terminal:resize(24, 132)
+      terminal:expect("resized")
+      terminal:type("after\r")
+      assert.equal("24x132", terminal:expect("size=(%w+)%."))
+    end)
+
+    it("stops at Ctrl-Z and resumes at fg, and the modes come back each time", function()
+      local terminal = shell_for(REPL)
+      local modes = terminal:modes()
+      terminal:type('"$@"\r')
+      terminal:expect("ready")
+      terminal:type(Terminal.CTRL_Z)
+      terminal:expect("Stopped.*host> ")
+      assert.equal(modes, terminal:modes())
+
+      terminal:type("fg\r")
+      poll.until_true("the relay to resume", function()
+        return terminal:is_raw()
+      end)
+      terminal:type("resumed\r")
+      terminal:expect("resumed: interrupts=0")
+      terminal:type(Terminal.CTRL_D)
+      terminal:expect("host> ")
+      assert.equal(modes, terminal:modes())
+    end)
+
+    it("really stops the command at Ctrl-Z", function()
+      local sleeper = world:sleeper()
+      local terminal = shell_for(sleeper.argv)
+      terminal:type('"$@"\r')
+      local pid = sleeper:await(1)[1]
+      terminal:type(Terminal.CTRL_Z)
+      terminal:expect("Stopped")
+      assert.equal("T", procfs.state(pid))
+    end)
+
+    it("leaves the modes as they were, whatever the command did to its own", function()
+      local terminal = shell_for({ "sh", "-c", "stty raw -echo; kill -9 $$" })
+      local modes = terminal:modes()
+      terminal:type('"$@"; echo "status=$?."\r')
+      assert.equal("137", terminal:expect("status=(%d+)%."))
+      assert.equal(modes, terminal:modes())
+    end)
+
+    it("shows every byte of 1 MiB with no newline", function()
+      local screen =
+        expect.success(start({ "sh", "-c", "head -c 1M /dev/zero | tr '\\0' x" }):wait())
+      assert.equal(1 << 20, #screen)
+      assert.is_nil(screen:find("[^x]"))
+    end)
+
+    it("leaves a piped stream a pipe", function()
+      local terminal = shell_for({ "sh", "-c", "test -t 1 || printf 'a\\nb\\n'" })
+      terminal:type('echo "bytes=$("$@" | wc -c)."\r')
+      assert.equal("4", terminal:expect("bytes=(%d+)%."))
+    end)
+
+    it("ends when the terminal is closed", function()
+      local sleeper = world:sleeper()
+      local terminal = start(sleeper.argv)
+      sleeper:await(1)
+      terminal.process:kill("sigkill")
+      assert.same({}, sleeper:await(0))
+    end)
+  end)
+end
+
+describe("pcsh shell", function()
+  local world = World.per_spec()
+
+  it("is an interactive shell in the machine, in the project, with its exit status", function()
+    world:create("box")
+    expect.success(world:sh("echo inside >/tmp/mark", { on = "box" }))
+    local terminal = world:terminal({ World.PCSH, "shell", "box" })
+    terminal:expect("[$#] ")
+    terminal:type('echo "[$(cat /tmp/mark) $PWD]"; exit 3\r')
+    assert.equal(world.project, terminal:expect("%[inside (.-)%]"))
+    expect.exit(3, terminal:wait())
+  end)
+
+  it("reads a script from a pipe", function()
+    expect.output("42\n", world:pcsh({ "shell" }, { stdin = "echo $((6 * 7))\n" }))
+  end)
+end)

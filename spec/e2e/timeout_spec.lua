@@ -1,0 +1,84 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local poll = require("support.poll")
+
+for _, on in ipairs(World.TARGETS) do
+  describe("a timeout, " .. on.label, function()
+    local world = World.per_spec()
+
+    it("ends the whole tree with 124 and keeps the output so far", function()
+      local sleeper = world:sleeper()
+      local script = 'echo before; sleep "$0" & setsid sleep "$0" & wait'
+      local options = { on = on, flags = { "--timeout", "1s" } }
+      local run = world:spawn(world:run_argv({ "sh", "-c", script, sleeper.duration }, options))
+      sleeper:await(2)
+      local result = expect.exit(124, run:wait())
+      assert.equal("before\n", result.stdout)
+      assert.is_true(result.seconds >= 1 and result.seconds < 2, result.seconds .. " s")
+      assert.same({}, sleeper:pids())
+      expect.mentions(result.stderr, "pcsh:", "timed out", "--timeout")
+    end)
+
+    it("sends TERM first, then KILL to what outlives it #root", function()
+      local script = 'trap "echo got TERM" TERM; while :; do sleep "$1" & wait; done'
+      local sleeper = world:sleeper()
+      local options = { on = on, flags = { "--timeout=300ms" }, args = { sleeper.duration } }
+      expect.mentions(expect.exit(124, world:sh(script, options)).stdout, "got TERM")
+      assert.same({}, sleeper:pids())
+    end)
+  end)
+end
+
+describe("a timeout", function()
+  local world = World.per_spec()
+
+  local function sleep_with(env, ...)
+    return world:run(world:sleeper().argv, { env = env, flags = { ... } })
+  end
+
+  it("spares the other runs of a machine", function()
+    local other, doomed = world:sleeper(), world:sleeper()
+    world:spawn(world:run_argv(other.argv, { on = "dev" }))
+    local pids = other:await(1)
+    expect.exit(124, world:run(doomed.argv, { on = "dev", flags = { "--timeout", "200ms" } }))
+    assert.same({}, doomed:pids())
+    assert.same(pids, other:pids())
+  end)
+
+  it("leaves alone a command that ends in time", function()
+    expect.output("ok\n", world:run({ "echo", "ok" }, { flags = { "--timeout", "5m" } }))
+  end)
+
+  it("comes from PI_CONTAINER_TIMEOUT_MS", function()
+    expect.exit(124, sleep_with({ PI_CONTAINER_TIMEOUT_MS = "1000" }))
+  end)
+
+  it("comes from PCSH_TIMEOUT_MS before that", function()
+    expect.exit(124, sleep_with({ PCSH_TIMEOUT_MS = "200", PI_CONTAINER_TIMEOUT_MS = "90000" }))
+  end)
+
+  it("comes from --timeout before either", function()
+    local env = { PCSH_TIMEOUT_MS = "90000", PI_CONTAINER_TIMEOUT_MS = "90000" }
+    expect.exit(124, sleep_with(env, "--timeout", "200ms"))
+  end)
+
+  it("is turned off by 0", function()
+    local sleeper = world:sleeper()
+    local without_limit = world:run_argv(sleeper.argv, { flags = { "--timeout", "0" } })
+    world:spawn(without_limit, { env = { PCSH_TIMEOUT_MS = "200" } })
+    local env = { PCSH_TIMEOUT_MS = "0", PI_CONTAINER_TIMEOUT_MS = "1000" }
+    world:spawn(world:run_argv(sleeper.argv), { env = env })
+    sleeper:await(2)
+    poll.pause(1.3)
+    assert.equal(2, #sleeper:pids())
+  end)
+
+  it("is reported by the tool, with the output so far", function()
+    local command = { "sh", "-c", 'echo before; sleep "$0"', world:sleeper().duration }
+    local request = { action = "run", image = "host", command = command }
+    local answer = world:tool(request, { env = { PCSH_TIMEOUT_MS = "300" } })
+    assert.is_false(answer.ok)
+    assert.is_true(answer.details.timedOut)
+    assert.equal("before\n", answer.details.stdout)
+  end)
+end)

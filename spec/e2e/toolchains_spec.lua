@@ -1,0 +1,94 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local toolchains = require("support.toolchains")
+
+describe("with no config", function()
+  local world = World.per_spec()
+
+  local function write(path, text)
+    files.write(world.project .. "/" .. path, text)
+  end
+
+  local function first_on_path(folder, on)
+    return { on = on, env = { PATH = folder .. ":" .. world.env.PATH } }
+  end
+
+  -- Each of these builds a small project, and returns the path of the tool that did the work.
+  local function npm_project(options)
+    write("dep/package.json", '{"name":"dep","version":"1.0.0"}')
+    write("dep/index.js", "module.exports = process.execPath")
+    write("package.json", [[{"scripts":{"start":"node -p \"require('dep')\""}}]])
+    write(".npmrc", "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n")
+    local script = "npm install --silent --install-links ./dep && npm start --silent"
+    return expect.success(world:sh(script, options))
+  end
+
+  local function cargo_project(options)
+    write("Cargo.toml", '[package]\nname = "hello"\nversion = "0.1.0"\n')
+    write("src/main.rs", 'fn main() { println!("{}", env!("CARGO")); }')
+    return expect.success(world:run({ "cargo", "run", "--quiet", "--offline" }, options))
+  end
+
+  it("make and gcc build a program #root", function()
+    write("hello.c", '#include <stdio.h>\nint main(void) { puts("hello"); }\n')
+    expect.output("hello\n", world:sh("make -s -j2 CC=gcc hello && ./hello", { on = "dev" }))
+    assert.is_true(files.exists(world.project .. "/hello"))
+  end)
+
+  it("npm installs a package and runs a script, and its cache stays inside", function()
+    assert.equal("/usr/bin/node\n", npm_project({ on = "dev" }))
+    assert.is_false(files.exists(world.home .. "/.npm"))
+  end)
+
+  it("python makes a virtual environment and runs a process pool", function()
+    local pool = "import multiprocessing as m; print(m.Pool(2).map(abs, [-1, -2]))"
+    local script = 'python3 -m venv --without-pip .venv && .venv/bin/python -c "$1"'
+    expect.output("[1, 2]\n", world:sh(script, { on = "dev", args = { pool } }))
+  end)
+
+  it("cargo builds and runs a crate", function()
+    assert.equal("/usr/bin/cargo\n", cargo_project({ on = "dev" }))
+  end)
+
+  it("node and npm work from nvm's folders", function()
+    local bin = toolchains.nvm(world)
+    assert.equal(bin .. "/node\n", npm_project(first_on_path(bin)))
+  end)
+
+  for _, on in ipairs(World.TARGETS) do
+    it("python works from pyenv's folders, " .. on.label .. " #root", function()
+      local command = { "python3", "-c", "import sys; print(sys.executable)" }
+      local result = world:run(command, first_on_path(toolchains.pyenv(world), on))
+      expect.output(world.home .. "/.pyenv/versions/3.0.0/bin/python3\n", result)
+    end)
+  end
+
+  it("cargo works from rustup's folders, and its registry token stays hidden", function()
+    local options = first_on_path(toolchains.rustup(world), "dev")
+    local token = files.write(world.home .. "/.cargo/credentials.toml", "# secret\n")
+    assert.equal(world.home .. "/.rustup/toolchains/stable/bin/cargo\n", cargo_project(options))
+    expect.output("# secret\n", world:host({ "cat", token }))
+    assert.equal("", world:run({ "cat", token }, options).stdout)
+  end)
+
+  it("a toolchain that joins PATH after the machine started works too", function()
+    world:create("box")
+    local command = { "python3", "-c", "import sys; print(sys.executable)" }
+    local result = world:run(command, first_on_path(toolchains.pyenv(world), "box"))
+    expect.mentions(expect.success(result), "/.pyenv/")
+  end)
+
+  it("~/bin on PATH is usable, can't be changed, and opens no more of home", function()
+    local tool = files.write(world.home .. "/bin/greet", "#!/bin/sh\necho hello\n", "755")
+    files.write(world.home .. "/diary", "secret")
+    local script = "greet; echo changed >>~/bin/greet; cat ~/diary"
+    assert.equal("hello\n", world:sh(script, first_on_path(world.home .. "/bin")).stdout)
+    expect.omits(files.read(tool), "changed")
+  end)
+
+  it("home itself on PATH stays hidden", function()
+    local secret = files.write(world.home .. "/diary", "secret")
+    expect.failure(world:run({ "cat", secret }, first_on_path(world.home)))
+  end)
+end)

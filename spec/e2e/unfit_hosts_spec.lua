@@ -1,0 +1,53 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local hosts = require("support.hosts")
+
+-- Each row: the host, its stand-in, then words for the cause and for the fix.
+local UNFIT = {
+  {
+    "allows no user namespaces",
+    hosts.without_user_namespaces,
+    { "user namespace", "max_user_namespaces" },
+  },
+  { "allows no network namespaces", hosts.without_network_namespaces, { "namespace", "max_" } },
+  { "has /proc partly masked", hosts.with_masked_proc, { "/proc", "container" } },
+}
+
+describe("a host that", function()
+  local world = World.per_spec()
+
+  it("lacks nothing runs commands, and status says what is not enforced yet", function()
+    expect.output("ran\n", world:run({ "echo", "ran" }, { via = hosts.unchanged }))
+    expect.mentions(expect.success(world:pcsh({ "status" })), "native", "deny_write")
+  end)
+
+  for _, row in ipairs(UNFIT) do
+    local options, words = { via = row[2] }, row[3]
+
+    describe(row[1], function()
+      for _, on in ipairs(World.TARGETS) do
+        it("refuses a run " .. on.label .. ", with the cause and the fix", function()
+          local result = world:run({ "touch", "made" }, World.merge(options, { on = on }))
+          expect.refusal(result, table.unpack(words))
+          assert.same({}, files.list(world.project))
+        end)
+      end
+
+      it("gives the tool the code cannot_isolate", function()
+        local request = { action = "run", image = "host", command = { "true" } }
+        expect.tool_error("cannot_isolate", world:tool(request, options))
+      end)
+
+      it("has the cause and the fix in its status", function()
+        expect.mentions(world:pcsh({ "status" }, options).stdout, table.unpack(words))
+      end)
+    end)
+  end
+
+  it("can't isolate is left with no machine by a failed create", function()
+    local options = { via = hosts.without_user_namespaces }
+    expect.refusal(world:pcsh({ "create", "host", "box" }, options), "user namespace")
+    assert.same({}, world:machines())
+  end)
+end)
