@@ -4,7 +4,7 @@ local uv = require("luv")
 local poll = {}
 
 -- Generous, because it is only ever reached by a spec that fails.
-poll.DEADLINE = 20
+poll.DEADLINE = 10
 
 function poll.now()
   return uv.hrtime() / 1e9
