@@ -1,0 +1,46 @@
+local machines = require("pcsh.machines")
+local store = require("pcsh.store")
+
+---@type pcsh.Action
+return {
+  run = function()
+    local rows, default = {}, store.default()
+    for index, machine in ipairs(store.list()) do
+      local backend = machines.backend_of(machine)
+      local state = backend and backend.state(machine) or { status = "unknown" }
+      local record = machine.record or {}
+      rows[index] = {
+        id = machines.id(machine.key),
+        status = machine.damage and "damaged" or state.status,
+        pid = state.pid,
+        is_default = machine.key == default,
+        image = record.image,
+        backend = record.backend,
+        cpus = record.cpus,
+        memory = record.memory,
+        home_mount = record.home_mount,
+        created_date = record.created,
+      }
+    end
+    return { count = #rows, machines = rows }
+  end,
+
+  describe = function(result)
+    if #result.machines == 0 then
+      return "No machines yet. `pcsh run dev -- uname -a` makes the built-in one."
+    end
+    local text, units = require("pcsh.text"), require("pcsh.units")
+    local rows = { { "NAME", "STATUS", "IMAGE", "BACKEND", "CPUS", "MEMORY" } }
+    for _, machine in ipairs(result.machines) do
+      rows[#rows + 1] = {
+        text.escape(machine.id) .. (machine.is_default and " (default)" or ""),
+        machine.status,
+        text.escape(machine.image or "-"),
+        text.escape(machine.backend or "-"),
+        tostring(machine.cpus or "-"),
+        machine.memory and units.format_size(machine.memory) or "-",
+      }
+    end
+    return text.columns(rows)
+  end,
+}

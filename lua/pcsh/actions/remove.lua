@@ -1,0 +1,73 @@
+local failure = require("pcsh.failure")
+local machines = require("pcsh.machines")
+local store = require("pcsh.store")
+
+local M = {}
+
+---Stops a machine and deletes its files, without asking.
+---@param machine pcsh.Machine
+---@return true?
+---@return pcsh.Failure?
+function M.destroy(machine)
+  local backend, unknown = machines.backend_of(machine)
+  if not backend then
+    return nil, unknown
+  end
+  local lock <close>, refusal = store.lock(machine)
+  local stopped
+  if lock then
+    stopped, refusal = backend.stop(machine)
+  end
+  if not stopped then
+    return nil, refusal
+  end
+  return store.remove(machine)
+end
+
+---@param id string
+---@param context pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+local function confirm(id, context)
+  if not context.confirm or context.from_model then
+    local force = context.from_model and "force: true" or (context.spell or tostring)("force")
+    local message = "removing %q deletes its files; confirm with %s"
+    local _, refusal = failure("needs_force", message, id, force)
+    refusal.details = { needs_force = true, name = id }
+    return nil, refusal
+  elseif not context.confirm(('Remove machine "%s" and all its files?'):format(id)) then
+    return failure("declined", "machine %q was kept", id)
+  end
+  return true
+end
+
+---@param request pcsh.Request
+---@param context pcsh.Context
+---@return table?
+---@return pcsh.Failure?
+function M.run(request, context)
+  local key, machine, definition = machines.resolve(request.name)
+  if not machine and definition then
+    local message = "machine %q has not been used yet, so there is nothing to remove"
+    return failure("unknown_machine", message, request.name)
+  elseif not machine then
+    return machines.unknown(key)
+  end
+  local id = machines.id(key)
+  local ok, refusal = request.force, nil
+  if not ok then
+    ok, refusal = confirm(id, context)
+  end
+  if ok then
+    ok, refusal = M.destroy(machine)
+  end
+  return ok and { name = id } or nil, refusal
+end
+
+---@param result table
+---@return string
+function M.describe(result)
+  return ('Removed machine "%s".'):format(result.name)
+end
+
+return M

@@ -1,0 +1,37 @@
+local machines = require("pcsh.machines")
+local store = require("pcsh.store")
+
+---@param machine pcsh.Machine
+---@return true?
+---@return pcsh.Failure?
+local function stop(machine)
+  local backend, unknown = machines.backend_of(machine)
+  if not backend then
+    return nil, unknown
+  end
+  local lock <close>, refusal = store.lock(machine)
+  if not lock then
+    return nil, refusal
+  end
+  return backend.stop(machine)
+end
+
+---@type pcsh.Action
+return {
+  run = function(request)
+    local key, machine, definition = machines.resolve(request.name)
+    if machine then
+      local stopped, refusal = stop(machine)
+      if not stopped then
+        return nil, refusal
+      end
+    elseif not definition then
+      return machines.unknown(key)
+    end
+    return { name = machines.id(key) }
+  end,
+
+  describe = function(result)
+    return ('Machine "%s" is stopped.'):format(result.name)
+  end,
+}

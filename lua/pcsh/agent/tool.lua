@@ -1,0 +1,68 @@
+-- The tool `container_sandbox`. Its caller is a model, so no field lets it widen the policy.
+
+local answers = require("pcsh.agent.answer")
+local failure = require("pcsh.failure")
+local json = require("pcsh.json")
+local requests = require("pcsh.request")
+
+local M = {}
+
+-- stylua: ignore
+local OFFERED = {
+  "action", "name", "machine", "image", "command", "workdir", "tier", "cpus", "memory",
+  "home_mount", "set_default", "force",
+}
+
+---@param arguments table
+---@return table?
+---@return pcsh.Failure?
+local function to_fields(arguments)
+  local known, fields = {}, {}
+  for _, field in ipairs(OFFERED) do
+    known[answers.camel_case(field)] = field
+  end
+  for key, value in pairs(arguments) do
+    if not known[key] then
+      return requests.unknown_field(key, known)
+    end
+    fields[known[key]] = value
+  end
+  if fields.action == "run" and not (fields.machine or fields.name or fields.image) then
+    local message = 'run needs machine (such as "dev") or image (such as "host")'
+    return failure("bad_request", message)
+  end
+  return fields
+end
+
+---@param arguments table
+---@param confirm? fun(question: string): boolean
+---@return pcsh.Answer
+function M.call(arguments, confirm)
+  local fields, refusal = to_fields(arguments)
+  if not fields then
+    return answers.of_failure(arguments.action, assert(refusal))
+  end
+  local context = { note = print, from_model = true, confirm = confirm, spell = answers.camel_case }
+  return (answers.perform(fields, context))
+end
+
+---@param text string
+---@return table? arguments
+---@return pcsh.Failure?
+function M.decode(text)
+  local example = 'send one object, such as {"action":"status"}'
+  if #text > requests.MAX_BYTES then
+    return failure("too_large", "the request is over 1 MB; pass large data in a file")
+  elseif text:find("^\xFF\xFE") or text:find("^\xFE\xFF") then
+    return failure("bad_request", "the request is UTF-16; send it as UTF-8")
+  end
+  local arguments, problem = json.decode(text)
+  if problem then
+    return failure("bad_request", "the request is not JSON (%s); %s", problem, example)
+  elseif not text:find("^[^%[{]*{") or type(arguments) ~= "table" then
+    return failure("bad_request", "the request is not a JSON object; %s", example)
+  end
+  return arguments
+end
+
+return M

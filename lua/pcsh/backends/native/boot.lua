@@ -1,0 +1,73 @@
+-- Makes a sandbox's namespaces, for an ephemeral run or for a machine's keeper.
+
+local layout = require("pcsh.backends.native.layout")
+local owners = require("pcsh.owners")
+local workers = require("pcsh.exec.worker")
+
+local M = {}
+
+---@param worker pcsh.Worker
+---@param limits pcsh.Limits
+---@param required? boolean
+---@param context pcsh.Context
+---@return pcsh.Cgroup?
+---@return pcsh.Failure?
+local function apply_limits(worker, limits, required, context)
+  local pid = worker.job:pid()
+  if limits.cpus then
+    worker:send({ { "cpus", limits.cpus, pid } })
+  end
+  local cgroup, problem = require("pcsh.backends.native.cgroup").confine(pid, limits)
+  if problem and required then
+    local message = "the policy requires limits, but %s"
+    return cgroup, select(2, require("pcsh.failure")("cannot_limit", message, problem))
+  elseif problem then
+    context.note("warning: " .. problem)
+  end
+  return cgroup
+end
+
+---Closing it ends the sandbox, unless a keeper has taken over.
+---@class pcsh.Booted
+---@field worker pcsh.Worker
+---@field cgroup? pcsh.Cgroup
+local Booted = {}
+
+function Booted:__close()
+  self.worker:close(self.cgroup ~= nil)
+  if self.cgroup then
+    require("pcsh.backends.native.cgroup").release(self.cgroup)
+  end
+end
+
+---@param site pcsh.Site
+---@param limits pcsh.Limits
+---@param options { first?: pcsh.Step, require_limits?: boolean }
+---@param context pcsh.Context
+---@return pcsh.Booted?
+---@return pcsh.Failure?
+function M.start(site, limits, options, context)
+  local worker, problem, errno = workers.fork("user", "mount", "pid")
+  if not worker then
+    return require("pcsh.backends.native.diagnose").no_namespaces("making them", problem, errno)
+  end
+  -- The slowest come first, so that the kernel makes them while Lua goes on.
+  worker:send({ { "unshare", "net", "ipc", "uts" }, { "loopback" } })
+  local booted = setmetatable({ worker = worker }, Booted)
+  local mapped, refusal
+  mapped, problem = owners.map(worker, site.image and site.image.ids or owners.for_host())
+  if not mapped then
+    refusal = select(2, require("pcsh.backends.native.diagnose").no_namespaces("the id map", problem))
+  elseif limits.cpus or limits.memory then
+    booted.cgroup, refusal = apply_limits(worker, limits, options.require_limits, context)
+  end
+  if refusal then
+    local _ <close> = booted
+    return nil, refusal
+  end
+  worker:send({ { "unshare", "cgroup" }, options.first })
+  worker:send(layout.base(site))
+  return booted
+end
+
+return M

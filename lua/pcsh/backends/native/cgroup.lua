@@ -1,0 +1,136 @@
+-- Holds a sandbox to its size, in a cgroup of its own.
+
+local uv = require("luv")
+local files = require("pcsh.files")
+local host = require("pcsh.host")
+local hierarchy = require("pcsh.backends.native.cgroup_hierarchy")
+
+local M = {}
+
+local PERIOD_US = 100000
+local NEW_FOLDER = tonumber("755", 8)
+
+---@class pcsh.Cgroup
+---@field folders string[] those that pcsh made, and must remove
+---@field events? string the file that counts kills for lack of memory
+---@field how string
+
+---Makes a cgroup for `pid`, and removes any that a killed pcsh left beside it.
+---@param cgroup pcsh.Cgroup
+---@param parent string
+---@param pid integer
+---@return string?
+local function make(cgroup, parent, pid)
+  for _, name in ipairs(files.list(parent)) do
+    local owner = name:match("^pcsh%-(%d+)$")
+    if owner and not host.file_kind("/proc/" .. owner .. "/ns/pid") then
+      uv.fs_rmdir(parent .. "/" .. name)
+    end
+  end
+  local folder = parent .. "/pcsh-" .. pid
+  local made, _, errno = uv.fs_mkdir(folder, NEW_FOLDER)
+  if made or errno == "EEXIST" then
+    cgroup.folders[#cgroup.folders + 1] = folder
+    return folder
+  end
+end
+
+---@param folder string
+---@param name string
+---@param value string|integer
+local function set(folder, name, value)
+  return files.write_control(folder .. "/" .. name, tostring(value))
+end
+
+---@param cgroup pcsh.Cgroup
+---@param own pcsh.OwnCgroups
+---@param pid integer
+---@param limits pcsh.Limits
+---@return boolean? memory
+---@return boolean? cpus
+local function confine_v1(cgroup, own, pid, limits)
+  local memory, cpus
+  local folder = limits.memory and make(cgroup, own.memory, pid)
+  if folder and set(folder, "memory.limit_in_bytes", limits.memory) then
+    local _ = set(folder, "memory.memsw.limit_in_bytes", limits.memory)
+      or set(folder, "memory.swappiness", 0)
+    memory, cgroup.events = set(folder, "cgroup.procs", pid), folder .. "/memory.oom_control"
+  end
+  folder = limits.cpus and own.cpu and make(cgroup, own.cpu, pid)
+  if folder then
+    -- EINVAL: a parent's quota is tighter already.
+    local ok, _, errno = set(folder, "cpu.cfs_quota_us", limits.cpus * PERIOD_US)
+    cpus = (ok or errno == "EINVAL") and set(folder, "cgroup.procs", pid)
+  end
+  return memory, cpus
+end
+
+---@param cgroup pcsh.Cgroup
+---@param own pcsh.OwnCgroups
+---@param pid integer
+---@param limits pcsh.Limits
+---@return boolean? memory
+---@return boolean? cpus
+local function confine_v2(cgroup, own, pid, limits)
+  local folder
+  if host.file_kind("/run/systemd/system") then
+    cgroup.how = "cgroup v2, in a systemd scope"
+    folder = require("pcsh.backends.native.systemd_scope").start(pid, limits)
+  else
+    local parent = hierarchy.with_controllers(own)
+    folder = parent and make(cgroup, parent, pid)
+    if folder and limits.memory then
+      set(folder, "memory.max", limits.memory)
+      set(folder, "memory.swap.max", 0)
+    end
+    if folder and limits.cpus then
+      set(folder, "cpu.max", limits.cpus * PERIOD_US .. " " .. PERIOD_US)
+    end
+    folder = folder and set(folder, "cgroup.procs", pid) and folder
+  end
+  if not folder then
+    return nil, nil
+  end
+  cgroup.events = folder .. "/memory.events"
+  local function is_limited(name)
+    return (files.read(folder .. "/" .. name) or ""):find("^%d") ~= nil
+  end
+  return is_limited("memory.max"), is_limited("cpu.max")
+end
+
+---@param pid integer a sandbox's first process, before it has forked
+---@param limits pcsh.Limits
+---@return pcsh.Cgroup
+---@return string? problem what is not enforced, and the fix
+function M.confine(pid, limits)
+  local own = hierarchy.find("self")
+  local cgroup = { folders = {}, how = own.memory and "cgroup v1" or "cgroup v2" }
+  local memory, cpus = (own.memory and confine_v1 or confine_v2)(cgroup, own, pid, limits)
+  local missing = {}
+  missing[#missing + 1] = limits.memory and not memory and "memory" or nil
+  missing[#missing + 1] = limits.cpus and not cpus and "CPUs" or nil
+  if #missing == 0 then
+    return cgroup
+  end
+  local fix = own.memory and "with cgroup v1 run pcsh as root, or boot with cgroup v2"
+    or (memory and "delegate the cpu controller (`Delegate=cpu memory pids` for user@.service)")
+    or "run pcsh in a systemd login session, with the package dbus-user-session"
+  local problem = "the size is not enforced (%s): there is no cgroup that this user may limit; %s"
+  return cgroup, problem:format(table.concat(missing, ", "), fix)
+end
+
+---@param cgroup? pcsh.Cgroup
+---@return integer
+function M.memory_kills(cgroup)
+  local events = cgroup and cgroup.events and files.read(cgroup.events) or ""
+  return math.tointeger(tonumber(events:match("oom_kill (%d+)"))) or 0
+end
+
+---@param cgroup pcsh.Cgroup one whose processes have all ended
+function M.release(cgroup)
+  for _, folder in ipairs(cgroup.folders) do
+    uv.fs_rmdir(folder)
+  end
+end
+
+return M

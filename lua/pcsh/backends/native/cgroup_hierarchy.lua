@@ -1,0 +1,65 @@
+-- Finds the folders of a process's cgroups.
+
+local files = require("pcsh.files")
+local path = require("pcsh.path")
+
+local M = {}
+
+---@class pcsh.OwnCgroups
+---@field memory? string in version 1
+---@field cpu? string in version 1
+---@field unified? string in version 2
+
+---@param list string
+---@return string[]
+local function controllers(list)
+  local found = {}
+  for name in list:gmatch("[^,]+") do
+    found[#found + 1] = (name == "memory" or name == "cpu") and name or nil
+  end
+  return found
+end
+
+---@param memberships string as in /proc/PID/cgroup
+---@param mounts string as in /proc/PID/mountinfo
+---@return pcsh.OwnCgroups
+function M.parse(memberships, mounts)
+  local groups, folders = {}, {}
+  for list, group in memberships:gmatch("%d+:([^:\n]*):([^\n]*)") do
+    for _, name in ipairs(list == "" and { "unified" } or controllers(list)) do
+      groups[name] = group
+    end
+  end
+  for line in mounts:gmatch("[^\n]+") do
+    local root, point, type, options = line:match("^%S+ %S+ %S+ (%S+) (%S+) .- %- (cgroup2?) %S+ (%S+)")
+    for _, name in ipairs(type == "cgroup2" and { "unified" } or controllers(options or "")) do
+      if groups[name] and path.within(groups[name], root) then
+        folders[name] = path.absolute(path.relative(groups[name], root), point)
+      end
+    end
+  end
+  return folders
+end
+
+---@param pid integer|"self"
+---@return pcsh.OwnCgroups
+function M.find(pid)
+  local memberships = files.read("/proc/" .. pid .. "/cgroup") or ""
+  return M.parse(memberships, files.read("/proc/self/mountinfo") or "")
+end
+
+---A version 2 cgroup that holds processes can't pass controllers down, unless it is the root. Then
+---the one that was delegated is its parent.
+---@param own pcsh.OwnCgroups
+---@return string? folder where a new cgroup gets the memory controller
+function M.with_controllers(own)
+  for _, folder in ipairs(own.unified and { own.unified, (path.split(own.unified)) } or {}) do
+    local control = folder .. "/cgroup.subtree_control"
+    if files.write_control(control, "+memory") then
+      files.write_control(control, "+cpu")
+      return folder
+    end
+  end
+end
+
+return M

@@ -1,0 +1,112 @@
+-- Starts and stops the process that keeps a machine running. The caller holds the machine's lock.
+
+local uv = require("luv")
+local boot = require("pcsh.backends.native.boot")
+local defaults = require("pcsh.policy.defaults")
+local document = require("pcsh.document")
+local failure = require("pcsh.failure")
+local host = require("pcsh.host")
+local layout = require("pcsh.backends.native.layout")
+local signals = require("pcsh.exec.signals")
+local task = require("pcsh.task")
+
+local M = {}
+
+local LOCK, RUNTIME, RUNTIME_VERSION = "/keeper.lock", "/runtime.json", 1
+local STOP_GRACE_MS, KILL_WAIT_MS = 1000, 120 * 1000
+
+---@param machine pcsh.Machine
+---@return { status: string, pid?: integer }
+function M.state(machine)
+  local pid = host.find_keeper(machine.folder .. LOCK)
+  return { status = pid == 0 and "stopped" or "running", pid = pid > 0 and pid or nil }
+end
+
+---@param machine pcsh.Machine
+---@return pcsh.Cgroup?
+function M.cgroup(machine)
+  return (document.read(machine.folder .. RUNTIME, RUNTIME_VERSION) or {}).cgroup
+end
+
+---@param process integer a pidfd
+---@param milliseconds integer
+---@return boolean
+local function exits_within(process, milliseconds)
+  local poll, timer = assert(uv.new_poll(process)), assert(uv.new_timer())
+  uv.update_time()
+  local exited = task.await(function(wake)
+    timer:start(milliseconds, 0, wake)
+    poll:start("r", function()
+      wake(true)
+    end)
+  end)
+  poll:close()
+  timer:close()
+  return exited == true
+end
+
+---Ends every process: TERM, then KILL. Also clears up after a keeper that was killed.
+---@param machine pcsh.Machine
+---@return true?
+---@return pcsh.Failure?
+function M.stop(machine)
+  local lock = machine.folder .. LOCK
+  local process = host.signal_keeper(lock, signals.TERM)
+  if process then
+    if not exits_within(process, STOP_GRACE_MS) then
+      local again = host.signal_keeper(lock, signals.KILL)
+      local _ = again and uv.fs_close(again)
+      exits_within(process, KILL_WAIT_MS)
+    end
+    uv.fs_close(process)
+  end
+  local stopped = task.retry(STOP_GRACE_MS * 5, function()
+    return host.find_keeper(lock) == 0
+  end)
+  if not stopped then
+    local message = "machine %q did not stop; if it was started in another container, stop it there"
+    return failure("host_error", message, machine.key)
+  end
+  local cgroup = M.cgroup(machine)
+  if cgroup then
+    require("pcsh.backends.native.cgroup").release(cgroup)
+    uv.fs_unlink(machine.folder .. RUNTIME)
+  end
+  return true
+end
+
+---@param machine pcsh.Machine
+---@param site pcsh.Site
+---@param socket string
+---@param require_limits? boolean
+---@param context pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+function M.start(machine, site, socket, require_limits, context)
+  local record = assert(machine.record)
+  local options = { first = { "lock", machine.folder .. LOCK }, require_limits = require_limits }
+  local booted <close>, refusal = boot.start(site, record, options, context)
+  if not booted then
+    return nil, refusal
+  end
+  if booted.cgroup then
+    local saved
+    saved, refusal = document.write(machine.folder .. RUNTIME, RUNTIME_VERSION, { cgroup = booted.cgroup })
+    if not saved then
+      return nil, refusal
+    end
+  end
+  local steps = {}
+  for _, name in ipairs(defaults.layered) do
+    layout.add_layer(steps, site, name)
+  end
+  steps[#steps + 1] = { "keep", machine.folder, socket }
+  local outcome = booted.worker:run(steps)
+  if outcome.status ~= 0 then
+    return require("pcsh.backends.native.diagnose").failed_step(outcome)
+  end
+  booted.cgroup = nil
+  return true
+end
+
+return M

@@ -1,0 +1,129 @@
+-- The mounts that a sandbox has whatever runs in it. A machine's keeper holds them for all its runs.
+
+local uv = require("luv")
+local host = require("pcsh.host")
+local places = require("pcsh.places")
+
+local M = {}
+
+---A tmpfs on which the root is put together. Its place is one that every host has, and that no
+---sandbox takes from the host.
+M.STAGE = "/dev/pts"
+M.ROOT = M.STAGE .. "/root"
+M.EMPTY_FOLDER, M.EMPTY_FILE = M.STAGE .. "/empty", M.STAGE .. "/nothing"
+M.HOSTS = M.STAGE .. "/hosts"
+
+local DEVICES = { "null", "zero", "full", "random", "urandom", "tty" }
+local DEVICE_LINKS = {
+  fd = "/proc/self/fd",
+  stdin = "/proc/self/fd/0",
+  stdout = "/proc/self/fd/1",
+  stderr = "/proc/self/fd/2",
+  ptmx = "pts/ptmx",
+}
+---Root's commands could change the host through these, even with no capabilities.
+local PROC_CONTROLS = { "sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound" }
+local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags", "vmallocinfo" }
+
+---@class pcsh.Site
+---@field name string the sandbox's host name
+---@field own string the folder of the sandbox's own files
+---@field image? pcsh.Image absent on `host`
+---@field upper? string the folder of an image's changes
+---@field lasting boolean whether it is a machine
+
+---@param steps pcsh.Step[]
+local function add_devices(steps)
+  steps[#steps + 1] = { "mkdir", "755", "dev" }
+  steps[#steps + 1] = { "mkdir", "1777", "shm" }
+  for name, target in pairs(DEVICE_LINKS) do
+    steps[#steps + 1] = { "symlink", target, "dev/" .. name }
+  end
+  steps[#steps + 1] = { "bind", M.STAGE .. "/dev", "/dev" }
+  for _, name in ipairs(DEVICES) do
+    -- Read-only, so that root can't change the host's modes. Writing to a device still works.
+    steps[#steps + 1] = { "bind", "/dev/" .. name, "/dev/" .. name, "dev", "ro" }
+  end
+  steps[#steps + 1] = { "bind", M.STAGE .. "/shm", "/dev/shm" }
+  steps[#steps + 1] = { "filesystem", "devpts", "/dev/pts", "dev", "ptmxmode=0666", "mode=0620" }
+end
+
+---@param steps pcsh.Step[]
+local function add_kernel_folders(steps)
+  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
+  steps[#steps + 1] = { "filesystem", "proc", "/proc", "noexec" }
+  if uv.getuid() == 0 then
+    for _, name in ipairs(PROC_CONTROLS) do
+      steps[#steps + 1] = { "pin", name, "ro" }
+    end
+    for _, name in ipairs(PROC_SECRETS) do
+      steps[#steps + 1] = { "hide", name, M.EMPTY_FOLDER, M.EMPTY_FILE }
+    end
+  end
+end
+
+---@param steps pcsh.Step[]
+---@param site pcsh.Site
+local function add_host_root(steps, site)
+  steps[#steps + 1] = { "root", M.ROOT, "mount" }
+  steps[#steps + 1] = { "?mkdir", "700", site.own .. "/home" }
+  steps[#steps + 1] = { "?mkdir", "1777", site.own .. "/tmp" }
+  steps[#steps + 1] = { "bind", site.own .. "/tmp", "/tmp" }
+  steps[#steps + 1] = { "link", "/tmp", "/var", "tmp" }
+  steps[#steps + 1] = { "link", "/tmp", "/var", "lock" }
+end
+
+---@param steps pcsh.Step[]
+---@param site pcsh.Site
+---@param layers string[]
+local function add_image_root(steps, site, layers)
+  local upper, work = site.upper .. "/upper", site.upper .. "/work"
+  steps[#steps + 1] = { "?mkdir", "755", upper, work }
+  local options = site.lasting and "userxattr" or "userxattr,volatile"
+  steps[#steps + 1] = { "overlay", options, M.ROOT, upper, work, table.unpack(layers) }
+  steps[#steps + 1] = { "root", M.ROOT }
+  steps[#steps + 1] = { "folder", "/tmp", "1777" }
+end
+
+---@param site pcsh.Site
+---@return pcsh.Step[]
+function M.base(site)
+  local hosts = "127.0.0.1 localhost %s\n::1 localhost ip6-localhost ip6-loopback\n"
+  local steps = {
+    { "hostname", site.name },
+    { "stage", M.STAGE },
+    { "mkdir", "755", "root", "empty" },
+    { "write", M.EMPTY_FILE, "0", "" },
+    { "write", M.HOSTS, "644", hosts:format(site.name) },
+  }
+  if site.image then
+    add_image_root(steps, site, site.image.layers)
+  else
+    add_host_root(steps, site)
+  end
+  add_devices(steps)
+  add_kernel_folders(steps)
+  return steps
+end
+
+---@param site pcsh.Site
+---@param name string such as ".config"
+---@return string folder where the sandbox's version of it is mounted
+function M.layer(site, name)
+  return site.own .. "/own" .. name
+end
+
+---Lays the sandbox's own folder over the host's. Where the file system can't do that, the sandbox
+---has its own folder alone.
+---@param steps pcsh.Step[]
+---@param site pcsh.Site
+---@param name string
+function M.add_layer(steps, site, name)
+  local upper, work = M.layer(site, name), site.own .. "/work" .. name
+  local lower = select(2, places.home()) .. "/" .. name
+  lower = host.file_kind(lower) == "folder" and lower or uv.fs_realpath(lower)
+  steps[#steps + 1] = { "?mkdir", "700", upper, work }
+  steps[#steps + 1] = lower and { "?overlay", "userxattr", upper, upper, work, lower }
+end
+
+return M

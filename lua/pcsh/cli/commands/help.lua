@@ -1,0 +1,22 @@
+local registry = require("pcsh.registry")
+
+---@type pcsh.Command
+return {
+  help = "Explain pcsh, or one command",
+  arguments = { { name = "command", optional = true, choices = registry.commands.names } },
+  run = function(args)
+    local help = require("pcsh.cli.help")
+    if not args.command then
+      print(help.overview())
+      return 0
+    end
+    local name = (registry.aliases:get(args.command) or { args.command })[1]
+    local command = registry.commands:get(name)
+    if not command then
+      local message = require("pcsh.cli.mistakes").unknown_command(name)
+      return require("pcsh.cli.perform").refuse("help", { code = "bad_request", message = message })
+    end
+    print(help.command(name, command))
+    return 0
+  end,
+}

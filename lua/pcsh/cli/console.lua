@@ -1,0 +1,43 @@
+-- pcsh's own words, and its questions.
+
+local uv = require("luv")
+
+local M = {}
+
+---@param fd integer
+---@return boolean
+function M.is_terminal(fd)
+  return uv.guess_handle(fd) == "tty"
+end
+
+---@param message string
+function M.say(message)
+  local plain = (os.getenv("NO_COLOR") or "") ~= "" or os.getenv("TERM") == "dumb"
+  local prefix = not plain and M.is_terminal(2) and "\27[1mpcsh:\27[0m " or "pcsh: "
+  io.stdout:flush()
+  io.stderr:write(prefix .. require("pcsh.text").escape(message) .. "\n")
+end
+
+---Asks on the terminal itself, since stdin may hold a request or a command's input.
+---@param prompt string
+---@return string? line nothing at the end of input
+function M.ask(prompt)
+  io.stdout:flush()
+  io.stderr:write(prompt)
+  local terminal <close> = io.open("/dev/tty", "r")
+  local keyboard = terminal or M.is_terminal(0) and io.stdin
+  local line = keyboard and keyboard:setvbuf("no") and keyboard:read("l")
+  if not line then
+    io.stderr:write("\n")
+  end
+  return line and line:match("^%s*(.-)%s*$") or nil
+end
+
+---@param question string
+---@return boolean
+function M.confirm(question)
+  local answer = (M.ask("pcsh: " .. require("pcsh.text").escape(question) .. " [y/N] ") or ""):lower()
+  return answer == "y" or answer == "yes"
+end
+
+return M

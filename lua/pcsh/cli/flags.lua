@@ -1,0 +1,92 @@
+-- Flags that several commands share, and the request fields that they make.
+
+local M = {}
+
+---@param catalog "tiers"|"backends"
+local function names_in(catalog)
+  return function()
+    return require("pcsh.registry")[catalog].names
+  end
+end
+
+---@return string[]
+function M.machine_names()
+  return require("pcsh.machines").names()
+end
+
+---@type pcsh.Argument
+M.MACHINE = {
+  name = "name",
+  optional = true,
+  help = "a machine; without it the default one, else dev",
+  choices = M.machine_names,
+}
+
+-- stylua: ignore start
+---@type pcsh.Flag[]
+M.JSON = { { name = "json", help = "print the answer as `pcsh tool` would" } }
+
+---@type pcsh.Flag[]
+M.SIZE = {
+  { name = "size", alias = "tier", value = "TIER", help = "a tier; `pcsh help` lists them", choices = names_in("tiers") },
+  { name = "cpus", value = "N", help = "CPUs, in place of the tier's" },
+  { name = "memory", value = "SIZE", help = "memory, such as 512M or 2G, in place of the tier's" },
+  { name = "backend", value = "NAME", help = "what isolates", choices = names_in("backends") },
+}
+
+---@type pcsh.Flag[]
+M.RUN = {
+  { name = "workdir", value = "DIR", help = "the folder to start in" },
+  { name = "env", value = "KEY[=VALUE]", repeatable = true, help = "set a variable, or pass on the host's" },
+  { name = "timeout", value = "TIME", help = "such as 500ms, 90s or 5m; 0 for none" },
+  { name = "no-ask", help = "refuse what the policy would ask about" },
+  { name = "allow-read", value = "PATH", repeatable = true, help = "show a file or folder, read-only" },
+  { name = "allow-write", value = "PATH", repeatable = true, help = "share a file or folder, writable" },
+  { name = "allow-socket", value = "PATH", repeatable = true, help = "open a host socket (not yet supported)" },
+  { name = "ssh-agent", help = "open the SSH agent (not yet supported)" },
+  { name = "allow-net", value = "DOMAIN[:PORT]", repeatable = true, help = "reach a host (not yet supported)" },
+  { name = "publish", value = "[HOSTPORT:]PORT", repeatable = true, help = "show a port on the host (not yet supported)" },
+}
+-- stylua: ignore end
+
+---@param ... pcsh.Flag[]
+---@return pcsh.Flag[]
+function M.join(...)
+  local joined = {}
+  for _, flags in ipairs({ ... }) do
+    table.move(flags, 1, #flags, #joined + 1, joined)
+  end
+  return joined
+end
+
+---@param args pcsh.Args
+---@param fields table
+---@return table fields
+function M.with_size(args, fields)
+  fields.tier, fields.memory, fields.backend = args.size, args.memory, args.backend
+  fields.cpus = args.cpus and (args.cpus:find("^%d+$") and tonumber(args.cpus) or args.cpus)
+  return fields
+end
+
+---@param args pcsh.Args
+---@param fields table
+---@return table fields
+function M.with_run(args, fields)
+  fields.action, fields.machine = "run", args.name
+  fields.workdir, fields.timeout, fields.no_ask = args.workdir, args.timeout, args.no_ask
+  fields.env = {}
+  for _, word in ipairs(args.env or {}) do
+    local name, equals, value = word:match("^([^=]*)(=?)(.*)$")
+    fields.env[name] = equals == "" or value
+  end
+  fields.filesystem = {
+    allow_read = args.allow_read,
+    allow_write = args.allow_write,
+    allow_sockets = args.allow_socket,
+    ssh_agent = args.ssh_agent,
+  }
+  fields.network = { allowed_domains = args.allow_net, publish = args.publish }
+  return fields
+end
+
+return M

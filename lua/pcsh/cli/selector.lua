@@ -1,0 +1,90 @@
+-- The menu that `pcsh` alone shows on a terminal. It only puts a command line together.
+
+local console = require("pcsh.cli.console")
+local machines = require("pcsh.machines")
+local registry = require("pcsh.registry")
+local text = require("pcsh.text")
+
+local M = {}
+
+local ACTIONS = { "status", "list", "create", "run", "shell", "stop", "remove" }
+
+---@param title string
+---@param choices string[]
+---@param describe? fun(choice: string): string
+---@return string? choice nothing if the user leaves
+local function pick(title, choices, describe)
+  local rows = {}
+  for index, choice in ipairs(choices) do
+    rows[index] = { tostring(index), choice, describe and describe(choice) }
+  end
+  print(title .. "\n" .. text.columns(rows, "  "))
+  while true do
+    local answer = console.ask(("Choose 1-%d, or q to leave: "):format(#choices))
+    if not answer or answer == "q" then
+      return nil
+    end
+    for index, choice in ipairs(choices) do
+      if answer == choice or answer == tostring(index) then
+        return choice
+      end
+    end
+  end
+end
+
+---@param prompt string
+---@param default string
+---@return string?
+local function ask(prompt, default)
+  local answer = console.ask(("%s [%s]: "):format(prompt, default))
+  return answer == "" and default or answer
+end
+
+---@return string[]?
+local function create()
+  local image = ask("Image", "host")
+  local name = image and ask("Name", "automatic")
+  local size = name and ask("Size", "unlimited")
+  if not size then
+    return nil
+  end
+  local words = { "create", image }
+  words[#words + 1] = name ~= "automatic" and name or nil
+  words[#words + 1] = size ~= "unlimited" and "--size=" .. size or nil
+  return words
+end
+
+---@param action string
+---@return string[]?
+local function on_machine(action)
+  local name = pick("Which machine?", machines.names())
+  if not name or action ~= "run" then
+    return name and { action, name }
+  end
+  -- The user types a line for a shell, and the sandbox's own shell reads it.
+  local line = ask("Command", "uname -a")
+  return line and { "run", name, "--", "sh", "-c", line }
+end
+
+---@return string[]? words
+function M.choose()
+  local action = pick("What would you like to do?", ACTIONS, function(name)
+    return registry.commands:get(name).help or ""
+  end)
+  if not action or action == "status" or action == "list" then
+    return action and { action }
+  end
+  local words
+  if action == "create" then
+    words = create()
+  else
+    words = on_machine(action)
+  end
+  if words then
+    print("$ pcsh " .. text.command_line(words))
+    io.stdout:flush()
+  end
+  return words
+end
+
+return M

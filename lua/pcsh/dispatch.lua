@@ -1,0 +1,50 @@
+-- The one way from any surface to an action.
+
+local failure = require("pcsh.failure")
+local registry = require("pcsh.registry")
+local requests = require("pcsh.request")
+
+---What a surface lends to an action.
+---@class pcsh.Context
+---@field note fun(message: string) tells the user something that doesn't stop the request
+---@field confirm? fun(question: string): boolean absent when there is nobody to ask
+---@field spell? fun(field: string): string how this surface spells a request's field
+---@field io? pcsh.Io a command's streams; captured if absent
+---@field attended? boolean whether a person is watching, so that no timeout is needed
+---@field from_model? boolean whether the request may not widen the policy by itself
+
+---@class pcsh.Action
+---@field run fun(request: pcsh.Request, context: pcsh.Context): table?, pcsh.Failure?
+---@field describe fun(result: table): string
+
+---@param request pcsh.Request
+---@return true?
+---@return pcsh.Failure?
+local function pass_checks(request)
+  for _, name in ipairs(registry.checks.names) do
+    local ran, refusal, code = pcall(registry.checks:get(name), request)
+    if not ran then
+      return failure("check_failed", "the check %q failed: %s", name, tostring(refusal))
+    elseif type(refusal) == "string" then
+      return failure(code or "refused", "%s", refusal)
+    end
+  end
+  return true
+end
+
+---@param fields table
+---@param context pcsh.Context
+---@return table? result
+---@return pcsh.Failure?
+return function(fields, context)
+  local request, refusal = requests.check(fields, context.spell)
+  if not request then
+    return nil, refusal
+  end
+  local passed
+  passed, refusal = pass_checks(request)
+  if not passed then
+    return nil, refusal
+  end
+  return require("pcsh.actions." .. request.action).run(request, context)
+end

@@ -1,0 +1,49 @@
+-- A stored JSON object with a format version.
+
+local failure = require("pcsh.failure")
+local files = require("pcsh.files")
+local json = require("pcsh.json")
+
+local M = {}
+
+---Returns nothing at all if the file doesn't exist.
+---@param path string
+---@param version integer the newest format that the caller reads
+---@return table?
+---@return pcsh.Failure?
+function M.read(path, version)
+  local text, problem = files.read(path)
+  if not text then
+    if require("pcsh.host").file_kind(path) then
+      return failure("bad_state", "cannot read %s", problem)
+    end
+    return nil
+  end
+  local document = json.decode(text)
+  if type(document) ~= "table" or math.type(document.version) ~= "integer" then
+    return failure("bad_state", "%s is damaged", path)
+  elseif document.version > version then
+    local message = "%s has format version %d, from a newer pcsh; upgrade pcsh to use it"
+    return failure("newer_state", message, path, document.version)
+  end
+  return document
+end
+
+---@param path string
+---@param version integer
+---@param fields table
+---@return true?
+---@return pcsh.Failure?
+function M.write(path, version, fields)
+  local document = { version = version }
+  for key, value in pairs(fields) do
+    document[key] = document[key] or value
+  end
+  local ok, problem = files.write_atomically(path, json.encode(document) .. "\n")
+  if not ok then
+    return failure("host_error", "cannot write %s: %s", path, problem)
+  end
+  return true
+end
+
+return M

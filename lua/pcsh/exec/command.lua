@@ -1,0 +1,136 @@
+-- What running a command means, on the host or in a sandbox: its steps, streams and result.
+
+local M = {}
+
+local GRACE_MS = 500
+local CAPTURE_LIMIT = 1000 * 1000
+local TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND, SIGNALLED, KILLED = 124, 126, 127, 128, 137
+
+---@class pcsh.Io
+---@field inherit? boolean whether the command gets pcsh's own stdin, stdout and stderr
+---@field inherit_stdin? boolean
+---@field stdin? string
+---@field on_output? fun(chunk: string, stream: "stdout"|"stderr") sees all output as it comes
+---@field on_start? fun(cancel: fun()) gets the means to end the command early
+---@field max_output? integer bytes kept of each stream
+
+---@class pcsh.RunResult
+---@field ok boolean
+---@field exit_code integer
+---@field signal? integer
+---@field timed_out boolean
+---@field out_of_memory? boolean
+---@field stdout string
+---@field stderr string
+---@field stdout_bytes integer the true size, also when it was cut
+---@field stderr_bytes integer
+---@field truncated boolean
+---@field blocked table[]
+---@field problem? string what pcsh has to say about how the command ended
+---@field target? string where it ran
+
+---The step after which all runs in a supervised child.
+---@param timeout_ms? integer
+---@param linger? boolean whether background children may outlive the command
+---@return pcsh.Step
+function M.spawn_step(timeout_ms, linger)
+  return { "spawn", timeout_ms or 0, GRACE_MS, linger and "linger" or nil }
+end
+
+---@param env table<string, string>
+---@return pcsh.Step
+function M.env_step(env)
+  local words = {}
+  for name, value in pairs(env) do
+    words[#words + 1] = name .. "=" .. value
+  end
+  table.sort(words)
+  table.insert(words, 1, "env")
+  return words
+end
+
+---@param argv string[]
+---@return pcsh.Step
+function M.exec_step(argv)
+  return table.move(argv, 1, #argv, 2, { "exec" })
+end
+
+---Sends the last steps with the streams that `io` asks for, and waits for the end.
+---@param worker pcsh.Worker
+---@param steps pcsh.Step[]
+---@param io pcsh.Io
+---@return pcsh.WorkerOutcome
+function M.run(worker, steps, io)
+  if io.on_start then
+    io.on_start(function()
+      worker:cancel()
+    end)
+  end
+  local output = io.inherit and "inherit" or "pipe"
+  return worker:run(steps, {
+    stdin = io.stdin and "pipe" or (io.inherit or io.inherit_stdin) and "inherit" or "null",
+    stdout = output,
+    stderr = output,
+    input = io.stdin,
+    limit = io.max_output or CAPTURE_LIMIT,
+    on_output = io.on_output,
+  })
+end
+
+---Whether pcsh's own work failed, so that the command was never tried.
+---@param outcome pcsh.WorkerOutcome
+---@return boolean
+function M.never_started(outcome)
+  return outcome.step ~= nil and outcome.step[1] ~= "exec"
+end
+
+---@param outcome pcsh.WorkerOutcome
+---@param timeout_ms? integer
+---@return integer exit_code
+---@return string? problem
+local function ending(outcome, timeout_ms)
+  if outcome.step then
+    local program = require("pcsh.text").quote(outcome.step[2])
+    if outcome.errno == "ENOENT" or outcome.errno == "ENOTDIR" then
+      return NOT_FOUND, program .. ": command not found"
+    end
+    return NOT_EXECUTABLE, ("%s cannot be run: %s"):format(program, outcome.reason)
+  elseif outcome.timed_out then
+    local limit = require("pcsh.units").format_duration(timeout_ms or 0)
+    return TIMED_OUT,
+      ("timed out after %s; raise --timeout or PCSH_TIMEOUT_MS, where 0 turns it off"):format(limit)
+  elseif outcome.signal then
+    return SIGNALLED + outcome.signal
+  elseif not outcome.status then
+    return KILLED, "the command was killed along with its sandbox"
+  end
+  return outcome.status
+end
+
+---@param kept string
+---@param size integer
+local function whole_characters(kept, size)
+  return size > #kept and require("pcsh.text").trim_partial_character(kept) or kept
+end
+
+---@param outcome pcsh.WorkerOutcome of a command that was tried
+---@param timeout_ms? integer
+---@return pcsh.RunResult
+function M.result(outcome, timeout_ms)
+  local exit_code, problem = ending(outcome, timeout_ms)
+  return {
+    ok = exit_code == 0,
+    exit_code = exit_code,
+    signal = outcome.signal,
+    timed_out = outcome.timed_out,
+    stdout = whole_characters(outcome.stdout, outcome.stdout_bytes),
+    stderr = whole_characters(outcome.stderr, outcome.stderr_bytes),
+    stdout_bytes = outcome.stdout_bytes,
+    stderr_bytes = outcome.stderr_bytes,
+    truncated = outcome.stdout_bytes + outcome.stderr_bytes > #outcome.stdout + #outcome.stderr,
+    blocked = {},
+    problem = problem,
+  }
+end
+
+return M

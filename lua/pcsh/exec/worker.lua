@@ -1,0 +1,92 @@
+-- A worker is a process that carries out steps. Hold one in a `<close>` variable.
+
+local uv = require("luv")
+local host = require("pcsh.host")
+local signals = require("pcsh.exec.signals")
+local task = require("pcsh.task")
+
+local M = {}
+
+---@class pcsh.Worker
+---@field job pcsh.Job
+---@field private sent pcsh.Step[]
+local Worker = {}
+Worker.__index = Worker
+
+---@param job pcsh.Job?
+---@param ... string?
+---@return pcsh.Worker? worker
+---@return string? problem
+---@return string? errno
+local function wrap(job, ...)
+  if not job then
+    return nil, ...
+  end
+  return setmetatable({ job = job, sent = {} }, Worker)
+end
+
+---@param ... string the namespaces to make for it
+function M.fork(...)
+  return wrap(host.fork_worker(...))
+end
+
+---Asks a machine's keeper for a worker.
+---@param folder string
+---@param socket string
+function M.connect(folder, socket)
+  return wrap(host.connect_worker(folder, socket))
+end
+
+---Sends steps ahead. They run while the caller works out the rest.
+---@param steps pcsh.Step[]
+function Worker:send(steps)
+  table.move(steps, 1, #steps, #self.sent + 1, self.sent)
+  self.job:send(steps)
+end
+
+---@param streams pcsh.Streams
+local function shares_terminal(streams)
+  return streams.stdin == "inherit"
+    and (uv.guess_handle(0) == "tty" or uv.guess_handle(1) == "tty" or uv.guess_handle(2) == "tty")
+end
+
+---@class pcsh.WorkerOutcome: pcsh.Outcome
+---@field step? pcsh.Step the step that failed
+
+---Sends the last steps, and waits for the end.
+---@param steps pcsh.Step[]
+---@param streams? pcsh.Streams
+---@return pcsh.WorkerOutcome
+function Worker:run(steps, streams)
+  streams = streams or {}
+  table.move(steps, 1, #steps, #self.sent + 1, self.sent)
+  local outcome = task.await(function(wake)
+    streams.on_done = wake
+    local started, problem = self.job:start(steps, streams)
+    if started then
+      signals.watch(self.job, shares_terminal(streams))
+    else
+      wake({ step = { "start" }, reason = problem })
+    end
+  end)
+  signals.forget(self.job)
+  outcome.step = outcome.step or self.sent[outcome.failed_step]
+  return outcome
+end
+
+---Ends the command's whole tree: TERM, then KILL. `run` then returns.
+function Worker:cancel()
+  self.job:cancel(signals.TERM)
+end
+
+---@param wait? boolean whether to wait until a forked worker is gone
+function Worker:close(wait)
+  signals.forget(self.job)
+  self.job:close(wait == true)
+end
+
+function Worker:__close()
+  self:close()
+end
+
+return M

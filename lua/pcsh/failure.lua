@@ -1,0 +1,15 @@
+-- An expected failure is a value: `return failure(code, format, ...)`.
+
+---@class pcsh.Failure
+---@field code string stable, for programs
+---@field message string one line: the cause, then the next step
+---@field details? table more fields for the tool's answer
+
+---@param code string
+---@param format string `%q` quotes text that came from outside, safely and briefly
+---@param ... any
+---@return nil
+---@return pcsh.Failure
+return function(code, format, ...)
+  return nil, { code = code, message = require("pcsh.text").format(format, ...) }
+end

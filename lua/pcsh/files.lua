@@ -1,0 +1,108 @@
+-- Reading and writing pcsh's own files.
+
+local uv = require("luv")
+local host = require("pcsh.host")
+
+local M = {}
+
+local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
+
+---@param path string
+---@param limit? integer reads at most this many bytes
+---@return string? text
+---@return string? problem
+function M.read(path, limit)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then
+    return nil, problem
+  end
+  local text, why = file:read(limit or "a")
+  if why then
+    return nil, path .. ": " .. why
+  end
+  return text or ""
+end
+
+---Writes in place, in one call, as the kernel's control files need.
+---@param path string
+---@param text string
+---@return boolean? ok
+---@return string? problem
+---@return string? errno
+function M.write_control(path, text)
+  local file, problem, errno = uv.fs_open(path, uv.constants.O_WRONLY, 0)
+  if not file then
+    return nil, problem, errno
+  end
+  local written
+  written, problem, errno = uv.fs_write(file, text)
+  uv.fs_close(file)
+  return written and true, problem, errno
+end
+
+---@return string
+function M.unique_name()
+  return ("%016x"):format(math.random(0) ~ (uv.os_getpid() // 1 | 0) << 40 ~ (uv.hrtime() // 1 | 0))
+end
+
+---After a crash the file holds the old text or the new, whole.
+---@param path string
+---@param text string
+---@return boolean? ok
+---@return string? problem
+function M.write_atomically(path, text)
+  local draft = path .. "." .. M.unique_name()
+  local file, problem = uv.fs_open(draft, "wx", PRIVATE_FILE)
+  if not file then
+    return nil, problem
+  end
+  local done = 0
+  while not problem and done < #text do
+    local written
+    written, problem = uv.fs_write(file, text:sub(done + 1))
+    done = done + (written or 0)
+  end
+  problem = problem or select(2, uv.fs_fsync(file))
+  uv.fs_close(file)
+  problem = problem or select(2, uv.fs_rename(draft, path))
+  if problem then
+    uv.fs_unlink(draft)
+    return nil, problem
+  end
+  return true
+end
+
+---Makes a private folder, and its missing parents.
+---@param path string
+---@return boolean? ok
+---@return string? problem
+function M.make_folder(path)
+  if host.file_kind(path) == "folder" then
+    return true
+  end
+  local ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
+  if errno == "ENOENT" and M.make_folder((require("pcsh.path").split(path))) then
+    ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
+  end
+  if ok or errno == "EEXIST" then
+    return true
+  end
+  return nil, problem
+end
+
+---@param folder string
+---@return string[] names sorted; none if the folder can't be read
+function M.list(folder)
+  local names, entries = {}, uv.fs_scandir(folder)
+  while entries do
+    local name = uv.fs_scandir_next(entries)
+    if not name then
+      break
+    end
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  return names
+end
+
+return M

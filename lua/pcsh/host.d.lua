@@ -1,0 +1,51 @@
+---@meta pcsh.host
+-- What the C host gives to Lua. A failure is nil, a message, and a name such as "ENOENT".
+
+---One operation for a worker: its name, then its arguments. `?` before the name lets it fail.
+---@alias pcsh.Step (string|integer)[]
+
+---@alias pcsh.StreamMode "inherit"|"null"|"pipe"
+
+---@class pcsh.Streams
+---@field stdin? pcsh.StreamMode
+---@field stdout? pcsh.StreamMode
+---@field stderr? pcsh.StreamMode
+---@field input? string what a piped stdin gets
+---@field limit? integer how many bytes of each piped output are kept
+---@field on_output? fun(chunk: string, stream: "stdout"|"stderr")
+---@field on_done? fun(outcome: pcsh.Outcome)
+
+---With neither `status` nor `signal`, the worker failed or was lost.
+---@class pcsh.Outcome
+---@field status? integer
+---@field signal? integer
+---@field timed_out boolean
+---@field stdout string
+---@field stderr string
+---@field stdout_bytes integer
+---@field stderr_bytes integer
+---@field failed_step? integer
+---@field errno? string
+---@field reason? string
+---@field detail? string
+
+---@class pcsh.Job
+---@field send fun(self: pcsh.Job, steps: pcsh.Step[])
+---@field start fun(self: pcsh.Job, steps: pcsh.Step[], streams: pcsh.Streams): boolean?, string?
+---@field pid fun(self: pcsh.Job): integer
+---@field signal fun(self: pcsh.Job, signal: integer)
+---@field cancel fun(self: pcsh.Job, signal: integer)
+---@field close fun(self: pcsh.Job, wait?: boolean)
+
+---@class pcsh.Host
+---@field fork_worker fun(...: string): pcsh.Job?, string?, string? takes the namespaces to make
+---@field connect_worker fun(folder: string, socket: string): pcsh.Job?, string?, string?
+---@field try_lock fun(path: string, shared?: boolean): integer?, string?, string?
+---@field file_kind fun(path: string): ("folder"|"file"|"link"|"other")?, integer? kind and owner
+---@field ignores_signal fun(signal: integer): boolean
+---@field process_settings fun(): integer, integer, integer[] umask, priority and resource limits
+---@field find_keeper fun(lock: string): integer 0 if stopped, -1 if its pid can't be told
+---@field signal_keeper fun(lock: string, signal: integer): integer?, string?, string? a pidfd
+local host = {}
+
+return host

@@ -1,0 +1,122 @@
+-- Whose ids a user namespace holds.
+--
+-- On `host` the user is the user. In an image the user is root, and the image's other owners are
+-- the user's subordinate ids, where there are any. Root keeps every id as it is.
+
+local uv = require("luv")
+local failure = require("pcsh.failure")
+local files = require("pcsh.files")
+local workers = require("pcsh.exec.worker")
+
+local M = {}
+
+local IMAGE_IDS = 65535
+
+---@class pcsh.IdRange
+---@field first integer
+---@field count integer
+---@field program string the setuid helper that may map them
+
+---@class pcsh.Ids
+---@field kind "user"|"single"|"subordinate"|"root"
+---@field uids? pcsh.IdRange
+---@field gids? pcsh.IdRange
+---@field missing? string why an image gets only one id, and the fix
+
+---@return pcsh.Ids
+function M.for_host()
+  return { kind = uv.getuid() == 0 and "root" or "user" }
+end
+
+---@return pcsh.Ids
+function M.for_images()
+  if uv.getuid() == 0 then
+    return { kind = "root" }
+  end
+  return require("pcsh.subordinate_ids").find(IMAGE_IDS)
+end
+
+---@param pid integer
+---@param ids pcsh.Ids
+---@return true?
+---@return string? problem
+local function map_with_helpers(pid, ids)
+  local problem
+  local function helper(program, own, range)
+    local argv = { program }
+    for index, number in ipairs({ pid, 0, own, 1, 1, range.first, range.count }) do
+      argv[index + 1] = ("%d"):format(number)
+    end
+    return function()
+      local result, refusal = require("pcsh.exec").run({ command = argv })
+      if not (result and result.ok) then
+        problem = result and (result.problem or result.stderr:match("[^\n]*"))
+          or refusal and refusal.message
+      end
+    end
+  end
+  require("pcsh.task").all({
+    helper(ids.uids.program, uv.getuid(), ids.uids),
+    helper(ids.gids.program, uv.getgid(), ids.gids),
+  })
+  return not problem or nil, problem
+end
+
+---@param file "uid_map"|"gid_map"
+---@param own integer
+---@param ids pcsh.Ids
+local function map_text(file, own, ids)
+  if ids.kind == "root" then
+    local present = files.read("/proc/self/" .. file) or ""
+    return (present:gsub(" *(%d+) +%d+ +(%d+)", "%1 %1 %2"))
+  end
+  return ("%d %d 1"):format(ids.kind == "user" and own or 0, own)
+end
+
+---Gives a worker's new user namespace its ids.
+---@param worker pcsh.Worker
+---@param ids pcsh.Ids
+---@return true?
+---@return string? problem
+function M.map(worker, ids)
+  local pid = worker.job:pid()
+  if ids.kind == "subordinate" then
+    return map_with_helpers(pid, ids)
+  end
+  local folder = "/proc/" .. pid .. "/"
+  if ids.kind ~= "root" then
+    files.write_control(folder .. "setgroups", "deny")
+  end
+  local ok, problem = files.write_control(folder .. "uid_map", map_text("uid_map", uv.getuid(), ids))
+  if ok then
+    ok, problem = files.write_control(folder .. "gid_map", map_text("gid_map", uv.getgid(), ids))
+  end
+  return ok or nil, problem
+end
+
+---@param worker pcsh.Worker
+---@param folder string
+local function remove_with(worker, folder)
+  return worker:run({ { "remove", folder }, { "exit" } })
+end
+
+---Removes a folder that a sandbox wrote, whoever owns what is in it.
+---@param folder string
+---@return true?
+---@return pcsh.Failure?
+function M.remove_tree(folder)
+  local plain <close>, problem = workers.fork()
+  local outcome = plain and remove_with(plain, folder) or { reason = problem }
+  if outcome.errno == "EACCES" or outcome.errno == "EPERM" then
+    local owner <close> = workers.fork("user")
+    if owner and M.map(owner, M.for_images()) then
+      outcome = remove_with(owner, folder)
+    end
+  end
+  if outcome.status ~= 0 then
+    return failure("host_error", "cannot remove %s: %s", folder, outcome.reason or "interrupted")
+  end
+  return true
+end
+
+return M

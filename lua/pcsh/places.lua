@@ -1,0 +1,49 @@
+-- Where the user's home and pcsh's own files are, by the XDG base directories.
+
+local uv = require("luv")
+local path = require("pcsh.path")
+
+local M = {}
+
+---@param variable string
+---@return string?
+local function folder_in(variable)
+  local value = os.getenv(variable)
+  return value and value:sub(1, 1) == "/" and path.absolute(value, "/") or nil
+end
+
+local home, real_home
+
+---@return string as the user spells it
+---@return string without links
+function M.home()
+  if not home then
+    home = folder_in("HOME") or (uv.os_get_passwd() or {}).homedir or "/"
+    -- An account with no home of its own gets one inside.
+    home = home == "/" and "/home/sandbox" or home
+    real_home = uv.fs_realpath(home) or home
+  end
+  return home, real_home
+end
+
+---@return string
+function M.config()
+  return (folder_in("XDG_CONFIG_HOME") or M.home() .. "/.config") .. "/pcsh"
+end
+
+local data
+
+---Machines, images and all else that pcsh stores. It is made if missing, because a sandbox can
+---only be kept out of a folder that exists when it starts.
+---@return string folder without links
+function M.data()
+  if not data then
+    local folder = (folder_in("XDG_DATA_HOME") or M.home() .. "/.local/share") .. "/pcsh"
+    data = uv.fs_realpath(folder)
+      or require("pcsh.files").make_folder(folder) and uv.fs_realpath(folder)
+      or folder
+  end
+  return data
+end
+
+return M

@@ -1,0 +1,66 @@
+-- The built-in rules.
+
+-- stylua: ignore
+return {
+  ---The host's own programs and settings, read-only on the `host` image. Of /var, only what
+  ---programs look things up in: the rest holds logs, mail and sockets.
+  system = {
+    "/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store",
+    "/gnu/store", "/snap", "/var/lib/dpkg", "/var/lib/rpm", "/var/lib/pacman", "/var/lib/texmf",
+    "/var/lib/ghc", "/var/cache/fontconfig",
+  },
+
+  allow_read = { "~/.config", "~/.local", "~/.gitconfig", "~/.gitignore", "~/.gitignore_global" },
+
+  ---Folders that tools write to as a matter of course. Where the host's is readable, the sandbox's
+  ---own is laid over it.
+  layered = { ".config", ".local", ".cache" },
+
+  homes = { "/Users", "/home", "~" },
+
+  credentials = {
+    "~/.ssh", "~/.gnupg", "~/.aws", "~/.azure", "~/.kube", "~/.docker", "~/.netrc", "~/.npmrc",
+    "~/.pypirc", "~/.pgpass", "~/.git-credentials", "~/.vault-token", "~/.password-store",
+    "~/.mozilla", "~/.pki", "~/.cargo/credentials", "~/.cargo/credentials.toml",
+    "~/.gem/credentials", "~/.terraform.d/credentials.tfrc.json", "~/.pi/agent/auth.json",
+    "~/.claude/.credentials.json", "~/.codex/auth.json", "~/.cache/huggingface/token",
+    "~/.config/gh", "~/.config/hub", "~/.config/glab-cli", "~/.config/git/credentials",
+    "~/.config/github-copilot", "~/.config/gcloud", "~/.config/doctl", "~/.config/rclone",
+    "~/.config/op", "~/.config/1Password", "~/.config/Bitwarden", "~/.config/sops",
+    "~/.config/containers/auth.json", "~/.config/helm/registry", "~/.config/composer/auth.json",
+    "~/.config/pypoetry/auth.toml", "~/.config/configstore", "~/.config/.wrangler",
+    "~/.config/google-chrome", "~/.config/chromium", "~/.config/BraveSoftware",
+    "~/.config/microsoft-edge", "~/.config/mozilla", "~/.config/Slack", "~/.config/Signal",
+    "~/.config/discord", "~/.local/share/keyrings", "~/.local/share/kwalletd",
+    "~/.local/share/python_keyring", "~/.local/share/uv/credentials",
+    "~/.local/share/opencode/auth.json", "~/.local/share/fish/fish_history", "~/.local/share/atuin",
+  },
+
+  ---Root's commands own these files, even with no capabilities.
+  system_secrets = {
+    "/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/security/opasswd",
+    "/etc/sudoers", "/etc/sudoers.d", "/etc/ssh/ssh_host_rsa_key", "/etc/ssh/ssh_host_dsa_key",
+    "/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key", "/etc/ssl/private",
+    "/etc/pki/tls/private", "/etc/letsencrypt", "/etc/krb5.keytab", "/etc/sssd", "/etc/wireguard",
+    "/etc/openvpn", "/etc/ipsec.secrets", "/etc/ppp", "/etc/wpa_supplicant", "/etc/netplan",
+    "/etc/NetworkManager/system-connections", "/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
+    "/etc/credstore", "/etc/credstore.encrypted", "/etc/cryptsetup-keys.d", "/etc/kubernetes",
+    "/etc/rancher", "/etc/docker", "/etc/mysql/debian.cnf",
+  },
+
+  ---Variables that every sandbox gets from the host. A final `*` matches any ending.
+  env = {
+    "TERM", "COLORTERM", "LANG", "LANGUAGE", "LC_*", "TZ", "NO_COLOR", "CI",
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+    "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE",
+  },
+
+  ---Variables that only the `host` image gets.
+  host_env = {
+    "PATH", "SHELL", "USER", "LOGNAME", "EDITOR", "VISUAL", "PAGER", "CC", "CXX", "CUDA_HOME",
+    "PKG_CONFIG_PATH", "NVM_DIR", "NVM_BIN", "VOLTA_HOME", "PNPM_HOME", "PYENV_ROOT",
+    "PYENV_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN",
+    "GOROOT", "GOPATH", "JAVA_HOME", "SDKMAN_DIR", "RBENV_ROOT", "GEM_HOME", "ASDF_DIR",
+    "ASDF_DATA_DIR",
+  },
+}

@@ -1,0 +1,40 @@
+-- Finds the repository of a linked worktree or a submodule, which lies outside the project.
+
+local uv = require("luv")
+local files = require("pcsh.files")
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+
+local M = {}
+
+local MAX_BYTES = 64 * 1024
+
+---Follows the path that a file holds.
+---@param folder string
+---@param name string
+---@param pattern string
+---@return string?
+local function follow(folder, name, pattern)
+  local file = folder .. "/" .. name
+  local text = host.file_kind(file) == "file" and files.read(file, MAX_BYTES)
+  local target = text and text:match(pattern)
+  return target and uv.fs_realpath(path.absolute(target, folder)) or nil
+end
+
+---A sandbox can write anything into the project's `.git` file, so the repository must point back.
+---@param root string a project whose `.git` is a file
+---@return string? repository
+function M.outside_repository(root)
+  local git_dir = follow(root, ".git", "^gitdir: ([^\r\n]+)")
+  if not git_dir or path.within(git_dir, root) then
+    return nil
+  end
+  if follow(git_dir, "gitdir", "^[^\r\n]+") == root .. "/.git" then
+    local common = git_dir:match("^(.+)/worktrees/[^/]+$")
+    return follow(git_dir, "commondir", "^[^\r\n]+") == common and common or nil
+  end
+  local work_tree = follow(git_dir, "config", '\n%s*worktree%s*=%s*"?([^"\r\n]+)')
+  return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
+end
+
+return M

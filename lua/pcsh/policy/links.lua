@@ -1,0 +1,56 @@
+-- Follows symbolic links, but never one that a sandbox could have planted.
+
+local uv = require("luv")
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+
+local M = {}
+
+local MAX_LINKS = 40
+
+---@class pcsh.Link
+---@field path string
+---@field text string
+
+---@param start string
+---@param writable string[]
+---@return string?
+---@return pcsh.Link[]
+local function walk(start, writable)
+  local real, rest, links = "/", start, {}
+  while true do
+    local name, after = rest:match("^/*([^/]+)(.*)$")
+    if not name then
+      return real, links
+    end
+    local next_path = path.absolute(name, real)
+    local kind = host.file_kind(next_path)
+    if kind == "link" then
+      local text = uv.fs_readlink(next_path)
+      if not text or #links == MAX_LINKS or path.within_any(real, writable) then
+        return nil, links
+      end
+      links[#links + 1] = { path = next_path, text = text }
+      real, rest = text:sub(1, 1) == "/" and "/" or real, text .. after
+    elseif kind then
+      real, rest = next_path, after
+    else
+      return nil, links
+    end
+  end
+end
+
+---@param start string an absolute path
+---@param writable string[] folders whose links are not followed
+---@return string? real the path without links, if it exists and is safe to use
+---@return pcsh.Link[]? links those on the way
+function M.resolve(start, writable)
+  if not host.file_kind(start) then
+    return nil
+  elseif uv.fs_realpath(start) == start then
+    return start
+  end
+  return walk(start, writable)
+end
+
+return M

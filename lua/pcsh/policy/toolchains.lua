@@ -1,0 +1,100 @@
+-- What the programs on PATH need in order to run, when they are installed outside the system.
+
+local host = require("pcsh.host")
+local links = require("pcsh.policy.links")
+local path = require("pcsh.path")
+local places = require("pcsh.places")
+
+local M = {}
+
+---Version managers. A PATH entry in `root` brings in `needs`, or else the whole root. A variable
+---can move either.
+---@type { root: string[], needs?: string[][] }[]
+local MANAGERS = {
+  { root = { ".nvm", "NVM_DIR" } },
+  { root = { ".pyenv", "PYENV_ROOT" } },
+  { root = { ".rbenv", "RBENV_ROOT" } },
+  { root = { ".volta", "VOLTA_HOME" } },
+  { root = { ".sdkman", "SDKMAN_DIR" } },
+  { root = { ".nodenv" } },
+  { root = { ".rvm" } },
+  { root = { ".ghcup" } },
+  { root = { ".elan" } },
+  { root = { ".opam" } },
+  { root = { ".asdf", "ASDF_DATA_DIR" }, needs = { { ".asdf", "ASDF_DATA_DIR" }, { ".tool-versions" } } },
+  -- The rest of ~/.cargo is a cache that cargo writes to, and credentials.
+  { root = { ".cargo", "CARGO_HOME" }, needs = { { ".rustup", "RUSTUP_HOME" } } },
+}
+
+---A folder with one of these beside `bin` is an installation, and nothing else.
+local MARKERS = { "pyvenv.cfg", "conda-meta", "Cellar", "lib/jvm.cfg", "pkg/tool" }
+
+---Otherwise it may be somebody's work, and only these are taken.
+local SIBLINGS = { "lib", "lib64", "libexec", "include", "share" }
+
+---@param place string[] a folder under home, and the variable that moves it
+---@return string
+local function locate(place)
+  local moved = place[2] and os.getenv(place[2])
+  return moved and moved:sub(1, 1) == "/" and path.absolute(moved, "/")
+    or places.home() .. "/" .. place[1]
+end
+
+---@param entry string
+---@param found string[]
+---@return boolean
+local function add_manager(entry, found)
+  for _, manager in ipairs(MANAGERS) do
+    if path.within(entry, locate(manager.root)) then
+      for _, place in ipairs(manager.needs or { manager.root }) do
+        found[#found + 1] = locate(place)
+      end
+      return true
+    end
+  end
+  return false
+end
+
+---@param bin string
+---@param found string[]
+local function add_installation(bin, found)
+  local prefix, name = path.split(bin)
+  if name ~= "bin" or path.within(select(2, places.home()), prefix) then
+    return
+  end
+  for _, marker in ipairs(MARKERS) do
+    if host.file_kind(prefix .. "/" .. marker) then
+      found[#found + 1] = prefix
+      return
+    end
+  end
+  for _, sibling in ipairs(SIBLINGS) do
+    local folder = prefix .. "/" .. sibling
+    found[#found + 1] = host.file_kind(folder) == "folder" and folder or nil
+  end
+end
+
+---@param search_path string
+---@param visible string[] folders that need nothing more
+---@param writable string[] folders in which a sandbox may have planted anything
+---@return string[] paths to show read-only
+function M.find(search_path, visible, writable)
+  local found = {}
+  for entry in search_path:gmatch("[^:]+") do
+    if entry:sub(1, 1) == "/" and not path.within_any(entry, visible) then
+      entry = path.absolute(entry, "/")
+      local real = links.resolve(entry, writable)
+      -- A link in some other project could point a PATH entry at any folder at all.
+      local plausible = real and select(2, path.split(real)) == select(2, path.split(entry))
+      if real and plausible and not path.within_any(real, writable) then
+        found[#found + 1] = entry
+        if not add_manager(entry, found) then
+          add_installation(real, found)
+        end
+      end
+    end
+  end
+  return found
+end
+
+return M

@@ -1,0 +1,51 @@
+-- Finds the project that a command works on.
+
+local uv = require("luv")
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+local places = require("pcsh.places")
+
+local M = {}
+
+local KERNEL_FOLDERS = { "/proc", "/sys" }
+
+---@class pcsh.Project
+---@field root string
+---@field current string the current folder, at or beneath the root
+
+---@param folder string
+local function can_be_project(folder)
+  local _, home = places.home()
+  return not path.within(home, folder)
+    and not path.within_any(folder, KERNEL_FOLDERS)
+    and folder ~= "/dev"
+    and folder ~= "/run"
+end
+
+---A marker that some other user left in a common folder such as /tmp doesn't count.
+---@param current string
+---@param marker string
+---@return string?
+local function nearest_with(current, marker)
+  local folder = current
+  while can_be_project(folder) do
+    local kind, owner = host.file_kind(folder .. "/" .. marker)
+    if kind and (owner == uv.getuid() or owner == select(2, host.file_kind(folder))) then
+      return folder
+    end
+    folder = path.split(folder)
+  end
+end
+
+---The folder of the nearest pcsh.lua, else the git work tree, else the current folder.
+---@return pcsh.Project? project none in home, above it, or in a folder that was removed
+function M.find()
+  local current = uv.cwd()
+  if not current or not can_be_project(current) then
+    return nil
+  end
+  local root = nearest_with(current, "pcsh.lua") or nearest_with(current, ".git") or current
+  return { root = root, current = current }
+end
+
+return M

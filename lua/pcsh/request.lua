@@ -1,0 +1,251 @@
+-- What a request may hold. Every surface's requests are checked here.
+
+local failure = require("pcsh.failure")
+
+local M = {}
+
+---@class pcsh.Request
+---@field action "status"|"list"|"create"|"run"|"stop"|"remove"
+---@field name? string
+---@field machine? string
+---@field image? string
+---@field backend? string
+---@field command? string[]
+---@field shell? boolean whether to start the best shell there is, and `command` only as a last resort
+---@field workdir? string
+---@field tier? string
+---@field cpus? integer
+---@field memory? string|integer
+---@field home_mount? "ro"|"rw"|"none"
+---@field set_default? boolean
+---@field force? boolean
+---@field env? table<string, string|true>
+---@field timeout? string|number
+---@field no_ask? boolean
+---@field filesystem? table<string, string[]>
+---@field network? table<string, any>
+
+M.ACTIONS = { "status", "list", "create", "run", "stop", "remove" }
+M.MAX_BYTES = 1000 * 1000
+local MAX_NAME, MAX_CPUS = 64, 4096
+
+---@param value any
+local function is_text(value)
+  return type(value) == "string" and not value:find("\0", 1, true)
+end
+
+---@param value any
+---@return boolean
+function M.is_name(value)
+  return type(value) == "string" and #value <= MAX_NAME and value:find("^%w[%w._-]*$") ~= nil
+end
+
+---@param value any
+local function is_argv(value)
+  if type(value) ~= "table" or not is_text(value[1]) or value[1] == "" then
+    return false
+  end
+  local count = 0
+  for _ in pairs(value) do
+    count = count + 1
+    if not is_text(value[count]) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param value any
+local function is_env(value)
+  for name, text in pairs(type(value) == "table" and value or { false }) do
+    if not is_text(name) or not name:find("^[^=]+$") or not (text == true or is_text(text)) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param parser string
+local function parses(parser)
+  return function(value)
+    local plain = type(value) == "string" or type(value) == "number"
+    return plain and require("pcsh.units")[parser](value) ~= nil
+  end
+end
+
+---@class pcsh.Kind
+---@field expects string
+---@field accepts fun(value: any): any
+
+---@type table<string, pcsh.Kind>
+M.KINDS = {
+  name = {
+    expects = "a name of up to 64 letters, digits and . _ -, with a letter or digit first",
+    accepts = M.is_name,
+  },
+  -- The part after @ tells apart machines of one name.
+  machine = {
+    expects = "a machine's name: up to 64 letters, digits and . _ -, with a letter or digit first",
+    accepts = function(value)
+      return type(value) == "string" and M.is_name((value:gsub("@%w+$", "")))
+    end,
+  },
+  image = {
+    expects = 'an image, such as "host" or "alpine:latest"',
+    accepts = function(value)
+      return is_text(value) and #value < 4096 and value:find("^[^-%c][^%c]*$")
+    end,
+  },
+  text = {
+    expects = "a string that is not empty",
+    accepts = function(value)
+      return is_text(value) and value ~= ""
+    end,
+  },
+  boolean = {
+    expects = "true or false",
+    accepts = function(value)
+      return type(value) == "boolean"
+    end,
+  },
+  cpus = {
+    expects = "a whole number from 1 to " .. MAX_CPUS,
+    accepts = function(value)
+      return math.type(value) == "integer" and value >= 1 and value <= MAX_CPUS
+    end,
+  },
+  home_mount = {
+    expects = "ro, rw or none",
+    accepts = function(value)
+      return value == "ro" or value == "rw" or value == "none"
+    end,
+  },
+  rules = {
+    expects = "a table of rules",
+    accepts = function(value)
+      return type(value) == "table"
+    end,
+  },
+  argv = { expects = 'a non-empty array of strings, such as ["uname", "-a"]', accepts = is_argv },
+  env = { expects = "variables with a name, and text or true as the value", accepts = is_env },
+  size = { expects = "a size, such as 512M or 2G", accepts = parses("parse_size") },
+  duration = { expects = "a duration, such as 500ms, 90s or 5m", accepts = parses("parse_duration") },
+}
+
+---Each field's kind, and the actions that it is for.
+---@type table<string, { [1]: string, [2]: string }>
+M.FIELDS = {
+  name = { "machine", "create run stop remove" },
+  machine = { "machine", "run stop remove" },
+  image = { "image", "create run" },
+  backend = { "name", "create run" },
+  command = { "argv", "run" },
+  shell = { "boolean", "run" },
+  workdir = { "text", "run" },
+  tier = { "text", "create run" },
+  cpus = { "cpus", "create run" },
+  memory = { "size", "create run" },
+  home_mount = { "home_mount", "create" },
+  set_default = { "boolean", "create" },
+  force = { "boolean", "remove" },
+  env = { "env", "run" },
+  timeout = { "duration", "run" },
+  no_ask = { "boolean", "run" },
+  filesystem = { "rules", "run" },
+  network = { "rules", "run" },
+}
+
+local REQUIRED = { create = "image", run = "command", remove = "name" }
+
+---@param value any
+---@return string
+local function shown(value)
+  if type(value) == "string" then
+    return ", not " .. require("pcsh.text").quote(value)
+  end
+  return (type(value) == "number" or type(value) == "boolean") and ", not " .. tostring(value) or ""
+end
+
+---@param fields table
+---@param spell fun(field: string): string
+---@return pcsh.Request?
+---@return pcsh.Failure?
+local function checked_fields(fields, spell)
+  local request = { action = fields.action }
+  for key, value in pairs(fields) do
+    local field = M.FIELDS[key]
+    if field then
+      local kind = M.KINDS[key == "name" and fields.action == "create" and "name" or field[1]]
+      if not kind.accepts(value) then
+        return failure("bad_request", "%s must be %s%s", spell(key), kind.expects, shown(value))
+      elseif field[2]:find(fields.action, 1, true) then
+        request[key] = value
+      elseif value then
+        local actions = field[2]:gsub(" ", ", ")
+        return failure("bad_request", "%s is for %s, not %s", spell(key), actions, fields.action)
+      end
+    elseif key ~= "action" then
+      return M.unknown_field(key, M.FIELDS)
+    end
+  end
+  return request
+end
+
+---@param key any
+---@param known table<string, any>
+---@return nil
+---@return pcsh.Failure
+function M.unknown_field(key, known)
+  local names = {}
+  for name in pairs(known) do
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  local hint = require("pcsh.suggest").hint(tostring(key), names)
+  return failure("bad_request", "unknown field %q; %s", key, hint)
+end
+
+---Returns a checked copy, in which a run has `machine` or `image` but never both, and `stop` and
+---`remove` have `name`.
+---@param fields table
+---@param spell? fun(field: string): string how the caller's surface spells a field
+---@return pcsh.Request?
+---@return pcsh.Failure?
+function M.check(fields, spell)
+  spell = spell or tostring
+  local action, known = fields.action, false
+  for _, name in ipairs(M.ACTIONS) do
+    known = known or name == action
+  end
+  if not known then
+    local hint = require("pcsh.suggest").hint(tostring(action), M.ACTIONS)
+    local what = action == nil and "action is missing" or "unknown action %q"
+    return failure("bad_request", what .. "; " .. hint, action)
+  end
+
+  local request, refusal = checked_fields(fields, spell)
+  if not request then
+    return nil, refusal
+  end
+  if action == "run" then
+    request.machine, request.name = request.machine or request.name, nil
+    request.image = not request.machine and request.image or nil
+  else
+    request.name, request.machine = request.name or request.machine, nil
+  end
+  local required = REQUIRED[action]
+  if required and not request[required] then
+    local expects = M.KINDS[M.FIELDS[required][1]].expects
+    return failure("bad_request", "%s needs %s: %s", action, spell(required), expects)
+  end
+  local size = 0
+  for _, word in ipairs(request.command or {}) do
+    size = size + #word
+  end
+  if size > M.MAX_BYTES then
+    return failure("too_large", "the command is over 1 MB; pass the data in a file or on stdin")
+  end
+  return request
+end
+
+return M

@@ -1,0 +1,92 @@
+-- Folders for work in progress, beside the stored state. One that nobody has locked was left by a
+-- pcsh that died, and is swept away.
+
+local uv = require("luv")
+local failure = require("pcsh.failure")
+local files = require("pcsh.files")
+local host = require("pcsh.host")
+local locks = require("pcsh.lock")
+local places = require("pcsh.places")
+
+local M = {}
+
+local MAX_TRIES = 8
+
+---@return string
+local function parent()
+  return places.data() .. "/scratch"
+end
+
+---@param folder string
+---@return true?
+---@return pcsh.Failure?
+local function remove(folder)
+  if uv.fs_rmdir(folder) or not host.file_kind(folder) then
+    return true
+  end
+  return require("pcsh.owners").remove_tree(folder)
+end
+
+local function sweep()
+  for _, name in ipairs(files.list(parent())) do
+    local folder = parent() .. "/" .. name
+    local lock <close> = host.file_kind(folder) and locks.acquire(folder)
+    if lock then
+      remove(folder)
+    end
+  end
+end
+
+---Closing it removes the folder, unless it was moved away.
+---@class pcsh.Scratch
+---@field folder string
+---@field private lock pcsh.Lock
+local Scratch = {}
+Scratch.__index = Scratch
+
+---@return true?
+---@return pcsh.Failure?
+function Scratch:close()
+  local _ <close> = self.lock
+  return remove(self.folder)
+end
+Scratch.__close = Scratch.close
+
+---@return pcsh.Scratch?
+---@return pcsh.Failure?
+function M.make()
+  sweep()
+  local problem
+  -- Another pcsh's sweep can take a folder before it is locked.
+  for _ = 1, MAX_TRIES do
+    local folder = parent() .. "/" .. files.unique_name()
+    local made, lock
+    made, problem = files.make_folder(folder)
+    lock = made and locks.acquire(folder)
+    if lock and host.file_kind(folder) == "folder" then
+      return setmetatable({ folder = folder, lock = lock }, Scratch)
+    end
+  end
+  return failure("host_error", "cannot make a folder in %s: %s", parent(), problem or "it is busy")
+end
+
+---Takes a folder out of the stored state in one step, and then removes it. This needs no free
+---space, so that it can mend a full disk.
+---@param folder string
+---@return true?
+---@return pcsh.Failure?
+function M.discard(folder)
+  local doomed = parent() .. "/" .. files.unique_name()
+  files.make_folder(parent())
+  local _ <close> = host.file_kind(folder) and locks.acquire(folder)
+  local moved, problem, errno = uv.fs_rename(folder, doomed)
+  if errno == "ENOSPC" or errno == "EDQUOT" then
+    return remove(folder)
+  elseif not moved then
+    return failure("host_error", "cannot remove %s: %s", folder, problem)
+  end
+  sweep()
+  return remove(doomed)
+end
+
+return M

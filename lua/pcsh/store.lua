@@ -1,0 +1,133 @@
+-- Machines on disk. Each is a folder, which appears and disappears whole, by one rename.
+
+local uv = require("luv")
+local document = require("pcsh.document")
+local failure = require("pcsh.failure")
+local files = require("pcsh.files")
+local host = require("pcsh.host")
+local places = require("pcsh.places")
+
+local M = {}
+
+local VERSION = 1
+local RECORD, DEFAULT = "/machine.json", "/default.json"
+local LOCK_WAIT_MS = 120 * 1000
+
+---What machine.json holds.
+---@class pcsh.Record: pcsh.Limits
+---@field name string
+---@field image string
+---@field image_id? string the exact image, so that a newer tag changes nothing
+---@field backend string
+---@field home_mount? "ro"|"rw"|"none"
+---@field created string
+
+---@class pcsh.Machine
+---@field key string the folder's name: NAME if it was created, else NAME@ORIGIN
+---@field folder string
+---@field record? pcsh.Record absent if it can't be read
+---@field damage? pcsh.Failure why not
+
+---@param key? string
+local function folder_of(key)
+  return places.data() .. "/machines" .. (key and "/" .. key or "")
+end
+
+---@param key string
+---@return pcsh.Machine?
+function M.load(key)
+  local folder = folder_of(key)
+  if not host.file_kind(folder) then
+    return nil
+  end
+  local record, damage = document.read(folder .. RECORD, VERSION)
+  if not record and not host.file_kind(folder) then
+    return nil
+  end
+  if not record or type(record.image) ~= "string" or type(record.backend) ~= "string" then
+    record, damage = nil, damage or select(2, failure("bad_state", "%s is damaged", folder .. RECORD))
+  end
+  return { key = key, folder = folder, record = record, damage = damage }
+end
+
+---@return pcsh.Machine[]
+function M.list()
+  local machines = {}
+  for _, key in ipairs(files.list(folder_of())) do
+    machines[#machines + 1] = key:find("^%w") and M.load(key) or nil
+  end
+  return machines
+end
+
+---@param key string
+---@param record pcsh.Record
+---@return pcsh.Machine?
+---@return pcsh.Failure?
+function M.add(key, record)
+  local draft <close>, refusal = require("pcsh.scratch").make()
+  if not draft then
+    return nil, refusal
+  end
+  local written, problem, errno
+  written, refusal = document.write(draft.folder .. RECORD, VERSION, record)
+  if not written then
+    return nil, refusal
+  end
+  files.make_folder(folder_of())
+  written, problem, errno = uv.fs_rename(draft.folder, folder_of(key))
+  if errno == "ENOTEMPTY" or errno == "EEXIST" then
+    return M.name_taken(key)
+  elseif not written then
+    return failure("host_error", "cannot store the machine: %s", problem)
+  end
+  return { key = key, folder = folder_of(key), record = record }
+end
+
+---@param key string
+---@return nil
+---@return pcsh.Failure
+function M.name_taken(key)
+  local message = "machine %q already exists; choose another name, or run `pcsh remove %s`"
+  return failure("machine_exists", message, key, key)
+end
+
+---Starting, stopping and removing a machine take turns under this lock.
+---@param machine pcsh.Machine
+---@return pcsh.Lock?
+---@return pcsh.Failure?
+function M.lock(machine)
+  local path = machine.folder .. "/machine.lock"
+  local lock, problem, errno = require("pcsh.lock").acquire(path, { wait_ms = LOCK_WAIT_MS })
+  if errno == "ENOENT" then
+    return failure("unknown_machine", "machine %q was removed meanwhile", machine.key)
+  elseif not lock then
+    return failure("host_error", "cannot lock machine %q: %s", machine.key, problem)
+  end
+  return lock
+end
+
+---@param machine pcsh.Machine stopped, and locked by the caller
+---@return true?
+---@return pcsh.Failure?
+function M.remove(machine)
+  if M.default() == machine.key then
+    uv.fs_unlink(places.data() .. DEFAULT)
+  end
+  return require("pcsh.scratch").discard(machine.folder)
+end
+
+---@return string? key
+function M.default()
+  local stored = document.read(places.data() .. DEFAULT, VERSION)
+  local key = stored and stored.machine
+  return type(key) == "string" and host.file_kind(folder_of(key)) and key or nil
+end
+
+---@param key string
+---@return true?
+---@return pcsh.Failure?
+function M.set_default(key)
+  return document.write(places.data() .. DEFAULT, VERSION, { machine = key })
+end
+
+return M

@@ -1,0 +1,100 @@
+-- Waiting, on one event loop. Code that waits reads straight down, and runs side by side with other
+-- such code when each is in a task.
+
+local uv = require("luv")
+
+local M = {}
+
+---@type table<thread, true>
+local tasks = setmetatable({}, { __mode = "k" })
+---@type thread[]
+local ready = {}
+
+---Tasks resume here and never in a callback, so that the loop is not entered twice.
+local function turn()
+  local task = table.remove(ready, 1)
+  if task then
+    assert(coroutine.resume(task))
+  else
+    uv.run("once")
+  end
+end
+
+---Calls `begin`, and waits until the function that it was given is called. Returns that call's
+---arguments.
+---@param begin fun(wake: fun(...: any))
+---@return any ...
+function M.await(begin)
+  local task = coroutine.running()
+  local results, asleep = nil, false
+  begin(function(...)
+    if asleep and not results then
+      ready[#ready + 1] = task
+    end
+    results = results or table.pack(...)
+  end)
+  if not results and tasks[task] and coroutine.isyieldable() then
+    asleep = true
+    coroutine.yield()
+  end
+  while not results do
+    turn()
+  end
+  return table.unpack(results, 1, results.n)
+end
+
+---@param milliseconds integer
+function M.sleep(milliseconds)
+  local timer = assert(uv.new_timer())
+  uv.update_time()
+  M.await(function(wake)
+    timer:start(milliseconds, 0, wake)
+  end)
+  timer:close()
+end
+
+---Tries until `attempt` gives something or the time is up, and returns what it last gave.
+---@generic T
+---@param milliseconds integer
+---@param attempt fun(): T?
+---@return T?
+function M.retry(milliseconds, attempt)
+  local deadline, pause = uv.hrtime() + milliseconds * 1e6, 1
+  local result = attempt()
+  while not result and uv.hrtime() < deadline do
+    M.sleep(pause)
+    pause = math.min(pause * 2, 32)
+    result = attempt()
+  end
+  return result
+end
+
+---Runs the functions side by side, and returns when all have. An error is raised only then.
+---@param bodies function[]
+function M.all(bodies)
+  local left, errors = #bodies, {}
+  if left == 0 then
+    return
+  end
+  M.await(function(wake)
+    for _, body in ipairs(bodies) do
+      local task = coroutine.create(function()
+        local ok, problem = pcall(body)
+        if not ok then
+          errors[#errors + 1] = problem
+        end
+        left = left - 1
+        if left == 0 then
+          wake()
+        end
+      end)
+      tasks[task] = true
+      ready[#ready + 1] = task
+    end
+  end)
+  if #errors > 0 then
+    error(errors[1], 0)
+  end
+end
+
+return M

@@ -1,0 +1,20 @@
+#include "bind/host.h"
+
+#include <string.h>
+#include <uv.h>
+
+int bind_failure(lua_State *L, int error) {
+    char name[64];
+    lua_pushnil(L);
+    lua_pushstring(L, strerror(error));
+    lua_pushstring(L, uv_err_name_r(uv_translate_sys_error(error), name, sizeof name));
+    return 3;
+}
+
+int luaopen_pcsh_host(lua_State *L) {
+    lua_newtable(L);
+    bind_job(L);
+    bind_system(L);
+    bind_keeper(L);
+    return 1;
+}

@@ -1,0 +1,71 @@
+// The few calls that luv lacks, or makes too slowly for the path of a run.
+
+#include "bind/host.h"
+#include "exec/lock.h"
+
+#include <errno.h>
+#include <lauxlib.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+static int try_lock(lua_State *L) {
+    int holder = lock_try(luaL_checkstring(L, 1), lua_toboolean(L, 2));
+    if (holder < 0)
+        return bind_failure(L, errno);
+    lua_pushinteger(L, holder);
+    return 1;
+}
+
+static int file_kind(lua_State *L) {
+    struct stat info;
+    if (lstat(luaL_checkstring(L, 1), &info) < 0)
+        return 0;
+    mode_t mode = info.st_mode;
+    lua_pushstring(L, S_ISDIR(mode)   ? "folder"
+                      : S_ISREG(mode) ? "file"
+                      : S_ISLNK(mode) ? "link"
+                                      : "other");
+    lua_pushinteger(L, info.st_uid);
+    return 2;
+}
+
+static int ignores_signal(lua_State *L) {
+    struct sigaction action;
+    int number = (int)luaL_checkinteger(L, 1);
+    lua_pushboolean(L, sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN);
+    return 1;
+}
+
+static int process_settings(lua_State *L) {
+    static const int resources[] = {RLIMIT_CPU,  RLIMIT_FSIZE,  RLIMIT_DATA,  RLIMIT_STACK,
+                                    RLIMIT_CORE, RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_AS};
+    mode_t mask = umask(0);
+    umask(mask);
+    lua_pushinteger(L, mask);
+    lua_pushinteger(L, getpriority(PRIO_PROCESS, 0));
+    lua_newtable(L);
+    lua_Integer count = 0;
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) < 0)
+            continue;
+        const rlim_t numbers[] = {(rlim_t)resources[i], limit.rlim_cur, limit.rlim_max};
+        for (int j = 0; j < 3; j++) {
+            lua_pushinteger(L, (lua_Integer)numbers[j]);
+            lua_seti(L, -2, ++count);
+        }
+    }
+    return 3;
+}
+
+void bind_system(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"try_lock", try_lock},
+        {"file_kind", file_kind},
+        {"ignores_signal", ignores_signal},
+        {"process_settings", process_settings},
+        {0},
+    };
+    luaL_setfuncs(L, functions, 0);
+}

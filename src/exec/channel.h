@@ -1,0 +1,48 @@
+// The messages between pcsh and a worker, on a Unix stream socket.
+//
+// A running machine can outlive the pcsh that started it, so the header's layout and the kinds'
+// numbers never change.
+#pragma once
+
+#include <stdint.h>
+
+enum message_kind {
+    // To the worker.
+    MESSAGE_STEPS = 1,  // payload: see steps.h; value: whether the command starts in the foreground
+    MESSAGE_SIGNAL = 2, // value: a signal for the command's process group
+    MESSAGE_END = 3,    // value: a signal for the whole tree, which KILL follows
+    MESSAGE_RESUME = 4, // value: whether the command goes on in the foreground
+    // From the worker.
+    MESSAGE_FAILED = 64,   // value: the step's number; detail: errno; payload: optional text
+    MESSAGE_TERMINAL = 65, // carries the master of the command's terminal
+    MESSAGE_STOPPED = 66,  // value: the signal that stopped the command
+    MESSAGE_EXITED = 67,   // value: a wait status; detail: whether it timed out
+};
+
+enum { MESSAGE_MAX_FDS = 3, MESSAGE_MAX_PAYLOAD = 16 << 20 };
+
+struct message_header {
+    uint32_t kind;
+    int32_t value;
+    int32_t detail;
+    uint32_t size;
+};
+
+struct message {
+    struct message_header header;
+    char *payload;
+    int fds[MESSAGE_MAX_FDS];
+    int fd_count;
+};
+
+int channel_send(int channel, const struct message *message);
+
+// Sends a message that has no payload and no descriptors.
+int channel_tell(int channel, enum message_kind kind, int value, int detail);
+
+// Blocks for one whole message. The caller owns the payload, which ends in an extra NUL, and the
+// descriptors.
+int channel_receive(int channel, struct message *message);
+
+// Frees the payload, and closes the descriptors that are left.
+void channel_release(struct message *message);

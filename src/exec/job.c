@@ -1,0 +1,157 @@
+#include "exec/job.h"
+
+#include "exec/channel.h"
+#include "exec/fd.h"
+#include "exec/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Taking a sandbox apart costs more than a short command, so nobody waits for it. Its worker is
+// reaped when a later one starts.
+struct unreaped {
+    pid_t pid;
+    struct unreaped *next;
+};
+static struct unreaped *unreaped;
+
+static void reap_later(pid_t pid) {
+    struct unreaped *entry = malloc(sizeof *entry);
+    if (entry) {
+        *entry = (struct unreaped){pid, unreaped};
+        unreaped = entry;
+    }
+}
+
+static void reap_finished(void) {
+    for (struct unreaped **link = &unreaped; *link;) {
+        struct unreaped *entry = *link;
+        if (waitpid(entry->pid, NULL, WNOHANG) == 0) {
+            link = &entry->next;
+        } else {
+            *link = entry->next;
+            free(entry);
+        }
+    }
+}
+
+static void finish(struct job *job) {
+    watch_for(&job->channel, 0);
+    terminal_close(&job->terminal);
+    feed_close(&job->feed);
+    capture_finish(&job->captures[0]);
+    capture_finish(&job->captures[1]);
+    job->on_done(job);
+}
+
+static void on_message(void *owner) {
+    struct job *job = owner;
+    struct job_outcome *outcome = &job->outcome;
+    struct message message;
+    if (channel_receive(job->channel.fd, &message) < 0) {
+        finish(job);
+        return;
+    }
+    struct message_header header = message.header;
+    if (header.kind == MESSAGE_FAILED && !outcome->failed_step) {
+        outcome->failed_step = header.value;
+        outcome->error = header.detail;
+        outcome->detail = message.payload;
+        message.payload = NULL;
+    } else if (header.kind == MESSAGE_TERMINAL && message.fd_count == 1) {
+        terminal_attach(&job->terminal, job->loop, fd_take(&message.fds[0]));
+    } else if (header.kind == MESSAGE_STOPPED) {
+        terminal_command_stopped(&job->terminal, header.value);
+    }
+    channel_release(&message);
+    if (header.kind == MESSAGE_EXITED) {
+        outcome->exited = true;
+        outcome->status = header.value;
+        outcome->timed_out = header.detail;
+        finish(job);
+    }
+}
+
+static int adopt_channel(struct job *job, uv_loop_t *loop, int channel) {
+    job->loop = loop;
+    return channel < 0 ? -1 : watch_open(&job->channel, loop, channel, on_message, job);
+}
+
+int job_fork(struct job *job, uv_loop_t *loop, char **namespaces) {
+    int channel = -1;
+    reap_finished();
+    job->pid = worker_fork(namespaces, &channel);
+    return adopt_channel(job, loop, channel);
+}
+
+int job_connect(struct job *job, uv_loop_t *loop, const char *folder, const char *name) {
+    return adopt_channel(job, loop, worker_connect(folder, name));
+}
+
+static struct message steps_message(const char *steps, size_t size) {
+    return (struct message){.header = {.kind = MESSAGE_STEPS, .size = (uint32_t)size},
+                            .payload = (char *)steps};
+}
+
+void job_send(struct job *job, const char *steps, size_t size) {
+    struct message message = steps_message(steps, size);
+    channel_send(job->channel.fd, &message);
+}
+
+static int open_stream(struct job *job, const struct job_streams *streams, int number) {
+    if (streams->modes[number] == JOB_INHERIT)
+        return fcntl(number, F_DUPFD_CLOEXEC, 0);
+    if (streams->modes[number] == JOB_NULL)
+        return open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (number == 0)
+        return feed_open(&job->feed, job->loop, streams->input, streams->input_size);
+    return capture_open(&job->captures[number - 1], job->loop);
+}
+
+int job_start(struct job *job, const char *steps, size_t size, const struct job_streams *streams) {
+    if (size > MESSAGE_MAX_PAYLOAD) {
+        errno = E2BIG;
+        return -1;
+    }
+    struct message message = steps_message(steps, size);
+    int fd = 0;
+    while (message.fd_count < 3 && (fd = open_stream(job, streams, message.fd_count)) >= 0)
+        message.fds[message.fd_count++] = fd;
+    if (fd >= 0) {
+        message.header.value = terminal_prepare(&job->terminal, message.fds, job->channel.fd);
+        // A worker that has already failed takes no more, and its report is waiting.
+        channel_send(job->channel.fd, &message);
+        watch_for(&job->channel, UV_READABLE);
+    }
+    message.payload = NULL;
+    channel_release(&message);
+    return fd < 0 ? -1 : 0;
+}
+
+void job_signal(struct job *job, int signal) {
+    if (job->channel.handle)
+        channel_tell(job->channel.fd, MESSAGE_SIGNAL, signal, 0);
+}
+
+void job_cancel(struct job *job, int signal) {
+    if (job->channel.handle)
+        channel_tell(job->channel.fd, MESSAGE_END, signal, 0);
+}
+
+void job_close(struct job *job, bool wait) {
+    terminal_close(&job->terminal);
+    feed_close(&job->feed);
+    capture_close(&job->captures[0]);
+    capture_close(&job->captures[1]);
+    watch_close(&job->channel);
+    free(job->outcome.detail);
+    job->outcome.detail = NULL;
+    if (job->pid > 0 && !wait)
+        reap_later(job->pid);
+    while (job->pid > 0 && wait && waitpid(job->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    job->pid = 0;
+}

@@ -1,0 +1,55 @@
+// A job is pcsh's side of one worker: it sends steps, serves the command's streams on the event
+// loop, and collects the outcome. Any number of jobs share a loop.
+#pragma once
+
+#include "exec/pipes.h"
+#include "exec/terminal.h"
+
+enum job_stream { JOB_INHERIT, JOB_NULL, JOB_PIPE };
+
+struct job_streams {
+    enum job_stream modes[3];
+    const char *input; // for a piped stdin; copied
+    size_t input_size;
+};
+
+struct job_outcome {
+    bool exited; // false if the worker failed or was lost before the command ended
+    int status;  // as from wait
+    bool timed_out;
+    int failed_step; // counted from 1; 0 for none
+    int error;
+    char *detail;
+};
+
+struct job {
+    uv_loop_t *loop;
+    pid_t pid; // 0 for a keeper's worker
+    struct watch channel;
+    struct feed feed;
+    struct capture captures[2];
+    struct terminal terminal;
+    struct job_outcome outcome;
+    void (*on_done)(struct job *job);
+};
+
+// Both start from a zeroed job, whose memory must not move before job_close.
+int job_fork(struct job *job, uv_loop_t *loop, char **namespaces);
+int job_connect(struct job *job, uv_loop_t *loop, const char *folder, const char *name);
+
+// Sends steps ahead, which the worker runs while the caller prepares more. A failure shows in the
+// outcome.
+void job_send(struct job *job, const char *steps, size_t size);
+
+// Sends the last steps with the command's streams. The loop then calls on_done once.
+int job_start(struct job *job, const char *steps, size_t size, const struct job_streams *streams);
+
+// Signals the command's process group.
+void job_signal(struct job *job, int signal);
+
+// Signals the command's whole tree, and kills it after the grace period.
+void job_cancel(struct job *job, int signal);
+
+// Lets go of the worker, which kills a command that still runs. With `wait`, blocks until a forked
+// worker is gone.
+void job_close(struct job *job, bool wait);

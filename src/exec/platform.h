@@ -1,0 +1,34 @@
+// All that the executor needs from an operating system. src/linux/ implements it.
+#pragma once
+
+#include "exec/steps.h"
+
+#include <stddef.h>
+#include <sys/types.h>
+
+// Forks into the named, NULL-ended namespaces.
+pid_t platform_fork(char **namespaces);
+
+// Finds a step that only this platform has.
+const struct step *platform_step(const char *name);
+
+// Closes every descriptor from `first` up.
+void platform_close_from(int first);
+
+// Makes this process adopt its orphaned descendants, and keeps them from inspecting it.
+int platform_become_supervisor(void);
+
+// Signals every descendant of this process.
+void platform_signal_descendants(int signal);
+
+// Moves up to `size` bytes from one pipe to another, without blocking.
+ssize_t platform_move_pipe(int from, int to, size_t size);
+
+// Lets a pipe that carries bulk data hold more of it.
+void platform_widen_pipe(int pipe);
+
+// Opens the other end of a terminal's master.
+int platform_open_terminal_peer(int master);
+
+// Runs a helper mode of the binary and never returns, or returns if `argv` names none.
+void platform_run_helper(int argc, char **argv);

@@ -1,0 +1,109 @@
+#include "exec/pump.h"
+
+#include "exec/fd.h"
+#include "exec/platform.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { CHUNK = 64 << 10 };
+
+int pump_open(struct pump *pump, int *stream, bool to_socket) {
+    int ends[2];
+    if (fd_pipe(ends) < 0)
+        return -1;
+    *pump = (struct pump){.from = ends[0], .to = *stream, .to_socket = to_socket};
+    *stream = ends[1];
+    return 0;
+}
+
+static bool has_backlog(const struct pump *pump) {
+    return pump->to >= 0 && (pump->due > 0 || pump->size > 0);
+}
+
+struct pollfd pump_interest(const struct pump *pump) {
+    if (has_backlog(pump))
+        return (struct pollfd){.fd = pump->to, .events = POLLOUT};
+    return (struct pollfd){.fd = pump->from, .events = POLLIN};
+}
+
+static ssize_t move_to_socket(struct pump *pump) {
+    if (pump->size == 0) {
+        if (!pump->held && !(pump->held = malloc(CHUNK)))
+            return -1;
+        ssize_t got = read(pump->from, pump->held, pump->due < CHUNK ? pump->due : CHUNK);
+        if (got < 0)
+            return -1;
+        pump->start = 0;
+        pump->size = (size_t)got;
+        pump->due -= pump->size;
+    }
+    ssize_t sent = send(pump->to, pump->held + pump->start, pump->size, MSG_DONTWAIT);
+    if (sent > 0) {
+        pump->start += (size_t)sent;
+        pump->size -= (size_t)sent;
+    }
+    return sent;
+}
+
+static ssize_t move_to_pipe(struct pump *pump) {
+    ssize_t moved;
+    if (pump->due >= PIPE_BUF) {
+        if (!pump->widened) {
+            platform_widen_pipe(pump->from);
+            platform_widen_pipe(pump->to);
+            pump->widened = true;
+        }
+        moved = platform_move_pipe(pump->from, pump->to, pump->due);
+    } else {
+        // Moved as they are, a few short lines would fill the pipe's slots. Written, they merge.
+        char bytes[PIPE_BUF];
+        moved = read(pump->from, bytes, pump->due);
+        if (moved > 0)
+            moved = write(pump->to, bytes, (size_t)moved);
+    }
+    if (moved > 0)
+        pump->due -= (size_t)moved;
+    return moved;
+}
+
+static void discard(struct pump *pump) {
+    char bytes[PIPE_BUF];
+    if (read(pump->from, bytes, sizeof bytes) <= 0)
+        fd_close(&pump->from);
+}
+
+void pump_advance(struct pump *pump) {
+    if (pump->to < 0) {
+        discard(pump);
+        return;
+    }
+    bool ended;
+    if (has_backlog(pump)) {
+        ended = (pump->to_socket ? move_to_socket(pump) : move_to_pipe(pump)) < 0 && errno != EAGAIN;
+    } else {
+        pump->due = fd_available(pump->from);
+        ended = pump->due == 0;
+    }
+    // Either side's end is passed on: the reader sees it, or the command gets SIGPIPE.
+    if (ended)
+        fd_close(&pump->from);
+    if (ended || (pump->finishing && !has_backlog(pump)))
+        pump_abandon(pump);
+}
+
+void pump_finish(struct pump *pump) {
+    pump->finishing = true;
+    pump->due = pump->to < 0 ? 0 : fd_available(pump->from);
+    if (!has_backlog(pump))
+        pump_abandon(pump);
+}
+
+void pump_abandon(struct pump *pump) {
+    fd_close(&pump->to);
+    free(pump->held);
+    pump->held = NULL;
+}

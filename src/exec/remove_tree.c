@@ -1,0 +1,81 @@
+#include "exec/remove_tree.h"
+
+#include "exec/fd.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Deeper folders are moved to the top and wait for the next pass, which bounds the stack and the
+// open descriptors.
+enum { MAX_DEPTH = 32 };
+
+struct removal {
+    int top;
+    unsigned long hoisted;
+};
+
+static int open_folder(int parent, const char *name) {
+    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int folder = openat(parent, name, flags);
+    if (folder < 0 && errno == EACCES && fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0)
+        folder = openat(parent, name, flags);
+    if (folder >= 0)
+        fchmod(folder, 0700);
+    return folder;
+}
+
+static int hoist(struct removal *removal, int parent, const char *name) {
+    for (;;) {
+        char fresh[32];
+        snprintf(fresh, sizeof fresh, "deep-%lu", removal->hoisted++);
+        if (renameat(parent, name, removal->top, fresh) == 0)
+            return 0;
+        if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)
+            return -1;
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it.
+static int remove_entry(struct removal *removal, int parent, const char *name, int depth) {
+    if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+        return 0;
+    if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
+        return 0;
+    SCOPED_FD int folder = open_folder(parent, name);
+    if (folder < 0)
+        return errno == ENOENT ? 0 : -1;
+    if (depth == MAX_DEPTH)
+        return hoist(removal, parent, name);
+    if (depth == 0)
+        removal->top = folder;
+    DIR *entries = fdopendir(folder);
+    if (!entries)
+        return -1;
+    fd_take(&folder);
+
+    int result = 0;
+    for (bool again = true; again && result == 0;) {
+        unsigned long hoisted = removal->hoisted;
+        rewinddir(entries);
+        for (struct dirent *entry; result == 0 && (entry = readdir(entries));)
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                result = remove_entry(removal, dirfd(entries), entry->d_name, depth + 1);
+        again = depth == 0 && removal->hoisted != hoisted;
+    }
+    int saved = errno;
+    closedir(entries);
+    errno = saved;
+    if (result == 0 && unlinkat(parent, name, AT_REMOVEDIR) < 0 && errno != ENOENT)
+        return -1;
+    return result;
+}
+
+int remove_tree(int base, const char *path) {
+    return remove_entry(&(struct removal){.top = -1}, base, path, 0);
+}

@@ -1,0 +1,6 @@
+// Removes what an untrusted command left on disk.
+#pragma once
+
+// Removes `path` and all beneath it, whatever its modes and depth, and follows no link within it.
+// A missing path is no error. Nothing may be writing to the tree.
+int remove_tree(int base, const char *path);

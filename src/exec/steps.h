@@ -1,0 +1,31 @@
+// A step is one operation that a worker carries out: a name, and arguments that are strings. Lua
+// decides on the list; a worker runs it in order, and stops at the first that fails.
+//
+// On the wire a step is its number of words in decimal, then the words, each ended by NUL. A `?`
+// before the name marks a step that may fail.
+#pragma once
+
+#include <stdbool.h>
+
+struct worker {
+    int channel;
+    int streams[3];   // the command's stdin, stdout and stderr, or -1
+    bool foreground;  // whether the command starts in its terminal's foreground
+    bool supervised;  // true in the process that `spawn` made
+    int scratch_parent;  // with scratch_name: what the supervisor removes when the command ends
+    const char *scratch_name;
+    char detail[512]; // a failing step may say more than errno here
+};
+
+struct step {
+    const char *name;
+    int min_args;
+    // `args` ends with NULL, and lasts as long as the process. Returns 0, or -1 with errno.
+    int (*run)(struct worker *worker, char **args);
+};
+
+// The steps that every platform has. Ends with an empty entry, as every table of steps does.
+extern const struct step basic_steps[];
+
+// Whether `word` is among the NULL-ended `words`.
+bool steps_has_word(char **words, const char *word);

@@ -1,0 +1,82 @@
+#include "exec/streams.h"
+
+#include "exec/channel.h"
+#include "exec/fd.h"
+#include "exec/platform.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+static int open_terminal(struct streams *streams, const struct worker *worker, int model) {
+    streams->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (streams->master < 0 || grantpt(streams->master) < 0 || unlockpt(streams->master) < 0)
+        return -1;
+    streams->terminal = platform_open_terminal_peer(streams->master);
+    if (streams->terminal < 0 || ioctl(streams->terminal, TIOCSCTTY, 0) < 0)
+        return -1;
+
+    struct termios modes;
+    struct winsize size;
+    if (tcgetattr(model, &modes) == 0) {
+        // Until pcsh takes the user's terminal, that one still turns \n into \r\n.
+        if (!worker->foreground)
+            modes.c_oflag &= ~(tcflag_t)OPOST;
+        tcsetattr(streams->terminal, TCSANOW, &modes);
+    }
+    if (ioctl(model, TIOCGWINSZ, &size) == 0)
+        ioctl(streams->terminal, TIOCSWINSZ, &size);
+    struct message offer = {
+        .header.kind = MESSAGE_TERMINAL, .fds = {streams->master}, .fd_count = 1};
+    return channel_send(worker->channel, &offer);
+}
+
+static int replace(int *stream, int with) {
+    fd_close(stream);
+    *stream = fcntl(with, F_DUPFD_CLOEXEC, 0);
+    return *stream < 0 ? -1 : 0;
+}
+
+int streams_open(struct streams *streams, struct worker *worker, bool linger) {
+    const struct pump idle = {.from = -1, .to = -1};
+    *streams = (struct streams){.pumps = {idle, idle}, .master = -1, .terminal = -1};
+    struct stat info[3];
+    for (int i = 0; i < 3; i++) {
+        int *stream = &worker->streams[i];
+        if (fstat(*stream, &info[i]) < 0)
+            return -1;
+        mode_t mode = info[i].st_mode;
+        int result = 0;
+        if (S_ISDIR(mode)) {
+            // A folder's descriptor would lead out of the sandbox.
+            errno = EISDIR;
+            result = -1;
+        } else if (S_ISCHR(mode) && isatty(*stream)) {
+            if (streams->master < 0 && open_terminal(streams, worker, *stream) < 0)
+                return -1;
+            result = replace(stream, streams->terminal);
+        } else if (i > 0 && (S_ISSOCK(mode) || (S_ISFIFO(mode) && linger))) {
+            // One pump for both keeps their order.
+            bool shared =
+                i == 2 && info[1].st_ino == info[2].st_ino && info[1].st_dev == info[2].st_dev;
+            result = shared ? replace(stream, worker->streams[1])
+                            : pump_open(&streams->pumps[i - 1], stream, S_ISSOCK(mode));
+        }
+        if (result < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int streams_adopt(const struct streams *streams, const struct worker *worker) {
+    if (streams->terminal >= 0 && worker->foreground && tcsetpgrp(streams->terminal, getpid()) < 0)
+        return -1;
+    for (int i = 0; i < 3; i++)
+        if (dup2(worker->streams[i], i) < 0)
+            return -1;
+    return 0;
+}

@@ -1,0 +1,217 @@
+#include "exec/supervisor.h"
+
+#include "exec/channel.h"
+#include "exec/fd.h"
+#include "exec/platform.h"
+#include "exec/remove_tree.h"
+#include "exec/streams.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+// KILL is repeated at this interval, for what was forked while it was being sent.
+enum { KILL_AGAIN_MS = 10 };
+
+enum phase {
+    RUNNING,  // the command lives
+    CLEARING, // it has exited, and what must end with it hasn't yet
+    FLUSHING, // its output is still on the way
+    REPORTED, // only background children are left
+};
+
+struct supervisor {
+    struct supervisor_options options;
+    const struct worker *worker;
+    struct streams streams;
+    int channel; // -1 once pcsh has closed it
+    pid_t command;
+    enum phase phase;
+    int status;
+    int64_t deadline; // of the timeout, or of KILL once `ending`; 0 for none
+    bool ending, out_of_grace, timed_out, childless;
+};
+
+static int wakeup[2];
+
+static void on_child(int signal) {
+    int saved = errno;
+    (void)!write(wakeup[1], "", 1);
+    errno = saved;
+}
+
+static int64_t now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void kill_tree(struct supervisor *self) {
+    platform_signal_descendants(SIGKILL);
+    self->ending = true;
+    self->deadline = now_ms() + KILL_AGAIN_MS;
+}
+
+static void begin_ending(struct supervisor *self, int signal) {
+    if (self->ending || self->phase == REPORTED)
+        return;
+    platform_signal_descendants(signal);
+    platform_signal_descendants(SIGCONT);
+    self->ending = true;
+    self->deadline = now_ms() + self->options.grace_ms;
+}
+
+static void on_deadline(struct supervisor *self) {
+    if (self->ending) {
+        self->out_of_grace = true;
+        kill_tree(self);
+    } else {
+        self->timed_out = true;
+        begin_ending(self, SIGTERM);
+    }
+}
+
+static void reap(struct supervisor *self) {
+    char ignored[64];
+    (void)!read(wakeup[0], ignored, sizeof ignored);
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+        if (pid != self->command || self->phase != RUNNING)
+            continue;
+        if (WIFSTOPPED(status)) {
+            channel_tell(self->channel, MESSAGE_STOPPED, WSTOPSIG(status), 0);
+        } else {
+            self->status = status;
+            self->phase = CLEARING;
+        }
+    }
+    self->childless = pid < 0;
+}
+
+static void resume(struct supervisor *self, bool foreground) {
+    int terminal = self->streams.terminal;
+    // A shell inside hands the terminal to its own jobs; leave that as it is.
+    if (terminal >= 0 && (!foreground || tcgetpgrp(terminal) == getpgrp()))
+        tcsetpgrp(terminal, foreground ? self->command : getpgrp());
+    kill(-self->command, SIGCONT);
+}
+
+static void obey(struct supervisor *self) {
+    struct message order;
+    if (channel_receive(self->channel, &order) < 0) {
+        fd_close(&self->channel);
+        if (self->phase != REPORTED) {
+            self->out_of_grace = true;
+            kill_tree(self);
+        }
+        return;
+    }
+    if (order.header.kind == MESSAGE_END)
+        begin_ending(self, order.header.value);
+    else if (order.header.kind == MESSAGE_SIGNAL && self->phase == RUNNING)
+        kill(-self->command, order.header.value);
+    else if (order.header.kind == MESSAGE_RESUME && self->phase == RUNNING)
+        resume(self, order.header.value);
+    channel_release(&order);
+}
+
+static void advance_phase(struct supervisor *self) {
+    struct pump *pumps = self->streams.pumps;
+    if (self->phase == CLEARING) {
+        if (!self->childless && !self->ending && !self->options.linger)
+            platform_signal_descendants(SIGKILL);
+        if (!self->childless && (self->ending || !self->options.linger))
+            return;
+        if (self->worker->scratch_name)
+            remove_tree(self->worker->scratch_parent, self->worker->scratch_name);
+        pump_finish(&pumps[0]);
+        pump_finish(&pumps[1]);
+        self->phase = FLUSHING;
+    }
+    bool delivered = pumps[0].to < 0 && pumps[1].to < 0;
+    if (self->phase == FLUSHING && (delivered || self->out_of_grace)) {
+        pump_abandon(&pumps[0]);
+        pump_abandon(&pumps[1]);
+        channel_tell(self->channel, MESSAGE_EXITED, self->status, self->timed_out);
+        self->phase = REPORTED;
+        self->deadline = 0;
+    }
+}
+
+static int wait_ms(const struct supervisor *self) {
+    int64_t left = self->deadline ? self->deadline - now_ms() : INT_MAX;
+    if (self->phase == CLEARING && left > KILL_AGAIN_MS)
+        return KILL_AGAIN_MS;
+    if (left >= INT_MAX)
+        return self->deadline ? INT_MAX : -1;
+    return left < 0 ? 0 : (int)left;
+}
+
+_Noreturn static void supervise(struct supervisor *self) {
+    enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, COUNT };
+    struct pump *pumps = self->streams.pumps;
+    while (self->channel >= 0 || !self->childless) {
+        struct pollfd events[COUNT] = {
+            [CHILDREN] = {.fd = wakeup[0], .events = POLLIN},
+            [CHANNEL] = {.fd = self->channel, .events = POLLIN},
+            [STDOUT] = pump_interest(&pumps[0]),
+            [STDERR] = pump_interest(&pumps[1]),
+            // With pcsh gone, background children would block on a full terminal.
+            [TERMINAL] = {.fd = self->channel < 0 ? self->streams.master : -1, .events = POLLIN},
+        };
+        if (poll(events, COUNT, wait_ms(self)) < 0)
+            continue;
+        char dropped[PIPE_BUF];
+        for (int i = 0; i < 2; i++)
+            if (events[STDOUT + i].revents)
+                pump_advance(&pumps[i]);
+        if (events[TERMINAL].revents && read(self->streams.master, dropped, sizeof dropped) == 0)
+            fd_close(&self->streams.master);
+        if (events[CHILDREN].revents)
+            reap(self);
+        if (events[CHANNEL].revents)
+            obey(self);
+        if (self->deadline && now_ms() >= self->deadline)
+            on_deadline(self);
+        advance_phase(self);
+    }
+    _exit(0);
+}
+
+static int become_command(struct worker *worker, const struct streams *streams) {
+    worker->supervised = true;
+    setpgid(0, 0);
+    if (streams_adopt(streams, worker) < 0)
+        return -1;
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    return sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+int supervisor_spawn(struct worker *worker, const struct supervisor_options *options) {
+    struct supervisor self = {.options = *options, .worker = worker, .channel = worker->channel};
+    if (platform_become_supervisor() < 0 || fd_pipe(wakeup) < 0 ||
+        fd_set_nonblocking(wakeup[1]) < 0 ||
+        sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child, .sa_flags = SA_RESTART},
+                  NULL) < 0 ||
+        streams_open(&self.streams, worker, options->linger) < 0 || (self.command = fork()) < 0)
+        return -1;
+    if (self.command == 0)
+        return become_command(worker, &self.streams);
+
+    setpgid(self.command, self.command);
+    for (int i = 0; i < 3; i++)
+        fd_close(&worker->streams[i]);
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_UNBLOCK, &child, NULL);
+    self.deadline = options->timeout_ms ? now_ms() + options->timeout_ms : 0;
+    supervise(&self);
+}

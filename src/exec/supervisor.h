@@ -1,0 +1,16 @@
+// The supervisor is a command's parent. It keeps the time, and ends the command's whole tree on a
+// timeout, on request, or when pcsh goes away. It stays until the last descendant has ended.
+#pragma once
+
+#include "exec/steps.h"
+
+#include <stdint.h>
+
+struct supervisor_options {
+    int64_t timeout_ms; // 0 for none
+    int64_t grace_ms;   // from the first signal to KILL
+    bool linger;        // whether background children may outlive the command
+};
+
+// Forks, and returns only in the child or on failure.
+int supervisor_spawn(struct worker *worker, const struct supervisor_options *options);

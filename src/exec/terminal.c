@@ -1,0 +1,205 @@
+#include "exec/terminal.h"
+
+#include "exec/channel.h"
+#include "exec/fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { TICK_MS = 150, CHUNK = 16 << 10, MAX_LAST_CHUNKS = 64 };
+
+// Of several commands at once, only one can have the keys.
+static struct terminal *holder;
+
+static bool in_foreground(int fd) {
+    pid_t group = tcgetpgrp(fd);
+    return group < 0 || group == getpgrp();
+}
+
+bool terminal_prepare(struct terminal *self, const int streams[3], int channel) {
+    self->channel = channel;
+    self->is_stdin = isatty(streams[0]);
+    self->is_stdout = isatty(streams[1]);
+    self->screen = self->is_stdout ? 1 : isatty(streams[2]) ? 2 : 0;
+    self->wanted = self->is_stdin && self->is_stdout && !holder && in_foreground(0);
+    self->modes_copied = self->wanted;
+    return self->wanted;
+}
+
+static void update_watches(struct terminal *self) {
+    watch_for(&self->master, UV_READABLE | (self->key_count ? UV_WRITABLE : 0));
+    watch_for(&self->keyboard, holder == self && !self->key_count ? UV_READABLE : 0);
+}
+
+static void copy_size(struct terminal *self) {
+    struct winsize size;
+    if (ioctl(self->screen, TIOCGWINSZ, &size) == 0)
+        ioctl(self->master.fd, TIOCSWINSZ, &size);
+}
+
+static bool take(struct terminal *self) {
+    int fd = self->keyboard.fd;
+    if (holder || !self->keyboard.handle || !in_foreground(fd) || tcgetattr(fd, &self->saved) < 0)
+        return holder == self;
+    struct termios raw = self->saved;
+    struct termios inner = self->saved;
+    cfmakeraw(&raw);
+    if (!self->is_stdout) {
+        // The rest of the pipeline writes plain newlines here.
+        raw.c_oflag = self->saved.c_oflag;
+        inner.c_oflag &= ~(tcflag_t)OPOST;
+    }
+    if (!self->modes_copied)
+        tcsetattr(self->master.fd, TCSANOW, &inner);
+    tcsetattr(fd, TCSANOW, &raw);
+    holder = self;
+    self->modes_copied = true;
+    self->wanted = false;
+    copy_size(self);
+    update_watches(self);
+    return true;
+}
+
+static void give_back(struct terminal *self) {
+    if (holder != self)
+        return;
+    holder = NULL;
+    if (self->keyboard.handle && in_foreground(self->keyboard.fd))
+        tcsetattr(self->keyboard.fd, TCSANOW, &self->saved);
+    update_watches(self);
+}
+
+static bool show_output(struct terminal *self) {
+    char bytes[CHUNK];
+    ssize_t got = read(self->master.fd, bytes, sizeof bytes);
+    if (got > 0)
+        fd_write_all(self->screen, bytes, (size_t)got);
+    else if (got == 0 || (errno != EAGAIN && errno != EINTR))
+        watch_for(&self->master, 0);
+    return got > 0;
+}
+
+static void show_last_output(struct terminal *self) {
+    for (int i = 0; i < MAX_LAST_CHUNKS && show_output(self); i++)
+        continue;
+}
+
+static void pass_keys(struct terminal *self) {
+    ssize_t sent = write(self->master.fd, self->keys, self->key_count);
+    if (sent > 0) {
+        self->key_count -= (size_t)sent;
+        memmove(self->keys, self->keys + sent, self->key_count);
+    }
+    update_watches(self);
+}
+
+static void on_master(void *owner) {
+    struct terminal *self = owner;
+    if (self->key_count)
+        pass_keys(self);
+    show_output(self);
+}
+
+static void on_keyboard(void *owner) {
+    struct terminal *self = owner;
+    ssize_t got = read(self->keyboard.fd, self->keys, sizeof self->keys);
+    if (got > 0) {
+        self->key_count = (size_t)got;
+        pass_keys(self);
+    } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
+        watch_for(&self->keyboard, 0);
+    }
+}
+
+static void on_resized(uv_signal_t *handle, int signal) {
+    copy_size(handle->data);
+}
+
+// Something else stopped pcsh, and the shell has since reset the terminal's modes.
+static void on_continued(uv_signal_t *handle, int signal) {
+    struct terminal *self = handle->data;
+    if (holder == self) {
+        give_back(self);
+        self->wanted = !take(self);
+    }
+}
+
+// A command that polls before it reads never asks for the terminal. Keys that nobody else takes
+// are for it. This also notices `fg`, which sends no signal to a job that runs.
+static void on_tick(uv_timer_t *handle) {
+    struct terminal *self = handle->data;
+    if (holder == self)
+        return;
+    bool keys_waiting = self->is_stdin && fd_available(self->keyboard.fd) > 0;
+    bool wanted = self->wanted || (self->is_stdin && self->is_stdout) ||
+                  (keys_waiting && self->keys_were_waiting);
+    self->keys_were_waiting = keys_waiting;
+    if (wanted && take(self))
+        channel_tell(self->channel, MESSAGE_RESUME, true, 0);
+}
+
+static uv_signal_t *on_signal(struct terminal *self, uv_loop_t *loop, int number, uv_signal_cb run) {
+    uv_signal_t *handle = malloc(sizeof *handle);
+    if (handle) {
+        uv_signal_init(loop, handle);
+        handle->data = self;
+        uv_signal_start(handle, run, number);
+    }
+    return handle;
+}
+
+void terminal_attach(struct terminal *self, uv_loop_t *loop, int master) {
+    fd_set_nonblocking(master);
+    if (watch_open(&self->master, loop, master, on_master, self) < 0)
+        return;
+    int keyboard =
+        self->is_stdin ? fcntl(0, F_DUPFD_CLOEXEC, 0) : open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (keyboard >= 0)
+        watch_open(&self->keyboard, loop, keyboard, on_keyboard, self);
+    self->resized = on_signal(self, loop, SIGWINCH, on_resized);
+    self->continued = on_signal(self, loop, SIGCONT, on_continued);
+    if ((self->ticker = malloc(sizeof *self->ticker))) {
+        uv_timer_init(loop, self->ticker);
+        self->ticker->data = self;
+        uv_timer_start(self->ticker, on_tick, TICK_MS, TICK_MS);
+    }
+    update_watches(self);
+    if (self->wanted)
+        take(self);
+}
+
+void terminal_command_stopped(struct terminal *self, int signal) {
+    if (!self->master.handle)
+        return;
+    bool needs_terminal = signal == SIGTTIN || signal == SIGTTOU;
+    bool had_terminal = holder == self;
+    if (!needs_terminal && !had_terminal)
+        return;
+    if (!needs_terminal || (self->keyboard.handle && !in_foreground(self->keyboard.fd))) {
+        show_last_output(self);
+        give_back(self);
+        // The user's shell sees its job stop. This returns after `fg` or `bg`.
+        kill(0, needs_terminal ? signal : SIGTSTP);
+    }
+    bool taken = take(self);
+    self->wanted = !taken;
+    if (taken || !needs_terminal)
+        channel_tell(self->channel, MESSAGE_RESUME, taken, 0);
+}
+
+void terminal_close(struct terminal *self) {
+    if (!self->master.handle)
+        return;
+    show_last_output(self);
+    give_back(self);
+    watch_close(&self->master);
+    watch_close(&self->keyboard);
+    watch_dispose_handle(self->resized);
+    watch_dispose_handle(self->continued);
+    watch_dispose_handle(self->ticker);
+}

@@ -1,0 +1,39 @@
+// Relays between the user's terminal and a command's own.
+//
+// pcsh takes the user's terminal (raw mode, and every key) at once when the command has it for both
+// stdin and stdout. Otherwise the command starts in its own terminal's background, and pcsh takes
+// the user's only when the command asks for it, so that `pcsh run -- git log | less` works.
+#pragma once
+
+#include "exec/watch.h"
+
+#include <stdbool.h>
+#include <termios.h>
+
+struct terminal {
+    int channel; // to the supervisor; borrowed
+    int screen;  // where output goes; borrowed
+    bool is_stdin, is_stdout;
+    struct watch keyboard, master;
+    uv_signal_t *resized, *continued;
+    uv_timer_t *ticker;
+    struct termios saved;
+    bool modes_copied; // whether the command's terminal has the user's modes
+    bool wanted;       // whether the command waits for the terminal
+    bool keys_were_waiting;
+    char keys[4096];
+    size_t key_count;
+};
+
+// Looks for a terminal among the command's three streams. Returns whether the command starts in
+// the foreground.
+bool terminal_prepare(struct terminal *terminal, const int streams[3], int channel);
+
+// Starts the relay, and takes over `master`.
+void terminal_attach(struct terminal *terminal, uv_loop_t *loop, int master);
+
+// The command was stopped by `signal`: hand it the terminal, or stop pcsh with it.
+void terminal_command_stopped(struct terminal *terminal, int signal);
+
+// Shows the last output, and gives the terminal back as it was. Harmless if never attached.
+void terminal_close(struct terminal *terminal);

@@ -1,0 +1,16 @@
+// A worker is a process that reads steps from its channel and carries them out. It decides nothing.
+#pragma once
+
+#include <sys/types.h>
+
+// Notes where the command line is in memory, so that workers can blank their copy of it.
+void worker_note_arguments(int argc, char **argv);
+
+// Forks a worker into `namespaces`. The caller owns *channel, and reaps the process.
+pid_t worker_fork(char **namespaces, int *channel);
+
+// Connects to the socket `name` in `folder`, where a keeper forks a worker. Returns the channel.
+int worker_connect(const char *folder, const char *name);
+
+// Turns this process, which has every signal blocked, into a worker.
+_Noreturn void worker_serve(int channel);

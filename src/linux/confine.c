@@ -1,0 +1,91 @@
+#include "linux/confine.h"
+
+#include "exec/fd.h"
+#include "linux/seccomp_programs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/landlock.h>
+#include <linux/seccomp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifndef LANDLOCK_ACCESS_FS_TRUNCATE
+#define LANDLOCK_ACCESS_FS_TRUNCATE (1ULL << 14)
+#endif
+
+enum { LANDLOCK_WITH_REFER = 2, LANDLOCK_WITH_TRUNCATE = 3 };
+
+int confine_set_capabilities(uint64_t mask, uint64_t inheritable) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct halves[2];
+    for (int i = 0; i < 2; i++) {
+        halves[i].effective = halves[i].permitted = (uint32_t)(mask >> (32 * i));
+        halves[i].inheritable = (uint32_t)(inheritable >> (32 * i));
+    }
+    return (int)syscall(SYS_capset, &header, halves);
+}
+
+// capabilities [NUMBER]...: keeps only these, and lets no program gain any privilege.
+static int step_capabilities(struct worker *worker, char **args) {
+    uint64_t kept = 0;
+    for (; *args; args++)
+        kept |= UINT64_C(1) << (strtoul(*args, NULL, 10) % 64);
+    for (int capability = 0; capability < 64; capability++) {
+        if (kept >> capability & 1 || prctl(PR_CAPBSET_DROP, capability) == 0)
+            continue;
+        if (errno != EINVAL)
+            return -1;
+        break;
+    }
+    return confine_set_capabilities(kept, 0) < 0 ? -1 : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
+static int allow_beneath(int ruleset, int fd, uint64_t access) {
+    struct landlock_path_beneath_attr rule = {.allowed_access = access, .parent_fd = fd};
+    return (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+}
+
+// landlock: puts the command in a domain of its own, so that it can't trace another run or look
+// into it through /proc. It also stops /proc/self/fd from reopening a host file for writing.
+static int step_landlock(struct worker *worker, char **args) {
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (version < LANDLOCK_WITH_REFER) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
+    uint64_t writing = LANDLOCK_ACCESS_FS_WRITE_FILE |
+                       (version >= LANDLOCK_WITH_TRUNCATE ? LANDLOCK_ACCESS_FS_TRUNCATE : 0);
+    // Moving a file between folders is refused in every domain that doesn't allow it by name.
+    struct landlock_ruleset_attr handled = {.handled_access_fs =
+                                                writing | LANDLOCK_ACCESS_FS_REFER};
+    SCOPED_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
+    SCOPED_FD int root = open("/", O_PATH | O_CLOEXEC);
+    if (ruleset < 0 || root < 0 || allow_beneath(ruleset, root, handled.handled_access_fs) < 0)
+        return -1;
+    // This keeps /dev/stdout working. It fails for pipes, which need no rule.
+    for (int stream = 0; stream < 3; stream++)
+        if ((fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY)
+            allow_beneath(ruleset, stream, writing);
+    return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
+}
+
+// seccomp PROGRAM
+static int step_seccomp(struct worker *worker, char **args) {
+    for (const struct seccomp_program *program = seccomp_programs; program->name; program++)
+        if (strcmp(program->name, args[0]) == 0)
+            return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program->code);
+    errno = EPROTO;
+    return -1;
+}
+
+const struct step confine_steps[] = {
+    {"capabilities", 0, step_capabilities},
+    {"landlock", 0, step_landlock},
+    {"seccomp", 1, step_seccomp},
+    {0},
+};

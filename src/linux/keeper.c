@@ -1,0 +1,201 @@
+#include "linux/keeper.h"
+
+#include "exec/channel.h"
+#include "exec/fd.h"
+#include "exec/worker.h"
+#include "linux/confine.h"
+#include "linux/process_tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define KEEPER_NAME "pcsh-keeper"
+
+enum { SWEEP_AGAIN_MS = 10 };
+
+// The first byte's lock belongs to the keeper, and tells its pid. Workers inherit the second's, so
+// that it lasts as long as the machine's mounts.
+enum { KEEPER_BYTE, MACHINE_BYTE };
+
+static int lock_file = -1;
+static pid_t *workers;
+static size_t worker_count;
+
+static struct flock byte_lock(int byte) {
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+pid_t keeper_find(const char *lock) {
+    SCOPED_FD int file = open(lock, O_RDONLY | O_CLOEXEC);
+    struct flock keeper = byte_lock(KEEPER_BYTE);
+    struct flock machine = byte_lock(MACHINE_BYTE);
+    if (file < 0 || fcntl(file, F_GETLK, &keeper) < 0 || fcntl(file, F_GETLK, &machine) < 0)
+        return 0;
+    if (keeper.l_type != F_UNLCK && keeper.l_pid > 0)
+        return keeper.l_pid;
+    return machine.l_type == F_UNLCK ? 0 : -1;
+}
+
+int keeper_signal(const char *lock, int signal) {
+    pid_t pid = keeper_find(lock);
+    SCOPED_FD int process = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    if (process < 0 || keeper_find(lock) != pid) {
+        errno = ESRCH;
+        return -1;
+    }
+    return syscall(SYS_pidfd_send_signal, process, signal, NULL, 0) < 0 ? -1 : fd_take(&process);
+}
+
+static bool is_worker(pid_t pid) {
+    for (size_t i = 0; i < worker_count; i++)
+        if (workers[i] == pid)
+            return true;
+    return false;
+}
+
+static void forget_worker(pid_t pid) {
+    for (size_t i = 0; i < worker_count; i++)
+        if (workers[i] == pid)
+            workers[i] = workers[--worker_count];
+}
+
+static void fork_worker(int listener, int signals) {
+    SCOPED_FD int channel = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    // A peer inside the machine has a pid here. It must never get a worker.
+    if (channel < 0 || getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+        peer.pid != 0 || peer.uid != getuid())
+        return;
+    pid_t *grown = realloc(workers, (worker_count + 1) * sizeof *grown);
+    pid_t pid = grown ? fork() : -1;
+    workers = grown ? grown : workers;
+    if (pid == 0) {
+        close(listener);
+        close(signals);
+        setsid();
+        worker_serve(channel);
+    }
+    if (pid > 0)
+        workers[worker_count++] = pid;
+}
+
+// Returns whether a worker died early. A command that kills or stops its own supervisor must not
+// outlive its timeout that way.
+static bool reap(void) {
+    bool orphans = false;
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        if (WIFSTOPPED(status)) {
+            kill(pid, SIGKILL);
+        } else {
+            orphans |= WIFSIGNALED(status);
+            forget_worker(pid);
+        }
+    }
+    return orphans;
+}
+
+_Noreturn static void keep(int listener) {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGCHLD);
+    sigaddset(&wanted, SIGTERM);
+    int signals = signalfd(-1, &wanted, SFD_CLOEXEC);
+    bool orphans = false;
+    while (signals >= 0 && (listener >= 0 || worker_count > 0)) {
+        struct pollfd events[] = {{listener, POLLIN, 0}, {signals, POLLIN, 0}};
+        struct signalfd_siginfo info;
+        poll(events, 2, orphans ? SWEEP_AGAIN_MS : -1);
+        if (events[0].revents)
+            fork_worker(listener, signals);
+        if (events[1].revents && read(signals, &info, sizeof info) == sizeof info) {
+            if (info.ssi_signo == SIGCHLD) {
+                orphans |= reap();
+            } else if (info.ssi_code == SI_USER && info.ssi_pid == 0) {
+                fd_close(&listener);
+                process_tree_signal(SIGTERM, NULL);
+                process_tree_signal(SIGCONT, NULL);
+            }
+        }
+        if (orphans)
+            orphans = process_tree_signal(SIGKILL, is_worker) > 0;
+    }
+    _exit(0);
+}
+
+void keeper_run_if_named(int argc, char **argv) {
+    if (argc != 4 || strcmp(argv[0], KEEPER_NAME) != 0 || getpid() != 1)
+        return;
+    int channel = (int)strtol(argv[1], NULL, 10);
+    int listener = (int)strtol(argv[2], NULL, 10);
+    fcntl((int)strtol(argv[3], NULL, 10), F_SETFD, FD_CLOEXEC);
+    prctl(PR_SET_NAME, KEEPER_NAME);
+    signal(SIGCHLD, SIG_DFL);
+    if (prctl(PR_SET_DUMPABLE, 0) < 0 ||
+        prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) < 0)
+        _exit(1);
+    channel_tell(channel, MESSAGE_EXITED, 0, 0);
+    close(channel);
+    keep(listener);
+}
+
+// lock PATH: fails with EAGAIN while the machine runs.
+static int step_lock(struct worker *worker, char **args) {
+    struct flock keeper = byte_lock(KEEPER_BYTE);
+    struct flock machine = byte_lock(MACHINE_BYTE);
+    lock_file = open(args[0], O_RDWR | O_CREAT, 0600);
+    if (lock_file < 0 || fcntl(lock_file, F_OFD_SETLK, &machine) < 0)
+        return -1;
+    return fcntl(lock_file, F_SETLK, &keeper);
+}
+
+static int keep_capabilities_over_exec(void) {
+    int count = 0;
+    while (count < 63 && prctl(PR_CAPBSET_READ, count) >= 0)
+        count++;
+    uint64_t all = (UINT64_C(1) << count) - 1;
+    if (confine_set_capabilities(all, all) < 0)
+        return -1;
+    for (int capability = 0; capability < count; capability++)
+        if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) < 0)
+            return -1;
+    return 0;
+}
+
+// keep FOLDER NAME: listens on that socket, and starts the binary afresh as the keeper, which then
+// holds neither Lua's heap nor the user's environment.
+static int step_keep(struct worker *worker, char **args) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", args[1]);
+    SCOPED_FD int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    if (listener < 0 || chdir(args[0]) < 0 || (unlink(args[1]) < 0 && errno != ENOENT) ||
+        bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(listener, SOMAXCONN) < 0 || chdir("/") < 0 || keep_capabilities_over_exec() < 0 ||
+        fcntl(worker->channel, F_SETFD, 0) < 0)
+        return -1;
+    char numbers[3][16];
+    const int passed[] = {worker->channel, listener, lock_file};
+    for (int i = 0; i < 3; i++)
+        snprintf(numbers[i], sizeof numbers[i], "%d", passed[i]);
+    char *argv[] = {KEEPER_NAME, numbers[0], numbers[1], numbers[2], NULL};
+    return execve("/proc/self/exe", argv, (char *[]){NULL});
+}
+
+const struct step keeper_steps[] = {
+    {"lock", 1, step_lock},
+    {"keep", 2, step_keep},
+    {0},
+};

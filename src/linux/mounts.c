@@ -1,0 +1,170 @@
+#include "linux/mounts.h"
+
+#include "exec/fd.h"
+#include "linux/resolve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int root = -1;
+static int last_bind = -1;
+
+static unsigned attributes(char **words) {
+    return MOUNT_ATTR_NOSUID | (steps_has_word(words, "ro") ? MOUNT_ATTR_RDONLY : 0) |
+           (steps_has_word(words, "dev") ? 0 : MOUNT_ATTR_NODEV) |
+           (steps_has_word(words, "noexec") ? MOUNT_ATTR_NOEXEC : 0);
+}
+
+static int copy_tree(int source, char **words) {
+    SCOPED_FD int tree =
+        open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
+    // Private, or what the host mounts there later would appear inside, and writable.
+    struct mount_attr change = {.attr_set = attributes(words), .propagation = MS_PRIVATE};
+    if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change))
+        return -1;
+    return fd_take(&tree);
+}
+
+static int attach(int tree, int target) {
+    if (tree < 0 || target < 0)
+        return -1;
+    return move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
+}
+
+// stage FOLDER: mounts a tmpfs there and enters it.
+static int step_stage(struct worker *worker, char **args) {
+    return mount("tmpfs", args[0], "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755") ? -1 : chdir(args[0]);
+}
+
+// root SOURCE [mount]: names the tree that targets are in, and makes it a mount if asked.
+static int step_root(struct worker *worker, char **args) {
+    if (args[1] && mount(args[0], args[0], NULL, MS_BIND, NULL) < 0)
+        return -1;
+    fd_close(&root);
+    root = resolve_exact(AT_FDCWD, args[0]);
+    return root < 0 ? -1 : 0;
+}
+
+// bind SOURCE TARGET [ro] [dev] [noexec]
+static int step_bind(struct worker *worker, char **args) {
+    fd_close(&last_bind);
+    struct stat info;
+    SCOPED_FD int source = resolve_exact(AT_FDCWD, args[0]);
+    if (source < 0 || fstat(source, &info) < 0)
+        return -1;
+    SCOPED_FD int tree = copy_tree(source, args + 2);
+    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], S_ISDIR(info.st_mode));
+    if (attach(tree, target) < 0)
+        return -1;
+    last_bind = fd_take(&tree);
+    return 0;
+}
+
+// Paths here start at the last bind's own mount, not at its name, which a running command could
+// point elsewhere in between. One that has vanished needs no cover.
+static int open_in_last_bind(const char *path) {
+    if (last_bind < 0) {
+        errno = ENOENT;
+        return -1;
+    }
+    return resolve_exact(last_bind, path);
+}
+
+static int new_filesystem(const char *type, char **words) {
+    SCOPED_FD int context = fsopen(type, FSOPEN_CLOEXEC);
+    if (context < 0)
+        return -1;
+    for (char **option = words; *option; option++) {
+        char key[32];
+        const char *value = strchr(*option, '=');
+        if (!value)
+            continue;
+        snprintf(key, sizeof key, "%.*s", (int)(value - *option), *option);
+        if (fsconfig(context, FSCONFIG_SET_STRING, key, value + 1, 0) < 0)
+            return -1;
+    }
+    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    return fsmount(context, FSMOUNT_CLOEXEC, attributes(words));
+}
+
+// hide PATH [FOLDER FILE]: covers PATH in the last bind with FOLDER or FILE, whichever fits, or
+// with a new tmpfs, in which later steps can make targets.
+static int step_hide(struct worker *worker, char **args) {
+    struct stat info;
+    SCOPED_FD int target = open_in_last_bind(args[0]);
+    if (target < 0 || fstat(target, &info) < 0)
+        return errno == ENOENT ? 0 : -1;
+    if (!args[1] || !args[2]) {
+        SCOPED_FD int fresh = new_filesystem("tmpfs", (char *[]){"mode=0555", NULL});
+        return attach(fresh, target);
+    }
+    SCOPED_FD int cover = resolve_exact(AT_FDCWD, S_ISDIR(info.st_mode) ? args[1] : args[2]);
+    SCOPED_FD int tree = cover < 0 ? -1 : copy_tree(cover, (char *[]){"ro", NULL});
+    return attach(tree, target);
+}
+
+// pin PATH [ro]: mounts PATH in the last bind on itself, so that it can't be renamed or removed.
+static int step_pin(struct worker *worker, char **args) {
+    SCOPED_FD int target = open_in_last_bind(args[0]);
+    if (target < 0)
+        return errno == ENOENT ? 0 : -1;
+    SCOPED_FD int tree = copy_tree(target, args + 1);
+    return attach(tree, target);
+}
+
+// filesystem TYPE TARGET [ro] [dev] [noexec] [KEY=VALUE]...: counts as a bind for `hide` and `pin`.
+static int step_filesystem(struct worker *worker, char **args) {
+    fd_close(&last_bind);
+    SCOPED_FD int tree = new_filesystem(args[0], args + 2);
+    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], true);
+    if (attach(tree, target) < 0)
+        return -1;
+    last_bind = fd_take(&tree);
+    return 0;
+}
+
+// link TEXT FOLDER NAME: makes a symbolic link in the target FOLDER, in place of an outdated one.
+static int step_link(struct worker *worker, char **args) {
+    char text[PATH_MAX] = "";
+    SCOPED_FD int folder = resolve_or_create(root, args[1], true);
+    if (folder < 0)
+        return -1;
+    if (readlinkat(folder, args[2], text, sizeof text - 1) > 0 && strcmp(text, args[0]) != 0)
+        unlinkat(folder, args[2], 0);
+    return symlinkat(args[0], folder, args[2]) < 0 && errno != EEXIST ? -1 : 0;
+}
+
+// folder TARGET MODE: makes it if it is missing.
+static int step_folder(struct worker *worker, char **args) {
+    SCOPED_FD int folder = resolve_in_root(root, args[0]);
+    if (folder >= 0)
+        return 0;
+    folder = resolve_or_create(root, args[0], true);
+    return folder < 0 ? -1 : fchmodat(folder, ".", (mode_t)strtoul(args[1], NULL, 8), 0);
+}
+
+// pivot [ro]: makes the tree this namespace's root, and lets go of the host's.
+static int step_pivot(struct worker *worker, char **args) {
+    struct mount_attr change = {.attr_set = attributes(args)};
+    if (mount_setattr(root, "", AT_EMPTY_PATH, &change, sizeof change) < 0 || fchdir(root) < 0 ||
+        syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0)
+        return -1;
+    fd_close(&root);
+    fd_close(&last_bind);
+    return chdir("/");
+}
+
+const struct step mount_steps[] = {
+    {"stage", 1, step_stage}, {"root", 1, step_root},   {"bind", 2, step_bind},
+    {"hide", 1, step_hide},   {"pin", 1, step_pin},     {"filesystem", 2, step_filesystem},
+    {"link", 3, step_link}, {"folder", 2, step_folder},   {"pivot", 0, step_pivot}, {0},
+};

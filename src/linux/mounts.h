@@ -1,0 +1,9 @@
+// Steps that build a sandbox's tree of mounts and enter it.
+//
+// A SOURCE is a path on the host with no link in it. A TARGET is a path in the tree that `root`
+// named; it is made if missing, and no link leads out of that tree.
+#pragma once
+
+#include "exec/steps.h"
+
+extern const struct step mount_steps[];

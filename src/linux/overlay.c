@@ -1,0 +1,60 @@
+#include "linux/overlay.h"
+
+#include "exec/fd.h"
+#include "linux/resolve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+// The kernel's own limits.
+enum { MAX_LOWER_LAYERS = 500, MAX_OPTIONS = 4096 };
+enum { TARGET, UPPER, WORK, FIRST_LOWER, MAX_FOLDERS = FIRST_LOWER + MAX_LOWER_LAYERS };
+
+// Naming folders by descriptor needs no escaping, and fits every layer in the one page of options.
+static int mount_by_descriptors(const int *folders, int count, const char *extra) {
+    char target[16];
+    char options[MAX_OPTIONS];
+    snprintf(target, sizeof target, "%d", folders[TARGET]);
+    int size = snprintf(options, sizeof options, "%.256s,upperdir=%d,workdir=%d,lowerdir=", extra,
+                        folders[UPPER], folders[WORK]);
+    for (int i = FIRST_LOWER; i < count && size < MAX_OPTIONS; i++)
+        size += snprintf(options + size, sizeof options - (size_t)size, "%s%d",
+                         i == FIRST_LOWER ? "" : ":", folders[i]);
+
+    SCOPED_FD int before = resolve_exact(AT_FDCWD, ".");
+    if (before < 0 || chdir("/proc/self/fd") < 0)
+        return -1;
+    int result = mount("overlay", target, "overlay", MS_NOSUID | MS_NODEV, options);
+    return fchdir(before) < 0 ? -1 : result;
+}
+
+// overlay OPTIONS TARGET UPPER WORK LOWER...: the first lower layer is the topmost.
+static int step_overlay(struct worker *worker, char **args) {
+    int folders[MAX_FOLDERS] = {0};
+    int count = 0;
+    char **path = args + 1;
+    errno = E2BIG;
+    while (*path && count < MAX_FOLDERS && (folders[count] = resolve_exact(AT_FDCWD, *path)) >= 0) {
+        count++;
+        path++;
+    }
+    int result = *path ? -1 : mount_by_descriptors(folders, count, args[0]);
+    while (count > 0)
+        fd_close(&folders[--count]);
+    return result;
+}
+
+// refresh OVERLAY: drops cached names, so that what the host changed in a lower layer shows.
+static int step_refresh(struct worker *worker, char **args) {
+    SCOPED_FD int context = fspick(AT_FDCWD, args[0], FSPICK_CLOEXEC);
+    return context < 0 ? -1 : fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
+}
+
+const struct step overlay_steps[] = {
+    {"overlay", 5, step_overlay},
+    {"refresh", 1, step_refresh},
+    {0},
+};

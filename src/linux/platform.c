@@ -1,0 +1,65 @@
+#include "exec/platform.h"
+
+#include "linux/confine.h"
+#include "linux/keeper.h"
+#include "linux/mounts.h"
+#include "linux/namespaces.h"
+#include "linux/overlay.h"
+#include "linux/process_tree.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { WIDE_PIPE = 1 << 20 };
+
+static const struct step *const step_tables[] = {
+    mount_steps, overlay_steps, namespace_steps, confine_steps, keeper_steps, NULL,
+};
+
+const struct step *platform_step(const char *name) {
+    for (const struct step *const *table = step_tables; *table; table++)
+        for (const struct step *step = *table; step->name; step++)
+            if (strcmp(step->name, name) == 0)
+                return step;
+    return NULL;
+}
+
+pid_t platform_fork(char **namespaces) {
+    int flags = namespace_flags(namespaces);
+    if (flags <= 0)
+        return flags < 0 ? -1 : fork();
+    return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+}
+
+void platform_close_from(int first) {
+    closefrom(first);
+}
+
+int platform_become_supervisor(void) {
+    return prctl(PR_SET_DUMPABLE, 0) < 0 ? -1 : prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void platform_signal_descendants(int signal) {
+    process_tree_signal(signal, NULL);
+}
+
+ssize_t platform_move_pipe(int from, int to, size_t size) {
+    return splice(from, NULL, to, NULL, size, SPLICE_F_NONBLOCK);
+}
+
+void platform_widen_pipe(int pipe) {
+    fcntl(pipe, F_SETPIPE_SZ, WIDE_PIPE);
+}
+
+int platform_open_terminal_peer(int master) {
+    return ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+}
+
+void platform_run_helper(int argc, char **argv) {
+    keeper_run_if_named(argc, argv);
+}
