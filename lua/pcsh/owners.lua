@@ -87,7 +87,8 @@ function M.map(worker, ids)
   if ids.kind ~= "root" then
     files.write_control(folder .. "setgroups", "deny")
   end
-  local ok, problem = files.write_control(folder .. "uid_map", map_text("uid_map", uv.getuid(), ids))
+  local ok, problem =
+    files.write_control(folder .. "uid_map", map_text("uid_map", uv.getuid(), ids))
   if ok then
     ok, problem = files.write_control(folder .. "gid_map", map_text("gid_map", uv.getgid(), ids))
   end

@@ -45,7 +45,8 @@ function M.load(key)
     return nil
   end
   if not record or type(record.image) ~= "string" or type(record.backend) ~= "string" then
-    record, damage = nil, damage or select(2, failure("bad_state", "%s is damaged", folder .. RECORD))
+    record, damage =
+      nil, damage or select(2, failure("bad_state", "%s is damaged", folder .. RECORD))
   end
   return { key = key, folder = folder, record = record, damage = damage }
 end

@@ -158,8 +158,8 @@ static int method_start(lua_State *L) {
     size_t limit = (size_t)luaL_optinteger(L, -1, 0);
     bool streamed = lua_getfield(L, 3, "on_output") != LUA_TNIL;
     for (int i = 0; i < 2; i++)
-        bound->job.captures[i] =
-            (struct capture){.limit = limit, .on_chunk = streamed ? on_chunk : NULL, .owner = bound};
+        bound->job.captures[i] = (struct capture){
+            .limit = limit, .on_chunk = streamed ? on_chunk : NULL, .owner = bound};
     size_t size;
     const char *steps = encode_steps(L, &size);
     lua_pushvalue(L, 3);

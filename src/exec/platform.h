@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-// Forks into the named, NULL-ended namespaces.
+// Forks into the named, NULL-ended namespaces, or into none with NULL. It runs no fork handlers:
+// libuv's would close descriptors whose numbers a worker has given to other files.
 pid_t platform_fork(char **namespaces);
 
 // Finds a step that only this platform has.

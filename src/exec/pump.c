@@ -83,7 +83,8 @@ void pump_advance(struct pump *pump) {
     }
     bool ended;
     if (has_backlog(pump)) {
-        ended = (pump->to_socket ? move_to_socket(pump) : move_to_pipe(pump)) < 0 && errno != EAGAIN;
+        ended =
+            (pump->to_socket ? move_to_socket(pump) : move_to_pipe(pump)) < 0 && errno != EAGAIN;
     } else {
         pump->due = fd_available(pump->from);
         ended = pump->due == 0;

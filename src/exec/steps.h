@@ -9,10 +9,10 @@
 
 struct worker {
     int channel;
-    int streams[3];   // the command's stdin, stdout and stderr, or -1
-    bool foreground;  // whether the command starts in its terminal's foreground
-    bool supervised;  // true in the process that `spawn` made
-    int scratch_parent;  // with scratch_name: what the supervisor removes when the command ends
+    int streams[3];     // the command's stdin, stdout and stderr, or -1
+    bool foreground;    // whether the command starts in its terminal's foreground
+    bool supervised;    // true in the process that `spawn` made
+    int scratch_parent; // with scratch_name: what the supervisor removes when the command ends
     const char *scratch_name;
     char detail[512]; // a failing step may say more than errno here
 };

@@ -200,7 +200,8 @@ int supervisor_spawn(struct worker *worker, const struct supervisor_options *opt
         fd_set_nonblocking(wakeup[1]) < 0 ||
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child, .sa_flags = SA_RESTART},
                   NULL) < 0 ||
-        streams_open(&self.streams, worker, options->linger) < 0 || (self.command = fork()) < 0)
+        streams_open(&self.streams, worker, options->linger) < 0 ||
+        (self.command = platform_fork(NULL)) < 0)
         return -1;
     if (self.command == 0)
         return become_command(worker, &self.streams);

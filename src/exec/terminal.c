@@ -143,7 +143,8 @@ static void on_tick(uv_timer_t *handle) {
         channel_tell(self->channel, MESSAGE_RESUME, true, 0);
 }
 
-static uv_signal_t *on_signal(struct terminal *self, uv_loop_t *loop, int number, uv_signal_cb run) {
+static uv_signal_t *on_signal(struct terminal *self, uv_loop_t *loop, int number,
+                              uv_signal_cb run) {
     uv_signal_t *handle = malloc(sizeof *handle);
     if (handle) {
         uv_signal_init(loop, handle);

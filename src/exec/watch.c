@@ -16,16 +16,20 @@ int watch_open(struct watch *watch, uv_loop_t *loop, int fd, void (*ready)(void 
     // libuv turns blocking off, which a terminal's other users would notice.
     fcntl(fd, F_SETFL, flags);
     handle->data = watch;
-    *watch = (struct watch){handle, fd, ready, owner};
+    *watch = (struct watch){handle, fd, 0, ready, owner};
     return 0;
 }
 
 static void on_ready(uv_poll_t *handle, int status, int events) {
     struct watch *watch = handle->data;
+    // libuv stops at an error, though what was sent before it can still be read.
+    if (status < 0)
+        watch_for(watch, watch->events);
     watch->ready(watch->owner);
 }
 
 void watch_for(struct watch *watch, int events) {
+    watch->events = events;
     if (watch->handle)
         uv_poll_start(watch->handle, events, on_ready);
 }

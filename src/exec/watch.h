@@ -7,6 +7,7 @@
 struct watch {
     uv_poll_t *handle;
     int fd;
+    int events;
     void (*ready)(void *owner);
     void *owner;
 };

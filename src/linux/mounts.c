@@ -41,7 +41,8 @@ static int attach(int tree, int target) {
 
 // stage FOLDER: mounts a tmpfs there and enters it.
 static int step_stage(struct worker *worker, char **args) {
-    return mount("tmpfs", args[0], "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755") ? -1 : chdir(args[0]);
+    return mount("tmpfs", args[0], "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755") ? -1
+                                                                               : chdir(args[0]);
 }
 
 // root SOURCE [mount]: names the tree that targets are in, and makes it a mount if asked.
@@ -164,7 +165,9 @@ static int step_pivot(struct worker *worker, char **args) {
 }
 
 const struct step mount_steps[] = {
-    {"stage", 1, step_stage}, {"root", 1, step_root},   {"bind", 2, step_bind},
-    {"hide", 1, step_hide},   {"pin", 1, step_pin},     {"filesystem", 2, step_filesystem},
-    {"link", 3, step_link}, {"folder", 2, step_folder},   {"pivot", 0, step_pivot}, {0},
+    {"stage", 1, step_stage}, {"root", 1, step_root},
+    {"bind", 2, step_bind},   {"hide", 1, step_hide},
+    {"pin", 1, step_pin},     {"filesystem", 2, step_filesystem},
+    {"link", 3, step_link},   {"folder", 2, step_folder},
+    {"pivot", 0, step_pivot}, {0},
 };

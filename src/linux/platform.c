@@ -30,9 +30,9 @@ const struct step *platform_step(const char *name) {
 }
 
 pid_t platform_fork(char **namespaces) {
-    int flags = namespace_flags(namespaces);
+    int flags = namespaces ? namespace_flags(namespaces) : 0;
     if (flags <= 0)
-        return flags < 0 ? -1 : fork();
+        return flags < 0 ? -1 : _Fork();
     return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 

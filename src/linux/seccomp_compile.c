@@ -34,8 +34,9 @@ static const char *const forbidden[] = {
 static const char *const missing[] = {"clone3", "openat2", "io_uring_setup", "io_uring_enter",
                                       "io_uring_register"};
 
-static const unsigned namespace_flags[] = {CLONE_NEWUSER, CLONE_NEWNS,  CLONE_NEWPID,   CLONE_NEWNET,
-                                           CLONE_NEWIPC,  CLONE_NEWUTS, CLONE_NEWCGROUP};
+static const unsigned namespace_flags[] = {CLONE_NEWUSER,  CLONE_NEWNS,  CLONE_NEWPID,
+                                           CLONE_NEWNET,   CLONE_NEWIPC, CLONE_NEWUTS,
+                                           CLONE_NEWCGROUP};
 
 // Both put text into a terminal as if it were typed.
 static const unsigned typing_requests[] = {TIOCSTI, TIOCLINUX};

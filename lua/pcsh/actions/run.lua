@@ -40,7 +40,6 @@ local function choose_target(plan, request, context)
   end
   plan.machine, plan.image = machine, record.image
   plan.limits = { cpus = record.cpus, memory = record.memory }
-  policies.add_home_mount(plan.policy, record.home_mount)
   return machines.backend_of(machine)
 end
 
@@ -54,11 +53,6 @@ local function draft_plan(request, context)
     return nil, refusal
   end
   local project = projects.find()
-  local policy
-  policy, refusal = policies.for_request(request, project)
-  if not policy then
-    return nil, refusal
-  end
   local current = project and project.current or places.home()
   return {
     image = request.image,
@@ -68,7 +62,6 @@ local function draft_plan(request, context)
     workdir = request.workdir and path.absolute(request.workdir, current),
     project = project,
     env = with_host_values(request.env),
-    policy = policy,
     timeout_ms = timeout_ms,
   }
 end
@@ -102,7 +95,10 @@ return {
     if plan then
       backend, refusal = choose_target(plan, request, context)
     end
-    if not plan or not backend then
+    if plan and backend then
+      plan.policy, refusal = policies.for_run(request, plan.project, plan.machine)
+    end
+    if not plan or not backend or not plan.policy then
       return nil, refusal
     end
     if not plan.project and not plan.workdir then

@@ -10,7 +10,9 @@ local M = {}
 ---@return string
 local function usage(name, command)
   local words = { "pcsh", name }
-  for _, argument in ipairs(command.arguments or { { name = "arg", optional = true, repeatable = true } }) do
+  for _, argument in
+    ipairs(command.arguments or { { name = "arg", optional = true, repeatable = true } })
+  do
     local word = argument.name:upper() .. (argument.repeatable and "..." or "")
     words[#words + 1] = argument.optional and "[" .. word .. "]" or word
   end

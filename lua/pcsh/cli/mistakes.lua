@@ -51,7 +51,9 @@ end
 function M.explain(name, command, words, mistake)
   local see = ("see `pcsh help %s`"):format(name)
   local kind, flag = mistake.kind, mistake.flag
-  local corrected = command.takes_command and not has_separator(words) and with_separator(command, words)
+  local corrected = command.takes_command
+    and not has_separator(words)
+    and with_separator(command, words)
   local flags = {}
   for _, known in ipairs(command.flags or {}) do
     flags[#flags + 1] = "--" .. known.name

@@ -31,10 +31,13 @@ end
 
 ---@param request pcsh.Request
 ---@param project? pcsh.Project
+---@param machine? pcsh.Machine
+---@param _definition? pcsh.Definition
 ---@return pcsh.Policy?
 ---@return pcsh.Failure?
-function M.for_request(request, project)
+function M.for_run(request, project, machine, _definition)
   local policy = M.builtin()
+  M.add_home_mount(policy, machine and machine.record and machine.record.home_mount)
   local network_rule = next(request.network or {})
   if network_rule then
     local message = "the network rule %q can't be enforced yet: a sandbox has only its own loopback"

@@ -21,7 +21,10 @@ local MANAGERS = {
   { root = { ".ghcup" } },
   { root = { ".elan" } },
   { root = { ".opam" } },
-  { root = { ".asdf", "ASDF_DATA_DIR" }, needs = { { ".asdf", "ASDF_DATA_DIR" }, { ".tool-versions" } } },
+  {
+    root = { ".asdf", "ASDF_DATA_DIR" },
+    needs = { { ".asdf", "ASDF_DATA_DIR" }, { ".tool-versions" } },
+  },
   -- The rest of ~/.cargo is a cache that cargo writes to, and credentials.
   { root = { ".cargo", "CARGO_HOME" }, needs = { { ".rustup", "RUSTUP_HOME" } } },
 }

@@ -156,7 +156,10 @@ function M.build(plan)
     require("pcsh.files").make_folder(places.config())
   end
   local config = places.config()
-  add_existing({ config, config .. "/init.lua", config .. "/lua", "~/.pi/agent/sandbox.json" }, protected)
+  add_existing(
+    { config, config .. "/init.lua", config .. "/lua", "~/.pi/agent/sandbox.json" },
+    protected
+  )
   local targets = {}
   for target in pairs(modes) do
     targets[#targets + 1] = target
@@ -167,12 +170,14 @@ function M.build(plan)
 
   local view = { shares = {}, links = {} }
   for _, target in ipairs(targets) do
-    local mode = modes[target] == "rw" and path.within_any(target, protected) and "ro" or modes[target]
+    local mode = modes[target] == "rw" and path.within_any(target, protected) and "ro"
+      or modes[target]
     local parent = M.share_of(view.shares, target)
     local shown = parent and parent.mode ~= "own" and parent.mode
     mode = layers[target] and "layered" or mode
     if not (shown == "rw" and mode ~= "own" or shown and mode == "ro") then
-      local share = { path = target, mode = mode, layer = layers[target], hidden = {}, protected = {} }
+      local share =
+        { path = target, mode = mode, layer = layers[target], hidden = {}, protected = {} }
       share.hidden = mode ~= "own" and outermost_within(share, hidden) or {}
       share.protected = mode == "rw" and outermost_within(share, protected) or {}
       view.shares[#view.shares + 1] = share

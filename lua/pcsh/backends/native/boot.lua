@@ -57,7 +57,8 @@ function M.start(site, limits, options, context)
   local mapped, refusal
   mapped, problem = owners.map(worker, site.image and site.image.ids or owners.for_host())
   if not mapped then
-    refusal = select(2, require("pcsh.backends.native.diagnose").no_namespaces("the id map", problem))
+    refusal =
+      select(2, require("pcsh.backends.native.diagnose").no_namespaces("the id map", problem))
   elseif limits.cpus or limits.memory then
     booted.cgroup, refusal = apply_limits(worker, limits, options.require_limits, context)
   end

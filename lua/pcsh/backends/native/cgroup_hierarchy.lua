@@ -31,7 +31,8 @@ function M.parse(memberships, mounts)
     end
   end
   for line in mounts:gmatch("[^\n]+") do
-    local root, point, type, options = line:match("^%S+ %S+ %S+ (%S+) (%S+) .- %- (cgroup2?) %S+ (%S+)")
+    local root, point, type, options =
+      line:match("^%S+ %S+ %S+ (%S+) (%S+) .- %- (cgroup2?) %S+ (%S+)")
     for _, name in ipairs(type == "cgroup2" and { "unified" } or controllers(options or "")) do
       if groups[name] and path.within(groups[name], root) then
         folders[name] = path.absolute(path.relative(groups[name], root), point)

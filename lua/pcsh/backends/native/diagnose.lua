@@ -81,7 +81,8 @@ function M.failed_step(outcome)
       .. " use Linux 5.19 or later, with `landlock` in the `lsm=` boot option"
     return failure("cannot_isolate", message, reason)
   elseif errno == "ENOSYS" then
-    local message = "cannot isolate: the kernel lacks a call of the %s step; use Linux 5.19 or later"
+    local message =
+      "cannot isolate: the kernel lacks a call of the %s step; use Linux 5.19 or later"
     return failure("cannot_isolate", message, name)
   elseif errno == "EPROTO" then
     local message = "the machine was started by another version of pcsh; run `pcsh stop` on it"

@@ -42,7 +42,9 @@ local function run_in(worker, site, cgroup, plan, context)
   if not result.ok and not result.timed_out and memory_kills(cgroup) > kills_before then
     local limit = require("pcsh.units").format_size(plan.limits.memory)
     result.out_of_memory = true
-    result.problem = ("out of memory: the limit is %s; use a larger --size or --memory"):format(limit)
+    result.problem = ("out of memory: the limit is %s; use a larger --size or --memory"):format(
+      limit
+    )
   end
   return result
 end
@@ -92,7 +94,12 @@ local function start_and_connect(machine, context, require_limits)
   end
   worker, problem = workers.connect(machine.folder, SOCKET)
   if not worker then
-    return require("pcsh.failure")("host_error", "cannot reach machine %q: %s", machine.key, problem)
+    return require("pcsh.failure")(
+      "host_error",
+      "cannot reach machine %q: %s",
+      machine.key,
+      problem
+    )
   end
   return worker
 end

@@ -91,7 +91,8 @@ function M.start(machine, site, socket, require_limits, context)
   end
   if booted.cgroup then
     local saved
-    saved, refusal = document.write(machine.folder .. RUNTIME, RUNTIME_VERSION, { cgroup = booted.cgroup })
+    saved, refusal =
+      document.write(machine.folder .. RUNTIME, RUNTIME_VERSION, { cgroup = booted.cgroup })
     if not saved then
       return nil, refusal
     end

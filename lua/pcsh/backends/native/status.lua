@@ -35,7 +35,11 @@ return function(run)
     features = {
       { name = "isolation", enforced = true, detail = "namespaces, Landlock and seccomp" },
       { name = "reads", enforced = true, detail = "home and credential stores are hidden" },
-      { name = "network", enforced = true, detail = "the sandbox's own loopback, and nothing else" },
+      {
+        name = "network",
+        enforced = true,
+        detail = "the sandbox's own loopback, and nothing else",
+      },
       {
         name = "deny_write",
         enforced = false,

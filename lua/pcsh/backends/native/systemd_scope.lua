@@ -50,11 +50,11 @@ function M.start(pid, limits)
   local unit = "pcsh-" .. files.unique_name() .. ".scope"
   local result = exec.run({ command = call(unit, pid, limits), timeout = WAIT_MS / 1000 })
   return result
-    and result.ok
-    and task.retry(WAIT_MS, function()
-      local folder = hierarchy.find(pid).unified
-      return folder and folder:sub(-#unit) == unit and folder or nil
-    end)
+      and result.ok
+      and task.retry(WAIT_MS, function()
+        local folder = hierarchy.find(pid).unified
+        return folder and folder:sub(-#unit) == unit and folder or nil
+      end)
     or nil
 end
 
