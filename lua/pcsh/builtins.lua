@@ -28,6 +28,10 @@ return function()
   registry.aliases:add("delete", { "remove" })
 
   registry.checks:add("size", check_size)
-  registry.backends:add("native", "pcsh.backends.native")
-  registry.sandboxes:add("dev", { image = "host", origin = "builtin" })
+  local on_macos = require("pcsh.host").platform == "macos"
+  if not on_macos then
+    registry.backends:add("native", "pcsh.backends.native")
+  end
+  local image = on_macos and "alpine:latest" or "host"
+  registry.sandboxes:add("dev", { image = image, origin = "builtin", layers = {} })
 end

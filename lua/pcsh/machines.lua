@@ -9,15 +9,22 @@ local M = {}
 ---A machine described ahead of time, and made on first use.
 ---@class pcsh.Definition
 ---@field image string
+---@field layers pcsh.Layer[] its rules, after those of the definition that it extends
 ---@field origin string what tells its machine from others of that name
+
+---@return string
+function M.default_backend()
+  return require("pcsh.host").platform == "macos" and "apple" or "native"
+end
 
 ---@param name? string
 ---@return pcsh.Backend?
 ---@return pcsh.Failure?
 function M.backend(name)
-  local backend = registry.backends:get(name or "native")
+  name = name or M.default_backend()
+  local backend = registry.backends:get(name)
   if not backend then
-    local hint = require("pcsh.suggest").hint(name or "", registry.backends.names)
+    local hint = require("pcsh.suggest").hint(name, registry.backends.names)
     return failure("unknown_backend", "unknown back end %q; %s", name, hint)
   end
   return backend
@@ -83,7 +90,7 @@ function M.create(key, wanted, context)
   local record = {
     name = key:match("^[^@]*"),
     image = wanted.image,
-    backend = wanted.backend or "native",
+    backend = wanted.backend or M.default_backend(),
     cpus = wanted.cpus,
     memory = wanted.memory,
     home_mount = wanted.home_mount,

@@ -13,10 +13,13 @@ local ready = {}
 ---Tasks resume here and never in a callback, so that the loop is not entered twice.
 local function turn()
   local task = table.remove(ready, 1)
-  if task then
-    assert(coroutine.resume(task))
-  else
+  if not task then
     uv.run("once")
+    return
+  end
+  local ok, problem = coroutine.resume(task)
+  if not ok then
+    error(debug.traceback(task, problem), 0)
   end
 end
 
@@ -32,6 +35,8 @@ function M.await(begin)
       ready[#ready + 1] = task
     end
     results = results or table.pack(...)
+    -- A timer's callback comes before the poll, which would otherwise block.
+    uv.stop()
   end)
   if not results and tasks[task] and coroutine.isyieldable() then
     asleep = true
@@ -41,6 +46,16 @@ function M.await(begin)
     turn()
   end
   return table.unpack(results, 1, results.n)
+end
+
+---Starts `body` as a task, from anywhere, and doesn't wait for it. It runs whenever other code
+---waits. An error in it is a bug, and is raised there.
+---@param body fun()
+function M.spawn(body)
+  local task = coroutine.create(body)
+  tasks[task] = true
+  ready[#ready + 1] = task
+  uv.stop()
 end
 
 ---@param milliseconds integer
@@ -78,7 +93,7 @@ function M.all(bodies)
   end
   M.await(function(wake)
     for _, body in ipairs(bodies) do
-      local task = coroutine.create(function()
+      M.spawn(function()
         local ok, problem = pcall(body)
         if not ok then
           errors[#errors + 1] = problem
@@ -88,8 +103,6 @@ function M.all(bodies)
           wake()
         end
       end)
-      tasks[task] = true
-      ready[#ready + 1] = task
     end
   end)
   if #errors > 0 then

@@ -63,6 +63,7 @@ local function draft_plan(request, context)
     project = project,
     env = with_host_values(request.env),
     timeout_ms = timeout_ms,
+    no_ask = request.no_ask,
   }
 end
 
@@ -96,7 +97,8 @@ return {
       backend, refusal = choose_target(plan, request, context)
     end
     if plan and backend then
-      plan.policy, refusal = policies.for_run(request, plan.project, plan.machine)
+      local definition = plan.machine and select(3, machines.resolve(plan.machine.key))
+      plan.policy, refusal = policies.for_run(request, plan.project, plan.machine, definition)
     end
     if not plan or not backend or not plan.policy then
       return nil, refusal
