@@ -18,6 +18,17 @@ ensure_test_user() {
   ) 9</etc/login.defs
 }
 
+# Prints who the ordinary user is: the caller, the one whom sudo serves, or the test user.
+ordinary_user() {
+  if ((EUID != 0)); then
+    id -un
+  elif [[ -n ${PCSH_TEST_USER-} ]]; then
+    echo "$PCSH_TEST_USER"
+  else
+    ensure_test_user && echo "$TEST_USER"
+  fi
+}
+
 # as_user USER [NAME=VALUE...] ARGV...: with a clean environment. Only root can change user.
 as_user() {
   local user=$1 switch=()
@@ -36,11 +47,27 @@ scratch_for() {
 # stage PATH...: copies those parts of the checkout to where any user can read them, and prints
 # the folder. A rebuild during the run then does no harm either.
 stage() {
-  local folder
+  local folder path
   folder=$(mktemp -d /tmp/pcsh-stage.XXXXXX)
-  cp -R --parents "$@" "$folder"
+  for path in "$@"; do
+    if [[ -e $path ]]; then cp -R --parents "$path" "$folder"; fi
+  done
   chmod -R a+rX "$folder"
   echo "$folder"
+}
+
+# stage_tool STAGED USER NAME: tools are large, so one is copied only if the user can't reach it.
+stage_tool() {
+  local tool
+  tool=$(realpath ".tools/$3")
+  mkdir -p "$1/.tools"
+  chmod a+rx "$1/.tools"
+  if as_user "$2" test -r "$tool/."; then
+    ln -s "$tool" "$1/.tools/$3"
+  else
+    cp -R "$tool" "$1/.tools/$3"
+    chmod -R a+rX "$1/.tools/$3"
+  fi
 }
 
 remove_tree() {
