@@ -1,26 +1,42 @@
 PREFIX ?= /usr/local
-BUILD ?= build
-LUA ?= lua5.4
 CFLAGS ?= -O2 -g
 
-WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter $(if $(WERROR),-Werror)
-HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIC
-SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-COMPILE = $(CC) -std=c11 -D_GNU_SOURCE -iquote src $(shell pkg-config --cflags lua5.4) \
-	$(WARNINGS) $(HARDENING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(SANITIZERS) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
+# linux, macos, or portable: what macOS builds, but on Linux.
+PLATFORM ?= $(if $(filter Darwin,$(shell uname -s)),macos,linux)
+BUILD ?= $(if $(filter portable,$(PLATFORM)),build/portable,build)
 
-# Each shared library would cost every start about 0.2 ms. Lua's symbols are exported for users'
-# own C modules.
-STATIC_LIBS = -Wl,-Bstatic -llua5.4-luv -llua5.4-cjson -llua5.4 \
-	$(filter -luv%,$(shell pkg-config --libs libuv-static)) -Wl,-Bdynamic -lm \
-	'-Wl,--export-dynamic-symbol=lua_*' '-Wl,--export-dynamic-symbol=luaL_*'
-
+# Whatever is not named here must compile on macOS too.
+LINUX_ONLY := src/linux/% src/broker/% src/net/% src/image/% src/bind/keeper.c src/bind/linux_%.c
 C_SOURCES := $(wildcard src/*.c src/*/*.c)
 LUA_SOURCES := $(sort $(shell find lua -name '*.lua' ! -name '*.d.lua'))
 PROGRAM_SOURCES := src/main.c src/bind/interpreter.c
-HOST_SOURCES := $(filter-out $(PROGRAM_SOURCES) src/linux/seccomp_compile.c,$(C_SOURCES))
-HOST_OBJECTS := $(HOST_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/gen/seccomp_programs.o
+
+ifeq ($(PLATFORM),linux)
+LEFT_OUT := src/portable/% src/linux/seccomp_compile.c
+GENERATED_OBJECTS := $(BUILD)/gen/seccomp_programs.o
+else
+LEFT_OUT := $(LINUX_ONLY)
+PLATFORM_FLAGS := -DPCSH_PORTABLE
+endif
+
+LUA ?= lua5.4
+SYSTEM_FLAGS := -D_GNU_SOURCE -fstack-clash-protection $(shell pkg-config --cflags lua5.4)
+LINK_FLAGS := -Wl,-z,relro,-z,now,--as-needed
+# Each shared library would cost every start about 0.2 ms. Lua's symbols are exported for users'
+# own C modules.
+PROGRAM_LIBS = -Wl,-Bstatic -llua5.4-luv -llua5.4-cjson -llua5.4 \
+	$(filter -luv%,$(shell pkg-config --libs libuv-static)) -Wl,-Bdynamic -lm \
+	'-Wl,--export-dynamic-symbol=lua_*' '-Wl,--export-dynamic-symbol=luaL_*'
+
+WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter $(if $(WERROR),-Werror)
+HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fPIC
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+COMPILE = $(CC) -std=c11 -pthread -iquote src $(SYSTEM_FLAGS) $(PLATFORM_FLAGS) \
+	$(WARNINGS) $(HARDENING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS)
+
+HOST_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT),$(C_SOURCES))
+HOST_OBJECTS := $(HOST_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(GENERATED_OBJECTS)
 PROGRAM_OBJECTS := $(PROGRAM_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/gen/embedded.o
 
 .PHONY: all demo test lint format bench install clean help compile_commands.json FORCE
@@ -71,7 +87,7 @@ help: ## List these targets
 
 $(BUILD)/pcsh: $(PROGRAM_OBJECTS) $(HOST_OBJECTS)
 	@echo "link $@"
-	@$(LINK) -o $@ $^ $(STATIC_LIBS)
+	@$(LINK) -o $@ $^ $(PROGRAM_LIBS)
 
 # The same C as a Lua module, for the unit specs.
 $(BUILD)/lib/pcsh/host.so: $(HOST_OBJECTS)

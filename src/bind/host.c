@@ -3,6 +3,14 @@
 #include <string.h>
 #include <uv.h>
 
+#if defined __APPLE__
+#define PLATFORM "macos"
+#elif defined PCSH_PORTABLE
+#define PLATFORM "portable"
+#else
+#define PLATFORM "linux"
+#endif
+
 int bind_failure(lua_State *L, int error) {
     char name[64];
     lua_pushnil(L);
@@ -13,8 +21,12 @@ int bind_failure(lua_State *L, int error) {
 
 int luaopen_pcsh_host(lua_State *L) {
     lua_newtable(L);
+    lua_pushliteral(L, PLATFORM);
+    lua_setfield(L, -2, "platform");
     bind_job(L);
     bind_system(L);
+#ifndef PCSH_PORTABLE
     bind_keeper(L);
+#endif
     return 1;
 }
