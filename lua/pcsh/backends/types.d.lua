@@ -25,7 +25,25 @@
 ---@field problem? string the cause and the fix, if it is not available
 ---@field features pcsh.Feature[]
 
+---A rule whose effect is up to the back end.
+---@alias pcsh.RuleName
+---| "allow_read" | "allow_write" | "deny_read" | "deny_write" | "ask_write"
+---| "allow_sockets" | "allow_all_sockets" | "ssh_agent"
+---| "allowed_domains" | "denied_domains" | "hosts" | "publish"
+
+---A rule that a user wrote, as `policy.written` lists it.
+---@class pcsh.WrittenRule
+---@field rule string
+---@field value any
+---@field source string
+
+---`true`: always. A function: it depends on the rule and the run; with false may come the reason.
+---@alias pcsh.Enforces table<pcsh.RuleName, true|fun(value: any, plan: pcsh.Plan): boolean, string?>
+
 ---@class pcsh.Backend
+---@field enforces? "all"|pcsh.Enforces a rule that is left out is not enforced
+---@field images? table
+---@field remove? fun(machine: pcsh.Machine): true?, pcsh.Failure? deletes what is kept outside the machine's folder; called after `stop`, with the machine locked
 ---@field status fun(): pcsh.BackendStatus
 ---@field create fun(record: pcsh.Record, save: (fun(): pcsh.Machine?, pcsh.Failure?), context: pcsh.Context): pcsh.Machine?, pcsh.Failure? may add to the record before it saves
 ---@field start fun(machine: pcsh.Machine, context: pcsh.Context): true?, pcsh.Failure?

@@ -1,0 +1,92 @@
+-- What a back end can't enforce: a user's rule refuses the run, and built-in ones are named.
+
+local failure = require("pcsh.failure")
+
+local M = {}
+
+---Other settings, such as `env`, are applied before a back end is reached.
+---@type table<pcsh.RuleName, true>
+local UP_TO_BACKEND = {
+  allow_read = true,
+  allow_write = true,
+  deny_read = true,
+  deny_write = true,
+  ask_write = true,
+  allow_sockets = true,
+  allow_all_sockets = true,
+  ssh_agent = true,
+  allowed_domains = true,
+  denied_domains = true,
+  hosts = true,
+  publish = true,
+}
+
+---The built-in rules that keep a command from something.
+local BUILT_IN = { "deny_read", "deny_write", "ask_write", "allowed_domains" }
+
+---@param enforces pcsh.Enforces
+---@param written pcsh.WrittenRule
+---@param plan pcsh.Plan
+---@return boolean
+---@return string? reason
+local function holds(enforces, written, plan)
+  local declared = enforces[written.rule]
+  if not UP_TO_BACKEND[written.rule] or written.value == false or declared == true then
+    return true
+  elseif type(declared) == "function" then
+    return declared(written.value, plan)
+  end
+  return false
+end
+
+---Refuses a plan whose policy has a rule that a user wrote and the back end can't enforce.
+---@param name string the back end's
+---@param backend pcsh.Backend
+---@param plan pcsh.Plan
+---@return true?
+---@return pcsh.Failure?
+function M.check(name, backend, plan)
+  local enforces = backend.enforces or {}
+  if type(enforces) ~= "table" then
+    return true
+  end
+  for _, written in ipairs(plan.policy.written or {}) do
+    local enforced, reason = holds(enforces, written, plan)
+    if not enforced then
+      local value = written.value
+      local _, refusal = failure(
+        "unenforceable",
+        "the back end %q cannot enforce %s%s, from %s%s; remove that rule, or use another back end",
+        name,
+        written.rule,
+        value == true and "" or " " .. require("pcsh.text").quote(tostring(value)),
+        written.source,
+        reason and ": " .. reason or ""
+      )
+      refusal.details = { rule = written.rule, source = written.source }
+      return nil, refusal
+    end
+  end
+  return true
+end
+
+---The built-in rules that a back end doesn't always enforce.
+---@param backend pcsh.Backend
+---@return pcsh.RuleName[]
+function M.unenforced(backend)
+  local enforces, names = backend.enforces or {}, {}
+  for _, rule in ipairs(type(enforces) == "table" and BUILT_IN or {}) do
+    names[#names + 1] = enforces[rule] ~= true and rule or nil
+  end
+  return names
+end
+
+---@param name string the back end's
+---@param unenforced string[]
+---@return string? sentence none if all are enforced
+function M.describe(name, unenforced)
+  local sentence = 'The back end "%s" does not enforce these built-in rules: %s.'
+  return #unenforced > 0 and sentence:format(name, table.concat(unenforced, ", ")) or nil
+end
+
+return M
