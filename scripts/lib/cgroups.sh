@@ -1,6 +1,21 @@
 # shellcheck shell=bash
 # Cgroups beneath our own, handed to the test user so that pcsh can enforce sizes there.
 
+# Then pcsh asks systemd for each cgroup, and none is made here.
+systemd_owns_cgroups() {
+  [[ -d /run/systemd/system && -e /sys/fs/cgroup/cgroup.controllers ]]
+}
+
+# start_scope_manager USER: succeeds if there is a systemd that the user can ask.
+start_scope_manager() {
+  local uid
+  uid=$(id -u "$1")
+  systemd_owns_cgroups || return
+  ((uid == 0)) && return
+  ((EUID != 0)) || systemctl start "user@$uid.service"
+  [[ -S /run/user/$uid/bus ]]
+}
+
 # Prints our own cgroup folder in each hierarchy whose children can limit memory or CPU.
 own_cgroups() {
   local controllers path folder

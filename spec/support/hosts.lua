@@ -22,6 +22,7 @@ hosts.with_masked_proc = after("mount --no-mtab --bind /dev/null /proc/uptime")
 hosts.without_cgroups = after([[
 for target in $(findmnt --list --noheadings --types cgroup,cgroup2 --output TARGET); do
   mount --no-mtab -o remount,bind,ro "$target"
-done]])
+done
+[ ! -d /run/systemd ] || mount --no-mtab -t tmpfs none /run/systemd]])
 
 return hosts

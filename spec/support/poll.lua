@@ -3,8 +3,8 @@ local uv = require("luv")
 
 local poll = {}
 
--- Generous, because it is only ever reached by a spec that fails.
-poll.DEADLINE = 10
+-- Generous, because it is only ever reached by a spec that fails. An emulated host needs more.
+poll.DEADLINE = 10 * (tonumber(os.getenv("PCSH_TEST_SLOWNESS")) or 1)
 
 function poll.now()
   return uv.hrtime() / 1e9

@@ -48,7 +48,12 @@ end
 ---@return string? folder of the scope, once the process is in it; systemd removes it
 function M.start(pid, limits)
   local unit = "pcsh-" .. files.unique_name() .. ".scope"
-  local result = exec.run({ command = call(unit, pid, limits), timeout = WAIT_MS / 1000 })
+  local result = exec.run({
+    command = call(unit, pid, limits),
+    -- The caller's own variables are missing under cron or sudo, and may name a bus without systemd.
+    env = { XDG_RUNTIME_DIR = "/run/user/" .. math.tointeger(uv.getuid()) },
+    timeout = WAIT_MS / 1000,
+  })
   return result
       and result.ok
       and task.retry(WAIT_MS, function()
