@@ -1,16 +1,13 @@
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+DEPS := scripts/deps
 
-# linux, macos, or portable: what macOS builds, but on Linux.
-PLATFORM ?= $(if $(filter Darwin,$(shell uname -s)),macos,linux)
-BUILD ?= $(if $(filter portable,$(PLATFORM)),build/portable,build)
+# linux or macos; or, on Linux, portable (what macOS builds) or cross (that, compiled for macOS).
+PLATFORM := $(if $(filter Darwin,$(shell uname -s)),macos,linux)
+BUILD ?= build$(if $(filter portable cross,$(PLATFORM)),/$(PLATFORM))
 
 # Whatever is not named here must compile on macOS too.
 LINUX_ONLY := src/linux/% src/broker/% src/net/% src/image/% src/bind/keeper.c src/bind/linux_%.c
-C_SOURCES := $(wildcard src/*.c src/*/*.c)
-LUA_SOURCES := $(sort $(shell find lua -name '*.lua' ! -name '*.d.lua'))
-PROGRAM_SOURCES := src/main.c src/bind/interpreter.c
-
 ifeq ($(PLATFORM),linux)
 LEFT_OUT := src/portable/% src/linux/seccomp_compile.c
 GENERATED_OBJECTS := $(BUILD)/gen/seccomp_programs.o
@@ -19,14 +16,12 @@ LEFT_OUT := $(LINUX_ONLY)
 PLATFORM_FLAGS := -DPCSH_PORTABLE
 endif
 
-LUA ?= lua5.4
-SYSTEM_FLAGS := -D_GNU_SOURCE -fstack-clash-protection $(shell pkg-config --cflags lua5.4)
-LINK_FLAGS := -Wl,-z,relro,-z,now,--as-needed
-# Each shared library would cost every start about 0.2 ms. Lua's symbols are exported for users'
-# own C modules.
-PROGRAM_LIBS = -Wl,-Bstatic -llua5.4-luv -llua5.4-cjson -llua5.4 \
-	$(filter -luv%,$(shell pkg-config --libs libuv-static)) -Wl,-Bdynamic -lm \
-	'-Wl,--export-dynamic-symbol=lua_*' '-Wl,--export-dynamic-symbol=luaL_*'
+C_SOURCES := $(wildcard src/*.c src/*/*.c)
+LUA_SOURCES := $(sort $(shell find lua -name '*.lua' ! -name '*.d.lua'))
+PROGRAM_SOURCES := src/main.c src/bind/interpreter.c
+HOST_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT),$(C_SOURCES))
+HOST_OBJECTS := $(HOST_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(GENERATED_OBJECTS)
+PROGRAM_OBJECTS := $(PROGRAM_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/gen/embedded.o
 
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter $(if $(WERROR),-Werror)
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fPIC
@@ -35,37 +30,57 @@ COMPILE = $(CC) -std=c11 -pthread -iquote src $(SYSTEM_FLAGS) $(PLATFORM_FLAGS) 
 	$(WARNINGS) $(HARDENING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS)
 
-HOST_SOURCES := $(filter-out $(PROGRAM_SOURCES) $(LEFT_OUT),$(C_SOURCES))
-HOST_OBJECTS := $(HOST_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(GENERATED_OBJECTS)
-PROGRAM_OBJECTS := $(PROGRAM_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/gen/embedded.o
-
-.PHONY: all demo test lint format bench install clean help compile_commands.json FORCE
+.PHONY: all demo test portable cross test-fresh test-old-kernel lint format bench install \
+	uninstall deb clean help compile_commands.json FORCE
 .DELETE_ON_ERROR:
+MAKEFLAGS += --no-print-directory
 
-all: $(BUILD)/pcsh $(BUILD)/lib/pcsh/host.so ## Build build/pcsh (DEBUG=1 keeps Lua's line numbers; SANITIZE=1 adds ASan and UBSan)
+all: $(BUILD)/pcsh ## Build build/pcsh (DEBUG=1 keeps Lua's line numbers; SANITIZE=1 adds ASan and UBSan)
+
+# Where Lua and libuv come from.
+LIBRARIES := scripts/make/$(if $(filter macos cross,$(PLATFORM)),$(PLATFORM),debian).mk
+include $(LIBRARIES)
 
 demo: ## Install what is missing, build, and run a command in a sandbox
-	@scripts/deps build
-	@$(MAKE) --no-print-directory all
+	@$(DEPS) build
+	@$(MAKE) all
 	@scripts/demo
 
 test: ## Install what is missing, build, and run the specs
-	@scripts/deps test
-	@$(MAKE) --no-print-directory all
+	@$(DEPS) test
+	@$(MAKE) all portable
+	@if [ -n "$$CI" ] || [ -d .tools/zig ] || command -v micromamba >/dev/null; then $(MAKE) cross; \
+	else echo "test: leaving out \`make cross\`, which needs micromamba" >&2; fi
 	@scripts/test
 
+portable: ## On Linux: build what macOS builds, as build/portable/pcsh
+	@$(MAKE) PLATFORM=portable BUILD=$(BUILD)/portable
+
+cross: portable ## On Linux: check that the C compiles and links for arm64 macOS
+	@$(DEPS) cross
+	@$(MAKE) PLATFORM=cross BUILD=$(BUILD)/cross PORTABLE_BUILD=$(BUILD)/portable SANITIZE=
+
+test-fresh: ## As root: try `make demo` in a new Debian, for root and for a user
+	@$(DEPS) fresh
+	@scripts/test-fresh
+
+test-old-kernel: ## As root: run specs on Linux 6.1 with systemd, under QEMU (SPECS="FILE...")
+	@$(DEPS) old-kernel
+	@$(MAKE) all
+	@scripts/test-old-kernel $(SPECS)
+
 lint: ## Check formatting, lint, and check types
-	@scripts/deps lint
-	@$(MAKE) --no-print-directory all compile_commands.json
+	@$(DEPS) lint
+	@$(MAKE) all compile_commands.json
 	@scripts/lint
 
 format: ## Format all code
-	@scripts/deps lint
+	@$(DEPS) lint
 	@scripts/format
 
 bench: ## Compare speed and memory with peers
-	@scripts/deps bench
-	@$(MAKE) --no-print-directory all
+	@$(DEPS) bench
+	@$(MAKE) all
 	@scripts/bench/run
 
 install: $(BUILD)/pcsh ## Install under $(DESTDIR)$(PREFIX)
@@ -83,18 +98,13 @@ clean: ## Remove all that was built
 	rm -rf $(BUILD)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z_.]+:.*## / { printf "%-22s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z_.-]+:.*## / { printf "%-22s %s\n", $$1, $$2 }' Makefile
 
-$(BUILD)/pcsh: $(PROGRAM_OBJECTS) $(HOST_OBJECTS)
+$(BUILD)/pcsh: $(PROGRAM_OBJECTS) $(HOST_OBJECTS) $(LIBRARY_OBJECTS)
 	@echo "link $@"
 	@$(LINK) -o $@ $^ $(PROGRAM_LIBS)
 
-# The same C as a Lua module, for the unit specs.
-$(BUILD)/lib/pcsh/host.so: $(HOST_OBJECTS)
-	@mkdir -p $(@D)
-	@$(LINK) -shared -o $@ $^ -llua5.4-luv -luv
-
-$(BUILD)/obj/%.o: src/%.c Makefile
+$(BUILD)/obj/%.o: src/%.c Makefile $(LIBRARIES) | $(SET_UP)
 	@mkdir -p $(@D)
 	@echo "compile $<"
 	@$(COMPILE) -MMD -c -o $@ $<
@@ -108,7 +118,7 @@ $(BUILD)/gen/embed.args: FORCE
 	@echo $(if $(DEBUG),debug,strip) $(LUA_SOURCES) >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
-$(BUILD)/gen/embedded.c: scripts/embed.lua $(BUILD)/gen/embed.args $(LUA_SOURCES)
+$(BUILD)/gen/embedded.c: scripts/embed.lua $(BUILD)/gen/embed.args $(LUA_SOURCES) | $(SET_UP)
 	@xargs $(LUA) scripts/embed.lua <$(BUILD)/gen/embed.args >$@
 
 $(BUILD)/gen/seccomp_programs.c: $(BUILD)/obj/linux/seccomp_compile.o

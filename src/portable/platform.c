@@ -50,6 +50,10 @@ void platform_signal_descendants(int signal) {
     process_tree_signal(signal);
 }
 
+bool platform_has_orphans(void) {
+    return process_tree_signal(0) > 0;
+}
+
 // The caller has polled, and a pipe that polls as writable takes PIPE_BUF bytes without blocking.
 ssize_t platform_move_pipe(int from, int to, size_t size) {
     char bytes[PIPE_BUF];

@@ -46,15 +46,17 @@ static size_t gather(struct process *list, size_t count) {
     return members;
 }
 
-void process_tree_signal(int signal) {
+int process_tree_signal(int signal) {
     size_t count;
     struct process *list = processes_list(&count);
     if (!list)
-        return;
+        return 0;
     count = gather(list, count);
     free(known);
     known = list;
     known_count = count;
+    int signalled = 0;
     for (size_t i = 0; i < count; i++)
-        kill(list[i].pid, signal);
+        signalled += kill(list[i].pid, signal) == 0;
+    return signalled;
 }
