@@ -45,9 +45,12 @@ static int hoist(struct removal *removal, int parent, const char *name) {
 static int remove_entry(struct removal *removal, int parent, const char *name, int depth) {
     if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
         return 0;
+    int refusal = errno;
     if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
         return 0;
     SCOPED_FD int folder = open_folder(parent, name);
+    if (folder < 0 && (errno == ENOTDIR || errno == ELOOP))
+        errno = refusal;
     if (folder < 0)
         return errno == ENOENT ? 0 : -1;
     if (depth == MAX_DEPTH)

@@ -1,0 +1,107 @@
+#include "image/entry.h"
+
+#include "exec/remove_tree.h"
+#include "image/whiteout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const char OVERLAY_ATTRIBUTES[] = "user.overlay.";
+
+int entry_fail(struct unpacking *self, struct archive *archive) {
+    int error = lib.archive_errno(archive);
+    self->problem = lib.archive_error_string(archive);
+    errno = archive == self->writer && error > 0 ? error : EBADMSG;
+    return -1;
+}
+
+// The writer only warns of an owner or an attribute that it could not set, whatever the cause.
+static int check_written(struct unpacking *self, int status) {
+    int error = status == ARCHIVE_OK ? 0 : lib.archive_errno(self->writer);
+    bool full = error == ENOSPC || error == EDQUOT;
+    return status < ARCHIVE_WARN || full ? entry_fail(self, self->writer) : 0;
+}
+
+// An entry replaces whatever has its name, but a folder merges with a folder.
+static int make_way(const char *path, struct archive_entry *entry) {
+    const char *original = lib.archive_entry_hardlink(entry);
+    struct stat present;
+    struct stat linked;
+    if (lstat(path, &present) < 0)
+        return 0;
+    if (original && lstat(original, &linked) == 0 && linked.st_ino == present.st_ino &&
+        linked.st_dev == present.st_dev)
+        return 0;
+    bool merges = S_ISDIR(present.st_mode) && lib.archive_entry_filetype(entry) == AE_IFDIR;
+    return merges ? 0 : remove_tree(AT_FDCWD, path);
+}
+
+// These would be instructions to the overlay that the layer later lies in.
+static void drop_overlay_attributes(struct archive_entry *entry) {
+    const char *name;
+    const void *value;
+    size_t size;
+    lib.archive_entry_xattr_reset(entry);
+    while (lib.archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK) {
+        if (strncmp(name, OVERLAY_ATTRIBUTES, strlen(OVERLAY_ATTRIBUTES)) == 0) {
+            lib.archive_entry_xattr_clear(entry);
+            return;
+        }
+    }
+}
+
+static int64_t mapped(int64_t id, int64_t last) {
+    return id >= 0 && id <= last ? id : 0;
+}
+
+static int copy_data(struct unpacking *self, int64_t size) {
+    const void *block;
+    size_t length;
+    la_int64_t offset;
+    for (int64_t done = 0;; done = offset + (int64_t)length) {
+        int status = lib.archive_read_data_block(self->reader, &block, &length, &offset);
+        if (status == ARCHIVE_EOF)
+            return 0;
+        if (status < ARCHIVE_WARN) {
+            // Some builders leave out the padding after the last file, and Docker accepts that.
+            self->ended = done == size;
+            return self->ended ? 0 : entry_fail(self, self->reader);
+        }
+        if (lib.archive_write_data_block(self->writer, block, length, offset) < ARCHIVE_OK)
+            return entry_fail(self, self->writer);
+        self->on_progress(self);
+    }
+}
+
+int entry_write(struct unpacking *self, struct archive_entry *entry) {
+    char path[PATH_MAX];
+    const char *name = lib.archive_entry_pathname(entry);
+    size_t length = (size_t)snprintf(path, sizeof path, "%s", name ? name : "");
+    if (length >= sizeof path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    while (length > 1 && path[length - 1] == '/')
+        path[--length] = '\0';
+    if (whiteout_is(path))
+        return whiteout_apply(self->layer, path);
+    if (make_way(path, entry) < 0)
+        return -1;
+    // No user namespace can make a device, and a sandbox has a /dev of its own.
+    mode_t type = lib.archive_entry_filetype(entry);
+    if (type == AE_IFCHR || type == AE_IFBLK)
+        return 0;
+
+    drop_overlay_attributes(entry);
+    lib.archive_entry_set_uid(entry, mapped(lib.archive_entry_uid(entry), self->last_uid));
+    lib.archive_entry_set_gid(entry, mapped(lib.archive_entry_gid(entry), self->last_gid));
+    int64_t size = lib.archive_entry_size(entry);
+    if (check_written(self, lib.archive_write_header(self->writer, entry)) < 0 ||
+        (size > 0 && copy_data(self, size) < 0))
+        return -1;
+    return check_written(self, lib.archive_write_finish_entry(self->writer));
+}

@@ -1,0 +1,124 @@
+#include "image/unpack.h"
+
+#include "exec/fd.h"
+#include "image/entry.h"
+#include "linux/resolve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { ARCHIVE, ROOT, LAYER, LAST_UID, LAST_GID, MAX_BYTES, MAX_ENTRIES, ARGUMENTS };
+enum { READ_SIZE = 256 << 10, REPORT_EVERY = 1 << 20 };
+
+// Links and `..` need no checks: they lead nowhere but the root.
+enum {
+    KEPT =
+        ARCHIVE_EXTRACT_OWNER | ARCHIVE_EXTRACT_PERM | ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_XATTR
+};
+
+static int64_t bytes, entries, reported;
+
+static void report(struct unpacking *self) {
+    reported = lib.archive_filter_bytes(self->reader, -1);
+    dprintf(STDOUT_FILENO, "%" PRId64 " %" PRId64 " %" PRId64 "\n", reported, bytes, entries);
+}
+
+static void report_sometimes(struct unpacking *self) {
+    if (lib.archive_filter_bytes(self->reader, -1) - reported >= REPORT_EVERY)
+        report(self);
+}
+
+// With noexec, because the C library would otherwise load its modules from the image.
+static int enter(const char *root) {
+    struct mount_attr change = {.attr_set =
+                                    MOUNT_ATTR_NOEXEC | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOSUID};
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+        mount(root, root, NULL, MS_BIND, NULL) < 0 ||
+        mount_setattr(AT_FDCWD, root, 0, &change, sizeof change) < 0 || chroot(root) < 0)
+        return -1;
+    return chdir("/");
+}
+
+static int open_archives(struct unpacking *self, int file) {
+    // In any other locale libarchive would normalize names.
+    setlocale(LC_ALL, "C");
+    umask(022);
+    if (!(self->reader = lib.archive_read_new()) || !(self->writer = lib.archive_write_disk_new()))
+        return -1;
+    lib.archive_read_support_filter_gzip(self->reader);
+    lib.archive_read_support_filter_zstd(self->reader);
+    lib.archive_read_support_format_tar(self->reader);
+    lib.archive_read_support_format_empty(self->reader);
+    lib.archive_write_disk_set_options(self->writer, KEPT);
+    return lib.archive_read_open_fd(self->reader, file, READ_SIZE) < ARCHIVE_WARN
+               ? entry_fail(self, self->reader)
+               : 0;
+}
+
+// On a failure *name is the entry's, if there is one.
+static int write_entries(struct unpacking *self, char **args, const char **name) {
+    int64_t max_bytes = strtoll(args[MAX_BYTES], NULL, 10);
+    int64_t max_entries = strtoll(args[MAX_ENTRIES], NULL, 10);
+    while (!self->ended) {
+        struct archive_entry *entry;
+        int status = lib.archive_read_next_header(self->reader, &entry);
+        if (status == ARCHIVE_EOF)
+            break;
+        if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+            return entry_fail(self, self->reader);
+        int64_t size = lib.archive_entry_size(entry);
+        if (++entries > max_entries || size < 0 || size > max_bytes - bytes) {
+            errno = entries > max_entries ? EOVERFLOW : ERANGE;
+            return -1;
+        }
+        bytes += size;
+        if (entry_write(self, entry) < 0) {
+            *name = lib.archive_entry_pathname(entry);
+            return -1;
+        }
+    }
+    report(self);
+    return lib.archive_write_close(self->writer) < ARCHIVE_WARN ? entry_fail(self, self->writer)
+                                                                : 0;
+}
+
+// unpack ARCHIVE ROOT LAYER LAST_UID LAST_GID MAX_BYTES MAX_ENTRIES: ROOT is the folder LAYER, or
+// an overlay that writes to it, and becomes the process's root. Prints lines of three numbers: the
+// archive's bytes read, and the bytes and entries unpacked. Fails with ERANGE past MAX_BYTES,
+// EOVERFLOW past MAX_ENTRIES, and ELIBACC without libarchive.
+static int step_unpack(struct worker *worker, char **args) {
+    SCOPED_FD int file = open(args[ARCHIVE], O_RDONLY | O_CLOEXEC);
+    SCOPED_FD int layer = file < 0 ? -1 : resolve_exact(AT_FDCWD, args[LAYER]);
+    if (layer < 0)
+        return -1;
+    const char *name = NULL;
+    struct unpacking self = {
+        .layer = layer,
+        .last_uid = strtoll(args[LAST_UID], NULL, 10),
+        .last_gid = strtoll(args[LAST_GID], NULL, 10),
+        .problem = libarchive_load(),
+        .on_progress = report_sometimes,
+    };
+    errno = ELIBACC;
+    if (!self.problem && enter(args[ROOT]) == 0 && open_archives(&self, file) == 0 &&
+        write_entries(&self, args, &name) == 0)
+        return 0;
+    int error = errno;
+    snprintf(worker->detail, sizeof worker->detail, "%.200s%s%s", name ? name : "",
+             name ? ": " : "", self.problem ? self.problem : strerror(error));
+    errno = error;
+    return -1;
+}
+
+const struct step unpack_steps[] = {
+    {"unpack", ARGUMENTS, step_unpack},
+    {0},
+};
