@@ -12,6 +12,9 @@ local M = {}
 
 local IMAGE_IDS = 65535
 
+M.ONE_ID = "an image has only one id here, so root owns all its files, and chown and other users"
+  .. " have no effect"
+
 ---@class pcsh.IdRange
 ---@field first integer
 ---@field count integer
@@ -19,6 +22,7 @@ local IMAGE_IDS = 65535
 
 ---@class pcsh.Ids
 ---@field kind "user"|"single"|"subordinate"|"root"
+---@field key? string for an image: tells apart the ways in which its files are owned on disk
 ---@field uids? pcsh.IdRange
 ---@field gids? pcsh.IdRange
 ---@field missing? string why an image gets only one id, and the fix
@@ -31,7 +35,7 @@ end
 ---@return pcsh.Ids
 function M.for_images()
   if uv.getuid() == 0 then
-    return { kind = "root" }
+    return { kind = "root", key = "root" }
   end
   return require("pcsh.subordinate_ids").find(IMAGE_IDS)
 end
@@ -81,7 +85,11 @@ end
 function M.map(worker, ids)
   local pid = worker.job:pid()
   if ids.kind == "subordinate" then
-    return map_with_helpers(pid, ids)
+    local present = ids.uids and ids or M.for_images()
+    if present.key ~= ids.key then
+      return nil, present.missing or "the subordinate ids have changed"
+    end
+    return map_with_helpers(pid, present)
   end
   local folder = "/proc/" .. pid .. "/"
   if ids.kind ~= "root" then

@@ -21,16 +21,17 @@ end
 ---@return true?
 ---@return pcsh.Failure?
 local function remove(folder)
-  if uv.fs_rmdir(folder) or not host.file_kind(folder) then
+  if uv.fs_rmdir(folder) or uv.fs_unlink(folder) or not host.file_kind(folder) then
     return true
   end
   return require("pcsh.owners").remove_tree(folder)
 end
 
-local function sweep()
+function M.sweep()
   for _, name in ipairs(files.list(parent())) do
     local folder = parent() .. "/" .. name
-    local lock <close> = host.file_kind(folder) and locks.acquire(folder)
+    local kind = host.file_kind(folder)
+    local lock <close> = kind and locks.acquire(kind == "folder" and folder .. "/." or folder)
     if lock then
       remove(folder)
     end
@@ -55,19 +56,37 @@ Scratch.__close = Scratch.close
 ---@return pcsh.Scratch?
 ---@return pcsh.Failure?
 function M.make()
-  sweep()
+  M.sweep()
   local problem
   -- Another pcsh's sweep can take a folder before it is locked.
   for _ = 1, MAX_TRIES do
     local folder = parent() .. "/" .. files.unique_name()
     local made, lock
     made, problem = files.make_folder(folder)
-    lock = made and locks.acquire(folder)
-    if lock and host.file_kind(folder) == "folder" then
+    -- Without the dot, a missing folder would be made as a file.
+    lock = made and locks.acquire(folder .. "/.")
+    if lock then
       return setmetatable({ folder = folder, lock = lock }, Scratch)
     end
   end
   return failure("host_error", "cannot make a folder in %s: %s", parent(), problem or "it is busy")
+end
+
+---Waits until no other pcsh has the turn of this name. Returns nothing if the time runs out.
+---@param name string
+---@param wait_ms integer
+---@return table? turn to close
+function M.take_turn(name, wait_ms)
+  local path = parent() .. "/turn-" .. name
+  files.make_folder(parent())
+  local lock = locks.acquire(path, { wait_ms = wait_ms })
+  return lock
+    and setmetatable({}, {
+      __close = function()
+        uv.fs_unlink(path)
+        lock:release()
+      end,
+    })
 end
 
 ---Takes a folder out of the stored state in one step, and then removes it. This needs no free
@@ -78,14 +97,14 @@ end
 function M.discard(folder)
   local doomed = parent() .. "/" .. files.unique_name()
   files.make_folder(parent())
-  local _ <close> = host.file_kind(folder) and locks.acquire(folder)
+  local _ <close> = locks.acquire(folder .. "/.")
   local moved, problem, errno = uv.fs_rename(folder, doomed)
   if errno == "ENOSPC" or errno == "EDQUOT" then
     return remove(folder)
   elseif not moved then
     return failure("host_error", "cannot remove %s: %s", folder, problem)
   end
-  sweep()
+  M.sweep()
   return remove(doomed)
 end
 

@@ -2,12 +2,9 @@
 
 local uv = require("luv")
 local files = require("pcsh.files")
-local host = require("pcsh.host")
+local programs = require("pcsh.programs")
 
 local M = {}
-
--- Never PATH: a sandbox may have written to one of its folders.
-local PROGRAM_FOLDERS = { "/usr/bin/", "/run/wrappers/bin/", "/usr/local/bin/", "/bin/" }
 
 ---@param text string as in /etc/subuid
 ---@param names table<string, true> the user's name and number
@@ -24,14 +21,23 @@ function M.parse(text, names, most)
   return best
 end
 
----@param name string
----@return string?
-local function find_program(name)
-  for _, folder in ipairs(PROGRAM_FOLDERS) do
-    if host.file_kind(folder .. name) then
-      return folder .. name
-    end
+---Inside a container, the ids in /etc/subuid need not exist.
+---@param map string as in /proc/self/uid_map
+---@param range { first: integer, count: integer }
+---@return boolean
+function M.is_mapped(map, range)
+  local covered = 0
+  for first, count in map:gmatch("(%d+) +%d+ +(%d+)") do
+    local last = math.min(tonumber(first) + tonumber(count), range.first + range.count)
+    covered = covered + math.max(last - math.max(tonumber(first), range.first), 0)
   end
+  return covered == range.count
+end
+
+---@param why string
+---@return pcsh.Ids
+local function single(why)
+  return { kind = "single", key = "single", missing = why }
 end
 
 ---@param most integer how many ids are of use
@@ -40,23 +46,25 @@ function M.find(most)
   local number = ("%d"):format(uv.getuid())
   local user = (uv.os_get_passwd() or {}).username or number
   local ids = { kind = "subordinate" }
-  for field, id in pairs({ uids = "uid", gids = "gid" }) do
+  for _, id in ipairs({ "uid", "gid" }) do
     local text = files.read("/etc/sub" .. id) or ""
     local range = M.parse(text, { [user] = true, [number] = true }, most)
-    local program = find_program("new" .. id .. "map")
+    local program = programs.find("new" .. id .. "map")
     if not range then
       local fix = "`sudo usermod --add-subuids 200000-265535 --add-subgids 200000-265535 %s`"
       local why = "%s has no subordinate ids; give them a free range, as with " .. fix
-      return { kind = "single", missing = why:format(user, user) }
+      return single(why:format(user, user))
     elseif not program then
-      return { kind = "single", missing = "newuidmap is missing; run `sudo apt install uidmap`" }
+      return single("newuidmap is missing; run `sudo apt install uidmap`")
+    elseif not M.is_mapped(files.read("/proc/self/" .. id .. "_map") or "", range) then
+      return single("this container lacks the ids in /etc/sub" .. id .. "; choose ids that it has")
     end
-    ids[field] = { first = range.first, count = range.count, program = program }
+    ids[id .. "s"] = { first = range.first, count = range.count, program = program }
   end
   if (files.read("/proc/self/status") or ""):find("NoNewPrivs:%s*1") then
-    local why = "newuidmap can't work under no_new_privs; start pcsh from an ordinary shell"
-    return { kind = "single", missing = why }
+    return single("newuidmap can't work under no_new_privs; start pcsh from an ordinary shell")
   end
+  ids.key = ("%d-%d-%d-%d"):format(ids.uids.first, ids.uids.count, ids.gids.first, ids.gids.count)
   return ids
 end
 

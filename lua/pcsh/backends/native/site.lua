@@ -4,39 +4,84 @@ local layout = require("pcsh.backends.native.layout")
 
 local M = {}
 
----A pulled image. It can't be removed until it is closed.
----@class pcsh.Image
----@field id string
----@field layers string[] folders, the topmost first
----@field env table<string, string>
----@field workdir? string
----@field ids pcsh.Ids whose ids its files have
+---Closing it lets go of its image, and removes an ephemeral run's changes.
+local Site = {}
+
+function Site:__close()
+  local _ <close> = self.image
+  local _ <close> = self.scratch
+end
 
 ---@param reference string
----@param _context pcsh.Context
+---@param context pcsh.Context
+---@param timeout_ms? integer how long a pull may go without progress
 ---@return pcsh.Image? image nothing for `host`
 ---@return pcsh.Failure?
-function M.open_image(reference, _context)
+function M.open_image(reference, context, timeout_ms)
   if reference ~= "host" then
-    local message = 'cannot use the image %q: "host" is the only image so far'
-    return require("pcsh.failure")("unsupported", message, reference)
+    return require("pcsh.image").open(reference, context, timeout_ms)
   end
 end
 
----@param machine pcsh.Machine
----@return pcsh.Site?
+---@param record pcsh.Record
+---@param starting? boolean
+---@return pcsh.Image?
 ---@return pcsh.Failure?
-function M.of_machine(machine)
-  local record = assert(machine.record)
-  return { name = record.name, own = machine.folder, upper = machine.folder, lasting = true }
+local function image_of(record, starting)
+  local failure = require("pcsh.failure")
+  local image, damage = require("pcsh.image").load(record.image_id)
+  if not image then
+    local message = "the image of machine %q is lost (%s); run `pcsh image pull %s` if that still"
+      .. " names it, or else `pcsh remove %s`"
+    local why = damage and damage.message or "it is not in the store"
+    return failure("bad_state", message, record.name, why, record.image, record.name)
+  elseif starting and image.ids.kind ~= "single" then
+    local ids = require("pcsh.owners").for_images()
+    if ids.key ~= image.ids.key then
+      local why = ids.missing or "they have changed; restore them in /etc/subuid and /etc/subgid"
+      local message = "machine %q needs the subordinate ids that it was made with, but %s"
+      return failure("cannot_isolate", message, record.name, why)
+    end
+    image.ids = ids
+  end
+  return image
 end
 
----@param image? pcsh.Image
----@param scratch? pcsh.Scratch
----@return pcsh.Site
-function M.ephemeral(image, scratch)
-  local upper = scratch and scratch.folder
-  return { name = "sandbox", own = layout.STAGE, image = image, upper = upper, lasting = false }
+---@param machine pcsh.Machine
+---@param starting? boolean whether its ids are to be mapped, and so must be checked
+---@return pcsh.Site?
+---@return pcsh.Failure?
+function M.of_machine(machine, starting)
+  local record = assert(machine.record)
+  local site = { name = record.name, own = machine.folder, upper = machine.folder, lasting = true }
+  local refusal
+  if record.image_id then
+    site.image, refusal = image_of(record, starting)
+  end
+  return not refusal and site or nil, refusal
+end
+
+---Hold it in a `<close>` variable.
+---@param reference string
+---@param context pcsh.Context
+---@param timeout_ms? integer how long a pull may go without progress
+---@return pcsh.Site?
+---@return pcsh.Failure?
+function M.ephemeral(reference, context, timeout_ms)
+  local site = setmetatable({ name = "sandbox", own = layout.STAGE, lasting = false }, Site)
+  local refusal
+  site.image, refusal = M.open_image(reference or "host", context, timeout_ms)
+  if site.image then
+    site.scratch, refusal = require("pcsh.scratch").make()
+  end
+  if refusal then
+    local _ <close> = site
+    return nil, refusal
+  elseif site.scratch then
+    site.upper = site.scratch.folder
+    site.scratch_step = { "scratch", require("pcsh.path").split(site.upper) }
+  end
+  return site
 end
 
 return M

@@ -1,0 +1,70 @@
+-- Which images a model may ask for without the user's yes.
+
+local uv = require("luv")
+local failure = require("pcsh.failure")
+local references = require("pcsh.image.reference")
+local text = require("pcsh.text")
+
+local M = {}
+
+---An entry is HOST, HOST:PORT, `*.DOMAIN` or `*`.
+---@param registry string
+---@param allowed string[]
+---@return boolean
+function M.allows_registry(registry, allowed)
+  for _, entry in ipairs(allowed) do
+    local suffix = entry:lower():match("^%*(%..+)$")
+    if
+      entry == "*"
+      or references.registry(entry) == registry
+      or suffix and registry:sub(-#suffix) == suffix
+    then
+      return true
+    end
+  end
+  return false
+end
+
+---@param reference pcsh.Reference
+---@param policy pcsh.Policy
+---@return string? why
+local function objection(reference, policy)
+  if reference.registry then
+    local allowed = M.allows_registry(reference.registry, policy.allowed_registries)
+    return not allowed and reference.registry .. " is not in allowed_registries" or nil
+  end
+  local path = uv.fs_realpath(reference.path) or reference.path
+  local decision = require("pcsh.policy.files").decide(policy, "read", path)
+  local shown = decision.verdict == "allow" and decision.place == "host"
+  return not shown and text.format("the policy hides %q", path) or nil
+end
+
+---Stored or not makes no difference: the user may have pulled it for themselves.
+---@param request pcsh.Request a `create`, or an ephemeral `run`
+---@param context pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+function M.check(request, context)
+  local image = request.image
+  if not context.from_model or not image or image == "host" then
+    return true
+  end
+  local reference, refusal = references.parse(image)
+  local policy
+  if reference then
+    policy, refusal = require("pcsh.policy").for_run({}, require("pcsh.project").find())
+  end
+  if not reference or not policy then
+    return nil, refusal
+  end
+  local why = objection(reference, policy)
+  local question = text.format("Use the image %q, though %s?", reference.name, why)
+  if not why or context.confirm and context.confirm(question) then
+    return true
+  end
+  local command = text.command_line({ "pcsh", "create", image, request.name or "NAME" })
+  local message = "the image %q needs the user's yes, because %s; they can run `%s`"
+  return failure("needs_approval", message, image, why, command)
+end
+
+return M

@@ -1,0 +1,132 @@
+-- Turns what went wrong in a pull into its cause and the next step.
+
+local failure = require("pcsh.failure")
+local references = require("pcsh.image.reference")
+local units = require("pcsh.units")
+
+local M = {}
+
+local FULL = "the disk is full; free some space, as with `pcsh image prune`"
+
+---The first whose words are in skopeo's complaint applies. An advice's {registry} is filled in.
+-- stylua: ignore
+local CAUSES = {
+  { code = "disk_full", words = { "no space left", "quota exceeded" }, advice = FULL },
+  {
+    code = "wrong_architecture",
+    words = { "no image found in" },
+    advice = "it has no build for {platform}; choose another image or tag",
+  },
+  {
+    code = "wrong_digest",
+    words = { "digest did not match", "does not match provided manifest digest", "does not match expected" },
+    advice = "its content doesn't match its digest, so it is damaged or forged; get it again from its maker",
+  },
+  {
+    code = "needs_login",
+    words = { "unauthorized", "authentication required", "denied:", "invalid username", "403 (forbidden)" },
+    advice = "it doesn't exist, or needs a login; check the name, or run `skopeo login {registry}`",
+  },
+  {
+    code = "unknown_image",
+    words = { "manifest unknown", "name unknown", "no descriptor found", "404 (not found)" },
+    advice = "there is no such image; check the name and the tag or digest",
+  },
+  {
+    code = "unreachable",
+    words = { "pinging container registry", "dial tcp", "connection reset" },
+    advice = "{registry} can't be reached; check the network, and HTTPS_PROXY if you need one",
+  },
+}
+
+---@param reference pcsh.Reference
+---@param code string
+---@param format string
+---@param ... any
+---@return nil
+---@return pcsh.Failure
+function M.cannot_pull(reference, code, format, ...)
+  return failure(code, "cannot pull %q: " .. format, references.short(reference.name), ...)
+end
+
+---For a failure to write one of the store's own files.
+---@param reference pcsh.Reference
+---@param problem? string
+---@return nil
+---@return pcsh.Failure
+function M.of_storing(reference, problem)
+  if tostring(problem):find("ENOSPC") or tostring(problem):find("EDQUOT") then
+    return M.cannot_pull(reference, "disk_full", FULL)
+  end
+  return M.cannot_pull(reference, "host_error", "%s", problem)
+end
+
+---The message of skopeo's last log line.
+---@param stderr string
+---@return string
+local function last_words(stderr)
+  local line = stderr:match("([^\n]*)%s*$")
+  return ((line:match('msg="(.*)"') or line):gsub("\\(.)", { n = " ", ['"'] = '"', ["\\"] = "\\" }))
+end
+
+---@param pull pcsh.Pull
+---@param result pcsh.RunResult
+---@return nil
+---@return pcsh.Failure
+function M.of_skopeo(pull, result)
+  local reference = pull.reference
+  if result.timed_out then
+    local message = "there was no progress for %s; try again, or raise PCSH_TIMEOUT_MS,"
+      .. " where 0 turns it off"
+    return M.cannot_pull(reference, "timed_out", message, units.format_duration(pull.timeout_ms))
+  elseif result.signal then
+    return M.cannot_pull(reference, "interrupted", "it was interrupted")
+  end
+  local said = result.problem or last_words(result.stderr:sub(-2000))
+  said = require("pcsh.text").escape(said:sub(-400))
+  local values = {
+    registry = reference.registry or "its source",
+    platform = "linux/" .. require("pcsh.image.manifest").architecture(),
+  }
+  for _, cause in ipairs(CAUSES) do
+    for _, words in ipairs(cause.words) do
+      if said:lower():find(words, 1, true) then
+        local advice = cause.advice:gsub("{(%l+)}", values)
+        return M.cannot_pull(reference, cause.code, "%s (skopeo: %s)", advice, said)
+      end
+    end
+  end
+  return M.cannot_pull(reference, "pull_failed", "skopeo says: %s", said)
+end
+
+---@param pull pcsh.Pull
+---@param number integer the layer's, from 1
+---@param outcome pcsh.WorkerOutcome
+---@return nil
+---@return pcsh.Failure
+function M.of_unpacking(pull, number, outcome)
+  local reference, errno = pull.reference, outcome.errno
+  local detail = require("pcsh.text").escape(outcome.detail or outcome.reason or "")
+  if not outcome.step then
+    return M.cannot_pull(reference, "interrupted", "it was interrupted")
+  elseif errno == "ENOSPC" or errno == "EDQUOT" then
+    return M.cannot_pull(reference, "disk_full", FULL)
+  elseif outcome.step[1] ~= "unpack" then
+    local message = "cannot stack its layers in %s (%s); set XDG_DATA_HOME to a folder on a local"
+      .. " file system, such as ext4, XFS or Btrfs"
+    return M.cannot_pull(reference, "host_error", message, require("pcsh.places").data(), detail)
+  elseif errno == "ERANGE" then
+    local message = "it unpacks to more than %s; raise PCSH_IMAGE_MAX_SIZE if you trust it"
+    return M.cannot_pull(reference, "too_large", message, units.format_size(pull.limits.size))
+  elseif errno == "EOVERFLOW" then
+    local message = "it has more than %d entries; raise PCSH_IMAGE_MAX_ENTRIES if you trust it"
+    return M.cannot_pull(reference, "too_large", message, pull.limits.entries)
+  elseif detail:find("^libarchive") then
+    local message = "%s; run `sudo apt install libarchive13`"
+    return M.cannot_pull(reference, "missing_tool", message, detail)
+  end
+  local message = "layer %d can't be unpacked (%s); build the image again, or tell its maker"
+  return M.cannot_pull(reference, "bad_image", message, number, detail)
+end
+
+return M

@@ -1,0 +1,120 @@
+-- Reads what an image says about itself, from the layout that skopeo wrote. None of it is trusted.
+
+local complaints = require("pcsh.image.complaints")
+local files = require("pcsh.files")
+local json = require("pcsh.json")
+local references = require("pcsh.image.reference")
+local skopeo = require("pcsh.image.skopeo")
+
+local M = {}
+
+local MAX_DOCUMENT = 4 << 20
+local MAX_LAYERS = 500 -- the most that the kernel stacks
+
+-- stylua: ignore
+local ARCHITECTURES = {
+  x86_64 = "amd64", aarch64 = "arm64", i686 = "386", armv7l = "arm", loongarch64 = "loong64",
+}
+local ALSO_RUNS = { amd64 = "386" }
+
+---@class pcsh.Manifest
+---@field digest string
+---@field layers string[] their digests' hex digits, the lowest first
+---@field env string[]
+---@field workdir? string
+
+---This host's, as images spell it.
+---@return string
+function M.architecture()
+  local machine = require("luv").os_uname().machine
+  return ARCHITECTURES[machine] or machine
+end
+
+---@param value any
+---@return table
+local function as_table(value)
+  return type(value) == "table" and value or {}
+end
+
+---@param descriptor any
+---@return string? hex
+local function hex_of(descriptor)
+  local digest = as_table(descriptor).digest
+  return references.is_digest(digest) and digest:match("%x+$") or nil
+end
+
+---@param config table
+---@param architecture string
+---@return string? platform the image's, if this host can't run it
+local function foreign_platform(config, architecture)
+  local system = config.os ~= "" and config.os or "linux"
+  local built = config.architecture ~= "" and config.architecture or architecture
+  built = ARCHITECTURES[built] or built
+  local runs = system == "linux" and (built == architecture or built == ALSO_RUNS[architecture])
+  return not runs and ("%s/%s"):format(system, built) or nil
+end
+
+---@param settings table
+---@return string[] env
+---@return string? workdir absent for /, which images have by default
+local function run_settings(settings)
+  local env, workdir = {}, settings.WorkingDir
+  for _, variable in ipairs(as_table(settings.Env)) do
+    env[#env + 1] = type(variable) == "string" and variable:match("^[^=\0]+=[^\0]*$") or nil
+  end
+  workdir = type(workdir) == "string"
+    and not workdir:find("\0", 1, true)
+    and require("pcsh.path").absolute(workdir, "/")
+  return env, workdir ~= "/" and workdir or nil
+end
+
+---@param reference pcsh.Reference
+---@param digest string
+---@param manifest table
+---@param config? table
+---@return pcsh.Manifest?
+---@return pcsh.Failure?
+function M.check(reference, digest, manifest, config)
+  local layers, listed = {}, as_table(manifest.layers)
+  for _, descriptor in ipairs(listed) do
+    layers[#layers + 1] = hex_of(descriptor)
+  end
+  local foreign = config and foreign_platform(config, M.architecture())
+  if not config or #layers == 0 or #layers < #listed then
+    local message = "it is not an OCI or Docker image that has files; choose another"
+    return complaints.cannot_pull(reference, "bad_image", message)
+  elseif foreign then
+    local message = "it is built for %q, and this host is linux/%s; choose another image or tag"
+    return complaints.cannot_pull(
+      reference,
+      "wrong_architecture",
+      message,
+      foreign,
+      M.architecture()
+    )
+  elseif #layers > MAX_LAYERS then
+    local message = "it has %d layers, and at most %d can be stacked; squash it"
+    return complaints.cannot_pull(reference, "too_large", message, #layers, MAX_LAYERS)
+  end
+  local env, workdir = run_settings(as_table(config.config))
+  return { digest = digest, layers = layers, env = env, workdir = workdir }
+end
+
+---@param pull pcsh.Pull
+---@return pcsh.Manifest?
+---@return pcsh.Failure?
+function M.read(pull)
+  local function read(path)
+    local value = json.decode(files.read(pull.folder .. "/" .. path, MAX_DOCUMENT) or "")
+    return type(value) == "table" and value or nil
+  end
+  local function blob(descriptor)
+    local hex = hex_of(descriptor)
+    return hex and read(skopeo.BLOBS .. "/" .. hex)
+  end
+  local entry = as_table(as_table(read(skopeo.LAYOUT .. "/index.json")).manifests)[1]
+  local manifest = as_table(blob(entry))
+  return M.check(pull.reference, as_table(entry).digest, manifest, blob(manifest.config))
+end
+
+return M

@@ -1,0 +1,44 @@
+-- One line on the terminal that says how far a pull is. Hold it in a `<close>` variable.
+
+local uv = require("luv")
+local text = require("pcsh.text")
+
+local M = {}
+
+local CLEAR_LINE = "\r\27[K"
+-- A line that wrapped could not be drawn over.
+local NO_WRAP, WRAP = "\27[?7l", "\27[?7h"
+
+---@class pcsh.Progress
+---@field private subject? string absent when nobody is watching
+---@field private shown? string
+local Progress = {}
+Progress.__index = Progress
+
+---@param format string
+---@param ... any
+function Progress:show(format, ...)
+  local line = self.subject and ("pcsh: %s (%s)"):format(format:format(...), self.subject)
+  if line and line ~= self.shown then
+    io.stderr:write(CLEAR_LINE .. NO_WRAP .. line .. WRAP)
+    self.shown = line
+  end
+end
+
+function Progress:__close()
+  if self.shown then
+    io.stderr:write(CLEAR_LINE)
+  end
+end
+
+---@param subject string
+---@param context pcsh.Context
+---@return pcsh.Progress
+function M.start(subject, context)
+  local watched = not context.from_model
+    and uv.guess_handle(2) == "tty"
+    and os.getenv("TERM") ~= "dumb"
+  return setmetatable({ subject = watched and text.escape(subject) or nil }, Progress)
+end
+
+return M

@@ -1,0 +1,151 @@
+-- Removes images and layers that nothing uses. Each is locked first, and only then checked, so
+-- that no run, pull or new machine can take it up in between. None of this needs free space.
+
+local uv = require("luv")
+local failure = require("pcsh.failure")
+local files = require("pcsh.files")
+local inventories = require("pcsh.image.inventory")
+local locks = require("pcsh.lock")
+local references = require("pcsh.image.reference")
+local scratch = require("pcsh.scratch")
+local store = require("pcsh.image.store")
+
+local M = {}
+
+local MIN_DIGEST_PREFIX = 8
+
+---@return table<string, true>? names absent if a record can't be read, so that any may be in use
+local function layers_in_use()
+  local used = {}
+  for _, id in ipairs(files.list(store.path("records"))) do
+    local record, damage = store.record(id)
+    if damage then
+      return nil
+    end
+    for _, name in ipairs(record and record.layers or {}) do
+      used[name] = true
+    end
+  end
+  return used
+end
+
+---@return integer? freed bytes
+---@return pcsh.Failure?
+local function remove_spare_layers()
+  local freed, used = 0, layers_in_use()
+  for _, name in ipairs(files.list(store.path("layers"))) do
+    local folder = store.path("layers", name)
+    local lock <close> = used and not used[name] and locks.acquire(folder .. "/.")
+    used = not lock and used or layers_in_use()
+    if lock and used and not used[name] then
+      local facts = require("pcsh.image.layers").facts(name)
+      local removed, refusal = scratch.discard(folder)
+      if not removed then
+        return nil, refusal
+      end
+      freed = freed + (facts and facts.size or 0)
+    end
+  end
+  return freed
+end
+
+---@param id string
+---@param shown string
+---@param only_nameless? boolean
+---@return true?
+---@return pcsh.Failure?
+local function remove_image(id, shown, only_nameless)
+  local folder = store.path("records", id)
+  local lock <close> = locks.acquire(folder .. "/.")
+  local inventory = inventories.take()
+  local image = inventory.by_id[id]
+  if not image then
+    return true
+  elseif image.machines[1] then
+    local message = "image %q is used by the machine %s; remove that first, with `pcsh remove %s`"
+    local machines = table.concat(image.machines, ", ")
+    return failure("image_in_use", message, shown, machines, image.machines[1])
+  elseif inventory.unreadable then
+    local message = "machine %q can't be read, and may use any image; run `pcsh remove %s` first"
+    return failure("bad_state", message, inventory.unreadable, inventory.unreadable)
+  elseif not lock or only_nameless and next(image.tags) then
+    return failure("image_in_use", "image %q is in use by a command; try again when it ends", shown)
+  end
+  for name in pairs(image.tags) do
+    uv.fs_unlink(store.path("tags", name))
+  end
+  return scratch.discard(folder)
+end
+
+---Removes what has no name and no user.
+---@return integer? freed bytes
+---@return pcsh.Failure?
+function M.collect()
+  for _, image in ipairs(inventories.take()) do
+    if not next(image.tags) and not image.machines[1] then
+      remove_image(image.id, image.digest, true)
+    end
+  end
+  return remove_spare_layers()
+end
+
+---@param text string a reference, or the start of a digest
+---@return { image: pcsh.StoredImage, tag?: string }[] with `tag` where the image has other names
+local function matches(text)
+  local reference, found = references.parse(text), {}
+  local prefix = "sha256:" .. text:gsub("^sha256:", "")
+  for _, image in ipairs(inventories.take()) do
+    local named, names = nil, 0
+    for tag, name in pairs(image.tags) do
+      named, names = reference and name == reference.name and tag or named, names + 1
+    end
+    local by_digest = #text >= MIN_DIGEST_PREFIX and image.digest:sub(1, #prefix) == prefix
+    if named or by_digest or reference and reference.digest == image.digest then
+      found[#found + 1] = { image = image, tag = names > 1 and named or nil }
+    end
+  end
+  return found
+end
+
+---@param text string
+---@return pcsh.ImagesRemoved?
+---@return pcsh.Failure?
+function M.remove(text)
+  local found = matches(text)
+  if #found == 0 then
+    return failure("unknown_image", "there is no image %q; see `pcsh image list`", text)
+  end
+  for _, match in ipairs(found) do
+    if match.tag then
+      uv.fs_unlink(store.path("tags", match.tag))
+    else
+      local removed, refusal = remove_image(match.image.id, text)
+      if not removed then
+        return nil, refusal
+      end
+    end
+  end
+  local freed, refusal = remove_spare_layers()
+  return freed and { removed = { text }, freed = freed }, refusal
+end
+
+---@return pcsh.ImagesRemoved?
+---@return pcsh.Failure?
+function M.prune()
+  local removed = {}
+  scratch.sweep()
+  for _, image in ipairs(inventories.take()) do
+    local gone, refusal = remove_image(image.id, image.digest)
+    if refusal and refusal.code ~= "image_in_use" then
+      return nil, refusal
+    end
+    for _, name in pairs(gone and (next(image.tags) and image.tags or { image.digest }) or {}) do
+      removed[#removed + 1] = references.short(name)
+    end
+  end
+  table.sort(removed)
+  local freed, refusal = remove_spare_layers()
+  return freed and { removed = removed, freed = freed }, refusal
+end
+
+return M

@@ -1,0 +1,23 @@
+-- What this host lacks for images.
+
+local owners = require("pcsh.owners")
+
+---@param name string
+---@param how string?
+---@param problem? string the cause, a semicolon, and the fix
+---@return pcsh.Feature
+local function feature(name, how, problem)
+  local detail, fix = (problem or ""):match("^(.-); (.*)$")
+  return { name = name, enforced = not problem, detail = detail or tostring(how), fix = fix }
+end
+
+---@return pcsh.Feature[]
+return function()
+  local skopeo, refusal = require("pcsh.image.skopeo").program()
+  local ids = owners.for_images()
+  local how = ids.kind == "root" and "kept as they are" or "kept, by subordinate ids"
+  return {
+    feature("images", skopeo and "pulled by " .. skopeo, refusal and refusal.message),
+    feature("image owners", how, ids.missing and owners.ONE_ID .. ": " .. ids.missing),
+  }
+end

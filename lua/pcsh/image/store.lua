@@ -1,0 +1,85 @@
+-- Pulled images on disk. A tag names a record, and a record lists layers. Each appears whole, by one
+-- rename, and after all that it names. Whoever uses a record or a layer holds a shared lock on it.
+
+local document = require("pcsh.document")
+local locks = require("pcsh.lock")
+local places = require("pcsh.places")
+
+local M = { VERSION = 1, RECORD = "/image.json" }
+
+local LOCK_WAIT_MS = 10 * 1000
+
+---What image.json holds.
+---@class pcsh.ImageRecord
+---@field digest string
+---@field layers string[] names, the lowest first
+---@field env string[] as NAME=VALUE
+---@field workdir? string
+---@field ids pcsh.Ids its kind and key alone
+---@field size integer
+---@field pulled string
+
+---@class pcsh.Tag
+---@field reference string
+---@field id string the record's name
+---@field stamp? string which state of a local file it was read from
+
+---@param kind "tags"|"records"|"layers"
+---@param name? string
+---@return string
+function M.path(kind, name)
+  return places.data() .. "/images/" .. kind .. (name and "/" .. name or "")
+end
+
+---A reference can be too long for a file's name, so this is its FNV-1a hash.
+---@param reference pcsh.Reference
+---@param ids pcsh.Ids
+---@return string
+function M.tag_name(reference, ids)
+  local hash = 0xcbf29ce484222325
+  for index = 1, #reference.name do
+    hash = (hash ~ reference.name:byte(index)) * 0x100000001b3
+  end
+  return ("%016x-%s.json"):format(hash, ids.key)
+end
+
+---@param name string
+---@return pcsh.Tag?
+function M.tag(name)
+  local tag = document.read(M.path("tags", name), M.VERSION)
+  return tag and type(tag.reference) == "string" and type(tag.id) == "string" and tag or nil
+end
+
+---Returns nothing at all if there is no such record.
+---@param id string
+---@return pcsh.ImageRecord?
+---@return pcsh.Failure?
+function M.record(id)
+  local path = M.path("records", id) .. M.RECORD
+  local record, damage = document.read(path, M.VERSION)
+  for _, field in ipairs(record and { "layers", "env", "ids" } or {}) do
+    if type(assert(record)[field]) ~= "table" then
+      return require("pcsh.failure")("bad_state", "%s is damaged", path)
+    end
+  end
+  return record, damage
+end
+
+---Keeps a folder from being removed. Returns nothing if it is gone.
+---@param folder string
+---@return pcsh.Lock?
+function M.hold(folder)
+  -- Without the dot, a missing folder would be made as a file.
+  return (locks.acquire(folder .. "/.", { shared = true, wait_ms = LOCK_WAIT_MS }))
+end
+
+---Tells one state of a local form's file from another. Absent if there is no such file.
+---@param reference pcsh.Reference
+---@return string?
+function M.stamp(reference)
+  local file = reference.form == "oci" and reference.path .. "/index.json" or reference.path
+  local info = file and require("luv").fs_stat(file)
+  return info and ("%d %d %d.%d"):format(info.ino, info.size, info.ctime.sec, info.ctime.nsec)
+end
+
+return M

@@ -1,0 +1,103 @@
+-- Unpacks one layer, in a worker whose root is an overlay of the layers below. Its links, parents
+-- and deletions then mean what they would in the finished image, and lead nowhere else.
+
+local uv = require("luv")
+local command = require("pcsh.exec.command")
+local complaints = require("pcsh.image.complaints")
+local owners = require("pcsh.owners")
+local skopeo = require("pcsh.image.skopeo")
+local store = require("pcsh.image.store")
+local workers = require("pcsh.exec.worker")
+
+local LARGEST_ID = (1 << 32) - 2
+local MAX_REPORTS = 16 << 20
+
+-- apt fetches as a user of its own, and stops if it can't become that user.
+local APT_FILE = "/etc/apt/apt.conf.d/00pcsh-one-id"
+local APT_AS_ROOT = 'APT::Sandbox::User "root";\n'
+
+---@param ids pcsh.Ids
+---@param range? pcsh.IdRange
+local function last_id(ids, range)
+  return ids.kind == "root" and LARGEST_ID or range and range.count or 0
+end
+
+---@param pull pcsh.Pull
+---@param below pcsh.Stack
+---@param blob string
+---@param draft string
+---@return pcsh.Step[]
+local function steps_for(pull, below, blob, draft)
+  local layer, work, ids = draft .. "/files", draft .. "-work", pull.ids
+  local root = below[1] and draft .. "-root" or layer
+  local steps = { command.spawn_step(), { "mkdir", "755", draft, layer } }
+  if below[1] then
+    local overlay = { "overlay", "userxattr,volatile", root, layer, work }
+    for index = #below, 1, -1 do
+      overlay[#overlay + 1] = store.path("layers", below[index].name) .. "/files"
+    end
+    steps[#steps + 1] = { "mkdir", "755", work, root }
+    steps[#steps + 1] = overlay
+  end
+  -- stylua: ignore
+  steps[#steps + 1] = {
+    "unpack", blob, root, layer, last_id(ids, ids.uids), last_id(ids, ids.gids),
+    pull.limits.size - below:total("size"), pull.limits.entries - below:total("entries"),
+  }
+  if ids.kind == "single" then
+    steps[#steps + 1] = { "?remove", APT_FILE }
+    steps[#steps + 1] = { "?write", APT_FILE, "644", APT_AS_ROOT }
+  end
+  steps[#steps + 1] = { "exit" }
+  return steps
+end
+
+---@param ids pcsh.Ids
+---@return pcsh.Worker?
+---@return pcsh.Failure?
+local function start_worker(ids)
+  local worker, problem, errno = workers.fork("user", "mount")
+  local mapped
+  if worker then
+    mapped, problem = owners.map(worker, ids)
+  end
+  if not mapped then
+    local _ <close> = worker
+    return require("pcsh.backends.native.diagnose").no_namespaces("unpacking", problem, errno)
+  end
+  return worker
+end
+
+---@param pull pcsh.Pull
+---@param below pcsh.Stack
+---@param hex string the layer's digest
+---@param draft string a folder to make, in which `files` is the layer
+---@param count integer how many layers the image has
+---@return { size: integer, entries: integer, token?: string }?
+---@return pcsh.Failure?
+return function(pull, below, hex, draft, count)
+  local blob, number = ("%s/%s/%s"):format(pull.folder, skopeo.BLOBS, hex), #below + 1
+  local info = uv.fs_stat(blob)
+  if not info then
+    local message = "layer %d is not in it, but on another server; choose another image"
+    return complaints.cannot_pull(pull.reference, "bad_image", message, number)
+  end
+  local worker <close>, refusal = start_worker(pull.ids)
+  if not worker then
+    return nil, refusal
+  end
+  local outcome = command.run(worker, steps_for(pull, below, blob, draft), {
+    max_output = MAX_REPORTS,
+    on_output = function(lines)
+      local percent = (tonumber(lines:match("(%d+) %d+ %d+\n$")) or 0) * 100 // (info.size + 1)
+      pull.progress:show("unpacking layer %d of %d: %d%%", number, count, percent)
+    end,
+  })
+  -- The overlay must be gone before its upper folder lies beneath another.
+  worker:close(true)
+  if outcome.step or outcome.status ~= 0 then
+    return complaints.of_unpacking(pull, number, outcome)
+  end
+  local size, entries = outcome.stdout:sub(-64):match(" (%d+) (%d+)\n$")
+  return { size = tonumber(size), entries = tonumber(entries) }
+end
