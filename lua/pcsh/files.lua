@@ -84,7 +84,7 @@ function M.make_folder(path)
   if errno == "ENOENT" and M.make_folder((require("pcsh.path").split(path))) then
     ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
   end
-  if ok or errno == "EEXIST" then
+  if ok or errno == "EEXIST" and (uv.fs_stat(path) or {}).type == "directory" then
     return true
   end
   return nil, problem

@@ -34,6 +34,9 @@ function M.nearest(word, choices)
   local typed = word:sub(1, MAX_LENGTH):lower()
   local best, best_distance = nil, math.max(1, #typed // 3) + 1
   for _, choice in ipairs(choices) do
+    if choice == word then
+      return choice
+    end
     local is_prefix = #typed >= 3 and choice:lower():sub(1, #typed) == typed
     local edits = is_prefix and 1 or distance(typed, choice:lower())
     if edits < best_distance then
@@ -53,7 +56,7 @@ function M.hint(word, choices, otherwise)
   if nearest then
     return ('did you mean "%s"?'):format(nearest)
   end
-  return otherwise or "use one of " .. table.concat(choices, ", ")
+  return otherwise or ("use one of " .. table.concat(choices, ", "))
 end
 
 return M

@@ -42,6 +42,7 @@ function M.escape(text)
   local escaped = M.valid_utf8(text)
     :gsub("[\0-\31\127]", escape_character)
     :gsub("\xC2[\x80-\x9F]", escape_character)
+    :gsub("\u{61C}", escape_character)
     :gsub("\xE2\x80[\x8B\x8E\x8F\xA8-\xAE]", escape_character)
     :gsub("\xE2\x81[\xA6-\xA9]", escape_character)
   return escaped
@@ -73,14 +74,29 @@ function M.format(format, ...)
   return filled
 end
 
+---@param byte string
+local function escape_byte(byte)
+  return ("\\x%02x"):format(byte:byte())
+end
+
+---@param word string
+---@return string
+local function shell_word(word)
+  if word:find("^[%w_./:@%%+,-][%w_./:=@%%+,-]*$") then
+    return word
+  elseif M.escape(word) == word then
+    return "'" .. word:gsub("'", "'\\''") .. "'"
+  end
+  return "$'" .. word:gsub("[%c'\\\x80-\xFF]", escape_byte) .. "'"
+end
+
 ---A command as a person would type it. Only ever shown, never run.
 ---@param words string[]
 ---@return string
 function M.command_line(words)
   local shown = {}
   for index, word in ipairs(words) do
-    local plain = word:find("^[%w_./:=@%%+,-]+$")
-    shown[index] = plain and word or "'" .. M.escape(word):gsub("'", "'\\''") .. "'"
+    shown[index] = shell_word(word)
   end
   return table.concat(shown, " ")
 end

@@ -27,7 +27,8 @@ function M.parse(memberships, mounts)
   local groups, folders = {}, {}
   for list, group in memberships:gmatch("%d+:([^:\n]*):([^\n]*)") do
     for _, name in ipairs(list == "" and { "unified" } or controllers(list)) do
-      groups[name] = group
+      -- One that starts with /.. is outside this cgroup namespace, and so has no folder here.
+      groups[name] = not path.within(group, "/..") and group or nil
     end
   end
   for line in mounts:gmatch("[^\n]+") do

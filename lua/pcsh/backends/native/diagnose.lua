@@ -7,6 +7,9 @@ local text = require("pcsh.text")
 
 local M = {}
 
+---The paths that the profile covers.
+local APPARMOR_PREFIXES = { ["/usr/bin/pcsh"] = "/usr", ["/usr/local/bin/pcsh"] = "/usr/local" }
+
 ---@param name string
 ---@return string?
 local function setting(name)
@@ -25,7 +28,7 @@ function M.namespace_advice(facts, errno)
   if facts.nested then
     return "sandboxes don't nest; run pcsh on the host"
   elseif facts.setting("kernel.apparmor_restrict_unprivileged_userns") == "1" then
-    local prefix = facts.program:match("^(/usr.*)/bin/pcsh$")
+    local prefix = APPARMOR_PREFIXES[facts.program]
     return ("AppArmor restricts them; %srun `sudo cp %s/share/pcsh/apparmor/pcsh /etc/apparmor.d/"):format(
       prefix and "" or "install pcsh with `sudo make install`, and ",
       prefix or "/usr/local"
