@@ -13,3 +13,4 @@ package build libuv1-dev /usr/include/uv.h
 package build libseccomp-dev /usr/include/seccomp.h
 package build libarchive-dev /usr/include/archive.h
 package build skopeo skopeo
+package build ca-certificates /etc/ssl/certs/ca-certificates.crt

@@ -1,5 +1,6 @@
 local World = require("support.world")
 local expect = require("support.expect")
+local files = require("support.files")
 local hosts = require("support.hosts")
 
 local MIB, GIB = 1 << 20, 1 << 30
@@ -86,6 +87,29 @@ describe("a size", function()
     it("lets the same command through, silently, when it is large enough", function()
       local result = expect.exit(0, world:run(allocate(300), { flags = { "--size", "tiny" } }))
       assert.equal("", result.stderr)
+    end)
+
+    it("counts the files in an ephemeral run's /tmp, and pcsh says so", function()
+      local command = { "dd", "if=/dev/zero", "of=/tmp/big", "bs=64K", "count=4800" }
+      local result = expect.exit(137, world:run(command, { flags = { "--size", "micro" } }))
+      expect.mentions(result.stderr, "out of memory", "256M")
+    end)
+
+    it("puts a quota on the command's CPU time", function()
+      local sleeper = world:sleeper()
+      world:spawn(world:run_argv(sleeper.argv, { flags = { "--cpus", "1" } }))
+      local own = require("pcsh.backends.native.cgroup_hierarchy").find(sleeper:await(1)[1])
+      local quota = own.cpu and own.cpu .. "/cpu.cfs_quota_us" or own.unified .. "/cpu.max"
+      assert.equal("100000", files.read(quota):match("%d+"))
+    end)
+
+    it("is enforced for root without systemd #root_only", function()
+      local options = { flags = { "--size", "micro" }, via = hosts.without_systemd }
+      expect.mentions(expect.exit(137, world:run(allocate(300), options)).stderr, "out of memory")
+    end)
+
+    it("is named as enforced by status", function()
+      assert.matches("yes +sizes +cgroup v%d", expect.success(world:pcsh({ "status" })))
     end)
 
     it("is not blamed for another kill", function()

@@ -19,10 +19,13 @@ hosts.without_network_namespaces = after("echo 0 >/proc/sys/user/max_net_namespa
 -- As container engines leave it.
 hosts.with_masked_proc = after("mount --no-mtab --bind /dev/null /proc/uptime")
 
-hosts.without_cgroups = after([[
+local HIDE_SYSTEMD = "[ ! -d /run/systemd ] || mount --no-mtab -t tmpfs none /run/systemd\n"
+
+hosts.without_systemd = after(HIDE_SYSTEMD)
+
+hosts.without_cgroups = after(HIDE_SYSTEMD .. [[
 for target in $(findmnt --list --noheadings --types cgroup,cgroup2 --output TARGET); do
   mount --no-mtab -o remount,bind,ro "$target"
-done
-[ ! -d /run/systemd ] || mount --no-mtab -t tmpfs none /run/systemd]])
+done]])
 
 return hosts

@@ -59,6 +59,8 @@ local function set_up(self, parent)
     LANG = "C.UTF-8",
     TERM = "xterm",
     SHELL = "/bin/sh",
+    -- A closed port, so that a stray image name fails here and never reaches a real registry.
+    HTTPS_PROXY = "http://127.0.0.1:1",
     XDG_CONFIG_HOME = self.home .. "/.config",
     XDG_DATA_HOME = self.home .. "/.local/share",
     XDG_STATE_HOME = self.home .. "/.local/state",
