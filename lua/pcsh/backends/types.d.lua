@@ -24,6 +24,15 @@
 ---@field available boolean
 ---@field problem? string the cause and the fix, if it is not available
 ---@field features pcsh.Feature[]
+---@field irrelevant? boolean whether it is meant for other hosts, so that `status` leaves it out
+
+---@class pcsh.MachineState
+---@field status string
+---@field pid? integer
+---@field cpus? integer what it has, also if no size was asked for
+---@field memory? integer
+---@field ip_address? string
+---@field disk_size? integer
 
 ---A rule whose effect is up to the back end.
 ---@alias pcsh.RuleName
@@ -42,11 +51,11 @@
 
 ---@class pcsh.Backend
 ---@field enforces? "all"|pcsh.Enforces a rule that is left out is not enforced
----@field images? table
+---@field images? pcsh.Images
 ---@field remove? fun(machine: pcsh.Machine): true?, pcsh.Failure? deletes what is kept outside the machine's folder; called after `stop`, with the machine locked
 ---@field status fun(): pcsh.BackendStatus
 ---@field create fun(record: pcsh.Record, save: (fun(): pcsh.Machine?, pcsh.Failure?), context: pcsh.Context): pcsh.Machine?, pcsh.Failure? may add to the record before it saves
 ---@field start fun(machine: pcsh.Machine, context: pcsh.Context): true?, pcsh.Failure?
----@field state fun(machine: pcsh.Machine): { status: string, pid?: integer }
+---@field state fun(machine: pcsh.Machine): pcsh.MachineState
 ---@field run fun(plan: pcsh.Plan, context: pcsh.Context): pcsh.RunResult?, pcsh.Failure?
 ---@field stop fun(machine: pcsh.Machine): true?, pcsh.Failure? called with the machine locked

@@ -1,0 +1,132 @@
+-- Stays with the CLI while it runs a command: its streams, its time limit, and its early end.
+
+local uv = require("luv")
+local cli = require("pcsh.backends.apple.cli")
+local signals = require("pcsh.exec.signals")
+
+local M = {}
+
+local CAPTURE_LIMIT = 1000 * 1000
+
+---An outcome whose stderr, `timed_out` and `signal` are the command's, not the CLI's.
+---@class pcsh.AppleOutcome: pcsh.WorkerOutcome
+---@field heard pcsh.AppleStderr
+---@field pid? string the command's, in the guest
+
+---@param io pcsh.Io
+---@return pcsh.StreamMode
+function M.stdin_mode(io)
+  return io.stdin and "pipe" or (io.inherit or io.inherit_stdin) and "inherit" or "null"
+end
+
+---The CLI turns blocking off on its stdin and leaves it so, which would fail the pipe's next reader.
+local function restore_blocking()
+  local pipe = uv.guess_handle(0) == "pipe" and uv.new_pipe()
+  if pipe then
+    pipe:open(0)
+    pipe:set_blocking(true)
+    -- libuv leaves the standard descriptors open.
+    pipe:close()
+  end
+end
+
+---@param wanted pcsh.Io
+---@return fun(chunk: string) take
+---@return { size: integer, [integer]: string } kept
+local function stderr_sink(wanted)
+  local kept, limit = { size = 0 }, wanted.max_output or CAPTURE_LIMIT
+  local function take(chunk)
+    if wanted.inherit then
+      io.stderr:write(chunk)
+      return
+    end
+    kept[#kept + 1] = kept.size < limit and chunk:sub(1, limit - kept.size) or nil
+    kept.size = kept.size + #chunk
+    if wanted.on_output then
+      wanted.on_output(chunk, "stderr")
+    end
+  end
+  return take, kept
+end
+
+---@class pcsh.AppleAttachment
+---@field arguments string[]
+---@field launch pcsh.AppleLaunch
+---@field io pcsh.Io
+---@field boot_ms integer the time limit until the command starts
+---@field timeout_ms integer and from then on
+---@field ssh_agent? boolean
+---@field on_pid fun(pid: string)
+
+---When this returns, the CLI is gone. Unless the outcome has a status, the command may not be.
+---@param run pcsh.AppleAttachment
+---@return pcsh.AppleOutcome?
+---@return pcsh.Failure?
+function M.run(run)
+  local io, job, ended_by, pid = run.io, nil, nil, nil
+  local function end_by(signal)
+    ended_by = ended_by or signal
+    assert(job):cancel(signals.KILL)
+  end
+  local watchdog <close> = require("pcsh.backends.apple.watchdog")(function()
+    end_by(signals.TERM)
+  end)
+  local take_stderr, stderr = stderr_sink(io)
+  local heard = require("pcsh.backends.apple.stderr").new(run.launch, {
+    on_output = take_stderr,
+    on_start = function(started)
+      pid = started
+      run.on_pid(pid)
+      watchdog:allow(run.timeout_ms)
+    end,
+    on_unsent = function(signal)
+      if signal == signals.INT or signal == signals.TERM then
+        end_by(signal)
+      end
+    end,
+  })
+
+  local outcome, refusal = cli.run({
+    arguments = run.arguments,
+    ssh_agent = run.ssh_agent,
+    streams = {
+      stdin = M.stdin_mode(io),
+      stdout = io.inherit and "inherit" or "pipe",
+      stderr = "pipe",
+      input = io.stdin,
+      limit = io.max_output or CAPTURE_LIMIT,
+      on_output = function(chunk, stream)
+        if stream == "stderr" then
+          heard:add(chunk)
+        elseif io.on_output then
+          io.on_output(chunk, stream)
+        end
+      end,
+    },
+    on_start = function(started)
+      job = started
+      watchdog:allow((run.launch.terminal or run.launch.bare) and run.timeout_ms or run.boot_ms)
+      if io.on_start then
+        io.on_start(function()
+          end_by(signals.TERM)
+        end)
+      end
+    end,
+  })
+  if M.stdin_mode(io) == "inherit" then
+    restore_blocking()
+  end
+  if not outcome then
+    return nil, refusal
+  end
+  ---@cast outcome pcsh.AppleOutcome
+  ended_by = ended_by or signals.received
+  if ended_by then
+    outcome.status, outcome.signal = nil, ended_by
+  end
+  outcome.timed_out, outcome.heard, outcome.pid = watchdog.expired == true, heard, pid
+  outcome.stderr, outcome.stderr_bytes = table.concat(stderr), stderr.size
+  return outcome
+end
+
+return M

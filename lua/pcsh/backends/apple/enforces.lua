@@ -1,0 +1,72 @@
+-- The rules that Apple's CLI can keep. It can share a folder or not, and give a guest the whole
+-- network or none. A rule that asks for no more than that holds.
+
+local uv = require("luv")
+local path = require("pcsh.path")
+local shares = require("pcsh.backends.apple.shares")
+
+local FIXED = "a machine has only its home mount, so use --image"
+
+---@param writing boolean
+local function allows(writing)
+  ---@param rule string
+  ---@param plan pcsh.Plan
+  return function(rule, plan)
+    local file = shares.absolute(rule, plan)
+    local share = shares.holding(shares.of(plan), file)
+    if share and (share.writable or not writing) or not uv.fs_stat(file) then
+      return true
+    end
+    return false, plan.machine and FIXED or "only a folder beneath / can be shared"
+  end
+end
+
+---@param writing boolean
+local function denies(writing)
+  ---@param rule string
+  ---@param plan pcsh.Plan
+  return function(rule, plan)
+    if writing and rule:sub(1, 1) == "!" then
+      return true
+    end
+    local fixed_part = rule:find("[*?[]") and rule:gsub("[^/]*[*?[].*$", "") or rule
+    local anywhere = writing and not rule:find("^[/~]")
+    local file = shares.absolute(anywhere and "." or fixed_part, plan)
+    file = uv.fs_realpath(file) or file
+    for _, share in ipairs(shares.of(plan)) do
+      -- For reads the more specific rule wins, so a share inside a hidden folder is as it should be.
+      local inside = (writing or fixed_part ~= rule) and path.within(share.source, file)
+      if (share.writable or not writing) and (inside or path.within(file, share.source)) then
+        return false, require("pcsh.text").format("%q is shared whole", share.target)
+      end
+    end
+    return true
+  end
+end
+
+---@param plan pcsh.Plan
+local function only_offline(_, plan)
+  if plan.machine then
+    return false, "a machine always has the whole network"
+  end
+  return shares.is_offline(plan), "a run has the whole network, or with no allowed domains, none"
+end
+
+---@type pcsh.Enforces
+return {
+  allow_read = allows(false),
+  allow_write = allows(true),
+  deny_read = denies(false),
+  deny_write = denies(true),
+  allowed_domains = only_offline,
+  denied_domains = only_offline,
+  publish = function(_, plan)
+    if plan.machine then
+      return false, "a machine has an address of its own, which `pcsh list --json` shows"
+    end
+    return not shares.is_offline(plan), "with no allowed domains, a run has no network at all"
+  end,
+  ssh_agent = function(_, plan)
+    return not plan.machine, "every later run in the machine would have it too, so use --image"
+  end,
+}

@@ -1,0 +1,60 @@
+-- A guest belongs to Apple's service, and outlives both pcsh and the CLI. A janitor waits on a pipe
+-- in a session of its own, and ends the guest's command once pcsh is gone, however pcsh went.
+
+local uv = require("luv")
+local cli = require("pcsh.backends.apple.cli")
+local failure = require("pcsh.failure")
+
+-- It tries twice, since the service may still be making the container.
+local SCRIPT = [[
+while read -r word; do set -- "$@" "$word"; done
+"$@" || { sleep 1; exec "$@"; }]]
+
+---Hold one in a `<close>` variable: closing it sets it to work, unless it was dismissed.
+---@class pcsh.Janitor
+---@field private process uv.uv_process_t
+---@field private pipe { read: integer, write: integer }
+local Janitor = {}
+Janitor.__index = Janitor
+
+---@param word string one more argument for the CLI, with no line break
+function Janitor:add(word)
+  uv.fs_write(self.pipe.write, word .. "\n")
+end
+
+function Janitor:dismiss()
+  if not self.process:is_closing() then
+    self.process:kill("sigkill")
+  end
+end
+
+function Janitor:__close()
+  uv.fs_close(self.pipe.write)
+  uv.fs_close(self.pipe.read)
+end
+
+---@param arguments string[] for the CLI
+---@return pcsh.Janitor?
+---@return pcsh.Failure?
+return function(arguments)
+  local env = require("pcsh.exec.command").env_step(cli.environment())
+  table.remove(env, 1)
+  local pipe, problem = uv.pipe()
+  local process
+  if pipe then
+    ---@diagnostic disable-next-line: missing-fields
+    process, problem = uv.spawn("/bin/sh", {
+      args = table.move(arguments, 1, #arguments, 5, { "-c", SCRIPT, "pcsh", cli.program() }),
+      env = env,
+      stdio = { pipe.read },
+      detached = true,
+    }, function()
+      process:close()
+    end)
+  end
+  if not pipe or not process then
+    return failure("host_error", "cannot start /bin/sh: %s", problem)
+  end
+  process:unref()
+  return setmetatable({ process = process, pipe = pipe }, Janitor)
+end
