@@ -9,6 +9,8 @@ local function after(set_up)
   return table.move({ "sh", "-ec", set_up .. DROP_CAPABILITIES, "sh" }, 1, 4, #unshare + 1, unshare)
 end
 
+hosts.after = after
+
 -- The control: the same wrapping, with nothing taken away.
 hosts.unchanged = after(":")
 

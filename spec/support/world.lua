@@ -98,6 +98,10 @@ function World:close()
   for _, key in ipairs(files.list(self.state .. "/machines")) do
     table.insert(removals, { World.PCSH, "remove", key:match("^[^@]*"), "--force" })
   end
+  -- An image's files may belong to subordinate ids, which `rm` can't remove.
+  if files.exists(self.state .. "/images") or files.exists(self.state .. "/scratch") then
+    table.insert(removals, { World.PCSH, "image", "prune" })
+  end
   for _, argv in ipairs(removals) do
     Process.run(argv, { env = self.env, cwd = self.root })
   end

@@ -70,6 +70,7 @@ function Bench:__close()
   for _, machine in ipairs(self:machines()) do
     self:run({ self.pcsh, "remove", machine.id, "--force" })
   end
+  self:run({ self.pcsh, "image", "prune" })
 end
 
 ---Prints one figure beside its target.
