@@ -40,6 +40,14 @@ function M.for_images()
   return require("pcsh.subordinate_ids").find(IMAGE_IDS)
 end
 
+---@param ids pcsh.Ids
+---@param context pcsh.Context
+function M.note_missing(ids, context)
+  if ids.missing then
+    context.note(M.ONE_ID .. ": " .. ids.missing)
+  end
+end
+
 ---@param pid integer
 ---@param ids pcsh.Ids
 ---@return true?

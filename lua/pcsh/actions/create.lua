@@ -1,17 +1,13 @@
+local enforcement = require("pcsh.backends.enforcement")
 local failure = require("pcsh.failure")
 local machines = require("pcsh.machines")
 local store = require("pcsh.store")
 local tiers = require("pcsh.tiers")
 
-local MAX_STEM = 56
-
----A free, valid name: `alpine:3.22` gives alpine-3-22, and then alpine-3-22-2.
 ---@param image string
----@return string
+---@return string name the first that is free: alpine, then alpine-2
 local function name_for(image)
-  local last = image:gsub("@sha%d+:%x+$", ""):gsub(":latest$", ""):match("([^/]*)/*$")
-  local stem = last:gsub("%.tar$", ""):gsub("%W+", "-"):sub(1, MAX_STEM):match("^%-?(.-)%-?$")
-  stem = stem == "" and "machine" or stem
+  local stem = require("pcsh.image.reference").machine_name(image)
   local name, number = stem, 1
   while select(2, machines.resolve(name)) or select(3, machines.resolve(name)) do
     number = number + 1
@@ -21,11 +17,11 @@ local function name_for(image)
 end
 
 ---@param request pcsh.Request
+---@param mode? "ro"|"rw"|"none"
 ---@param context pcsh.Context
 ---@return true?
 ---@return pcsh.Failure?
-local function approve_home_mount(request, context)
-  local mode = request.home_mount
+local function approve_home_mount(request, mode, context)
   if not context.from_model or (mode ~= "ro" and mode ~= "rw") then
     return true
   end
@@ -50,6 +46,34 @@ local function start_or_undo(machine, context)
   return started, refusal
 end
 
+---@param name string
+---@param backend pcsh.Backend
+---@param request pcsh.Request
+---@param context pcsh.Context
+---@return pcsh.Machine?
+---@return pcsh.Failure?
+local function make(name, backend, request, context)
+  local home_mount = request.home_mount or backend.default_home_mount
+  local limits, refusal = tiers.limits(request)
+  local approved
+  if limits then
+    approved, refusal = approve_home_mount(request, home_mount, context)
+  end
+  if approved then
+    approved, refusal = require("pcsh.image.approval").check(request, context)
+  end
+  if not approved or not limits then
+    return nil, refusal
+  end
+  return machines.create(name, {
+    image = request.image,
+    backend = request.backend,
+    cpus = limits.cpus,
+    memory = limits.memory,
+    home_mount = home_mount,
+  }, context)
+end
+
 ---@type pcsh.Action
 return {
   run = function(request, context)
@@ -57,21 +81,12 @@ return {
     if store.load(name) then
       return store.name_taken(name)
     end
-    local limits, refusal = tiers.limits(request)
-    local ok, machine
-    if limits then
-      ok, refusal = approve_home_mount(request, context)
+    local backend, refusal = machines.backend(request.backend)
+    local machine, ok
+    if backend then
+      machine, refusal = make(name, backend, request, context)
     end
-    if ok and limits then
-      machine, refusal = machines.create(name, {
-        image = request.image,
-        backend = request.backend,
-        cpus = limits.cpus,
-        memory = limits.memory,
-        home_mount = request.home_mount,
-      }, context)
-    end
-    if not machine then
+    if not backend or not machine then
       return nil, refusal
     end
     ok, refusal = start_or_undo(machine, context)
@@ -90,12 +105,15 @@ return {
       memory = record.memory,
       home_mount = record.home_mount,
       is_default = request.set_default == true,
+      unenforced = enforcement.unenforced(backend),
     }
   end,
 
   describe = function(result)
     local format = require("pcsh.text").format
-    local default = result.is_default and " It is now the default." or ""
-    return format("Created machine %q from %q.%s", result.name, result.image, default)
+    local sentences = { format("Created machine %q from %q.", result.name, result.image) }
+    sentences[#sentences + 1] = result.is_default and "It is now the default." or nil
+    sentences[#sentences + 1] = enforcement.describe(result.backend, result.unenforced)
+    return table.concat(sentences, " ")
   end,
 }

@@ -19,12 +19,12 @@ local CAUSES = {
   },
   {
     code = "wrong_digest",
-    words = { "digest did not match", "does not match provided manifest digest", "does not match expected" },
-    advice = "its content doesn't match its digest, so it is damaged or forged; get it again from its maker",
+    words = { "digest did not match", "does not match provided", "does not match expected" },
+    advice = "it doesn't match its digest, so it is damaged or forged; get it again from its maker",
   },
   {
     code = "needs_login",
-    words = { "unauthorized", "authentication required", "denied:", "invalid username", "403 (forbidden)" },
+    words = { "unauthorized", "authentication required", "denied:", "403 (forbidden)" },
     advice = "it doesn't exist, or needs a login; check the name, or run `skopeo login {registry}`",
   },
   {

@@ -39,21 +39,12 @@ function M.load(id)
   return setmetatable(image, Image)
 end
 
----The stored image, unless it came from a file that has changed since.
----@param reference pcsh.Reference
+---@param id string
 ---@param ids pcsh.Ids
 ---@return pcsh.Image?
-function M.find(reference, ids)
-  local tag = store.tag(store.tag_name(reference, ids))
-  if
-    not tag
-    or tag.reference ~= reference.name
-    or (store.stamp(reference) or tag.stamp) ~= tag.stamp
-  then
-    return nil
-  end
-  local lock = store.hold(store.path("records", tag.id))
-  local image = lock and M.load(tag.id)
+local function hold(id, ids)
+  local lock = store.hold(store.path("records", id))
+  local image = lock and M.load(id)
   if not image then
     local _ <close> = lock
     return nil
@@ -62,23 +53,48 @@ function M.find(reference, ids)
   return image
 end
 
+---The stored image, unless it came from a file that has changed since.
+---@param reference pcsh.Reference
+---@param ids pcsh.Ids
+---@return pcsh.Image?
+function M.find(reference, ids)
+  local tag = store.tag(store.tag_name(reference, ids))
+  if tag and tag.reference == reference.name then
+    return (store.stamp(reference) or tag.stamp) == tag.stamp and hold(tag.id, ids) or nil
+  end
+end
+
+---An image that was pulled by a tag of the same repository.
+---@param reference pcsh.Reference
+---@param ids pcsh.Ids
+---@return pcsh.Image?
+local function find_by_digest(reference, ids)
+  local id = store.id(assert(reference.digest), ids)
+  local stored = require("pcsh.image.inventory").take().by_id[id]
+  for _, name in pairs(stored and stored.tags or {}) do
+    if name:match("^(.*):") == reference.name:match("^[^@]*") then
+      return hold(id, ids)
+    end
+  end
+end
+
 ---Pulls the image first if it isn't stored.
 ---@param text string
 ---@param context pcsh.Context
----@param timeout_ms? integer how long a pull may go without progress
+---@param options pcsh.PullOptions
 ---@return pcsh.Image?
 ---@return pcsh.Failure?
-function M.open(text, context, timeout_ms)
+function M.open(text, context, options)
   local reference, refusal = require("pcsh.image.reference").parse(text)
   if not reference then
     return nil, refusal
   end
   local ids = owners.for_images()
-  local image = M.find(reference, ids)
+  local image = M.find(reference, ids) or reference.digest and find_by_digest(reference, ids)
   if image then
     return image
   end
-  return require("pcsh.image.pull")(reference, ids, context, { timeout_ms = timeout_ms })
+  return require("pcsh.image.pull")(reference, ids, context, options)
 end
 
 return M

@@ -64,7 +64,7 @@ end
 ---@return pcsh.Image?
 ---@return pcsh.Failure?
 return function(pull, manifest, stack, stamp)
-  local id = manifest.digest:match("%x+$") .. "-" .. pull.ids.key
+  local id = store.id(manifest.digest, pull.ids)
   local held, problem = store_record(pull, id, record_of(pull, manifest, stack))
   if not held then
     return complaints.of_storing(pull.reference, problem)

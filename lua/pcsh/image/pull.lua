@@ -19,6 +19,11 @@ local store = require("pcsh.image.store")
 ---@field progress pcsh.Progress
 ---@field folder string its scratch folder
 
+---@class pcsh.PullOptions
+---@field timeout_ms? integer how long it may go without progress
+---@field again? boolean whether to ask the source even if the image is stored
+---@field quiet? boolean whether the caller says what the ids lack
+
 local LIMITS = {
   size = { variable = "PCSH_IMAGE_MAX_SIZE", default = "32G" },
   entries = { variable = "PCSH_IMAGE_MAX_ENTRIES", default = "2000000" },
@@ -84,7 +89,8 @@ local function fetch_and_store(pull)
   end
   pull.folder = draft.folder
   local stack <close> = layers.stack(pull.ids)
-  local stamp, manifest = store.stamp(pull.reference), nil
+  local stamp = store.stamp(pull.reference)
+  local manifest
   manifest, refusal = fetch(pull, stack, layers.stored())
   if not manifest then
     return nil, refusal
@@ -122,7 +128,7 @@ end
 ---@param reference pcsh.Reference
 ---@param ids pcsh.Ids
 ---@param context pcsh.Context
----@param options { timeout_ms?: integer, again?: boolean } `again`: even if it is stored
+---@param options pcsh.PullOptions
 ---@return pcsh.Image?
 ---@return pcsh.Failure?
 return function(reference, ids, context, options)
@@ -146,8 +152,8 @@ return function(reference, ids, context, options)
   }, options.again)
   -- The image that this name had before, or the layers of a pull that failed.
   require("pcsh.image.removal").collect()
-  if image and ids.missing then
-    context.note(require("pcsh.owners").ONE_ID .. ": " .. ids.missing)
+  if image and not options.quiet then
+    require("pcsh.owners").note_missing(ids, context)
   end
   return image, refusal
 end

@@ -9,6 +9,7 @@ M.DOCKER_HUB = "docker.io"
 local LOCAL_FORMS = { oci = true, ["oci-archive"] = true, ["docker-archive"] = true }
 local HUB_ALIASES = { ["index.docker.io"] = true, ["registry-1.docker.io"] = true }
 local MAX_REPOSITORY, MAX_TAG, DIGEST_LENGTH = 255, 128, #"sha256:" + 64
+local MAX_MACHINE_NAME = 56 -- which leaves room for a number
 
 ---@class pcsh.Reference
 ---@field name string in full, and the same however it was typed
@@ -122,6 +123,18 @@ function M.short(name)
   local short = name:match("^docker%.io/library/([^/]*)$") or name:match("^docker%.io/(.*)$")
   local again = short and M.parse(short)
   return again and again.name == name and short or name
+end
+
+---A valid name for a machine of this image: alpine-3-22 for `alpine:3.22`, app for `oci:out/app`.
+---@param text string
+---@return string
+function M.machine_name(text)
+  local reference = M.parse(text)
+  local name = reference and reference.name or text
+  local last = name:gsub("@sha256:%x+$", ""):gsub(":latest$", ""):match("[^/]*$")
+  local words = last:gsub("%.tar%f[%W][%w.]*", ""):gsub("%W+", "-"):gsub("^%-", "")
+  local stem = words:sub(1, MAX_MACHINE_NAME):gsub("%-$", "")
+  return stem == "" and "machine" or stem
 end
 
 return M

@@ -1,5 +1,5 @@
--- Pulled images on disk. A tag names a record, and a record lists layers. Each appears whole, by one
--- rename, and after all that it names. Whoever uses a record or a layer holds a shared lock on it.
+-- Pulled images on disk. A tag names a record, and a record lists layers. Each appears whole, by
+-- one rename, after all that it names. Whoever uses a record or a layer holds a shared lock on it.
 
 local document = require("pcsh.document")
 local locks = require("pcsh.lock")
@@ -29,6 +29,13 @@ local LOCK_WAIT_MS = 10 * 1000
 ---@return string
 function M.path(kind, name)
   return places.data() .. "/images/" .. kind .. (name and "/" .. name or "")
+end
+
+---@param digest string the manifest's
+---@param ids pcsh.Ids
+---@return string id a record's name
+function M.id(digest, ids)
+  return digest:match("%x+$") .. "-" .. ids.key
 end
 
 ---A reference can be too long for a file's name, so this is its FNV-1a hash.

@@ -15,7 +15,8 @@
 ---@field freed? integer bytes
 
 ---@class pcsh.Images
----@field pull fun(reference: string, context: pcsh.Context, timeout_ms?: integer): pcsh.ImageEntry?, pcsh.Failure?
+---@field pull fun(reference: string, context: pcsh.Context, timeout_ms?: integer):
+---  pcsh.ImageEntry?, pcsh.Failure?
 ---@field list fun(): pcsh.ImageEntry[]?, pcsh.Failure?
 ---@field remove fun(reference: string): pcsh.ImagesRemoved?, pcsh.Failure?
 ---@field prune fun(): pcsh.ImagesRemoved?, pcsh.Failure? removes every image that nothing uses

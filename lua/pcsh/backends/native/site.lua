@@ -12,15 +12,20 @@ function Site:__close()
   local _ <close> = self.scratch
 end
 
+---For a new machine.
 ---@param reference string
 ---@param context pcsh.Context
----@param timeout_ms? integer how long a pull may go without progress
 ---@return pcsh.Image? image nothing for `host`
 ---@return pcsh.Failure?
-function M.open_image(reference, context, timeout_ms)
-  if reference ~= "host" then
-    return require("pcsh.image").open(reference, context, timeout_ms)
+function M.open_image(reference, context)
+  if reference == "host" then
+    return nil
   end
+  local image, refusal = require("pcsh.image").open(reference, context, { quiet = true })
+  if image then
+    require("pcsh.owners").note_missing(image.ids, context)
+  end
+  return image, refusal
 end
 
 ---@param record pcsh.Record
@@ -69,18 +74,20 @@ end
 ---@return pcsh.Failure?
 function M.ephemeral(reference, context, timeout_ms)
   local site = setmetatable({ name = "sandbox", own = layout.STAGE, lasting = false }, Site)
+  if (reference or "host") == "host" then
+    return site
+  end
   local refusal
-  site.image, refusal = M.open_image(reference or "host", context, timeout_ms)
+  site.image, refusal = require("pcsh.image").open(reference, context, { timeout_ms = timeout_ms })
   if site.image then
     site.scratch, refusal = require("pcsh.scratch").make()
   end
-  if refusal then
+  if not site.scratch then
     local _ <close> = site
     return nil, refusal
-  elseif site.scratch then
-    site.upper = site.scratch.folder
-    site.scratch_step = { "scratch", require("pcsh.path").split(site.upper) }
   end
+  site.upper = site.scratch.folder
+  site.scratch_step = { "scratch", require("pcsh.path").split(site.upper) }
   return site
 end
 

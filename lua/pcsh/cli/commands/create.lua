@@ -5,7 +5,7 @@ local perform = require("pcsh.cli.perform")
 return {
   help = "Create a machine, a sandbox whose files last, and start it",
   arguments = {
-    { name = "image", help = "`host` for this computer's own programs" },
+    { name = "image", help = "such as alpine:latest, or `host` for this computer's own programs" },
     { name = "name", optional = true, help = "made from the image if left out" },
   },
   flags = flags.join(flags.SIZE, {

@@ -39,8 +39,12 @@ local function after_removal(result, refusal)
   return result, lines[1] and table.concat(lines, "\n") or "Nothing to remove."
 end
 
----Each gives a result and its description, or nothing and a failure.
----@type table<string, { takes_ref?: true, run: fun(images: pcsh.Images, args: pcsh.Args, context: pcsh.Context): table?, any }>
+---`run` gives a result and its description, or nothing and a failure.
+---@class (private) pcsh.ImageVerb
+---@field takes_ref? true
+---@field run fun(images: pcsh.Images, args: pcsh.Args, context: pcsh.Context): table?, any
+
+---@type table<string, pcsh.ImageVerb>
 local VERBS = {
   pull = {
     takes_ref = true,
@@ -115,7 +119,7 @@ return {
   -- stylua: ignore
   arguments = {
     { name = "verb", help = "pull, list, remove or prune", choices = VERB_NAMES },
-    { name = "ref", optional = true, help = "such as alpine:latest or oci:DIR", choices = stored_references },
+    { name = "ref", optional = true, help = "such as alpine:latest", choices = stored_references },
   },
   flags = flags.join({
     { name = "backend", value = "NAME", help = "whose images" },

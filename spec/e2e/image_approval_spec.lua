@@ -1,0 +1,42 @@
+local Registry = require("support.registry")
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+
+describe("an image that a model asks for", function()
+  local world = World.per_spec()
+
+  local function run(image)
+    return (world:tool({ action = "run", image = image, command = { "true" } }))
+  end
+
+  local function expect_refused(image, ...)
+    for _, answer in ipairs({ run(image), (world:tool({ action = "create", image = image })) }) do
+      expect.tool_error("needs_approval", answer)
+      expect.mentions(answer.text, "pcsh create " .. image, ...)
+    end
+  end
+
+  it("may come from the project, but not from a hidden path or a link to one", function()
+    expect.tool_ok(run(images.busybox(world.project .. "/image").reference))
+    local hidden = images.busybox(world.home .. "/private/image")
+    files.link(world.project .. "/link", hidden.folder)
+    expect_refused(hidden.reference, "hides")
+    expect_refused("oci:link", "hides")
+    expect_refused("oci:" .. world.home .. "/private/missing", "hides")
+    expect.success(world:run({ "true" }, { on = hidden.target }))
+    expect_refused(hidden.reference, "hides")
+  end)
+
+  it("may come only from a registry in allowed_registries", function()
+    local registry = world:own(Registry.start(world.root .. "/registry"))
+    local reference = registry:push(images.busybox(world.root .. "/image"), "app")
+    expect_refused(reference, "allowed_registries")
+    assert.equal(0, registry:downloads("sha256"))
+    local config = 'require("pcsh").policy({ allowed_registries = { "%s" } })'
+    files.write(world.home .. "/.config/pcsh/init.lua", config:format(registry.address))
+    expect.tool_ok(run(reference))
+    expect.tool_ok((world:tool({ action = "create", image = reference })))
+  end)
+end)

@@ -1,0 +1,103 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local hosts = require("support.hosts")
+local images = require("support.images")
+
+local NO_SUBORDINATE_IDS = hosts.after("mount --no-mtab --bind /dev/null /etc/subuid")
+local NO_NEW_PRIVILEGES = { "setpriv", "--no-new-privs" }
+
+describe("the owners in an image", function()
+  local world = World.per_spec()
+
+  local function owned_image()
+    return images.busybox(world.root .. "/image", { { { "data", "hi", uid = 70, mode = "600" } } })
+  end
+
+  local function owner(on, via)
+    return world:run({ "stat", "-c", "%u", "/data" }, { on = on, via = via })
+  end
+
+  it("let a command become another user, and keep to that user's rights #root", function()
+    local users = { "etc/passwd", "owner:x:70:70::/:/bin/sh\nother:x:71:71::/:/bin/sh\n" }
+    local data = { "data", "hi", uid = 70, mode = "600" }
+    local on = images.busybox(world.root .. "/image", { { users, data } }).target
+    expect.output("hi", world:run({ "su", "owner", "-c", "cat /data" }, { on = on }))
+    expect.failure(world:run({ "su", "other", "-c", "cat /data" }, { on = on }))
+  end)
+
+  it("become root without subordinate ids, and pcsh says what is missing", function()
+    local image = owned_image()
+    local first = owner(image.target, NO_SUBORDINATE_IDS)
+    expect.output("0\n", first)
+    expect.mentions(first.stderr, "one id", "chown", "usermod --add-subuids")
+    assert.equal("", owner(image.target, NO_SUBORDINATE_IDS).stderr)
+    expect.mentions(world:pcsh({ "status" }, { via = NO_SUBORDINATE_IDS }).stdout, "add-subuids")
+    expect.mentions(expect.success(world:pcsh({ "image", "list" })), "(one id)")
+    expect.omits(world:pcsh({ "status" }).stdout, "add-subuids")
+    expect.output("70\n", owner(image.target))
+  end)
+
+  it("stay as a machine was made, whatever ids there are later", function()
+    local image = owned_image()
+    expect.success(world:pcsh({ "create", image.reference, "many" }))
+    expect.success(world:pcsh({ "image", "pull", image.reference }, { via = NO_NEW_PRIVILEGES }))
+    local made = world:pcsh({ "create", image.reference, "one" }, { via = NO_NEW_PRIVILEGES })
+    expect.mentions(expect.exit(0, made).stderr, "one id", "no_new_privs")
+    for _, name in ipairs({ "many", "one" }) do
+      expect.success(world:pcsh({ "stop", name }))
+    end
+    expect.output("0\n", owner("one"))
+    expect.refusal(owner("many", NO_NEW_PRIVILEGES), "subordinate ids", "no_new_privs")
+    expect.output("70\n", owner("many"))
+  end)
+
+  describe("of Debian #debian", function()
+    local CONTROL = "Package: greeter\nVersion: 1\nArchitecture: all\nDescription: Greets\n"
+      .. "Maintainer: Specs <specs@example.test>\n"
+    local POSTINST = "#!/bin/sh -e\nuseradd --system greeter\n"
+      .. "install -d -o greeter -g greeter /var/lib/greeter\n"
+    local INSTALL = [[
+      cp -r repository /srv/repository
+      echo 'deb [trusted=yes] file:/srv/repository ./' >/etc/apt/sources.list
+      apt-get update && apt-get install -y greeter]]
+
+    -- An apt repository in the project, with one package that adds a user.
+    local function write_repository()
+      local package, repository = world.root .. "/package", world.project .. "/repository"
+      files.write(package .. "/DEBIAN/control", CONTROL)
+      files.write(package .. "/DEBIAN/postinst", POSTINST, "755")
+      files.write(package .. "/usr/bin/greet", "#!/bin/sh\necho hello\n", "755")
+      local deb = files.mkdir(repository) .. "/greeter.deb"
+      expect.success(world:host({ "dpkg-deb", "--root-owner-group", "--build", package, deb }))
+      local digest = expect.success(world:host({ "sha256sum", deb })):match("%x+")
+      local more = "Filename: ./greeter.deb\nSize: %d\nSHA256: %s\n"
+      files.write(repository .. "/Packages", CONTROL .. more:format(#files.read(deb), digest))
+    end
+
+    local function install_in_new_machine(via)
+      local image = images.build(world.root .. "/debian", { images.debian_layer() })
+      local options = { on = "box", via = via, deadline = 120 }
+      write_repository()
+      expect.success(world:pcsh({ "create", image.reference, "box" }, options))
+      expect.success(world:sh(INSTALL, options))
+      expect.success(world:pcsh({ "stop", "box" }, options))
+      expect.output("hello\n", world:run({ "greet" }, options))
+      return options
+    end
+
+    it("let apt-get install, useradd and chown work, and last past stop #root", function()
+      local options = install_in_new_machine()
+      local script = [[
+        useradd --create-home --home-dir /srv/ada ada && touch /file && chown ada:greeter /file
+        stat -c %U:%G /etc/shadow /var/lib/greeter /srv/ada /file; su ada -c 'id -un']]
+      local wanted = "root:shadow\ngreeter:greeter\nada:ada\nada:greeter\nada\n"
+      expect.output(wanted, world:sh(script, options))
+    end)
+
+    it("let apt-get install work with one id too", function()
+      local options = install_in_new_machine(NO_NEW_PRIVILEGES)
+      expect.output("root\n", world:run({ "stat", "-c", "%U", "/var/lib/greeter" }, options))
+    end)
+  end)
+end)

@@ -1,0 +1,177 @@
+local Process = require("support.process")
+local Registry = require("support.registry")
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local uv = require("luv")
+
+describe("pulling an image", function()
+  local world = World.per_spec()
+
+  local function build(text, options)
+    return images.busybox(world.root .. "/image", { { { "motd", text } } }, options)
+  end
+
+  local function motd(reference, options)
+    options = World.merge(options or {}, { on = images.target(reference) })
+    return world:run({ "cat", "/motd" }, options)
+  end
+
+  local function pull(reference)
+    return world:pcsh({ "image", "pull", reference })
+  end
+
+  describe("from a registry", function()
+    local registry
+
+    before_each(function()
+      registry = world:own(Registry.start(world.root .. "/registry"))
+    end)
+
+    it("happens on first use, in silence, and the image then runs offline #root", function()
+      local reference = registry:push(build("hello"), "team/app:1")
+      local first = motd(reference)
+      expect.output("hello", first)
+      assert.equal("", first.stderr)
+      registry:close()
+      expect.output("hello", motd(reference))
+      expect.success(world:pcsh({ "create", reference, "box" }))
+      expect.refusal(pull(reference), registry.address, "can't be reached")
+    end)
+
+    it("keeps the registry's digest, in Docker's format too, and pulls by it", function()
+      local reference = registry:push(build("first"), "app", "--format=v2s2")
+      local digest = Registry.manifest(reference)
+      local answer = expect.json(world:pcsh({ "image", "pull", reference, "--json" }))
+      assert.equal(digest, expect.tool_ok(answer).digest)
+      registry:push(build("second"), "app")
+      expect.success(pull(reference))
+      expect.output("second", motd(reference))
+      expect.output("first", motd(reference .. "@" .. digest))
+      expect.output("first", motd(reference .. ":ignored@" .. digest))
+    end)
+
+    it("finds a stored image by its digest while offline", function()
+      local reference = registry:push(build("hello"), "app")
+      local digest = Registry.manifest(reference)
+      expect.success(pull(reference))
+      registry:close()
+      expect.output("hello", motd(reference .. "@" .. digest))
+    end)
+
+    it("doesn't download a stored layer again", function()
+      local one, two = registry:push(build("one"), "one"), registry:push(build("two"), "two")
+      local base = select(2, Registry.manifest(one)).layers[1].digest
+      expect.output("one", motd(one))
+      expect.output("two", motd(two))
+      expect.success(pull(one))
+      assert.equal(1, registry:downloads(base))
+    end)
+
+    it("takes a short name to mean Docker Hub, and honours registries.conf", function()
+      registry:push(build("official"), "library/app:latest")
+      local conf = '[[registry]]\nprefix = "docker.io"\nlocation = "%s"\ninsecure = true\n'
+      files.write(
+        world.home .. "/.config/containers/registries.conf",
+        conf:format(registry.address)
+      )
+      expect.output("official", motd("app"))
+      registry:close()
+      expect.output("official", motd("docker.io/library/app:latest"))
+      assert.matches("\napp:latest ", expect.success(world:pcsh({ "image", "list" })))
+    end)
+
+    it("picks this host's architecture, and says so when there is none", function()
+      local ours = build("ours", { tag = "ours" })
+      local theirs = build("theirs", { tag = "theirs", architecture = "s390x" })
+      expect.output("ours", motd(registry:push(images.index("both", { theirs, ours }), "both")))
+      local platform = "linux/" .. images.ARCHITECTURE
+      expect.refusal(
+        pull(registry:push(images.index("one", { theirs }), "one")),
+        "no build",
+        platform
+      )
+      expect.refusal(pull(registry:push(theirs, "plain")), "linux/s390x", platform)
+    end)
+
+    it("says that there is no such image or tag", function()
+      registry:push(build("hello"), "app:1")
+      for _, name in ipairs({ "/app:2", "/other", "/app@sha256:" .. ("0"):rep(64) }) do
+        expect.one_line(expect.refusal(pull(registry.address .. name), "no such image").stderr)
+      end
+    end)
+
+    it("shows its progress on a terminal, and then clears the line", function()
+      local reference = registry:push(build("hello"), "app")
+      local argv = world:run_argv({ "cat", "/motd" }, { on = images.target(reference) })
+      local screen = expect.success(world:terminal(argv):wait())
+      expect.mentions(screen, "pulling", "unpacking layer 1 of 2", reference)
+      assert.matches("\27%[Khello$", screen)
+    end)
+  end)
+
+  it("needs the login that a registry asks for, from skopeo or from Docker", function()
+    local login = { "ada", "correct horse" }
+    local registry = world:own(Registry.start(world.root .. "/registry", { login = login }))
+    local reference = registry:push(build("private"), "app")
+    expect.refusal(pull(reference), "skopeo login " .. registry.address)
+    local argv = { "skopeo", "login", "--tls-verify=false", "-u", login[1], "--password-stdin" }
+    expect.success(world:host(World.join(argv, { registry.address }), { stdin = login[2] }))
+    expect.output("private", motd(reference))
+    files.mkdir(world.home .. "/.docker")
+    local stored = world.env.XDG_RUNTIME_DIR .. "/containers/auth.json"
+    assert(uv.fs_rename(stored, world.home .. "/.docker/config.json"))
+    expect.success(pull(reference))
+  end)
+
+  describe("from a local form", function()
+    it("reads a folder and both kinds of archive, by a relative path", function()
+      local image = build("local")
+      for _, form in ipairs({ "oci-archive", "docker-archive" }) do
+        local target = ("%s:%s/my %s.tar"):format(form, world.project, form)
+        expect.success(Process.run({ "skopeo", "copy", image.reference, target }))
+        expect.output("local", motd(("%s:my %s.tar"):format(form, form)))
+      end
+      expect.output("local", motd("oci:../../image"))
+      local odd = files.mkdir(world.project .. "/a:b")
+      images.busybox(odd .. "/image", { { { "motd", "odd" } } })
+      expect.output("odd", motd("oci:image:latest", { cwd = odd }))
+    end)
+
+    it("follows the source as it changes, and outlasts it", function()
+      local image = build("first")
+      expect.output("first", motd(image.reference))
+      build("second")
+      expect.output("second", motd(image.reference))
+      assert(uv.fs_rename(image.folder, world.root .. "/moved"))
+      expect.output("second", motd(image.reference))
+    end)
+
+    it("names a source that is missing, of the wrong kind, or without the tag", function()
+      local image = build("hello")
+      expect.refusal(pull("oci:missing"), "no such folder")
+      expect.refusal(pull("oci-archive:" .. image.folder), "no such file", "oci:DIR")
+      expect.refusal(pull("oci:" .. image.folder .. ":other"), "no such image")
+      files.write(world.project .. "/notes.tar", "notes")
+      expect.one_line(expect.refusal(pull("docker-archive:notes.tar"), "notes.tar").stderr)
+    end)
+  end)
+
+  it("refuses what is not an image's name", function()
+    for _, name in ipairs({ "Alpine", "a b", "app:", "app@sha256:12", "./folder", "oci:" }) do
+      expect.refusal(pull(name), "is not an image")
+    end
+    expect.refusal(pull("host"), "built in")
+  end)
+
+  it("never takes skopeo from PATH, and says how to get it", function()
+    local image, marker = build("hello"), world.root .. "/ran"
+    files.write(world.project .. "/bin/skopeo", "#!/bin/sh\ntouch " .. marker, "755")
+    local missing = { env = { PCSH_SKOPEO = world.root .. "/nothing" } }
+    expect.refusal(motd(image.reference, missing), "apt install skopeo")
+    expect.mentions(world:pcsh({ "status" }, missing).stdout, "apt install skopeo")
+    expect.output("hello", motd(image.reference, { env = { PATH = world.project .. "/bin" } }))
+    assert.is_false(files.exists(marker))
+  end)
+end)

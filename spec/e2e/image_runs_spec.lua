@@ -1,0 +1,121 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local poll = require("support.poll")
+
+describe("a sandbox from an image", function()
+  local world = World.per_spec()
+
+  local function build(layer, config)
+    return images.busybox(world.root .. "/image", { layer }, { config = config })
+  end
+
+  -- The image's ephemeral target, and a machine made from it.
+  local function targets(image)
+    expect.success(world:pcsh({ "create", image.reference, "box" }))
+    return ipairs({ image.target, "box" })
+  end
+
+  it("runs as root, with the project, and none of the host's programs #root", function()
+    files.write(world.project .. "/input", "from the host\n")
+    for _, on in targets(build({})) do
+      local script = "id -u; pwd; cat input; echo made >output; test ! -e /usr/bin/env"
+      expect.output("0\n" .. world.project .. "\nfrom the host\n", world:sh(script, { on = on }))
+      assert.equal("made\n", files.read(world.project .. "/output"))
+      os.remove(world.project .. "/output")
+    end
+  end)
+
+  it("has the image's Env, beneath --env, and finds programs on its PATH", function()
+    local tool = { "opt/tool", '#!/bin/sh\necho "$A $B $PATH"', mode = "755" }
+    local image = build({ tool }, { Env = { "PATH=/opt:/bin", "A=x=y", "B=image", "broken" } })
+    for _, on in targets(image) do
+      local result = world:run({ "tool" }, { on = on, flags = { "--env", "B=flag" } })
+      expect.output("x=y flag /opt:/bin\n", result)
+    end
+  end)
+
+  it("starts in --workdir, else the image's WorkingDir, which is made if missing", function()
+    for _, on in targets(build({}, { WorkingDir = "/srv/app" })) do
+      expect.output("/srv/app\n", world:run({ "pwd" }, { on = on }))
+      expect.output(
+        world.project .. "\n",
+        world:run({ "pwd" }, { on = on, flags = { "--workdir=." } })
+      )
+    end
+    local at_root = build({}, { WorkingDir = "/" })
+    expect.output(world.project .. "\n", world:run({ "pwd" }, { on = at_root.target }))
+  end)
+
+  it("runs the command given, and never the image's Entrypoint, Cmd or User", function()
+    local config = { Entrypoint = { "echo", "entry" }, Cmd = { "echo", "cmd" }, User = "1000" }
+    local image = build({}, config)
+    expect.output("0\n", world:run({ "id", "-u" }, { on = image.target }))
+    expect.exit(127, world:run({ "no-such-program" }, { on = image.target }))
+  end)
+
+  it("has a writable home where uid 1000 is taken, even by an owner of that home", function()
+    local passwd = "root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n"
+    local image =
+      build({ { "etc/passwd", passwd }, { world.home .. "/", uid = 1000, mode = "700" } })
+    for _, on in targets(image) do
+      expect.output("ok\n", world:sh("echo ok >~/note && cat ~/note", { on = on }))
+    end
+    assert.is_false(files.exists(world.home .. "/note"))
+  end)
+
+  it("starts with no passwd file, no shell and no /tmp", function()
+    local only = { { "touch", files.read("/bin/busybox"), mode = "755" } }
+    for _, on in targets(images.build(world.root .. "/bare", { only })) do
+      expect.success(world:run({ "/touch", world.home .. "/note", "/tmp/note" }, { on = on }))
+    end
+  end)
+
+  it("leaves nothing of an ephemeral run, even when pcsh is killed #root", function()
+    local on = build({ { "motd", "hello" } }).target
+    local mess = "mkdir -p /a/b && chown -R 9:9 /a && chmod 0 /a && echo changed >/motd"
+    expect.success(world:sh(mess, { on = on }))
+    assert.same({}, files.list(world.state .. "/scratch"))
+    local run =
+      world:spawn(world:run_argv({ "sh", "-c", mess .. "; echo up; sleep 99" }, { on = on }))
+    run:await_output("up")
+    assert.equal(1, #files.list(world.state .. "/scratch"))
+    run:kill("sigkill")
+    poll.until_true("the changes to go", function()
+      return #files.list(world.state .. "/scratch") == 0
+    end)
+    expect.output("hello", world:sh("test ! -e /a && cat /motd", { on = on }))
+  end)
+
+  it("keeps a machine's changes after stop, to itself, and removes them with it #root", function()
+    local image = build({ { "motd", "hello" } })
+    expect.success(world:pcsh({ "create", image.reference, "one" }))
+    expect.success(world:pcsh({ "create", image.reference, "two" }))
+    local change = "rm /motd && mkdir /data && echo kept >/data/file && chown -R 70:71 /data"
+    expect.success(world:sh(change, { on = "one" }))
+    expect.success(world:pcsh({ "stop", "one" }))
+    local script = "test ! -e /motd && cat /data/file && stat -c %u:%g /data/file"
+    expect.output("kept\n70:71\n", world:sh(script, { on = "one" }))
+    expect.output("hello", world:sh("test ! -e /data && cat /motd", { on = "two" }))
+    expect.success(world:pcsh({ "remove", "one", "--force" }))
+    assert.same({ "two" }, files.list(world.state .. "/machines"))
+    assert.same({}, files.list(world.state .. "/scratch"))
+  end)
+
+  it("takes the place of the built-in dev, with a size", function()
+    local image = build({ { "motd", "hello" } })
+    expect.success(world:pcsh({ "create", image.reference, "dev", "--size", "small" }))
+    expect.output("hello", world:pcsh({ "run", "--", "cat", "/motd" }))
+    local machine = world:machine("dev")
+    assert.same({ image.reference, 2, 1 << 30 }, { machine.image, machine.cpus, machine.memory })
+  end)
+
+  it("gets a free name from its image when none is given", function()
+    local image = images.busybox(world.root .. "/My App", {}, { tag = "3.22" })
+    for _, name in ipairs({ "My-App-3-22", "My-App-3-22-2" }) do
+      expect.mentions(expect.success(world:pcsh({ "create", image.reference })), '"' .. name .. '"')
+      expect.success(world:run({ "true" }, { on = name }))
+    end
+  end)
+end)
