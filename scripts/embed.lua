@@ -7,7 +7,10 @@ local strip = arg[1] == "strip"
 local modules = {}
 for _, path in ipairs({ table.unpack(arg, 2) }) do
   local name = path:gsub("^lua/", ""):gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")
-  modules[#modules + 1] = { name = name, code = string.dump(assert(loadfile(path)), strip) }
+  local file <close> = assert(io.open(path, "rb"))
+  -- A chunk whose name starts with @ would be taken for a user's.
+  local chunk = assert(load(file:read("a"), "=" .. path))
+  modules[#modules + 1] = { name = name, code = string.dump(chunk, strip) }
 end
 table.sort(modules, function(a, b)
   return a.name < b.name

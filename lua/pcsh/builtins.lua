@@ -1,8 +1,14 @@
--- What pcsh comes with.
+-- What pcsh comes with, added through the API that users have. A string in place of a table names
+-- the module that holds it, which is loaded on first use.
 
-local registry = require("pcsh.registry")
+local machines = require("pcsh.machines")
+local pcsh = require("pcsh")
 
-local COMMANDS = { "status", "list", "create", "run", "shell", "stop", "remove", "tool", "help" }
+-- stylua: ignore
+local COMMANDS = {
+  "status", "list", "create", "run", "shell", "stop", "remove", "image", "trust", "do",
+  "tool", "completion", "help",
+}
 
 ---@param request pcsh.Request
 local function check_size(request)
@@ -13,25 +19,25 @@ local function check_size(request)
 end
 
 return function()
-  registry.tiers:add("micro", { cpus = 1, memory = "256M" })
-  registry.tiers:add("tiny", { cpus = 2, memory = "512M" })
-  registry.tiers:add("small", { cpus = 2, memory = "1G" })
-  registry.tiers:add("medium", { cpus = 4, memory = "2G" })
-  registry.tiers:add("large", { cpus = 8, memory = "4G" })
+  pcsh.tier("micro", { cpus = 1, memory = "256M" })
+  pcsh.tier("tiny", { cpus = 2, memory = "512M" })
+  pcsh.tier("small", { cpus = 2, memory = "1G" })
+  pcsh.tier("medium", { cpus = 4, memory = "2G" })
+  pcsh.tier("large", { cpus = 8, memory = "4G" })
 
   for _, name in ipairs(COMMANDS) do
-    registry.commands:add(name, "pcsh.cli.commands." .. name)
+    pcsh.command(name, "pcsh.cli.commands." .. name)
   end
-  registry.aliases:add("ls", { "list" })
-  registry.aliases:add("exec", { "run" })
-  registry.aliases:add("rm", { "remove" })
-  registry.aliases:add("delete", { "remove" })
+  pcsh.alias("ls", { "list" })
+  pcsh.alias("exec", { "run" })
+  pcsh.alias("rm", { "remove" })
+  pcsh.alias("delete", { "remove" })
 
-  registry.checks:add("size", check_size)
-  local on_macos = require("pcsh.host").platform == "macos"
-  if not on_macos then
-    registry.backends:add("native", "pcsh.backends.native")
+  pcsh.check("size", check_size)
+  if machines.DEFAULT_BACKEND == "native" then
+    pcsh.backend("native", "pcsh.backends.native")
   end
-  local image = on_macos and "alpine:latest" or "host"
-  registry.sandboxes:add("dev", { image = image, origin = "builtin", layers = {} })
+  pcsh.backend("apple", "pcsh.backends.apple")
+  local image = machines.DEFAULT_IMAGE
+  pcsh.sandbox("dev", { name = "dev", image = image, origin = "builtin", layers = {} })
 end

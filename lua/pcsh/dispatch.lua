@@ -1,5 +1,6 @@
 -- The one way from any surface to an action.
 
+local config = require("pcsh.config")
 local failure = require("pcsh.failure")
 local registry = require("pcsh.registry")
 local requests = require("pcsh.request")
@@ -8,6 +9,8 @@ local requests = require("pcsh.request")
 ---@class pcsh.Context
 ---@field note fun(message: string) tells the user something that doesn't stop the request
 ---@field confirm? fun(question: string): boolean absent when there is nobody to ask
+---@field ask? fun(question: table): "no"|"session"|"project"|"always" asks about a blocked access
+---@field progress? fun(chunk: string) shows the output of a machine's set-up
 ---@field spell? fun(field: string): string how this surface spells a request's field
 ---@field io? pcsh.Io a command's streams; captured if absent
 ---@field attended? boolean whether a person is watching, so that no timeout is needed
@@ -16,6 +19,9 @@ local requests = require("pcsh.request")
 ---@class pcsh.Action
 ---@field run fun(request: pcsh.Request, context: pcsh.Context): table?, pcsh.Failure?
 ---@field describe fun(result: table): string
+
+-- The others work in a project that is not trusted.
+local NEEDS_TRUST = { create = true, run = true }
 
 ---@param request pcsh.Request
 ---@return true?
@@ -41,7 +47,12 @@ return function(fields, context)
   if not request then
     return nil, refusal
   end
+  local needs_trust = NEEDS_TRUST[request.action]
   local passed
+  passed, refusal = config.load(needs_trust and not request.no_ask and context or nil)
+  if not passed and (needs_trust or assert(refusal).code ~= "untrusted") then
+    return nil, refusal
+  end
   passed, refusal = pass_checks(request)
   if not passed then
     return nil, refusal

@@ -2,26 +2,24 @@
 
 local failure = require("pcsh.failure")
 local registry = require("pcsh.registry")
+local state = require("pcsh.config.state")
 local store = require("pcsh.store")
 
-local M = {}
+local ON_LINUX = require("pcsh.host").platform == "linux"
 
----A machine described ahead of time, and made on first use.
----@class pcsh.Definition
----@field image string
----@field layers pcsh.Layer[] its rules, after those of the definition that it extends
----@field origin string what tells its machine from others of that name
+local M = {
+  DEFAULT_BACKEND = ON_LINUX and "native" or "apple",
+  DEFAULT_IMAGE = ON_LINUX and "host" or "alpine:latest",
+}
 
----@return string
-function M.default_backend()
-  return require("pcsh.host").platform == "macos" and "apple" or "native"
-end
+-- After @, this reaches a created machine whose name a definition has taken.
+local CREATED = "created"
 
 ---@param name? string
 ---@return pcsh.Backend?
 ---@return pcsh.Failure?
 function M.backend(name)
-  name = name or M.default_backend()
+  name = name or M.DEFAULT_BACKEND
   local backend = registry.backends:get(name)
   if not backend then
     local hint = require("pcsh.suggest").hint(name, registry.backends.names)
@@ -30,22 +28,36 @@ function M.backend(name)
   return backend
 end
 
----A created machine takes the place of a built-in one.
+---A machine whose definition is gone, or not trusted, can still be stopped and removed by its name.
+---@param name string
+---@return pcsh.Machine?
+local function of_this_project(name)
+  local project = require("pcsh.config").project()
+  return project and store.load(name .. "@" .. require("pcsh.project").id(project.root))
+end
+
+---A definition comes before a created machine, and that before a built-in one.
 ---@param name? string absent for the default machine
 ---@return string key
 ---@return pcsh.Machine? machine if it is stored
 ---@return pcsh.Definition? definition if it has one
 function M.resolve(name)
-  name = name or store.default() or "dev"
-  local machine = store.load(name)
-  local short, origin = name:match("^([^@]*)@?(.*)$")
+  local default = not name and store.default()
+  local short, origin = (name or default or "dev"):match("^([^@]*)@?(.*)$")
   local definition = registry.sandboxes:get(short)
-  if origin ~= "" then
-    return name, machine, definition and definition.origin == origin and definition or nil
-  elseif machine or not definition then
-    return name, machine
+  if origin == CREATED or default and origin == "" then
+    return short, store.load(short)
+  elseif origin ~= "" then
+    local key = short .. "@" .. origin
+    return key, store.load(key), definition and definition.origin == origin and definition or nil
   end
-  local key = name .. "@" .. definition.origin
+  local machine = state.failure and of_this_project(short)
+    or (not definition or definition.origin == "builtin") and store.load(short)
+    or not definition and (of_this_project(short) or store.load(short .. "@user"))
+  if machine or not definition then
+    return machine and machine.key or short, machine or nil
+  end
+  local key = short .. "@" .. definition.origin
   return key, store.load(key), definition
 end
 
@@ -54,7 +66,7 @@ end
 ---@return string
 function M.id(key)
   local short = key:match("^[^@]*")
-  return (short == key or M.resolve(short) == key) and short or key
+  return M.resolve(short) == key and short or short == key and key .. "@" .. CREATED or key
 end
 
 ---@return string[]
@@ -76,13 +88,24 @@ function M.unknown(name)
   return failure("unknown_machine", "there is no machine %q; %s", name, hint)
 end
 
+---@class pcsh.Wanted: pcsh.Limits
+---@field image string
+---@field backend? string
+---@field home_mount? string
+
 ---Stores a new machine, and has its back end make it.
 ---@param key string
----@param wanted { image: string, backend?: string, cpus?: integer, memory?: integer, home_mount?: string }
+---@param wanted pcsh.Wanted
 ---@param context pcsh.Context
+---@param definition? pcsh.Definition
 ---@return pcsh.Machine?
 ---@return pcsh.Failure?
-function M.create(key, wanted, context)
+function M.create(key, wanted, context, definition)
+  local taken = registry.sandboxes:get(key)
+  if taken and taken.source then
+    local message = "%q is defined at %s, and `pcsh run %s` makes it; choose another name"
+    return failure("machine_exists", message, key, taken.source, key)
+  end
   local backend, refusal = M.backend(wanted.backend)
   if not backend then
     return nil, refusal
@@ -90,10 +113,13 @@ function M.create(key, wanted, context)
   local record = {
     name = key:match("^[^@]*"),
     image = wanted.image,
-    backend = wanted.backend or M.default_backend(),
+    backend = wanted.backend or M.DEFAULT_BACKEND,
     cpus = wanted.cpus,
     memory = wanted.memory,
     home_mount = wanted.home_mount,
+    project = definition and definition.project,
+    defined_image = definition and definition.image,
+    needs_setup = definition and definition.setup and definition.setup[1] and true,
     created = tostring(os.date("!%Y-%m-%dT%H:%M:%SZ")),
   }
   return backend.create(record, function()
@@ -101,20 +127,62 @@ function M.create(key, wanted, context)
   end, context)
 end
 
----Finds the machine for a run, and makes a defined one on first use.
----@param name? string
+---@param definition pcsh.Definition
+---@return pcsh.Limits?
+---@return pcsh.Failure?
+function M.limits_of(definition)
+  local size = { tier = definition.tier, cpus = definition.cpus, memory = definition.memory }
+  if not next(size) then
+    return size
+  end
+  size.action = "create"
+  local limits, refusal = require("pcsh.tiers").limits(size)
+  if refusal then
+    local message = refusal.message:gsub("%-%-(%a+) (%S+)", '%1 = "%2"')
+    return failure(refusal.code, "%s: sandbox %q: %s", definition.source, definition.name, message)
+  end
+  return limits
+end
+
+---@param key string
+---@param definition pcsh.Definition
 ---@param context pcsh.Context
 ---@return pcsh.Machine?
 ---@return pcsh.Failure?
-function M.open(name, context)
-  local key, machine, definition = M.resolve(name)
+local function create_defined(key, definition, context)
+  local limits, refusal = M.limits_of(definition)
+  local machine
+  if limits then
+    machine, refusal =
+      M.create(key, setmetatable(limits, { __index = definition }), context, definition)
+  end
+  -- Another pcsh may have been first.
+  return machine or refusal and refusal.code == "machine_exists" and store.load(key) or nil, refusal
+end
+
+---Takes what `resolve` gave, and gives the machine for a run. A defined one is made on first use.
+---@param key string
+---@param machine? pcsh.Machine
+---@param definition? pcsh.Definition
+---@param context pcsh.Context
+---@return pcsh.Machine?
+---@return pcsh.Failure?
+function M.open(key, machine, definition, context)
   local refusal
   if not machine and not definition then
     return M.unknown(key)
   elseif not machine and definition then
-    machine, refusal = M.create(key, definition, context)
-    -- Another pcsh may have been first.
-    machine = machine or refusal and refusal.code == "machine_exists" and store.load(key) or nil
+    machine, refusal = create_defined(key, definition, context)
+  end
+  local owner = machine and machine.record and machine.record.project
+  -- Without its definition, a machine would run without its rules.
+  if
+    not definition and key:find("@") and not key:find("@builtin$")
+    or owner and owner ~= assert(definition).project
+  then
+    local message =
+      "machine %q has no definition here; it came from %s, and `pcsh remove %s` deletes it"
+    return failure("undefined_machine", message, M.id(key), owner or "init.lua", M.id(key))
   end
   if machine and machine.damage then
     local advice = machine.damage.code == "bad_state" and "; run `pcsh remove %s`" or ""

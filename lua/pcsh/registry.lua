@@ -1,4 +1,4 @@
--- All that can be added to pcsh or replaced in it. The built-in entries are added in just this way.
+-- All that can be added to pcsh or replaced in it.
 
 ---@class pcsh.Catalog
 ---@field names string[] in the order in which they were first added
@@ -13,6 +13,16 @@ function Catalog:add(name, entry)
     self.names[#self.names + 1] = name
   end
   self.entries[name] = entry
+end
+
+---@param name string
+function Catalog:remove(name)
+  self.entries[name] = nil
+  for index, known in ipairs(self.names) do
+    if known == name then
+      table.remove(self.names, index)
+    end
+  end
 end
 
 ---@param name string
@@ -34,4 +44,9 @@ return {
   checks = catalog(),
   backends = catalog(),
   sandboxes = catalog(),
+  recipes = catalog(),
+  ---Checks what is declared, and gives the entry to add. It is set before any user's code runs, so
+  ---that the built-in entries cost nothing to check.
+  ---@type (fun(kind: string, name: any, value: any): any)?
+  admit = nil,
 }

@@ -11,7 +11,7 @@ local M = {}
 ---@field image? string
 ---@field backend? string
 ---@field command? string[]
----@field shell? boolean whether to start the best shell there is, and `command` only as a last resort
+---@field shell? boolean whether to start the best shell there is, and `command` as a last resort
 ---@field workdir? string
 ---@field tier? string
 ---@field cpus? integer
@@ -19,7 +19,7 @@ local M = {}
 ---@field home_mount? "ro"|"rw"|"none"
 ---@field set_default? boolean
 ---@field force? boolean
----@field env? table<string, string|true>
+---@field env? table<string, string|boolean>
 ---@field timeout? string|number
 ---@field no_ask? boolean
 ---@field filesystem? table<string, string[]>
@@ -57,8 +57,12 @@ end
 
 ---@param value any
 local function is_env(value)
-  for name, text in pairs(type(value) == "table" and value or { false }) do
-    if not is_text(name) or not name:find("^[^=]+$") or not (text == true or is_text(text)) then
+  if type(value) ~= "table" then
+    return false
+  end
+  for name, text in pairs(value) do
+    local is_setting = type(text) == "boolean" or is_text(text)
+    if not is_text(name) or not name:find("^[^=]+$") or not is_setting then
       return false
     end
   end

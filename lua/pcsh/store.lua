@@ -20,6 +20,9 @@ local LOCK_WAIT_MS = 120 * 1000
 ---@field image_id? string the exact image, so that a newer tag changes nothing
 ---@field backend string
 ---@field home_mount? "ro"|"rw"|"none"
+---@field project? string the root of the project whose definition it is made from
+---@field defined_image? string the image, as its definition spelt it
+---@field needs_setup? boolean whether it is unready until its `setup` has succeeded
 ---@field created string
 
 ---@class pcsh.Machine

@@ -1,6 +1,7 @@
 #include "bind/interpreter.h"
 
 #include "bind/host.h"
+#include "bind/watchdog.h"
 #include "embedded.h"
 
 #include <lauxlib.h>
@@ -29,8 +30,11 @@ static int search_embedded(lua_State *L) {
 // Modules come from the binary alone. Lua's own paths include the current folder and LUA_PATH,
 // where a sandbox could have left code.
 static void set_up_require(lua_State *L) {
-    static const luaL_Reg libraries[] = {
-        {"pcsh.host", luaopen_pcsh_host}, {"luv", luaopen_luv}, {"cjson", luaopen_cjson}, {0}};
+    static const luaL_Reg libraries[] = {{"pcsh.host", luaopen_pcsh_host},
+                                         {"pcsh.watchdog", luaopen_pcsh_watchdog},
+                                         {"luv", luaopen_luv},
+                                         {"cjson", luaopen_cjson},
+                                         {0}};
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     luaL_setfuncs(L, libraries, 0);
     lua_getglobal(L, "package");
@@ -81,8 +85,15 @@ int interpreter_run(const char *module, int argc, char **argv) {
     lua_pushlightuserdata(L, (void *)module);
     lua_pushinteger(L, argc);
     lua_pushlightuserdata(L, argv);
-    if (lua_pcall(L, 3, 1, 1) == LUA_OK)
-        return (int)lua_tointeger(L, -1) & 0xff;
-    fprintf(stderr, "pcsh: internal error: %s\n", lua_tostring(L, -1));
-    return -1;
+    if (lua_pcall(L, 3, 1, 1) != LUA_OK) {
+        fprintf(stderr, "pcsh: internal error: %s\n", lua_tostring(L, -1));
+        return -1;
+    }
+    int status = (int)lua_tointeger(L, -1) & 0xff;
+    // Lua's `print` doesn't say when it fails.
+    if (status == 0 && (fflush(stdout) != 0 || ferror(stdout))) {
+        fputs("pcsh: cannot write to stdout; is the disk full?\n", stderr);
+        return -1;
+    }
+    return status;
 }

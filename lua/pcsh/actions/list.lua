@@ -4,6 +4,9 @@ local store = require("pcsh.store")
 ---@type pcsh.Action
 return {
   run = function()
+    if require("pcsh.host").file_kind(require("pcsh.places").data() .. "/temporary") then
+      require("pcsh.api.temporary").sweep()
+    end
     local rows, default = {}, store.default()
     for index, machine in ipairs(store.list()) do
       local backend = machines.backend_of(machine)
@@ -11,13 +14,18 @@ return {
       local record = machine.record or {}
       rows[index] = {
         id = machines.id(machine.key),
-        status = machine.damage and "damaged" or state.status,
+        status = machine.damage and "damaged" or record.defined_image and not require(
+          "pcsh.defined"
+        ).is_ready(machine) and "unready" or state.status,
         pid = state.pid,
         is_default = machine.key == default,
         image = record.image,
         backend = record.backend,
-        cpus = record.cpus,
-        memory = record.memory,
+        cpus = record.cpus or state.cpus,
+        memory = record.memory or state.memory,
+        ip_address = state.ip_address,
+        disk_size = state.disk_size,
+        project = record.project,
         home_mount = record.home_mount,
         created_date = record.created,
       }

@@ -18,6 +18,9 @@ function M.destroy(machine)
   if lock then
     stopped, refusal = backend.stop(machine)
   end
+  if stopped and backend.remove then
+    stopped, refusal = backend.remove(machine)
+  end
   if not stopped then
     return nil, refusal
   end

@@ -1,7 +1,8 @@
+local enforcement = require("pcsh.backends.enforcement")
 local list = require("pcsh.actions.list")
 local registry = require("pcsh.registry")
 
----@param backend { name: string, available: boolean, problem?: string, features: pcsh.Feature[] }
+---@param backend pcsh.BackendStatus|{ name: string, unenforced: string[] }
 ---@return string
 local function describe_backend(backend)
   if not backend.available then
@@ -12,8 +13,10 @@ local function describe_backend(backend)
     local detail = feature.detail .. (feature.fix and "; " .. feature.fix or "")
     rows[index] = { feature.enforced and "yes" or "NO", feature.name, detail }
   end
-  local features = require("pcsh.text").columns(rows, "  ")
-  return ("Back end %s: ready%s"):format(backend.name, #rows > 0 and "\n" .. features or "")
+  local lines = { ("Back end %s: ready"):format(backend.name) }
+  lines[#lines + 1] = #rows > 0 and require("pcsh.text").columns(rows, "  ") or nil
+  lines[#lines + 1] = enforcement.describe(backend.name, backend.unenforced)
+  return table.concat(lines, "\n")
 end
 
 ---@type pcsh.Action
@@ -21,10 +24,11 @@ return {
   run = function(request, context)
     local result = assert(list.run(request, context))
     result.version, result.backends, result.running = require("pcsh.version"), {}, false
-    for index, name in ipairs(registry.backends.names) do
-      local status = registry.backends:get(name).status()
-      status.name = name
-      result.backends[index] = status
+    for _, name in ipairs(registry.backends.names) do
+      local backend = registry.backends:get(name)
+      local status = backend.status()
+      status.name, status.unenforced = name, enforcement.unenforced(backend)
+      result.backends[#result.backends + 1] = not status.irrelevant and status or nil
       result.running = result.running or status.available
     end
     return result

@@ -1,6 +1,8 @@
 -- Reads a command line by its command's table.
 
-local M = {}
+local M = { HELP = "--help" }
+
+local MAX_ALIAS_DEPTH = 16
 
 ---@class pcsh.Flag
 ---@field name string without the dashes; in `args`, with `_` for `-`
@@ -8,6 +10,7 @@ local M = {}
 ---@field value? string what to call its value; without one the flag is a switch
 ---@field alias? string
 ---@field repeatable? boolean whether its values are gathered in an array
+---@field default? string
 ---@field choices? string[]|fun(): string[] for completion
 
 ---@class pcsh.Argument
@@ -15,6 +18,7 @@ local M = {}
 ---@field help? string
 ---@field optional? boolean
 ---@field repeatable? boolean whether it takes all the words that are left
+---@field default? string
 ---@field choices? string[]|fun(): string[] for completion
 
 ---@class pcsh.Command
@@ -23,6 +27,7 @@ local M = {}
 ---@field arguments? pcsh.Argument[] without them, any number of words is taken
 ---@field flags? pcsh.Flag[]
 ---@field takes_command? boolean whether what follows `--` is a command, in `args.command`
+---@field passes_on? boolean whether all after the first argument is left as it is, flags too
 ---@field run fun(args: pcsh.Args): any
 
 ---The words, and the declared arguments and flags by name.
@@ -37,6 +42,22 @@ function M.find_flag(command, name)
       return flag
     end
   end
+end
+
+---@param words string[]
+---@param aliases pcsh.Catalog
+---@return string[]
+function M.expand_aliases(words, aliases)
+  local used = {}
+  for _ = 1, MAX_ALIAS_DEPTH do
+    local alias = not used[words[1]] and aliases:get(words[1])
+    if not alias then
+      break
+    end
+    used[words[1]] = true
+    words = table.move(words, 2, #words, #alias + 1, { table.unpack(alias) })
+  end
+  return words
 end
 
 ---@class pcsh.Mistake
@@ -79,7 +100,7 @@ end
 ---@return pcsh.Mistake?
 local function name_arguments(command, args)
   for position, argument in ipairs(command.arguments) do
-    if not args[position] and not argument.optional then
+    if not args[position] and not argument.optional and not argument.default then
       return { kind = "missing", word = argument.name:upper() }
     end
     local key = argument.name:gsub("-", "_")
@@ -95,7 +116,7 @@ end
 
 ---@param command pcsh.Command
 ---@param words string[] those after the command's name
----@return pcsh.Args? args with `help` set, and nothing else, if help was asked for
+---@return pcsh.Args? args with the key `HELP`, and nothing else, if help was asked for
 ---@return pcsh.Mistake?
 function M.parse(command, words)
   local args, index = {}, 1
@@ -104,7 +125,7 @@ function M.parse(command, words)
     if command.takes_command and #args > #command.arguments then
       return nil, { kind = "no_separator" }
     elseif word == "--help" or word == "-h" then
-      return { help = true }
+      return { [M.HELP] = true }
     elseif word:find("^%-[^%d]") then
       local last, mistake = read_flag(command, words, index, args)
       if not last then
@@ -113,6 +134,9 @@ function M.parse(command, words)
       index = last
     else
       args[#args + 1] = word
+      if command.passes_on then
+        break
+      end
     end
     index = index + 1
   end

@@ -8,17 +8,23 @@ local M = {}
 ---@param name string
 ---@param command pcsh.Command
 ---@return string
-local function usage(name, command)
+function M.usage(name, command)
   local words = { "pcsh", name }
   for _, argument in
     ipairs(command.arguments or { { name = "arg", optional = true, repeatable = true } })
   do
     local word = argument.name:upper() .. (argument.repeatable and "..." or "")
-    words[#words + 1] = argument.optional and "[" .. word .. "]" or word
+    words[#words + 1] = (argument.optional or argument.default) and "[" .. word .. "]" or word
   end
   words[#words + 1] = command.flags and #command.flags > 0 and "[FLAGS]" or nil
   words[#words + 1] = command.takes_command and "-- COMMAND [ARG...]" or nil
   return table.concat(words, " ")
+end
+
+---@param item pcsh.Flag|pcsh.Argument
+---@return string
+local function explained(item)
+  return (item.help or "") .. (item.default and (" (%s by default)"):format(item.default) or "")
 end
 
 ---@param parts string[]
@@ -32,28 +38,35 @@ end
 ---@param command pcsh.Command
 ---@return string
 function M.command(name, command)
-  local parts = { "Usage: " .. usage(name, command) }
-  parts[#parts + 1] = command.help and command.help .. "."
+  local parts = { "Usage: " .. M.usage(name, command) }
+  parts[#parts + 1] = command.help and command.help:gsub("%.$", "") .. "."
   parts[#parts + 1] = command.details
   local arguments, flags = {}, {}
   for _, argument in ipairs(command.arguments or {}) do
-    arguments[#arguments + 1] = argument.help and { argument.name:upper(), argument.help }
+    arguments[#arguments + 1] = argument.help and { argument.name:upper(), explained(argument) }
   end
   for index, flag in ipairs(command.flags or {}) do
     local spelling = "--" .. flag.name .. (flag.alias and ", --" .. flag.alias or "")
-    flags[index] = { spelling .. (flag.value and " " .. flag.value or ""), flag.help or "" }
+    flags[index] = { spelling .. (flag.value and " " .. flag.value or ""), explained(flag) }
   end
   add_section(parts, "Arguments", arguments)
   add_section(parts, "Flags", flags)
   return table.concat(parts, "\n\n")
 end
 
+---@param catalog pcsh.Catalog
+---@return string[][]
+local function helps_of(catalog)
+  local rows = {}
+  for index, name in ipairs(catalog.names) do
+    rows[index] = { name, catalog:get(name).help or "" }
+  end
+  return rows
+end
+
 ---@return string
 function M.overview()
-  local commands, aliases, tiers = {}, {}, {}
-  for index, name in ipairs(registry.commands.names) do
-    commands[index] = { name, registry.commands:get(name).help or "" }
-  end
+  local aliases, tiers = {}, {}
   for index, name in ipairs(registry.aliases.names) do
     aliases[index] = { name, text.command_line(registry.aliases:get(name)) }
   end
@@ -66,7 +79,8 @@ function M.overview()
     "pcsh runs commands that you don't fully trust in a sandbox.",
     "Usage: pcsh COMMAND ...\n       pcsh run dev -- uname -a",
   }
-  add_section(parts, "Commands", commands)
+  add_section(parts, "Commands", helps_of(registry.commands))
+  add_section(parts, "Recipes, for `pcsh do`", helps_of(registry.recipes))
   add_section(parts, "Aliases", aliases)
   add_section(parts, "Tiers, for --size", tiers)
   parts[#parts + 1] = "`pcsh help COMMAND` says more, and `pcsh --version` gives the version."

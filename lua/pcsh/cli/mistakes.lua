@@ -49,7 +49,7 @@ end
 ---@param mistake pcsh.Mistake
 ---@return string
 function M.explain(name, command, words, mistake)
-  local see = ("see `pcsh help %s`"):format(name)
+  local see = (name:find(" ") and "see `pcsh %s --help`" or "see `pcsh help %s`"):format(name)
   local kind, flag = mistake.kind, mistake.flag
   local corrected = command.takes_command
     and not has_separator(words)

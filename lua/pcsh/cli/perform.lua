@@ -4,6 +4,10 @@ local console = require("pcsh.cli.console")
 
 local M = { FAILED = 125 }
 
+---Set by a surface that runs command lines and has dialogs of its own.
+---@type { confirm?: function, ask?: function }?
+M.lent = nil
+
 local SPELLINGS = {
   name = "NAME",
   machine = "NAME",
@@ -15,17 +19,29 @@ local SPELLINGS = {
 ---@param field string
 ---@return string
 local function spell(field)
-  return SPELLINGS[field] or "--" .. field:gsub("_", "-")
+  return SPELLINGS[field] or "--" .. (field:gsub("_", "-"))
+end
+
+---@param question table
+local function ask(question)
+  return require("pcsh.cli.prompt").ask(question)
+end
+
+---@param chunk string
+local function progress(chunk)
+  io.stderr:write(chunk)
 end
 
 ---@return pcsh.Context
 function M.context()
-  local typing = console.is_terminal(0)
+  local typing, watching, lent = console.is_terminal(0), console.is_terminal(2), M.lent or {}
   return {
     note = console.say,
+    progress = progress,
     spell = spell,
-    confirm = typing and console.confirm or nil,
-    attended = typing or console.is_terminal(2),
+    confirm = lent.confirm or typing and console.confirm or nil,
+    ask = lent.ask or (typing or watching) and ask or nil,
+    attended = typing or watching,
   }
 end
 
@@ -42,12 +58,50 @@ function M.refuse(action, refusal, as_json)
   return M.FAILED
 end
 
+---Says what a run's own output can't: why it ended, and what was blocked if it failed.
+---@param result pcsh.RunResult
+function M.explain_ending(result)
+  if result.problem then
+    console.say(result.problem)
+  end
+  if not result.ok and result.blocked[1] then
+    for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result)) do
+      console.say(line)
+    end
+  end
+end
+
+---Reads a command's words, and runs it.
+---@param name string
+---@param command? pcsh.Command
+---@param words string[]
+---@param as_json? boolean
+---@return integer status
+function M.command(name, command, words, as_json)
+  local grammar = require("pcsh.cli.grammar")
+  local args, mistake
+  if command then
+    args, mistake = grammar.parse(command, words)
+  end
+  if not command or not args then
+    local mistakes = require("pcsh.cli.mistakes")
+    local message = command and mistakes.explain(name, command, words, assert(mistake))
+      or mistakes.unknown_command(name)
+    return M.refuse(name, { code = "bad_request", message = message }, as_json)
+  elseif args[grammar.HELP] then
+    print(require("pcsh.cli.help").command(name, command))
+    return 0
+  end
+  return command.run(args)
+end
+
 ---@param fields table
 ---@param as_json? boolean
 ---@return integer status
 function M.request(fields, as_json)
   local context = M.context()
   if as_json then
+    context.progress = nil
     context.io = { inherit_stdin = not console.is_terminal(0) }
     local answer, result = require("pcsh.agent.answer").perform(fields, context)
     print(require("pcsh.json").encode(answer))
@@ -59,8 +113,8 @@ function M.request(fields, as_json)
     return M.refuse(fields.action, assert(refusal))
   elseif fields.action ~= "run" then
     print(require("pcsh.actions." .. fields.action).describe(result))
-  elseif result.problem then
-    console.say(result.problem)
+  else
+    M.explain_ending(result)
   end
   return result.exit_code or 0
 end

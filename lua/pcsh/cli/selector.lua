@@ -40,11 +40,17 @@ local function ask(prompt, default)
   return answer == "" and default or answer
 end
 
+---How the questions are put.
+---@class pcsh.Dialogs
+---@field pick fun(title: string, choices: string[], describe?: function): string?
+---@field ask fun(prompt: string, default: string): string?
+
+---@param ui pcsh.Dialogs
 ---@return string[]?
-local function create()
-  local image = ask("Image", "host")
-  local name = image and ask("Name", "automatic")
-  local size = name and ask("Size", "unlimited")
+local function create(ui)
+  local image = ui.ask("Image", machines.DEFAULT_IMAGE)
+  local name = image and ui.ask("Name", "automatic")
+  local size = name and ui.ask("Size", "unlimited")
   if not size then
     return nil
   end
@@ -55,20 +61,24 @@ local function create()
 end
 
 ---@param action string
+---@param ui pcsh.Dialogs
 ---@return string[]?
-local function on_machine(action)
-  local name = pick("Which machine?", machines.names())
+local function on_machine(action, ui)
+  local name = ui.pick("Which machine?", machines.names())
   if not name or action ~= "run" then
     return name and { action, name }
   end
   -- The user types a line for a shell, and the sandbox's own shell reads it.
-  local line = ask("Command", "uname -a")
+  local line = ui.ask("Command", "uname -a")
   return line and { "run", name, "--", "sh", "-c", line }
 end
 
+---@param ui? pcsh.Dialogs the terminal's, if absent
+---@param actions? string[]
 ---@return string[]? words
-function M.choose()
-  local action = pick("What would you like to do?", ACTIONS, function(name)
+function M.choose(ui, actions)
+  ui = ui or { pick = pick, ask = ask }
+  local action = ui.pick("What would you like to do?", actions or ACTIONS, function(name)
     return registry.commands:get(name).help or ""
   end)
   if not action or action == "status" or action == "list" then
@@ -76,9 +86,9 @@ function M.choose()
   end
   local words
   if action == "create" then
-    words = create()
+    words = create(ui)
   else
-    words = on_machine(action)
+    words = on_machine(action, ui)
   end
   if words then
     print("$ pcsh " .. text.command_line(words))

@@ -1,5 +1,9 @@
 -- The user's init.lua and the project's pcsh.lua: when they run, and what they declared.
 
+local host = require("pcsh.host")
+local places = require("pcsh.places")
+local state = require("pcsh.config.state")
+
 local M = {}
 
 ---The rules of one `pcsh.policy{}` call, or of one definition. They are already type-checked.
@@ -17,20 +21,76 @@ local M = {}
 ---@field project pcsh.Layer[]
 ---@field project_json? { path: string, text: string } the trusted text of .pi/sandbox.json
 
----@type pcsh.Layers
-local layers = { user = {}, project = {} }
-
----@param _project? pcsh.Project
----@return pcsh.Layers?
----@return pcsh.Failure? failure if the config is broken or not trusted
-function M.layers(_project)
-  return layers
+---@param project? pcsh.Project
+---@return boolean
+local function has_config(project)
+  local root = project and project.root
+  return root ~= nil
+    and (host.file_kind(root .. state.PROJECT_LUA) or host.file_kind(root .. state.PROJECT_JSON))
+      ~= nil
 end
 
----The project's modules that trusted config loaded, as absolute paths.
+---The project is found once, so that nothing a sandbox plants can move it under a recipe.
+---@return pcsh.Project?
+function M.project()
+  if not state.located then
+    state.located, state.project = true, require("pcsh.project").find()
+  end
+  return state.project
+end
+
+---Runs the config, once. A project's runs only if it is trusted, or the user says so now.
+---@param context? { confirm?: fun(question: string): boolean }
+---@return true?
+---@return pcsh.Failure? failure "untrusted" or "bad_config"
+function M.load(context)
+  if not state.started then
+    state.started = true
+    local project, init = M.project(), places.config() .. "/init.lua"
+    if host.file_kind(init) then
+      state.failure = require("pcsh.config.loader").run_user(init)
+    end
+    if not state.failure and has_config(project) then
+      state.failure = require("pcsh.config.loader").run_project()
+    end
+  end
+  if state.may_ask and context and context.confirm then
+    state.may_ask = false
+    local accepted, refusal = require("pcsh.config.accept").ask(context.confirm)
+    state.failure = refusal or state.failure
+    if accepted then
+      state.failure = require("pcsh.config.loader").run_project()
+    end
+  end
+  return not state.failure or nil, state.failure
+end
+
+---For surfaces whose stdout is read by a program: what config prints goes to stderr.
+function M.reserve_stdout()
+  state.stdout_reserved = true
+end
+
+---@param project? pcsh.Project
+---@return pcsh.Layers?
+---@return pcsh.Failure? failure if the config is broken or not trusted
+function M.layers(project)
+  local loaded, refusal = M.load()
+  if not loaded then
+    return nil, refusal
+  elseif (project and project.root) == (state.project and state.project.root) then
+    return state.layers
+  elseif project and has_config(project) then
+    local message = "the config of %s is not loaded; run pcsh in that folder"
+    return require("pcsh.failure")("untrusted", message, project.root)
+  end
+  return { user = state.layers.user, project = {} }
+end
+
+---The files that trusted config is made of or may load, as absolute paths, and those of the user's
+---own config that links lead into the project (which may be folders).
 ---@return string[]
 function M.protected_files()
-  return {}
+  return state.protected
 end
 
 return M

@@ -3,7 +3,7 @@
 local uv = require("luv")
 local host = require("pcsh.host")
 
-local M = { HUP = 1, INT = 2, QUIT = 3, KILL = 9, TERM = 15 }
+local M = { HUP = 1, INT = 2, QUIT = 3, KILL = 9, PIPE = 13, TERM = 15, SIGNALLED = 128 }
 
 ---The signal that asked pcsh to end, once one has.
 ---@type integer?
@@ -11,32 +11,46 @@ M.received = nil
 
 ---@type table<pcsh.Job, boolean> whether each shares the user's terminal
 local jobs = {}
----@type table<integer, uv.uv_signal_t>?
-local handles
-local interrupted_once = false
+---@type table<integer, uv.uv_signal_t>
+local handles = {}
+local interrupted_once, passed_on = false, false
+---@type fun()? set while signals are caught between commands too
+local holder
 
 ---@param signal integer
 local function on_signal(signal)
   -- Ctrl-C is the command's to handle, as it would be outside. Only a second one ends it.
   local pass_on = signal == M.INT and not interrupted_once
   interrupted_once = interrupted_once or pass_on
+  M.received = M.received or not next(jobs) and signal or nil
   for job, on_terminal in pairs(jobs) do
     if pass_on and on_terminal then
+      passed_on = true
       job:signal(signal)
     else
       M.received = M.received or signal
-      job:cancel(signal)
+      job:cancel(signal == M.PIPE and M.TERM or signal)
     end
+  end
+  if holder then
+    holder()
   end
 end
 
+---@param signal integer
+local function add_handle(signal)
+  -- As under nohup.
+  handles[signal] = not host.ignores_signal(signal) and uv.new_signal() or nil
+end
+
 local function listen()
-  if not handles then
-    handles = {}
+  if not next(handles) then
     for _, signal in ipairs({ M.HUP, M.INT, M.QUIT, M.TERM }) do
-      -- As under nohup.
-      handles[signal] = not host.ignores_signal(signal) and uv.new_signal() or nil
+      add_handle(signal)
     end
+  end
+  if holder then
+    add_handle(M.PIPE)
   end
   for signal, handle in pairs(handles) do
     handle:start(signal, function()
@@ -45,10 +59,23 @@ local function listen()
   end
 end
 
+---From now on no signal ends pcsh by itself, so that the caller can clean up first.
+---@param after_signal fun()
+---@param on_listen fun(signal: integer) told of each signal that is caught
+function M.hold(after_signal, on_listen)
+  if not holder then
+    holder = after_signal
+    listen()
+    for signal in pairs(handles) do
+      on_listen(signal)
+    end
+  end
+end
+
 ---@param job pcsh.Job
 ---@param on_terminal boolean
 function M.watch(job, on_terminal)
-  if not next(jobs) then
+  if not next(jobs) and not holder then
     listen()
   end
   jobs[job] = on_terminal
@@ -59,10 +86,34 @@ function M.forget(job)
   jobs[job] = nil
   if not next(jobs) then
     interrupted_once = false
-    for _, handle in pairs(handles or {}) do
+    for _, handle in pairs(holder and {} or handles) do
       handle:stop()
     end
   end
+end
+
+---A command that dies of the Ctrl-C that it was given takes its caller with it, as in a shell.
+---@param exit_code? integer
+function M.note_exit(exit_code)
+  M.received = M.received or passed_on and exit_code == M.SIGNALLED + M.INT and M.INT or nil
+  passed_on = passed_on and next(jobs) ~= nil
+end
+
+---Dies of the signal that was received, if any: only then does a shell leave its loop.
+---@param status integer
+---@return integer status to exit with otherwise
+function M.finish(status)
+  if not M.received then
+    return status
+  end
+  for _, handle in pairs(handles) do
+    handle:stop()
+  end
+  -- QUIT would dump core.
+  if M.received ~= M.QUIT then
+    uv.kill(uv.os_getpid(), M.received)
+  end
+  return M.SIGNALLED + M.received
 end
 
 return M

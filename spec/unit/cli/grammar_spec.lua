@@ -54,8 +54,8 @@ describe("the grammar", function()
   end)
 
   it("gives help even when arguments are missing", function()
-    assert.is_true(grammar.parse(COPY, { "--help" }).help)
-    assert.is_true(grammar.parse(RUN, { "dev", "-h" }).help)
+    assert.is_true(grammar.parse(COPY, { "--help" })[grammar.HELP])
+    assert.is_true(grammar.parse(RUN, { "dev", "-h" })[grammar.HELP])
   end)
 
   it("tells each kind of mistake from the others", function()

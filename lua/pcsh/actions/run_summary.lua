@@ -1,0 +1,40 @@
+-- A run's result in words.
+
+local M = {}
+
+---What was blocked, and how the user can allow each.
+---@param result pcsh.RunResult
+---@return string[] lines
+function M.blocked(result)
+  local lines = {}
+  for index, entry in ipairs(result.blocked) do
+    lines[index] = require("pcsh.policy.report").advice(entry)
+  end
+  return lines
+end
+
+---@param result pcsh.RunResult
+---@return string
+function M.describe(result)
+  local parts = {}
+  local function add(text)
+    parts[#parts + 1] = text:find("%S") and (text:gsub("\n$", "")) or nil
+  end
+  add(result.stdout)
+  add(result.stderr)
+  for _, stream in ipairs({ "stdout", "stderr" }) do
+    local kept, size = #result[stream], result[stream .. "_bytes"]
+    add(size > kept and ("[%s was cut at %d of %d bytes]"):format(stream, kept, size) or "")
+  end
+  add(result.problem and "pcsh: " .. result.problem or "")
+  if not result.ok or #parts == 0 then
+    local silent = #parts == 0 and ", and printed nothing" or ""
+    add(("The command exited with %d in %s%s."):format(result.exit_code, result.target, silent))
+  end
+  for _, line in ipairs(M.blocked(result)) do
+    add("pcsh: " .. line)
+  end
+  return table.concat(parts, "\n")
+end
+
+return M

@@ -1,0 +1,81 @@
+-- The part of the API that concerns the host.
+
+local uv = require("luv")
+local declarations = require("pcsh.config.declarations")
+local scope = require("pcsh.api.scope")
+local shapes = require("pcsh.config.shapes")
+local streams = require("pcsh.api.streams")
+local task = require("pcsh.task")
+
+local KINDS = require("pcsh.request").KINDS
+
+local M = {}
+
+---@type pcsh.Shape
+local EXEC = {
+  expects = "a table",
+  needs = "command",
+  fields = {
+    command = shapes.argv,
+    workdir = KINDS.text,
+    env = shapes.env,
+    timeout = KINDS.duration,
+    io = { expects = "a back end's `context.io`" },
+  },
+}
+for key, shape in pairs(streams.FIELDS) do
+  EXEC.fields[key] = shape
+end
+
+---@param changes table<string, string|boolean>
+---@return table<string, string>
+local function own_environment_with(changes)
+  local env = uv.os_environ()
+  for name, value in pairs(changes) do
+    env[name] = value == true and env[name] or value ~= true and value or nil
+  end
+  return env
+end
+
+---@param given table
+---@return pcsh.RunResult
+function M.exec(given)
+  local fields = declarations.checked(EXEC, given, "pcsh.exec")
+  local wait <close> = scope.wait("exec")
+  local io, finish = streams.take(fields, wait)
+  local options = setmetatable({
+    command = fields.command,
+    workdir = fields.workdir,
+    env = fields.env and own_environment_with(fields.env),
+    -- Nobody has to wait for what they can see and interrupt.
+    timeout = fields.timeout or io.inherit and 0 or nil,
+  }, { __index = fields.io or io })
+  local result, refusal = require("pcsh.exec").run(options)
+  finish(result)
+  if not result then
+    require("pcsh.config.errors").raise("%s", assert(refusal).message)
+  end
+  return assert(result)
+end
+
+---@param duration string|number
+function M.sleep(duration)
+  declarations.checked(KINDS.duration, duration, "pcsh.sleep")
+  local wait <close> = scope.wait("sleep")
+  local timer = assert(uv.new_timer())
+  uv.update_time()
+  task.await(function(wake)
+    timer:start(assert(require("pcsh.units").parse_duration(duration)), 0, wake)
+    wait:on_cancel(wake)
+  end)
+  timer:close()
+  scope.raise_if_cancelled()
+end
+
+---@return string? root
+function M.project()
+  local project = require("pcsh.config").project()
+  return project and project.root
+end
+
+return M

@@ -1,0 +1,83 @@
+-- `pcsh.run` and the other actions. A command that fails is a result; a refusal is an error.
+
+local declarations = require("pcsh.config.declarations")
+local dispatch = require("pcsh.dispatch")
+local requests = require("pcsh.request")
+local scope = require("pcsh.api.scope")
+local shapes = require("pcsh.config.shapes")
+local state = require("pcsh.config.state")
+local streams = require("pcsh.api.streams")
+
+local M = {}
+
+-- These are also how a recipe cleans up, so they work while it is being ended.
+local ALWAYS = { status = true, list = true, stop = true, remove = true }
+
+---@param action string
+---@return pcsh.Shape
+local function shape_of(action)
+  local fields = {}
+  for key, field in pairs(requests.FIELDS) do
+    if field[2]:find(action, 1, true) then
+      fields[key] = key ~= "name" and shapes[key] or requests.KINDS[field[1]]
+    end
+  end
+  for key, shape in pairs(action == "run" and streams.FIELDS or {}) do
+    fields[key] = shape
+  end
+  fields.size, fields.command = fields.tier, fields.command and shapes.argv
+  return { expects = "a table", fields = fields }
+end
+
+---@param message string
+local function raise(message)
+  scope.raise_if_cancelled()
+  require("pcsh.config.errors").raise("%s", message)
+end
+
+---@return pcsh.Context
+local function lua_context()
+  local context = require("pcsh.cli.perform").context()
+  context.spell = nil
+  return context
+end
+
+---@param action string
+---@param shape pcsh.Shape
+---@param given? table
+---@return table result
+local function perform(action, shape, given)
+  local fields = declarations.checked(shape, given or {}, "pcsh." .. action)
+  if state.loading then
+    raise(("pcsh.%s can't be called while the config loads; call it in a recipe"):format(action))
+  elseif fields.size and fields.tier then
+    raise("size and tier are one setting; keep one")
+  end
+  local wait <close> = scope.wait(action, ALWAYS[action])
+  local context, finish = lua_context(), nil
+  fields.action, fields.tier, fields.size = action, fields.size or fields.tier, nil
+  if action == "run" then
+    context.io, finish = streams.take(fields, wait)
+  end
+  local result, refusal = dispatch(fields, context)
+  if finish then
+    finish(result)
+  end
+  if not result then
+    raise(assert(refusal).message)
+  elseif finish and (context.io.on_output or context.io.inherit) then
+    -- Whoever watches the output should also learn why it ended.
+    require("pcsh.cli.perform").explain_ending(result)
+  end
+  return assert(result)
+end
+
+for _, action in ipairs(requests.ACTIONS) do
+  local shape
+  M[action] = function(given)
+    shape = shape or shape_of(action)
+    return perform(action, shape, given)
+  end
+end
+
+return M

@@ -1,0 +1,114 @@
+-- What ends together. An error or a signal cancels a scope: its commands are ended, and its code
+-- gets an error from the call that it waits in.
+
+local signals = require("pcsh.exec.signals")
+local watchdog = require("pcsh.watchdog")
+
+local M = {}
+
+---@class pcsh.Scope
+---@field parent? pcsh.Scope
+---@field cancelled? boolean
+---@field waits table<pcsh.Wait, true> those of its inner scopes too
+
+---@type pcsh.Scope
+M.root = { waits = {} }
+
+---@type table<thread, pcsh.Scope>
+local scopes = setmetatable({}, { __mode = "k" })
+
+---Set while a `stream` function runs, which is inside the event loop.
+M.in_callback = false
+
+---@return pcsh.Scope
+local function current()
+  return scopes[coroutine.running()] or M.root
+end
+
+---@return pcsh.Scope
+function M.new()
+  return { parent = current(), waits = {} }
+end
+
+---Puts the calling task in a scope.
+---@param scope pcsh.Scope
+function M.join(scope)
+  scopes[coroutine.running()] = scope
+end
+
+---@param scope? pcsh.Scope that of the calling task, if absent
+---@return boolean
+function M.cancelled(scope)
+  signals.received = signals.received or watchdog.caught()
+  scope = scope or current()
+  while scope and not scope.cancelled do
+    scope = scope.parent
+  end
+  return scope ~= nil or signals.received ~= nil
+end
+
+---@param scope pcsh.Scope
+function M.cancel(scope)
+  scope.cancelled = true
+  for wait in pairs(scope.waits) do
+    if wait.cancel then
+      wait.cancel()
+    end
+  end
+end
+
+function M.raise_if_cancelled()
+  if M.cancelled() then
+    error("interrupted", 0)
+  end
+end
+
+---A call from users' code into pcsh. Hold it in a `<close>` variable.
+---@class pcsh.Wait
+---@field cancel? fun()
+---@field private scope pcsh.Scope
+---@field private had_focus boolean
+local Wait = {}
+Wait.__index = Wait
+
+---@param member true?
+function Wait:enlist(member)
+  local scope = self.scope
+  while scope do
+    scope.waits[self], scope = member, scope.parent
+  end
+end
+
+---@param cancel fun() ends what the call waits for
+function Wait:on_cancel(cancel)
+  self.cancel = cancel
+  if M.cancelled(self.scope) then
+    cancel()
+  end
+end
+
+function Wait:__close()
+  self:enlist(nil)
+  watchdog.focus(self.had_focus)
+end
+
+---@param name string of the API's function
+---@param cleans_up? boolean whether it may still be called in a cancelled scope
+---@return pcsh.Wait
+function M.wait(name, cleans_up)
+  if M.in_callback then
+    require("pcsh.config.errors").raise("pcsh.%s can't be called from a stream's function", name)
+  elseif not cleans_up then
+    M.raise_if_cancelled()
+  end
+  if not require("pcsh.config.state").loading then
+    -- A check that waits is no longer the only code that uses the CPU.
+    watchdog.end_limit()
+  end
+  io.stdout:flush()
+  local wait = setmetatable({ scope = current(), had_focus = watchdog.focus(false) }, Wait)
+  wait:enlist(true)
+  return wait
+end
+
+return M

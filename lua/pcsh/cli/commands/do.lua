@@ -1,0 +1,82 @@
+local perform = require("pcsh.cli.perform")
+local registry = require("pcsh.registry")
+
+---@param message string
+---@param ... any
+---@return integer status
+local function refuse(message, ...)
+  return perform.refuse("do", select(2, require("pcsh.failure")("bad_request", message, ...)))
+end
+
+---@param as_json? boolean
+---@return integer status
+local function list(as_json)
+  local text, rows, recipes = require("pcsh.text"), {}, {}
+  for index, name in ipairs(registry.recipes.names) do
+    local help = registry.recipes:get(name).help
+    rows[index], recipes[index] = { name, text.escape(help or "") }, { name = name, help = help }
+  end
+  local summary = #rows > 0 and text.columns(rows)
+    or "No recipes yet. `pcsh.recipe` in the project's pcsh.lua adds one."
+  if as_json then
+    local answer = require("pcsh.agent.answer").of_result("do", { recipes = recipes }, summary)
+    summary = require("pcsh.json").encode(answer)
+  end
+  print(summary)
+  return 0
+end
+
+---Naming a file is the user's yes to that file, as it is for any interpreter.
+---@param name string
+---@param words string[]
+---@return integer status
+local function run_file(name, words)
+  local source = require("pcsh.config.source")
+  local file = require("pcsh.path").absolute(name, require("luv").cwd() or "/")
+  local text, problem = source.read(name)
+  if not text then
+    return refuse("%q %s", name, problem or "does not exist")
+  end
+  local env = require("pcsh.config.environment").project()
+  local chunk
+  env.arg = table.move(words, 1, #words, 1, { [0] = name })
+  chunk, problem = source.compile(file, text, env)
+  return require("pcsh.api.session").run(function()
+    local result = (chunk or error(problem, 0))(table.unpack(words))
+    if type(result) == "table" and result.run then
+      local recipe = require("pcsh.config.declarations").admit("recipe", "script", result)
+      return perform.command("do " .. name, recipe, words)
+    end
+    return result
+  end)
+end
+
+---@type pcsh.Command
+return {
+  help = "Run a recipe or a Lua file, or list the recipes",
+  details = "`pcsh do RECIPE --help` explains one recipe.\n"
+    .. "Exit status: 0 if it returns nothing or true; 1 for false or an error; else its number.",
+  arguments = {
+    {
+      name = "recipe",
+      optional = true,
+      help = "a recipe's name, or a file that has a / or ends in .lua",
+      choices = registry.recipes.names,
+    },
+    { name = "arg", optional = true, repeatable = true, help = "passed on, flags too" },
+  },
+  flags = { { name = "json", help = "list the recipes as JSON" } },
+  passes_on = true,
+  run = function(args)
+    local name = args.recipe
+    if not name then
+      return list(args.json)
+    elseif registry.recipes:get(name) then
+      return perform.command("do " .. name, registry.recipes:get(name), args.arg)
+    elseif name:find("/", 1, true) or name:find("%.lua$") then
+      return run_file(name, args.arg)
+    end
+    local hint = require("pcsh.suggest").hint(name, registry.recipes.names, "`pcsh do` lists them")
+    return refuse("there is no recipe %q; %s", name, hint)
+  end,
+}

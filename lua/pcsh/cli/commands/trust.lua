@@ -1,0 +1,77 @@
+local flags = require("pcsh.cli.flags")
+local perform = require("pcsh.cli.perform")
+
+---@param project pcsh.Project
+---@param names string[]
+---@return table? result
+---@return string|pcsh.Failure? summary
+local function accept_files(project, names)
+  local accept, text = require("pcsh.config.accept"), require("pcsh.text")
+  local named, rows, listed = {}, {}, {}
+  for index, name in ipairs(names) do
+    named[index] = require("pcsh.path").absolute(name, project.current)
+  end
+  local found, refusal = accept.gather(project.root, named)
+  if not found then
+    return nil, refusal
+  elseif #found == 0 then
+    local summary = "%s has no pcsh.lua or .pi/sandbox.json, so there is nothing to trust."
+    return { project = project.root, files = {} }, summary:format(text.escape(project.root))
+  end
+  refusal = select(2, accept.store(project.root, found))
+  if refusal then
+    return nil, refusal
+  end
+  for index, file in ipairs(found) do
+    rows[index] = { text.escape(accept.shown(project.root, file.path)), file.status }
+    listed[index] = { path = file.path, status = file.status }
+  end
+  local summary = ("Trusted in %s:\n%s"):format(text.escape(project.root), text.columns(rows, "  "))
+  return { project = project.root, files = listed }, summary
+end
+
+---@param project pcsh.Project
+---@return table? result
+---@return string|pcsh.Failure? summary
+local function revoke(project)
+  local record = require("pcsh.config.trust").record_path(project.root)
+  local removed, problem, errno = require("luv").fs_unlink(record)
+  if not removed and errno ~= "ENOENT" then
+    return require("pcsh.failure")("host_error", "cannot take back the trust: %s", problem)
+  end
+  local summary = ("%s is not trusted."):format(require("pcsh.text").escape(project.root))
+  return { project = project.root, files = {} }, summary
+end
+
+---@type pcsh.Command
+return {
+  help = "Accept this project's config files as they are now",
+  details = "A project's pcsh.lua is code that runs on this computer, outside any sandbox.\n"
+    .. "Read it first. Trust also covers .pi/sandbox.json and the modules that pcsh.lua\n"
+    .. "requires, and ends when any of them changes. This command runs none of them.",
+  arguments = {
+    {
+      name = "file",
+      optional = true,
+      repeatable = true,
+      help = "a further file: a script that has modules, or a module that pcsh didn't find",
+    },
+  },
+  flags = flags.join({ { name = "revoke", help = "take the trust back" } }, flags.JSON),
+  run = function(args)
+    local project = require("pcsh.config").project()
+    if not project then
+      local message = "this folder is not a project; run `pcsh trust` in one"
+      return perform.refuse("trust", { code = "bad_request", message = message }, args.json)
+    end
+    local result, summary = (args.revoke and revoke or accept_files)(project, args.file)
+    if not result then
+      return perform.refuse("trust", summary --[[@as pcsh.Failure]], args.json)
+    elseif args.json then
+      local answer = require("pcsh.agent.answer").of_result("trust", result, tostring(summary))
+      summary = require("pcsh.json").encode(answer)
+    end
+    print(summary)
+    return 0
+  end,
+}

@@ -1,0 +1,76 @@
+-- From a command line's words to a command, and from its result to an exit status.
+
+local config = require("pcsh.config")
+local grammar = require("pcsh.cli.grammar")
+local perform = require("pcsh.cli.perform")
+local registry = require("pcsh.registry")
+
+local SHORTCUTS = { ["--help"] = "help", ["-h"] = "help" }
+
+---What each command needs of the config. Any other works until it makes a request that doesn't.
+---@type table<string, "none"|"what_loads"|"all">
+-- stylua: ignore
+local NEEDS = {
+  trust = "none", tool = "none", mcp = "none", completion = "none",
+  help = "what_loads",
+  create = "all", run = "all", shell = "all", ["do"] = "all", policy = "all", allow = "all",
+}
+
+---@param words string[]
+---@param flag string
+---@return boolean
+local function has_flag(words, flag)
+  for _, word in ipairs(words) do
+    if word == flag or word == "--" then
+      return word == flag
+    end
+  end
+  return false
+end
+
+---@param words string[]
+---@return string name
+---@return string[] rest
+local function split(words)
+  words = grammar.expand_aliases(words, registry.aliases)
+  return SHORTCUTS[words[1]] or words[1], table.move(words, 2, #words, 1, {})
+end
+
+---@param words string[]
+---@return pcsh.Failure? refusal
+local function load_config(words)
+  if NEEDS[words[1]] == "none" or words[1] ~= "do" and has_flag(words, "--json") then
+    config.reserve_stdout()
+  end
+  local _, refusal
+  if NEEDS[words[1]] ~= "none" then
+    _, refusal = config.load()
+  end
+  if not refusal then
+    return nil
+  end
+  local name, rest = split(words)
+  -- An unknown command may be the project's own.
+  local needs = not registry.commands:get(name) and "all"
+    or has_flag(rest, "--help") and "what_loads"
+    or NEEDS[name]
+  if needs == "all" then
+    _, refusal = config.load(not has_flag(rest, "--no-ask") and perform.context() or nil)
+    return refusal
+  elseif refusal.code ~= "untrusted" and needs == nil then
+    return refusal
+  elseif name == "status" or needs == "what_loads" then
+    perform.context().note(refusal.message)
+  end
+end
+
+---@param words string[]
+---@return integer status
+return function(words)
+  local refusal = load_config(words)
+  local name, rest = split(words)
+  if refusal then
+    return perform.refuse(name, refusal, name ~= "do" and has_flag(rest, "--json"))
+  end
+  return perform.command(name, registry.commands:get(name), rest, has_flag(rest, "--json"))
+end

@@ -1,0 +1,103 @@
+-- The globals of users' code: Lua's own, but for those that load code or would skip cleaning up.
+
+local places = require("pcsh.places")
+local registry = require("pcsh.registry")
+local state = require("pcsh.config.state")
+
+local M = {}
+
+local function modules()
+  return require("pcsh.config.modules")
+end
+
+---A recipe that is being ended must not catch the error that ends it.
+local function unless_cancelled(ok, ...)
+  if not ok and require("pcsh.api.scope").cancelled() then
+    error((...), 0)
+  end
+  return ok, ...
+end
+
+---@param library table
+---@param changes table
+---@return table
+local function amended(library, changes)
+  return setmetatable(changes, { __index = library })
+end
+
+---@return table
+local function new()
+  local env = amended(_G, {})
+  env._G = env
+  function env.loadfile(file, _, other)
+    return modules().loadfile(file, other or env)
+  end
+  function env.dofile(file)
+    local chunk, problem = modules().loadfile(file, env)
+    return (chunk or require("pcsh.config.errors").raise("%s", problem))()
+  end
+  function env.load(text, name, mode, other)
+    return load(text, name, mode, other or env)
+  end
+  function env.pcall(...)
+    return unless_cancelled(pcall(...))
+  end
+  function env.xpcall(...)
+    return unless_cancelled(xpcall(...))
+  end
+  env.os = amended(os, {
+    exit = function(status)
+      require("pcsh.api.session").exit(status)
+    end,
+  })
+  if state.stdout_reserved then
+    env.io = amended(io, {
+      stdout = io.stderr,
+      write = function(...)
+        return io.stderr:write(...)
+      end,
+    })
+    env.print = require("pcsh.config.errors").print
+  end
+  return env
+end
+
+local user, project
+
+---The first call readies pcsh for users' code.
+---@return table
+function M.user()
+  if not user then
+    user, registry.admit = new(), require("pcsh.config.declarations").admit
+    local folder = places.config() .. "/lua"
+    -- Such a name would split into other paths, which could be relative.
+    if not folder:find("[;?]") then
+      package.path = ("%s/?.lua;%s/?/init.lua"):format(folder, folder)
+      package.cpath = folder .. "/?.so"
+    end
+    local preloaded, embedded = table.unpack(package.searchers)
+    local function from_file(name)
+      return modules().searcher(name, user)
+    end
+    package.searchers = { preloaded, embedded, from_file } -- luacheck: ignore 122
+  end
+  return user
+end
+
+---For a project's files and for scripts.
+---@return table
+function M.project()
+  if not project then
+    M.user()
+    project = new()
+    function project.require(name)
+      if name == "pcsh" then
+        return (require(name))
+      end
+      return modules().require(name, project)
+    end
+  end
+  return project
+end
+
+return M

@@ -1,0 +1,133 @@
+-- Which files a piece of Lua may load, told from its text alone. A file that is missed here is
+-- refused when it is loaded, and the user can name it to `pcsh trust`.
+
+local files = require("pcsh.files")
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+
+local M = {}
+
+---Where a project's modules are, from its top.
+M.TEMPLATES = { "?.lua", "?/init.lua", "lua/?.lua", "lua/?/init.lua" }
+
+---Whether a module is pcsh's own or Lua's, which no file may stand in for.
+---@param name string
+---@return boolean
+function M.is_reserved(name)
+  return name == "pcsh"
+    or name:sub(1, 5) == "pcsh."
+    or package.preload[name] ~= nil
+    or type(_G[name]) == "table" and package.loaded[name] == _G[name]
+end
+
+---@param template string
+---@param name string
+---@return string
+function M.fill(template, name)
+  return (template:gsub("%?", { ["?"] = name:gsub("%.", "/") }))
+end
+
+---@param text string
+---@param from integer just after the opening quote
+---@param quote string
+---@return integer last the closing quote, or the end of the text
+local function end_of_string(text, from, quote)
+  local at = text:find("[\\\n" .. quote .. "]", from)
+  while at and text:sub(at, at) == "\\" do
+    at = text:find("[\\\n" .. quote .. "]", at + 2)
+  end
+  return at or #text
+end
+
+---Drops comments, and puts `"N"` for the Nth string.
+---@param text string
+---@return string code
+---@return string[] strings
+local function split(text)
+  local code, strings, position = {}, {}, 1
+  while true do
+    local at = text:find("[-\"'%[]", position)
+    code[#code + 1] = text:sub(position, (at or 0) - 1)
+    if not at then
+      return table.concat(code), strings
+    end
+    local mark, is_comment = text:sub(at, at), text:sub(at, at + 1) == "--"
+    local level, inside = text:match("^%[(=*)%[()", is_comment and at + 2 or at)
+    local last, content = at, nil
+    if level then
+      last = select(2, text:find("]" .. level .. "]", inside, true)) or #text
+      content = not is_comment and text:sub(inside, last - #level - 2) or nil
+    elseif is_comment then
+      last = text:find("[\r\n]", at) or #text
+    elseif mark == '"' or mark == "'" then
+      last = end_of_string(text, at + 1, mark)
+      content = text:sub(at + 1, last - 1)
+    end
+    strings[#strings + 1] = content
+    code[#code + 1] = content and '"' .. #strings .. '"' or is_comment and " " or mark
+    position = last + 1
+  end
+end
+
+---@param root string
+---@return fun(text: string): string[] scan gives the absolute paths of files that exist
+function M.scanner(root)
+  local templates, found = { table.unpack(M.TEMPLATES) }, {}
+
+  local function add_file(file)
+    local absolute = not file:find("%c") and path.absolute(file, root)
+    local kind = absolute and host.file_kind(absolute)
+    found[#found + 1] = kind and kind ~= "folder" and absolute or nil
+  end
+
+  local function add_module(name)
+    for _, template in ipairs(M.is_reserved(name) and {} or templates) do
+      add_file("./" .. M.fill(template, name))
+    end
+  end
+
+  ---For `require("recipes." .. name)`.
+  local function add_modules_from(prefix)
+    local parent, start = prefix:match("^(.-)([^./]*)$")
+    for _, template in ipairs(templates) do
+      local folder = root .. "/" .. M.fill(template:match("^[^?]*%?"), parent)
+      for _, entry in ipairs(prefix:find("^%C+$") and files.list(folder) or {}) do
+        if entry:sub(1, #start) == start then
+          add_module(parent .. entry:gsub("%.lua$", ""))
+        end
+      end
+    end
+  end
+
+  return function(text)
+    found = {}
+    local code, strings = split(text)
+    for _, string in ipairs(code:find("package%.path") and strings or {}) do
+      for template in string:gmatch("[^;]+") do
+        templates[#templates + 1] = template:match("^/?(.*%?.*%.lua)$")
+      end
+    end
+    local computed = false
+    for after in code:gmatch("%f[%w_]require%f[^%w_]%s*[(,]?%s*()") do
+      local index, joined = code:match('^"(%d+)"%s*(%.?)', after)
+      local add = joined == "." and add_modules_from or add_module
+      computed = computed or not index
+      if index then
+        add(strings[tonumber(index)])
+      end
+    end
+    local loads_files = code:find("%f[%w_]dofile%f[^%w_]") or code:find("%f[%w_]loadfile%f[^%w_]")
+    -- Where the argument is worked out, any string in the file may be it.
+    for _, string in ipairs(strings) do
+      if computed and string:find("^[%w_./-]+$") then
+        add_module(string)
+      end
+      if loads_files and string:find("%.lua$") then
+        add_file(path.within(string, root) and string or "./" .. string)
+      end
+    end
+    return found
+  end
+end
+
+return M

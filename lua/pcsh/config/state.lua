@@ -1,0 +1,22 @@
+-- What this process knows of the config.
+
+---@class pcsh.ConfigState
+---@field project? pcsh.Project
+---@field located? boolean whether the project has been looked for
+---@field started? boolean
+---@field loading? "user"|"project" whose file is running
+---@field failure? pcsh.Failure
+---@field may_ask? boolean whether a yes from the user would mend the failure
+---@field lacks_trust? boolean whether the last module that could not be loaded was untrusted
+---@field stdout_reserved? boolean
+---@field trusted? table<string, string> the text of each of the project's trusted files, by path
+---@field texts table<string, string> the text of each file that was compiled, by path
+---@field protected string[]
+---@field layers pcsh.Layers
+return {
+  PROJECT_LUA = "/pcsh.lua",
+  PROJECT_JSON = "/.pi/sandbox.json",
+  texts = {},
+  protected = {},
+  layers = { user = {}, project = {} },
+}

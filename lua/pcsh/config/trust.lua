@@ -1,0 +1,68 @@
+-- What the user has accepted of a project: a copy of each file's text. Comparing with a copy is
+-- quicker than hashing, and the bytes that are compared are the ones that run.
+
+local places = require("pcsh.places")
+local projects = require("pcsh.project")
+local source = require("pcsh.config.source")
+local state = require("pcsh.config.state")
+
+-- Not JSON, which can't hold text that isn't UTF-8: a header, the root, then the entries.
+local M = { HEADER = "pcsh trust, format 1\n", ROOT = "<s4", ENTRY = "<s4Bs4", MAX_BYTES = 1 << 24 }
+
+---@class pcsh.TrustedFile
+---@field path string
+---@field text string
+---@field named? boolean whether the user named it, so that it stays although nothing refers to it
+
+---@param root string
+---@return string
+function M.record_path(root)
+  return places.data() .. "/trust/" .. projects.id(root)
+end
+
+---@param record string
+---@param root string
+---@return pcsh.TrustedFile[]?
+local function decode(record, root)
+  local files, owner, position = {}, M.ROOT:unpack(record, #M.HEADER + 1)
+  while position <= #record do
+    local path, named, text, after = M.ENTRY:unpack(record, position)
+    files[#files + 1], position = { path = path, text = text, named = named == 1 }, after
+  end
+  return owner == root and files or nil
+end
+
+---A record that is damaged, or in another format, trusts nothing.
+---@param root string
+---@return pcsh.TrustedFile[]?
+function M.stored(root)
+  local record = source.read(M.record_path(root), M.MAX_BYTES)
+  if record and record:sub(1, #M.HEADER) == M.HEADER then
+    local decoded, files = pcall(decode, record, root)
+    return decoded and files or nil
+  end
+end
+
+---@param root string
+---@return table<string, string>? texts by path, if all is as it was accepted
+---@return string? changed the first file that is not; none if nothing was ever accepted
+function M.verify(root)
+  local files, texts = M.stored(root), {}
+  if not files then
+    return nil
+  end
+  for _, file in ipairs(files) do
+    if source.read(file.path) ~= file.text then
+      return nil, file.path
+    end
+    texts[file.path] = file.text
+  end
+  for _, path in ipairs({ root .. state.PROJECT_LUA, root .. state.PROJECT_JSON }) do
+    if not texts[path] and require("pcsh.host").file_kind(path) then
+      return nil, path
+    end
+  end
+  return texts
+end
+
+return M

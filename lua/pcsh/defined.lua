@@ -1,0 +1,135 @@
+-- Keeps a defined machine in step with its definition.
+
+local document = require("pcsh.document")
+local failure = require("pcsh.failure")
+
+local M = {}
+
+local VERSION, PROGRESS = 1, "/setup.json"
+
+---@param definition pcsh.Definition
+---@return string
+local function fingerprint(definition)
+  local parts = {}
+  for _, step in ipairs(definition.setup or {}) do
+    for _, word in ipairs(step) do
+      -- JSON would change bytes that are not UTF-8.
+      parts[#parts + 1] = #word .. ":" .. word:gsub("[^ -~]", string.byte)
+    end
+    parts[#parts + 1] = ";"
+  end
+  return table.concat(parts)
+end
+
+---@param machine pcsh.Machine
+---@return string|false? done the steps that last succeeded; false if later ones were begun
+local function steps_done(machine)
+  local progress, damage = document.read(machine.folder .. PROGRESS, VERSION)
+  if progress or damage then
+    return progress and progress.done or false
+  end
+  return not machine.record.needs_setup and "" or nil
+end
+
+---@param machine pcsh.Machine
+---@return boolean
+function M.is_ready(machine)
+  return steps_done(machine) and true or false
+end
+
+---@param machine pcsh.Machine
+---@param done string|false
+---@return true?
+---@return pcsh.Failure?
+local function record_progress(machine, done)
+  return document.write(machine.folder .. PROGRESS, VERSION, { done = done })
+end
+
+---@param limits pcsh.Limits
+---@return string
+local function size_of(limits)
+  local parts = {}
+  parts[#parts + 1] = limits.cpus and limits.cpus .. (limits.cpus == 1 and " CPU" or " CPUs")
+  parts[#parts + 1] = limits.memory and require("pcsh.units").format_size(limits.memory)
+  return #parts > 0 and table.concat(parts, " and ") or "no limit"
+end
+
+---What can't change without losing the machine's files is left to the user.
+---@param record pcsh.Record
+---@param definition pcsh.Definition
+---@param context pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+local function report_changes(record, definition, context)
+  local function change(what, old, new)
+    local message = "machine %q still has the %s %q, and its definition now says %q; "
+      .. "`pcsh remove %s` deletes its files, and the next run makes it anew"
+    return require("pcsh.text").format(message, record.name, what, old, new, record.name)
+  end
+  local backend = definition.backend or require("pcsh.machines").DEFAULT_BACKEND
+  if backend ~= record.backend then
+    return failure("definition_changed", "%s", change("back end", record.backend, backend))
+  end
+  local limits, refusal = require("pcsh.machines").limits_of(definition)
+  if not limits then
+    return nil, refusal
+  elseif limits.cpus ~= record.cpus or limits.memory ~= record.memory then
+    context.note(change("size", size_of(record), size_of(limits)))
+  end
+  if definition.image ~= record.defined_image then
+    context.note(change("image", record.defined_image, definition.image))
+  end
+  return true
+end
+
+---@param machine pcsh.Machine
+---@param definition pcsh.Definition
+---@param context pcsh.Context
+---@param make_plan fun(): pcsh.Plan?, pcsh.Backend|pcsh.Failure?
+---@return true?
+---@return pcsh.Failure?
+local function set_up(machine, definition, context, make_plan)
+  local setup = require("pcsh.setup")
+  local lock <close>, refusal = setup.take_turn(machine, context)
+  if not lock then
+    return nil, refusal
+  end
+  local before, wanted = steps_done(machine), fingerprint(definition)
+  if before == wanted then
+    return true
+  end
+  local ok = true ---@type true?
+  if before then
+    ok, refusal = record_progress(machine, false)
+  end
+  if ok then
+    ok, refusal = setup.run(definition, context, make_plan)
+  end
+  if ok then
+    return record_progress(machine, wanted)
+  end
+  -- A machine that was never ready holds nothing of the user's.
+  local removed = before == nil and require("pcsh.actions.remove").destroy(machine)
+  local fate = removed and "the machine was not kept" or "its files are kept"
+  assert(refusal).message = ("%s; %s, and the next run tries again"):format(refusal.message, fate)
+  return nil, refusal
+end
+
+---@param machine pcsh.Machine
+---@param definition pcsh.Definition
+---@param context pcsh.Context
+---@param make_plan fun(): pcsh.Plan?, pcsh.Backend|pcsh.Failure? gives a plan for a step of `setup`
+---@return true?
+---@return pcsh.Failure?
+function M.bring_up_to_date(machine, definition, context, make_plan)
+  local record = assert(machine.record)
+  -- It is policy, so it applies from the next run.
+  record.home_mount = definition.home_mount
+  local ok, refusal = report_changes(record, definition, context)
+  if ok and steps_done(machine) ~= fingerprint(definition) then
+    return set_up(machine, definition, context, make_plan)
+  end
+  return ok, refusal
+end
+
+return M

@@ -1,0 +1,129 @@
+-- Runs the steps of a definition's `setup`.
+
+local uv = require("luv")
+local failure = require("pcsh.failure")
+local locks = require("pcsh.lock")
+local signals = require("pcsh.exec.signals")
+local task = require("pcsh.task")
+local text = require("pcsh.text")
+
+local M = {}
+
+local POLL_MS, TAIL_BYTES = 25, 1000
+
+---Waits for as long as another run's set-up takes, which has its own timeout.
+---@param machine pcsh.Machine
+---@param context pcsh.Context
+---@return pcsh.Lock?
+---@return pcsh.Failure?
+function M.take_turn(machine, context)
+  local file, name = machine.folder .. "/setup.lock", machine.record.name
+  local lock, problem, errno = locks.acquire(file)
+  if errno == "EAGAIN" then
+    context.note(text.format("waiting for another run to set up machine %q", name))
+  end
+  while errno == "EAGAIN" and not signals.received do
+    task.sleep(POLL_MS)
+    lock, problem, errno = locks.acquire(file)
+  end
+  if errno == "ENOENT" then
+    return failure("setup_failed", "the setup of machine %q failed in another run; try again", name)
+  elseif not lock then
+    return failure("host_error", "cannot set up machine %q: %s", name, problem)
+  end
+  return lock
+end
+
+---The step's timeout counts only time with no output and no question.
+---@param plan pcsh.Plan
+---@param backend pcsh.Backend
+---@param context pcsh.Context
+---@return pcsh.RunResult?
+---@return pcsh.Failure?
+---@return string tail the end of its output, unless that was shown
+local function run_step(plan, backend, context)
+  local outer, patience = context.io or {}, plan.timeout_ms
+  local timer, tail, stalled, cancel = assert(uv.new_timer()), "", false, nil
+  local function progress()
+    if patience > 0 and cancel and not timer:is_closing() then
+      uv.update_time()
+      timer:start(patience, 0, function()
+        stalled = true
+        cancel()
+      end)
+    end
+  end
+  local inner = setmetatable({ io = {} }, { __index = context })
+  function inner.io.on_start(end_step)
+    cancel = end_step
+    progress()
+    return outer.on_start and outer.on_start(end_step)
+  end
+  function inner.io.on_output(chunk)
+    progress()
+    if context.progress then
+      context.progress(chunk)
+    else
+      tail = (tail .. chunk):sub(-TAIL_BYTES)
+    end
+  end
+  inner.ask = context.ask
+    and function(question)
+      timer:stop()
+      local answer = context.ask(question)
+      progress()
+      return answer
+    end
+  plan.timeout_ms = 0
+  local result, refusal = backend.run(plan, inner)
+  timer:close()
+  if result and stalled then
+    local limit = require("pcsh.units").format_duration(patience)
+    result.ok, result.problem =
+      false, ("timed out: no output for %s; raise --timeout"):format(limit)
+  end
+  return result, refusal, tail
+end
+
+---@param result pcsh.RunResult
+---@param tail string
+---@return string
+local function cause(result, tail)
+  local parts = { result.problem or ("exit status %d"):format(result.exit_code) }
+  parts[2] = tail:find("%S") and "it ended with: " .. text.escape((tail:gsub("%s+", " "))) or nil
+  for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result)) do
+    parts[#parts + 1] = line
+  end
+  return table.concat(parts, "; ")
+end
+
+---@param definition pcsh.Definition
+---@param context pcsh.Context
+---@param make_plan fun(): pcsh.Plan?, pcsh.Backend|pcsh.Failure?
+---@return true?
+---@return pcsh.Failure?
+function M.run(definition, context, make_plan)
+  local steps = definition.setup or {}
+  for index, step in ipairs(steps) do
+    local plan, backend = make_plan()
+    if not plan then
+      return nil, backend --[[@as pcsh.Failure]]
+    end
+    local shown = text.command_line(step)
+    context.note(
+      text.format("setting up %q, step %d of %d: %s", definition.name, index, #steps, shown)
+    )
+    plan.command, plan.workdir = step, plan.workdir or plan.project and plan.project.root
+    local result, refusal, tail = run_step(plan, backend --[[@as pcsh.Backend]], context)
+    if not result then
+      return nil, refusal
+    elseif not result.ok or signals.received then
+      local message = "the setup of %q (%s) failed at `%s`: %s"
+      local why = signals.received and "interrupted" or cause(result, tail)
+      return failure("setup_failed", message, definition.name, definition.source, shown, why)
+    end
+  end
+  return true
+end
+
+return M
