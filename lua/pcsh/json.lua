@@ -7,6 +7,8 @@ local cjson = require("cjson").new()
 cjson.decode_invalid_numbers(false)
 cjson.decode_max_depth(64)
 
+M.null = cjson.null
+
 local OBJECT = {}
 
 ---Marks a table that is to be written as `{}` when it is empty.

@@ -5,10 +5,10 @@ local failure = require("pcsh.failure")
 local json = require("pcsh.json")
 local requests = require("pcsh.request")
 
-local M = {}
+local M = { NAME = "container_sandbox" }
 
 -- stylua: ignore
-local OFFERED = {
+M.OFFERED = {
   "action", "name", "machine", "image", "command", "workdir", "tier", "cpus", "memory",
   "home_mount", "set_default", "force",
 }
@@ -18,7 +18,7 @@ local OFFERED = {
 ---@return pcsh.Failure?
 local function to_fields(arguments)
   local known, fields = {}, {}
-  for _, field in ipairs(OFFERED) do
+  for _, field in ipairs(M.OFFERED) do
     known[answers.camel_case(field)] = field
   end
   for key, value in pairs(arguments) do
@@ -35,14 +35,14 @@ local function to_fields(arguments)
 end
 
 ---@param arguments table
----@param confirm? fun(question: string): boolean
+---@param context pcsh.Context
 ---@return pcsh.Answer
-function M.call(arguments, confirm)
+function M.call(arguments, context)
   local fields, refusal = to_fields(arguments)
   if not fields then
     return answers.of_failure(arguments.action, assert(refusal))
   end
-  local context = { note = print, from_model = true, confirm = confirm, spell = answers.camel_case }
+  context.from_model, context.spell = true, answers.camel_case
   return (answers.perform(fields, context))
 end
 

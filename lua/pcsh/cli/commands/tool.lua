@@ -9,8 +9,9 @@ return {
   run = function()
     local tool = require("pcsh.agent.tool")
     local arguments, refusal = tool.decode(io.read(require("pcsh.request").MAX_BYTES + 1) or "")
-    local answer = arguments
-        and tool.call(arguments, console.is_terminal(2) and console.confirm or nil)
+    local context =
+      { note = console.say, confirm = console.is_terminal(2) and console.confirm or nil }
+    local answer = arguments and tool.call(arguments, context)
       or require("pcsh.agent.answer").of_failure(nil, assert(refusal))
     print(require("pcsh.json").encode(answer))
     return answer.ok and 0 or 1

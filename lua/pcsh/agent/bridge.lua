@@ -1,0 +1,119 @@
+-- `pcsh --bridge` carries out one call for the MCP server or the Pi extension. A process for each
+-- call reads config, trust and grants as they are now, and can be ended like any other pcsh.
+--
+-- It reads lines of JSON on descriptor 3: the call, then `{answer}` for each question. The end of
+-- that input cancels the call. On descriptor 4 it writes `{output}`, `{progress}` and `{question}`,
+-- and last `{result}` or `{failure}`. Stdout is left to whatever a user's config prints.
+
+local uv = require("luv")
+local json = require("pcsh.json")
+local lines = require("pcsh.agent.lines")
+local task = require("pcsh.task")
+
+local INPUT, OUTPUT, FAILED = 3, 4, 125
+
+---The module that has each operation, as a function of the call, a context and the bridge.
+local OPERATIONS = {
+  describe = "pcsh.agent.operations",
+  tool = "pcsh.agent.operations",
+  hold = "pcsh.agent.pi.lease",
+  sweep = "pcsh.agent.pi.lease",
+  bash = "pcsh.agent.pi.bash",
+  read = "pcsh.agent.pi.files",
+  write = "pcsh.agent.pi.files",
+  list = "pcsh.agent.pi.files",
+  grep = "pcsh.agent.pi.grep",
+  find = "pcsh.agent.pi.find",
+  container = "pcsh.agent.pi.container",
+  state = "pcsh.agent.pi.sandbox",
+  rules = "pcsh.agent.pi.sandbox",
+  allow = "pcsh.agent.pi.sandbox",
+}
+
+---@class pcsh.Bridge
+---@field can_ask boolean whether the caller has a user to put questions to
+---@field question_ms integer how long a question waits; 0 for ever
+---@field steady? boolean set by an operation that must not be cancelled from here on
+---@field private output uv.uv_pipe_t
+---@field private inbox table[]
+---@field private ended? boolean
+---@field private wake? fun()
+local Bridge = {}
+Bridge.__index = Bridge
+
+---@param message table
+function Bridge:send(message)
+  lines.write(self.output, message)
+end
+
+---@param bytes string
+function Bridge:send_output(bytes)
+  self:send({ output = lines.widen(bytes) })
+end
+
+---@return table? message nothing once the caller has gone
+function Bridge:receive()
+  while not self.inbox[1] and not self.ended do
+    task.await(function(wake)
+      self.wake = wake
+    end)
+  end
+  return table.remove(self.inbox, 1)
+end
+
+---@return pcsh.Bridge?
+function Bridge.open()
+  if uv.guess_handle(INPUT) ~= "pipe" or uv.guess_handle(OUTPUT) ~= "pipe" then
+    return nil
+  end
+  local input, output = lines.open(INPUT), lines.open(OUTPUT)
+  -- So that a command's output waits for a slow reader, and doesn't pile up here.
+  output:set_blocking(true)
+  local self = { output = output, inbox = {}, can_ask = false, question_ms = 600 * 1000 }
+  lines.read(input, {
+    on_line = function(line)
+      self.inbox[#self.inbox + 1] = json.decode(line) or {}
+      local _ = self.wake and self.wake()
+    end,
+    on_end = function()
+      self.ended = true
+      local _ = self.steady or uv.kill(math.tointeger(uv.os_getpid()), "sigterm")
+      local _ = self.wake and self.wake()
+    end,
+  })
+  return setmetatable(self, Bridge)
+end
+
+---@param bridge pcsh.Bridge
+---@return pcsh.Context
+local function context_of(bridge)
+  local context = {
+    note = function(message)
+      require("pcsh.cli.console").say(message)
+    end,
+  }
+  if bridge.can_ask then
+    function context.confirm(question)
+      return require("pcsh.agent.dialogs").confirm(bridge, question)
+    end
+    function context.ask(question)
+      return require("pcsh.agent.dialogs").permit(bridge, question)
+    end
+  end
+  return context
+end
+
+---@return integer status
+return function()
+  local bridge = Bridge.open()
+  local call = bridge and bridge:receive()
+  if not bridge or not call or not OPERATIONS[call.operation] then
+    require("pcsh.cli.console").say("--bridge is for `pcsh mcp` and this version's Pi extension")
+    return FAILED
+  end
+  bridge.can_ask = call.can_ask == true
+  local operation = require(OPERATIONS[call.operation])[call.operation]
+  local result, refusal = operation(call, context_of(bridge), bridge)
+  bridge:send({ result = result and json.object(result), failure = not result and refusal or nil })
+  return 0
+end

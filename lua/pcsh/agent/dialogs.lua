@@ -1,0 +1,72 @@
+-- Questions for the user, worded here and shown by whoever is across the bridge.
+
+local text = require("pcsh.text")
+
+local M = {}
+
+---@class pcsh.Dialog
+---@field kind "confirm"|"select"|"input"
+---@field message string
+---@field choices? { value: string, label: string }[]
+---@field placeholder? string
+---@field timeout_ms? integer after which the answer is none; 0 for no limit
+
+local VERBS = { read = "read", write = "write", net = "connect to" }
+
+local SCOPES = {
+  { value = "session", label = "Allow for this session" },
+  { value = "project", label = "Allow for this project" },
+  { value = "always", label = "Allow for all projects" },
+  { value = "no", label = "Deny" },
+}
+
+---@param bridge pcsh.Bridge
+---@param dialog pcsh.Dialog
+---@return any answer nothing if the user leaves, or doesn't answer
+local function show(bridge, dialog)
+  dialog.timeout_ms = bridge.question_ms
+  bridge:send({ question = dialog })
+  return (bridge:receive() or {}).answer
+end
+
+---@param bridge pcsh.Bridge
+---@param question string
+---@return boolean
+function M.confirm(bridge, question)
+  return show(bridge, { kind = "confirm", message = text.escape(question) }) == true
+end
+
+---@param bridge pcsh.Bridge
+---@param message string
+---@param choices { value: string, label: string }[]
+---@return string? value one of the choices', whatever came back
+function M.select(bridge, message, choices)
+  local answer = show(bridge, { kind = "select", message = message, choices = choices })
+  for _, choice in ipairs(choices) do
+    if choice.value == answer then
+      return answer
+    end
+  end
+end
+
+---@param bridge pcsh.Bridge
+---@param message string
+---@param default string
+---@return string?
+function M.input(bridge, message, default)
+  local answer = show(bridge, { kind = "input", message = message, placeholder = default })
+  return type(answer) == "string" and (answer:match("^%s*(.*%S)") or default) or nil
+end
+
+---@param bridge pcsh.Bridge
+---@param question { kind: string, target: string, program?: string }
+---@return "no"|"session"|"project"|"always"
+function M.permit(bridge, question)
+  local who = question.program and text.quote(question.program) or "the sandbox"
+  -- Never shortened: the user must see all of what they allow.
+  local target = text.escape(question.target)
+  local message = ("Let %s %s %s?"):format(who, VERBS[question.kind], target)
+  return M.select(bridge, message, SCOPES) or "no"
+end
+
+return M

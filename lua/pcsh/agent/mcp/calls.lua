@@ -1,0 +1,118 @@
+-- The server's calls in flight. Each is a `pcsh --bridge` of its own.
+
+local uv = require("luv")
+local host = require("pcsh.host")
+local json = require("pcsh.json")
+local lines = require("pcsh.agent.lines")
+
+local M = {}
+
+local MAX_RUNNING = 32
+
+---@class pcsh.Call
+---@field request table
+---@field on_event fun(event: table) gets each progress report and question
+---@field on_end fun(result?: table, problem?: string) is called once, unless the call is cancelled
+---@field input? uv.uv_pipe_t
+---@field over? boolean
+
+---@type pcsh.Call[]
+local queue = {}
+local running = 0
+
+---The binary that is running, also if its file has since been replaced.
+---@return string
+local function own_program()
+  return host.platform == "linux" and "/proc/self/exe" or assert(uv.exepath())
+end
+
+---Closing a bridge's input ends its command.
+---@param call pcsh.Call
+function M.cancel(call)
+  call.over = true
+  if call.input and not call.input:is_closing() then
+    call.input:close()
+  end
+end
+
+---@param call pcsh.Call
+---@param result? table
+---@param problem? string
+local function finish(call, result, problem)
+  if not call.over then
+    call.over = true
+    call.on_end(result, problem)
+  end
+end
+
+---@param call pcsh.Call
+---@param output uv.uv_pipe_t
+local function listen(call, output)
+  lines.read(output, {
+    on_line = function(line)
+      local event = json.decode(line) or {}
+      if event.result or event.failure then
+        finish(call, event.result, event.failure and event.failure.message)
+      elseif not call.over then
+        call.on_event(event)
+      end
+    end,
+    on_end = function()
+      output:close()
+      finish(call, nil, "pcsh ended without an answer; see the server's log")
+    end,
+  })
+end
+
+local advance
+
+---@param call pcsh.Call
+local function launch(call)
+  local input, output = assert(uv.new_pipe()), assert(uv.new_pipe())
+  local options = { args = { "--bridge" }, stdio = { nil, 2, 2, input, output }, detached = true }
+  local process, problem
+  ---@diagnostic disable-next-line: param-type-mismatch, missing-fields
+  process, problem = uv.spawn(own_program(), options, function()
+    process:close()
+    local _ = input:is_closing() or input:close()
+    running = running - 1
+    advance()
+  end)
+  if not process then
+    input:close()
+    output:close()
+    return finish(call, nil, "cannot start pcsh: " .. problem)
+  end
+  running, call.input = running + 1, input
+  lines.write(input, call.request)
+  listen(call, output)
+end
+
+function advance()
+  while queue[1] and running < MAX_RUNNING do
+    local call = table.remove(queue, 1)
+    local _ = call.over or launch(call)
+  end
+end
+
+---Starts a call, or has it wait its turn.
+---@param call pcsh.Call
+function M.start(call)
+  queue[#queue + 1] = call
+  advance()
+end
+
+---@param call pcsh.Call
+---@param answer any
+function M.reply(call, answer)
+  if not call.over and not call.input:is_closing() then
+    lines.write(call.input, json.object({ answer = answer }))
+  end
+end
+
+---@return boolean
+function M.idle()
+  return running == 0
+end
+
+return M

@@ -1,0 +1,67 @@
+-- Pi's `/container`: pcsh's own command line, with Pi's dialogs for its questions.
+
+local dialogs = require("pcsh.agent.dialogs")
+local failure = require("pcsh.failure")
+local registry = require("pcsh.registry")
+
+local M = {}
+
+local ACTIONS = { "status", "list", "create", "run", "stop", "remove" }
+local NEED_STDIN = { shell = true, tool = true, mcp = true }
+
+---@param bridge pcsh.Bridge
+---@return string[]? words nothing if the user leaves
+local function choose(bridge)
+  local ui = {}
+  function ui.pick(title, names, describe)
+    local choices = {}
+    for index, name in ipairs(names) do
+      choices[index] =
+        { value = name, label = describe and name .. " - " .. describe(name) or name }
+    end
+    return dialogs.select(bridge, title, choices)
+  end
+  function ui.ask(prompt, default)
+    return dialogs.input(bridge, ("%s [%s]"):format(prompt, default), default)
+  end
+  return require("pcsh.cli.selector").choose(ui, ACTIONS)
+end
+
+---@param call { line: string }
+---@param context pcsh.Context
+---@param bridge pcsh.Bridge
+---@return { status: integer }?
+---@return pcsh.Failure?
+function M.container(call, context, bridge)
+  local words, refusal = require("pcsh.agent.pi.words")(call.line)
+  if not words then
+    return nil, refusal
+  end
+  require("pcsh.cli.perform").lent = context
+  require("pcsh.config").load()
+  if #words == 0 then
+    words = not bridge.can_ask and { "status" } or choose(bridge) or {}
+  end
+  local name = words[1]
+  if not name then
+    return { status = 0 }
+  elseif not registry.commands:get(name) and not registry.aliases:get(name) then
+    local lower = name:lower()
+    words[1] = (registry.commands:get(lower) or registry.aliases:get(lower)) and lower or name
+  end
+  if NEED_STDIN[words[1]] then
+    return failure(
+      "unsupported",
+      "%s can't work inside Pi; run `pcsh %s` in a terminal",
+      name,
+      words[1]
+    )
+  end
+  local status = require("pcsh.cli.run_words")(words)
+  if status ~= 0 and status ~= require("pcsh.cli.perform").FAILED then
+    context.note("exit status " .. status)
+  end
+  return { status = status }
+end
+
+return M

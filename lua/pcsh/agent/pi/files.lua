@@ -1,0 +1,73 @@
+-- Pi's `read`, `write`, `edit` and `ls`.
+
+local Session = require("pcsh.agent.pi.session")
+local path = require("pcsh.path")
+
+local M = {}
+
+local MAX_FILE = 100 * 1000 * 1000
+local MAX_LISTING = 16 << 20
+
+local READ = [[
+if [ -d "$1" ]; then problem="EISDIR: $1 is a folder"
+elif [ ! -e "$1" ]; then problem="ENOENT: no such file or directory: $1"
+elif [ ! -f "$1" ]; then problem="$1 is not a regular file"
+elif [ "$(stat -Lc %s -- "$1")" -gt "$2" ]; then problem="$1 is over 100 MB; read parts of it with bash"
+else exec cat -- "$1"
+fi
+printf '%s\n' "$problem" >&2; exit 1]]
+
+local WRITE = '{ [ -d "$2" ] || mkdir -p -- "$2"; } && cat >"$1"'
+
+local LIST = [[
+[ -e "$1" ] || { printf 'Path not found: %s\n' "$1" >&2; exit 1; }
+[ -d "$1" ] || { printf 'Not a directory: %s\n' "$1" >&2; exit 1; }
+[ -r "$1" ] && cd -- "$1" || { printf 'Cannot read directory: %s\n' "$1" >&2; exit 1; }
+for name in * .[!.]* ..?*; do
+  if [ -d "$name" ]; then printf '%s/\0' "$name"; elif [ -e "$name" ]; then printf '%s\0' "$name"; fi
+done]]
+
+M.read = Session.on_path("read", function(session, target, _, bridge)
+  local errors = {}
+  local function on_output(chunk, stream)
+    if stream == "stdout" then
+      bridge:send_output(chunk)
+    else
+      errors[#errors + 1] = chunk
+    end
+  end
+  local io = { on_output = on_output, max_output = 0 }
+  local result, refusal = session:script(READ, { target, tostring(MAX_FILE) }, io)
+  if result and result.ok then
+    return {}
+  elseif result then
+    result.stderr = table.concat(errors)
+  end
+  return Session.failed(result, refusal)
+end)
+
+M.write = Session.on_path("write", function(session, target, call, bridge)
+  -- A write that is cut short would lose the file's text.
+  bridge.steady = true
+  local arguments = { target, (path.split(target)) }
+  local result, refusal = session:script(WRITE, arguments, { stdin = call.content })
+  if not result or not result.ok then
+    return Session.failed(result, refusal)
+  end
+  return {}
+end)
+
+---A folder's name ends in a slash.
+M.list = Session.on_path("read", function(session, target)
+  local result, refusal = session:script(LIST, { target }, { max_output = MAX_LISTING })
+  if not result or not result.ok then
+    return Session.failed(result, refusal)
+  end
+  local names = {}
+  for name in result.stdout:gmatch("([^\0]+)\0") do
+    names[#names + 1] = session:shows(path.absolute(name, target), target) and name or nil
+  end
+  return { names = names }
+end)
+
+return M
