@@ -96,14 +96,14 @@ function World:close()
   -- By folder, since `list` leaves out a built-in machine that another has replaced.
   local removals = {}
   for _, key in ipairs(files.list(self.state .. "/machines")) do
-    table.insert(removals, { World.PCSH, "remove", key:match("^[^@]*"), "--force" })
+    table.insert(removals, { World.PCSH, "remove", key, "--force" })
   end
   -- An image's files may belong to subordinate ids, which `rm` can't remove.
   if files.exists(self.state .. "/images") or files.exists(self.state .. "/scratch") then
     table.insert(removals, { World.PCSH, "image", "prune" })
   end
   for _, argv in ipairs(removals) do
-    Process.run(argv, { env = self.env, cwd = self.root })
+    Process.run(argv, { env = merge(self.env, { XDG_CONFIG_HOME = self.root }), cwd = self.root })
   end
   Process.run({ "chmod", "-R", "u+rwX", self.root })
   expect.success(Process.run({ "rm", "-rf", self.root }))
