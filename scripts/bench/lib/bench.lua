@@ -115,7 +115,7 @@ end
 
 ---Adds one round of times for `argv` to `times`.
 ---@param bench Bench
----@param comparison Comparison
+---@param comparison Comparison|{ runs?: integer, flags?: string[] }
 ---@param argv string[]
 ---@param times number[]
 local function time_round(bench, comparison, argv, times)
@@ -131,6 +131,9 @@ local function time_round(bench, comparison, argv, times)
   local round = cjson.decode(assert(system.read(export))).results[1].times
   table.move(round, 1, #round, #times + 1, times)
 end
+
+-- For a group that times its other side itself.
+Bench.time_round, Bench.median = time_round, median
 
 ---Times a command and its peer in turns, so that a drift in the machine's speed hits both.
 ---@param comparison Comparison
