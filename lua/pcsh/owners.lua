@@ -48,32 +48,6 @@ function M.note_missing(ids, context)
   end
 end
 
----@param pid integer
----@param ids pcsh.Ids
----@return true?
----@return string? problem
-local function map_with_helpers(pid, ids)
-  local problem
-  local function helper(program, own, range)
-    local argv = { program }
-    for index, number in ipairs({ pid, 0, own, 1, 1, range.first, range.count }) do
-      argv[index + 1] = ("%d"):format(number)
-    end
-    return function()
-      local result, refusal = require("pcsh.exec").run({ command = argv })
-      if not (result and result.ok) then
-        problem = result and (result.problem or result.stderr:match("[^\n]*"))
-          or refusal and refusal.message
-      end
-    end
-  end
-  require("pcsh.task").all({
-    helper(ids.uids.program, uv.getuid(), ids.uids),
-    helper(ids.gids.program, uv.getgid(), ids.gids),
-  })
-  return not problem or nil, problem
-end
-
 ---@param file "uid_map"|"gid_map"
 ---@param own integer
 ---@param ids pcsh.Ids
@@ -85,20 +59,11 @@ local function map_text(file, own, ids)
   return ("%d %d 1"):format(ids.kind == "user" and own or 0, own)
 end
 
----Gives a worker's new user namespace its ids.
----@param worker pcsh.Worker
+---@param pid integer
 ---@param ids pcsh.Ids
 ---@return true?
 ---@return string? problem
-function M.map(worker, ids)
-  local pid = worker.job:pid()
-  if ids.kind == "subordinate" then
-    local present = ids.uids and ids or M.for_images()
-    if present.key ~= ids.key then
-      return nil, present.missing or "the subordinate ids have changed"
-    end
-    return map_with_helpers(pid, present)
-  end
+local function map_directly(pid, ids)
   local folder = "/proc/" .. pid .. "/"
   if ids.kind ~= "root" then
     files.write_control(folder .. "setgroups", "deny")
@@ -109,6 +74,34 @@ function M.map(worker, ids)
     ok, problem = files.write_control(folder .. "gid_map", map_text("gid_map", uv.getgid(), ids))
   end
   return ok or nil, problem
+end
+
+---Begins to give a worker's new user namespace its ids. Subordinate ones take a while, in which
+---the caller can do other work.
+---@param worker pcsh.Worker
+---@param ids pcsh.Ids
+---@return fun(): true?, string? finish must be called once, before any step that makes a file
+function M.start_map(worker, ids)
+  local ok, problem
+  local present = ids.kind == "subordinate" and (ids.uids and ids or M.for_images())
+  if not present then
+    ok, problem = map_directly(worker.job:pid(), ids)
+  elseif present.key == ids.key then
+    return require("pcsh.id_helpers").start(worker.job:pid(), present)
+  else
+    problem = present.missing or "the subordinate ids have changed"
+  end
+  return function()
+    return ok, problem
+  end
+end
+
+---@param worker pcsh.Worker
+---@param ids pcsh.Ids
+---@return true?
+---@return string? problem
+function M.map(worker, ids)
+  return M.start_map(worker, ids)()
 end
 
 ---@param worker pcsh.Worker

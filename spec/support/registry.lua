@@ -72,6 +72,14 @@ function Registry:downloads(digest)
   return select(2, self.process:stdout():gsub('"GET /v2/%S+/blobs/' .. digest, ""))
 end
 
+-- Lets `uv.run()` return while it still serves.
+function Registry:run_in_background()
+  local process = self.process
+  for _, handle in ipairs({ process.handle, process.output.stream, process.errors.stream }) do
+    handle:unref()
+  end
+end
+
 function Registry:close()
   self.process:close()
 end
