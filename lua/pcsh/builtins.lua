@@ -7,7 +7,7 @@ local pcsh = require("pcsh")
 -- stylua: ignore
 local COMMANDS = {
   "status", "list", "create", "run", "shell", "stop", "remove", "image", "trust", "do",
-  "tool", "completion", "help",
+  "tool", "mcp", "completion", "help",
 }
 
 ---@param request pcsh.Request

@@ -24,6 +24,9 @@ end
 function M.encode(value)
   if math.type(value) == "integer" then
     return tostring(value)
+  elseif value == math.huge or value == -math.huge then
+    -- What a number too large to hold was read as.
+    return value > 0 and "1e999" or "-1e999"
   elseif type(value) == "string" then
     return (cjson.encode(require("pcsh.text").valid_utf8(value)):gsub("\\/", "/"))
   elseif type(value) ~= "table" then

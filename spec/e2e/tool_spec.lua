@@ -38,6 +38,19 @@ describe("pcsh tool", function()
     expect.tool_error("bad_request", world:tool({ action = "run", machine = "box" }))
   end)
 
+  it("shows where a request stops being JSON", function()
+    for text, place in pairs({
+      ['```json\n{"action":"list"}\n```'] = 'at "```json"',
+      ['{\n  // all of them\n  "action": "list"\n}'] = 'at "// all of them"',
+      ['{"action":"list",}'] = 'at "}"',
+      ['{"action":"list"'] = "at its end",
+    }) do
+      local answer = world:tool(text)
+      expect.tool_error("bad_request", answer)
+      expect.mentions(answer.text, place)
+    end
+  end)
+
   it("removes nothing without force", function()
     world:create("box")
     for _, force in ipairs({ {}, { force = false } }) do

@@ -26,15 +26,6 @@ local function camel_keys(value)
   return renamed
 end
 
----Tells a model what was blocked, and what the user can do about it.
----@param entry { kind: string, target: string, rule: string }
----@return string
-function M.blocked_line(entry)
-  local advice = require("pcsh.policy.report").advice(entry)
-  local line = "blocked: %s %q (%s). Only the user can allow it: %s"
-  return require("pcsh.text").format(line, entry.kind, entry.target, entry.rule, advice)
-end
-
 ---@param action any as it was asked for
 ---@param refusal pcsh.Failure
 ---@return pcsh.Answer

@@ -25,6 +25,7 @@ local OPERATIONS = {
   grep = "pcsh.agent.pi.grep",
   find = "pcsh.agent.pi.find",
   container = "pcsh.agent.pi.container",
+  complete = "pcsh.agent.pi.container",
   state = "pcsh.agent.pi.sandbox",
   rules = "pcsh.agent.pi.sandbox",
   allow = "pcsh.agent.pi.sandbox",
@@ -73,12 +74,18 @@ function Bridge.open()
   lines.read(input, {
     on_line = function(line)
       self.inbox[#self.inbox + 1] = json.decode(line) or {}
-      local _ = self.wake and self.wake()
+      if self.wake then
+        self.wake()
+      end
     end,
     on_end = function()
       self.ended = true
-      local _ = self.steady or uv.kill(math.tointeger(uv.os_getpid()), "sigterm")
-      local _ = self.wake and self.wake()
+      if not self.steady then
+        uv.kill(math.tointeger(uv.os_getpid()), "sigterm")
+      end
+      if self.wake then
+        self.wake()
+      end
     end,
   })
   return setmetatable(self, Bridge)

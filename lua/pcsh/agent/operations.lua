@@ -26,10 +26,10 @@ local function report_progress(bridge)
 end
 
 ---Config that is broken or not trusted adds no tiers here. A call says what is wrong with it.
----@return { tool: table, commands: string[] }
+---@return { tool: table }
 function M.describe()
   require("pcsh.config").load()
-  return { tool = require("pcsh.agent.schema").tool(), commands = registry.commands.names }
+  return { tool = require("pcsh.agent.schema").tool() }
 end
 
 ---@param call { arguments: table, progress?: boolean }
@@ -37,7 +37,8 @@ end
 ---@param bridge pcsh.Bridge
 ---@return { answer: pcsh.Answer, tiers: string[] }
 function M.tool(call, context, bridge)
-  context.io = { on_output = call.progress and report_progress(bridge) or nil }
+  context.progress = call.progress and report_progress(bridge) or nil
+  context.io = { on_output = context.progress }
   local answer = require("pcsh.agent.tool").call(call.arguments, context)
   return { answer = answer, tiers = registry.tiers.names }
 end

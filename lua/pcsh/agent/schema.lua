@@ -65,6 +65,7 @@ end
 ---@return table
 local function property(field)
   local kind, actions = table.unpack(requests.FIELDS[field])
+  ---@type table<string, any>
   local schema = { description = ("%s. For %s."):format(PURPOSES[field], actions:gsub(" ", ", ")) }
   for key, value in pairs(TYPES[kind] or STRING) do
     schema[key] = value

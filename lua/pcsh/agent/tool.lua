@@ -58,7 +58,10 @@ function M.decode(text)
   end
   local arguments, problem = json.decode(text)
   if problem then
-    return failure("bad_request", "the request is not JSON (%s); %s", problem, example)
+    local at = tonumber(problem:match("at character (%d+)")) or 1
+    local there = text:sub(at, at + 20):match("[^\r\n]*")
+    local where = there == "" and "at its end" or "at " .. require("pcsh.text").quote(there)
+    return failure("bad_request", "the request is not JSON %s (%s); %s", where, problem, example)
   elseif not text:find("^[^%[{]*{") or type(arguments) ~= "table" then
     return failure("bad_request", "the request is not a JSON object; %s", example)
   end

@@ -74,7 +74,9 @@ local function launch(call)
   ---@diagnostic disable-next-line: param-type-mismatch, missing-fields
   process, problem = uv.spawn(own_program(), options, function()
     process:close()
-    local _ = input:is_closing() or input:close()
+    if not input:is_closing() then
+      input:close()
+    end
     running = running - 1
     advance()
   end)
@@ -91,7 +93,9 @@ end
 function advance()
   while queue[1] and running < MAX_RUNNING do
     local call = table.remove(queue, 1)
-    local _ = call.over or launch(call)
+    if not call.over then
+      launch(call)
+    end
   end
 end
 

@@ -22,7 +22,9 @@ end
 return function(peer, dialog, on_answer)
   local timer, withdraw_request = assert(uv.new_timer()), nil
   local function withdraw()
-    local _ = timer:is_closing() or timer:close()
+    if not timer:is_closing() then
+      timer:close()
+    end
     assert(withdraw_request)()
   end
   local form =

@@ -18,7 +18,7 @@ local VERSIONS = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024
 ---@return table
 local function initialize(session, params)
   local forms = Peer.is_object(params.capabilities) and params.capabilities.elicitation
-  session.can_ask = Peer.is_object(forms) and (forms.form ~= nil or forms.url == nil)
+  session.can_ask = type(forms) == "table" and (forms.form ~= nil or forms.url == nil)
   local version = VERSIONS[1]
   for _, known in ipairs(VERSIONS) do
     version = known == params.protocolVersion and known or version
@@ -88,7 +88,7 @@ local function call_tool(session, id, params)
   elseif not Peer.is_object(arguments) then
     return peer:fail(id, Peer.PARAMS, "arguments must be an object")
   end
-  local token = Peer.is_object(params._meta) and params._meta.progressToken
+  local token = Peer.is_object(params._meta) and params._meta.progressToken or nil
   local request = {
     operation = "tool",
     arguments = arguments,
@@ -125,7 +125,9 @@ return function(session)
     notifications = {
       ["notifications/cancelled"] = function(params)
         local cancel = session.cancels[params.requestId]
-        local _ = cancel and cancel()
+        if cancel then
+          cancel()
+        end
       end,
     },
   }

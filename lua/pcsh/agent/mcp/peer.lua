@@ -81,20 +81,25 @@ function Peer:serve(message, id)
   local params = message.params == nil and {} or message.params
   local handler = self.methods[id and "requests" or "notifications"][message.method]
   if not id then
-    local _ = handler and Peer.is_object(params) and handler(params)
+    if handler and Peer.is_object(params) then
+      handler(params)
+    end
   elseif not handler then
     self:fail(id, Peer.METHOD, "unknown method %q", message.method)
   elseif not Peer.is_object(params) then
     self:fail(id, Peer.PARAMS, "params must be an object")
   else
     local ran, problem = pcall(handler, id, params)
-    local _ = ran or self:fail(id, Peer.INTERNAL, "%s", tostring(problem))
+    if not ran then
+      self:fail(id, Peer.INTERNAL, "%s", tostring(problem))
+    end
   end
 end
 
 ---@param line string
 function Peer:receive(line)
   local message, problem = json.decode(line)
+  problem = problem or not utf8.len(line) and "it is not UTF-8" or nil
   if problem then
     return self:fail(nil, Peer.PARSE, "the line is not JSON (%s); send one object a line", problem)
   elseif not Peer.is_object(message) then

@@ -42,7 +42,9 @@ return function()
     end,
     on_end = function()
       ended, session.can_ask = true, false
-      local _ = from_file or cancel_soon(session)
+      if not from_file then
+        cancel_soon(session)
+      end
     end,
   }
   if from_file then

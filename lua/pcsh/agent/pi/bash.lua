@@ -41,8 +41,8 @@ function M.bash(call, context, bridge)
   if result.problem and not timed_out then
     context.note(result.problem)
   end
-  for _, entry in ipairs(result.blocked) do
-    context.note(require("pcsh.agent.answer").blocked_line(entry))
+  for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result)) do
+    context.note(line)
   end
   return { exit_code = result.exit_code, timed_out = timed_out }
 end

@@ -64,4 +64,23 @@ function M.container(call, context, bridge)
   return { status = status }
 end
 
+---What the last word of a line can become. A whole word gets nothing, so that Enter sends the line.
+---@param call { line: string }
+---@return { items: { value: string, label: string, description: string }[] }
+function M.complete(call)
+  require("pcsh.config").load()
+  local before, current = call.line:match("^(.-)(%S*)$")
+  local words, items = require("pcsh.agent.pi.words")(before) or {}, {}
+  words[#words + 1] = current
+  local is_first = #words == 1
+  for word, help in require("pcsh.cli.complete")(words):gmatch("([^\t\n]+)\t([^\n]*)") do
+    if word == current then
+      return { items = {} }
+    elseif not (is_first and NEED_STDIN[word]) then
+      items[#items + 1] = { value = before .. word, label = word, description = help }
+    end
+  end
+  return { items = current ~= "" and items or {} }
+end
+
 return M

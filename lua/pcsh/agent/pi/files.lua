@@ -12,7 +12,7 @@ local READ = [[
 if [ -d "$1" ]; then problem="EISDIR: $1 is a folder"
 elif [ ! -e "$1" ]; then problem="ENOENT: no such file or directory: $1"
 elif [ ! -f "$1" ]; then problem="$1 is not a regular file"
-elif [ "$(stat -Lc %s -- "$1")" -gt "$2" ]; then problem="$1 is over 100 MB; read parts of it with bash"
+elif [ "$(stat -Lc %s -- "$1")" -gt "$2" ]; then problem="$1 is over 100 MB; use bash for a part"
 else exec cat -- "$1"
 fi
 printf '%s\n' "$problem" >&2; exit 1]]
@@ -24,7 +24,9 @@ local LIST = [[
 [ -d "$1" ] || { printf 'Not a directory: %s\n' "$1" >&2; exit 1; }
 [ -r "$1" ] && cd -- "$1" || { printf 'Cannot read directory: %s\n' "$1" >&2; exit 1; }
 for name in * .[!.]* ..?*; do
-  if [ -d "$name" ]; then printf '%s/\0' "$name"; elif [ -e "$name" ]; then printf '%s\0' "$name"; fi
+  if [ -d "$name" ]; then printf '%s/\0' "$name"
+  elif [ -e "$name" ]; then printf '%s\0' "$name"
+  fi
 done]]
 
 M.read = Session.on_path("read", function(session, target, _, bridge)
@@ -65,7 +67,7 @@ M.list = Session.on_path("read", function(session, target)
   end
   local names = {}
   for name in result.stdout:gmatch("([^\0]+)\0") do
-    names[#names + 1] = session:shows(path.absolute(name, target), target) and name or nil
+    names[#names + 1] = session:shows(path.absolute(name, target)) and name or nil
   end
   return { names = names }
 end)

@@ -48,7 +48,7 @@ M.find = Session.on_path("read", function(session, target, call)
   end
   local names = {}
   for found in result.stdout:gmatch("([^\0]+)\0") do
-    local shown = #names < call.limit and session:shows(path.absolute(found, target), target)
+    local shown = #names < call.limit and session:shows(path.absolute(found, target))
     names[#names + 1] = shown and path.relative(found, target) or nil
   end
   return { names = names }

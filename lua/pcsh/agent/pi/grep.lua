@@ -56,7 +56,7 @@ end
 ---@param stop fun()
 ---@return fun(line: string)
 local function gather(found, context_lines, stop)
-  local matches, size, last = 0, 0, nil
+  local matches, size, last = 0, 0, {}
   return function(line)
     local event = json.decode(line)
     if found.more or size > MAX_BYTES or not event or not (event.data or {}).lines then
@@ -96,7 +96,9 @@ M.grep = Session.on_path("read", function(session, target, call)
       cancel = given
     end,
     on_output = function(chunk, stream)
-      local _ = stream == "stdout" and feed(chunk)
+      if stream == "stdout" then
+        feed(chunk)
+      end
     end,
   })
   -- A masked file makes ripgrep end with an error too, but silently.

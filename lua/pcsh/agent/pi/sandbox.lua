@@ -14,18 +14,18 @@ local LASTS = { session = "this session", project = "this project", always = "al
 ---read turns nothing off.
 ---@param call { machine: string }
 ---@param context pcsh.Context
----@param bridge pcsh.Bridge
 ---@return { enabled: boolean, user_shell: boolean, problem?: string }
-function M.state(call, context, bridge)
+function M.state(call, context)
   local policy, refusal = Session.policy_of(nil, context)
   local settings = policy and policy.pi or {}
-  if policy and settings.enabled ~= false then
-    refusal = select(2, Session.open(call, context, bridge))
+  local problem = refusal and refusal.message
+  if policy and not require("pcsh.store").load(call.machine) then
+    problem = assert(require("pcsh.machines").backend()).status().problem
   end
   return {
     enabled = settings.enabled ~= false,
     user_shell = settings.sandbox_user_shell ~= false,
-    problem = refusal and refusal.message,
+    problem = problem,
   }
 end
 

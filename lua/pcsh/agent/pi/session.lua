@@ -11,6 +11,13 @@ local text = require("pcsh.text")
 local Session = {}
 Session.__index = Session
 
+---@param entry { kind: string, target: string, rule: string }
+---@return nil
+---@return pcsh.Failure
+local function blocked(entry)
+  return failure("blocked", "%s", require("pcsh.policy.report").advice(entry))
+end
+
 ---@param machine? pcsh.Machine
 ---@param context pcsh.Context
 ---@return pcsh.Policy?
@@ -37,9 +44,9 @@ function Session.open(call, context, bridge)
   if not policy then
     return nil, refusal
   end
-  local seconds = policy.pi.prompt_timeout_seconds
+  local seconds = (policy.pi or {}).prompt_timeout_seconds
   bridge.question_ms = seconds and math.ceil(seconds * 1000) or bridge.question_ms
-  return setmetatable({ machine = machine, policy = policy, context = context }, Session)
+  return (setmetatable({ machine = machine, policy = policy, context = context }, Session))
 end
 
 ---@param fields table more of a run's request
@@ -71,10 +78,10 @@ function Session.failed(result, refusal)
   if not result then
     return nil, assert(refusal)
   elseif result.blocked[1] then
-    return failure("blocked", "%s", require("pcsh.agent.answer").blocked_line(result.blocked[1]))
+    return blocked(result.blocked[1])
   end
   local said = result.problem or result.stderr:gsub("^pcsh: ", ""):match("^(.*%S)")
-  return failure("file_error", "%s", said or "it ended with " .. result.exit_code)
+  return failure("file_error", "%s", said or ("it ended with %d"):format(result.exit_code))
 end
 
 ---Finds what a path leads to, and asks about it if the policy doesn't decide.
@@ -98,27 +105,24 @@ function Session:permit(kind, path)
   if decision.verdict == "allow" then
     return decision.target
   elseif scope == "no" then
-    return failure("blocked", "%s", require("pcsh.agent.answer").blocked_line(decision))
+    return blocked(decision)
   end
   local granted
   granted, refusal = require("pcsh.policy.grants").add(kind, decision.target, scope, self.policy)
+  self.policy = granted and Session.policy_of(self.machine, self.context) or self.policy
   return granted and decision.target, refusal
 end
 
 ---A hidden file in a shared folder is only masked, so a listing would still name it.
 ---@param path string
----@param folder string the permitted folder that was listed
 ---@return boolean
-function Session:shows(path, folder)
-  local decide = require("pcsh.policy.files").decide
-  local decision = decide(self.policy, "read", path)
-  -- A folder that was granted just now is not in this policy yet.
-  return decision.verdict == "allow" or decision.rule == decide(self.policy, "read", folder).rule
+function Session:shows(path)
+  return require("pcsh.policy.files").decide(self.policy, "read", path).verdict == "allow"
 end
 
 ---Wraps an operation on a path, which is then called only if the policy or the user allows it.
 ---@param kind "read"|"write"
----@param act fun(session: pcsh.PiSession, target: string, call: table, bridge: pcsh.Bridge): table?, pcsh.Failure?
+---@param act fun(session: pcsh.PiSession, target: string, call: table, bridge: pcsh.Bridge): ...
 ---@return function operation
 function Session.on_path(kind, act)
   return function(call, context, bridge)

@@ -9,8 +9,10 @@ return {
   run = function()
     local tool = require("pcsh.agent.tool")
     local arguments, refusal = tool.decode(io.read(require("pcsh.request").MAX_BYTES + 1) or "")
-    local context =
-      { note = console.say, confirm = console.is_terminal(2) and console.confirm or nil }
+    local context = { note = console.say }
+    if console.is_terminal(2) then
+      context.confirm, context.ask = console.confirm, require("pcsh.cli.perform").context().ask
+    end
     local answer = arguments and tool.call(arguments, context)
       or require("pcsh.agent.answer").of_failure(nil, assert(refusal))
     print(require("pcsh.json").encode(answer))
