@@ -1,0 +1,102 @@
+// /container and the tool container_sandbox.
+
+import { stripVTControlCharacters } from "node:util";
+import {
+  type ExtensionAPI,
+  type ExtensionContext,
+  truncateTail,
+} from "@earendil-works/pi-coding-agent";
+import { call, messageOf } from "./bridge.ts";
+import { tell } from "./dialogs.ts";
+
+interface Tool {
+  name: string;
+  title: string;
+  description: string;
+  inputSchema: object;
+}
+
+interface Answer {
+  ok: boolean;
+  text: string;
+  details: object;
+}
+
+/** Stands in while pcsh can't be asked, so that a call can say what is wrong. */
+const UNKNOWN: Tool = {
+  name: "container_sandbox",
+  title: "Sandbox",
+  description: "Run commands in an isolated sandbox.",
+  inputSchema: { type: "object", properties: { action: { type: "string" } } },
+};
+
+const KEPT_PRINT = 1 << 20;
+
+function shorten(text: string): string {
+  const { content, truncated } = truncateTail(text);
+  return truncated ? `[only the end of the output is shown]\n${content}` : text;
+}
+
+function registerTool(pi: ExtensionAPI, tool: Tool) {
+  pi.registerTool({
+    name: tool.name,
+    label: tool.title,
+    description: tool.description,
+    promptSnippet: "Run commands in isolated sandboxes and images, and manage machines",
+    parameters: tool.inputSchema,
+    executionMode: "sequential",
+    async execute(_id, parameters, signal, onUpdate, ctx) {
+      const request = { operation: "tool", arguments: parameters, progress: true };
+      const onProgress = (text: string) =>
+        onUpdate?.({ content: [{ type: "text", text }], details: {} });
+      const { answer } = await call<{ answer: Answer }>(request, { ctx, signal, onProgress }).catch(
+        (error) => {
+          const { action } = parameters as { action?: string };
+          const details = { action, isError: true, code: signal?.aborted ? "aborted" : "no_pcsh" };
+          return { answer: { ok: false, text: messageOf(error), details } };
+        },
+      );
+      const content = [{ type: "text" as const, text: shorten(answer.text) }];
+      return { content, details: answer.details, isError: !answer.ok };
+    },
+  });
+}
+
+async function runCommand(line: string, ctx: ExtensionContext) {
+  let printed = Buffer.alloc(0);
+  const onPrint = (bytes: Buffer) => {
+    printed = Buffer.concat([printed, bytes]).subarray(-KEPT_PRINT);
+  };
+  try {
+    const request = { operation: "container", line };
+    const { status } = await call<{ status: number }>(request, { ctx, onPrint });
+    const text = shorten(stripVTControlCharacters(printed.toString()).trimEnd());
+    if (text) tell(ctx, text, status === 0 ? "info" : "error");
+  } catch (error) {
+    tell(ctx, messageOf(error), "error");
+  }
+}
+
+async function complete(line: string) {
+  type Items = { items: { value: string; label: string }[] };
+  const { items } = await call<Items>({ operation: "complete", line }).catch(() => ({ items: [] }));
+  return items.length > 0 ? items : null;
+}
+
+export async function addContainer(pi: ExtensionAPI) {
+  let registered = "";
+  // The schema names the user's tiers, which can change while Pi runs.
+  async function refresh(ctx?: ExtensionContext) {
+    const described = call<{ tool: Tool }>({ operation: "describe" }, { ctx });
+    const { tool } = await described.catch(() => ({ tool: UNKNOWN }));
+    if (JSON.stringify(tool) !== registered) registerTool(pi, tool);
+    registered = JSON.stringify(tool);
+  }
+  await refresh();
+  pi.on("before_agent_start", (_event, ctx) => refresh(ctx));
+  pi.registerCommand("container", {
+    description: "Sandboxes and machines: status, list, create, run, stop, remove",
+    getArgumentCompletions: complete,
+    handler: runCommand,
+  });
+}

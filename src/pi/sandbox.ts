@@ -1,0 +1,95 @@
+// Whether Pi's tools are confined, the footer that says so, and the /sandbox commands.
+
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { bashOperations, shareLongOutput } from "./bash.ts";
+import { type Call, messageOf } from "./bridge.ts";
+import { tell } from "./dialogs.ts";
+import { inMachine, release } from "./machine.ts";
+import { replaceTools } from "./tools.ts";
+
+interface State {
+  enabled: boolean;
+  user_shell: boolean;
+  problem?: string;
+}
+
+export function addSandbox(pi: ExtensionAPI) {
+  let state: State = { enabled: true, user_shell: true };
+  /** The user's word, by flag or command, which beats the config's. */
+  let chosen: boolean | undefined;
+  const isOn = () => chosen ?? state.enabled;
+  const summary = () => `Sandbox: ${!isOn() ? "off" : state.problem ? "refusing commands" : "on"}`;
+
+  const warned = new Set<string>();
+  function warnOnce(ctx: ExtensionContext, text: string) {
+    if (!warned.has(text)) tell(ctx, text, "warning");
+    warned.add(text);
+  }
+
+  async function refresh(ctx: ExtensionContext) {
+    const onPrint = (bytes: Buffer) => warnOnce(ctx, bytes.toString().trim());
+    if (chosen !== false) {
+      state = await inMachine<State>({ operation: "state" }, { ctx, quiet: true, onPrint }).catch(
+        (error) => ({ enabled: true, user_shell: true, problem: messageOf(error) }),
+      );
+    }
+    ctx.ui.setStatus("sandbox", summary());
+    if (isOn() && state.problem) warnOnce(ctx, state.problem);
+  }
+
+  async function report(request: Call, ctx: ExtensionContext, heading = "") {
+    try {
+      tell(ctx, heading + (await inMachine<{ text: string }>(request, { ctx })).text, "info");
+    } catch (error) {
+      tell(ctx, heading + messageOf(error), "error");
+    }
+  }
+
+  async function choose(on: boolean, ctx: ExtensionContext) {
+    chosen = on;
+    await refresh(ctx);
+    tell(ctx, summary(), on ? "info" : "warning");
+  }
+
+  pi.registerFlag("no-sandbox", {
+    type: "boolean",
+    default: false,
+    description: "Run commands and file tools outside pcsh",
+  });
+  pi.registerCommand("sandbox", {
+    description: "Show the sandbox's config files and rules",
+    async handler(_line, ctx) {
+      await refresh(ctx);
+      await report({ operation: "rules" }, ctx, `${summary()}\n\n`);
+    },
+  });
+  pi.registerCommand("sandbox-allow", {
+    description: "Allow a domain or a path: domain|read|write TARGET",
+    handler: (line, ctx) => report({ operation: "allow", line }, ctx),
+  });
+  pi.registerCommand("sandbox-enable", {
+    description: "Turn the sandbox on for this session",
+    handler: (_line, ctx) => choose(true, ctx),
+  });
+  pi.registerCommand("sandbox-disable", {
+    description: "Turn the sandbox off for this session",
+    handler: (_line, ctx) => choose(false, ctx),
+  });
+  pi.registerShortcut("alt+s", {
+    description: "Turn the sandbox on or off",
+    handler: (ctx) => choose(!isOn(), ctx),
+  });
+
+  replaceTools(pi, isOn);
+  shareLongOutput(pi, isOn);
+  pi.on("user_bash", (_event, ctx) =>
+    isOn() && state.user_shell ? { operations: bashOperations(ctx, pi.getSettings()) } : undefined,
+  );
+  pi.on("session_start", (_event, ctx) => {
+    chosen = pi.getFlag("no-sandbox") ? false : undefined;
+    return refresh(ctx);
+  });
+  pi.on("before_agent_start", (_event, ctx) => refresh(ctx));
+  pi.on("tool_execution_end", (_event, ctx) => (state.problem ? refresh(ctx) : undefined));
+  pi.on("session_shutdown", (event) => (event.reason === "quit" ? release() : undefined));
+}
