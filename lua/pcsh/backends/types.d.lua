@@ -4,6 +4,7 @@
 ---All that a back end needs to run one command.
 ---@class pcsh.Plan
 ---@field machine? pcsh.Machine absent for an ephemeral run
+---@field in_machine? boolean true also while `enforces` is asked about a machine that isn't made yet
 ---@field image string
 ---@field limits pcsh.Limits
 ---@field command? string[] absent to try the set-up alone

@@ -19,7 +19,7 @@ function M.stdin_mode(io)
   return io.stdin and "pipe" or (io.inherit or io.inherit_stdin) and "inherit" or "null"
 end
 
----The CLI turns blocking off on its stdin and leaves it so, which would fail the pipe's next reader.
+---The CLI turns blocking off on its stdin and leaves it so, which fails the pipe's next reader.
 local function restore_blocking()
   local pipe = uv.guess_handle(0) == "pipe" and uv.new_pipe()
   if pipe then

@@ -17,7 +17,7 @@ local function allows(writing)
     if share and (share.writable or not writing) or not uv.fs_stat(file) then
       return true
     end
-    return false, plan.machine and FIXED or "only a folder beneath / can be shared"
+    return false, shares.in_machine(plan) and FIXED or "only a folder beneath / can be shared"
   end
 end
 
@@ -34,7 +34,7 @@ local function denies(writing)
     local file = shares.absolute(anywhere and "." or fixed_part, plan)
     file = uv.fs_realpath(file) or file
     for _, share in ipairs(shares.of(plan)) do
-      -- For reads the more specific rule wins, so a share inside a hidden folder is as it should be.
+      -- For reads the more specific rule wins, so a hidden folder may hold a share.
       local inside = (writing or fixed_part ~= rule) and path.within(share.source, file)
       if (share.writable or not writing) and (inside or path.within(file, share.source)) then
         return false, require("pcsh.text").format("%q is shared whole", share.target)
@@ -46,7 +46,7 @@ end
 
 ---@param plan pcsh.Plan
 local function only_offline(_, plan)
-  if plan.machine then
+  if shares.in_machine(plan) then
     return false, "a machine always has the whole network"
   end
   return shares.is_offline(plan), "a run has the whole network, or with no allowed domains, none"
@@ -61,12 +61,13 @@ return {
   allowed_domains = only_offline,
   denied_domains = only_offline,
   publish = function(_, plan)
-    if plan.machine then
+    if shares.in_machine(plan) then
       return false, "a machine has an address of its own, which `pcsh list --json` shows"
     end
     return not shares.is_offline(plan), "with no allowed domains, a run has no network at all"
   end,
   ssh_agent = function(_, plan)
-    return not plan.machine, "every later run in the machine would have it too, so use --image"
+    return not shares.in_machine(plan),
+      "every later run in the machine would have it too, so use --image"
   end,
 }

@@ -10,7 +10,7 @@ local guest = require("pcsh.backends.apple.guest")
 local shares = require("pcsh.backends.apple.shares")
 
 local DOING = "start the command"
-local CLI_ERROR = 1
+local CLI_ERROR, SIGNALLED = 1, 128
 
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
@@ -64,6 +64,15 @@ local function failure_of_cli(launch, outcome)
   return select(2, diagnose.error(DOING, status, heard.own))
 end
 
+---Until the command starts, a signal makes the CLI exit with 128+N and leave the container.
+---@param launch pcsh.AppleLaunch
+---@param outcome pcsh.AppleOutcome
+---@return boolean
+local function ended_by_itself(launch, outcome)
+  local status = outcome.status
+  return status ~= nil and (status < SIGNALLED or outcome.heard.started or launch.terminal == true)
+end
+
 ---@param plan pcsh.Plan
 ---@param launch pcsh.AppleLaunch
 ---@param io pcsh.Io
@@ -95,7 +104,7 @@ local function attempt(plan, launch, io)
       return launch.machine and janitor:add(pid)
     end,
   })
-  if not outcome or outcome.status then
+  if not outcome or ended_by_itself(launch, outcome) then
     refusal = outcome and failure_of_cli(launch, outcome) or refusal
     janitor:dismiss()
   else

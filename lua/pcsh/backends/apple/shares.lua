@@ -52,12 +52,19 @@ local function wanted(plan)
   return list
 end
 
+---@param plan pcsh.Plan
+---@return boolean
+function M.in_machine(plan)
+  return plan.in_machine or plan.machine ~= nil
+end
+
 ---A machine has the home or nothing. An ephemeral run has the project and the allowed folders.
 ---@param plan pcsh.Plan
 ---@return pcsh.Share[] outermost first
 function M.of(plan)
-  if plan.machine then
-    local mode, _, home = assert(plan.machine.record).home_mount, places.home()
+  if M.in_machine(plan) then
+    local mode = plan.machine and assert(plan.machine.record).home_mount
+    local _, home = places.home()
     return mode == "none" and {} or { { source = home, target = home, writable = mode ~= "ro" } }
   end
   local shares = {}

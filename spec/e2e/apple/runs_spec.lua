@@ -1,0 +1,121 @@
+local backends = require("support.backends")
+local expect = require("support.expect")
+local files = require("support.files")
+local heartbeat = require("support.heartbeat")
+local poll = require("support.poll")
+
+describe("an ephemeral run on Apple's CLI", function()
+  local world = backends.apple_world()
+  local LOOP = { "sh", "-c", heartbeat.LOOP, "beat" }
+
+  local function run(command, flags, options)
+    options = options or {}
+    options.on, options.flags = options.on or backends.ALPINE, flags
+    return world:run(command, options)
+  end
+
+  local function image(name)
+    return { args = { "--image", name } }
+  end
+
+  it("gets flags for a size, and none without one", function()
+    expect.success(run({ "true" }))
+    assert.not_matches("cpus", world.apple:options("run"))
+    assert.not_matches("memory", world.apple:options("run"))
+    expect.success(run({ "true" }, { "--size", "micro" }))
+    expect.mentions(world.apple:options("run"), " --cpus=1 ", " --memory=256M ")
+    assert.same({}, world.apple:containers())
+  end)
+
+  it("prints nothing of the CLI's own", function()
+    local result = run({ "echo", "hello" }, {}, { env = { CONTAINER_DEBUG = "1" } })
+    assert.same({ "hello\n", "" }, { result.stdout, result.stderr })
+  end)
+
+  it("runs the command itself, not the image's entrypoint", function()
+    expect.output("mine\n", run({ "echo", "mine" }, {}, { on = image("app") }))
+  end)
+
+  it("does without a shell in the image, unless input would be lost", function()
+    local command = { "/app/busybox", "echo", "a  b" }
+    local request = { action = "run", image = "distroless", command = command }
+    assert.equal("a  b\n", expect.tool_ok((world:tool(request))).stdout)
+    expect.refusal(run(command, {}, { on = image("distroless"), stdin = "input" }), "/bin/sh")
+  end)
+
+  it("keeps the host's values out of the CLI's arguments", function()
+    local result = run(
+      { "sh", "-c", "echo $TOKEN" },
+      { "--env", "TOKEN" },
+      { env = { TOKEN = "s3cret" } }
+    )
+    expect.output("s3cret\n", result)
+    expect.omits(world.apple:options("run"), "s3cret")
+  end)
+
+  it("is told only of certificates that it can see", function()
+    local env = { SSL_CERT_FILE = "/etc/ssl/cert.pem", PIP_CERT = world.project .. "/ca" }
+    local command = { "sh", "-c", 'echo "${SSL_CERT_FILE-unset} $PIP_CERT"' }
+    expect.output(("unset %s\n"):format(env.PIP_CERT), run(command, {}, { env = env }))
+  end)
+
+  it("shares a project whose path has the CLI's separators, or says why it can't", function()
+    for _, name in ipairs({ "a,readonly=b", "a:b" }) do
+      local folder = files.mkdir(world.home .. "/" .. name)
+      expect.output(folder .. "\n", run({ "sh", "-c", "touch file && pwd" }, {}, { cwd = folder }))
+    end
+    expect.refusal(run({ "true" }, {}, { cwd = files.mkdir(world.home .. "/a:b,c") }), "rename")
+  end)
+
+  it("leaves stdin blocking for its next reader", function()
+    local script = '"$@" && exec grep ^flags /proc/self/fdinfo/0'
+    local argv = world:run_argv({ "true" }, { on = backends.ALPINE })
+    local flags = expect.success(world:host({ "sh", "-c", script, "sh", table.unpack(argv) }))
+    assert.equal(0, tonumber(flags:match("%d+"), 8) & tonumber("4000", 8))
+  end)
+
+  it("counts neither the pull nor the boot against its timeout", function()
+    world.apple:set({ pull_ticks = 12, boot_ms = 1200 })
+    expect.output("in time\n", run({ "echo", "in time" }, { "--timeout", "1s" }))
+  end)
+
+  for _, forwards in ipairs({ false, true }) do
+    local kind = forwards and "passes signals on" or "can't pass signals on"
+    it("leaves no container after a timeout or a signal, when the CLI " .. kind, function()
+      world.apple:set({ forwards_signals = forwards })
+      expect.exit(124, run({ "sleep", "200" }, { "--timeout", "100ms" }))
+      assert.same({}, world.apple:containers())
+
+      local stubborn = { "sh", "-c", "trap '' INT; " .. heartbeat.LOOP, "beat" }
+      local running = world:spawn(world:run_argv(stubborn, { on = backends.ALPINE }))
+      heartbeat.await_beating(world, "beat")
+      running:kill("sigint")
+      expect.exit(130, running:wait())
+      assert.same({}, world.apple:containers())
+    end)
+  end
+
+  for _, signal in ipairs({ "sigint", "sigkill" }) do
+    it(("leaves no container when pcsh gets %s during the boot"):format(signal:upper()), function()
+      world.apple:set({ boot_ms = 60000 })
+      local running = world:spawn(world:run_argv(LOOP, { on = backends.ALPINE }))
+      poll.until_true("the container", function()
+        return world.apple:containers()[1]
+      end)
+      running:kill(signal)
+      poll.until_true("its removal", function()
+        return not world.apple:containers()[1]
+      end)
+    end)
+  end
+
+  it("says so if the command could not be ended", function()
+    world.apple:set({ hangs = "delete" })
+    local result = run(
+      { "sleep", "200" },
+      { "--timeout", "100ms" },
+      { env = { PCSH_TIMEOUT_MS = "2000" } }
+    )
+    expect.mentions(expect.exit(124, result).stderr, "container delete --force pcsh-")
+  end)
+end)

@@ -1,0 +1,46 @@
+local backends = require("support.backends")
+local expect = require("support.expect")
+local heartbeat = require("support.heartbeat")
+
+-- One child ignores TERM, one leaves the session and its parent, and one drops its environment.
+local TREE = [[
+sh -c "trap '' TERM; $1" stubborn &
+(setsid sh -c "$1" detached &)
+env -i sh -c "$1" bare &
+echo so far; wait]]
+local CHILDREN = { "stubborn", "detached", "bare" }
+
+backends.describe_runs("the end of a command", function(world, on)
+  local function start(flags)
+    local argv = world:run_argv({ "sh", "-c", TREE, "sh", heartbeat.LOOP }, on({ flags = flags }))
+    local run = world:spawn(argv)
+    heartbeat.await_beating(world, table.unpack(CHILDREN))
+    return run
+  end
+
+  it("at a timeout is 124, keeps the output, and leaves no survivor", function()
+    local result = expect.exit(124, start({ "--timeout", "1500ms" }):wait())
+    assert.equal("so far\n", result.stdout)
+    assert.matches("^pcsh: timed out after [^\n]*\n$", result.stderr)
+    heartbeat.await_silence(world, table.unpack(CHILDREN))
+  end)
+
+  for signal, status in pairs({ sigint = 130, sigterm = 143, sigkill = 137 }) do
+    it(("follows when pcsh gets %s"):format(signal:upper()), function()
+      local run = start()
+      run:kill(signal)
+      assert.equal("", expect.exit(status, run:wait()).stderr)
+      heartbeat.await_silence(world, table.unpack(CHILDREN))
+    end)
+  end
+
+  it("follows when its reader has gone", function()
+    local script = "while echo . >>loop; do echo line; sleep 0.01; done"
+    local argv = world:run_argv({ "sh", "-c", script }, on())
+    expect.output(
+      "line\n",
+      world:host({ "sh", "-c", '"$@" | head -n 1', "sh", table.unpack(argv) })
+    )
+    heartbeat.await_silence(world, "loop")
+  end)
+end)
