@@ -46,12 +46,17 @@ demo: ## Install what is missing, build, and run a command in a sandbox
 	@$(MAKE) all
 	@scripts/demo
 
+ifeq ($(PLATFORM),macos)
+test: all
+	@LUA="$(LUA)" scripts/test-macos
+else
 test: ## Install what is missing, build, and run the specs
 	@$(DEPS) test
 	@$(MAKE) all portable
 	@if [ -n "$$CI" ] || [ -d .tools/zig ] || command -v micromamba >/dev/null; then $(MAKE) cross; \
 	else echo "test: leaving out \`make cross\`, which needs micromamba" >&2; fi
 	@scripts/test
+endif
 
 portable: ## On Linux: build what macOS builds, as build/portable/pcsh
 	@$(MAKE) PLATFORM=portable BUILD=$(BUILD)/portable

@@ -22,10 +22,11 @@ exec lua5.4 "$(readlink "$here/main.lua")" "$here" "$here/guest-exec" "$@"
 
 function Fake.new(world)
   local folder = world.root .. "/apple"
-  local self = setmetatable({ world = world, folder = folder, settings = {} }, Fake)
+  local self = setmetatable({ world = world, folder = folder }, Fake)
   self.program = files.write(folder .. "/container", LAUNCHER, "755")
   files.link(folder .. "/main.lua", uv.cwd() .. "/spec/support/apple/main.lua")
   files.link(folder .. "/guest-exec", uv.cwd() .. "/build/guest-exec")
+  files.write(folder .. "/calls", "")
   self:set({})
   world.env.PCSH_APPLE_CONTAINER = self.program
   return world:own(self)
@@ -70,9 +71,9 @@ function Fake:options(...)
   return " " .. table.concat(calls[#calls], " "):match("^(.-) %-%- ") .. " "
 end
 
--- Ends every guest, by the pids that the fake noted.
+-- Ends every guest, by the pids that the fake noted. A late call then starts nothing.
 function Fake:close()
-  self:set({})
+  self:set({ service = "not running" })
   for _, kind in ipairs({ "/machines/", "/containers/" }) do
     for _, name in ipairs(files.list(self.folder .. kind)) do
       local pid = (files.read(self.folder .. kind .. name) or ""):match('"pid":(%d+)')

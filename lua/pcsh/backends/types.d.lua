@@ -4,7 +4,7 @@
 ---All that a back end needs to run one command.
 ---@class pcsh.Plan
 ---@field machine? pcsh.Machine absent for an ephemeral run
----@field in_machine? boolean true also while `enforces` is asked about a machine that isn't made yet
+---@field in_machine? boolean true also when `enforces` is asked before the machine is made
 ---@field image string
 ---@field limits pcsh.Limits
 ---@field command? string[] absent to try the set-up alone
@@ -47,15 +47,22 @@
 ---@field value any
 ---@field source string
 
----`true`: always. A function: it depends on the rule and the run; with false may come the reason.
+---`true`: always. A function: it depends on the rule and the run; false may come with a reason.
 ---@alias pcsh.Enforces table<pcsh.RuleName, true|fun(value: any, plan: pcsh.Plan): boolean, string?>
+
+---@alias pcsh.Save fun(): pcsh.Machine?, pcsh.Failure?
+
+---It may add to the record before it saves.
+---@alias pcsh.Create
+---| fun(record: pcsh.Record, save: pcsh.Save, context: pcsh.Context): pcsh.Machine?, pcsh.Failure?
 
 ---@class pcsh.Backend
 ---@field enforces? "all"|pcsh.Enforces a rule that is left out is not enforced
 ---@field images? pcsh.Images
----@field remove? fun(machine: pcsh.Machine): true?, pcsh.Failure? deletes what is kept outside the machine's folder; called after `stop`, with the machine locked
+---Deletes what is kept outside the machine's folder. Called after `stop`, with the machine locked.
+---@field remove? fun(machine: pcsh.Machine): true?, pcsh.Failure?
 ---@field status fun(): pcsh.BackendStatus
----@field create fun(record: pcsh.Record, save: (fun(): pcsh.Machine?, pcsh.Failure?), context: pcsh.Context): pcsh.Machine?, pcsh.Failure? may add to the record before it saves
+---@field create pcsh.Create
 ---@field start fun(machine: pcsh.Machine, context: pcsh.Context): true?, pcsh.Failure?
 ---@field state fun(machine: pcsh.Machine): pcsh.MachineState
 ---@field run fun(plan: pcsh.Plan, context: pcsh.Context): pcsh.RunResult?, pcsh.Failure?

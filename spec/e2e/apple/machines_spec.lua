@@ -31,7 +31,8 @@ describe("a machine of Apple's", function()
   end)
 
   it("needs a name that Apple takes, and gets one from any image", function()
-    for name, better in pairs({ my_box = "my-box", ["v1.2"] = "v1-2", x = "x-1", ["box-"] = "box" }) do
+    local advice = { my_box = "my-box", ["v1.2"] = "v1-2", x = "x-1", ["box-"] = "box" }
+    for name, better in pairs(advice) do
       expect.refusal(create("alpine", name), ('"%s"'):format(better))
     end
     expect.refusal(create("alpine", ("n"):rep(58)), "57")
@@ -113,7 +114,7 @@ describe("a machine of Apple's", function()
   it("starts a command in its own home, with a note, when it can't see the project", function()
     expect.success(create("alpine", "box", "--home-mount", "none"))
     local result = world:run({ "pwd" }, { on = "box" })
-    expect.output("/home/guest\n", result)
+    expect.output("/root\n", result)
     expect.mentions(result.stderr, "cannot see the project", "--image")
   end)
 end)

@@ -2,6 +2,7 @@ local Terminal = require("support.terminal")
 local backends = require("support.backends")
 local expect = require("support.expect")
 local heartbeat = require("support.heartbeat")
+local poll = require("support.poll")
 
 describe("a terminal, on Apple's CLI", function()
   local world = backends.apple_world()
@@ -15,6 +16,17 @@ describe("a terminal, on Apple's CLI", function()
     terminal:expect("%^C")
     terminal:type("exit 7\n")
     expect.exit(7, terminal:wait())
+  end)
+
+  it("leaves no container after Ctrl-C during the boot", function()
+    world.apple:set({ boot_ms = 60000 })
+    local terminal = world:terminal(world:run_argv(LOOP, { on = backends.ALPINE }))
+    poll.until_true("the container", function()
+      return world.apple:containers()[1]
+    end)
+    terminal:type(Terminal.CTRL_C)
+    expect.exit(130, terminal:wait())
+    assert.same({}, world.apple:containers())
   end)
 
   for _, on in ipairs({ backends.ALPINE, { label = "in a machine", args = { "dev" } } }) do

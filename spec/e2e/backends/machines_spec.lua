@@ -64,6 +64,20 @@ backends.describe("a machine", function(world, backend)
     end)
   end
 
+  it("follows a definition of any name, whose set-up runs once", function()
+    local config = [[
+require("pcsh").sandbox("my_web.app", {
+  image = %q,
+  env = { GREETING = "hello" },
+  setup = { { "sh", "-c", 'echo "set up" >>"$HOME/log"' } },
+})]]
+    files.write(world.home .. "/.config/pcsh/init.lua", config:format(backend.image))
+    for _ = 1, 2 do
+      local result = world:sh('cat "$HOME/log"; echo $GREETING', { on = "my_web.app" })
+      expect.output("set up\nhello\n", result)
+    end
+  end)
+
   it("offers a shell", function()
     backend.create()
     expect.output("42\n", world:pcsh({ "shell", name }, { stdin = "echo $((6 * 7))\n" }))
@@ -92,6 +106,19 @@ backends.describe("an ephemeral run", function(world, backend)
     expect.success(sh("echo left >/tmp/file"))
     expect.failure(sh("cat /tmp/file"))
     assert.same({}, world:machines())
+  end)
+
+  it("serves a recipe's runs side by side, each with its own input and time limit", function()
+    local recipe = [[
+local pcsh = require("pcsh")
+local runs = { { { "cat" }, "one" }, { { "sleep", "200" }, "", "500ms" }, { { "cat" }, "three" } }
+for _, result in ipairs(pcsh.map(runs, function(run)
+  return pcsh.run({ image = %q, command = run[1], stdin = run[2], timeout = run[3] })
+end)) do
+  print(result.exit_code, result.stdout)
+end]]
+    local file = files.write(world.project .. "/runs.lua", recipe:format(backend.image))
+    expect.output("0\tone\n124\t\n0\tthree\n", world:pcsh({ "do", file }))
   end)
 
   it("sees a folder of the home only as far as it is allowed", function()

@@ -65,14 +65,13 @@ local function run(options, words)
   state.progress(options, "[6/6] Starting container [0s]")
   local pid = vm.boot({
     root = state.folder .. "/roots/" .. id,
-    home = "/root",
     kind = kind,
     mounts = mounts_of(options),
     offline = (options.network or {})[1] == "none",
     agent = agent,
   })
   state.write("containers/" .. id, { id = id, pid = pid, rm = options.rm })
-  uv.sleep(state.settings.boot_ms or 0)
+  state.pause(state.settings.boot_ms)
   local status, missing = vm.run(pid, {
     argv = argv,
     folder = options.workdir or options.cwd or "/",

@@ -5,7 +5,6 @@ local state = require("support.apple.state")
 local uv = require("luv")
 local vm = require("support.apple.vm")
 
-local GUEST_HOME = "/home/guest"
 local HOME_MOUNTS = { ro = true, rw = true, none = true }
 
 local function save(machine)
@@ -28,7 +27,6 @@ local function boot(id)
     local home, mode = os.getenv("HOME"), machine.homeMount
     machine.pid = vm.boot({
       root = state.folder .. "/roots/" .. machine.id,
-      home = GUEST_HOME,
       kind = images.kind(machine.image),
       mounts = {
         mode ~= "none" and { source = home, target = home, readonly = mode == "ro" } or nil,
@@ -84,7 +82,7 @@ local function create(options, words)
   if options["set-default"] or not state.read("default") then
     state.write("default", { id = machine.id })
   end
-  uv.sleep(state.settings.boot_ms or 0)
+  state.pause(state.settings.boot_ms)
   if not options["no-boot"] then
     set_up_user(boot(machine.id), false)
   end
@@ -106,8 +104,12 @@ local function run(options, words)
   local mirrored = machine.homeMount ~= "none" and (here .. "/"):sub(1, #home + 1) == home .. "/"
   os.exit((vm.run(machine.pid, {
     argv = argv,
-    folder = options.workdir or options.cwd or mirrored and here or GUEST_HOME,
-    env = { HOME = options.root and "/root" or GUEST_HOME, SSH_AUTH_SOCK = vm.AGENT },
+    folder = options.workdir
+      or options.cwd
+      or mirrored and here
+      or options.root and "/"
+      or vm.USER_HOME,
+    env = { HOME = options.root and "/root" or vm.USER_HOME, SSH_AUTH_SOCK = vm.AGENT },
     traits = "",
   }, options)))
 end

@@ -5,13 +5,11 @@ package.path = arg[0]:gsub("support/apple/main%.lua$", "?.lua;") .. package.path
 
 local cjson = require("cjson")
 local state = require("support.apple.state")
+local uv = require("luv")
 
 local words = table.move(arg, 3, #arg, 1, {})
-do
-  local log <close> = assert(io.open(state.folder .. "/calls", "a"))
-  log:setvbuf("full", 1 << 20)
-  log:write(cjson.encode(words) .. "\n")
-end
+local APPEND = uv.constants.O_WRONLY | uv.constants.O_APPEND
+uv.fs_write(assert(uv.fs_open(state.folder .. "/calls", APPEND, 0)), cjson.encode(words) .. "\n")
 
 local function print_status()
   local status = state.settings.service or "running"
@@ -29,7 +27,7 @@ if os.getenv("CONTAINER_DEBUG") then
   io.stderr:write("2026-08-10T09:00:00.000Z debug logging\n")
 end
 if name == state.settings.hangs then
-  require("luv").sleep(60 * 1000)
+  uv.sleep(60 * 1000)
 elseif name == "system status" then
   print_status()
 end

@@ -73,6 +73,23 @@ function state.need_kernel()
   end
 end
 
+-- Until a guest's process starts, a signal ends the CLI with a status, and nothing is cleaned up.
+function state.pause(milliseconds)
+  local handles = { uv.new_timer() }
+  for name, number in pairs({ sigint = 2, sigterm = 15 }) do
+    handles[#handles + 1] = uv.new_signal()
+    handles[#handles]:start(name, function()
+      os.exit(128 + number)
+    end)
+  end
+  uv.update_time()
+  handles[1]:start(milliseconds or 0, 0, uv.stop)
+  uv.run()
+  for _, handle in ipairs(handles) do
+    handle:close()
+  end
+end
+
 function state.progress(options, line)
   if options.progress ~= "none" then
     io.stderr:write(line, "\n")

@@ -1,4 +1,4 @@
--- The fake's virtual machines: namespaces that bubblewrap makes, apart from the CLI's own processes.
+-- The fake's virtual machines: namespaces that bubblewrap makes, apart from the CLI's processes.
 local Process = require("support.process")
 local files = require("support.files")
 local images = require("support.apple.images")
@@ -7,7 +7,7 @@ local procfs = require("support.procfs")
 local state = require("support.apple.state")
 local uv = require("luv")
 
-local vm = {}
+local vm = { USER_HOME = "/home/guest", AGENT = "/var/host-services/ssh-auth.sock" }
 
 -- It ends by itself in time, should a spec be killed.
 local IDLE = "echo up; exec /.service/busybox sleep 300 >/dev/null 2>&1"
@@ -34,7 +34,17 @@ function vm.boot(guest)
     "--dir",
     "/tmp",
   })
-  add({ "--ro-bind", "/bin/busybox", "/.service/busybox", "--dir", guest.home, "--dir", "/etc" })
+  add({
+    "--ro-bind",
+    "/bin/busybox",
+    "/.service/busybox",
+    "--dir",
+    "/root",
+    "--dir",
+    vm.USER_HOME,
+    "--dir",
+    "/etc",
+  })
   add(images.mounts(guest.kind))
   for _, mount in ipairs(guest.mounts) do
     add({ mount.readonly and "--ro-bind" or "--bind", mount.source, mount.target })
@@ -50,8 +60,6 @@ function vm.boot(guest)
   end)
   return math.tointeger(booting:stdout():match('"child%-pid": (%d+)'))
 end
-
-vm.AGENT = "/var/host-services/ssh-auth.sock"
 
 function vm.is_running(pid)
   local arguments = pid and procfs.is_alive(pid) and files.read(("/proc/%d/cmdline"):format(pid))

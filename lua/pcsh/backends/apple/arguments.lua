@@ -40,12 +40,13 @@ function M.create(name, record)
   return append(words, { "--home-mount=" .. (record.home_mount or "rw"), "--", record.image })
 end
 
+---The command is root, as it is in an image on any other back end.
 ---@param name string
 ---@param flags string[]
 ---@param argv string[]
 ---@return string[]
 function M.in_machine(name, flags, argv)
-  local words = append({ "machine", "run", "--name=" .. name }, flags)
+  local words = append({ "machine", "run", "--root", "--name=" .. name }, flags)
   words[#words + 1] = "--"
   return append(words, guest.through_shell(argv))
 end
@@ -54,7 +55,7 @@ end
 ---@return string[] arguments that end the run's processes. For a machine, a pid may be added.
 function M.end_run(launch)
   if launch.machine then
-    return M.in_machine(launch.machine, { "--root" }, guest.end_tree("PCSH_RUN=" .. launch.id))
+    return M.in_machine(launch.machine, {}, guest.end_tree("PCSH_RUN=" .. launch.id))
   end
   return { "delete", "--force", "--", launch.id }
 end
@@ -76,7 +77,9 @@ local function env_flags(plan, launch, shared)
   for name, value in pairs(plan.env) do
     env[name] = value
   end
-  env.PCSH_RUN = launch.machine and launch.id
+  if launch.machine then
+    env.PCSH_RUN = launch.id
+  end
   local own = require("pcsh.backends.apple.cli").environment()
   for name, value in pairs(env) do
     -- The CLI copies a bare name's value, which keeps the host's tokens out of `ps`.

@@ -79,7 +79,7 @@ function M.error(doing, status, stderr)
     "backend_error",
     "Apple's `container` could not %s: %s%s",
     doing,
-    said or "it exited with " .. status,
+    said or ("it exited with " .. status),
     status == USAGE_ERROR and "; pcsh needs version 1.0 or later: `brew upgrade container`" or ""
   )
 end

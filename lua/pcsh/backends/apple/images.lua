@@ -31,7 +31,7 @@ local function entry_of(row)
   for _, variant in ipairs(row.variants or {}) do
     size = (size or 0) + (variant.size or 0)
   end
-  local digest = (configuration.descriptor or {}).digest or "sha256:" .. tostring(row.id)
+  local digest = (configuration.descriptor or {}).digest or ("sha256:" .. tostring(row.id))
   return { reference = configuration.name, digest = digest, size = size }
 end
 

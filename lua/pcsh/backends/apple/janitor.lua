@@ -56,5 +56,5 @@ return function(arguments)
     return failure("host_error", "cannot start /bin/sh: %s", problem)
   end
   process:unref()
-  return setmetatable({ process = process, pipe = pipe }, Janitor)
+  return (setmetatable({ process = process, pipe = pipe }, Janitor))
 end

@@ -70,7 +70,7 @@ end
 ---@return boolean
 local function ended_by_itself(launch, outcome)
   local status = outcome.status
-  return status ~= nil and (status < SIGNALLED or outcome.heard.started or launch.terminal == true)
+  return status ~= nil and (status < SIGNALLED or outcome.heard.started or launch.machine ~= nil)
 end
 
 ---@param plan pcsh.Plan
@@ -101,7 +101,9 @@ local function attempt(plan, launch, io)
     timeout_ms = plan.timeout_ms,
     ssh_agent = plan.policy.ssh_agent and not launch.machine,
     on_pid = function(pid)
-      return launch.machine and janitor:add(pid)
+      if launch.machine then
+        janitor:add(pid)
+      end
     end,
   })
   if not outcome or ended_by_itself(launch, outcome) then

@@ -16,7 +16,7 @@ local UNSENT = "failed to send signal: %[[^\n]*missing signal in xpc message[^\n
 ---@field own string what the CLI said before the command started
 ---@field tail string the last that came after
 ---@field started boolean
----@field private mark? string
+---@field private mark string a pattern for the line that the launcher prints
 ---@field private hooks pcsh.AppleStderrHooks
 local Stderr = {}
 Stderr.__index = Stderr
@@ -31,9 +31,8 @@ function Stderr:add(chunk)
   end
   if not self.started then
     local own = self.own .. chunk
-    local first, last = own:find(self.mark or "", 1, true)
-    local pid, rest = own:match("^ (%d+)\n(.*)$", (last or 0) + 1)
-    if not (self.mark and first and pid) then
+    local first, pid, rest = own:match(self.mark)
+    if not first then
       self.own = own:sub(-MAX_OWN)
       return
     end
@@ -50,8 +49,8 @@ end
 ---@param hooks pcsh.AppleStderrHooks
 ---@return pcsh.AppleStderr
 function M.new(launch, hooks)
-  -- On a terminal the command's stderr goes to stdout, so all that comes here is the CLI's.
-  local mark = not launch.terminal and launch.id or nil
+  -- On a terminal no mark comes: the command's stderr goes to stdout, and this is all the CLI's.
+  local mark = "()" .. launch.id:gsub("%p", "%%%0") .. " (%d+)\n(.*)$"
   local started = launch.bare == true and not launch.terminal
   return setmetatable(
     { own = "", tail = "", started = started, mark = mark, hooks = hooks },

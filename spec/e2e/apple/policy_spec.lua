@@ -1,0 +1,118 @@
+local backends = require("support.backends")
+local expect = require("support.expect")
+local files = require("support.files")
+local uv = require("luv")
+
+describe("the policy, on Apple's CLI", function()
+  local world = backends.apple_world()
+
+  local function set_policy(rules)
+    files.write(
+      world.home .. "/.config/pcsh/init.lua",
+      ('require("pcsh").policy(%s)'):format(rules)
+    )
+  end
+
+  local function ephemeral(script, ...)
+    return world:sh(script, { on = backends.ALPINE, flags = { ... } })
+  end
+
+  local function in_machine(script, ...)
+    return world:sh(script, { on = "dev", flags = { ... } })
+  end
+
+  it("names the built-in rules that don't hold, in status and policy", function()
+    for _, command in ipairs({ "status", "policy" }) do
+      local result = expect.exit(0, world:pcsh({ command }))
+      local sentence = (result.stdout .. result.stderr):match("does not enforce[^\n]*") or ""
+      expect.mentions(sentence, "deny_read", "deny_write", "allowed_domains")
+    end
+  end)
+
+  it("refuses a user's rule that would not hold, with its source, and starts nothing", function()
+    for rule, rules in pairs({
+      deny_write = '{ filesystem = { deny_write = { "*.sql" } } }',
+      deny_read = '{ filesystem = { deny_read = { "./secrets" } } }',
+      allowed_domains = '{ network = { allowed_domains = { "api.test" } } }',
+      denied_domains = '{ network = { denied_domains = { "api.test" } } }',
+      hosts = '{ network = { hosts = { ["api.test"] = "127.0.0.1" } } }',
+    }) do
+      set_policy(rules)
+      expect.refusal(ephemeral("true"), "cannot enforce", rule, "init.lua:1")
+      expect.refusal(in_machine("true"), "cannot enforce", rule, "init.lua:1")
+    end
+    assert.same({}, world.apple:calls())
+    set_policy("{}")
+    expect.success(ephemeral("true"))
+    expect.refusal(ephemeral("true", "--allow-net", "api.test"), "allowed_domains")
+  end)
+
+  it("accepts a denial of what the guest is never given", function()
+    local secret = files.write(world.home .. "/notes/secret", "secret")
+    set_policy(
+      '{ filesystem = { deny_read = { "/Users", "~/notes" }, deny_write = { "~/notes" } } }'
+    )
+    expect.failure(world:run({ "cat", secret }, { on = backends.ALPINE }))
+    expect.refusal(in_machine("true"), "shared whole")
+    expect.success(world:pcsh({ "create", "alpine", "dev", "--home-mount", "none" }))
+    expect.failure(world:run({ "cat", secret }, { on = "dev" }))
+  end)
+
+  it("takes the network from an ephemeral run that has no allowed domains", function()
+    local server = world:own(uv.new_tcp())
+    server:bind("127.0.0.1", 0)
+    server:listen(1, function()
+      local client = uv.new_tcp()
+      server:accept(client)
+      client:write("reached", function()
+        client:close()
+      end)
+    end)
+    local options = { on = backends.ALPINE }
+    local dial = { "nc", "127.0.0.1", tostring(server:getsockname().port), "-e", "true" }
+    expect.success(world:run(dial, options))
+
+    set_policy(
+      '{ network = { allowed_domains = { replace = true }, denied_domains = { "a.test" } } }'
+    )
+    expect.failure(world:run(dial, options))
+    expect.mentions(world.apple:options("run"), " --network=none ")
+    set_policy("{ network = { allowed_domains = { replace = true } } }")
+    expect.refusal(in_machine("true"), "allowed_domains", "--image")
+  end)
+
+  it("publishes an ephemeral run's ports on loopback alone", function()
+    expect.success(ephemeral("true", "--publish", "3000", "--publish", "8080:80"))
+    local wanted = { " --publish=127.0.0.1:3000:3000 ", " --publish=127.0.0.1:8080:80 " }
+    expect.mentions(world.apple:options("run"), table.unpack(wanted))
+    expect.refusal(in_machine("true", "--publish", "3000"), "publish", "address of its own")
+  end)
+
+  it("forwards the SSH agent only when asked, and never into a machine", function()
+    local agent = world:own(uv.new_pipe())
+    world.env.SSH_AUTH_SOCK = world.root .. "/agent"
+    assert(agent:bind(world.env.SSH_AUTH_SOCK))
+    local probe = 'test -S "$SSH_AUTH_SOCK"'
+    expect.failure(ephemeral(probe))
+    expect.success(ephemeral(probe, "--ssh-agent"))
+    expect.failure(in_machine(probe))
+    expect.refusal(in_machine(probe, "--ssh-agent"), "ssh_agent")
+  end)
+
+  it("allows in a machine only what its home mount already gives", function()
+    local notes, outside =
+      files.mkdir(world.home .. "/notes"), files.mkdir(world.root .. "/outside")
+    expect.success(world:pcsh({ "create", "alpine", "dev", "--home-mount", "ro" }))
+    expect.success(in_machine("true", "--allow-read", notes))
+    expect.refusal(in_machine("true", "--allow-write", notes), "allow_write", "--image")
+    expect.refusal(in_machine("true", "--allow-read", outside), "allow_read", "--image")
+  end)
+
+  it("shares neither a single file, nor what a link in the project points to", function()
+    local secret = files.write(world.home .. "/notes/secret", "secret")
+    expect.refusal(ephemeral("true", "--allow-read", secret), "only a folder")
+    files.link(world.project .. "/Library", world.home .. "/notes")
+    set_policy('{ filesystem = { allow_read = { "Library" } } }')
+    expect.failure(ephemeral("cat Library/secret"))
+  end)
+end)
