@@ -4,7 +4,6 @@
 -- the user's subordinate ids, where there are any. Root keeps every id as it is.
 
 local uv = require("luv")
-local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local workers = require("pcsh.exec.worker")
 
@@ -104,10 +103,36 @@ function M.map(worker, ids)
   return M.start_map(worker, ids)()
 end
 
----@param worker pcsh.Worker
+---@param ids? pcsh.Ids with them, the worker has a user and a mount namespace
+---@return pcsh.Worker?
+---@return pcsh.Failure?
+function M.fork(ids)
+  local worker, problem, errno = workers.fork(table.unpack(ids and { "user", "mount" } or {}))
+  if worker and ids then
+    problem = select(2, M.map(worker, ids))
+  end
+  if not problem then
+    return worker
+  end
+  local _ <close> = worker
+  if not ids then
+    return require("pcsh.failure")("host_error", "cannot start a process: %s", problem)
+  end
+  local doing = worker and "the id map" or "making them"
+  return require("pcsh.backends.native.diagnose").no_namespaces(doing, problem, errno)
+end
+
 ---@param folder string
-local function remove_with(worker, folder)
-  return worker:run({ { "remove", folder }, { "exit" } })
+---@param ids? pcsh.Ids
+---@return string? problem
+---@return string? errno
+local function remove_as(folder, ids)
+  local worker <close>, refusal = M.fork(ids)
+  if not worker then
+    return assert(refusal).message
+  end
+  local outcome = worker:run({ { "remove", folder }, { "exit" } })
+  return outcome.status ~= 0 and (outcome.reason or "interrupted") or nil, outcome.errno
 end
 
 ---Removes a folder that a sandbox wrote, whoever owns what is in it.
@@ -115,16 +140,14 @@ end
 ---@return true?
 ---@return pcsh.Failure?
 function M.remove_tree(folder)
-  local plain <close>, problem = workers.fork()
-  local outcome = plain and remove_with(plain, folder) or { reason = problem }
-  if outcome.errno == "EACCES" or outcome.errno == "EPERM" then
-    local owner <close> = workers.fork("user")
-    if owner and M.map(owner, M.for_images()) then
-      outcome = remove_with(owner, folder)
-    end
+  local problem, errno = remove_as(folder)
+  local ids = (errno == "EACCES" or errno == "EPERM") and M.for_images()
+  if ids then
+    problem = remove_as(folder, ids)
   end
-  if outcome.status ~= 0 then
-    return failure("host_error", "cannot remove %s: %s", folder, outcome.reason or "interrupted")
+  if problem then
+    local why = ids and ids.missing and " (" .. ids.missing .. ")" or ""
+    return require("pcsh.failure")("host_error", "cannot remove %s: %s%s", folder, problem, why)
   end
   return true
 end

@@ -29,6 +29,23 @@ describe("an image that a model asks for", function()
     expect_refused(hidden.reference, "hides")
   end)
 
+  it("is read without the links in it, which could lead to a hidden image", function()
+    local hidden = images.busybox(world.home .. "/private/image")
+    for _, name in ipairs({ "index.json", "oci-layout", "blobs" }) do
+      files.link(world.project .. "/links/" .. name, hidden.folder .. "/" .. name)
+    end
+    expect.success(world:host({ "tar", "-cf", "links.tar", "-C", "links", "." }))
+    expect.success(world:host({ "tar", "-cf", "plain.tar", "-C", hidden.folder, "." }))
+    expect.tool_ok(run("oci-archive:plain.tar"))
+    for _, image in ipairs({ "oci:links", "oci-archive:links.tar" }) do
+      local answer = run(image)
+      expect.tool_error("needs_approval", answer)
+      expect.mentions(answer.text, "pcsh image pull")
+      expect.success(world:pcsh({ "image", "pull", image }))
+      expect.tool_ok(run(image))
+    end
+  end)
+
   it("may come only from a registry in allowed_registries", function()
     local registry = world:own(Registry.start(world.root .. "/registry"))
     local reference = registry:push(images.busybox(world.root .. "/image"), "app")

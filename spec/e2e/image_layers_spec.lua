@@ -125,6 +125,14 @@ describe("unpacking an image #root", function()
     expect.output("123", world:run(cat, { on = image.target }))
   end)
 
+  it("lets a layer change a folder's owner and mode, and keeps what is in it", function()
+    local image = build({
+      { { "t/", mode = "2700", uid = 5, gid = 5 }, { "t/kept", "" } },
+      { { "t/", mode = "751", uid = 6 } },
+    })
+    expect.output("6:0 751\nkept\n", sh(image, "stat -c '%u:%g %a' /t; ls /t"))
+  end)
+
   it("changes a 0555 folder and a 000 file in the next layer, and removes them cleanly", function()
     local image = build({
       { { "t/", mode = "555", uid = 5 }, { "t/secret", "old", mode = "0" }, { "t/gone", "" } },

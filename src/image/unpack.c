@@ -2,6 +2,7 @@
 
 #include "exec/fd.h"
 #include "image/entry.h"
+#include "image/seal.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
@@ -120,5 +121,6 @@ static int step_unpack(struct worker *worker, char **args) {
 
 const struct step unpack_steps[] = {
     {"unpack", ARGUMENTS, step_unpack},
+    {"seal", 2, seal_step},
     {0},
 };

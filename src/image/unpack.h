@@ -1,5 +1,5 @@
-// The step that unpacks one layer of an image. Its worker has a user and a mount namespace, and can
-// reach nothing but the layer afterwards.
+// The steps of a pull. Their worker has a user and a mount namespace. After `unpack`, it can reach
+// nothing but the layer.
 #pragma once
 
 #include "exec/steps.h"

@@ -7,6 +7,9 @@ local text = require("pcsh.text")
 
 local M = {}
 
+---@class pcsh.Context
+---@field sealed_sources? table<string, string> for a local form, the path that the policy allowed
+
 ---An entry is HOST, HOST:PORT, `*.DOMAIN` or `*`.
 ---@param registry string
 ---@param allowed string[]
@@ -28,6 +31,7 @@ end
 ---@param reference pcsh.Reference
 ---@param policy pcsh.Policy
 ---@return string? why
+---@return string? path a local form's, without links
 local function objection(reference, policy)
   if reference.registry then
     local allowed = M.allows_registry(reference.registry, policy.allowed_registries)
@@ -36,7 +40,7 @@ local function objection(reference, policy)
   local path = uv.fs_realpath(reference.path) or reference.path
   local decision = require("pcsh.policy.files").decide(policy, "read", path)
   local shown = decision.verdict == "allow" and decision.place == "host"
-  return not shown and text.format("the policy hides %q", path) or nil
+  return not shown and text.format("the policy hides %q", path) or nil, path
 end
 
 ---Stored or not makes no difference: the user may have pulled it for themselves.
@@ -57,9 +61,12 @@ function M.check(request, context)
   if not reference or not policy then
     return nil, refusal
   end
-  local why = objection(reference, policy)
+  local why, path = objection(reference, policy)
   local question = text.format("Use the image %q, though %s?", reference.name, why)
-  if not why or context.confirm and context.confirm(question) then
+  if not why then
+    context.sealed_sources = { [reference.name] = path }
+    return true
+  elseif context.confirm and context.confirm(question) then
     return true
   end
   local command = text.command_line({ "pcsh", "create", image, request.name or "NAME" })

@@ -8,7 +8,7 @@ local M = {}
 
 local FULL = "the disk is full; free some space, as with `pcsh image prune`"
 
----The first whose words are in skopeo's complaint applies. An advice's {registry} is filled in.
+---The first whose words are in skopeo's complaint applies. An advice's {words} are filled in.
 -- stylua: ignore
 local CAUSES = {
   { code = "disk_full", words = { "no space left", "quota exceeded" }, advice = FULL },
@@ -28,9 +28,19 @@ local CAUSES = {
     advice = "it doesn't exist, or needs a login; check the name, or run `skopeo login {registry}`",
   },
   {
+    code = "needs_approval",
+    words = { "too many levels of symbolic links" },
+    advice = "its links aren't followed for a model; the user can run `{pull}`",
+  },
+  {
     code = "unknown_image",
     words = { "manifest unknown", "name unknown", "no descriptor found", "404 (not found)" },
     advice = "there is no such image; check the name and the tag or digest",
+  },
+  {
+    code = "bad_image",
+    words = { "index.json: no such file", "loading tar component", "untarring file", "gzip:" },
+    advice = "it is damaged, or of another form; for what `docker save` wrote, use docker-archive:",
   },
   {
     code = "unreachable",
@@ -66,7 +76,8 @@ end
 ---@return string
 local function last_words(stderr)
   local line = stderr:match("([^\n]*)%s*$")
-  return ((line:match('msg="(.*)"') or line):gsub("\\(.)", { n = " ", ['"'] = '"', ["\\"] = "\\" }))
+  local message = line:match('msg="(.*)"')
+  return message and "skopeo: " .. message:gsub("\\n", " "):gsub("\\(.)", "%1"):sub(-400) or line
 end
 
 ---@param pull pcsh.Pull
@@ -82,9 +93,9 @@ function M.of_skopeo(pull, result)
   elseif result.signal then
     return M.cannot_pull(reference, "interrupted", "it was interrupted")
   end
-  local said = result.problem or last_words(result.stderr:sub(-2000))
-  said = require("pcsh.text").escape(said:sub(-400))
+  local said = require("pcsh.text").escape(result.problem or last_words(result.stderr:sub(-2000)))
   local values = {
+    pull = require("pcsh.text").command_line({ "pcsh", "image", "pull", reference.name }),
     registry = reference.registry or "its source",
     platform = "linux/" .. require("pcsh.image.manifest").architecture(),
   }
@@ -92,11 +103,11 @@ function M.of_skopeo(pull, result)
     for _, words in ipairs(cause.words) do
       if said:lower():find(words, 1, true) then
         local advice = cause.advice:gsub("{(%l+)}", values)
-        return M.cannot_pull(reference, cause.code, "%s (skopeo: %s)", advice, said)
+        return M.cannot_pull(reference, cause.code, "%s (%s)", advice, said)
       end
     end
   end
-  return M.cannot_pull(reference, "pull_failed", "skopeo says: %s", said)
+  return M.cannot_pull(reference, "pull_failed", "%s", said)
 end
 
 ---@param pull pcsh.Pull

@@ -17,6 +17,7 @@ local store = require("pcsh.image.store")
 ---@field timeout_ms integer how long it may go without progress; 0 for ever
 ---@field limits { size: integer, entries: integer }
 ---@field progress pcsh.Progress
+---@field sealed? string the path to read a local form at, without following any link
 ---@field folder string its scratch folder
 
 ---@class pcsh.PullOptions
@@ -148,6 +149,7 @@ return function(reference, ids, context, options)
     timeout_ms = timeout_ms,
     limits = limits,
     progress = require("pcsh.image.progress").start(name, context),
+    sealed = context.sealed_sources and context.sealed_sources[reference.name],
     folder = "",
   }, options.again)
   -- The image that this name had before, or the layers of a pull that failed.

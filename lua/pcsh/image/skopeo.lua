@@ -1,22 +1,25 @@
 -- Has skopeo copy an image into a pull's folder, as an OCI layout. It checks every digest.
 
 local uv = require("luv")
+local command = require("pcsh.exec.command")
+local complaints = require("pcsh.image.complaints")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
+local owners = require("pcsh.owners")
+local programs = require("pcsh.programs")
 local references = require("pcsh.image.reference")
-local units = require("pcsh.units")
 
 local M = { LAYOUT = "layout", BLOBS = "layout/blobs/sha256" }
 
-local POLL_MS = 100
+local GZIP_MAGIC = "\x1f\x8b"
 
 ---@return string? path
 ---@return pcsh.Failure?
 function M.program()
   local chosen = os.getenv("PCSH_SKOPEO") or ""
   local program = chosen ~= "" and uv.fs_realpath(chosen)
-    or chosen == "" and require("pcsh.programs").find("skopeo")
+    or chosen == "" and programs.find("skopeo")
   if not program then
     local message = "skopeo, which pulls images, is missing%s; run `sudo apt install skopeo`,"
       .. " or set PCSH_SKOPEO to its path"
@@ -25,14 +28,15 @@ function M.program()
   return program
 end
 
----Paths are relative to the pull's folder, because skopeo reads a colon as the end of one.
+---An image's path is relative to the pull's folder, because skopeo reads a colon as its end.
 ---@param program string
----@param reference pcsh.Reference
+---@param pull pcsh.Pull
 ---@return string[]
-function M.argv(program, reference)
+local function copy_argv(program, pull)
+  local reference = pull.reference
   -- stylua: ignore
   local argv = {
-    program, "--tmpdir", "tmp", "copy",
+    program, "--tmpdir", pull.folder .. "/tmp", "copy",
     "--preserve-digests", "--remove-signatures", "--dest-oci-accept-uncompressed-layers",
   }
   if reference.registry and references.is_loopback(reference.registry) then
@@ -44,77 +48,60 @@ function M.argv(program, reference)
   return argv
 end
 
----Notes the size of each file that skopeo is writing. A finished blob moves away.
----@param folder string
----@param sizes table<string, integer>
-local function note_sizes(folder, sizes)
-  for _, name in ipairs(files.list(folder)) do
-    local path = folder .. "/" .. name
-    local info = uv.fs_lstat(path)
-    if info and info.type == "file" then
-      sizes[path] = info.size
-    elseif info and info.type == "directory" and path:sub(-#M.BLOBS) ~= M.BLOBS then
-      note_sizes(path, sizes)
-    end
-  end
-end
-
----skopeo reports progress only to a terminal, so its files are watched instead.
----@param pull pcsh.Pull
----@param argv string[]
----@return pcsh.RunResult? result with `timed_out` set if it stalled
+---@param pull pcsh.Pull of a local form
+---@return string? path without links
 ---@return pcsh.Failure?
-local function run_watched(pull, argv)
-  local timer, sizes, received = assert(uv.new_timer()), {}, 0
-  local last_progress, stalled = uv.hrtime(), false
-  local function check(cancel)
-    note_sizes(pull.folder, sizes)
-    local total = 0
-    for _, size in pairs(sizes) do
-      total = total + size
-    end
-    if total ~= received then
-      received, last_progress = total, uv.hrtime()
-      pull.progress:show("pulling: %s", units.format_size(total))
-    elseif pull.timeout_ms > 0 and (uv.hrtime() - last_progress) / 1e6 > pull.timeout_ms then
-      stalled = true
-      cancel()
-    end
-  end
-  pull.progress:show("pulling")
-  local result, refusal = require("pcsh.exec").run({
-    command = argv,
-    workdir = pull.folder,
-    timeout = 0,
-    on_output = function()
-      last_progress = uv.hrtime()
-    end,
-    on_start = function(cancel)
-      timer:start(POLL_MS, POLL_MS, function()
-        check(cancel)
-      end)
-    end,
-  })
-  timer:close()
-  if result then
-    result.timed_out = stalled and not result.ok
-  end
-  return result, refusal
-end
-
----@param pull pcsh.Pull
----@return true?
----@return pcsh.Failure?
-local function link_source(pull)
-  local reference, link = pull.reference, pull.folder .. "/source"
-  local real = uv.fs_realpath(assert(reference.path))
+local function find_source(pull)
+  local reference = pull.reference
+  local real = pull.sealed or uv.fs_realpath(assert(reference.path))
   local wanted = reference.form == "oci" and "folder" or "file"
   if not real or host.file_kind(real) ~= wanted then
-    local message = "cannot pull %q: there is no such %s; the forms are oci:DIR[:TAG],"
-      .. " oci-archive:FILE and docker-archive:FILE"
-    return failure("unknown_image", message, reference.name, wanted)
+    local message = "there is no such %s; the forms are oci:DIR[:TAG], oci-archive:FILE and"
+      .. " docker-archive:FILE"
+    return complaints.cannot_pull(reference, "unknown_image", message, wanted)
   end
-  uv.fs_symlink(real, link)
+  return real
+end
+
+---Puts a local form in the pull's folder. A sealed one may be a sandbox's work, and so may what is
+---taken out of it into `tmp`: a link in either could lead to an image that the policy hides.
+---@param pull pcsh.Pull
+---@param real string
+---@param name string
+---@return pcsh.Step[]
+local function source_steps(pull, real, name)
+  if not pull.sealed then
+    return { { "?symlink", real, name } }
+  end
+  return {
+    pull.reference.form == "oci" and { "?mkdir", "700", name } or { "write", name, "600", "" },
+    { "seal", real, name },
+    { "seal", "tmp", "tmp" },
+  }
+end
+
+---@param pull pcsh.Pull
+---@param argv string[]
+---@param steps pcsh.Step[]
+---@return true?
+---@return pcsh.Failure?
+local function run(pull, argv, steps)
+  local worker <close>, refusal = owners.fork(pull.sealed and owners.for_host() or nil)
+  if not worker then
+    return nil, refusal
+  end
+  worker:send({ { "chdir", pull.folder }, { "umask", "077" }, { "?mkdir", "700", "tmp" } })
+  worker:send(steps)
+  local watch <close> = require("pcsh.image.watch").start(pull, pull.folder .. "/" .. M.BLOBS)
+  local outcome =
+    command.run(worker, { command.spawn_step(0, true), command.exec_step(argv) }, watch.io)
+  if command.never_started(outcome) then
+    return complaints.of_storing(pull.reference, ("%s: %s"):format(outcome.errno, outcome.reason))
+  elseif outcome.status ~= 0 or outcome.step then
+    local result = command.result(outcome)
+    result.timed_out = watch.stalled
+    return complaints.of_skopeo(pull, result)
+  end
   return true
 end
 
@@ -123,20 +110,20 @@ end
 ---@return pcsh.Failure?
 function M.copy(pull)
   local program, refusal = M.program()
-  local ready, result = program ~= nil, nil
-  if ready and pull.reference.form then
-    ready, refusal = link_source(pull)
+  local form, real = pull.reference.form, nil
+  if program and form then
+    real, refusal = find_source(pull)
   end
-  if program and ready then
-    files.make_folder(pull.folder .. "/tmp")
-    result, refusal = run_watched(pull, M.argv(program, pull.reference))
+  local steps = real and source_steps(pull, real, "source") or {}
+  -- `docker save | gzip` is common, and Debian 12's skopeo can't read it.
+  if real and form == "docker-archive" and files.read(real, #GZIP_MAGIC) == GZIP_MAGIC then
+    local gunzip = { programs.find("gzip") or "/bin/gzip", "-dkf", "source.gz" }
+    steps, refusal = {}, select(2, run(pull, gunzip, source_steps(pull, real, "source.gz")))
   end
-  if not result then
+  if not program or refusal then
     return nil, refusal
-  elseif not result.ok then
-    return require("pcsh.image.complaints").of_skopeo(pull, result)
   end
-  return true
+  return run(pull, copy_argv(program, pull), steps)
 end
 
 return M

@@ -7,7 +7,6 @@ local complaints = require("pcsh.image.complaints")
 local owners = require("pcsh.owners")
 local skopeo = require("pcsh.image.skopeo")
 local store = require("pcsh.image.store")
-local workers = require("pcsh.exec.worker")
 
 local LARGEST_ID = (1 << 32) - 2
 local MAX_REPORTS = 16 << 20
@@ -52,22 +51,6 @@ local function steps_for(pull, below, blob, draft)
   return steps
 end
 
----@param ids pcsh.Ids
----@return pcsh.Worker?
----@return pcsh.Failure?
-local function start_worker(ids)
-  local worker, problem, errno = workers.fork("user", "mount")
-  local mapped
-  if worker then
-    mapped, problem = owners.map(worker, ids)
-  end
-  if not mapped then
-    local _ <close> = worker
-    return require("pcsh.backends.native.diagnose").no_namespaces("unpacking", problem, errno)
-  end
-  return worker
-end
-
 ---@param pull pcsh.Pull
 ---@param below pcsh.Stack
 ---@param hex string the layer's digest
@@ -82,7 +65,7 @@ return function(pull, below, hex, draft, count)
     local message = "layer %d is not in it, but on another server; choose another image"
     return complaints.cannot_pull(pull.reference, "bad_image", message, number)
   end
-  local worker <close>, refusal = start_worker(pull.ids)
+  local worker <close>, refusal = owners.fork(pull.ids)
   if not worker then
     return nil, refusal
   end
