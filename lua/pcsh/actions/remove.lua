@@ -61,7 +61,11 @@ function M.run(request, context)
   if not ok then
     ok, refusal = confirm(id, context)
   end
-  if ok then
+  if request.force and machine.record and not machines.backend_of(machine) then
+    local message = "the back end %q is not known here, so only pcsh's own files are removed"
+    context.note(require("pcsh.text").format(message, machine.record.backend))
+    ok, refusal = store.remove(machine)
+  elseif ok then
     ok, refusal = M.destroy(machine)
   end
   return ok and { name = id } or nil, refusal

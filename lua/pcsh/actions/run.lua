@@ -102,7 +102,7 @@ local function plan_in(request, machine, definition, context)
     local message = "machine %q runs on the back end %q; use --image for a run on %q"
     return require("pcsh.failure")("bad_request", message, record.name, name, request.backend)
   end
-  plan.machine, plan.image = machine, record.image
+  plan.machine, plan.in_machine, plan.image = machine, true, record.image
   plan.limits = machine and { cpus = record.cpus, memory = record.memory } or {}
   local backend
   backend, refusal = add_policy(plan, request, definition, name)

@@ -13,19 +13,27 @@ local M = {}
 -- These are also how a recipe cleans up, so they work while it is being ended.
 local ALWAYS = { status = true, list = true, stop = true, remove = true }
 
+-- These say where in a table the mistake is.
+local STRICTER = {
+  command = shapes.argv,
+  env = shapes.env,
+  filesystem = shapes.filesystem,
+  network = shapes.network,
+}
+
 ---@param action string
 ---@return pcsh.Shape
 local function shape_of(action)
   local fields = {}
   for key, field in pairs(requests.FIELDS) do
     if field[2]:find(action, 1, true) then
-      fields[key] = key ~= "name" and shapes[key] or requests.KINDS[field[1]]
+      fields[key] = STRICTER[key] or requests.KINDS[field[1]]
     end
   end
   for key, shape in pairs(action == "run" and streams.FIELDS or {}) do
     fields[key] = shape
   end
-  fields.size, fields.command = fields.tier, fields.command and shapes.argv
+  fields.size = fields.tier
   return { expects = "a table", fields = fields }
 end
 

@@ -1,0 +1,96 @@
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local files = require("support.files")
+
+-- stylua: ignore
+local SHELLS = {
+  bash = { argv = { "bash", "--norc", "-i" }, load = "source <(pcsh completion bash)" },
+  zsh = {
+    argv = { "zsh", "-f", "-i" },
+    load = "autoload compinit; compinit -uD; source <(pcsh completion zsh)",
+  },
+  fish = { argv = { "fish", "--no-config", "-i" }, load = "pcsh completion fish | source" },
+}
+
+local CONFIG = [[
+  pcsh.tier("enormous", { cpus = 64 })
+  pcsh.sandbox("website", {})
+  pcsh.alias("go", { "run" })
+  pcsh.command("greet", { help = "Say: hello", flags = { { name = "loudly" } }, run = print })
+  pcsh.recipe("matrix", {
+    arguments = { { name = "on", choices = function() return { "node:22", "$(node)" } end } },
+    flags = { { name = "quickly" } },
+    run = print,
+  })]]
+
+-- What is typed, and what Tab makes of it.
+-- stylua: ignore
+local CASES = {
+  { "sta", "status" }, { "gre", "greet" }, { "greet --lo", "greet --loudly" },
+  { "run webs", "run website" }, { "go --timeout 1s webs", "go --timeout 1s website" },
+  { "stop cre", "stop created-one" }, { "create host --size eno", "create host --size enormous" },
+  { "run --size=eno", "run --size=enormous" }, { "do mat", "do matrix" },
+  { "do matrix --qu", "do matrix --quickly" }, { "do matrix node:", "do matrix node:22" },
+  { "run dev -- cat not", "run dev -- cat notes.txt" },
+}
+
+describe("completion", function()
+  local world = World.per_spec()
+
+  local function offered(...)
+    local lines = expect.success(world:pcsh({ "completion", "bash", "--words", "--", ... }))
+    return (lines:gsub("\t[^\n]*", ""):gsub("\n", " "))
+  end
+
+  for name, shell in pairs(SHELLS) do
+    it("completes commands, flags, machines, tiers, recipes and files in " .. name, function()
+      config.project(world, CONFIG)
+      world:create("created-one")
+      files.write(world.project .. "/notes.txt", "")
+      local env = { PATH = World.PCSH:match("^(.*)/") .. ":/usr/bin:/bin" }
+      local terminal = world:terminal(shell.argv, { env = env })
+      terminal:type(shell.load .. "; printf 'read%s\\n' y\n")
+      terminal:expect("ready\n")
+      for _, case in ipairs(CASES) do
+        -- Ctrl-A goes to the start of the line, to have it printed and not run.
+        terminal:type("pcsh " .. case[1] .. "\t\1printf '%s ' '<''<' \5 '>''>'\n")
+        assert.equal("pcsh " .. case[2], terminal:expect("<< (.-) >>"))
+      end
+    end)
+  end
+
+  it("works in zsh from a file on fpath", function()
+    local folder = world.root .. "/functions"
+    files.write(folder .. "/_pcsh", expect.success(world:pcsh({ "completion", "zsh" })))
+    local env = { PATH = World.PCSH:match("^(.*)/") .. ":/usr/bin:/bin", FOLDER = folder }
+    local terminal = world:terminal(SHELLS.zsh.argv, { env = env })
+    terminal:type("fpath+=$FOLDER; autoload compinit; compinit -uD; printf 'read%s\\n' y\n")
+    terminal:expect("ready\n")
+    terminal:type("pcsh sta\t\n")
+    terminal:expect("Back end native")
+  end)
+
+  it("offers no word that a shell would interpret", function()
+    config.project(world, CONFIG)
+    assert.equal("node:22 ", offered("do", "matrix", ""))
+  end)
+
+  it("never runs config that is not trusted, and still completes the rest", function()
+    config.untrusted(world, 'io.open("ran", "w") ' .. CONFIG)
+    assert.equal("dev ", offered("run", ""))
+    assert.equal("", offered("gre"))
+    assert.is_false(files.exists(world.project .. "/ran"))
+    config.trust(world)
+    assert.equal("dev website ", offered("run", ""))
+  end)
+
+  it("is not disturbed by config that prints or fails", function()
+    config.user(world, 'print("status-of-mine") error("boom")')
+    assert.equal("status ", offered("sta"))
+  end)
+
+  it("names the shells when given another", function()
+    expect.refusal(world:pcsh({ "completion", "ksh" }), { "zsh" })
+  end)
+end)

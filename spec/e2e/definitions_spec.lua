@@ -1,0 +1,212 @@
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+
+describe("a definition", function()
+  local world = World.per_spec()
+  local WEB = { on = "web" }
+
+  local function define(fields, folder)
+    return config.project(world, ('pcsh.sandbox("web", { %s })'):format(fields), folder)
+  end
+
+  local function step(script)
+    return ('{ "sh", "-c", %q }'):format(script)
+  end
+
+  local function setup(script)
+    return ("setup = { %s }"):format(step(script))
+  end
+
+  it(
+    "makes its machine on first use, and runs setup once, with progress on stderr #root",
+    function()
+      define(
+        ("setup = { %s, %s }"):format(step("echo 1 >>~/log; echo busy"), step("echo 2 >>~/log"))
+      )
+      assert.same({}, world:machines())
+      local first = world:sh("cat ~/log", WEB)
+      expect.output("1\n2\n", first)
+      expect.mentions(first.stderr, "step 1 of 2", "busy\n", "step 2 of 2")
+      assert.equal("running", world:machine("web").status)
+      expect.success(world:pcsh({ "stop", "web" }))
+      local second = world:sh("cat ~/log", WEB)
+      expect.output("1\n2\n", second)
+      assert.equal("", second.stderr)
+    end
+  )
+
+  it("runs setup from the project's top, with its env, and leaves stdin to the command", function()
+    define('env = { A = "a" }, ' .. setup("{ pwd; echo $A; cat; } >~/log"))
+    local options = { on = "web", stdin = "input", cwd = files.mkdir(world.project .. "/inner") }
+    expect.output(world.project .. "\na\ninput", world:sh("cat ~/log -", options))
+  end)
+
+  it("runs setup once when several runs start together", function()
+    define(setup("echo once >>~/log; sleep 0.2"))
+    local runs = {}
+    for index = 1, 4 do
+      runs[index] = world:spawn(world:run_argv({ "sh", "-c", "cat ~/log" }, WEB))
+    end
+    for _, run in ipairs(runs) do
+      expect.output("once\n", run:wait())
+    end
+  end)
+
+  it("leaves no machine when its first setup fails, and tries again", function()
+    local path = define(setup("echo why >&2; test -e ready || exit 7"))
+    expect.refusal(world:run({ "touch", "made" }, WEB), path .. ":1", "exit status 7", "why\n")
+    assert.same({}, world:machines())
+    local answer = world:tool({ action = "run", machine = "web", command = { "touch", "made" } })
+    expect.tool_error("setup_failed", answer)
+    expect.mentions(answer.text, "ended with: why")
+    assert.is_false(files.exists(world.project .. "/made"))
+    files.write(world.project .. "/ready", "")
+    expect.success(world:run({ "true" }, WEB))
+  end)
+
+  it("keeps the files, and lists the machine as unready, when a changed setup fails", function()
+    define(setup("echo kept >~/log"))
+    expect.success(world:run({ "true" }, WEB))
+    define(setup("false"))
+    expect.refusal(world:run({ "true" }, WEB), "files are kept")
+    assert.equal("unready", world:machine("web").status)
+    define(setup("echo again >>~/log"))
+    expect.output("kept\nagain\n", world:sh("cat ~/log", WEB))
+    assert.equal("running", world:machine("web").status)
+  end)
+
+  for signal, left in pairs({ sigkill = "unready", sigint = false }) do
+    it("leaves no machine that looks ready when " .. signal .. " cuts setup short", function()
+      local sleeper = world:sleeper()
+      define(setup("test -e quick || sleep " .. sleeper.duration .. "; echo done >~/log"))
+      local run = world:spawn(world:run_argv({ "true" }, WEB))
+      sleeper:await(1)
+      run:kill(signal)
+      run:wait()
+      assert.equal(left, (world:machine("web") or {}).status or false)
+      files.write(world.project .. "/quick", "")
+      expect.output("done\n", world:sh("cat ~/log", WEB))
+    end)
+  end
+
+  it("times a step out only when it makes no progress", function()
+    define("timeout = 1, " .. setup("for i in $(seq 15); do echo $i; sleep 0.1; done"))
+    expect.success(world:run({ "true" }, { on = "web", flags = { "--timeout", "1s" } }))
+    define('timeout = "200ms", ' .. setup("sleep 99"))
+    expect.refusal(world:run({ "true" }, WEB), "no output for 200ms")
+  end)
+
+  it("has its timeout come after --timeout and before PCSH_TIMEOUT_MS", function()
+    define('timeout = "100ms"')
+    local env = { PCSH_TIMEOUT_MS = "0" }
+    expect.exit(124, world:run({ "sleep", "99" }, { on = "web", env = env }))
+    expect.success(world:run({ "sleep", "0.3" }, { on = "web", flags = { "--timeout", "0" } }))
+  end)
+
+  it("applies a change of env, workdir or policy from the next run, without setup", function()
+    local notes = files.write(world.home .. "/notes", "note\n")
+    local once = setup("echo once >>~/log")
+    define(once .. ', env = { A = "1", TOKEN = true }')
+    local options = { on = "web", env = { TOKEN = "t" }, args = { notes } }
+    local script = 'echo $A $TOKEN ${PWD##*/}; cat "$1" ~/log || :'
+    expect.output("1 t project\nonce\n", world:sh(script, options))
+    files.mkdir(world.project .. "/app")
+    define(
+      once .. ', env = { A = "2" }, workdir = "app", filesystem = { allow_read = { "~/notes" } }'
+    )
+    expect.output("2 app\nnote\nonce\n", world:sh(script, options))
+    expect.output("3\n", world:sh("echo $A", { on = "web", flags = { "--env", "A=3" } }))
+  end)
+
+  it("reports a changed image or size, and keeps the machine until it is removed", function()
+    images.busybox(world.project .. "/image", { { { "etc/motd", "image\n" } } })
+    define('image = "host"')
+    expect.success(world:sh("echo mine >~/file", WEB))
+    define('image = "oci:./image:latest", cpus = 1')
+    local result = world:sh("cat ~/file", WEB)
+    expect.output("mine\n", result)
+    expect.mentions(result.stderr, 'image "host"', '"1 CPU"', "pcsh remove web")
+    expect.success(world:pcsh({ "remove", "web", "--force" }))
+    local inner = files.mkdir(world.project .. "/inner")
+    result = world:run({ "cat", "/etc/motd" }, { on = "web", cwd = inner })
+    expect.output("image\n", result)
+    expect.omits(result.stderr, "pcsh remove")
+    assert.equal(1, world:machine("web").cpus)
+  end)
+
+  it("refuses a run on the old back end once it names another", function()
+    define("")
+    expect.success(world:run({ "true" }, WEB))
+    config.user(world, 'pcsh.backend("other", { run = print })')
+    define('backend = "other"')
+    expect.refusal(world:run({ "true" }, WEB), '"native"', '"other"', "pcsh remove web")
+  end)
+
+  it("refuses a size that is too small for a machine, and makes nothing", function()
+    local path = define('size = "tiny"')
+    expect.refusal(world:run({ "true" }, WEB), path .. ":1", "too small", 'size = "small"')
+    assert.same({}, world:machines())
+  end)
+
+  it("extends another, declared before or after it, or the user's of the same name", function()
+    config.user(world, 'pcsh.sandbox("base", { env = { A = "user", B = "user", C = "user" } })')
+    config.project(
+      world,
+      ([[pcsh.sandbox("web", { extends = "base", env = { B = "web", C = false }, %s })
+         pcsh.sandbox("base", { extends = "base", %s })
+         pcsh.sandbox("bare", { extends = "web", setup = { replace = true } })]]):format(
+        setup("echo web >>~/log"),
+        setup("echo base >>~/log")
+      )
+    )
+    local script = "echo $A $B $C; cat ~/log || :"
+    expect.output("user web\nbase\nweb\n", world:sh(script, WEB))
+    expect.output("user web\n", world:sh(script, { on = "bare" }))
+  end)
+
+  it("is one project's alone: two that define web get two machines", function()
+    local other = files.mkdir(world.home .. "/other")
+    define("")
+    define("", other)
+    expect.success(world:sh("echo first >~/file", WEB))
+    expect.failure(world:sh("cat ~/file", { on = "web", cwd = other }))
+    local machines = world:machines()
+    assert.equal(2, #machines)
+    local foreign = machines[1].id == "web" and machines[2] or machines[1]
+    assert.equal(other, foreign.project)
+    expect.refusal(world:run({ "true" }, { on = foreign.id }), "no definition here", other)
+    expect.success(world:pcsh({ "remove", foreign.id, "--force" }))
+    expect.output("first\n", world:sh("cat ~/file", WEB))
+  end)
+
+  it("of the user's serves all projects, and dev takes the built-in one's place", function()
+    expect.success(world:sh("echo builtin >~/file", { on = "dev" }))
+    local path =
+      config.user(world, ('pcsh.sandbox("dev", { %s })'):format(setup("echo user >>~/file")))
+    for _, cwd in ipairs({ world.project, files.mkdir(world.home .. "/other") }) do
+      expect.output("user\n", world:sh("cat ~/file", { on = { args = {} }, cwd = cwd }))
+    end
+    os.remove(path)
+    expect.output("builtin\n", world:sh("cat ~/file", { on = "dev" }))
+  end)
+
+  it("comes before a created machine of its name, and keeps another from being made", function()
+    world:create("web")
+    define('env = { A = "defined" }')
+    expect.output("defined\n", world:sh("echo $A", WEB))
+    expect.output("\n", world:sh("echo $A", { on = "web@created" }))
+    expect.success(world:pcsh({ "remove", "web@created", "--force" }))
+    expect.refusal(world:pcsh({ "create", "host", "web" }), "defined at")
+  end)
+
+  it("that is deleted leaves a machine that can be removed but not run", function()
+    define("")
+    expect.success(world:run({ "true" }, WEB))
+    config.project(world, "")
+    expect.refusal(world:run({ "true" }, WEB), "no definition", "pcsh remove web")
+    expect.success(world:pcsh({ "remove", "web", "--force" }))
+  end)
+end)

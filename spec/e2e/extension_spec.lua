@@ -1,0 +1,151 @@
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local files = require("support.files")
+
+describe("a user's config", function()
+  local world = World.per_spec()
+
+  it("adds and replaces tiers, and a project's replace those", function()
+    config.user(world, 'pcsh.tier("huge", { cpus = 16 }) pcsh.tier("tiny", { memory = "1G" })')
+    config.project(world, 'pcsh.tier("huge", { cpus = 12 })')
+    world:create("a", "--size", "huge")
+    world:create("b", "--size", "tiny")
+    assert.same({ 12, 1 << 30 }, { world:machine("a").cpus, world:machine("b").memory })
+    expect.mentions(expect.success(world:pcsh({ "help" })), "12 CPUs")
+  end)
+
+  it("adds and replaces aliases, which may lead to others and never loop", function()
+    config.user(
+      world,
+      [[pcsh.alias("x", { "exec", "--image", "host", "--" })
+        pcsh.alias("list", { "list", "--json" })]]
+    )
+    expect.output("--json\n", world:pcsh({ "x", "echo", "--json" }))
+    expect.tool_ok(expect.json(world:pcsh({ "ls" })))
+  end)
+
+  it("adds commands, whose flags are in help, and replaces commands and aliases", function()
+    config.user(
+      world,
+      [[pcsh.command("twice", {
+          help = "Run it twice", takes_command = true,
+          flags = { { name = "image", value = "IMAGE", help = "where" } },
+          run = function(args)
+            for _ = 1, 2 do
+              pcsh.run({ image = args.image, command = args.command, stream = true })
+            end
+            return 4
+          end,
+        })
+        for _, name in ipairs({ "status", "rm" }) do
+          pcsh.command(name, { run = function(args) print("mine", args[1]) end })
+        end]]
+    )
+    local result = world:pcsh({ "twice", "--image=host", "--", "echo", "a" })
+    assert.equal("a\na\n", expect.exit(4, result).stdout)
+    expect.mentions(expect.success(world:pcsh({ "help" })), "Run it twice")
+    expect.mentions(expect.success(world:pcsh({ "help", "twice" })), "--image IMAGE  where")
+    expect.refusal(world:pcsh({ "twcie" }), '"twice"')
+    expect.output("mine\tnil\n", world:pcsh({ "status" }))
+    expect.output("mine\ta\n", world:pcsh({ "rm", "a" }))
+  end)
+
+  it("has commands that work in an untrusted project until they run something", function()
+    local command = 'function() print(#pcsh.list().machines) pcsh.run({ command = { "true" } }) end'
+    config.user(world, ('pcsh.command("mine", { run = %s })'):format(command))
+    config.untrusted(world, "")
+    local result = expect.exit(1, world:pcsh({ "mine" }))
+    assert.equal("0\n", result.stdout)
+    expect.mentions(result.stderr, "pcsh trust")
+  end)
+
+  describe("adds a check, which", function()
+    it("sees requests from the command line, the tool and recipes", function()
+      config.user(
+        world,
+        [[pcsh.check("no-touch", function(request)
+            return request.action == "run" and request.command[1] == "touch" and "hands off"
+          end)]]
+      )
+      expect.refusal(world:run({ "touch", "made" }), "no-touch", "hands off")
+      local request = { action = "run", image = "host", command = { "touch", "made" } }
+      expect.tool_error("refused", (world:tool(request)))
+      local result = config.run_script(world, 'pcsh.run({ command = { "touch", "made" } })')
+      expect.mentions(expect.exit(1, result).stderr, "hands off")
+      assert.same({}, files.list(world.project))
+      expect.success(world:run({ "mkdir", "made" }))
+    end)
+
+    for body, words in pairs({ ["request.a.b = 1"] = "index", ["while true do end"] = "loop" }) do
+      it("refuses when it fails, as by `" .. body .. "`", function()
+        local path =
+          config.user(world, ('pcsh.check("odd", function(request)\n%s end)'):format(body))
+        expect.refusal(world:run({ "touch", "made" }), '"odd"', path .. ":2:", words)
+        assert.same({}, files.list(world.project))
+      end)
+    end
+
+    it("replaces one of its name, without lifting a size's floor", function()
+      config.user(world, 'pcsh.check("mine", function() return "no" end)')
+      config.project(world, 'pcsh.check("mine", function() end) pcsh.check("size", function() end)')
+      expect.success(world:run({ "true" }))
+      expect.refusal(world:run({ "true" }, { flags = { "--memory", "1M" } }), "too small")
+    end)
+  end)
+
+  describe("adds a back end, which", function()
+    local ECHO = { flags = { "--backend", "echo" } }
+
+    local function add(fields)
+      local run = "function(plan) return { exit_code = 3, stdout = plan.command[1] } end"
+      return config.user(world, ('pcsh.backend("echo", { run = %s,\n%s })'):format(run, fields))
+    end
+
+    it("needs only `run`, for ephemeral runs, machines and status", function()
+      add("")
+      assert.equal("hi", expect.exit(3, world:run({ "hi" }, ECHO)).stdout)
+      world:create("box", "--backend", "echo")
+      local answer = world:tool({ action = "run", machine = "box", command = { "hi" } })
+      assert.same({ 3, "hi" }, { answer.details.exitCode, answer.details.stdout })
+      local status = expect.success(world:pcsh({ "status" }))
+      expect.mentions(status, "Back end echo: ready", "does not enforce")
+      expect.success(world:pcsh({ "remove", "box", "--force" }))
+    end)
+
+    it("is told of each step in a machine's life", function()
+      add([[create = function(record) print("create") record.disk = "d1" end,
+            start = function(machine) print("start", machine.record.disk) end,
+            state = function() return { status = "paused" } end,
+            stop = function() print("stop") end, remove = function() print("remove") end]])
+      expect.mentions(world:create("box", "--backend", "echo").stdout, "create\nstart\td1\n")
+      assert.equal("paused", world:machine("box").status)
+      expect.mentions(expect.success(world:pcsh({ "rm", "box", "--force" })), "stop\nremove\n")
+    end)
+
+    it("fails with the user's line when it raises an error", function()
+      local path = add('run = function() error("broken") end')
+      expect.refusal(world:run({ "hi" }, ECHO), '"echo"', path .. ":2: broken")
+    end)
+
+    it("is refused a rule that it does not enforce, before a machine is made", function()
+      add("")
+      config.project(
+        world,
+        'pcsh.sandbox("web", { backend = "echo", filesystem = { deny_write = { "a" } } })'
+      )
+      expect.refusal(world:run({ "hi" }, { on = "web" }), "cannot enforce", "deny_write")
+      assert.same({}, world:machines())
+      add("enforces = { deny_write = true }")
+      expect.exit(3, world:run({ "hi" }, { on = "web" }))
+    end)
+
+    it("leaves, once it is gone, a machine that --force still removes", function()
+      local path = add("")
+      world:create("box", "--backend", "echo")
+      os.remove(path)
+      expect.mentions(expect.exit(0, world:pcsh({ "remove", "box", "--force" })).stderr, '"echo"')
+      assert.same({}, world:machines())
+    end)
+  end)
+end)

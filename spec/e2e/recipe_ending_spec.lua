@@ -1,0 +1,141 @@
+local Terminal = require("support.terminal")
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local files = require("support.files")
+
+describe("when a recipe ends", function()
+  local world = World.per_spec()
+
+  local function start(script, ...)
+    return world:spawn({ World.PCSH, "do", config.script(world, script), ... }, { stdin = true })
+  end
+
+  -- Not by `pcsh list`, which would sweep them away.
+  local function stored()
+    return files.list(world.state .. "/machines")
+  end
+
+  local SLEEPERS = [[
+    local duration = ...
+    local _ <close> = setmetatable({}, { __close = function() print("closed") end })
+    pcsh.map({ 1, 2, 3, 4 }, function(index)
+      if index == 4 then print("never started") end
+      local machine <close> = pcsh.temporary()
+      while true do
+        pcall(machine.run, machine, { command = { "sleep", duration } })
+      end
+    end, { jobs = 3 })
+    print("went on")]]
+
+  it("a temporary machine lasts until its variable is closed #root", function()
+    local script = [[
+      do
+        local machine <close> = pcsh.temporary({ image = "host" })
+        machine:run({ command = { "sh", "-c", "echo kept >~/file" } })
+        pcsh.run({ machine = machine.name, command = { "sh", "-c", "cat ~/file" }, stream = true })
+        print(#pcsh.list().machines)
+      end
+      print(#pcsh.list().machines)]]
+    expect.output("kept\n1\n0\n", config.run_script(world, script))
+  end)
+
+  for ending, status in pairs({ ["return"] = 0, ['error("boom")'] = 1, ["os.exit(3)"] = 3 }) do
+    it("by " .. ending .. ", a temporary machine goes, with what runs in it", function()
+      local sleeper = world:sleeper()
+      local script =
+        'pcsh.temporary():run({ command = { "sh", "-c", "sleep $0 &", ... } }) io.read() '
+      local run = start(script .. ending, sleeper.duration)
+      sleeper:await(1)
+      run:write("\n")
+      expect.exit(status, run:wait())
+      sleeper:await(0)
+      assert.same({}, stored())
+    end)
+  end
+
+  it("by an error in one call of a map, the others' commands end, and no more start", function()
+    local sleeper = world:sleeper()
+    local script = [[
+      local duration = ...
+      local _, problem = pcall(pcsh.map, { 1, 2, 3, 4, 5 }, function(index)
+        if index == 1 then
+          pcsh.exec({ command = { "head", "-n1" }, stdin = true })
+          error("first", 0)
+        elseif index == 2 then
+          local machine <close> = pcsh.temporary()
+          machine:run({ command = { "sleep", duration } })
+        elseif index == 3 then
+          pcsh.map({ 1 }, function() pcsh.exec({ command = { "sleep", duration } }) end)
+        elseif index == 4 then
+          pcsh.sleep(99)
+        end
+        print("went on")
+      end, { jobs = 4 })
+      print(problem, #pcsh.list().machines, pcsh.run({ image = "host", command = { "true" } }).ok)]]
+    local run = start(script, sleeper.duration)
+    sleeper:await(2)
+    run:write("\n")
+    expect.output("first\t0\ttrue\n", run:wait())
+    sleeper:await(0)
+  end)
+
+  for signal, number in pairs({ sighup = 1, sigint = 2, sigterm = 15 }) do
+    it("by " .. signal .. ", every command ends and what was temporary goes", function()
+      local sleeper = world:sleeper()
+      local run = start(SLEEPERS, sleeper.duration)
+      sleeper:await(3)
+      run:kill(signal)
+      local result = expect.exit(128 + number, run:wait())
+      assert.same({ "closed\n", "" }, { result.stdout, result.stderr })
+      sleeper:await(0, 1)
+      assert.same({}, stored())
+    end)
+  end
+
+  it("by Ctrl-C at a terminal, a shell's loop around it ends too", function()
+    local sleeper = world:sleeper()
+    local loop = 'for i in 1 2; do "$@"; echo again; done'
+    local script = config.script(world, SLEEPERS)
+    local terminal =
+      world:terminal({ "bash", "-c", loop, "-", World.PCSH, "do", script, sleeper.duration })
+    sleeper:await(3)
+    terminal:type(Terminal.CTRL_C)
+    expect.omits(terminal:wait().stdout, "again")
+    sleeper:await(0, 1)
+    assert.same({}, stored())
+  end)
+
+  for _, busy in ipairs({
+    "while true do end",
+    "io.read()",
+    "pcsh.sleep(99)",
+    "pcsh.map({ 1 }, function() while true do pcall(function() while true do end end) end end)",
+  }) do
+    it("by a signal during `" .. busy .. "`, it still cleans up", function()
+      local run =
+        start('local machine <close> = pcsh.temporary() print("ready") ' .. busy .. " print(1)")
+      run:await_output("ready\n")
+      run:kill("sigint")
+      assert.equal("ready\n", expect.exit(130, run:wait()).stdout)
+      assert.same({}, stored())
+    end)
+  end
+
+  it("because its reader is gone, it cleans up", function()
+    local script =
+      config.script(world, 'pcsh.temporary():run({ command = { "yes" }, stream = true })')
+    expect.output("y\n", world:host({ "sh", "-c", '"$0" do "$1" | head -n1', World.PCSH, script }))
+    assert.same({}, stored())
+  end)
+
+  it("by KILL, the next `pcsh list` removes its temporary machine, and no live one's", function()
+    local run = start('local machine <close> = pcsh.temporary() print("ready") io.read()')
+    run:await_output("ready\n")
+    assert.equal(1, #world:machines())
+    run:kill("sigkill")
+    run:wait()
+    assert.same({}, world:machines())
+    assert.same({}, stored())
+  end)
+end)

@@ -1,0 +1,251 @@
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local files = require("support.files")
+
+describe("pcsh do", function()
+  local world = World.per_spec()
+
+  local DEPLOY = [[
+    pcsh.recipe("deploy", {
+      help = "Ship it",
+      arguments = {
+        { name = "stage", help = "where to", choices = { "test", "live" } },
+        { name = "part", optional = true, repeatable = true },
+      },
+      flags = {
+        { name = "dry-run", help = "only say" },
+        { name = "jobs", value = "N", default = "2" },
+        { name = "tag", value = "TAG", repeatable = true },
+      },
+      run = function(args)
+        local parts, tags = table.concat(args.part, ","), table.concat(args.tag, ",")
+        print(#args, args[1], args.stage, parts, args.dry_run, args.jobs, tags)
+      end,
+    })]]
+
+  it("lists the recipes with their help, also in `pcsh help` and as JSON", function()
+    expect.mentions(expect.success(world:pcsh({ "do" })), "no recipes")
+    config.project(world, DEPLOY)
+    expect.output("deploy  Ship it\n", world:pcsh({ "do" }))
+    expect.mentions(expect.success(world:pcsh({ "help" })), "deploy  Ship it")
+    local details = expect.tool_ok(expect.json(world:pcsh({ "do", "--json" })))
+    assert.same({ { name = "deploy", help = "Ship it" } }, details.recipes)
+  end)
+
+  it("gives a recipe its words, and its arguments and flags by name", function()
+    config.project(world, DEPLOY)
+    expect.output("1\ttest\ttest\t\tnil\t2\t\n", world:pcsh({ "do", "deploy", "test" }))
+    local words = { "do", "deploy", "--dry-run", "live", "--jobs=4", "--tag", "a", "--tag=b" }
+    local result = world:pcsh(World.join(words, { "x y", "--", "--z" }))
+    expect.output("3\tlive\tlive\tx y,--z\ttrue\t4\ta,b\n", result)
+  end)
+
+  it("explains a recipe, and what is wrong with its words", function()
+    config.project(world, DEPLOY)
+    local help = expect.success(world:pcsh({ "do", "deploy", "--help" }))
+    expect.mentions(help, "pcsh do deploy STAGE [PART...]", "where to", "--dry-run", "2 by default")
+    expect.refusal(world:pcsh({ "do", "deploy" }), "STAGE", "pcsh do deploy --help")
+    expect.refusal(world:pcsh({ "do", "deploy", "test", "--dryrun" }), '"--dry-run"')
+    expect.refusal(world:pcsh({ "do", "deploy", "Live" }), 'did you mean "live"')
+    expect.refusal(world:pcsh({ "do", "deplyo" }), 'did you mean "deploy"')
+  end)
+
+  it("never takes a bare name for a file, which a sandbox could have planted", function()
+    files.write(world.project .. "/test", 'print("ran")')
+    expect.refusal(world:pcsh({ "do", "test" }), "no recipe")
+    expect.output("ran\n", world:pcsh({ "do", "./test" }))
+    expect.refusal(world:pcsh({ "do", "missing.lua" }), "missing.lua", "does not exist")
+  end)
+
+  it("runs a file with its words as they are, also by #!", function()
+    local env = { PATH = World.PCSH:match("^(.*)/") .. ":/usr/bin:/bin" }
+    for _, line in ipairs({ "#!/usr/bin/env -S pcsh do", "#!/usr/bin/env pcsh" }) do
+      local path = files.write(world.root .. "/tool", line .. "\nprint(arg[0], #arg, ...)", "755")
+      local result = world:host({ path, "--help", "a b", "--" }, { env = env })
+      expect.output(path .. "\t3\t--help\ta b\t--\n", result)
+    end
+  end)
+
+  it("turns what is returned into the exit status", function()
+    -- stylua: ignore
+    for value, status in pairs({
+      ["nil"] = 0, ["true"] = 0, ["false"] = 1, ["7"] = 7, ["256"] = 1, ['"text"'] = 1,
+      ['error("x")'] = 1, ["os.exit(9)"] = 9,
+      ['pcsh.run({ image = "host", command = { "sh", "-c", "exit 5" } })'] = 5,
+    }) do
+      expect.exit(status, config.run_script(world, "return " .. value))
+    end
+  end)
+
+  it("shows an error by the user's files and lines alone", function()
+    local helper = files.write(
+      world.project .. "/helper.lua",
+      'return function()\n  require("pcsh").run({ machine = "nope", command = { "true" } })\nend'
+    )
+    local path = config.project(
+      world,
+      [[pcsh.recipe("go", { run = function()
+          pcsh.map({ 1 }, function()
+            require("helper")()
+          end)
+        end })]]
+    )
+    local stderr = expect.exit(1, world:pcsh({ "do", "go" })).stderr
+    local first, rest = stderr:match("^(.-)\n(.*)$")
+    expect.mentions(first, "pcsh: " .. helper .. ':2: there is no machine "nope"')
+    assert.equal(("pcsh:   called from %s:3\npcsh:   called from %s:2\n"):format(path, path), rest)
+  end)
+end)
+
+describe("the API", function()
+  local world = World.per_spec()
+
+  local function output(text, script)
+    expect.output(text, config.run_script(world, script))
+  end
+
+  it("gives a failed command as a result, with stdin, env and both streams", function()
+    output(
+      "false\t3\tfalse\tin a\n\terr\n\tfalse\t0\n",
+      [[local r = pcsh.run({
+          image = "host", stdin = "in", env = { A = "a" },
+          command = { "sh", "-c", "echo $(cat) $A; echo err >&2; exit 3" },
+        })
+        print(r.ok, r.exit_code, r.timed_out, r.stdout, r.stderr, r.truncated, #r.blocked)]]
+    )
+  end)
+
+  it("takes a timeout in seconds or as text, and a cap on the output", function()
+    output(
+      "124\ttrue\n124\ttrue\n1\n2\ttrue\n",
+      [[for _, timeout in ipairs({ 0.05, "50ms" }) do
+          local r = pcsh.run({ image = "host", command = { "sleep", "99" }, timeout = timeout })
+          print(r.exit_code, r.timed_out)
+        end
+        local r = pcsh.run({ image = "host", command = { "seq", "99" }, max_output = 3 })
+        print(r.stdout, r.truncated)]]
+    )
+  end)
+
+  it("takes rules for one run", function()
+    files.write(world.home .. "/notes", "")
+    output(
+      "true\tfalse\n",
+      [[local function ok(rules)
+          local command = { "sh", "-c", "cat ~/notes" }
+          return pcsh.run({ image = "host", command = command, filesystem = rules }).ok
+        end
+        print(ok({ allow_read = { "~/notes" } }), ok())]]
+    )
+  end)
+
+  it("creates, lists, stops and removes machines", function()
+    output(
+      "box\trunning\ttrue\nstopped\ttrue\n0\n",
+      [[local name = pcsh.create({ image = "host", name = "box", set_default = true }).name
+        print(name, pcsh.list().machines[1].status, pcsh.list().machines[1].is_default)
+        pcsh.stop()
+        print(pcsh.status().machines[1].status, pcsh.status().backends[1].available)
+        assert(not pcall(pcsh.remove, { name = name }))
+        pcsh.remove({ name = name, force = true })
+        print(#pcsh.list().machines)]]
+    )
+  end)
+
+  it("raises an error, at the caller's line, for a request that is wrong", function()
+    -- stylua: ignore
+    for call, words in pairs({
+      ['pcsh.run({ comand = { "true" } })'] = 'did you mean "command"',
+      ['pcsh.run({ command = "ls -l" })'] = "must be a list of words",
+      ['pcsh.run({ command = { "a" }, network = { alowed_domains = {} } })'] = '"allowed_domains"',
+      ['pcsh.create({ image = "host", size = "tiny" })'] = "too small",
+      ['pcsh.exec({})'] = "needs command",
+      ['pcsh.map({ a = 1 }, print)'] = "must be a list",
+      ['pcsh.map({ 1 }, print, { jobs = 0 })'] = "jobs must be",
+      ['pcsh.sleep("soon")'] = "duration",
+    }) do
+      local result = expect.exit(1, config.run_script(world, "\n" .. call))
+      expect.mentions(result.stderr, "script.lua:2:", words)
+      expect.one_line(result.stderr)
+    end
+  end)
+
+  it("runs a program on the host with pcsh.exec", function()
+    files.write(world.home .. "/diary", "secret")
+    output(
+      "secret a\n\t127\t124\n",
+      [[local command = { "sh", "-c", "echo $(cat ~/diary) $A" }
+        local read = pcsh.exec({ command = command, env = { A = "a" } })
+        local slow = pcsh.exec({ command = { "sleep", "99" }, timeout = 0.05 })
+        print(read.stdout, pcsh.exec({ command = { "nowhere" } }).exit_code, slow.exit_code)]]
+    )
+  end)
+
+  it("streams output while the command still runs, and captures it too", function()
+    local script = config.script(
+      world,
+      [[local command = { "sh", "-c", "echo early; cat; echo err >&2" }
+        local result = pcsh.run({ image = "host", command = command, stream = true, stdin = true })
+        io.write(result.stdout)]]
+    )
+    local run = world:spawn({ World.PCSH, "do", script }, { stdin = true })
+    run:await_output("early\n")
+    run:finish_input("late\n")
+    local result = run:wait()
+    expect.output("early\nlate\nearly\nlate\n", result)
+    assert.equal("err\n", result.stderr)
+  end)
+
+  it("streams whole labelled lines, or to a function whose error ends the command", function()
+    output(
+      "a | one\na | two\nfalse\tgot hi\n\n",
+      [[local parts = "printf o; sleep 0.05; printf 'ne\\ntwo'"
+        pcsh.exec({ command = { "sh", "-c", parts }, stream = "a" })
+        print(pcall(pcsh.run, { image = "host", command = { "sh", "-c", "echo hi; sleep 99" },
+          stream = function(chunk) error("got " .. chunk, 0) end }))]]
+    )
+  end)
+
+  it("lends the terminal to an interactive run", function()
+    local script = 'return pcsh.run({ command = { "sh", "-c", "test -t 0" }, interactive = true })'
+    expect.success(world:terminal({ World.PCSH, "do", config.script(world, script) }):wait())
+  end)
+
+  it("maps side by side, within the bound, and keeps the order", function()
+    output(
+      "1 2 3 4 5 6\t3\n",
+      [[local running, most = 0, 0
+        local results = pcsh.map({ 0.06, 0.05, 0.04, 0.03, 0.02, 0.01 }, function(seconds, index)
+          running = running + 1
+          most = math.max(most, running)
+          local command = { "sh", "-c", "sleep $0; printf $1", tostring(seconds), tostring(index) }
+          local result = pcsh.run({ image = "host", command = command })
+          running = running - 1
+          return result.stdout
+        end, { jobs = 3 })
+        assert(#pcsh.map({}, error) == 0)
+        print(table.concat(results, " "), most)]]
+    )
+  end)
+
+  it("keeps its memory and descriptors flat over many runs", function()
+    output(
+      "true\ttrue\n",
+      [[local function after(count)
+          for _ = 1, count do
+            assert(pcsh.run({ image = "host", command = { "true" } }).ok)
+          end
+          pcsh.sleep(0)
+          collectgarbage()
+          collectgarbage()
+          local folder = "/proc/" .. io.open("/proc/self/stat"):read("n") .. "/fd"
+          local _, open = pcsh.exec({ command = { "ls", folder } }).stdout:gsub("\n", "")
+          return collectgarbage("count"), open
+        end
+        local memory, open = after(10)
+        local later_memory, later_open = after(100)
+        print(later_memory - memory < 5 or later_memory - memory, later_open - open < 3)]]
+    )
+  end)
+end)

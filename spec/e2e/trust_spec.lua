@@ -1,0 +1,180 @@
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local files = require("support.files")
+local uv = require("luv")
+
+describe("a project's config", function()
+  local world = World.per_spec()
+  local marker, MARK
+
+  before_each(function()
+    marker = world.root .. "/ran"
+    MARK = ('io.open(%q, "a"):write("x"):close()\n'):format(marker)
+  end)
+
+  it("does not run before `pcsh trust`, nor during it, and runs after it #root", function()
+    local path = config.untrusted(world, MARK)
+    expect.one_line(expect.refusal(world:run({ "true" }), path, "pcsh trust").stderr)
+    expect.mentions(config.trust(world), "pcsh.lua", "new")
+    assert.is_false(files.exists(marker))
+    expect.output("", world:run({ "true" }))
+    assert.equal("x", files.read(marker))
+    assert.same({ "pcsh.lua" }, files.list(world.project))
+  end)
+
+  it("until trusted, refuses what depends on it, on every surface", function()
+    config.untrusted(world, MARK)
+    for _, words in ipairs({ { "create", "host" }, { "shell" }, { "do" }, { "its-own" } }) do
+      expect.refusal(world:pcsh(words), "pcsh trust")
+    end
+    local request = { action = "run", image = "host", command = { "true" } }
+    expect.tool_error("untrusted", (world:tool(request)))
+    expect.tool_error("untrusted", expect.json(world:run({ "true" }, { flags = { "--json" } })))
+    assert.is_false(files.exists(marker))
+  end)
+
+  it("until trusted, leaves help, status, list, stop and remove working", function()
+    config.project(world, 'pcsh.sandbox("web", {})')
+    expect.success(world:run({ "true" }, { on = "web" }))
+    config.untrusted(world, MARK)
+    expect.mentions(expect.exit(0, world:pcsh({ "status" })).stderr, "pcsh trust")
+    expect.success(world:pcsh({ "help" }))
+    expect.success(world:pcsh({ "run", "--help" }))
+    expect.success(world:pcsh({ "stop", "web" }))
+    assert.equal("stopped", world:machine("web").status)
+    expect.tool_ok((world:tool({ action = "remove", name = "web", force = true })))
+    assert.same({}, world:machines())
+    assert.is_false(files.exists(marker))
+  end)
+
+  it("needs trust again after an edit, even one that keeps its size and time", function()
+    local path = config.project(world, "-- one")
+    local before = uv.fs_stat(path).mtime.sec
+    config.untrusted(world, "-- two")
+    uv.fs_utime(path, before, before)
+    expect.refusal(world:run({ "true" }), path, "changed")
+    expect.mentions(config.trust(world), "changed")
+    expect.success(world:run({ "true" }))
+  end)
+
+  it("includes .pi/sandbox.json, whether it is added, edited or removed", function()
+    config.project(world, "")
+    local path = world.project .. "/.pi/sandbox.json"
+    for _, text in ipairs({ "{}", "{ }", false }) do
+      assert(text and files.write(path, text) or os.remove(path))
+      expect.refusal(world:run({ "true" }), path, "pcsh trust")
+      config.trust(world)
+      expect.success(world:run({ "true" }))
+    end
+  end)
+
+  it("is not trusted in a subfolder where a sandbox put a copy", function()
+    config.project(world, MARK)
+    local inner = files.mkdir(world.project .. "/inner")
+    files.write(inner .. "/pcsh.lua", files.read(world.project .. "/pcsh.lua"))
+    expect.refusal(world:run({ "true" }, { cwd = inner }), inner .. "/pcsh.lua")
+    assert.is_false(files.exists(marker))
+  end)
+
+  it("stays the recipe's own when a pcsh.lua appears in the current folder", function()
+    config.project(
+      world,
+      [[pcsh.recipe("go", { run = function()
+          io.open("pcsh.lua", "w"):close()
+          return pcsh.run({ image = "host", command = { "test", "-e", "../pcsh.lua" } })
+        end })]]
+    )
+    expect.success(world:pcsh({ "do", "go" }, { cwd = files.mkdir(world.project .. "/inner") }))
+  end)
+
+  it("is no longer trusted after --revoke, or when the record is damaged", function()
+    config.project(world, "")
+    expect.success(world:pcsh({ "trust", "--revoke" }))
+    expect.refusal(world:run({ "true" }), "not trusted")
+    config.trust(world)
+    local record = world.state .. "/trust/" .. files.list(world.state .. "/trust")[1]
+    files.write(record, files.read(record):sub(1, -3))
+    expect.refusal(world:run({ "true" }), "not trusted")
+  end)
+
+  it("can't be trusted by a sandbox", function()
+    config.project(world, "")
+    local record = world.state .. "/trust/" .. files.list(world.state .. "/trust")[1]
+    local before = files.read(record)
+    world:create("box", "--home-mount", "rw")
+    world:sh('echo >>"$1"; touch ~/written', { on = "box", args = { record } })
+    assert.is_true(files.exists(world.home .. "/written"))
+    assert.equal(before, files.read(record))
+  end)
+
+  -- stylua: ignore
+  for what, plant in pairs({
+    ["not a regular file"] = function(path) world:host({ "mkfifo", path }) end,
+    ["regular file"] = function(path) files.link(path, "/dev/zero") end,
+    ["a regular file"] = files.mkdir,
+    ["link to nothing"] = function(path) files.link(path, "gone") end,
+    ["over 1 MB"] = function(path) world:host({ "truncate", "-s", "8G", path }) end,
+  }) do
+    it(("is refused at once, as %q, when it is no small file"):format(what), function()
+      local path = config.project(world, "")
+      os.remove(path)
+      plant(path)
+      expect.refusal(world:run({ "true" }), path, what)
+      expect.refusal(world:pcsh({ "trust" }), path, what)
+      expect.success(world:pcsh({ "list" }))
+    end)
+  end
+
+  it("may be a link, and then what it leads to is what is trusted", function()
+    local target = files.write(world.project .. "/shared/config.lua", "")
+    files.link(world.project .. "/pcsh.lua", target)
+    config.trust(world)
+    expect.success(world:run({ "true" }))
+    files.write(target, MARK)
+    expect.refusal(world:run({ "true" }), "changed")
+  end)
+
+  it("is never loaded as bytecode", function()
+    files.write(world.project .. "/pcsh.lua", string.dump(load(MARK)))
+    config.trust(world)
+    expect.refusal(world:run({ "true" }), "pcsh.lua", "compiled")
+    assert.is_false(files.exists(marker))
+  end)
+
+  describe("at a terminal", function()
+    local function start(...)
+      return world:terminal(world:run_argv({ "echo", "in" .. "side" }, { flags = { ... } }))
+    end
+
+    it("runs after a yes, which lasts", function()
+      config.untrusted(world, MARK)
+      local terminal = start()
+      terminal:expect("pcsh%.lua %(new%).*%[y/N%]")
+      assert.is_false(files.exists(marker))
+      terminal:type("y\n")
+      expect.mentions(expect.success(terminal:wait()), "inside")
+      expect.success(world:run({ "true" }))
+    end)
+
+    it("does not run after a no, and is not asked about under --no-ask", function()
+      config.untrusted(world, MARK)
+      local terminal = start()
+      terminal:expect("%[y/N%]")
+      terminal:type("\n")
+      expect.exit(125, terminal:wait())
+      expect.omits(expect.exit(125, start("--no-ask"):wait()).stdout, "y/N")
+      assert.is_false(files.exists(marker))
+    end)
+
+    it("does not run an edit that was made while the question was open", function()
+      config.untrusted(world, "")
+      local terminal = start()
+      terminal:expect("%[y/N%]")
+      config.untrusted(world, MARK)
+      terminal:type("y\n")
+      expect.mentions(expect.exit(125, terminal:wait()).stdout, "changed")
+      assert.is_false(files.exists(marker))
+    end)
+  end)
+end)
