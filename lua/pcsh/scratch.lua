@@ -66,7 +66,7 @@ function M.make()
     -- Without the dot, a missing folder would be made as a file.
     lock = made and locks.acquire(folder .. "/.")
     if lock then
-      return setmetatable({ folder = folder, lock = lock }, Scratch)
+      return setmetatable({ folder = folder, lock = lock }, Scratch), nil
     end
   end
   return failure("host_error", "cannot make a folder in %s: %s", parent(), problem or "it is busy")

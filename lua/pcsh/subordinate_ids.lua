@@ -28,8 +28,9 @@ end
 function M.is_mapped(map, range)
   local covered = 0
   for first, count in map:gmatch("(%d+) +%d+ +(%d+)") do
-    local last = math.min(tonumber(first) + tonumber(count), range.first + range.count)
-    covered = covered + math.max(last - math.max(tonumber(first), range.first), 0)
+    local from = tonumber(first, 10)
+    local to = math.min(from + tonumber(count, 10), range.first + range.count)
+    covered = covered + math.max(to - math.max(from, range.first), 0)
   end
   return covered == range.count
 end
@@ -45,7 +46,7 @@ end
 function M.find(most)
   local number = ("%d"):format(uv.getuid())
   local user = (uv.os_get_passwd() or {}).username or number
-  local ids = { kind = "subordinate" }
+  local found = {}
   for _, id in ipairs({ "uid", "gid" }) do
     local text = files.read("/etc/sub" .. id) or ""
     local range = M.parse(text, { [user] = true, [number] = true }, most)
@@ -59,13 +60,14 @@ function M.find(most)
     elseif not M.is_mapped(files.read("/proc/self/" .. id .. "_map") or "", range) then
       return single("this container lacks the ids in /etc/sub" .. id .. "; choose ids that it has")
     end
-    ids[id .. "s"] = { first = range.first, count = range.count, program = program }
+    found[id] = { first = range.first, count = range.count, program = program }
   end
   if (files.read("/proc/self/status") or ""):find("NoNewPrivs:%s*1") then
     return single("newuidmap can't work under no_new_privs; start pcsh from an ordinary shell")
   end
-  ids.key = ("%d-%d-%d-%d"):format(ids.uids.first, ids.uids.count, ids.gids.first, ids.gids.count)
-  return ids
+  local uids, gids = found.uid, found.gid
+  local key = ("%d-%d-%d-%d"):format(uids.first, uids.count, gids.first, gids.count)
+  return { kind = "subordinate", key = key, uids = uids, gids = gids }
 end
 
 return M

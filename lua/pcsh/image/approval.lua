@@ -56,7 +56,8 @@ function M.check(request, context)
   local reference, refusal = references.parse(image)
   local policy
   if reference then
-    policy, refusal = require("pcsh.policy").for_run({}, require("pcsh.project").find())
+    policy, refusal =
+      require("pcsh.policy").for_run({ action = "run" }, require("pcsh.project").find())
   end
   if not reference or not policy then
     return nil, refusal
@@ -64,7 +65,7 @@ function M.check(request, context)
   local why, path = objection(reference, policy)
   local question = text.format("Use the image %q, though %s?", reference.name, why)
   if not why then
-    context.sealed_sources = { [reference.name] = path }
+    context.sealed_sources = path and { [reference.name] = path }
     return true
   elseif context.confirm and context.confirm(question) then
     return true
