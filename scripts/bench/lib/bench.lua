@@ -56,10 +56,9 @@ function Bench.new(pcsh, root)
 end
 
 ---@param argv string[]
----@param folder? string the project by default
 ---@return string stdout
-function Bench:run(argv, folder)
-  return system.run(argv, folder or self.project, self.env)
+function Bench:run(argv)
+  return system.run(argv, self.project, self.env)
 end
 
 ---@return { id: string, pid: number? }[]
@@ -110,7 +109,6 @@ end
 ---@field peer string[]
 ---@field peer_name string
 ---@field at_most number the target for the command's median over the peer's
----@field folder? string where the command runs, if not in the project; the peer always does
 ---@field rounds? integer 10 by default
 ---@field runs? integer of each side in a round; 30 by default
 ---@field flags? string[] more for hyperfine, such as --output or --prepare
@@ -129,7 +127,7 @@ local function time_round(bench, comparison, argv, times)
     "sh", "-c", quietly, "sh", "hyperfine", "-N", "--style=none", "--warmup=1",
     "--runs=" .. (comparison.runs or 30), "--export-json", export, quote(argv),
     table.unpack(comparison.flags or {}),
-  }, argv == comparison.command and comparison.folder or nil)
+  })
   local round = cjson.decode(assert(system.read(export))).results[1].times
   table.move(round, 1, #round, #times + 1, times)
 end
