@@ -30,8 +30,8 @@ COMPILE = $(CC) -std=c11 -pthread -iquote src $(SYSTEM_FLAGS) $(PLATFORM_FLAGS) 
 	$(WARNINGS) $(HARDENING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS)
 
-.PHONY: all demo test portable cross test-fresh test-old-kernel lint format bench install \
-	uninstall deb clean help compile_commands.json FORCE
+.PHONY: all demo test portable cross test-fresh test-old-kernel lint format bench \
+	install uninstall deb uninstall deb clean help compile_commands.json FORCE
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
@@ -89,8 +89,15 @@ bench: ## Compare speed and memory with peers
 	@scripts/bench/run
 
 install: $(BUILD)/pcsh ## Install under $(DESTDIR)$(PREFIX)
-	install -D -m 755 $(BUILD)/pcsh "$(DESTDIR)$(PREFIX)/bin/pcsh"
-	install -D -m 644 scripts/apparmor/pcsh "$(DESTDIR)$(PREFIX)/share/pcsh/apparmor/pcsh"
+	@scripts/package/install $(BUILD)/pcsh "$(DESTDIR)" "$(PREFIX)"
+
+uninstall: ## Remove what `make install` put there
+	@scripts/package/uninstall "$(DESTDIR)" "$(PREFIX)"
+
+deb: ## Build a Debian package in build/
+	@$(DEPS) deb
+	@$(MAKE) all
+	@scripts/package/deb $(BUILD)/pcsh $(BUILD)
 
 compile_commands.json: ## Write build/compile_commands.json
 	@mkdir -p $(BUILD)
