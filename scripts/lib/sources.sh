@@ -12,5 +12,5 @@ lua_sources() {
 }
 
 shell_sources() {
-  grep -rlE '^(#!.*[/ ](ba)?sh$|# shellcheck shell=)' scripts spec .ci | sort
+  grep -rnIE '^(#!.*[/ ](ba)?sh$|# shellcheck shell=)' scripts spec .ci | sed -n 's/:1:#.*//p' | sort
 }

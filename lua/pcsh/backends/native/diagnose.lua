@@ -29,20 +29,21 @@ function M.namespace_advice(facts, errno)
     return "sandboxes don't nest; run pcsh on the host"
   elseif facts.setting("kernel.apparmor_restrict_unprivileged_userns") == "1" then
     local prefix = APPARMOR_PREFIXES[facts.program]
-    return ("AppArmor restricts them; %srun `sudo cp %s/share/pcsh/apparmor/pcsh /etc/apparmor.d/"):format(
-      prefix and "" or "install pcsh with `sudo make install`, and ",
-      prefix or "/usr/local"
-    ) .. " && sudo apparmor_parser -r /etc/apparmor.d/pcsh`"
+    local advice = "AppArmor restricts them; %srun `sudo cp %s/share/pcsh/apparmor/pcsh"
+      .. " /etc/apparmor.d/ && sudo apparmor_parser -r /etc/apparmor.d/pcsh`"
+    local install = prefix and "" or "install pcsh with `sudo make install`, and "
+    return advice:format(install, prefix or "/usr/local")
   elseif facts.setting("kernel.unprivileged_userns_clone") == "0" then
     return "they are switched off; run `sudo sysctl kernel.unprivileged_userns_clone=1`"
   elseif facts.setting("user.max_user_namespaces") == "0" then
     return "they are switched off; run `sudo sysctl user.max_user_namespaces=15000`"
   elseif errno == "ENOSPC" then
-    return "a limit on them is reached; stop some machines, or raise the sysctls user.max_*_namespaces"
+    return "a limit on them is reached; stop some machines,"
+      .. " or raise the sysctls user.max_*_namespaces"
   elseif errno == "EAGAIN" or errno == "ENOMEM" then
     return "the host is out of processes or memory; free some, or raise `ulimit -u`"
   end
-  return "a container or a security module forbids them; in Docker, add"
+  return "a container, a chroot or a security module forbids them; in Docker, add"
     .. " `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"
 end
 

@@ -50,7 +50,7 @@ function M.start(pid, limits)
   local unit = "pcsh-" .. files.unique_name() .. ".scope"
   local result = exec.run({
     command = call(unit, pid, limits),
-    -- The caller's own variables are missing under cron or sudo, and may name a bus without systemd.
+    -- The caller's variables are missing under cron or sudo, and may name a bus without systemd.
     env = { XDG_RUNTIME_DIR = "/run/user/" .. math.tointeger(uv.getuid()) },
     timeout = WAIT_MS / 1000,
   })
