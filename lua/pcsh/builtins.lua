@@ -6,8 +6,8 @@ local pcsh = require("pcsh")
 
 -- stylua: ignore
 local COMMANDS = {
-  "status", "list", "create", "run", "shell", "stop", "remove", "image", "trust", "do",
-  "tool", "mcp", "completion", "help",
+  "status", "list", "create", "run", "shell", "stop", "remove", "image", "policy", "allow",
+  "revoke", "trust", "do", "tool", "mcp", "completion", "help",
 }
 
 ---@param request pcsh.Request

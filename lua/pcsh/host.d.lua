@@ -13,6 +13,7 @@
 ---@field input? string what a piped stdin gets
 ---@field limit? integer how many bytes of each piped output are kept
 ---@field on_output? fun(chunk: string, stream: "stdout"|"stderr")
+---@field on_question? fun(number: integer, ...: string) a trapped call waits for `answer`
 ---@field on_done? fun(outcome: pcsh.Outcome)
 
 ---With neither `status` nor `signal`, the worker failed or was lost.
@@ -29,7 +30,12 @@
 ---@field reason? string
 ---@field detail? string
 
+---What becomes of a trapped call: it is tried again, goes as it would have, succeeds, or fails.
+---@alias pcsh.CallVerdict "again"|"unchanged"|"done"|"EACCES"|"ENOENT"
+
 ---@class pcsh.Job
+---@field answer fun(self: pcsh.Job, steps: pcsh.Step[], number: integer, verdict: pcsh.CallVerdict)
+---@field hold fun(self: pcsh.Job, held: boolean) stops the timeout's clock, or starts it again
 ---@field send fun(self: pcsh.Job, steps: pcsh.Step[])
 ---@field start fun(self: pcsh.Job, steps: pcsh.Step[], streams: pcsh.Streams): boolean?, string?
 ---@field pid fun(self: pcsh.Job): integer
@@ -38,6 +44,11 @@
 ---@field close fun(self: pcsh.Job, wait?: boolean)
 
 ---@class pcsh.Host
+---@field platform "linux"|"macos"|"portable"
+---@field match_rules fun(words: string[], path: string, kind?: pcsh.EntryKind): integer?, string? the word that matches, and how much of the path; see src/match/rules.h
+---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
+---@field allowed_cpus fun(): integer[]
+---@field landlock_version fun(): integer
 ---@field fork_worker fun(...: string): pcsh.Job?, string?, string? takes the namespaces to make
 ---@field connect_worker fun(folder: string, socket: string): pcsh.Job?, string?, string?
 ---@field try_lock fun(path: string, shared?: boolean): integer?, string?, string?

@@ -11,6 +11,7 @@ int bind_failure(lua_State *L, int error);
 // Each adds its subject's functions to the table on top of the stack.
 void bind_job(lua_State *L);
 void bind_system(lua_State *L);
+void bind_match(lua_State *L);
 
 // These exist on Linux alone.
 void bind_keeper(lua_State *L);

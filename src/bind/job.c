@@ -1,6 +1,7 @@
 #include "exec/job.h"
 
 #include "bind/host.h"
+#include "exec/channel.h"
 
 #include <errno.h>
 #include <lauxlib.h>
@@ -10,7 +11,7 @@
 
 #define JOB_TYPE "pcsh.job"
 
-enum { MAX_NAMESPACES = 8 };
+enum { MAX_NAMESPACES = 8, MAX_QUESTION_WORDS = 8 };
 
 struct bound_job {
     struct job job;
@@ -96,6 +97,17 @@ static void on_chunk(struct capture *capture, const char *bytes, size_t size) {
     luv_cfpcall(L, 2, 0, 0);
 }
 
+static void on_question(struct job *job, int number, const char *words, size_t size) {
+    lua_State *L = push_callback((struct bound_job *)job, "on_question");
+    int count = 1;
+    lua_pushinteger(L, number);
+    for (const char *word = words; word < words + size && count < MAX_QUESTION_WORDS; count++) {
+        lua_pushstring(L, word);
+        word += strlen(word) + 1;
+    }
+    luv_cfpcall(L, count, 0, 0);
+}
+
 static void set_integer(lua_State *L, const char *key, lua_Integer value) {
     lua_pushinteger(L, value);
     lua_setfield(L, -2, key);
@@ -165,10 +177,33 @@ static int method_start(lua_State *L) {
     lua_pushvalue(L, 3);
     bound->options = luaL_ref(L, LUA_REGISTRYINDEX);
     bound->job.on_done = on_done;
+    bound->job.on_question = on_question;
     if (job_start(&bound->job, steps, size, &streams) < 0)
         return bind_failure(L, errno);
     lua_pushboolean(L, true);
     return 1;
+}
+
+static int method_answer(lua_State *L) {
+    static const char *const names[] = {"again", "unchanged", "done", "EACCES", "ENOENT", NULL};
+    static const int verdicts[] = {ANSWER_TRY_AGAIN, ANSWER_NO_CHANGE, ANSWER_DONE, EACCES, ENOENT};
+    struct job *job = &check_job(L)->job;
+    int number = (int)luaL_checkinteger(L, 3);
+    int verdict = verdicts[luaL_checkoption(L, 4, NULL, names)];
+    size_t size;
+    const char *steps = encode_steps(L, &size);
+    job_answer(job, number, verdict, steps, size);
+    return 0;
+}
+
+static int method_hold(lua_State *L) {
+    job_hold(&check_job(L)->job, lua_toboolean(L, 2));
+    return 0;
+}
+
+static int pause_terminals(lua_State *L) {
+    terminal_pause_all(lua_toboolean(L, 1));
+    return 0;
 }
 
 static int method_pid(lua_State *L) {
@@ -196,13 +231,16 @@ static int method_close(lua_State *L) {
 
 void bind_job(lua_State *L) {
     static const luaL_Reg methods[] = {
+        {"answer", method_answer}, {"hold", method_hold},
         {"send", method_send},     {"start", method_start},
         {"pid", method_pid},       {"signal", method_signal},
         {"cancel", method_cancel}, {"close", method_close},
         {"__gc", method_close},    {0},
     };
-    static const luaL_Reg functions[] = {
-        {"fork_worker", fork_worker}, {"connect_worker", connect_worker}, {0}};
+    static const luaL_Reg functions[] = {{"pause_terminals", pause_terminals},
+                                         {"fork_worker", fork_worker},
+                                         {"connect_worker", connect_worker},
+                                         {0}};
     // Jobs run on luv's loop, which must outlast them.
     lua_getglobal(L, "require");
     lua_pushliteral(L, "luv");

@@ -1,9 +1,11 @@
 #include "linux/keeper.h"
 
 #include "bind/host.h"
+#include "linux/confine.h"
 
 #include <errno.h>
 #include <lauxlib.h>
+#include <sched.h>
 
 static int find_keeper(lua_State *L) {
     lua_pushinteger(L, keeper_find(luaL_checkstring(L, 1)));
@@ -18,8 +20,30 @@ static int signal_keeper(lua_State *L) {
     return 1;
 }
 
+static int allowed_cpus(lua_State *L) {
+    cpu_set_t set;
+    lua_newtable(L);
+    int left = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : 0;
+    for (int cpu = 0; left > 0; cpu++) {
+        if (!CPU_ISSET(cpu, &set))
+            continue;
+        lua_pushinteger(L, cpu);
+        lua_seti(L, -2, luaL_len(L, -2) + 1);
+        left--;
+    }
+    return 1;
+}
+
+static int landlock_version(lua_State *L) {
+    lua_pushinteger(L, confine_landlock_version());
+    return 1;
+}
+
 void bind_keeper(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"find_keeper", find_keeper}, {"signal_keeper", signal_keeper}, {0}};
+    static const luaL_Reg functions[] = {{"find_keeper", find_keeper},
+                                         {"signal_keeper", signal_keeper},
+                                         {"allowed_cpus", allowed_cpus},
+                                         {"landlock_version", landlock_version},
+                                         {0}};
     luaL_setfuncs(L, functions, 0);
 }

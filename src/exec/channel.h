@@ -12,12 +12,19 @@ enum message_kind {
     MESSAGE_SIGNAL = 2, // value: a signal for the command's process group
     MESSAGE_END = 3,    // value: a signal for the whole tree, which KILL follows
     MESSAGE_RESUME = 4, // value: whether the command goes on in the foreground
+    MESSAGE_ANSWER =
+        5,            // value: a question's number; detail: see below; payload: steps to run first
+    MESSAGE_HOLD = 6, // value: whether the timeout's clock stands still
     // From the worker.
     MESSAGE_FAILED = 64,   // value: the step's number; detail: errno; payload: optional text
     MESSAGE_TERMINAL = 65, // carries the master of the command's terminal
     MESSAGE_STOPPED = 66,  // value: the signal that stopped the command
     MESSAGE_EXITED = 67,   // value: a wait status; detail: whether it timed out
+    MESSAGE_QUESTION = 68, // value: its number; payload: words, each ended by NUL
 };
+
+// An answer is one of these, or an errno.
+enum { ANSWER_TRY_AGAIN = 0, ANSWER_NO_CHANGE = -1, ANSWER_DONE = -2 };
 
 enum { MESSAGE_MAX_FDS = 3, MESSAGE_MAX_PAYLOAD = 16 << 20 };
 

@@ -65,6 +65,8 @@ static void on_message(void *owner) {
         terminal_attach(&job->terminal, job->loop, fd_take(&message.fds[0]));
     } else if (header.kind == MESSAGE_STOPPED) {
         terminal_command_stopped(&job->terminal, header.value);
+    } else if (header.kind == MESSAGE_QUESTION) {
+        job->on_question(job, header.value, message.payload, header.size);
     }
     channel_release(&message);
     if (header.kind == MESSAGE_EXITED) {
@@ -129,6 +131,18 @@ int job_start(struct job *job, const char *steps, size_t size, const struct job_
     message.payload = NULL;
     channel_release(&message);
     return fd < 0 ? -1 : 0;
+}
+
+void job_answer(struct job *job, int number, int verdict, const char *steps, size_t size) {
+    struct message answer = {.header = {MESSAGE_ANSWER, number, verdict, (uint32_t)size},
+                             .payload = (char *)steps};
+    if (job->channel.handle)
+        channel_send(job->channel.fd, &answer);
+}
+
+void job_hold(struct job *job, bool held) {
+    if (job->channel.handle)
+        channel_tell(job->channel.fd, MESSAGE_HOLD, held, 0);
 }
 
 void job_signal(struct job *job, int signal) {

@@ -31,6 +31,8 @@ struct job {
     struct terminal terminal;
     struct job_outcome outcome;
     void (*on_done)(struct job *job);
+    // `words` are each ended by NUL. The call that it is about waits for job_answer.
+    void (*on_question)(struct job *job, int number, const char *words, size_t size);
 };
 
 // Both start from a zeroed job, whose memory must not move before job_close.
@@ -43,6 +45,12 @@ void job_send(struct job *job, const char *steps, size_t size);
 
 // Sends the last steps with the command's streams. The loop then calls on_done once.
 int job_start(struct job *job, const char *steps, size_t size, const struct job_streams *streams);
+
+// Has the supervisor run the steps, and then end the call as `verdict` says (see channel.h).
+void job_answer(struct job *job, int number, int verdict, const char *steps, size_t size);
+
+// Stops the timeout's clock, or starts it again.
+void job_hold(struct job *job, bool held);
 
 // Signals the command's process group.
 void job_signal(struct job *job, int signal);

@@ -22,6 +22,9 @@ int platform_become_supervisor(void);
 // Signals every descendant of this process.
 void platform_signal_descendants(int signal);
 
+// Whether descendants live on that this process could not adopt, and so can't wait for.
+bool platform_has_orphans(void);
+
 // Moves up to `size` bytes from one pipe to another, without blocking.
 ssize_t platform_move_pipe(int from, int to, size_t size);
 

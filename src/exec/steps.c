@@ -2,10 +2,13 @@
 
 #include "exec/channel.h"
 #include "exec/fd.h"
+#include "exec/platform.h"
 #include "exec/remove_tree.h"
 #include "exec/supervisor.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -102,15 +105,32 @@ static int step_spawn(struct worker *worker, char **args) {
     return supervisor_spawn(worker, &options);
 }
 
+// close: closes all but the streams and the channel. Closing on exec is too late: the working
+// folder or the program could be named by /proc/self/fd.
+static int step_close(struct worker *worker, char **args) {
+    enum { FIRST_SPARE = 3 };
+    if (dup2(worker->channel, FIRST_SPARE) < 0 || fcntl(FIRST_SPARE, F_SETFD, FD_CLOEXEC) < 0)
+        return -1;
+    worker->channel = FIRST_SPARE;
+    platform_close_from(FIRST_SPARE + 1);
+    return 0;
+}
+
 // env [KEY=VALUE]...
 static int step_env(struct worker *worker, char **args) {
     environ = args;
     return 0;
 }
 
-// exec PROGRAM [ARGUMENT]...
+// exec PROGRAM [ARGUMENT]...: the detail "interpreter" says that it is the interpreter that is
+// missing.
 static int step_exec(struct worker *worker, char **args) {
-    return execvp(args[0], args);
+    execvp(args[0], args);
+    int error = errno;
+    if (error == ENOENT && strchr(args[0], '/') && access(args[0], F_OK) == 0)
+        snprintf(worker->detail, sizeof worker->detail, "interpreter");
+    errno = error;
+    return -1;
 }
 
 // exit: ends a list that runs no program.
@@ -121,11 +141,9 @@ static int step_exit(struct worker *worker, char **args) {
 }
 
 const struct step basic_steps[] = {
-    {"chdir", 1, step_chdir},     {"mkdir", 2, step_mkdir},
-    {"symlink", 2, step_symlink}, {"write", 3, step_write},
-    {"remove", 0, step_remove},   {"umask", 1, step_umask},
-    {"nice", 1, step_nice},       {"rlimits", 0, step_rlimits},
-    {"spawn", 2, step_spawn},     {"env", 0, step_env},
-    {"exec", 1, step_exec},       {"exit", 0, step_exit},
-    {"scratch", 2, step_scratch}, {0},
+    {"close", 0, step_close},     {"chdir", 1, step_chdir},     {"mkdir", 2, step_mkdir},
+    {"symlink", 2, step_symlink}, {"write", 3, step_write},     {"remove", 0, step_remove},
+    {"umask", 1, step_umask},     {"nice", 1, step_nice},       {"rlimits", 0, step_rlimits},
+    {"spawn", 2, step_spawn},     {"env", 0, step_env},         {"exec", 1, step_exec},
+    {"exit", 0, step_exit},       {"scratch", 2, step_scratch}, {0},
 };

@@ -7,6 +7,17 @@
 
 #include <stdbool.h>
 
+struct message;
+struct worker;
+
+// Serves a command from its supervisor's loop.
+struct attendant {
+    int (*interest)(void); // a descriptor to wait on, or -1
+    void (*advance)(short events);
+    void (*take_answer)(struct worker *worker, struct message *answer);
+    void (*lose_channel)(void);
+};
+
 struct worker {
     int channel;
     int streams[3];     // the command's stdin, stdout and stderr, or -1
@@ -14,6 +25,8 @@ struct worker {
     bool supervised;    // true in the process that `spawn` made
     int scratch_parent; // with scratch_name: what the supervisor removes when the command ends
     const char *scratch_name;
+    const struct attendant *attendant; // optional
+    int steps_run;
     char detail[512]; // a failing step may say more than errno here
 };
 

@@ -25,13 +25,14 @@ enum phase {
 
 struct supervisor {
     struct supervisor_options options;
-    const struct worker *worker;
+    struct worker *worker;
     struct streams streams;
     int channel; // -1 once pcsh has closed it
     pid_t command;
     enum phase phase;
     int status;
-    int64_t deadline; // of the timeout, or of KILL once `ending`; 0 for none
+    int64_t deadline;  // of the timeout, or of KILL once `ending`; 0 for none
+    int64_t time_left; // while the timeout is on hold
     bool ending, out_of_grace, timed_out, childless;
 };
 
@@ -100,9 +101,22 @@ static void resume(struct supervisor *self, bool foreground) {
     kill(-self->command, SIGCONT);
 }
 
+static void hold(struct supervisor *self, bool held) {
+    if (held && self->deadline) {
+        self->time_left = self->deadline > now_ms() ? self->deadline - now_ms() : 1;
+        self->deadline = 0;
+    } else if (!held && self->time_left) {
+        self->deadline = now_ms() + self->time_left;
+        self->time_left = 0;
+    }
+}
+
 static void obey(struct supervisor *self) {
+    const struct attendant *attendant = self->worker->attendant;
     struct message order;
     if (channel_receive(self->channel, &order) < 0) {
+        if (attendant)
+            attendant->lose_channel();
         fd_close(&self->channel);
         if (self->phase != REPORTED) {
             self->out_of_grace = true;
@@ -116,16 +130,22 @@ static void obey(struct supervisor *self) {
         kill(-self->command, order.header.value);
     else if (order.header.kind == MESSAGE_RESUME && self->phase == RUNNING)
         resume(self, order.header.value);
+    else if (order.header.kind == MESSAGE_HOLD && self->phase == RUNNING && !self->ending)
+        hold(self, order.header.value);
+    else if (order.header.kind == MESSAGE_ANSWER && attendant)
+        attendant->take_answer(self->worker, &order);
     channel_release(&order);
 }
 
 static void advance_phase(struct supervisor *self) {
     struct pump *pumps = self->streams.pumps;
     if (self->phase == CLEARING) {
-        if (!self->childless && !self->ending && !self->options.linger)
-            platform_signal_descendants(SIGKILL);
-        if (!self->childless && (self->ending || !self->options.linger))
+        bool must_clear = self->ending || !self->options.linger;
+        if (must_clear && (!self->childless || platform_has_orphans())) {
+            if (!self->ending)
+                platform_signal_descendants(SIGKILL);
             return;
+        }
         if (self->worker->scratch_name)
             remove_tree(self->worker->scratch_parent, self->worker->scratch_name);
         pump_finish(&pumps[0]);
@@ -152,9 +172,10 @@ static int wait_ms(const struct supervisor *self) {
 }
 
 _Noreturn static void supervise(struct supervisor *self) {
-    enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, COUNT };
+    enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, ATTENDANT, COUNT };
+    const struct attendant *attendant = self->worker->attendant;
     struct pump *pumps = self->streams.pumps;
-    while (self->channel >= 0 || !self->childless) {
+    while (self->channel >= 0 || !self->childless || self->phase == CLEARING) {
         struct pollfd events[COUNT] = {
             [CHILDREN] = {.fd = wakeup[0], .events = POLLIN},
             [CHANNEL] = {.fd = self->channel, .events = POLLIN},
@@ -162,9 +183,12 @@ _Noreturn static void supervise(struct supervisor *self) {
             [STDERR] = pump_interest(&pumps[1]),
             // With pcsh gone, background children would block on a full terminal.
             [TERMINAL] = {.fd = self->channel < 0 ? self->streams.master : -1, .events = POLLIN},
+            [ATTENDANT] = {.fd = attendant ? attendant->interest() : -1, .events = POLLIN},
         };
         if (poll(events, COUNT, wait_ms(self)) < 0)
             continue;
+        if (attendant && events[ATTENDANT].revents)
+            attendant->advance(events[ATTENDANT].revents);
         char dropped[PIPE_BUF];
         for (int i = 0; i < 2; i++)
             if (events[STDOUT + i].revents)

@@ -15,6 +15,8 @@ enum { TICK_MS = 150, CHUNK = 16 << 10, MAX_LAST_CHUNKS = 64 };
 
 // Of several commands at once, only one can have the keys.
 static struct terminal *holder;
+static struct terminal *attached;
+static bool paused;
 
 static bool in_foreground(int fd) {
     pid_t group = tcgetpgrp(fd);
@@ -32,8 +34,8 @@ bool terminal_prepare(struct terminal *self, const int streams[3], int channel) 
 }
 
 static void update_watches(struct terminal *self) {
-    watch_for(&self->master, UV_READABLE | (self->key_count ? UV_WRITABLE : 0));
-    watch_for(&self->keyboard, holder == self && !self->key_count ? UV_READABLE : 0);
+    watch_for(&self->master, paused ? 0 : UV_READABLE | (self->key_count ? UV_WRITABLE : 0));
+    watch_for(&self->keyboard, holder == self && !paused && !self->key_count ? UV_READABLE : 0);
 }
 
 static void copy_size(struct terminal *self) {
@@ -44,7 +46,8 @@ static void copy_size(struct terminal *self) {
 
 static bool take(struct terminal *self) {
     int fd = self->keyboard.fd;
-    if (holder || !self->keyboard.handle || !in_foreground(fd) || tcgetattr(fd, &self->saved) < 0)
+    if (holder || paused || !self->keyboard.handle || !in_foreground(fd) ||
+        tcgetattr(fd, &self->saved) < 0)
         return holder == self;
     struct termios raw = self->saved;
     struct termios inner = self->saved;
@@ -158,6 +161,8 @@ void terminal_attach(struct terminal *self, uv_loop_t *loop, int master) {
     fd_set_nonblocking(master);
     if (watch_open(&self->master, loop, master, on_master, self) < 0)
         return;
+    self->next = attached;
+    attached = self;
     int keyboard =
         self->is_stdin ? fcntl(0, F_DUPFD_CLOEXEC, 0) : open("/dev/tty", O_RDONLY | O_CLOEXEC);
     if (keyboard >= 0)
@@ -198,9 +203,28 @@ void terminal_close(struct terminal *self) {
         return;
     show_last_output(self);
     give_back(self);
+    struct terminal **link = &attached;
+    while (*link != self)
+        link = &(*link)->next;
+    *link = self->next;
     watch_close(&self->master);
     watch_close(&self->keyboard);
     watch_dispose_handle(self->resized);
     watch_dispose_handle(self->continued);
     watch_dispose_handle(self->ticker);
+}
+
+void terminal_pause_all(bool now_paused) {
+    paused = now_paused;
+    for (struct terminal *self = attached; self; self = self->next) {
+        // The question gets the terminal as the user had it, whatever happens to the command.
+        if (paused)
+            show_last_output(self);
+        self->wanted |= paused && holder == self;
+        if (paused)
+            give_back(self);
+        else if (self->wanted && take(self))
+            channel_tell(self->channel, MESSAGE_RESUME, true, 0);
+        update_watches(self);
+    }
 }

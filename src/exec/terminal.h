@@ -11,8 +11,9 @@
 #include <termios.h>
 
 struct terminal {
-    int channel; // to the supervisor; borrowed
-    int screen;  // where output goes; borrowed
+    struct terminal *next; // among those that are attached
+    int channel;           // to the supervisor; borrowed
+    int screen;            // where output goes; borrowed
     bool is_stdin, is_stdout;
     struct watch keyboard, master;
     uv_signal_t *resized, *continued;
@@ -37,3 +38,6 @@ void terminal_command_stopped(struct terminal *terminal, int signal);
 
 // Shows the last output, and gives the terminal back as it was. Harmless if never attached.
 void terminal_close(struct terminal *terminal);
+
+// While pcsh asks the user something, no command gets a key or draws on the screen.
+void terminal_pause_all(bool paused);

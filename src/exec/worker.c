@@ -59,9 +59,26 @@ static int run_step(struct worker *worker, char **words, int count) {
     return step->run(worker, words + 1) < 0 && !optional ? -1 : 0;
 }
 
-_Noreturn static void fail(struct worker *worker, int number) {
+// Nothing here is freed: steps keep their arguments for as long as the process lasts.
+// NOLINTBEGIN(clang-analyzer-unix.Malloc)
+int worker_run_steps(struct worker *worker, struct message *batch) {
+    char *cursor = batch->payload;
+    const char *end = cursor + batch->header.size;
+    batch->payload = NULL;
+    while (cursor < end) {
+        char **words = NULL;
+        int count = next_words(&cursor, end, &words);
+        worker->steps_run++;
+        if (run_step(worker, words, count) < 0)
+            return -1;
+    }
+    return 0;
+}
+// NOLINTEND(clang-analyzer-unix.Malloc)
+
+_Noreturn static void fail(struct worker *worker) {
     struct message report = {
-        .header = {MESSAGE_FAILED, number, errno, (uint32_t)strlen(worker->detail)},
+        .header = {MESSAGE_FAILED, worker->steps_run, errno, (uint32_t)strlen(worker->detail)},
         .payload = worker->detail,
     };
     channel_send(worker->channel, &report);
@@ -71,24 +88,14 @@ _Noreturn static void fail(struct worker *worker, int number) {
 _Noreturn void worker_serve(int channel) {
     struct worker worker = {.channel = channel, .streams = {-1, -1, -1}};
     struct message batch;
-    int number = 0;
     umask(0);
-    // Nothing here is freed: steps keep their arguments until exec.
-    // NOLINTBEGIN(clang-analyzer-unix.Malloc)
     while (channel_receive(channel, &batch) == 0 && batch.header.kind == MESSAGE_STEPS) {
         memcpy(worker.streams, batch.fds, sizeof(int) * (size_t)batch.fd_count);
         worker.foreground = batch.header.value;
-        const char *end = batch.payload + batch.header.size;
-        for (char *cursor = batch.payload; cursor < end;) {
-            char **words = NULL;
-            int count = next_words(&cursor, end, &words);
-            number++;
-            if (run_step(&worker, words, count) < 0)
-                fail(&worker, number);
-        }
+        if (worker_run_steps(&worker, &batch) < 0)
+            fail(&worker);
     }
     _exit(WORKER_FAILED);
-    // NOLINTEND(clang-analyzer-unix.Malloc)
 }
 
 // Lets go of all that the fork brought along from pcsh.

@@ -1,6 +1,8 @@
 // A worker is a process that reads steps from its channel and carries them out. It decides nothing.
 #pragma once
 
+#include "exec/steps.h"
+
 #include <sys/types.h>
 
 // Notes where the command line is in memory, so that workers can blank their copy of it.
@@ -14,3 +16,6 @@ int worker_connect(const char *folder, const char *name);
 
 // Turns this process, which has every signal blocked, into a worker.
 _Noreturn void worker_serve(int channel);
+
+// Runs the steps in a message, up to the first that fails, and takes over its payload.
+int worker_run_steps(struct worker *worker, struct message *batch);

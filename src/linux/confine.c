@@ -18,7 +18,15 @@
 #define LANDLOCK_ACCESS_FS_TRUNCATE (1ULL << 14)
 #endif
 
-enum { LANDLOCK_WITH_REFER = 2, LANDLOCK_WITH_TRUNCATE = 3 };
+#ifndef LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+#define LANDLOCK_ACCESS_FS_RESOLVE_UNIX (1ULL << 16)
+#endif
+
+enum { LANDLOCK_WITH_REFER = 2, LANDLOCK_WITH_TRUNCATE = 3, LANDLOCK_WITH_UNIX = 9 };
+
+long confine_landlock_version(void) {
+    return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+}
 
 int confine_set_capabilities(uint64_t mask, uint64_t inheritable) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -30,11 +38,26 @@ int confine_set_capabilities(uint64_t mask, uint64_t inheritable) {
     return (int)syscall(SYS_capset, &header, halves);
 }
 
+int confine_set_effective(uint64_t mask) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct halves[2] = {0};
+    if (syscall(SYS_capget, &header, halves) < 0)
+        return -1;
+    for (int i = 0; i < 2; i++)
+        halves[i].effective = halves[i].permitted & (uint32_t)(mask >> (32 * i));
+    return (int)syscall(SYS_capset, &header, halves);
+}
+
+uint64_t confine_capability_mask(char **numbers) {
+    uint64_t mask = 0;
+    for (; *numbers; numbers++)
+        mask |= UINT64_C(1) << (strtoul(*numbers, NULL, 10) % 64);
+    return mask;
+}
+
 // capabilities [NUMBER]...: keeps only these, and lets no program gain any privilege.
 static int step_capabilities(struct worker *worker, char **args) {
-    uint64_t kept = 0;
-    for (; *args; args++)
-        kept |= UINT64_C(1) << (strtoul(*args, NULL, 10) % 64);
+    uint64_t kept = confine_capability_mask(args);
     for (int capability = 0; capability < 64; capability++) {
         if (kept >> capability & 1 || prctl(PR_CAPBSET_DROP, capability) == 0)
             continue;
@@ -51,9 +74,10 @@ static int allow_beneath(int ruleset, int fd, uint64_t access) {
 }
 
 // landlock: puts the command in a domain of its own, so that it can't trace another run or look
-// into it through /proc. It also stops /proc/self/fd from reopening a host file for writing.
+// into it through /proc. It also stops /proc/self/fd from reopening a host file for writing,
+// and datagrams, which need no `connect`, from reaching a socket that was made outside the run.
 static int step_landlock(struct worker *worker, char **args) {
-    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    long version = confine_landlock_version();
     if (version < LANDLOCK_WITH_REFER) {
         errno = EOPNOTSUPP;
         return -1;
@@ -61,11 +85,12 @@ static int step_landlock(struct worker *worker, char **args) {
     uint64_t writing = LANDLOCK_ACCESS_FS_WRITE_FILE |
                        (version >= LANDLOCK_WITH_TRUNCATE ? LANDLOCK_ACCESS_FS_TRUNCATE : 0);
     // Moving a file between folders is refused in every domain that doesn't allow it by name.
-    struct landlock_ruleset_attr handled = {.handled_access_fs =
-                                                writing | LANDLOCK_ACCESS_FS_REFER};
+    uint64_t allowed = writing | LANDLOCK_ACCESS_FS_REFER;
+    struct landlock_ruleset_attr handled = {
+        allowed | (version >= LANDLOCK_WITH_UNIX ? LANDLOCK_ACCESS_FS_RESOLVE_UNIX : 0)};
     SCOPED_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     SCOPED_FD int root = open("/", O_PATH | O_CLOEXEC);
-    if (ruleset < 0 || root < 0 || allow_beneath(ruleset, root, handled.handled_access_fs) < 0)
+    if (ruleset < 0 || root < 0 || allow_beneath(ruleset, root, allowed) < 0)
         return -1;
     // This keeps /dev/stdout working. It fails for pipes, which need no rule.
     for (int stream = 0; stream < 3; stream++)
@@ -74,13 +99,17 @@ static int step_landlock(struct worker *worker, char **args) {
     return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
 
-// seccomp PROGRAM
-static int step_seccomp(struct worker *worker, char **args) {
+int confine_load_filter(const char *name, unsigned flags) {
     for (const struct seccomp_program *program = seccomp_programs; program->name; program++)
-        if (strcmp(program->name, args[0]) == 0)
-            return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program->code);
+        if (strcmp(program->name, name) == 0)
+            return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program->code);
     errno = EPROTO;
     return -1;
+}
+
+// seccomp PROGRAM
+static int step_seccomp(struct worker *worker, char **args) {
+    return confine_load_filter(args[0], 0);
 }
 
 const struct step confine_steps[] = {

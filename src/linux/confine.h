@@ -9,3 +9,14 @@ extern const struct step confine_steps[];
 
 // Sets the effective, permitted and inheritable capabilities from a mask.
 int confine_set_capabilities(uint64_t mask, uint64_t inheritable);
+
+// Switches on those of the permitted capabilities that are in the mask, and the others off.
+int confine_set_effective(uint64_t mask);
+
+// From NULL-ended numbers in decimal.
+uint64_t confine_capability_mask(char **numbers);
+
+// Loads the named filter, and returns what seccomp does.
+int confine_load_filter(const char *name, unsigned flags);
+
+long confine_landlock_version(void);

@@ -11,11 +11,23 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+enum { PLAIN_FOLDER = S_IFDIR | 0755 };
+
+static int host = -1;
 static int root = -1;
 static int last_bind = -1;
+
+int mounts_open_host(const char *path) {
+    if (host < 0)
+        host = resolve_exact(AT_FDCWD, "/");
+    return resolve_exact(host, path[1] ? path + 1 : ".");
+}
+
+static mode_t placeholder_for(const struct stat *info) {
+    return S_ISDIR(info->st_mode) ? PLACEHOLDER_FOLDER : PLACEHOLDER_FILE;
+}
 
 static unsigned attributes(char **words) {
     return MOUNT_ATTR_NOSUID | (steps_has_word(words, "ro") ? MOUNT_ATTR_RDONLY : 0) |
@@ -45,12 +57,13 @@ static int step_stage(struct worker *worker, char **args) {
                                                                                : chdir(args[0]);
 }
 
-// root SOURCE [mount]: names the tree that targets are in, and makes it a mount if asked.
+// root [SOURCE [mount]]: names the tree that targets are in, and makes it a mount if asked. With no
+// source, it is this process's own root.
 static int step_root(struct worker *worker, char **args) {
-    if (args[1] && mount(args[0], args[0], NULL, MS_BIND, NULL) < 0)
+    if (args[0] && args[1] && mount(args[0], args[0], NULL, MS_BIND, NULL) < 0)
         return -1;
     fd_close(&root);
-    root = resolve_exact(AT_FDCWD, args[0]);
+    root = args[0] ? mounts_open_host(args[0]) : resolve_exact(AT_FDCWD, "/");
     return root < 0 ? -1 : 0;
 }
 
@@ -58,11 +71,11 @@ static int step_root(struct worker *worker, char **args) {
 static int step_bind(struct worker *worker, char **args) {
     fd_close(&last_bind);
     struct stat info;
-    SCOPED_FD int source = resolve_exact(AT_FDCWD, args[0]);
+    SCOPED_FD int source = mounts_open_host(args[0]);
     if (source < 0 || fstat(source, &info) < 0)
         return -1;
     SCOPED_FD int tree = copy_tree(source, args + 2);
-    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], S_ISDIR(info.st_mode));
+    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], placeholder_for(&info));
     if (attach(tree, target) < 0)
         return -1;
     last_bind = fd_take(&tree);
@@ -105,10 +118,10 @@ static int step_hide(struct worker *worker, char **args) {
     if (target < 0 || fstat(target, &info) < 0)
         return errno == ENOENT ? 0 : -1;
     if (!args[1] || !args[2]) {
-        SCOPED_FD int fresh = new_filesystem("tmpfs", (char *[]){"mode=0555", NULL});
+        SCOPED_FD int fresh = new_filesystem("tmpfs", (char *[]){"mode=1555", NULL});
         return attach(fresh, target);
     }
-    SCOPED_FD int cover = resolve_exact(AT_FDCWD, S_ISDIR(info.st_mode) ? args[1] : args[2]);
+    SCOPED_FD int cover = mounts_open_host(S_ISDIR(info.st_mode) ? args[1] : args[2]);
     SCOPED_FD int tree = cover < 0 ? -1 : copy_tree(cover, (char *[]){"ro", NULL});
     return attach(tree, target);
 }
@@ -126,7 +139,7 @@ static int step_pin(struct worker *worker, char **args) {
 static int step_filesystem(struct worker *worker, char **args) {
     fd_close(&last_bind);
     SCOPED_FD int tree = new_filesystem(args[0], args + 2);
-    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], true);
+    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], PLAIN_FOLDER);
     if (attach(tree, target) < 0)
         return -1;
     last_bind = fd_take(&tree);
@@ -136,7 +149,7 @@ static int step_filesystem(struct worker *worker, char **args) {
 // link TEXT FOLDER NAME: makes a symbolic link in the target FOLDER, in place of an outdated one.
 static int step_link(struct worker *worker, char **args) {
     char text[PATH_MAX] = "";
-    SCOPED_FD int folder = resolve_or_create(root, args[1], true);
+    SCOPED_FD int folder = resolve_or_create(root, args[1], PLAIN_FOLDER);
     if (folder < 0)
         return -1;
     if (readlinkat(folder, args[2], text, sizeof text - 1) > 0 && strcmp(text, args[0]) != 0)
@@ -146,28 +159,63 @@ static int step_link(struct worker *worker, char **args) {
 
 // folder TARGET MODE: makes it if it is missing.
 static int step_folder(struct worker *worker, char **args) {
-    SCOPED_FD int folder = resolve_in_root(root, args[0]);
-    if (folder >= 0)
-        return 0;
-    folder = resolve_or_create(root, args[0], true);
-    return folder < 0 ? -1 : fchmodat(folder, ".", (mode_t)strtoul(args[1], NULL, 8), 0);
+    mode_t mode = S_IFDIR | (mode_t)strtoul(args[1], NULL, 8);
+    SCOPED_FD int folder = resolve_or_create(root, args[0], mode);
+    return folder < 0 ? -1 : 0;
 }
 
-// pivot [ro]: makes the tree this namespace's root, and lets go of the host's.
-static int step_pivot(struct worker *worker, char **args) {
+// The tree goes on top of the host's, where no path and no `..` leads any more. Unlike pivot_root
+// this waits for no unmount, and leaves the broker its way to the host's files.
+static int enter(int tree) {
+    SCOPED_FD int top = resolve_exact(AT_FDCWD, "/");
+    return attach(tree, top) < 0 || fchdir(tree) < 0 ? -1 : chroot(".");
+}
+
+// enter [ro]: makes the tree this namespace's root.
+static int step_enter(struct worker *worker, char **args) {
     struct mount_attr change = {.attr_set = attributes(args)};
-    if (mount_setattr(root, "", AT_EMPTY_PATH, &change, sizeof change) < 0 || fchdir(root) < 0 ||
-        syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0)
+    if (mount_setattr(root, "", AT_EMPTY_PATH, &change, sizeof change) < 0)
         return -1;
-    fd_close(&root);
-    fd_close(&last_bind);
-    return chdir("/");
+    return enter(root);
+}
+
+// graft PATH [SKELETON]: after `enter`, moves what is mounted at PATH in the tree to that path in
+// the sandbox, with all its covers at once. SKELETON is where a read-only root can be written.
+static int step_graft(struct worker *worker, char **args) {
+    struct stat info;
+    SCOPED_FD int tree = resolve_in_root(root, args[0]);
+    SCOPED_FD int sandbox = resolve_exact(AT_FDCWD, "/");
+    if (tree < 0 || sandbox < 0 || fstat(tree, &info) < 0)
+        return -1;
+    SCOPED_FD int target = resolve_or_create(sandbox, args[0], placeholder_for(&info));
+    if (target < 0 && errno == EROFS && args[1]) {
+        SCOPED_FD int skeleton = mounts_open_host(args[1]);
+        SCOPED_FD int made = resolve_or_create(skeleton, args[0], placeholder_for(&info));
+        target = made < 0 ? -1 : resolve_in_root(sandbox, args[0]);
+    }
+    return attach(tree, target);
+}
+
+int mounts_enter_empty_root(const char *proc) {
+    SCOPED_FD int source = resolve_exact(AT_FDCWD, "/proc");
+    SCOPED_FD int processes = source < 0 ? -1 : copy_tree(source, (char *[]){NULL});
+    SCOPED_FD int empty = new_filesystem("tmpfs", (char *[]){"mode=0755", NULL});
+    if (processes < 0 || empty < 0 || enter(empty) < 0)
+        return -1;
+    SCOPED_FD int target = resolve_or_create(empty, proc, PLAIN_FOLDER);
+    return attach(processes, target);
 }
 
 const struct step mount_steps[] = {
-    {"stage", 1, step_stage}, {"root", 1, step_root},
-    {"bind", 2, step_bind},   {"hide", 1, step_hide},
-    {"pin", 1, step_pin},     {"filesystem", 2, step_filesystem},
-    {"link", 3, step_link},   {"folder", 2, step_folder},
-    {"pivot", 0, step_pivot}, {0},
+    {"stage", 1, step_stage},
+    {"root", 0, step_root},
+    {"bind", 2, step_bind},
+    {"hide", 1, step_hide},
+    {"pin", 1, step_pin},
+    {"filesystem", 2, step_filesystem},
+    {"link", 3, step_link},
+    {"folder", 2, step_folder},
+    {"enter", 0, step_enter},
+    {"graft", 1, step_graft},
+    {0},
 };

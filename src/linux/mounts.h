@@ -7,3 +7,9 @@
 #include "exec/steps.h"
 
 extern const struct step mount_steps[];
+
+// Opens an absolute path without links in the host's tree, also after `enter`.
+int mounts_open_host(const char *path);
+
+// Moves this process, which has a mount namespace of its own, to a root that holds only `proc`.
+int mounts_enter_empty_root(const char *proc);

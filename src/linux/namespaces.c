@@ -67,10 +67,16 @@ static int step_cpus(struct worker *worker, char **args) {
     return sched_setaffinity(0, sizeof set, &set);
 }
 
+// affinity [CPU]...
+static int step_affinity(struct worker *worker, char **args) {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    for (; *args; args++)
+        CPU_SET(strtoul(*args, NULL, 10), &set);
+    return sched_setaffinity(0, sizeof set, &set);
+}
+
 const struct step namespace_steps[] = {
-    {"unshare", 1, step_unshare},
-    {"loopback", 0, step_loopback},
-    {"hostname", 1, step_hostname},
-    {"cpus", 2, step_cpus},
-    {0},
+    {"affinity", 0, step_affinity}, {"unshare", 1, step_unshare}, {"loopback", 0, step_loopback},
+    {"hostname", 1, step_hostname}, {"cpus", 2, step_cpus},       {0},
 };

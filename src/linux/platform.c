@@ -1,5 +1,9 @@
 #include "exec/platform.h"
 
+#include "broker/broker.h"
+#include "broker/guard.h"
+#include "broker/unix_sockets.h"
+#include "image/unpack.h"
 #include "linux/confine.h"
 #include "linux/keeper.h"
 #include "linux/mounts.h"
@@ -18,7 +22,8 @@
 enum { WIDE_PIPE = 1 << 20 };
 
 static const struct step *const step_tables[] = {
-    mount_steps, overlay_steps, namespace_steps, confine_steps, keeper_steps, NULL,
+    mount_steps, overlay_steps,     namespace_steps, confine_steps, keeper_steps, zone_steps,
+    guard_steps, unix_socket_steps, broker_steps,    unpack_steps,  NULL,
 };
 
 const struct step *platform_step(const char *name) {
@@ -46,6 +51,10 @@ int platform_become_supervisor(void) {
 
 void platform_signal_descendants(int signal) {
     process_tree_signal(signal, NULL);
+}
+
+bool platform_has_orphans(void) {
+    return false;
 }
 
 ssize_t platform_move_pipe(int from, int to, size_t size) {

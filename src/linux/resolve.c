@@ -4,9 +4,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/openat2.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -15,8 +14,8 @@
 // The kernel gives up on `..` whenever anything on the host is renamed or mounted meanwhile.
 enum { MAX_TRIES = 64 };
 
-static int open_path(int base, const char *path, unsigned resolve) {
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = resolve};
+static int open_path(int base, const char *path, unsigned flags, unsigned resolve) {
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC | flags, .resolve = resolve};
     int fd;
     int tries = 0;
     do
@@ -26,37 +25,44 @@ static int open_path(int base, const char *path, unsigned resolve) {
 }
 
 int resolve_exact(int base, const char *path) {
-    return open_path(base, path, RESOLVE_NO_SYMLINKS);
+    return open_path(base, path, 0, RESOLVE_NO_SYMLINKS);
+}
+
+int resolve_unfollowed(int base, const char *path) {
+    return open_path(base, path, O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 }
 
 int resolve_in_root(int root, const char *path) {
-    return open_path(root, path, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+    return open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 }
 
-int resolve_or_create(int root, const char *path, bool folder) {
+static int create(int folder, const char *name, mode_t mode) {
+    return S_ISDIR(mode) ? mkdirat(folder, name, mode & ALLPERMS) : mknodat(folder, name, mode, 0);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
+int resolve_or_create(int root, const char *path, mode_t mode) {
     int found = resolve_in_root(root, path);
     if (found >= 0 || errno != ENOENT)
         return found;
 
-    char prefix[PATH_MAX];
-    SCOPED_FD int current = resolve_in_root(root, "/");
-    for (const char *end = path; current >= 0 && *end;) {
-        const char *name = end + strspn(end, "/");
-        end = strchrnul(name, '/');
-        snprintf(prefix, sizeof prefix, "%.*s", (int)(end - path), path);
-        int next = resolve_in_root(root, prefix);
-        if (next < 0 && errno == ENOENT) {
-            const char *last = prefix + (name - path);
-            char text;
-            if (readlinkat(current, last, &text, 1) > 0)
-                unlinkat(current, last, 0);
-            int made = *end || folder ? mkdirat(current, last, 0755)
-                                      : mknodat(current, last, S_IFREG | 0644, 0);
-            if (made == 0 || errno == EEXIST)
-                next = resolve_in_root(root, prefix);
-        }
-        fd_close(&current);
-        current = next;
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    char *above = slash && slash != path ? strndup(path, (size_t)(slash - path)) : strdup("/");
+    SCOPED_FD int folder = above ? resolve_or_create(root, above, S_IFDIR | 0755) : -1;
+    free(above);
+    if (folder < 0)
+        return -1;
+    char text;
+    int made = create(folder, name, mode);
+    if (made < 0 && errno == EEXIST && readlinkat(folder, name, &text, 1) > 0) {
+        unlinkat(folder, name, 0);
+        made = create(folder, name, mode);
     }
-    return fd_take(&current);
+    return made == 0 || errno == EEXIST ? resolve_unfollowed(folder, name) : -1;
+}
+
+bool resolve_is_placeholder(const struct stat *info) {
+    bool marked = (info->st_mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
+    return marked && (S_ISDIR(info->st_mode) || info->st_size == 0);
 }

@@ -42,10 +42,10 @@ M.RUN = {
   { name = "no-ask", help = "refuse what the policy would ask about" },
   { name = "allow-read", value = "PATH", repeatable = true, help = "show a file or folder, read-only" },
   { name = "allow-write", value = "PATH", repeatable = true, help = "share a file or folder, writable" },
-  { name = "allow-socket", value = "PATH", repeatable = true, help = "open a host socket (not yet supported)" },
-  { name = "ssh-agent", help = "open the SSH agent (not yet supported)" },
-  { name = "allow-net", value = "DOMAIN[:PORT]", repeatable = true, help = "reach a host (not yet supported)" },
-  { name = "publish", value = "[HOSTPORT:]PORT", repeatable = true, help = "show a port on the host (not yet supported)" },
+  { name = "allow-socket", value = "PATH", repeatable = true, help = "open one of the host's Unix sockets" },
+  { name = "ssh-agent", help = "open the SSH agent and known_hosts, never the keys" },
+  { name = "allow-net", value = "DOMAIN[:PORT]", repeatable = true, help = "reach a host" },
+  { name = "publish", value = "[HOSTPORT:]PORT", repeatable = true, help = "show a port on the host" },
 }
 -- stylua: ignore end
 

@@ -25,7 +25,7 @@ local TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND, SIGNALLED, KILLED = 124, 126, 127, 1
 ---@field stdout_bytes integer the true size, also when it was cut
 ---@field stderr_bytes integer
 ---@field truncated boolean
----@field blocked table[]
+---@field blocked pcsh.Blocked[]
 ---@field problem? string what pcsh has to say about how the command ended
 ---@field target? string where it ran
 
@@ -59,8 +59,9 @@ end
 ---@param worker pcsh.Worker
 ---@param steps pcsh.Step[]
 ---@param io pcsh.Io
+---@param on_question? fun(number: integer, ...: string) for a command that has a broker
 ---@return pcsh.WorkerOutcome
-function M.run(worker, steps, io)
+function M.run(worker, steps, io, on_question)
   if io.on_start then
     io.on_start(function()
       worker:cancel()
@@ -74,6 +75,7 @@ function M.run(worker, steps, io)
     input = io.stdin,
     limit = io.max_output or CAPTURE_LIMIT,
     on_output = io.on_output,
+    on_question = on_question,
   })
 end
 
@@ -91,7 +93,10 @@ end
 local function ending(outcome, timeout_ms)
   if outcome.step then
     local program = require("pcsh.text").quote(outcome.step[2])
-    if outcome.errno == "ENOENT" or outcome.errno == "ENOTDIR" then
+    if outcome.detail == "interpreter" then
+      local causes = "the interpreter that it names is missing, or its #! line has a Windows ending"
+      return NOT_EXECUTABLE, ("%s cannot be run: %s"):format(program, causes)
+    elseif outcome.errno == "ENOENT" or outcome.errno == "ENOTDIR" then
       return NOT_FOUND, program .. ": command not found"
     end
     return NOT_EXECUTABLE, ("%s cannot be run: %s"):format(program, outcome.reason)

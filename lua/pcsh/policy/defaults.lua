@@ -10,15 +10,40 @@ return {
     "/var/lib/ghc", "/var/cache/fontconfig",
   },
 
-  allow_read = { "~/.config", "~/.local", "~/.gitconfig", "~/.gitignore", "~/.gitignore_global" },
+  ---pi-sandbox's defaults. A list in a sandbox.json stands in for the one here.
+  shared_with_pi = {
+    allow_read = { ".", "~/.config", "~/.local", "Library" },
+    allow_write = { "." },
+    deny_read = { "/Users", "/home" },
+    deny_write = {
+      ".env", ".env.*", "*.pem", "*.key",
+      "!.env.example", "!.env.sample", "!.env.template", "!.env.dist", "!.env.*.example",
+    },
+    allowed_domains = {
+      "npmjs.org", "*.npmjs.org", "registry.yarnpkg.com", "pypi.org", "*.pypi.org",
+      "files.pythonhosted.org", "github.com", "*.github.com", "raw.githubusercontent.com",
+    },
+  },
+
+  ---Each is shown unless a secret lies in the way.
+  git_config = { "~/.gitconfig", "~/.config/git", "~/.gitignore", "~/.gitignore_global" },
+
+  ---Files that make the host run code, other than git's.
+  ask_write = {
+    ".pi/**", "./.mcp.json", ".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json",
+    ".vscode/mcp.json", ".idea/**", ".zed/**", ".cursor/*.json", ".claude/*.json", ".claude/hooks/**",
+    ".claude/commands/**", ".claude/agents/**", ".husky/**",
+  },
+
+  allowed_registries = { "docker.io", "ghcr.io", "quay.io" },
 
   ---Folders that tools write to as a matter of course. Where the host's is readable, the sandbox's
   ---own is laid over it.
   layered = { ".config", ".local", ".cache" },
 
-  homes = { "/Users", "/home", "~" },
-
-  credentials = {
+  ---Home, and the credential stores in it.
+  private = {
+    "~",
     "~/.ssh", "~/.gnupg", "~/.aws", "~/.azure", "~/.kube", "~/.docker", "~/.netrc", "~/.npmrc",
     "~/.pypirc", "~/.pgpass", "~/.git-credentials", "~/.vault-token", "~/.password-store",
     "~/.mozilla", "~/.pki", "~/.cargo/credentials", "~/.cargo/credentials.toml",

@@ -1,4 +1,4 @@
--- Finds the repository of a linked worktree or a submodule, which lies outside the project.
+-- Finds the parts of a project's git repository that are not in the usual place.
 
 local uv = require("luv")
 local files = require("pcsh.files")
@@ -35,6 +35,18 @@ function M.outside_repository(root)
   end
   local work_tree = follow(git_dir, "config", '\n%s*worktree%s*=%s*"?([^"\r\n]+)')
   return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
+end
+
+---The folder that `core.hooksPath` names.
+---@param root string
+---@param repository? string
+---@return string?
+function M.hooks_folder(root, repository)
+  local file = (repository or root .. "/.git") .. "/config"
+  local config = host.file_kind(file) == "file" and files.read(file, MAX_BYTES) or ""
+  local value = config:match('%f[%w][Hh]ooks[Pp]ath[ \t]*=[ \t]*"?([^"\r\n]*[^"%s])')
+  local folder = value and require("pcsh.policy").expand(value, root)
+  return folder and not path.within(root, folder) and folder or nil
 end
 
 return M

@@ -1,71 +1,161 @@
--- The rules in force for one run.
+-- The rules in force for one run: the layers, each laid over those before it.
 
 local defaults = require("pcsh.policy.defaults")
-local failure = require("pcsh.failure")
+local host = require("pcsh.host")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 
 local M = {}
 
----@class pcsh.Policy
----@field allow_read string[] absolute paths that the user named
----@field allow_write string[]
----@field show_home boolean whether the built-in rules show anything of home but the project
----@field env string[] names of variables that come from the host, beyond the built-in ones
----@field require_limits? boolean
+---@class pcsh.Origin
+---@field source string
+---@field rank integer of two rules for one path, the higher wins
+---@field literal? boolean whether its paths are exact: no wildcards, and no links
 
+---@class pcsh.NetworkRules
+---@field allowed_domains string[]
+---@field denied_domains string[]
+---@field publish (string|integer)[]
+---@field hosts table<string, string>
+---@field parent_proxy? table as in sandbox.json
+
+---Lists hold their rules as they were written.
+---@class pcsh.Policy
+---@field project? pcsh.Project
+---@field machine? pcsh.Machine
+---@field on_host boolean whether the image is `host`
+---@field allow_read string[]
+---@field allow_write string[]
+---@field deny_read string[]
+---@field deny_write string[]
+---@field ask_write string[]
+---@field quiet? string[] absent for the built-in list
+---@field allow_sockets string[]
+---@field allow_all_sockets? boolean
+---@field ssh_agent? boolean
+---@field network pcsh.NetworkRules
+---@field env string[] names of variables that come from the host
+---@field allowed_registries string[]
+---@field require_limits? boolean
+---@field weaker_isolation? boolean
+---@field conveniences boolean whether git's config and the toolchains on PATH are shown
+---@field show_home boolean whether the built-in rules show anything of home but the project
+---@field origins table<string, table<any, pcsh.Origin>> by list and rule; none for a built-in rule
+---@field written pcsh.WrittenRule[]
+---@field rank integer of the last layer
+---@field pi { enabled?: boolean, sandbox_user_shell?: boolean, prompt_timeout_seconds?: number }
+---@field warnings string[]
+---@field view? pcsh.View made on first use
+---@field patterns? pcsh.Patterns made on first use
+
+---@param ... string[]
+---@return string[]
+local function joined(...)
+  local all = {}
+  for _, list in ipairs({ ... }) do
+    table.move(list, 1, #list, #all + 1, all)
+  end
+  return all
+end
+
+---@param project? pcsh.Project
+---@param displaced? table<string, true> the lists that a sandbox.json has
 ---@return pcsh.Policy
-function M.builtin()
-  return { allow_read = {}, allow_write = {}, show_home = true, env = {} }
+function M.builtin(project, displaced)
+  local function base(name)
+    return displaced and displaced[name] and {} or defaults.shared_with_pi[name]
+  end
+  return {
+    project = project,
+    on_host = true,
+    allow_read = base("allow_read"),
+    allow_write = base("allow_write"),
+    deny_read = joined(base("deny_read"), defaults.private),
+    deny_write = base("deny_write"),
+    ask_write = defaults.ask_write,
+    allow_sockets = {},
+    network = {
+      allowed_domains = base("allowed_domains"),
+      denied_domains = {},
+      publish = {},
+      hosts = {},
+    },
+    env = defaults.env,
+    allowed_registries = defaults.allowed_registries,
+    conveniences = true,
+    show_home = true,
+    origins = {},
+    written = {},
+    rank = 0,
+    pi = {},
+    warnings = {},
+  }
 end
 
 ---@param rule string
----@param base string
----@return string
+---@param base? string what a relative rule starts from
+---@return string? path none for a relative rule without a base
 function M.expand(rule, base)
   if rule == "~" or rule:sub(1, 2) == "~/" then
-    return path.absolute(places.home() .. rule:sub(2), "/")
+    rule = places.home() .. rule:sub(2)
+  elseif rule:sub(1, 1) ~= "/" then
+    return base and (rule == "." and base or path.absolute(rule, base))
   end
-  return path.absolute(rule, base)
+  return rule:find("/%.?%.?%f[/%z]") and path.absolute(rule, "/") or rule
 end
 
----@param request pcsh.Request
+---@return string
+function M.pi_file()
+  local folder = os.getenv("PI_CODING_AGENT_DIR")
+  return (folder and M.expand(folder) or places.home() .. "/.pi/agent") .. "/sandbox.json"
+end
+
+---@param machine? pcsh.Machine
+---@return string? always
+---@return string? session
+function M.grant_files(machine)
+  return places.data() .. "/grants.json", machine and machine.folder .. "/grants.json"
+end
+
+---Most runs have nothing but the built-in rules, and then no more code is loaded.
+---@param request table
+---@param config pcsh.Layers
+---@param machine? pcsh.Machine
+---@param definition? pcsh.Definition
+local function has_layers(request, config, machine, definition)
+  local always, session = M.grant_files(machine)
+  return config.user[1]
+    or config.project[1]
+    or config.project_json
+    or definition and definition.layers and definition.layers[1]
+    or machine and machine.record and machine.record.home_mount
+    or next(request.filesystem or {})
+    or next(request.network or {})
+    or host.file_kind(M.pi_file())
+    or host.file_kind(always)
+    or session and host.file_kind(session)
+end
+
+---@param request pcsh.Request|{}
 ---@param project? pcsh.Project
 ---@param machine? pcsh.Machine
----@param _definition? pcsh.Definition
+---@param definition? pcsh.Definition
 ---@return pcsh.Policy?
 ---@return pcsh.Failure?
-function M.for_run(request, project, machine, _definition)
-  local policy = M.builtin()
-  M.add_home_mount(policy, machine and machine.record and machine.record.home_mount)
-  local network_rule = next(request.network or {})
-  if network_rule then
-    local message = "the network rule %q can't be enforced yet: a sandbox has only its own loopback"
-    return failure("unsupported", message, network_rule)
+function M.for_run(request, project, machine, definition)
+  local config, refusal = require("pcsh.config").layers(project)
+  local policy
+  if config and has_layers(request, config, machine, definition) then
+    policy, refusal =
+      require("pcsh.policy.layers").stack(request, config, project, machine, definition)
+  elseif config then
+    policy = M.builtin(project)
   end
-  local base = project and project.current or require("luv").cwd() or "/"
-  for kind, rules in pairs(request.filesystem or {}) do
-    if kind ~= "allow_read" and kind ~= "allow_write" then
-      return failure("unsupported", "the file rule %q can't be enforced yet", kind)
-    end
-    for _, rule in ipairs(rules) do
-      local target = M.expand(rule, base)
-      if rule == "" or not require("pcsh.host").file_kind(target) then
-        return failure("bad_request", "cannot allow %q: there is no such file or folder", rule)
-      end
-      table.insert(policy[kind], target)
-    end
+  if policy then
+    local record = machine and machine.record or definition or request
+    policy.machine, policy.on_host = machine, (record.image or "host") == "host"
   end
-  return policy
-end
-
----@param policy pcsh.Policy
----@param mode? "ro"|"rw"|"none"
-function M.add_home_mount(policy, mode)
-  policy.show_home = mode ~= "none"
-  if mode == "ro" or mode == "rw" then
-    table.insert(mode == "ro" and policy.allow_read or policy.allow_write, (places.home()))
-  end
+  return policy, refusal
 end
 
 ---The host's variables that a sandbox may have.
@@ -73,18 +163,16 @@ end
 ---@param on_host boolean whether the image is `host`
 ---@return table<string, string>
 function M.environment(policy, on_host)
-  local env = {}
-  for _, names in ipairs({ defaults.env, policy.env, on_host and defaults.host_env or nil }) do
+  local env, present = {}, require("luv").os_environ()
+  for _, names in ipairs({ policy.env, on_host and defaults.host_env or nil }) do
     for _, name in ipairs(names) do
-      if name:sub(-1) == "*" then
+      if name:byte(-1) == 42 then
         local prefix = name:sub(1, -2)
-        for candidate, value in pairs(require("luv").os_environ()) do
-          if candidate:sub(1, #prefix) == prefix then
-            env[candidate] = value
-          end
+        for candidate, value in pairs(present) do
+          env[candidate] = candidate:sub(1, #prefix) == prefix and value or env[candidate]
         end
       else
-        env[name] = os.getenv(name)
+        env[name] = present[name]
       end
     end
   end

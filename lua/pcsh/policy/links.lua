@@ -53,4 +53,23 @@ function M.resolve(start, writable)
   return walk(start, writable)
 end
 
+---Where a path leads, through any links, also if its end doesn't exist yet.
+---@param start string an absolute path
+---@param depth? integer
+---@return string
+function M.follow(start, depth)
+  local real = uv.fs_realpath(start)
+  if real or start == "/" then
+    return real or start
+  end
+  local folder, name = path.split(start)
+  folder = M.follow(folder, depth)
+  local named = path.absolute(name, folder)
+  local text = (depth or 0) < MAX_LINKS and uv.fs_readlink(named)
+  if not text then
+    return named
+  end
+  return M.follow(text:sub(1, 1) == "/" and text or path.join(folder, text), (depth or 0) + 1)
+end
+
 return M

@@ -66,7 +66,7 @@ function M.start(site, limits, options, context)
     local _ <close> = booted
     return nil, refusal
   end
-  worker:send({ { "unshare", "cgroup" }, options.first })
+  worker:send({ { "unshare", "cgroup" }, options.first or site.scratch_step })
   worker:send(layout.base(site))
   return booted
 end

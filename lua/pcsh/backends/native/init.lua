@@ -5,7 +5,13 @@ local layout = require("pcsh.backends.native.layout")
 local sites = require("pcsh.backends.native.site")
 local workers = require("pcsh.exec.worker")
 
-local M = {}
+local M = { enforces = "all" }
+
+M.images = setmetatable({}, {
+  __index = function(_, name)
+    return require("pcsh.image.backend")[name]
+  end,
+})
 
 local SOCKET = "keeper.sock"
 
@@ -18,6 +24,12 @@ local function memory_kills(cgroup)
   return cgroup and require("pcsh.backends.native.cgroup").memory_kills(cgroup) or 0
 end
 
+---@param plan pcsh.Plan
+---@param outcome pcsh.WorkerOutcome
+local function lacks_listener(plan, outcome)
+  return not plan.unbrokered and outcome.step[1] == "trap" and outcome.errno == "EBUSY"
+end
+
 ---Mounts the run's view in a worker that has a base, and runs the command there.
 ---@param worker pcsh.Worker
 ---@param site pcsh.Site
@@ -27,18 +39,23 @@ end
 ---@return pcsh.RunResult?
 ---@return pcsh.Failure?
 local function run_in(worker, site, cgroup, plan, context)
-  local view, refusal = require("pcsh.policy.view").build(plan)
-  if not view then
+  local sandbox <close>, refusal =
+    require("pcsh.backends.native.sandbox").set_up(worker, site, plan, context)
+  if not sandbox then
     return nil, refusal
   end
-  worker:send(require("pcsh.backends.native.mounts").steps(site, view))
   local steps, kills_before = {}, memory_kills(cgroup)
   require("pcsh.backends.native.launch").add(steps, plan, site)
-  local outcome = command.run(worker, steps, context.io or {})
-  if command.never_started(outcome) then
+  local outcome = command.run(worker, steps, context.io or {}, function(...)
+    require("pcsh.backends.native.answers").give(sandbox, ...)
+  end)
+  if command.never_started(outcome) and lacks_listener(plan, outcome) then
+    return require("pcsh.backends.native.unbrokered").refuse()
+  elseif command.never_started(outcome) then
     return require("pcsh.backends.native.diagnose").failed_step(outcome)
   end
   local result = command.result(outcome, plan.timeout_ms)
+  result.blocked = sandbox.blocked
   if not result.ok and not result.timed_out and memory_kills(cgroup) > kills_before then
     local limit = require("pcsh.units").format_size(plan.limits.memory)
     result.out_of_memory = true
@@ -52,11 +69,10 @@ end
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
 local function run_ephemeral(plan, context)
-  local image <close>, refusal = sites.open_image(plan.image, context)
-  if refusal then
+  local site <close>, refusal = sites.ephemeral(plan.image, context, plan.timeout_ms)
+  if not site then
     return nil, refusal
   end
-  local site = sites.ephemeral(image)
   local options = { require_limits = plan.policy.require_limits }
   local booted <close>, unbooted =
     require("pcsh.backends.native.boot").start(site, plan.limits, options, context)
@@ -81,7 +97,7 @@ local function start_and_connect(machine, context, require_limits)
     return worker
   end
   local site, ok, problem
-  site, refusal = sites.of_machine(machine)
+  site, refusal = sites.of_machine(machine, true)
   if site then
     -- A keeper that doesn't answer is dying, or has lost its socket.
     ok, refusal = keeper().stop(machine)
@@ -130,10 +146,20 @@ end
 ---@return pcsh.RunResult?
 ---@return pcsh.Failure?
 function M.run(plan, context)
-  if plan.machine then
-    return run_in_machine(plan.machine, plan, context)
+  if plan.policy.warnings[1] then
+    require("pcsh.policy.warnings").give_once(plan.policy.warnings, context.note)
   end
-  return run_ephemeral(plan, context)
+  local result, refusal
+  if plan.machine then
+    result, refusal = run_in_machine(plan.machine, plan, context)
+  else
+    result, refusal = run_ephemeral(plan, context)
+  end
+  if refusal and refusal.code == "no_listener" and plan.policy.weaker_isolation then
+    plan.unbrokered = true
+    return M.run(plan, context)
+  end
+  return result, refusal
 end
 
 ---@param record pcsh.Record

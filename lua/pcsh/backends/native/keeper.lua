@@ -67,6 +67,7 @@ function M.stop(machine)
     local message = "machine %q did not stop; if it was started in another container, stop it there"
     return failure("host_error", message, machine.key)
   end
+  require("pcsh.policy.grants").end_session(machine)
   local cgroup = M.cgroup(machine)
   if cgroup then
     require("pcsh.backends.native.cgroup").release(cgroup)
@@ -97,10 +98,15 @@ function M.start(machine, site, socket, require_limits, context)
       return nil, refusal
     end
   end
+  -- A layer can only be laid now, over a folder that exists.
+  require("pcsh.files").make_folder(require("pcsh.places").home() .. "/.config")
   local steps = {}
   for _, name in ipairs(defaults.layered) do
     layout.add_layer(steps, site, name)
   end
+  -- The keeper finds the machine's processes by their numbers inside.
+  steps[#steps + 1] = { "root" }
+  steps[#steps + 1] = { "bind", layout.ROOT .. "/proc", "/proc" }
   steps[#steps + 1] = { "keep", machine.folder, socket }
   local outcome = booted.worker:run(steps)
   if outcome.status ~= 0 then

@@ -15,12 +15,12 @@ local NET_BIND_SERVICE, NET_RAW, SYS_CHROOT, AUDIT_WRITE = 10, 13, 18, 29
 
 -- stylua: ignore
 local CAPABILITIES = {
-  user = { "capabilities" },
+  user = {},
   -- Without these, root could not unpack an archive, or work in another user's checkout.
-  root = { "capabilities", CHOWN, DAC_OVERRIDE, FOWNER },
+  root = { CHOWN, DAC_OVERRIDE, FOWNER },
   image = {
-    "capabilities", CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID, SETPCAP,
-    NET_BIND_SERVICE, NET_RAW, SYS_CHROOT, AUDIT_WRITE,
+    CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID, SETPCAP, NET_BIND_SERVICE, NET_RAW,
+    SYS_CHROOT, AUDIT_WRITE,
   },
 }
 
@@ -52,21 +52,48 @@ end
 ---@param steps pcsh.Step[]
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
-function M.add(steps, plan, site)
-  local is_root = uv.getuid() == 0
+local function add_settings(steps, plan, site)
   local umask, priority, rlimits = host.process_settings()
-  local env = environment(plan, site)
-  steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
   if site.lasting then
     -- This process comes from the keeper, and has the settings of whoever started the machine.
-    steps[#steps + 1] = table.move(rlimits, 1, #rlimits, 2, { "rlimits" })
+    steps[#steps + 1] = { "rlimits", table.unpack(rlimits) }
     steps[#steps + 1] = { "?nice", priority }
+    steps[#steps + 1] = not plan.limits.cpus and { "?affinity", table.unpack(host.allowed_cpus()) }
+      or nil
   end
   steps[#steps + 1] = { "umask", ("%o"):format(umask) }
-  steps[#steps + 1] = CAPABILITIES[site.image and "image" or is_root and "root" or "user"]
-  steps[#steps + 1] = { "chdir", workdir(plan, site) }
+end
+
+---@param steps pcsh.Step[]
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+---@param is_root boolean
+local function add_filters(steps, plan, site, is_root)
+  if is_root then
+    steps[#steps + 1] = { "seccomp", "no_setuid_files" }
+    steps[#steps + 1] = plan.unbrokered and { "seccomp", "no_setuid_modes" } or nil
+  elseif site.image and site.image.ids.kind == "single" then
+    steps[#steps + 1] = { "seccomp", "one_owner" }
+  end
+  steps[#steps + 1] = plan.unbrokered and { "seccomp", "unbrokered" }
+    or { "trap", plan.no_ask and "not_asking" or "asking" }
+end
+
+---@param steps pcsh.Step[]
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+function M.add(steps, plan, site)
+  local is_root = uv.getuid() == 0
+  local user = is_root and "root" or "user"
+  local capabilities, env = CAPABILITIES[site.image and "image" or user], environment(plan, site)
+  steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
+  steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
+  add_settings(steps, plan, site)
+  steps[#steps + 1] = { "capabilities", table.unpack(capabilities) }
   steps[#steps + 1] = { "landlock" }
-  steps[#steps + 1] = { "seccomp", is_root and "no_setuid" or "standard" }
+  add_filters(steps, plan, site, is_root)
+  steps[#steps + 1] = { "close" }
+  steps[#steps + 1] = { "chdir", workdir(plan, site) }
   steps[#steps + 1] = command.env_step(env)
   if plan.shell then
     steps[#steps + 1] = env.SHELL and { "?exec", env.SHELL }

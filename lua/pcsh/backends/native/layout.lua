@@ -12,6 +12,8 @@ M.STAGE = "/dev/pts"
 M.ROOT = M.STAGE .. "/root"
 M.EMPTY_FOLDER, M.EMPTY_FILE = M.STAGE .. "/empty", M.STAGE .. "/nothing"
 M.HOSTS = M.STAGE .. "/hosts"
+---Where a grant is put together, and where the broker notes the sandbox's sockets.
+M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 
 local DEVICES = { "null", "zero", "full", "random", "urandom", "tty" }
 local DEVICE_LINKS = {
@@ -30,6 +32,8 @@ local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags"
 ---@field own string the folder of the sandbox's own files
 ---@field image? pcsh.Image absent on `host`
 ---@field upper? string the folder of an image's changes
+---@field scratch? pcsh.Scratch holds an ephemeral run's changes to its image
+---@field scratch_step? pcsh.Step has that removed even if pcsh is killed
 ---@field lasting boolean whether it is a machine
 
 ---@param steps pcsh.Step[]
@@ -83,17 +87,20 @@ local function add_image_root(steps, site, layers)
   steps[#steps + 1] = { "overlay", options, M.ROOT, upper, work, table.unpack(layers) }
   steps[#steps + 1] = { "root", M.ROOT }
   steps[#steps + 1] = { "folder", "/tmp", "1777" }
+  steps[#steps + 1] = site.image.workdir and { "?folder", site.image.workdir, "755" }
 end
 
 ---@param site pcsh.Site
 ---@return pcsh.Step[]
 function M.base(site)
-  local hosts = "127.0.0.1 localhost %s\n::1 localhost ip6-localhost ip6-loopback\n"
+  local hosts = "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost ip6-localhost ip6-loopback\n"
   local steps = {
     { "hostname", site.name },
     { "stage", M.STAGE },
-    { "mkdir", "755", "root", "empty" },
-    { "write", M.EMPTY_FILE, "0", "" },
+    { "mkdir", "755", "root", "graft", "sockets" },
+    -- The sticky bit tells the broker that these stand in for something hidden.
+    { "mkdir", "1755", "empty" },
+    { "write", M.EMPTY_FILE, "1000", "" },
     { "write", M.HOSTS, "644", hosts:format(site.name) },
   }
   if site.image then

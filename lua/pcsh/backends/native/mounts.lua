@@ -1,22 +1,10 @@
--- From a view to the steps that mount it, for one run.
+-- From a view to the steps that mount it.
 
 local layout = require("pcsh.backends.native.layout")
 local path = require("pcsh.path")
+local views = require("pcsh.policy.view")
 
 local M = {}
-
----Keeps the folders above a covered path from being renamed, which would leave the path bare in
----the next run.
----@param steps pcsh.Step[]
----@param relative string
----@param pinned table<string, true>
-local function pin_parents(steps, relative, pinned)
-  for slash in relative:gmatch("()/") do
-    local parent = relative:sub(1, slash - 1)
-    steps[#steps + 1] = not pinned[parent] and { "pin", parent } or nil
-    pinned[parent] = true
-  end
-end
 
 ---@param view pcsh.View
 ---@param folder string
@@ -32,29 +20,10 @@ local function holds_targets(view, folder)
 end
 
 ---@param steps pcsh.Step[]
----@param view pcsh.View
+---@param sandbox pcsh.Sandbox
 ---@param share pcsh.Share
-local function add_covers(steps, view, share)
-  local pinned = {}
-  for _, target in ipairs(share.protected) do
-    local relative = path.relative(target, share.path)
-    pin_parents(steps, relative, pinned)
-    steps[#steps + 1] = { "pin", relative, "ro" }
-  end
-  for _, target in ipairs(share.hidden) do
-    local relative = path.relative(target, share.path)
-    if share.mode == "rw" and not path.within_any(target, share.protected) then
-      pin_parents(steps, relative, pinned)
-    end
-    steps[#steps + 1] = holds_targets(view, target) and { "hide", relative }
-      or { "hide", relative, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
-  end
-end
-
----@param steps pcsh.Step[]
----@param site pcsh.Site
----@param share pcsh.Share
-local function add_share(steps, site, share)
+local function add_share(steps, sandbox, share)
+  local site = sandbox.site
   if share.mode == "own" then
     steps[#steps + 1] = site.image and { "folder", share.path, "755" }
       or { "bind", site.own .. "/home", share.path }
@@ -68,26 +37,73 @@ local function add_share(steps, site, share)
     end
     steps[#steps + 1] = { "bind", folder, share.path }
   else
-    steps[#steps + 1] = { "bind", share.path, share.path, share.mode }
+    steps[#steps + 1] =
+      { "bind", share.path, share.path, sandbox.guarded[share.path] and "ro" or share.mode }
+  end
+  if sandbox.plan.unbrokered and share.mode == "rw" then
+    require("pcsh.backends.native.unbrokered").add_pins(steps, sandbox, share)
+  end
+  for _, target in ipairs(share.hidden) do
+    local relative = path.relative(target, share.path)
+    steps[#steps + 1] = holds_targets(sandbox.view, target) and { "hide", relative }
+      or { "hide", relative, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
   end
 end
 
----@param site pcsh.Site
----@param view pcsh.View
+---@param steps pcsh.Step[]
+---@param way pcsh.Link[]
+---@param step string
+local function add_links(steps, way, step)
+  for _, link in ipairs(way) do
+    steps[#steps + 1] = { step, link.text, path.split(link.path) }
+  end
+end
+
+---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[]
-function M.steps(site, view)
-  local steps = {}
+function M.at_start(sandbox)
+  local steps, view = {}, sandbox.view
   for _, share in ipairs(view.shares) do
-    add_share(steps, site, share)
-    add_covers(steps, view, share)
+    add_share(steps, sandbox, share)
   end
-  for _, link in ipairs(view.links) do
-    steps[#steps + 1] = { "link", link.text, path.split(link.path) }
-  end
+  add_links(steps, views.missing_links(view, view.links), "link")
   steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }
-  steps[#steps + 1] = { "pivot", not site.image and "ro" or nil }
+  steps[#steps + 1] = { "enter", not sandbox.site.image and "ro" or nil }
   return steps
+end
+
+---Adds a share to a sandbox that runs. It is put together aside, and appears whole.
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+---@param top pcsh.Share|string the share, or the cover that it lies under
+function M.add_graft(steps, sandbox, top)
+  local folder = type(top) == "string" and top or top.path
+  steps[#steps + 1] = { "root", layout.GRAFT }
+  if type(top) == "string" then
+    steps[#steps + 1] = { "filesystem", "tmpfs", folder, "mode=1555" }
+  else
+    add_share(steps, sandbox, top)
+  end
+  for _, share in ipairs(sandbox.view.shares) do
+    if share.path ~= folder and path.within(share.path, folder) then
+      add_share(steps, sandbox, share)
+    end
+  end
+  steps[#steps + 1] = { "graft", folder, not sandbox.site.image and layout.ROOT or nil }
+end
+
+---Makes links in a sandbox that runs.
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+---@param way pcsh.Link[]
+function M.add_late_links(steps, sandbox, way)
+  steps[#steps + 1] = { "root" }
+  add_links(steps, way, "?link")
+  if not sandbox.site.image then
+    steps[#steps + 1] = { "root", layout.ROOT }
+    add_links(steps, way, "?link")
+  end
 end
 
 return M

@@ -5,6 +5,7 @@ local policies = require("pcsh.policy")
 local workers = require("pcsh.exec.worker")
 
 local TRIAL_MS = 10 * 1000
+local LANDLOCK_WITH_UNIX = 9
 
 ---@return pcsh.Feature
 local function sizes()
@@ -20,32 +21,46 @@ local function sizes()
   return { name = "sizes", enforced = not problem, detail = detail or cgroup.how, fix = fix }
 end
 
+---@param unbrokered? boolean
+---@return pcsh.Feature[]
+local function policy_features(unbrokered)
+  if unbrokered then
+    return require("pcsh.backends.native.unbrokered").FEATURES
+  end
+  local whole = require("pcsh.host").landlock_version() >= LANDLOCK_WITH_UNIX
+  return {
+    { name = "deny_write", enforced = true, detail = "also for files that don't exist yet" },
+    {
+      name = "sockets",
+      enforced = true,
+      detail = "the host's are out of reach"
+        .. (whole and "" or ", but for datagrams sent into a visible folder (needs Landlock 9)"),
+    },
+    { name = "network", enforced = true, detail = "the sandbox's own loopback, and nothing else" },
+  }
+end
+
 ---@param run fun(plan: pcsh.Plan, context: pcsh.Context): pcsh.RunResult?, pcsh.Failure?
 ---@return pcsh.BackendStatus
 return function(run)
-  local plan =
-    { image = "host", limits = {}, env = {}, policy = policies.builtin(), timeout_ms = TRIAL_MS }
+  local policy = policies.builtin()
+  policy.weaker_isolation = true
+  local plan = { image = "host", limits = {}, env = {}, policy = policy, timeout_ms = TRIAL_MS }
   local result, refusal = run(plan, { note = function() end })
   if not result or not result.ok then
     local problem = refusal and refusal.message or result and result.problem
     return { available = false, problem = problem, features = {} }
   end
-  return {
-    available = true,
-    features = {
-      { name = "isolation", enforced = true, detail = "namespaces, Landlock and seccomp" },
-      { name = "reads", enforced = true, detail = "home and credential stores are hidden" },
-      {
-        name = "network",
-        enforced = true,
-        detail = "the sandbox's own loopback, and nothing else",
-      },
-      {
-        name = "deny_write",
-        enforced = false,
-        detail = "not yet enforced: a command can write every file in the project",
-      },
-      sizes(),
-    },
+  local features = {
+    { name = "isolation", enforced = true, detail = "namespaces, Landlock and seccomp" },
+    { name = "reads", enforced = true, detail = "home and credential stores are hidden" },
   }
+  for _, more in ipairs({
+    policy_features(plan.unbrokered),
+    { sizes() },
+    require("pcsh.image.status")(),
+  }) do
+    table.move(more, 1, #more, #features + 1, features)
+  end
+  return { available = true, features = features }
 end

@@ -1,0 +1,134 @@
+-- One run's sandbox: its mounts, and what its broker is told about them.
+
+local defaults = require("pcsh.policy.defaults")
+local host = require("pcsh.host")
+local layout = require("pcsh.backends.native.layout")
+local mounts = require("pcsh.backends.native.mounts")
+local patterns = require("pcsh.policy.patterns")
+local places = require("pcsh.places")
+local views = require("pcsh.policy.view")
+
+local M = {}
+
+local ZONES = { own = "own", layered = "free", ro = "shown", rw = "free" }
+
+---@class pcsh.Sandbox: pcsh.Asker
+---@field job pcsh.Job
+---@field site pcsh.Site
+---@field plan pcsh.Plan
+---@field view pcsh.View what is mounted now
+---@field guarded table<string, true> the writable shares that are mounted read-only
+---@field granted string[] what was added while it ran
+local Sandbox = {}
+
+function Sandbox:__close()
+  self.ended = true
+  if self.asking and self.asking.withdraw then
+    self.asking.withdraw()
+  end
+end
+
+---A share that any rule reaches into is written only through the broker.
+---@param sandbox pcsh.Sandbox
+function M.choose_guarded(sandbox)
+  local project = sandbox.policy.project
+  for _, share in ipairs(sandbox.view.shares) do
+    local target = share.path
+    if share.mode == "rw" and (project and project.root == target or share.hidden[1]) then
+      sandbox.guarded[target] = true
+    elseif share.mode == "rw" then
+      local compiled = patterns.of(sandbox.policy, sandbox.view)
+      local is_file = host.file_kind(target) ~= "folder"
+      local reached = is_file and host.match_rules(compiled.words, target)
+        or not is_file and patterns.reach(compiled, target)
+      sandbox.guarded[target] = reached and true or sandbox.guarded[target]
+    end
+  end
+end
+
+---@param sandbox pcsh.Sandbox
+---@return pcsh.Step
+local function zones_step(sandbox)
+  local on_image, view = sandbox.site.image ~= nil, sandbox.view
+  local step = { "zones", on_image and "own" or "hidden", "/", "own", "/tmp" }
+  local function add(kind, folders)
+    for _, folder in ipairs(folders) do
+      step[#step + 1] = kind
+      step[#step + 1] = folder
+    end
+  end
+  add("free", { "/proc", "/sys", "/dev" })
+  add("free", on_image and defaults.system or {})
+  add("free", on_image and { "/var", "/run" } or {})
+  add("hidden", { views.above_project(sandbox.policy.project) })
+  for _, share in ipairs(view.shares) do
+    add(ZONES[share.mode], { share.path })
+    add("hidden", share.hidden)
+  end
+  for target in pairs(view.awaited) do
+    local share = views.share_around(view, target)
+    add("hidden", { not (share and share.mode == "rw") and target or nil })
+  end
+  return step
+end
+
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+---@return pcsh.Step[] steps
+function M.add_rules(steps, sandbox)
+  local view, policy = sandbox.view, sandbox.policy
+  steps[#steps + 1] = zones_step(sandbox)
+  for _, share in ipairs(view.shares) do
+    local brokered = sandbox.guarded[share.path] and host.file_kind(share.path) == "folder"
+    steps[#steps + 1] = brokered and { "brokered", share.path } or nil
+  end
+  local words = patterns.of(policy, view).words
+  steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", places.data() })
+  steps[#steps + 1] = {
+    "sockets",
+    layout.SOCKETS,
+    table.unpack(policy.allow_all_sockets and { "/" } or view.sockets),
+  }
+  return steps
+end
+
+---Has the worker mount the plan's view and enter it. Hold the result in a `<close>` variable.
+---@param worker pcsh.Worker
+---@param site pcsh.Site
+---@param plan pcsh.Plan
+---@param context pcsh.Context
+---@return pcsh.Sandbox?
+---@return pcsh.Failure?
+function M.set_up(worker, site, plan, context)
+  local view, refusal = views.of(plan.policy)
+  if not view then
+    return nil, refusal
+  end
+  ---@type pcsh.Sandbox
+  local sandbox = setmetatable({
+    job = worker.job,
+    site = site,
+    plan = plan,
+    view = view,
+    guarded = {},
+    granted = {},
+    policy = plan.policy,
+    context = context,
+    no_ask = plan.no_ask,
+    blocked = {},
+    refused = {},
+    hold = function(held)
+      worker.job:hold(held)
+    end,
+  }, Sandbox)
+  if plan.unbrokered then
+    worker:send(mounts.at_start(sandbox))
+    return sandbox
+  end
+  M.choose_guarded(sandbox)
+  worker:send(mounts.at_start(sandbox))
+  worker:send(M.add_rules({}, sandbox))
+  return sandbox
+end
+
+return M

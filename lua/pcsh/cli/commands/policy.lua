@@ -1,0 +1,78 @@
+local flags = require("pcsh.cli.flags")
+local here = require("pcsh.cli.policy_context")
+
+---@param policy pcsh.Policy
+---@param backend_name string
+---@return table result
+---@return string description
+local function show(policy, backend_name)
+  local report, enforcement = require("pcsh.policy.report"), require("pcsh.backends.enforcement")
+  local backend = require("pcsh.machines").backend(backend_name)
+  local unenforced = backend and enforcement.unenforced(backend) or {}
+  local caveat = enforcement.describe(backend_name, unenforced)
+  local result = {
+    files = report.files(policy),
+    rules = report.entries(policy),
+    warnings = report.warnings(policy),
+    unenforced = unenforced,
+  }
+  return result, report.rules(policy) .. (caveat and "\n\n" .. caveat or "")
+end
+
+---@param policy pcsh.Policy
+---@param args pcsh.Args
+---@return table? result
+---@return any description or a failure
+local function check(policy, args)
+  local decision, refusal = here.decide(policy, args.kind, args.target)
+  if not decision then
+    return nil, refusal
+  end
+  local result = { ok = decision.verdict == "allow" }
+  for _, key in ipairs({ "verdict", "kind", "target", "rule", "source", "place" }) do
+    result[key] = decision[key]
+  end
+  local line = ("%s %s (%s)"):format(decision.verdict, decision.rule, decision.source)
+  return result, require("pcsh.text").escape(line)
+end
+
+---@return string[]
+local function first_words()
+  return { "check", table.unpack(flags.machine_names()) }
+end
+
+---@type pcsh.Command
+return {
+  help = "Show the rules in force, or check a path or a host against them",
+  details = "`pcsh policy check read|write|net TARGET` prints allow, ask or deny, then the rule.\n"
+    .. "It exits with 0 only for allow.",
+  -- stylua: ignore
+  arguments = {
+    { name = "name", optional = true, help = "a machine, or `check`", choices = first_words },
+    { name = "kind", optional = true, help = "after check: read, write or net", choices = here.KINDS },
+    { name = "target", optional = true, help = "after check: a path, or DOMAIN[:PORT]" },
+  },
+  flags = flags.join({
+    {
+      name = "machine",
+      value = "NAME",
+      help = "whose rules to check",
+      choices = flags.machine_names,
+    },
+  }, flags.JSON),
+  run = function(args)
+    local checking = args.name == "check"
+    local action = checking and "policy check" or "policy"
+    if args.kind and not checking then
+      local message = "to check a target, run `pcsh policy check read|write|net TARGET`"
+      return here.answer(action, args, nil, { code = "bad_request", message = message })
+    end
+    local policy, refusal, backend = here.policy(args.machine or not checking and args.name or nil)
+    if not policy then
+      return here.answer(action, args, nil, refusal)
+    elseif checking then
+      return here.answer(action, args, check(policy, args))
+    end
+    return here.answer(action, args, show(policy, assert(backend)))
+  end,
+}

@@ -1,0 +1,56 @@
+local failure = require("pcsh.failure")
+local flags = require("pcsh.cli.flags")
+local here = require("pcsh.cli.policy_context")
+
+---Taking a grant back needs no config, so it works while that is broken or not trusted.
+---@return pcsh.Policy[] policies one for each machine, whose sessions may hold the grant
+local function sessions()
+  local policies, project = require("pcsh.policy"), require("pcsh.config").project()
+  local all = { policies.builtin(project) }
+  for _, machine in ipairs(require("pcsh.store").list()) do
+    all[#all + 1] = policies.builtin(project)
+    all[#all].machine = machine
+  end
+  return all
+end
+
+---@param args pcsh.Args
+---@return table? result
+---@return any description or a failure
+local function revoke(args)
+  local grants, all = require("pcsh.policy.grants"), sessions()
+  local decision, refusal = here.decide(all[1], args.kind, args.target)
+  if not decision then
+    return nil, refusal
+  end
+  -- A link may have come to stand at the path since it was granted.
+  local typed = args.kind ~= "net"
+    and require("pcsh.policy").expand(args.target, require("luv").cwd())
+  local found = false
+  for index, policy in ipairs(all) do
+    for _, target in ipairs({ decision.target, typed or nil }) do
+      local scope = index > 1 and "session" or args.global and "always" or "project"
+      local was_there, problem = grants.remove(args.kind, target, scope, policy)
+      found, refusal = found or was_there == true, refusal or problem
+    end
+  end
+  if refusal then
+    return nil, refusal
+  elseif not found then
+    local other = args.global and "without --global in its project" or "with --global"
+    local message = "there is no such grant to %s %q; see `pcsh policy`, or try %s"
+    return failure("unknown_grant", message, args.kind, decision.target, other)
+  end
+  local said = require("pcsh.text").format("Revoked %s %q.", args.kind, decision.target)
+  return { kind = args.kind, target = decision.target }, said
+end
+
+---@type pcsh.Command
+return {
+  help = "Take a grant back, from the next run on",
+  arguments = here.ARGUMENTS,
+  flags = flags.join({ { name = "global", help = "the grant for every project" } }, flags.JSON),
+  run = function(args)
+    return here.answer("revoke", args, revoke(args))
+  end,
+}

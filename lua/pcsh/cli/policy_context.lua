@@ -1,0 +1,78 @@
+-- What `policy`, `allow` and `revoke` share: the policy for here, a target, and how they answer.
+
+local failure = require("pcsh.failure")
+local machines = require("pcsh.machines")
+local perform = require("pcsh.cli.perform")
+local policies = require("pcsh.policy")
+
+local M = { KINDS = { "read", "write", "net" } }
+
+---@type pcsh.Argument[]
+M.ARGUMENTS = {
+  { name = "kind", help = "read, write or net", choices = M.KINDS },
+  { name = "target", help = "a path, or DOMAIN[:PORT]" },
+}
+
+---@param name? string a machine; without it, the one that `pcsh run` would use
+---@return pcsh.Policy?
+---@return pcsh.Failure?
+---@return string? backend the machine's
+function M.policy(name)
+  local key, machine, definition = machines.resolve(name)
+  if not machine and not definition then
+    return machines.unknown(key)
+  end
+  local policy, refusal =
+    policies.for_run({}, require("pcsh.config").project(), machine, definition)
+  if policy then
+    refusal = select(2, require("pcsh.policy.view").of(policy))
+  end
+  local record = machine and machine.record or definition or {}
+  return not refusal and policy or nil, refusal, record.backend or machines.DEFAULT_BACKEND
+end
+
+---@param policy pcsh.Policy
+---@param kind? string
+---@param target? string as it was typed
+---@param options? pcsh.DecideOptions
+---@return pcsh.Decision?
+---@return pcsh.Failure?
+function M.decide(policy, kind, target, options)
+  if kind ~= "read" and kind ~= "write" and kind ~= "net" then
+    local hint = require("pcsh.suggest").hint(kind or "", M.KINDS)
+    return failure("bad_request", "say read, write or net, not %q; %s", kind or "", hint)
+  elseif not target or target == "" then
+    return failure(
+      "bad_request",
+      "give a target: %s",
+      kind == "net" and "DOMAIN[:PORT]" or "a path"
+    )
+  elseif kind == "net" then
+    return require("pcsh.policy.network").check(policy, target)
+  end
+  options = options or {}
+  options.entry = target:sub(-1) == "/" and "folder" or nil
+  local absolute = assert(policies.expand(target, require("luv").cwd() or "/"))
+  return require("pcsh.policy.files").decide(policy, kind, absolute, options)
+end
+
+---@param action string
+---@param args pcsh.Args
+---@param result? table
+---@param said string|pcsh.Failure|nil its description, or why there is no result
+---@return integer status
+function M.answer(action, args, result, said)
+  if not result then
+    return perform.refuse(action, said --[[@as pcsh.Failure]], args.json)
+  elseif args.json then
+    local answer = require("pcsh.agent.answer").of_result(action, result, said --[[@as string]])
+    if not answer.ok then
+      answer.details.code = "not_allowed"
+    end
+    said = require("pcsh.json").encode(answer)
+  end
+  print(said)
+  return result.ok == false and 1 or 0
+end
+
+return M

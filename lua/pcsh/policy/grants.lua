@@ -1,0 +1,177 @@
+-- What the user has allowed, by a prompt or by `pcsh allow`.
+--
+-- grants.json holds { version, grants = [{ kind, target, project? }] }. A machine's own copy holds
+-- the grants that last until it stops.
+
+local uv = require("luv")
+local document = require("pcsh.document")
+local failure = require("pcsh.failure")
+local policies = require("pcsh.policy")
+
+local M = {}
+
+local VERSION, LOCK_WAIT_MS = 1, 30 * 1000
+
+---@alias pcsh.Access "read"|"write"|"net"
+---@alias pcsh.Scope "session"|"project"|"always"
+
+---@class pcsh.Grant
+---@field kind pcsh.Access
+---@field target string
+---@field project? string the root of the one project that it is for
+
+local LISTS = {
+  read = { "filesystem", "allow_read" },
+  write = { "filesystem", "allow_write" },
+  net = { "network", "allowed_domains" },
+}
+
+---@param file string
+---@return pcsh.Grant[]?
+---@return pcsh.Failure?
+local function read(file)
+  local stored, refusal = document.read(file, VERSION)
+  local grants = stored and stored.grants or {}
+  for _, grant in ipairs(type(grants) == "table" and grants or { false }) do
+    if type(grant) ~= "table" or not LISTS[grant.kind] or type(grant.target) ~= "string" then
+      return failure("bad_state", "%s is damaged", file)
+    end
+  end
+  return not refusal and grants or nil, refusal
+end
+
+---@param grants pcsh.Grant[]
+---@param source string
+---@return pcsh.Layer
+function M.layer(grants, source)
+  local layer = { source = source, literal = true, filesystem = {}, network = {} }
+  for _, grant in ipairs(grants) do
+    local section, name = table.unpack(LISTS[grant.kind])
+    layer[section][name] = layer[section][name] or {}
+    table.insert(layer[section][name], grant.target)
+  end
+  return layer
+end
+
+---A grant only widens, so a file that can't be read costs a warning, not the run.
+---@param project? pcsh.Project
+---@param machine? pcsh.Machine
+---@param warnings string[]
+---@return pcsh.Layer[]
+function M.layers(project, machine, warnings)
+  local always, session = policies.grant_files(machine)
+  local is_running = machine
+    and require("pcsh.host").file_kind(assert(session))
+    and require("pcsh.machines").backend_of(machine).state(machine).status == "running"
+  local layers = {}
+  for _, file in ipairs({ always, is_running and session or nil }) do
+    local grants, refusal = read(file)
+    warnings[#warnings + 1] = refusal and refusal.message .. "; its grants are left out"
+    local mine = {}
+    for _, grant in ipairs(grants or {}) do
+      local applies = not grant.project or grant.project == (project and project.root or "")
+      mine[#mine + 1] = applies and grant or nil
+    end
+    layers[#layers + 1] = M.layer(mine, file == always and file or "this session")
+  end
+  return layers
+end
+
+---@param file string
+---@param grant pcsh.Grant
+---@param wanted boolean
+---@return boolean? was_there
+---@return pcsh.Failure?
+local function store(file, grant, wanted)
+  local lock <close>, problem =
+    require("pcsh.lock").acquire(file .. ".lock", { wait_ms = LOCK_WAIT_MS })
+  if not lock then
+    return failure("host_error", "cannot lock %s: %s", file, problem)
+  end
+  local grants, refusal = read(file)
+  local kept = {}
+  for _, old in ipairs(grants or {}) do
+    local same = old.kind == grant.kind
+      and old.target == grant.target
+      and old.project == grant.project
+    kept[#kept + 1] = not same and old or nil
+  end
+  local was_there = #kept < #(grants or {})
+  kept[#kept + 1] = wanted and grant or nil
+  if grants and was_there ~= wanted then
+    refusal = select(2, document.write(file, VERSION, { grants = kept }))
+  end
+  if refusal then
+    return nil, refusal
+  end
+  return was_there
+end
+
+---@param scope pcsh.Scope
+---@param policy pcsh.Policy
+---@return string? file
+---@return string? project
+local function place(scope, policy)
+  local always, session = policies.grant_files(policy.machine)
+  local root = policy.project and policy.project.root or ""
+  if scope == "session" then
+    return session, root
+  end
+  return always, scope == "project" and root or nil
+end
+
+---Stores a grant, and adds it to the policy. A session with no machine is just this policy's life.
+---@param kind pcsh.Access
+---@param target string a path without links, or a host
+---@param scope pcsh.Scope
+---@param policy pcsh.Policy
+---@return true?
+---@return pcsh.Failure?
+function M.add(kind, target, scope, policy)
+  local file, project = place(scope, policy)
+  local grant = { kind = kind, target = target, project = project }
+  require("pcsh.policy.layers").add(policy, M.layer({ grant }, "a prompt"))
+  if file and not utf8.len(target .. (project or "")) then
+    return failure("bad_request", "cannot store a grant for %q: its path is not UTF-8", target)
+  end
+  local refusal = file and select(2, store(file, grant, true))
+  return not refusal or nil, refusal
+end
+
+---@param kind pcsh.Access
+---@param target string
+---@param scope pcsh.Scope
+---@param policy pcsh.Policy
+---@return boolean? was_there
+---@return pcsh.Failure?
+function M.remove(kind, target, scope, policy)
+  local file, project = place(scope, policy)
+  if not file or not require("pcsh.host").file_kind(file) then
+    return false
+  end
+  return store(file, { kind = kind, target = target, project = project }, false)
+end
+
+---@param machine pcsh.Machine
+function M.end_session(machine)
+  uv.fs_unlink(assert(select(2, policies.grant_files(machine))))
+end
+
+---Only what exists can be shared, so this makes a granted path, empty, and its missing parents.
+---@param target string a path without links
+---@param is_folder? boolean
+---@param mode? integer
+---@return boolean
+function M.make_target(target, is_folder, mode)
+  local parent = require("pcsh.path").split(target)
+  if require("pcsh.host").file_kind(target) then
+    return true
+  elseif not M.make_target(parent, true) or uv.fs_realpath(parent) ~= parent then
+    return false
+  end
+  mode = (mode or tonumber(is_folder and "777" or "666", 8)) & tonumber("777", 8)
+  local file = not is_folder and uv.fs_open(target, "wx", mode)
+  return (is_folder and uv.fs_mkdir(target, mode) or file and uv.fs_close(file)) == true
+end
+
+return M

@@ -1,0 +1,175 @@
+-- Compiles what may not be written, and what is asked for, into the words that the broker and
+-- `pcsh policy check` both match against.
+
+local globs = require("pcsh.policy.globs")
+local host = require("pcsh.host")
+local links = require("pcsh.policy.links")
+local path = require("pcsh.path")
+local places = require("pcsh.places")
+local policies = require("pcsh.policy")
+
+local M = {}
+
+---@alias pcsh.EntryKind "file"|"folder"|"link"
+
+---@class pcsh.Patterns
+---@field words string[]
+---@field lists table<integer, "protected"|"deny_write"|"ask_write"> for each word
+---@field rules table<integer, string> for each word, as it was written
+---@field places table<string, true> every match is at, or beneath, one of these
+
+-- stylua: ignore start
+local PROJECT_FILES = {
+  "./pcsh.lua", ".pi/sandbox.json", "**/.git/hooks/*", "**/.git/modules/**/hooks/*",
+  "!**/.git/**/hooks/*.sample",
+}
+
+---Each can name a program for git to run, or lead it to a config that does.
+local GIT_SETTINGS = {
+  "**/.git", "!**/.git/", "**/.git/config", "**/.git/commondir", "**/.git/config.worktree",
+  "**/.git/modules/**/config", "**/.git/modules/**/commondir", "**/.git/worktrees/*/commondir",
+  "**/.git/worktrees/*/config.worktree",
+}
+-- stylua: ignore end
+
+---@class (private) pcsh.PatternMaker: pcsh.Patterns
+---@field root? string
+---@field kinds table<string, string|false> what was found on the disk
+local Maker = {}
+Maker.__index = Maker
+
+---@param target string
+---@return string|false kind "link" also for what lies beyond a link
+function Maker:kind(target)
+  if self.kinds[target] == nil then
+    local above = self:kind((path.split(target)))
+    self.kinds[target] = above == "folder" and host.file_kind(target) or above == "link" and above
+  end
+  return self.kinds[target]
+end
+
+---@param list string
+---@param rule string
+---@param word string
+function Maker:put(list, rule, word)
+  local index = #self.words + 1
+  self.words[index], self.lists[index], self.rules[index] = word, list, rule
+end
+
+---A rule for a link holds for what it leads to as well.
+---@param list string
+---@param rule string
+---@param line? string the pattern, where that is not the rule itself
+---@param root? string
+function Maker:add(list, rule, line, root)
+  local glob, fixed, tail = globs.compile(line or rule, root or self.root)
+  if not glob or not fixed then
+    return
+  end
+  self:put(list, rule, glob)
+  local spares = glob:sub(1, 1) == "!"
+  self.places[fixed] = not spares or self.places[fixed]
+  if self:kind(fixed) == "link" then
+    local real = links.follow(fixed)
+    self.places[real] = not spares or self.places[real]
+    self:put(list, rule, (spares and "!" or "") .. globs.escape(real) .. tail)
+  end
+end
+
+---@param list string
+---@param lines string[]
+---@param repository? string that of a linked worktree or a submodule
+function Maker:add_git(list, lines, repository)
+  for _, line in ipairs(lines) do
+    self:add(list, line)
+    local mark, inside = line:match("^(!?)%*%*/%.git/(.+)$")
+    if repository and inside then
+      self:add(list, line, mark .. "./" .. inside, repository)
+    end
+  end
+end
+
+---@param maker pcsh.PatternMaker
+---@param view pcsh.View
+local function add_protected(maker, view)
+  local config, root = places.config(), maker.root
+  local exact = { config, config .. "/init.lua", config .. "/lua", policies.pi_file() }
+  exact[#exact + 1] = places.home() .. "/.local/share/pcsh"
+  exact[#exact + 1] = root and require("pcsh.policy.git").hooks_folder(root, view.repository)
+  for _, list in ipairs({ exact, view.state, require("pcsh.config").protected_files() }) do
+    for _, target in ipairs(list) do
+      maker:add("protected", target, globs.escape(target))
+    end
+  end
+  maker:add_git("protected", PROJECT_FILES, view.repository)
+end
+
+---A grant of a whole folder leaves the questions inside it. One that names such a file lifts them.
+---@param maker pcsh.PatternMaker
+---@param target string
+local function lift_questions(maker, target)
+  local glob = "!" .. globs.escape(target)
+  maker:put("ask_write", target, glob)
+  maker:put("ask_write", target, glob .. "/**/*")
+  for slash in glob:gmatch("()/") do
+    local _ = slash > 2 and maker:put("ask_write", target, glob:sub(1, slash))
+  end
+end
+
+---@param maker pcsh.PatternMaker
+---@param policy pcsh.Policy
+---@param view pcsh.View
+local function add_questions(maker, policy, view)
+  maker:add_git("ask_write", GIT_SETTINGS, view.repository)
+  for _, rule in ipairs(policy.ask_write) do
+    maker:add("ask_write", rule)
+    if policy.origins.ask_write and policy.origins.ask_write[rule] then
+      -- So that one file in such a folder can be granted alone.
+      local line = rule:find("/.") and rule or rule:gsub("^!?", "%0**/")
+      maker:add("ask_write", rule, line .. "/**")
+    end
+  end
+  for _, rule in ipairs(policy.allow_write) do
+    local target = policy.origins.allow_write and policies.expand(rule, maker.root)
+    local holder = target and path.within_any(target, { maker.root, view.repository })
+    if target and holder and holder ~= target then
+      lift_questions(maker, target)
+    end
+  end
+end
+
+---@param policy pcsh.Policy
+---@param view pcsh.View
+---@return pcsh.Patterns
+function M.of(policy, view)
+  if policy.patterns then
+    return policy.patterns
+  end
+  local root = policy.project and policy.project.root
+  local maker = setmetatable({ words = { "deny" }, lists = {}, rules = {}, places = {} }, Maker)
+  maker.root, maker.kinds = root, { ["/"] = "folder", [root or "/"] = "folder" }
+  add_protected(maker, view)
+  table.insert(maker.words, "deny")
+  for _, rule in ipairs(policy.deny_write) do
+    maker:add("deny_write", rule)
+  end
+  table.insert(maker.words, "ask")
+  add_questions(maker, policy, view)
+  policy.patterns = maker
+  return maker
+end
+
+---Whether any pattern could match at or beneath a path.
+---@param patterns pcsh.Patterns
+---@param folder string
+---@return boolean
+function M.reach(patterns, folder)
+  for place in pairs(patterns.places) do
+    if path.within(place, folder) or path.within(folder, place) then
+      return true
+    end
+  end
+  return false
+end
+
+return M

@@ -1,0 +1,100 @@
+-- Puts questions to the user: one at a time, and each only once in a run.
+
+local grants = require("pcsh.policy.grants")
+local task = require("pcsh.task")
+
+local M = {}
+
+---@class pcsh.Question
+---@field kind pcsh.Access
+---@field target string
+---@field program? string
+---@field rule string
+---@field withdraw? fun() set by whoever asks, and called if the command ends meanwhile
+
+---@class pcsh.Blocked
+---@field kind pcsh.Access|"socket"
+---@field target string
+---@field rule string
+
+---One run's side of its prompts.
+---@class pcsh.Asker
+---@field policy pcsh.Policy
+---@field context pcsh.Context
+---@field no_ask? boolean
+---@field hold fun(held: boolean) stops the run's timeout, or starts it again
+---@field blocked pcsh.Blocked[]
+---@field refused table<string, true>
+---@field waiting? integer
+---@field asking? pcsh.Question
+---@field ended? boolean
+
+local MAX_BLOCKED = 100
+
+---Those that wait for their turn, of all runs. Absent while no prompt is up.
+---@type function[]?
+local queue
+
+local function take_turn()
+  if queue then
+    task.await(function(wake)
+      table.insert(assert(queue), wake)
+    end)
+  end
+  queue = queue or {}
+  return setmetatable({}, {
+    __close = function()
+      local wake = table.remove(assert(queue), 1)
+      queue = wake and queue or nil
+      local _ = wake and wake()
+    end,
+  })
+end
+
+---Notes that something was blocked, once.
+---@param asker pcsh.Asker
+---@param entry pcsh.Blocked
+function M.block(asker, entry)
+  for _, old in ipairs(asker.blocked) do
+    if old.kind == entry.kind and old.target == entry.target then
+      return
+    end
+  end
+  if #asker.blocked < MAX_BLOCKED then
+    table.insert(asker.blocked, { kind = entry.kind, target = entry.target, rule = entry.rule })
+  end
+end
+
+---@param asker pcsh.Asker
+---@param question pcsh.Question
+---@return boolean
+function M.may_ask(asker, question)
+  return asker.context.ask ~= nil
+    and not (asker.no_ask or asker.ended or asker.refused[question.kind .. " " .. question.target])
+end
+
+---Call it in a task. A yes is in the asker's policy when it returns.
+---@param asker pcsh.Asker
+---@param question pcsh.Question
+---@param is_allowed fun(): boolean whether an earlier answer has settled it
+---@return boolean allowed
+function M.ask(asker, question, is_allowed)
+  asker.waiting = (asker.waiting or 0) + 1
+  asker.hold(true)
+  local _ <close> = take_turn()
+  local allowed = is_allowed()
+  if not allowed and M.may_ask(asker, question) then
+    asker.asking = question
+    local scope = asker.context.ask(question)
+    asker.asking, allowed = nil, scope == "session" or scope == "project" or scope == "always"
+    local refusal = allowed
+      and select(2, grants.add(question.kind, question.target, scope, asker.policy))
+    local _ = refusal and asker.context.note(refusal.message .. "; it holds for this run alone")
+  end
+  asker.refused[question.kind .. " " .. question.target] = not allowed or nil
+  asker.waiting = asker.waiting - 1
+  asker.hold(asker.waiting > 0)
+  return allowed
+end
+
+return M

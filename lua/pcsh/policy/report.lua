@@ -1,0 +1,149 @@
+-- The policy in words: the rules in force, and how to allow what was blocked.
+
+local policies = require("pcsh.policy")
+local text = require("pcsh.text")
+
+local M = {}
+
+-- stylua: ignore start
+local LISTS = {
+  "allow_read", "deny_read", "allow_write", "deny_write", "ask_write", "quiet", "allow_sockets",
+  "allowed_domains", "denied_domains", "publish", "allowed_registries", "env",
+}
+local SWITCHES = { "allow_all_sockets", "ssh_agent", "require_limits", "weaker_isolation" }
+-- stylua: ignore end
+
+---What the lists leave unsaid.
+local IMPLIED = {
+  allow_read = { "git's config", "toolchains on PATH" },
+  allow_write = { "the sandbox's own /tmp and home" },
+  deny_write = { "pcsh's config and state", "the policy files", "git's hooks" },
+  ask_write = { "git's config" },
+}
+
+local WIDTH = 100
+
+---@param policy pcsh.Policy
+---@return { rule: string, value: any, source: string }[]
+function M.entries(policy)
+  local entries = {}
+  local function add(rule, value, key)
+    local origin = (policy.origins[rule] or {})[key or value]
+    entries[#entries + 1] =
+      { rule = rule, value = value, source = origin and origin.source or "built-in" }
+  end
+  for _, rule in ipairs(LISTS) do
+    local values = policy[rule] or policy.network[rule] or require("pcsh.policy.quiet").PATHS
+    for _, list in ipairs({
+      (rule ~= "allow_read" or policy.conveniences) and IMPLIED[rule] or {},
+      values,
+    }) do
+      for _, value in ipairs(list) do
+        add(rule, value)
+      end
+    end
+  end
+  local names = {}
+  for name in pairs(policy.network.hosts) do
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  for _, name in ipairs(names) do
+    add("hosts", name .. "=" .. policy.network.hosts[name], name)
+  end
+  for _, rule in ipairs(SWITCHES) do
+    local _ = policy[rule] and add(rule, true)
+  end
+  return entries
+end
+
+---@param policy pcsh.Policy
+---@return { path: string, exists: boolean }[]
+function M.files(policy)
+  local root, files = policy.project and policy.project.root, {}
+  local paths = { policies.pi_file(), require("pcsh.places").config() .. "/init.lua" }
+  paths[3], paths[4] = root and root .. "/.pi/sandbox.json", root and root .. "/pcsh.lua"
+  for index, file in ipairs(paths) do
+    files[index] = { path = file, exists = require("pcsh.host").file_kind(file) ~= nil }
+  end
+  return files
+end
+
+---@param policy pcsh.Policy
+---@return string[]
+function M.warnings(policy)
+  local warnings = table.move(policy.warnings, 1, #policy.warnings, 1, {})
+  warnings[#warnings + 1] = policy.allow_all_sockets
+      and "allowAllUnixSockets opens every socket of the host's in a visible folder; one such as Docker's leads out of the sandbox"
+    or nil
+  warnings[#warnings + 1] = policy.weaker_isolation
+      and "weaker_isolation lets commands run with no broker where none can be had; see `pcsh status`"
+    or nil
+  return warnings
+end
+
+---@param lines string[]
+---@param entries table[]
+local function add_entries(lines, entries)
+  local last = {}
+  for _, entry in ipairs(entries) do
+    local value = text.escape(tostring(entry.value))
+    lines[#lines + 1] = entry.rule ~= last.rule and "\n" .. entry.rule or nil
+    if entry.rule ~= last.rule or entry.source ~= last.source then
+      lines[#lines + 1] = ("  %s: %s"):format(text.escape(entry.source), value)
+    elseif #lines[#lines] + #value + 3 > WIDTH then
+      lines[#lines], lines[#lines + 1] = lines[#lines] .. ",", "    " .. value
+    else
+      lines[#lines] = lines[#lines] .. ", " .. value
+    end
+    last = entry
+  end
+end
+
+---@param policy pcsh.Policy
+---@return string
+function M.rules(policy)
+  local lines = { "Config files, later over earlier" }
+  for _, file in ipairs(M.files(policy)) do
+    lines[#lines + 1] = "  " .. text.escape(file.path) .. (file.exists and "" or " (absent)")
+  end
+  add_entries(lines, M.entries(policy))
+  for index, warning in ipairs(M.warnings(policy)) do
+    lines[#lines + 1] = (index == 1 and "\n" or "") .. "warning: " .. text.escape(warning)
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param entry pcsh.Blocked
+---@return string
+function M.remedy(entry)
+  local list, pattern = entry.rule:match("^(%S+) (.*)$")
+  if entry.kind == "socket" then
+    return "to allow it, add `" .. text.command_line({ "--allow-socket", entry.target }) .. "`"
+  elseif list == "deny_write" then
+    local line = require("pcsh.policy.globs").exception(pattern, entry.target)
+    return ("to allow it, add %s to deny_write"):format((("%q"):format(line):gsub("\n", "n")))
+  elseif list == "denied_domains" then
+    return "to allow it, take that rule out"
+  elseif
+    list == "protected"
+    or entry.kind ~= "net"
+      and not require("pcsh.policy.files").is_possible(entry.kind, entry.target)
+  then
+    return "run it on the host"
+  end
+  return "to allow it, run `"
+    .. text.command_line({ "pcsh", "allow", entry.kind, entry.target })
+    .. "`"
+end
+
+---One line: what was blocked, by which rule, and the way to allow it.
+---@param entry pcsh.Blocked
+---@return string
+function M.advice(entry)
+  return text.escape(
+    ("blocked: %s %s (%s); %s"):format(entry.kind, entry.target, entry.rule, M.remedy(entry))
+  )
+end
+
+return M

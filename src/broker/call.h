@@ -1,0 +1,73 @@
+// One trapped system call, and the way to the thread that waits in it.
+//
+// Nothing that comes from the caller is trusted, and each piece is copied once: another thread can
+// change its memory and its descriptors at any time.
+#pragma once
+
+#include "broker/traps.h"
+
+#include <linux/seccomp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+// What a call comes to: its result, an errno made negative, or one of these.
+enum {
+    // The kernel carries it out. It reads the arguments afresh, so this is only for calls that the
+    // sandbox's mounts already keep in bounds.
+    CALL_CONTINUE = -5000,
+    CALL_TAKEN = -5001, // it has been answered, or will be later
+};
+
+struct call {
+    int listener; // borrowed
+    struct seccomp_notif notice;
+    enum trap_operation operation;
+    bool narrow; // whether it comes from a 32-bit program
+    int folders[2];
+    uint64_t paths[2];  // addresses
+    bool by_descriptor; // whether folders[0] is the subject itself
+    unsigned flags;
+    mode_t mode;
+    uint64_t values[4];
+    int value_count;
+    int questions; // how many were asked about it so far
+};
+
+struct call_identity {
+    pid_t process;
+    uid_t uid;
+    gid_t gid;
+    mode_t umask;
+    gid_t groups[64];
+    size_t group_count;
+};
+
+// Fails if the caller has gone meanwhile.
+int call_receive(struct call *call, int listener);
+
+void call_finish(const struct call *call, long result);
+
+// Answers with a copy of `*fd`, which it closes. With `close_first`, the caller goes on only after
+// that. Returns what is left to answer.
+long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec, bool close_first);
+
+// Whether the caller still waits.
+bool call_is_waiting(const struct call *call);
+
+int call_read(const struct call *call, uint64_t address, void *bytes, size_t size);
+int call_read_text(const struct call *call, uint64_t address, char *text, size_t room);
+
+// Returns a copy of the caller's descriptor, or its current folder for AT_FDCWD.
+int call_descriptor(const struct call *call, int fd);
+
+// Returns the caller's root folder.
+int call_root(const struct call *call);
+
+int call_identify(const struct call *call, struct call_identity *identity);
+
+// The path of the caller's program, or "".
+void call_program(const struct call *call, char *path, size_t room);
+
+// Turns what a C function returned into what a call comes to.
+long call_result(long returned);

@@ -1,0 +1,46 @@
+// Stands between a call and the writable twin of a brokered folder.
+#pragma once
+
+#include "broker/entry.h"
+#include "match/rules.h"
+
+#include <sys/stat.h>
+
+extern const struct step guard_steps[];
+
+// What a call does to an entry.
+enum guard_use {
+    GUARD_CREATE, // makes it, and fails if it is there
+    GUARD_PUT,    // makes it, or changes what is there
+    GUARD_REMOVE, // takes the name away
+    GUARD_CHANGE, // changes the file itself, which must be there
+};
+
+// Returns 0 if the broker is to carry the call out. `entry->twin` is then the file itself for
+// GUARD_CHANGE, and its folder otherwise. Any other value is what the call comes to.
+long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind);
+
+// As guard_admit, for all that the folder `from` holds, under its present names and under `to`.
+long guard_admit_move(struct call *call, const struct entry *from, const struct entry *to);
+
+// Opens the entry's twin for GUARD_CHANGE, without looking at the rules.
+int guard_open_file(struct entry *entry);
+
+// Whether a rule refuses the path outright, with no question.
+bool guard_denies(const char *path, enum rules_kind kind);
+
+// For entry_find: a protected link is not written through.
+bool guard_stops_at_link(const char *path);
+
+// Every run has its own broker, and one must not move a folder while another writes by its old
+// name. Calls that move names take this lock alone.
+int guard_lock(bool alone);
+void guard_unlock(void);
+
+// Looks at the entry without following it.
+int guard_inspect(const struct entry *entry, struct stat *info);
+
+// The kind of what is there, or RULES_FILE for nothing.
+enum rules_kind guard_kind(const struct entry *entry);
+
+enum rules_kind guard_kind_of(mode_t mode);

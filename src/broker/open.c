@@ -1,0 +1,108 @@
+#include "broker/guard.h"
+#include "broker/operations.h"
+#include "broker/powers.h"
+#include "broker/questions.h"
+#include "exec/fd.h"
+#include "linux/descriptors.h"
+#include "linux/resolve.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ANY_EXECUTE = S_IXUSR | S_IXGRP | S_IXOTH };
+
+// The mounts decide what is read. This only notices a path that is hidden, in order to ask.
+static long notice_hidden(struct call *call) {
+    char text[PATH_MAX];
+    char from_proc[PATH_MAX + 32];
+    struct stat info;
+    if (call->folders[0] != AT_FDCWD || call_read_text(call, call->paths[0], text, PATH_MAX) < 0)
+        return CALL_CONTINUE;
+    snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
+    bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
+    if (found ? !resolve_is_placeholder(&info) : errno != ENOENT)
+        return CALL_CONTINUE;
+    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
+    if (entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0 || !entry.zone ||
+        (entry.zone->kind != ZONE_OWN && entry.zone->kind != ZONE_HIDDEN))
+        return CALL_CONTINUE;
+    return questions_ask(call, &(struct question){"read", entry.path, ""}, CALL_CONTINUE);
+}
+
+static long give(struct call *call, int file, bool executable) {
+    if (file < 0)
+        return -errno;
+    guard_unlock();
+    // A program can't be run while anybody has it open for writing, the broker included.
+    return call_give_descriptor(call, &file, call->flags & O_CLOEXEC, executable);
+}
+
+static long open_nameless(struct call *call, struct entry *entry) {
+    if (!entry->zone || entry->zone->kind != ZONE_BROKERED)
+        return CALL_CONTINUE;
+    if (guard_open_file(entry) < 0 || powers_take_umask(call) < 0)
+        return -errno;
+    int file = openat(entry->twin, ".", (int)call->flags | O_CLOEXEC, call->mode);
+    return give(call, file, call->mode & ANY_EXECUTE);
+}
+
+static long open_existing(struct call *call, struct entry *entry, const struct stat *info) {
+    // The kernel opens FIFOs on a read-only mount, and refuses folders by itself.
+    if (!S_ISREG(info->st_mode) && !(S_ISLNK(info->st_mode) && !(call->flags & O_NOFOLLOW)))
+        return CALL_CONTINUE;
+    if ((call->flags & O_ACCMODE) == O_RDONLY && !(call->flags & O_TRUNC))
+        return CALL_CONTINUE;
+    struct stat opened;
+    long refusal = guard_admit(call, entry, GUARD_CHANGE, RULES_FILE);
+    if (refusal)
+        return refusal;
+    if (fstat(entry->twin, &opened) < 0 || !S_ISREG(opened.st_mode))
+        return -ENOENT;
+    int flags = ((int)call->flags & ~(O_NOFOLLOW | O_CREAT)) | O_CLOEXEC;
+    return give(call, open(descriptor_name(entry->twin).text, flags), opened.st_mode & ANY_EXECUTE);
+}
+
+static long open_new(struct call *call, struct entry *entry) {
+    long refusal = guard_admit(call, entry, GUARD_PUT, RULES_FILE);
+    if (refusal)
+        return refusal;
+    if (powers_take_umask(call) < 0)
+        return -errno;
+    int file = openat(entry->twin, entry->name, (int)call->flags | O_EXCL | O_CLOEXEC, call->mode);
+    return give(call, file, call->mode & ANY_EXECUTE);
+}
+
+static long open_for_writing(struct call *call) {
+    bool creates = call->flags & O_CREAT;
+    bool exclusive = creates && call->flags & O_EXCL;
+    bool follows = !exclusive && !(call->flags & O_NOFOLLOW);
+    struct stat info;
+    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
+    if (entry_find(&entry, call, 0, follows ? guard_stops_at_link : NULL) < 0)
+        return CALL_CONTINUE;
+    if ((call->flags & O_TMPFILE) == O_TMPFILE)
+        return open_nameless(call, &entry);
+    if (entry.slash || call->flags & O_DIRECTORY)
+        return CALL_CONTINUE;
+    if (guard_inspect(&entry, &info) == 0)
+        return exclusive ? CALL_CONTINUE : open_existing(call, &entry, &info);
+    if (creates)
+        return open_new(call, &entry);
+    long refusal = guard_admit(call, &entry, GUARD_CHANGE, RULES_FILE);
+    return refusal ? refusal : -ENOENT;
+}
+
+long broker_open(struct call *call) {
+    enum { MAX_TRIES = 8 };
+    if (call->flags & O_PATH || !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
+        return notice_hidden(call);
+    long result = open_for_writing(call);
+    // Somebody else made or removed the file between the look and the act.
+    for (int i = 0; i < MAX_TRIES && (call->flags & (O_CREAT | O_EXCL)) == O_CREAT &&
+                    (result == -EEXIST || result == -ENOENT);
+         i++)
+        result = open_for_writing(call);
+    return result;
+}

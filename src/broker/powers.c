@@ -1,0 +1,71 @@
+#include "broker/powers.h"
+
+#include "exec/platform.h"
+#include "linux/confine.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define BIT(capability) (UINT64_C(1) << (capability))
+
+static uint64_t everyday;
+static bool is_host_root;
+
+void powers_set_up(uint64_t capabilities, bool host_root) {
+    uint64_t over_files = BIT(CAP_DAC_OVERRIDE) | BIT(CAP_FOWNER) | BIT(CAP_FSETID);
+    everyday = (capabilities & over_files) | BIT(CAP_SYS_PTRACE);
+    is_host_root = host_root;
+}
+
+bool powers_are_roots(void) {
+    return is_host_root;
+}
+
+int powers_raise(void) {
+    return confine_set_effective(UINT64_MAX);
+}
+
+int powers_lower(void) {
+    return confine_set_effective(everyday);
+}
+
+int powers_take_umask(const struct call *call) {
+    struct call_identity identity;
+    if (call_identify(call, &identity) < 0)
+        return -1;
+    umask(identity.umask);
+    return 0;
+}
+
+long powers_fork(const struct call *call) {
+    pid_t child = platform_fork(NULL);
+    return child < 0 ? -errno : child > 0 ? CALL_TAKEN : 0;
+}
+
+int powers_become(const struct call_identity *identity) {
+    umask(identity->umask);
+    if (identity->uid == geteuid() && identity->gid == getegid())
+        return powers_lower();
+    // By system call: the C library would look for threads that the fork has left behind.
+    if (powers_raise() < 0 || syscall(SYS_setgroups, identity->group_count, identity->groups) < 0 ||
+        syscall(SYS_setresgid, -1, identity->gid, -1) < 0 ||
+        syscall(SYS_setresuid, -1, identity->uid, -1) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
+        return -1;
+    return identity->uid == 0 ? powers_lower() : 0;
+}
+
+long powers_fork_as(const struct call *call, const struct call_identity *identity) {
+    long result = powers_fork(call);
+    if (result == 0 && powers_become(identity) < 0)
+        powers_finish(call, -errno);
+    return result;
+}
+
+_Noreturn void powers_finish(const struct call *call, long result) {
+    call_finish(call, result);
+    _exit(0);
+}

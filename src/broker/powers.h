@@ -1,0 +1,28 @@
+// What the broker acts with. It has every capability in the sandbox's user namespace, and keeps
+// them switched off, so that it can do to a file only what its command could.
+#pragma once
+
+#include "broker/call.h"
+
+// `capabilities` are the command's own.
+void powers_set_up(uint64_t capabilities, bool host_root);
+
+// Whether the user is root on the host.
+bool powers_are_roots(void);
+
+int powers_raise(void);
+int powers_lower(void);
+
+int powers_take_umask(const struct call *call);
+
+// For what may block, or must be done with the caller's ids. Returns 0 in a new process, which ends
+// with powers_finish, and in the broker what the call comes to.
+long powers_fork(const struct call *call);
+
+// In that process: takes the caller's ids and umask. powers_raise still works afterwards.
+int powers_become(const struct call_identity *identity);
+
+// powers_fork, then powers_become.
+long powers_fork_as(const struct call *call, const struct call_identity *identity);
+
+_Noreturn void powers_finish(const struct call *call, long result);

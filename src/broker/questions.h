@@ -1,0 +1,20 @@
+// Calls that wait for Lua's word.
+#pragma once
+
+#include "broker/call.h"
+
+struct question {
+    const char *kind;
+    const char *target;
+    const char *detail;
+};
+
+// Sets where questions go. With -1, all that wait and all that come get their `refusal`.
+void questions_send_to(int channel);
+
+// Keeps a copy of the call until the answer comes, and returns CALL_TAKEN. With nobody to ask it
+// returns `refusal`.
+long questions_ask(struct call *call, const struct question *question, long refusal);
+
+// Gives back the call that was asked about, and its refusal. Fails for an unknown number.
+int questions_take(int number, struct call *call, long *refusal);

@@ -1,0 +1,105 @@
+// A `connect` never goes back to the kernel: the caller could swap its socket and its address for a
+// Unix socket of the host's meanwhile.
+
+#include "broker/sockets.h"
+
+#include "broker/operations.h"
+#include "broker/powers.h"
+#include "broker/unix_sockets.h"
+#include "exec/fd.h"
+
+#include <errno.h>
+#include <linux/net.h>
+#include <poll.h>
+#include <stddef.h>
+
+struct address {
+    union {
+        struct sockaddr any;
+        struct sockaddr_un local;
+        char bytes[sizeof(struct sockaddr_storage) + 1];
+    };
+    socklen_t size;
+    int family; // of the socket
+};
+
+// Returns the broker's copy of the socket.
+static int read_arguments(const struct call *call, struct address *address) {
+    *address = (struct address){.size = (socklen_t)call->values[1]};
+    socklen_t size = sizeof address->family;
+    errno = EBADF;
+    SCOPED_FD int socket = call->folders[0] < 0 ? -1 : call_descriptor(call, call->folders[0]);
+    if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &address->family, &size) < 0)
+        return -1;
+    errno = EINVAL;
+    if (address->size >= sizeof address->bytes ||
+        call_read(call, call->values[0], address->bytes, address->size) < 0)
+        return -1;
+    return fd_take(&socket);
+}
+
+// An abstract name has none, and belongs to the sandbox's network namespace.
+static const char *path_of(const struct address *address) {
+    const char *path = address->bytes + offsetof(struct sockaddr_un, sun_path);
+    bool valid = address->any.sa_family == AF_UNIX && address->size <= sizeof address->local;
+    return address->family == AF_UNIX && valid && path[0] ? path : NULL;
+}
+
+long broker_bind(struct call *call) {
+    struct address address;
+    SCOPED_FD int socket = read_arguments(call, &address);
+    const char *path = socket < 0 ? NULL : path_of(&address);
+    return path ? unix_sockets_bind(call, socket, path) : CALL_CONTINUE;
+}
+
+long sockets_connect(struct call *call, int socket, const struct sockaddr *address,
+                     socklen_t size) {
+    int flags = fcntl(socket, F_GETFL);
+    // On loopback a connection is made at once, unless the listener's queue is full.
+    fcntl(socket, F_SETFL, flags | O_NONBLOCK);
+    long result = call_result(connect(socket, address, size));
+    bool waits = !(flags & O_NONBLOCK) && (result == -EINPROGRESS || result == -EALREADY);
+    if (waits && poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, 0) > 0) {
+        result = call_result(connect(socket, address, size));
+        waits = false;
+    }
+    fcntl(socket, F_SETFL, flags);
+    if (waits && (result = powers_fork(call)) == 0)
+        powers_finish(call, call_result(connect(socket, address, size)));
+    return result;
+}
+
+long broker_connect(struct call *call) {
+    struct address address;
+    struct call_identity identity;
+    SCOPED_FD int socket = read_arguments(call, &address);
+    if (socket < 0)
+        return -errno;
+    if (address.family != AF_UNIX)
+        return sockets_connect(call, socket, &address.any, address.size);
+    if (path_of(&address))
+        return unix_sockets_connect(call, socket, path_of(&address));
+    long result = call_identify(call, &identity) < 0 ? -errno : powers_fork_as(call, &identity);
+    if (result == 0)
+        powers_finish(call, call_result(connect(socket, &address.any, address.size)));
+    return result;
+}
+
+// 32-bit x86 programs pass these calls' arguments in memory, where a filter can't see them.
+long broker_socketcall(struct call *call) {
+    uint32_t words[3];
+    uint64_t which = call->values[0];
+    if (call_read(call, call->values[1], words, sizeof words) < 0)
+        return -errno;
+    if (which == SYS_SOCKET) {
+        int made = words[0] > AF_NETLINK ? -1 : socket((int)words[0], (int)words[1], (int)words[2]);
+        if (made < 0)
+            return words[0] > AF_NETLINK ? -EAFNOSUPPORT : -errno;
+        return call_give_descriptor(call, &made, words[1] & SOCK_CLOEXEC, false);
+    }
+    call->operation = which == SYS_BIND ? TRAP_BIND : TRAP_CONNECT;
+    call->folders[0] = (int)words[0];
+    call->values[0] = words[1];
+    call->values[1] = words[2];
+    return which == SYS_BIND ? broker_bind(call) : broker_connect(call);
+}

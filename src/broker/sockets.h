@@ -1,0 +1,10 @@
+// Connects a caller's socket on its behalf.
+#pragma once
+
+#include "broker/call.h"
+
+#include <sys/socket.h>
+
+// Connects `socket`, the broker's copy of the caller's, without blocking the broker. Returns what
+// the call comes to.
+long sockets_connect(struct call *call, int socket, const struct sockaddr *address, socklen_t size);

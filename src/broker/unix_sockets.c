@@ -1,0 +1,158 @@
+#include "broker/unix_sockets.h"
+
+#include "broker/guard.h"
+#include "broker/powers.h"
+#include "broker/questions.h"
+#include "exec/fd.h"
+#include "linux/descriptors.h"
+#include "linux/mounts.h"
+#include "linux/resolve.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+// From linux/un.h, which clashes with the C library's headers.
+enum { OPEN_SOCKET_FILE = 0x89E0 };
+
+// A folder out of every command's reach, shared by a machine's runs: an empty file for each socket.
+static int register_folder = -1;
+static char **opened = (char *[]){NULL};
+
+struct key {
+    char text[96];
+};
+
+// The time of birth tells a socket from a later file with its inode's number.
+static struct key key_of(int file) {
+    struct key key = {"unknown/file"};
+    struct statx info = {0};
+    if (statx(file, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info) == 0)
+        snprintf(key.text, sizeof key.text, "%u.%u.%llu.%lld.%u", info.stx_dev_major,
+                 info.stx_dev_minor, info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
+    return key;
+}
+
+static long use_address(int (*use)(int, const struct sockaddr *, socklen_t), int socket,
+                        const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path, path, strnlen(path, sizeof address.sun_path));
+    return call_result(use(socket, (struct sockaddr *)&address, sizeof address));
+}
+
+static int bind_to(int socket, const struct sockaddr *address, socklen_t size) {
+    return bind(socket, address, size);
+}
+
+static int connect_to(int socket, const struct sockaddr *address, socklen_t size) {
+    return connect(socket, address, size);
+}
+
+// A socket keeps the path that it was bound by, and programs ask for it. So this process moves to
+// a tree of its own, in which the caller's path leads to `folder` and nothing can change.
+static int stage_path(const char *path, int folder) {
+    char parent[sizeof(struct sockaddr_un)];
+    char link[64];
+    snprintf(parent, sizeof parent, "%.*s", (int)(strrchr(path, '/') - path), path);
+    snprintf(link, sizeof link, "/.proc/self/fd/%d", folder);
+    if (powers_raise() < 0 || unshare(CLONE_NEWNS) < 0 || mounts_enter_empty_root("/.proc") < 0)
+        return -1;
+    SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
+    SCOPED_FD int made = resolve_or_create(root, parent, S_IFDIR | 0755);
+    return made < 0 || rmdir(parent) < 0 ? -1 : symlink(link, parent);
+}
+
+static long bind_in(const struct call *call, int socket, const char *path,
+                    const struct entry *entry) {
+    struct call_identity identity;
+    int folder = entry->twin >= 0 ? entry->twin : entry->at;
+    const char *slash = strrchr(path, '/');
+    if (call_identify(call, &identity) < 0)
+        return -errno;
+    umask(0);
+    // Past `..` no such tree can be made, and the socket's path is then its last name.
+    bool staged = slash && !strstr(path, "..") && stage_path(path, folder) == 0;
+    if (entry->twin >= 0)
+        identity =
+            (struct call_identity){.uid = getuid(), .gid = getgid(), .umask = identity.umask};
+    if (powers_become(&identity) < 0 || (!staged && fchdir(folder) < 0))
+        return -errno;
+    long result = use_address(bind_to, socket, staged ? path : entry->name);
+    SCOPED_FD int file = result == 0 && powers_raise() == 0 ? ioctl(socket, OPEN_SOCKET_FILE) : -1;
+    if (file >= 0)
+        mknodat(register_folder, key_of(file).text, S_IFREG, 0);
+    return result;
+}
+
+long unix_sockets_bind(struct call *call, int socket, const char *path) {
+    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
+    if (entry_find_text(&entry, call, AT_FDCWD, path, NULL) < 0 || entry.slash)
+        return CALL_CONTINUE;
+    long result = guard_admit(call, &entry, GUARD_CREATE, RULES_FILE);
+    if (result == -EEXIST)
+        return -EADDRINUSE;
+    if ((result != 0 && result != CALL_CONTINUE) || entry.form != ENTRY_NAME)
+        return result;
+    if ((result = powers_fork(call)) == 0)
+        powers_finish(call, bind_in(call, socket, path, &entry));
+    return result;
+}
+
+static bool is_reachable(const struct entry *entry, int file) {
+    if (faccessat(register_folder, key_of(file).text, F_OK, 0) == 0)
+        return true;
+    for (char **path = opened; *path; path++) {
+        struct stat info;
+        SCOPED_FD int named = mounts_open_host(*path);
+        if (named < 0 || fstat(named, &info) < 0)
+            continue;
+        if (S_ISDIR(info.st_mode) ? zone_path_within(entry->path, *path)
+                                  : descriptor_same_file(named, file))
+            return true;
+    }
+    return false;
+}
+
+// Daemons clear a stale socket away when they get ECONNREFUSED. Connecting a datagram socket tells
+// whether anybody is there, and they see nothing of it.
+static bool is_stale(int file) {
+    SCOPED_FD int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return use_address(connect_to, probe, descriptor_name(file).text) == -ECONNREFUSED;
+}
+
+long unix_sockets_connect(struct call *call, int socket, const char *path) {
+    struct call_identity identity;
+    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
+    if (entry_find_text(&entry, call, AT_FDCWD, path, entry_never_stops) < 0)
+        return -errno;
+    struct question question = {"socket", entry.path, ""};
+    SCOPED_FD int file = entry_open(&entry);
+    if (file < 0)
+        return errno == ENOENT ? questions_ask(call, &question, -ENOENT) : -errno;
+    if (!is_reachable(&entry, file))
+        return is_stale(file) ? -ECONNREFUSED : questions_ask(call, &question, -EACCES);
+    if (call_identify(call, &identity) < 0)
+        return -errno;
+    long result = powers_fork_as(call, &identity);
+    if (result == 0)
+        powers_finish(call, use_address(connect_to, socket, descriptor_name(file).text));
+    return result;
+}
+
+// sockets REGISTER [PATH]...: each path is a host's socket that may be reached, or a folder of
+// them.
+static int step_sockets(struct worker *worker, char **args) {
+    opened = args + 1;
+    register_folder = mounts_open_host(args[0]);
+    return register_folder < 0 ? -1 : 0;
+}
+
+const struct step unix_socket_steps[] = {
+    {"sockets", 1, step_sockets},
+    {0},
+};

@@ -1,0 +1,36 @@
+#include "linux/descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct descriptor_name descriptor_name(int fd) {
+    struct descriptor_name name;
+    snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
+    return name;
+}
+
+int descriptor_path(int fd, char *path, size_t room) {
+    ssize_t size = readlink(descriptor_name(fd).text, path, room);
+    if (size == (ssize_t)room)
+        errno = ENAMETOOLONG;
+    if (size < 0 || size == (ssize_t)room)
+        return -1;
+    path[size] = '\0';
+    return 0;
+}
+
+bool descriptor_same_file(int one, int other) {
+    struct stat info[2];
+    return fstat(one, &info[0]) == 0 && fstat(other, &info[1]) == 0 &&
+           info[0].st_dev == info[1].st_dev && info[0].st_ino == info[1].st_ino;
+}
+
+bool descriptor_same_mount(int one, int other) {
+    struct statx info[2];
+    return statx(one, "", AT_EMPTY_PATH, STATX_MNT_ID, &info[0]) == 0 &&
+           statx(other, "", AT_EMPTY_PATH, STATX_MNT_ID, &info[1]) == 0 &&
+           info[0].stx_mnt_id == info[1].stx_mnt_id;
+}
