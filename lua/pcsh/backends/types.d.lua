@@ -59,7 +59,7 @@
 ---@class pcsh.Backend
 ---@field enforces? "all"|pcsh.Enforces a rule that is left out is not enforced
 ---@field images? pcsh.Images
----Deletes what is kept outside the machine's folder. Called after `stop`, with the machine locked.
+---Deletes what is kept outside the machine's folder. It follows `stop`, under the same lock.
 ---@field remove? fun(machine: pcsh.Machine): true?, pcsh.Failure?
 ---@field status fun(): pcsh.BackendStatus
 ---@field create pcsh.Create

@@ -88,15 +88,24 @@ describe("a machine of Apple's", function()
     assert.same({ {}, {} }, { world:machines(), world.apple:machines() })
   end)
 
-  it("is made anew if pcsh was killed while making it", function()
+  local function end_creation(signal)
     world.apple:set({ boot_ms = 60000 })
     local creating = world:spawn({ world.binary, "create", "alpine", "box" })
     poll.until_true("the machine", function()
       return world.apple:machines()[1]
     end)
-    creating:kill("sigkill")
-    creating:wait()
     world.apple:set({})
+    creating:kill(signal)
+    return creating:wait()
+  end
+
+  it("is taken back if pcsh is interrupted while making it", function()
+    expect.exit(130, end_creation("sigint"))
+    assert.same({ {}, {} }, { world:machines(), world.apple:machines() })
+  end)
+
+  it("is made anew if pcsh was killed while making it", function()
+    end_creation("sigkill")
     expect.output("Linux\n", world:run({ "uname" }, { on = "box" }))
   end)
 

@@ -12,6 +12,7 @@ local workers = require("pcsh.exec.worker")
 local M = {}
 
 local MAX_OUTPUT = 64 << 20
+local SIGNALLED = 128
 
 ---@return string? program if the user has named one, which then serves on any host
 function M.named()
@@ -81,7 +82,7 @@ end
 ---@return nil
 ---@return pcsh.Failure
 function M.failed(doing, outcome)
-  if not outcome.status or require("pcsh.exec.signals").received then
+  if not outcome.status or outcome.status > SIGNALLED then
     return failure("interrupted", "Apple's `container` was ended before it could %s", doing)
   end
   return diagnose.error(doing, outcome.status, outcome.stderr)

@@ -36,10 +36,10 @@ local function entry_of(row)
 end
 
 ---A line comes each second even when nothing moves, and differs then only in its time and speed.
----@param chunk string
+---@param line string
 ---@return string
-local function progress_in(chunk)
-  return (chunk:gsub(",? ?[%w.]+ %a+/s", ""):gsub(" %[[%dhms ]+%]", ""):match("([^\n]*)\n?$"))
+local function progress_in(line)
+  return (line:gsub(",? ?[%w.,]+ %a+/s", ""):gsub(" %[[%dhms ]+%]", ""))
 end
 
 ---@param reference string
@@ -60,11 +60,15 @@ local function download(reference, context, timeout_ms)
   local watchdog <close> = require("pcsh.backends.apple.watchdog")(function()
     job:cancel(require("pcsh.exec.signals").TERM)
   end)
+  local unread = ""
   local function on_output(chunk)
-    if progress_in(chunk) ~= progress then
-      progress = progress_in(chunk)
-      watchdog:allow(timeout_ms)
-    end
+    unread = (unread .. chunk):gsub("([^\n]*)\n", function(line)
+      if progress_in(line) ~= progress then
+        progress = progress_in(line)
+        watchdog:allow(timeout_ms)
+      end
+      return ""
+    end)
   end
   -- Without a platform it would download every one.
   local platform = "--platform=" .. (os.getenv("CONTAINER_DEFAULT_PLATFORM") or PLATFORM)
