@@ -1,0 +1,61 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+
+local IN_DEV = { on = "dev" }
+
+describe("a running machine", function()
+  local world = World.per_spec()
+
+  it("lets a background process clean up when it is stopped #root", function()
+    local sleeper = world:sleeper()
+    local script = '(trap "echo saved >note; exit" TERM; sleep "$1" & wait) &'
+    expect.success(world:sh(script, { on = "dev", args = { sleeper.duration } }))
+    sleeper:await(1)
+    expect.success(world:pcsh({ "stop" }))
+    assert.equal("saved\n", files.read(world.project .. "/note"))
+  end)
+
+  it("ends a run with TERM when it is stopped, and with KILL one that ignores that", function()
+    local sleeper = world:sleeper()
+    local deaf = { "sh", "-c", 'trap "" TERM; exec sleep "$1"', "sh", sleeper.duration }
+    local polite_run = world:spawn(world:run_argv(sleeper.argv, IN_DEV))
+    local deaf_run = world:spawn(world:run_argv(deaf, IN_DEV))
+    sleeper:await(2)
+    expect.success(world:pcsh({ "stop" }))
+    expect.exit(143, polite_run:wait())
+    expect.exit(137, deaf_run:wait())
+  end)
+
+  it("ends a run that has lost its supervisor, and no other", function()
+    local orphan, bystander = world:sleeper(), world:sleeper()
+    world:spawn(world:run_argv(bystander.argv, IN_DEV))
+    bystander:await(1)
+    local command =
+      { "sh", "-c", 'sleep "$1" & read go; kill -9 $PPID; wait', "sh", orphan.duration }
+    local run = world:spawn(world:run_argv(command, IN_DEV), { stdin = true })
+    orphan:await(1)
+    run:write("go\n")
+    expect.exit(137, run:wait())
+    orphan:await(0)
+    assert.equal(1, #bystander:pids())
+  end)
+
+  it("gives each run its caller's CPUs, not those of the run that started it", function()
+    local first_cpu = files.read("/proc/self/status"):match("Cpus_allowed_list:%s*(%d+)")
+    local pinned = { on = "dev", via = { "taskset", "--cpu-list", first_cpu } }
+    expect.output("1\n", world:run({ "nproc" }, pinned))
+    expect.output(expect.success(world:host({ "nproc" })), world:run({ "nproc" }, IN_DEV))
+    expect.output("1\n", world:run({ "nproc" }, pinned))
+  end)
+
+  it("shows a ~/.config that was made after it started", function()
+    expect.success(world:run({ "true" }, IN_DEV))
+    local path = files.write(world.home .. "/.config/app/settings", "new\n")
+    expect.output("new\n", world:run({ "cat", path }, IN_DEV))
+  end)
+
+  it("has its name as its full host name", function()
+    expect.output("dev\n", world:run({ "hostname", "--fqdn" }, IN_DEV))
+  end)
+end)

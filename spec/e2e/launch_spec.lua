@@ -1,0 +1,49 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local uv = require("luv")
+
+local LAST_DESCRIPTOR = 20
+
+for _, on in ipairs(World.TARGETS) do
+  describe("a run " .. on.label, function()
+    local world = World.per_spec()
+
+    it("blames the interpreter of a script that is there", function()
+      for _, first_line in ipairs({ "#!/no/such/shell\n", "#!/bin/sh\r\n" }) do
+        files.write(world.project .. "/script", first_line, "755")
+        expect.mentions(
+          expect.exit(126, world:run({ "./script" }, { on = on })).stderr,
+          "interpreter"
+        )
+      end
+      files.write(world.project .. "/script", "#!/bin/sh\n", "755")
+      expect.success(world:run({ "./script" }, { on = on }))
+    end)
+
+    it("can't start in a folder of the host's by way of pcsh's own descriptors #root", function()
+      local hidden = files.write(world.home .. "/hidden", "the host's own\n")
+      local climb = { "cat", ("../"):rep(30) .. hidden }
+      for number = 3, LAST_DESCRIPTOR do
+        local flags = { "--no-ask", "--workdir", "/proc/self/fd/" .. number }
+        assert.equal("", world:run(climb, { on = on, flags = flags }).stdout)
+      end
+      local allowed = { "--allow-read", hidden, "--workdir", "/usr" }
+      expect.output("the host's own\n", world:run(climb, { on = on, flags = allowed }))
+    end)
+
+    it("takes the script that called it along when it is interrupted", function()
+      local sleeper = world:sleeper()
+      local loop = { "bash", "-c", '"$@"; echo went on', "bash" }
+      local script = world:spawn(World.join(loop, world:run_argv(sleeper.argv, { on = on })))
+      sleeper:await(1)
+      uv.kill(-script.pid, "sigint")
+      assert.equal("", expect.exit(130, script:wait()).stdout)
+    end)
+
+    it("fails when its answer can't be written", function()
+      local argv = world:run_argv({ "true" }, { on = on, flags = { "--json" } })
+      expect.refusal(world:host(World.join({ "sh", "-c", '"$@" >/dev/full', "sh" }, argv)))
+    end)
+  end)
+end
