@@ -82,7 +82,7 @@
 ---@field [string] any
 
 ---@class pcsh.Command
----@field run fun(args: pcsh.Args): (boolean|integer|pcsh.Result)?
+---@field run fun(args: pcsh.Args): boolean|integer|pcsh.Result|nil
 ---@field help? string one line
 ---@field details? string more, for --help
 ---@field arguments? pcsh.Argument[] without them, any number of words is taken

@@ -127,39 +127,6 @@ function M.create(key, wanted, context, definition)
   end, context)
 end
 
----@param definition pcsh.Definition
----@return pcsh.Limits?
----@return pcsh.Failure?
-function M.limits_of(definition)
-  local size = { tier = definition.tier, cpus = definition.cpus, memory = definition.memory }
-  if not next(size) then
-    return size
-  end
-  size.action = "create"
-  local limits, refusal = require("pcsh.tiers").limits(size)
-  if refusal then
-    local message = refusal.message:gsub("%-%-(%a+) (%S+)", '%1 = "%2"')
-    return failure(refusal.code, "%s: sandbox %q: %s", definition.source, definition.name, message)
-  end
-  return limits
-end
-
----@param key string
----@param definition pcsh.Definition
----@param context pcsh.Context
----@return pcsh.Machine?
----@return pcsh.Failure?
-local function create_defined(key, definition, context)
-  local limits, refusal = M.limits_of(definition)
-  local machine
-  if limits then
-    machine, refusal =
-      M.create(key, setmetatable(limits, { __index = definition }), context, definition)
-  end
-  -- Another pcsh may have been first.
-  return machine or refusal and refusal.code == "machine_exists" and store.load(key) or nil, refusal
-end
-
 ---Takes what `resolve` gave, and gives the machine for a run. A defined one is made on first use.
 ---@param key string
 ---@param machine? pcsh.Machine
@@ -172,14 +139,12 @@ function M.open(key, machine, definition, context)
   if not machine and not definition then
     return M.unknown(key)
   elseif not machine and definition then
-    machine, refusal = create_defined(key, definition, context)
+    machine, refusal = require("pcsh.defined.first_use").create(key, definition, context)
   end
   local owner = machine and machine.record and machine.record.project
+  local is_defined = key:find("@") and not key:find("@builtin$")
   -- Without its definition, a machine would run without its rules.
-  if
-    not definition and key:find("@") and not key:find("@builtin$")
-    or owner and owner ~= assert(definition).project
-  then
+  if machine and is_defined and not (definition and (not owner or owner == definition.project)) then
     local message =
       "machine %q has no definition here; it came from %s, and `pcsh remove %s` deletes it"
     return failure("undefined_machine", message, M.id(key), owner or "init.lua", M.id(key))

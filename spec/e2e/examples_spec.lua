@@ -81,6 +81,16 @@ describe("the example", function()
     expect.refusal(world:run({ "true" }, on("--allow-write", ".")), "cannot enforce")
   end)
 
+  it("annotations name only functions that there are", function()
+    local script = [[
+      local count = 0
+      for name in io.open(...):read("a"):gmatch("function pcsh%.([%w_]+)") do
+        count = count + (type(pcsh[name]) == "function" and 1 or error(name))
+      end
+      print(count)]]
+    expect.output("19\n", config.run_script(world, script, DOCS .. "/luals/pcsh.lua"))
+  end)
+
   it("of each block in the reference loads", function()
     local blocks = 0
     for block in files.read(DOCS .. "/lua.md"):gmatch("```lua\n(.-)```") do

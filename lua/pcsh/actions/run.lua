@@ -57,10 +57,15 @@ end
 local function add_policy(plan, request, definition, backend_name)
   local name = backend_name or machines.DEFAULT_BACKEND
   local backend, refusal = machines.backend(name)
+  local policy
   if backend then
-    plan.policy, refusal = policies.for_run(request, plan.project, plan.machine, definition)
+    policy, refusal = policies.for_run(request, plan.project, plan.machine, definition)
   end
-  if backend and plan.policy and backend.enforces ~= "all" then
+  if not backend or not policy then
+    return nil, refusal
+  end
+  plan.policy = policy
+  if backend.enforces ~= "all" then
     refusal = select(2, require("pcsh.backends.enforcement").check(name, backend, plan))
   end
   return not refusal and backend or nil, refusal
@@ -74,7 +79,9 @@ local function plan_ephemeral(request, context)
   local plan, refusal = draft_plan(request, nil, context)
   local backend
   if plan and (request.tier or request.cpus or request.memory) then
-    plan.limits, refusal = require("pcsh.tiers").limits(request)
+    local limits
+    limits, refusal = require("pcsh.tiers").limits(request)
+    plan.limits = limits or {}
   end
   if plan and not refusal and context.from_model then
     refusal = select(2, require("pcsh.image.approval").check(request, context))
@@ -118,6 +125,7 @@ local function plan_machine(request, context)
   local function plan_for(fields, where)
     return plan_in(fields, where, definition, context)
   end
+  ---@type any, any
   local ok, refusal = true, nil
   if definition and not machine then
     ok, refusal = plan_for(request)

@@ -10,6 +10,7 @@ end
 ---@return pcsh.RunResult
 local function whole_result(given, io)
   local exit_code = math.tointeger(given.exit_code) or given.ok == false and 1 or 0
+  ---@type table<string, any>
   local result = {
     ok = exit_code == 0,
     exit_code = exit_code,

@@ -7,7 +7,7 @@ local shapes = require("pcsh.config.shapes")
 local streams = require("pcsh.api.streams")
 local task = require("pcsh.task")
 
-local KINDS = require("pcsh.request").KINDS
+local KINDS = require("pcsh.kinds")
 
 local M = {}
 
@@ -43,6 +43,7 @@ function M.exec(given)
   local fields = declarations.checked(EXEC, given, "pcsh.exec")
   local wait <close> = scope.wait("exec")
   local io, finish = streams.take(fields, wait)
+  ---@type any
   local options = setmetatable({
     command = fields.command,
     workdir = fields.workdir,

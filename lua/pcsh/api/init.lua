@@ -20,7 +20,7 @@ local MODULES = {
 ---@return any
 return function(name, loaded)
   if name == "version" then
-    return require("pcsh.version")
+    return (require("pcsh.version"))
   elseif MODULES[name] then
     return require(MODULES[name])[name]
   end

@@ -10,7 +10,7 @@ local watchdog = require("pcsh.watchdog")
 
 local M = {}
 
-local JOBS = require("pcsh.request").KINDS.cpus
+local JOBS = require("pcsh.kinds").cpus
 local OPTIONS = { expects = "a table, such as { jobs = 2 }", fields = { jobs = JOBS } }
 local LIST = {
   expects = "a list",

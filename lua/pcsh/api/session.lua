@@ -86,10 +86,11 @@ local function settle_arguments(command, args)
       local values = type(args[key]) == "table" and args[key] or { args[key] }
       values[1] = values[1] or item.default
       args[key] = item.repeatable and values or values[1]
-      for _, value in ipairs(type(item.choices) == "table" and values or {}) do
+      local choices = type(item.choices) == "table" and item.choices or {} --[[@as any]]
+      for _, value in ipairs(choices[1] and values or {}) do
         local suggest = require("pcsh.suggest")
-        if suggest.nearest(tostring(value), item.choices) ~= value then
-          local hint = suggest.hint(tostring(value), item.choices)
+        if suggest.nearest(tostring(value), choices) ~= value then
+          local hint = suggest.hint(tostring(value), choices)
           return require("pcsh.text").format("%s can't be %q; %s", prefix .. item.name, value, hint)
         end
       end

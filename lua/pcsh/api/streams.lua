@@ -20,7 +20,7 @@ M.FIELDS = {
       return type(value) == "boolean" or type(value) == "string" or type(value) == "function"
     end,
   },
-  interactive = require("pcsh.request").KINDS.boolean,
+  interactive = require("pcsh.kinds").boolean,
   max_output = {
     expects = "a whole number of bytes",
     accepts = function(value)
@@ -87,7 +87,9 @@ function M.take(fields, wait)
         scope.in_callback = true
         local ok, raised = pcall(stream, ...)
         scope.in_callback, failed, problem = false, not ok, raised
-        return failed and wait.cancel and wait.cancel()
+        if failed and wait.cancel then
+          wait.cancel()
+        end
       end
     end
   elseif stream then

@@ -72,12 +72,14 @@ end
 Temporary.__close = Temporary.remove
 
 function M.remove_all()
-  while next(open) do
-    Temporary.remove((next(open)))
+  local machine = next(open)
+  while machine do
+    machine:remove()
+    machine = next(open)
   end
 end
 
----@return pcsh.Temporary
+---@return pcsh.Temporary?
 local function reserve()
   local _, problem = files.make_folder(lock_path())
   -- Another pcsh's sweep can take a file before it is locked.
@@ -89,7 +91,7 @@ local function reserve()
     end
     problem = problem or why
   end
-  return require("pcsh.config.errors").raise("cannot make a temporary machine: %s", problem)
+  require("pcsh.config.errors").raise("cannot make a temporary machine: %s", problem)
 end
 
 ---@param given? table as for `pcsh.create`, with no name
@@ -106,7 +108,7 @@ function M.temporary(given)
     local _ <close> = require("pcsh.api.scope").wait("temporary")
     M.sweep()
   end
-  local machine = reserve()
+  local machine = assert(reserve())
   open[machine], fields.name = true, machine.name
   local created, problem = pcall(require("pcsh.api.requests").create, fields)
   if not created then

@@ -19,7 +19,7 @@ local SPELLINGS = {
 ---@param field string
 ---@return string
 local function spell(field)
-  return SPELLINGS[field] or "--" .. (field:gsub("_", "-"))
+  return SPELLINGS[field] or ("--" .. field:gsub("_", "-"))
 end
 
 ---@param question table

@@ -90,7 +90,7 @@ end
 ---own config that links lead into the project (which may be folders).
 ---@return string[]
 function M.protected_files()
-  return state.protected
+  return state.protected_files
 end
 
 return M

@@ -26,7 +26,7 @@ local function add_protected(file)
     and path.within(file, state.project.root)
   then
     is_protected[file] = true
-    table.insert(state.protected, file)
+    table.insert(state.protected_files, file)
   end
 end
 

@@ -120,7 +120,8 @@ end
 ---`require` for a project's code: its own modules come first, then the user's.
 ---@param name string
 ---@param env table
----@return any
+---@return any module
+---@return any file
 function M.require(name, env)
   if loaded[name] ~= nil then
     return loaded[name]
@@ -154,7 +155,10 @@ function M.loadfile(file, env)
     errors.raise("a file to load must be named by a string")
   end
   local chunk, problem = compile(file, env)
-  return chunk, not chunk and (problem or "cannot open " .. locate(file) .. ": no such file") or nil
+  if not chunk then
+    return nil, problem or ("cannot open %s: no such file"):format((locate(file)))
+  end
+  return chunk
 end
 
 return M

@@ -108,8 +108,8 @@ function M.scanner(root)
       end
     end
     local computed = false
-    for after in code:gmatch("%f[%w_]require%f[^%w_]%s*[(,]?%s*()") do
-      local index, joined = code:match('^"(%d+)"%s*(%.?)', after)
+    for argument in code:gmatch('%f[%w_]require%f[^%w_]%s*[(,]?%s*("?%d*"?%s*%.?)') do
+      local index, joined = argument:match('^"(%d+)"%s*(%.?)')
       local add = joined == "." and add_modules_from or add_module
       computed = computed or not index
       if index then

@@ -1,6 +1,6 @@
 -- What each table that a user writes may hold.
 
-local KINDS = require("pcsh.request").KINDS
+local KINDS = require("pcsh.kinds")
 
 ---A value is checked by `accepts`, and then what a table holds by the rest.
 ---@class pcsh.Shape

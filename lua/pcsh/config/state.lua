@@ -11,12 +11,12 @@
 ---@field stdout_reserved? boolean
 ---@field trusted? table<string, string> the text of each of the project's trusted files, by path
 ---@field texts table<string, string> the text of each file that was compiled, by path
----@field protected string[]
+---@field protected_files string[]
 ---@field layers pcsh.Layers
 return {
   PROJECT_LUA = "/pcsh.lua",
   PROJECT_JSON = "/.pi/sandbox.json",
   texts = {},
-  protected = {},
+  protected_files = {},
   layers = { user = {}, project = {} },
 }

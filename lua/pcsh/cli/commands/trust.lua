@@ -64,7 +64,8 @@ return {
       local message = "this folder is not a project; run `pcsh trust` in one"
       return perform.refuse("trust", { code = "bad_request", message = message }, args.json)
     end
-    local result, summary = (args.revoke and revoke or accept_files)(project, args.file)
+    local carry_out = args.revoke and revoke or accept_files ---@type function
+    local result, summary = carry_out(project, args.file)
     if not result then
       return perform.refuse("trust", summary --[[@as pcsh.Failure]], args.json)
     elseif args.json then

@@ -70,7 +70,7 @@ local function report_changes(record, definition, context)
   if backend ~= record.backend then
     return failure("definition_changed", "%s", change("back end", record.backend, backend))
   end
-  local limits, refusal = require("pcsh.machines").limits_of(definition)
+  local limits, refusal = require("pcsh.defined.first_use").limits(definition)
   if not limits then
     return nil, refusal
   elseif limits.cpus ~= record.cpus or limits.memory ~= record.memory then
@@ -89,7 +89,7 @@ end
 ---@return true?
 ---@return pcsh.Failure?
 local function set_up(machine, definition, context, make_plan)
-  local setup = require("pcsh.setup")
+  local setup = require("pcsh.defined.setup")
   local lock <close>, refusal = setup.take_turn(machine, context)
   if not lock then
     return nil, refusal
@@ -111,8 +111,8 @@ local function set_up(machine, definition, context, make_plan)
   -- A machine that was never ready holds nothing of the user's.
   local removed = before == nil and require("pcsh.actions.remove").destroy(machine)
   local fate = removed and "the machine was not kept" or "its files are kept"
-  assert(refusal).message = ("%s; %s, and the next run tries again"):format(refusal.message, fate)
-  return nil, refusal
+  local message = "%s; %s, and the next run tries again"
+  return failure(assert(refusal).code, message, assert(refusal).message, fate)
 end
 
 ---@param machine pcsh.Machine

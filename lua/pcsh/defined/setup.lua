@@ -57,7 +57,9 @@ local function run_step(plan, backend, context)
   function inner.io.on_start(end_step)
     cancel = end_step
     progress()
-    return outer.on_start and outer.on_start(end_step)
+    if outer.on_start then
+      outer.on_start(end_step)
+    end
   end
   function inner.io.on_output(chunk)
     progress()

@@ -1,0 +1,42 @@
+-- Makes a definition's machine.
+
+local failure = require("pcsh.failure")
+local machines = require("pcsh.machines")
+local store = require("pcsh.store")
+
+local M = {}
+
+---@param definition pcsh.Definition
+---@return pcsh.Limits?
+---@return pcsh.Failure?
+function M.limits(definition)
+  local size = { tier = definition.tier, cpus = definition.cpus, memory = definition.memory }
+  if not next(size) then
+    return size
+  end
+  size.action = "create"
+  local limits, refusal = require("pcsh.tiers").limits(size)
+  if refusal then
+    local message = refusal.message:gsub("%-%-(%a+) (%S+)", '%1 = "%2"')
+    return failure(refusal.code, "%s: sandbox %q: %s", definition.source, definition.name, message)
+  end
+  return limits
+end
+
+---@param key string
+---@param definition pcsh.Definition
+---@param context pcsh.Context
+---@return pcsh.Machine?
+---@return pcsh.Failure?
+function M.create(key, definition, context)
+  local limits, refusal = M.limits(definition)
+  local machine
+  if limits then
+    local wanted = setmetatable(limits, { __index = definition }) --[[@as pcsh.Wanted]]
+    machine, refusal = machines.create(key, wanted, context, definition)
+  end
+  -- Another pcsh may have been first.
+  return machine or refusal and refusal.code == "machine_exists" and store.load(key) or nil, refusal
+end
+
+return M
