@@ -135,6 +135,16 @@ describe("a project's config", function()
     expect.refusal(world:run({ "true" }), "changed")
   end)
 
+  it("can't hold up the search for its modules, or make it take in too many", function()
+    local paths = ("package.path = %q\n"):format(("?.lua;"):rep(80)):rep(500)
+    config.project(world, paths .. ('require("a" .. b) require(c, "d") '):rep(20000))
+    for number = 1, 501 do
+      files.write(("%s/many/%d.lua"):format(world.project, number), "")
+    end
+    config.untrusted(world, 'require("many." .. 1)')
+    expect.refusal(world:pcsh({ "trust" }), "500 files")
+  end)
+
   it("is never loaded as bytecode", function()
     files.write(world.project .. "/pcsh.lua", string.dump(load(MARK)))
     config.trust(world)

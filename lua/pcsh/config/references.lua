@@ -7,6 +7,9 @@ local path = require("pcsh.path")
 
 local M = {}
 
+-- The text is not trusted yet, so no text may make the search slow.
+local MAX_STRING, MAX_TEMPLATES, MAX_STEPS = 512, 16, 100 * 1000
+
 ---Where a project's modules are, from its top.
 M.TEMPLATES = { "?.lua", "?/init.lua", "lua/?.lua", "lua/?/init.lua" }
 
@@ -63,35 +66,40 @@ local function split(text)
       last = end_of_string(text, at + 1, mark)
       content = text:sub(at + 1, last - 1)
     end
-    strings[#strings + 1] = content
+    strings[#strings + 1] = content and (#content <= MAX_STRING and content or "")
     code[#code + 1] = content and '"' .. #strings .. '"' or is_comment and " " or mark
     position = last + 1
   end
 end
 
 ---@param root string
----@return fun(text: string): string[] scan gives the absolute paths of files that exist
+---@return fun(text: string): string[] scan gives the absolute paths of files that it has not given yet
 function M.scanner(root)
-  local templates, found = { table.unpack(M.TEMPLATES) }, {}
+  local templates, found, seen, steps = { table.unpack(M.TEMPLATES) }, {}, {}, 0
 
   local function add_file(file)
-    local absolute = not file:find("%c") and path.absolute(file, root)
-    local kind = absolute and host.file_kind(absolute)
-    found[#found + 1] = kind and kind ~= "folder" and absolute or nil
+    steps = steps + 1
+    local absolute = steps < MAX_STEPS and not file:find("%c") and path.absolute(file, root)
+    local kind = absolute and not seen[absolute] and host.file_kind(absolute)
+    if absolute and kind and kind ~= "folder" then
+      found[#found + 1], seen[absolute] = absolute, true
+    end
   end
 
   local function add_module(name)
-    for _, template in ipairs(M.is_reserved(name) and {} or templates) do
+    for _, template in ipairs((M.is_reserved(name) or steps > MAX_STEPS) and {} or templates) do
       add_file("./" .. M.fill(template, name))
     end
   end
 
   ---For `require("recipes." .. name)`.
   local function add_modules_from(prefix)
-    local parent, start = prefix:match("^(.-)([^./]*)$")
-    for _, template in ipairs(templates) do
-      local folder = root .. "/" .. M.fill(template:match("^[^?]*%?"), parent)
-      for _, entry in ipairs(prefix:find("^%C+$") and files.list(folder) or {}) do
+    local start = prefix:reverse():match("^[^./]*"):reverse()
+    local parent = prefix:sub(1, #prefix - #start)
+    for _, template in ipairs(steps < MAX_STEPS and prefix:find("^%C+$") and templates or {}) do
+      local entries = files.list(root .. "/" .. M.fill(template:match("^[^?]*%?"), parent))
+      steps = steps + 1 + #entries
+      for _, entry in ipairs(entries) do
         if entry:sub(1, #start) == start then
           add_module(parent .. entry:gsub("%.lua$", ""))
         end
@@ -104,7 +112,8 @@ function M.scanner(root)
     local code, strings = split(text)
     for _, string in ipairs(code:find("package%.path") and strings or {}) do
       for template in string:gmatch("[^;]+") do
-        templates[#templates + 1] = template:match("^/?(.*%?.*%.lua)$")
+        local fits = #templates < MAX_TEMPLATES and template:find("^[^?]*%?.*%.lua$")
+        templates[#templates + 1] = fits and template or nil
       end
     end
     local computed = false

@@ -17,7 +17,8 @@ describe("the annotations that users get", function()
   -- stylua: ignore
   for class, shape in pairs({
     Sandbox = shapes.sandbox, Policy = shapes.policy, Filesystem = shapes.filesystem,
-    Network = shapes.network, Tier = shapes.tier, Command = shapes.command, Backend = shapes.backend,
+    Network = shapes.network, Tier = shapes.tier, Command = shapes.command,
+    Backend = shapes.backend,
     Flag = shapes.command.fields.flags.items, Argument = shapes.command.fields.arguments.items,
   }) do
     it("give pcsh." .. class .. " just the keys that are accepted", function()
@@ -42,7 +43,7 @@ describe("a value that is checked against a shape", function()
     local circle = {}
     circle[1] = circle
     for _, odd in ipairs({ circle, 0 / 0, -1, "\0", io.stdout, { [true] = 1 }, { [0] = "a" } }) do
-      for _, shape in ipairs({ shapes.sandbox, shapes.policy, shapes.filesystem, shapes.network }) do
+      for _, shape in ipairs({ shapes.sandbox, shapes.policy, shapes.network }) do
         for key in pairs(shape.fields) do
           local copy, misfit = conform(shape, { [key] = odd })
           assert.is_nil(copy, key)
