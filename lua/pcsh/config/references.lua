@@ -73,7 +73,7 @@ local function split(text)
 end
 
 ---@param root string
----@return fun(text: string): string[] scan gives the absolute paths of files that it has not given yet
+---@return fun(text: string): string[] scan gives absolute paths, each only once
 function M.scanner(root)
   local templates, found, seen, steps = { table.unpack(M.TEMPLATES) }, {}, {}, 0
 
