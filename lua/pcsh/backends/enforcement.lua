@@ -39,6 +39,17 @@ local function holds(enforces, written, plan)
   return false
 end
 
+---A list of domains that a user emptied has no entry to show for it, yet is the strictest rule.
+---@param policy pcsh.Policy
+---@return pcsh.WrittenRule[]
+local function rules_of(policy)
+  local rules = table.move(policy.written, 1, #policy.written, 1, {})
+  if #policy.network.allowed_domains == 0 then
+    rules[#rules + 1] = { rule = "allowed_domains", value = "(none)", source = "your policy" }
+  end
+  return rules
+end
+
 ---Refuses a plan whose policy has a rule that a user wrote and the back end can't enforce.
 ---@param name string the back end's
 ---@param backend pcsh.Backend
@@ -50,7 +61,7 @@ function M.check(name, backend, plan)
   if type(enforces) ~= "table" then
     return true
   end
-  for _, written in ipairs(plan.policy.written or {}) do
+  for _, written in ipairs(rules_of(plan.policy)) do
     local enforced, reason = holds(enforces, written, plan)
     if not enforced then
       local value = written.value

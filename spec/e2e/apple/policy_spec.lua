@@ -79,6 +79,7 @@ describe("the policy, on Apple's CLI", function()
     expect.mentions(world.apple:options("run"), " --network=none ")
     set_policy("{ network = { allowed_domains = { replace = true } } }")
     expect.refusal(in_machine("true"), "allowed_domains", "--image")
+    assert.same({}, world:machines())
   end)
 
   it("publishes an ephemeral run's ports on loopback alone", function()
@@ -114,5 +115,19 @@ describe("the policy, on Apple's CLI", function()
     files.link(world.project .. "/Library", world.home .. "/notes")
     set_policy('{ filesystem = { allow_read = { "Library" } } }')
     expect.failure(ephemeral("cat Library/secret"))
+    set_policy('{ filesystem = { allow_write = { "Library", replace = true } } }')
+    expect.refusal(ephemeral("cat Library/secret"), "allow_write")
+  end)
+
+  it("shares no more than a list that was replaced still holds", function()
+    local notes = files.mkdir(world.home .. "/notes")
+    local script = "touch file 2>&-; touch build/file 2>&-; touch ../notes/file 2>&-; ls"
+    files.mkdir(world.project .. "/build")
+    local config = [[
+require("pcsh").policy({ filesystem = { allow_write = { "~/notes" } } })
+require("pcsh").policy({ filesystem = { allow_write = { "build", replace = true } } })]]
+    files.write(world.home .. "/.config/pcsh/init.lua", config)
+    expect.output("build\n", ephemeral(script))
+    assert.same({ { "build", "build/file" }, {} }, { files.tree(world.project), files.list(notes) })
   end)
 end)

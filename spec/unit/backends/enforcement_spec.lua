@@ -1,9 +1,10 @@
 local enforcement = require("pcsh.backends.enforcement")
 
 describe("enforcement", function()
-  local function check(enforces, rule, value)
+  local function check(enforces, rule, value, domains)
     local written = { { rule = rule, value = value, source = "pcsh.lua:3" } }
-    return enforcement.check("mine", { enforces = enforces }, { policy = { written = written } })
+    local policy = { written = written, network = { allowed_domains = domains or { "npmjs.org" } } }
+    return enforcement.check("mine", { enforces = enforces }, { policy = policy })
   end
 
   it("refuses a rule that the back end doesn't declare, and says where it is written", function()
@@ -21,6 +22,11 @@ describe("enforcement", function()
 
   it("takes a back end that declares nothing to enforce nothing", function()
     assert.is_nil(check(nil, "allow_read", "/notes"))
+  end)
+
+  it("counts an emptied list of domains as a rule", function()
+    assert.matches("allowed_domains", select(2, check({}, "env", "TOKEN", {})).message)
+    assert.is_true(check({ allowed_domains = true }, "env", "TOKEN", {}))
   end)
 
   it("lets the back end decide by the value, and passes on its reason", function()

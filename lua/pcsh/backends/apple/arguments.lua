@@ -73,6 +73,8 @@ local function env_flags(plan, launch, shared)
       env[name] = nil
     end
   end
+  -- The CLI names the guest's own socket.
+  env.SSH_AUTH_SOCK = nil
   env.PCSH_SANDBOX = plan.machine and assert(plan.machine.record).name or "sandbox"
   for name, value in pairs(plan.env) do
     env[name] = value
@@ -121,14 +123,9 @@ local function container_flags(plan, launch, shared)
     words[#words + 1] = flag
   end
   words[#words + 1] = shares.is_offline(plan) and "--network=none" or nil
-  for _, written in ipairs(plan.policy.written or {}) do
-    if written.rule == "publish" then
-      local outer, inner = tostring(written.value):match("^(%d+):?(%d*)$")
-      words[#words + 1] = ("--publish=127.0.0.1:%s:%s"):format(
-        outer,
-        inner ~= "" and inner or outer
-      )
-    end
+  for _, ports in ipairs(plan.policy.network.publish) do
+    local outer, inner = tostring(ports):match("^(%d+):?(%d*)$")
+    words[#words + 1] = ("--publish=127.0.0.1:%s:%s"):format(outer, inner ~= "" and inner or outer)
   end
   words[#words + 1] = plan.policy.ssh_agent and "--ssh" or nil
   return words

@@ -5,6 +5,7 @@ local uv = require("luv")
 local path = require("pcsh.path")
 local shares = require("pcsh.backends.apple.shares")
 
+local WILDCARD = "[*?[]"
 local FIXED = "a machine has only its home mount, so use --image"
 
 ---@param writing boolean
@@ -13,9 +14,11 @@ local function allows(writing)
   ---@param plan pcsh.Plan
   return function(rule, plan)
     local file = shares.absolute(rule, plan)
-    local share = shares.holding(shares.of(plan), file)
-    if share and (share.writable or not writing) or not uv.fs_stat(file) then
+    local share = file and shares.holding(shares.of(plan), file)
+    if not file or share and (share.writable or not writing) then
       return true
+    elseif not uv.fs_stat(file) then
+      return not rule:find(WILDCARD), "it takes no wildcards"
     end
     return false, shares.in_machine(plan) and FIXED or "only a folder beneath / can be shared"
   end
@@ -29,9 +32,12 @@ local function denies(writing)
     if writing and rule:sub(1, 1) == "!" then
       return true
     end
-    local fixed_part = rule:find("[*?[]") and rule:gsub("[^/]*[*?[].*$", "") or rule
+    local fixed_part = rule:find(WILDCARD) and rule:gsub("[^/]*[*?[].*$", "") or rule
     local anywhere = writing and not rule:find("^[/~]")
     local file = shares.absolute(anywhere and "." or fixed_part, plan)
+    if not file then
+      return true
+    end
     file = uv.fs_realpath(file) or file
     for _, share in ipairs(shares.of(plan)) do
       -- For reads the more specific rule wins, so a hidden folder may hold a share.
@@ -47,7 +53,7 @@ end
 ---@param plan pcsh.Plan
 local function only_offline(_, plan)
   if shares.in_machine(plan) then
-    return false, "a machine always has the whole network"
+    return false, "a machine always has the whole network, unlike a run with --image"
   end
   return shares.is_offline(plan), "a run has the whole network, or with no allowed domains, none"
 end

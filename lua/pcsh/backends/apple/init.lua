@@ -71,11 +71,7 @@ end
 ---@return pcsh.Failure?
 function M.run(plan, context)
   local name, refusal
-  if plan.machine and require("pcsh.backends.apple.shares").is_offline(plan) then
-    local message = 'the back end "apple" cannot enforce an empty allowed_domains in a machine, '
-      .. "which always has the whole network; use --image"
-    return require("pcsh.failure")("unenforceable", message)
-  elseif plan.machine then
+  if plan.machine then
     name, refusal = machines.prepare(plan.machine, context)
   else
     refusal = select(2, images.ensure(plan.image, context))

@@ -18,10 +18,8 @@ local CLI_ERROR, SIGNALLED = 1, 128
 local function choose_folder(plan, context)
   local folder = plan.workdir or plan.project and plan.project.current
   if folder and not plan.workdir and not shares.holding(shares.of(plan), folder) then
-    context.note(
-      "this machine cannot see the project, so the command starts in the machine's own home; "
-        .. "a run with --image gets the project"
-    )
+    local note = "this sandbox cannot see the project, so the command starts in its own home"
+    context.note(note .. (plan.machine and "; a run with --image gets the project" or ""))
     return nil
   end
   return folder

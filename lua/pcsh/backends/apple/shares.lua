@@ -13,12 +13,9 @@ local M = {}
 
 ---@param rule string a path as a user wrote it
 ---@param plan pcsh.Plan
----@return string
+---@return string? path none for a relative rule outside any project
 function M.absolute(rule, plan)
-  if rule == "~" or rule:sub(1, 2) == "~/" then
-    return path.absolute(places.home() .. rule:sub(2), "/")
-  end
-  return path.absolute(rule, plan.project and plan.project.root or places.home())
+  return require("pcsh.policy").expand(rule, plan.project and plan.project.root)
 end
 
 ---The innermost share that holds a path.
@@ -33,14 +30,15 @@ function M.holding(shares, file)
   end
 end
 
+---Of the built-in rules only the project counts: the rest are for the host's own programs.
 ---@param plan pcsh.Plan
 ---@return { target: string, writable: boolean }[] outermost first, and writable before not
 local function wanted(plan)
-  local list = { plan.project and { target = plan.project.root, writable = true } }
-  for _, written in ipairs(plan.policy.written or {}) do
-    if written.rule == "allow_read" or written.rule == "allow_write" then
-      local target = M.absolute(written.value, plan)
-      list[#list + 1] = { target = target, writable = written.rule == "allow_write" }
+  local list, policy = {}, plan.policy
+  for name, writable in pairs({ allow_read = false, allow_write = true }) do
+    for _, rule in ipairs(policy[name]) do
+      local target = (rule == "." or (policy.origins[name] or {})[rule]) and M.absolute(rule, plan)
+      list[#list + 1] = target and { target = target, writable = writable } or nil
     end
   end
   table.sort(list, function(a, b)
@@ -50,6 +48,19 @@ local function wanted(plan)
     return a.target < b.target
   end)
   return list
+end
+
+---A link in the project or in another share leads nowhere, since a command may have planted it.
+---@param target string
+---@param outer? pcsh.Share
+---@param plan pcsh.Plan
+---@return string?
+local function source_of(target, outer, plan)
+  local real, root = uv.fs_realpath(target), plan.project and plan.project.root
+  if root and path.within(target, root) then
+    return real == target and real or nil
+  end
+  return real and (not outer or path.within(real, outer.source)) and real or nil
 end
 
 ---@param plan pcsh.Plan
@@ -69,10 +80,9 @@ function M.of(plan)
   end
   local shares = {}
   for _, share in ipairs(wanted(plan)) do
-    -- Nothing in a writable folder is resolved: a command may have planted a link there.
     local outer = M.holding(shares, share.target)
     local needed = not outer or share.writable and not outer.writable
-    local source = needed and share.target ~= "/" and uv.fs_realpath(share.target)
+    local source = needed and share.target ~= "/" and source_of(share.target, outer, plan)
     if source and (uv.fs_stat(source) or {}).type == "directory" then
       shares[#shares + 1] = { source = source, target = share.target, writable = share.writable }
     end
@@ -83,8 +93,7 @@ end
 ---@param plan pcsh.Plan
 ---@return boolean
 function M.is_offline(plan)
-  local domains = (plan.policy.network or {}).allowed_domains
-  return domains ~= nil and #domains == 0
+  return #plan.policy.network.allowed_domains == 0
 end
 
 return M
