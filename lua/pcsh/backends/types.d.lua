@@ -47,8 +47,10 @@
 ---@field value any
 ---@field source string
 
----`true`: always. A function: it depends on the rule and the run; false may come with a reason.
----@alias pcsh.Enforces table<pcsh.RuleName, true|fun(value: any, plan: pcsh.Plan): boolean, string?>
+---Whether one rule holds in one run. False may come with a reason.
+---@alias pcsh.Holds fun(value: any, plan: pcsh.Plan): boolean, string?
+
+---@alias pcsh.Enforces table<pcsh.RuleName, true|pcsh.Holds> `true` if it always holds
 
 ---@alias pcsh.Save fun(): pcsh.Machine?, pcsh.Failure?
 

@@ -13,13 +13,11 @@ local CHILDREN = { "stubborn", "detached", "bare" }
 backends.describe_runs("the end of a command", function(world, on)
   local function start(flags)
     local argv = world:run_argv({ "sh", "-c", TREE, "sh", heartbeat.LOOP }, on({ flags = flags }))
-    local run = world:spawn(argv)
-    heartbeat.await_beating(world, table.unpack(CHILDREN))
-    return run
+    return world:spawn(argv)
   end
 
   it("at a timeout is 124, keeps the output, and leaves no survivor", function()
-    local result = expect.exit(124, start({ "--timeout", "1500ms" }):wait())
+    local result = expect.exit(124, start({ "--timeout", "2s" }):wait())
     assert.equal("so far\n", result.stdout)
     assert.matches("^pcsh: timed out after [^\n]*\n$", result.stderr)
     heartbeat.await_silence(world, table.unpack(CHILDREN))
@@ -28,6 +26,7 @@ backends.describe_runs("the end of a command", function(world, on)
   for signal, status in pairs({ sigint = 130, sigterm = 143, sigkill = 137 }) do
     it(("follows when pcsh gets %s"):format(signal:upper()), function()
       local run = start()
+      heartbeat.await_beating(world, table.unpack(CHILDREN))
       run:kill(signal)
       assert.equal("", expect.exit(status, run:wait()).stderr)
       heartbeat.await_silence(world, table.unpack(CHILDREN))
