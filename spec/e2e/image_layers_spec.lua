@@ -4,7 +4,7 @@ local files = require("support.files")
 local images = require("support.images")
 local tar = require("support.tar")
 
-describe("unpacking an image #root", function()
+describe("unpacking an image", function()
   local world = World.per_spec()
 
   local function build(layers, name)
@@ -12,7 +12,7 @@ describe("unpacking an image #root", function()
   end
 
   local function sh(image, script)
-    return world:sh(script, { on = image.target })
+    return world:sh(script, { on = image.target, deadline = 120 })
   end
 
   local function tree(image)
@@ -34,7 +34,7 @@ describe("unpacking an image #root", function()
     expect.output("123", sh(image, "cd /t && cat gzip zstd plain"))
   end)
 
-  it("deletes what a whiteout names, and only from the layers below", function()
+  it("deletes what a whiteout names, and only from the layers below #root", function()
     local image = build({
       { { "t/file", "" }, { "t/folder/inner", "" }, { "t/kept", "" }, { "t/again/old", "" } },
       {
@@ -86,7 +86,7 @@ describe("unpacking an image #root", function()
     expect.output("now a file", sh(image, "test -d /t/c && cat /t/d"))
   end)
 
-  it("makes hard links, also to a lower layer and in place of a file", function()
+  it("makes hard links, also to a lower layer and in place of a file #root", function()
     local image = build({
       { { "t/low", "low" }, { "t/replaced", "old" }, { "t/x", "x" }, { "t/y", hardlink = "t/x" } },
       { { "t/replaced", hardlink = "t/low" }, { "t/x", "new" } },
@@ -104,7 +104,7 @@ describe("unpacking an image #root", function()
     expect.output("1777\n755\n755\n", sh(image, script))
   end)
 
-  it("keeps owners, modes, times and odd names", function()
+  it("keeps owners, modes, times and odd names #root", function()
     local long, decomposed = "t/" .. ("long/"):rep(60) .. "name", "t/cafe\u{301}"
     local image = build({
       {
@@ -133,16 +133,19 @@ describe("unpacking an image #root", function()
     expect.output("6:0 751\nkept\n", sh(image, "stat -c '%u:%g %a' /t; ls /t"))
   end)
 
-  it("changes a 0555 folder and a 000 file in the next layer, and removes them cleanly", function()
-    local image = build({
-      { { "t/", mode = "555", uid = 5 }, { "t/secret", "old", mode = "0" }, { "t/gone", "" } },
-      { { "t/secret", "new", mode = "0" }, { "t/.wh.gone" }, { "t/shut/", mode = "0" } },
-    })
-    expect.output("555\n0\n0\nnew", sh(image, "stat -c %a /t /t/*; cat /t/secret"))
-    expect.success(world:pcsh({ "image", "remove", image.reference }))
-    assert.equal(0, stored_layers())
-    assert.same({}, files.list(world.state .. "/scratch"))
-  end)
+  it(
+    "changes a 0555 folder and a 000 file in the next layer, and removes them cleanly #root",
+    function()
+      local image = build({
+        { { "t/", mode = "555", uid = 5 }, { "t/secret", "old", mode = "0" }, { "t/gone", "" } },
+        { { "t/secret", "new", mode = "0" }, { "t/.wh.gone" }, { "t/shut/", mode = "0" } },
+      })
+      expect.output("555\n0\n0\nnew", sh(image, "stat -c %a /t /t/*; cat /t/secret"))
+      expect.success(world:pcsh({ "image", "remove", image.reference }))
+      assert.equal(0, stored_layers())
+      assert.same({}, files.list(world.state .. "/scratch"))
+    end
+  )
 
   it("stacks 100 layers in order, equal ones too", function()
     local layers = {}
@@ -181,7 +184,7 @@ describe("unpacking an image #root", function()
     assert.equal("sub sub/kept\n", tree(image))
   end)
 
-  describe("writes nothing outside the layer", function()
+  describe("writes nothing outside the layer #root", function()
     local outside, climb
 
     before_each(function()

@@ -3,6 +3,7 @@ local expect = require("support.expect")
 local files = require("support.files")
 local hosts = require("support.hosts")
 local images = require("support.images")
+local uv = require("luv")
 
 local NO_SUBORDINATE_IDS = hosts.after("mount --no-mtab --bind /dev/null /etc/subuid")
 local NO_NEW_PRIVILEGES = { "setpriv", "--no-new-privs" }
@@ -24,6 +25,16 @@ describe("the owners in an image", function()
     local on = images.busybox(world.root .. "/image", { { users, data } }).target
     expect.output("hi", world:run({ "su", "owner", "-c", "cat /data" }, { on = on }))
     expect.failure(world:run({ "su", "other", "-c", "cat /data" }, { on = on }))
+  end)
+
+  it("don't reach the project, whose files stay the user's #root", function()
+    local users = { "etc/passwd", "other:x:71:71::/:/bin/sh\n" }
+    local on = images.busybox(world.root .. "/image", { { users } }).target
+    expect.success(world:sh("touch mine && chown 71:71 mine && chmod 777 .", { on = on }))
+    expect.success(world:run({ "su", "other", "-c", "touch theirs" }, { on = on }))
+    for _, name in ipairs({ "/mine", "/theirs" }) do
+      assert.equal(uv.getuid(), uv.fs_stat(world.project .. name).uid)
+    end
   end)
 
   it("become root without subordinate ids, and pcsh says what is missing", function()
@@ -68,6 +79,7 @@ describe("the owners in an image", function()
       files.write(package .. "/DEBIAN/control", CONTROL)
       files.write(package .. "/DEBIAN/postinst", POSTINST, "755")
       files.write(package .. "/usr/bin/greet", "#!/bin/sh\necho hello\n", "755")
+      files.write(package .. "/usr/bin/setgid", "", "2755")
       local deb = files.mkdir(repository) .. "/greeter.deb"
       expect.success(world:host({ "dpkg-deb", "--root-owner-group", "--build", package, deb }))
       local digest = expect.success(world:host({ "sha256sum", deb })):match("%x+")
@@ -93,6 +105,18 @@ describe("the owners in an image", function()
         stat -c %U:%G /etc/shadow /var/lib/greeter /srv/ada /file; su ada -c 'id -un']]
       local wanted = "root:shadow\ngreeter:greeter\nada:ada\nada:greeter\nada\n"
       expect.output(wanted, world:sh(script, options))
+    end)
+
+    it("can't leave their root by a second chroot #root", function()
+      local image = images.build(world.root .. "/debian", { images.debian_layer() })
+      local marker = files.write(world.root .. "/marker", "")
+      local climb = [[
+        mkdir "/inner"; chroot "/inner" or die; chdir ".." for 1 .. 30; chroot "." or die;
+        print -e $ARGV[0] ? "host" : -d "/inner" ? "image" : "elsewhere"]]
+      expect.success(world:pcsh({ "create", image.reference, "box" }, { deadline = 120 }))
+      for _, on in ipairs({ image.target, "box" }) do
+        expect.output("image", world:run({ "perl", "-e", climb, marker }, { on = on }))
+      end
     end)
 
     it("let apt-get install work with one id too", function()

@@ -32,7 +32,8 @@ describe("a pull that goes wrong", function()
   end
 
   local function expect_whole(reference)
-    expect.output("hi", world:run({ "cat", "/motd" }, { on = images.target(reference) }))
+    local options = { on = images.target(reference), deadline = 60 }
+    expect.output("hi", world:run({ "cat", "/motd" }, options))
   end
 
   it("ends when the registry stalls, at the start or midway", function()

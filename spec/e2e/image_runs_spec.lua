@@ -48,6 +48,23 @@ describe("a sandbox from an image", function()
     expect.output(world.project .. "\n", world:run({ "pwd" }, { on = at_root.target }))
   end)
 
+  it("never starts outside its root, whatever WorkingDir says #root", function()
+    local marker = files.write(world.root .. "/marker", "")
+    local look = { "sh", "-c", 'test ! -e "$0"', ("../"):rep(20) .. marker }
+    expect.success(world:run(look, { on = build({}).target }))
+    expect.failure(world:host(look))
+    local workdirs = { "/proc/1/root", "/proc/1/cwd" }
+    for descriptor = 3, 12 do
+      table.insert(workdirs, "/proc/self/fd/" .. descriptor)
+    end
+    for _, workdir in ipairs(workdirs) do
+      local result = world:run(look, { on = build({}, { WorkingDir = workdir }).target })
+      if result.code ~= 0 then
+        expect.refusal(result, "cannot start in", workdir)
+      end
+    end
+  end)
+
   it("runs the command given, and never the image's Entrypoint, Cmd or User", function()
     local config = { Entrypoint = { "echo", "entry" }, Cmd = { "echo", "cmd" }, User = "1000" }
     local image = build({}, config)
