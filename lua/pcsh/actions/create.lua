@@ -17,11 +17,11 @@ local function name_for(image)
 end
 
 ---@param request pcsh.Request
----@param mode? "ro"|"rw"|"none"
 ---@param context pcsh.Context
 ---@return true?
 ---@return pcsh.Failure?
-local function approve_home_mount(request, mode, context)
+local function approve_home_mount(request, context)
+  local mode = request.home_mount
   if not context.from_model or (mode ~= "ro" and mode ~= "rw") then
     return true
   end
@@ -47,17 +47,15 @@ local function start_or_undo(machine, context)
 end
 
 ---@param name string
----@param backend pcsh.Backend
 ---@param request pcsh.Request
 ---@param context pcsh.Context
 ---@return pcsh.Machine?
 ---@return pcsh.Failure?
-local function make(name, backend, request, context)
-  local home_mount = request.home_mount or backend.default_home_mount
+local function make(name, request, context)
   local limits, refusal = tiers.limits(request)
   local approved
   if limits then
-    approved, refusal = approve_home_mount(request, home_mount, context)
+    approved, refusal = approve_home_mount(request, context)
   end
   if approved then
     approved, refusal = require("pcsh.image.approval").check(request, context)
@@ -70,7 +68,7 @@ local function make(name, backend, request, context)
     backend = request.backend,
     cpus = limits.cpus,
     memory = limits.memory,
-    home_mount = home_mount,
+    home_mount = request.home_mount,
   }, context)
 end
 
@@ -84,7 +82,7 @@ return {
     local backend, refusal = machines.backend(request.backend)
     local machine, ok
     if backend then
-      machine, refusal = make(name, backend, request, context)
+      machine, refusal = make(name, request, context)
     end
     if not backend or not machine then
       return nil, refusal

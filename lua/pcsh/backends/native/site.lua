@@ -74,7 +74,7 @@ end
 ---@return pcsh.Failure?
 function M.ephemeral(reference, context, timeout_ms)
   local site = setmetatable({ name = "sandbox", own = layout.STAGE, lasting = false }, Site)
-  if (reference or "host") == "host" then
+  if reference == "host" then
     return site
   end
   local refusal
