@@ -1,5 +1,6 @@
 #include "bind/interpreter.h"
 
+#include "bind/heap.h"
 #include "bind/host.h"
 #include "bind/watchdog.h"
 #include "embedded.h"
@@ -9,6 +10,8 @@
 #include <luv/luv.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { UNCOLLECTED_KB = 512 };
 
 int luaopen_cjson(lua_State *L);
 
@@ -78,8 +81,10 @@ static int call_main(lua_State *L) {
 int interpreter_run(const char *module, int argc, char **argv) {
     // Never closed: the process ends next, and that is quicker.
     static lua_State *L;
-    if (!(L = luaL_newstate()))
+    if (!(L = lua_newstate(heap_allocate, NULL)))
         return -1;
+    // Nearly all that a start makes stays in use, so collecting it would be wasted.
+    lua_gc(L, LUA_GCSTEP, -UNCOLLECTED_KB);
     lua_pushcfunction(L, add_traceback);
     lua_pushcfunction(L, call_main);
     lua_pushlightuserdata(L, (void *)module);
