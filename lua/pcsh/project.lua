@@ -48,16 +48,22 @@ function M.find()
   return { root = root, current = current }
 end
 
+---@type table<string, string>
+local ids = {}
+
 ---A short name for a project, to store things under: FNV-1a of its root. What is stored holds the
 ---root too, since two roots can have one name.
 ---@param root string
 ---@return string
 function M.id(root)
-  local hash = 0xcbf29ce484222325
-  for index = 1, #root do
-    hash = (hash ~ root:byte(index)) * 0x100000001b3
+  if not ids[root] then
+    local hash = 0xcbf29ce484222325
+    for index = 1, #root do
+      hash = (hash ~ root:byte(index)) * 0x100000001b3
+    end
+    ids[root] = ("%010x"):format((hash ~ hash >> 40) & 0xffffffffff)
   end
-  return ("%010x"):format((hash ~ hash >> 40) & 0xffffffffff)
+  return ids[root]
 end
 
 return M

@@ -26,6 +26,12 @@ function Catalog:remove(name)
 end
 
 ---@param name string
+---@return boolean
+function Catalog:has(name)
+  return self.entries[name] ~= nil
+end
+
+---@param name string
 ---@return any
 function Catalog:get(name)
   local entry = self.entries[name]

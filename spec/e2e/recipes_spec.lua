@@ -128,6 +128,15 @@ describe("the API", function()
     )
   end)
 
+  it("goes on when a command leaves its input unread", function()
+    output(
+      "true\ttrue\n",
+      [[local stdin = ("x"):rep(1 << 22)
+        local inside = pcsh.run({ image = "host", command = { "true" }, stdin = stdin })
+        print(inside.ok, pcsh.exec({ command = { "true" }, stdin = stdin }).ok)]]
+    )
+  end)
+
   it("takes rules for one run", function()
     files.write(world.home .. "/notes", "")
     output(

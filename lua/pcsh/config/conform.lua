@@ -6,19 +6,7 @@
 ---@field kind "type"|"key"|"missing"
 ---@field value? any
 
----@param shape pcsh.Shape
----@param key any
----@param list table
----@return pcsh.Shape?
-local function shape_at(shape, key, list)
-  if shape.items and math.type(key) == "integer" then
-    -- A nil in a list would hide all that follows it.
-    return (key == 1 or list[key - 1] ~= nil) and shape.items or nil
-  elseif shape.keys then
-    return shape.keys.accepts(key) and shape.values or nil
-  end
-  return shape.fields and shape.fields[key]
-end
+local type, pairs, number_type = type, pairs, math.type
 
 ---Gives a copy, so that a later change to the user's table is not let in unchecked.
 ---@param shape pcsh.Shape
@@ -26,19 +14,24 @@ end
 ---@return any copy
 ---@return pcsh.Misfit?
 local function conform(shape, value)
-  local is_table = type(value) == "table"
-  if not (shape.accepts and shape.accepts(value) or not shape.accepts and is_table) then
+  local accepts, is_table = shape.accepts, type(value) == "table"
+  if not (accepts and accepts(value) or not accepts and is_table) then
     return nil, { kind = "type", keys = {}, shape = shape, value = value }
-  elseif not is_table or not (shape.fields or shape.items or shape.keys) then
+  end
+  local fields, items, keys = shape.fields, shape.items, shape.keys
+  if not is_table or not (fields or items or keys) then
     return value
   end
   local copy = {}
   for key, item in pairs(value) do
-    local inner = shape_at(shape, key, value)
-    local misfit
-    if not inner then
+    local inner = fields and fields[key] or keys and keys.accepts(key) and shape.values
+    -- A nil in a list would hide all that follows it.
+    if items and (key == 1 or number_type(key) == "integer" and value[key - 1] ~= nil) then
+      inner = items
+    elseif not inner then
       return nil, { kind = "key", keys = { key }, shape = shape, value = item }
     end
+    local misfit
     copy[key], misfit = conform(inner, item)
     if misfit then
       table.insert(misfit.keys, 1, key)

@@ -13,13 +13,14 @@ local FIXED_COMMANDS = { trust = true, tool = true, mcp = true, completion = tru
 ---@type pcsh.Definition[] those that wait for the end of their file, which may yet declare a parent
 local unfinished = {}
 
+---@param level integer the first that can be a user's, counted from the function that calls this
 ---@return string place FILE:LINE of the user's code that called pcsh
-function M.caller()
-  local level, frame = 3, debug.getinfo(3, "Sl")
-  while frame and frame.source:byte() ~= 64 do -- "@"
+local function caller(level)
+  local frame
+  repeat
     level = level + 1
     frame = debug.getinfo(level, "Sl")
-  end
+  until not frame or frame.source:sub(1, 1) == "@"
   return frame and frame.source:sub(2) .. ":" .. frame.currentline or "the config"
 end
 
@@ -33,7 +34,7 @@ function M.checked(shape, value, kind, name)
   local copy, misfit = conform(shape, value)
   if misfit then
     local subject = name and ("%s %q"):format(kind, name) or kind
-    require("pcsh.config.misfits").raise(M.caller(), subject, misfit)
+    require("pcsh.config.misfits").raise(caller(2), subject, misfit)
   end
   return copy
 end
@@ -69,7 +70,7 @@ local ENTRIES = {
   end,
   sandbox = function(name, fields)
     local definitions = require("pcsh.config.definitions")
-    local definition = definitions.draft(name, fields, M.caller())
+    local definition = definitions.draft(name, fields, caller(4))
     unfinished[#unfinished + 1] = state.loading and definition or nil
     return state.loading and definition or definitions.complete(definition)
   end,
@@ -80,8 +81,9 @@ local ENTRIES = {
 ---@param value any
 ---@return any entry
 function M.admit(kind, name, value)
-  M.checked(shapes.name, name, "the name given to pcsh." .. kind)
-  if FIXED_COMMANDS[name] and (kind == "command" or kind == "alias") then
+  if not shapes.name.accepts(name) then
+    M.checked(shapes.name, name, "the name given to pcsh." .. kind)
+  elseif FIXED_COMMANDS[name] and (kind == "command" or kind == "alias") then
     require("pcsh.config.errors").raise("the command %q can't be replaced", name)
   end
   local copy = M.checked(shapes[kind], value, kind, name)
@@ -99,7 +101,7 @@ end
 ---@param rules table
 function M.policy(rules)
   local layer = M.checked(shapes.policy, rules, "pcsh.policy")
-  layer.source = M.caller()
+  layer.source = caller(2)
   table.insert(state.layers[state.loading or "project"], layer)
 end
 

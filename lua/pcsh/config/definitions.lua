@@ -66,10 +66,7 @@ end
 ---@param what string
 local function must_exist(definition, key, catalog, what)
   local name = definition.fields[key]
-  for _, known in ipairs(name and catalog.names or {}) do
-    name = known ~= name and name or nil
-  end
-  if name then
+  if name and not catalog:has(name) then
     local hint = require("pcsh.suggest").hint(name, catalog.names)
     refuse(definition, key, "unknown %s %q; %s", what, name, hint)
   end
@@ -94,8 +91,8 @@ end
 ---@param second any[]?
 ---@return any[]
 local function joined(first, second)
-  local list = table.move(first or {}, 1, #(first or {}), 1, {})
-  return table.move(second or {}, 1, #(second or {}), #list + 1, list)
+  local list = first and table.move(first, 1, #first, 1, {}) or {}
+  return second and table.move(second, 1, #second, #list + 1, list) or list
 end
 
 ---@param definition pcsh.Definition

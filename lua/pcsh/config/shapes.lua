@@ -49,6 +49,9 @@ local setting = {
 local port = {
   expects = 'a port from 1 to 65535, or "HOSTPORT:PORT"',
   accepts = function(value)
+    if math.type(value) == "integer" then
+      return value >= 1 and value <= 65535
+    end
     local outer, inner = tostring(value):match("^(%d+):(%d+)$")
     outer = tonumber(outer or tostring(value):match("^%d+$")) or 0
     inner = tonumber(inner) or outer
