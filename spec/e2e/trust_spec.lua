@@ -25,7 +25,12 @@ describe("a project's config", function()
 
   it("until trusted, refuses what depends on it, on every surface", function()
     config.untrusted(world, MARK)
-    for _, words in ipairs({ { "create", "host" }, { "shell" }, { "do" }, { "its-own" } }) do
+    for _, words in ipairs({
+      { "create", "host" },
+      { "shell" },
+      { "do", "a", "--help" },
+      { "its-own" },
+    }) do
       expect.refusal(world:pcsh(words), "pcsh trust")
     end
     local request = { action = "run", image = "host", command = { "true" } }

@@ -50,9 +50,11 @@ local function load_config(words)
     return nil
   end
   local name, rest = split(words)
+  -- After a recipe's name, the flag is the recipe's.
+  local wants_help = has_flag(name == "do" and { rest[1] } or rest, "--help")
   -- An unknown command may be the project's own.
   local needs = not registry.commands:get(name) and "all"
-    or has_flag(rest, "--help") and "what_loads"
+    or wants_help and "what_loads"
     or NEEDS[name]
   if needs == "all" then
     _, refusal = config.load(not has_flag(rest, "--no-ask") and perform.context() or nil)
