@@ -62,7 +62,7 @@ end
 ---@param question { kind: string, target: string, program?: string }
 ---@return "no"|"session"|"project"|"always"
 function M.permit(bridge, question)
-  local who = question.program and text.quote(question.program) or "the sandbox"
+  local who = (question.program or "") ~= "" and text.quote(question.program) or "the sandbox"
   -- Never shortened: the user must see all of what they allow.
   local target = text.escape(question.target)
   local message = ("Let %s %s %s?"):format(who, VERBS[question.kind], target)

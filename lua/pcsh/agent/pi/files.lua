@@ -2,6 +2,7 @@
 
 local Session = require("pcsh.agent.pi.session")
 local path = require("pcsh.path")
+local paths = require("pcsh.agent.pi.paths")
 
 local M = {}
 
@@ -29,7 +30,7 @@ for name in * .[!.]* ..?*; do
   fi
 done]]
 
-M.read = Session.on_path("read", function(session, target, _, bridge)
+M.read = paths.operation("read", function(session, target, _, bridge)
   local errors = {}
   local function on_output(chunk, stream)
     if stream == "stdout" then
@@ -48,7 +49,7 @@ M.read = Session.on_path("read", function(session, target, _, bridge)
   return Session.failed(result, refusal)
 end)
 
-M.write = Session.on_path("write", function(session, target, call, bridge)
+M.write = paths.operation("write", function(session, target, call, bridge)
   -- A write that is cut short would lose the file's text.
   bridge.steady = true
   local arguments = { target, (path.split(target)) }
@@ -60,14 +61,14 @@ M.write = Session.on_path("write", function(session, target, call, bridge)
 end)
 
 ---A folder's name ends in a slash.
-M.list = Session.on_path("read", function(session, target)
+M.list = paths.operation("read", function(session, target)
   local result, refusal = session:script(LIST, { target }, { max_output = MAX_LISTING })
   if not result or not result.ok then
     return Session.failed(result, refusal)
   end
   local names = {}
   for name in result.stdout:gmatch("([^\0]+)\0") do
-    names[#names + 1] = session:shows(path.absolute(name, target)) and name or nil
+    names[#names + 1] = paths.is_shown(session, path.absolute(name, target)) and name or nil
   end
   return { names = names }
 end)

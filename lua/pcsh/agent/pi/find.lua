@@ -2,6 +2,7 @@
 
 local Session = require("pcsh.agent.pi.session")
 local path = require("pcsh.path")
+local paths = require("pcsh.agent.pi.paths")
 
 local M = {}
 
@@ -39,7 +40,7 @@ local function arguments_for(pattern, folder, limit)
   return table.move({ "--", pattern, folder }, 1, 3, #words + 1, words)
 end
 
-M.find = Session.on_path("read", function(session, target, call)
+M.find = paths.operation("read", function(session, target, call)
   local limit = math.min(call.limit, 1 << 30) + SPARE_RESULTS
   local arguments = arguments_for(call.pattern, target, limit)
   local result, refusal = session:script(FIND, arguments, { max_output = MAX_LISTING })
@@ -48,7 +49,7 @@ M.find = Session.on_path("read", function(session, target, call)
   end
   local names = {}
   for found in result.stdout:gmatch("([^\0]+)\0") do
-    local shown = #names < call.limit and session:shows(path.absolute(found, target))
+    local shown = #names < call.limit and paths.is_shown(session, path.absolute(found, target))
     names[#names + 1] = shown and path.relative(found, target) or nil
   end
   return { names = names }

@@ -3,6 +3,7 @@
 local Session = require("pcsh.agent.pi.session")
 local json = require("pcsh.json")
 local lines = require("pcsh.agent.lines")
+local paths = require("pcsh.agent.pi.paths")
 
 local M = {}
 
@@ -83,7 +84,7 @@ local function gather(found, context_lines, stop)
   end
 end
 
-M.grep = Session.on_path("read", function(session, target, call)
+M.grep = paths.operation("read", function(session, target, call)
   local found = { rows = {}, limit = whole(call.limit or DEFAULT_LIMIT, 1) }
   local cancel, stopped
   local on_line = gather(found, whole(call.context, 0), function()

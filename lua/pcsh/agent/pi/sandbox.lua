@@ -2,6 +2,7 @@
 
 local Session = require("pcsh.agent.pi.session")
 local failure = require("pcsh.failure")
+local here = require("pcsh.cli.policy_context")
 local text = require("pcsh.text")
 
 local M = {}
@@ -22,6 +23,9 @@ function M.state(call, context)
   if policy and not require("pcsh.store").load(call.machine) then
     problem = assert(require("pcsh.machines").backend()).status().problem
   end
+  if policy and policy.warnings[1] then
+    require("pcsh.policy.warnings").give_once(policy.warnings, context.note)
+  end
   return {
     enabled = settings.enabled ~= false,
     user_shell = settings.sandbox_user_shell ~= false,
@@ -38,12 +42,7 @@ function M.rules(call, context)
   if not policy then
     return nil, refusal
   end
-  local rows = {}
-  for index, file in ipairs(policy.config_files) do
-    rows[index] = { text.escape(file.path), file.exists and "" or "(absent)" }
-  end
-  local rules = require("pcsh.policy.report").rules(policy)
-  return { text = ("Config files:\n%s\n\n%s"):format(text.columns(rows, "  "), rules) }
+  return { text = require("pcsh.policy.report").rules(policy) }
 end
 
 ---@param call { machine: string, line: string }
@@ -58,17 +57,25 @@ function M.allow(call, context, bridge)
     return failure("bad_request", USAGE)
   end
   target = target:match('^"(.+)"$') or target:match("^'(.+)'$") or target
-  if kind ~= "net" then
-    target = require("pcsh.policy").expand(target:gsub("^@", ""), require("luv").cwd() or "/")
-  end
   local session, refusal = Session.open(call, context, bridge)
-  if not session then
+  local decision
+  if session then
+    decision, refusal =
+      here.decide(session.policy, kind, (target:gsub("^@", "")), { strict = true })
+  end
+  if not session or not decision then
     return nil, refusal
   end
-  local scope = context.ask and context.ask({ kind = kind, target = target }) or "session"
+  target = decision.target
+  local obstacle = here.obstacle(session.policy, decision)
+  if obstacle then
+    return failure("refused", "cannot allow %s %q: %s", word, target, obstacle)
+  end
+  local scope = context.ask and context.ask(decision) or "session"
   if scope == "no" then
     return { text = "Nothing was allowed." }
   end
+  ---@cast scope pcsh.Scope
   -- A grant for the session belongs to a machine that is running.
   local done
   done, refusal = session:script(":", {})

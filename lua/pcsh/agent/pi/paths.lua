@@ -1,0 +1,96 @@
+-- What Pi's file tools may do with a path. They are stricter than a command: system folders are
+-- asked for too.
+
+local Session = require("pcsh.agent.pi.session")
+local failure = require("pcsh.failure")
+local files = require("pcsh.policy.files")
+local grants = require("pcsh.policy.grants")
+local host = require("pcsh.host")
+
+local M = {}
+
+-- Only the sandbox knows the links and files in its own /tmp and home.
+local LOOK = [[
+if [ -e "$1" ]; then printf +; else printf -; fi
+realpath -m -- "$1" || printf '%s\n' "$1"]]
+
+---Whether the path leads to nothing of the host's: to the sandbox's own file, or to none to read.
+---@param policy pcsh.Policy
+---@param decision pcsh.Decision
+---@param is_inside boolean whether the sandbox has something there
+local function spares_host(policy, decision, is_inside)
+  if is_inside then
+    return files.decide(policy, "read", decision.target, { strict = true }).place == "own"
+  end
+  return decision.kind == "read" and not host.file_kind(decision.target)
+end
+
+---Finds what a path leads to, and asks about it if the policy doesn't decide.
+---@param session pcsh.PiSession
+---@param kind "read"|"write"
+---@param path string absolute
+---@param creates boolean whether the file is to be made if it is missing
+---@return string? target
+---@return pcsh.Failure?
+local function permit(session, kind, path, creates)
+  if path:find("\0", 1, true) then
+    return failure("bad_request", "a path cannot hold NUL: %q", path)
+  end
+  local seen, refusal = session:script(LOOK, { path })
+  if not seen or not seen.ok then
+    return Session.failed(seen, refusal)
+  end
+  local decision = files.decide(session.policy, kind, seen.stdout:sub(2, -2), { strict = true })
+  local target, ask = decision.target, session.context.ask
+  local undecided, is_inside = decision.verdict == "ask", seen.stdout:sub(1, 1) == "+"
+  if
+    decision.verdict == "allow" or undecided and spares_host(session.policy, decision, is_inside)
+  then
+    return target
+  end
+  local grantable = undecided and files.is_possible(kind, target)
+  local scope = grantable and ask and ask(decision) or "no"
+  if scope == "no" then
+    local entry = { kind = kind, target = target, rule = decision.rule }
+    return failure("blocked", "%s", require("pcsh.policy.report").advice(entry))
+  end
+  ---@cast scope pcsh.Scope
+  local granted
+  granted, refusal = grants.add(kind, target, scope, session.policy)
+  -- What a pattern guards is in a shared folder already.
+  if granted and creates and not decision.matched then
+    grants.make_target(target)
+  end
+  return granted and target, refusal
+end
+
+---A hidden file in a shared folder is only masked, so a listing would still name it.
+---@param session pcsh.PiSession
+---@param path string of something that the sandbox has
+---@return boolean
+function M.is_shown(session, path)
+  local decision = files.decide(session.policy, "read", path)
+  return decision.verdict == "allow" or decision.place == "own" or not host.file_kind(path)
+end
+
+---Wraps an operation on `call.path`, which is then called only if the policy or the user allows it.
+---@param kind "read"|"write"
+---@param act fun(session: pcsh.PiSession, target: string, call: table, bridge: pcsh.Bridge): ...
+---@return function operation
+function M.operation(kind, act)
+  return function(call, context, bridge)
+    local session, refusal = Session.open(call, context, bridge)
+    local target
+    if session then
+      -- An edit asks once, before it reads.
+      target, refusal =
+        permit(session, call.to_change and "write" or kind, call.path, kind == "write")
+    end
+    if not session or not target then
+      return nil, refusal
+    end
+    return act(session, target, call, bridge)
+  end
+end
+
+return M

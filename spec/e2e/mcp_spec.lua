@@ -1,0 +1,193 @@
+local Mcp = require("support.mcp")
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+
+describe("pcsh mcp, with the official SDK #mcp", function()
+  local world = World.per_spec()
+
+  local function configure(text)
+    files.write(world.home .. "/.config/pcsh/init.lua", 'local pcsh = require("pcsh")\n' .. text)
+  end
+
+  it(
+    "lists the tool, with a schema that has the user's tiers and no way to widen the policy",
+    function()
+      configure('pcsh.tier("huge", { cpus = 16, memory = "16G" })')
+      local client = Mcp.connect(world)
+      assert.equal("pcsh " .. client.server.version .. "\n", world:pcsh({ "--version" }).stdout)
+      assert.same({ 1, "container_sandbox" }, { #client.tools, client.tools[1].name })
+      local properties, types = client.tools[1].inputSchema.properties, {}
+      for name, property in pairs(properties) do
+        types[name] = property.type
+      end
+    -- stylua: ignore
+    assert.same({
+      action = "string", name = "string", machine = "string", image = "string", command = "array",
+      workdir = "string", tier = "string", cpus = "integer", memory = "string",
+      homeMount = "string", setDefault = "boolean", force = "boolean",
+    }, types)
+      assert.same({ "status", "list", "create", "run", "stop", "remove" }, properties.action.enum)
+      assert.same({ "micro", "tiny", "small", "medium", "large", "huge" }, properties.tier.enum)
+    end
+  )
+
+  it("answers as `pcsh tool` does #root", function()
+    local client = Mcp.connect(world)
+    expect.tool_ok(client:call({ action = "create", image = "host", name = "box" }))
+    for _, request in ipairs({
+      { action = "list" },
+      { action = "run", machine = "box", command = { "printf", "[%s]", "a b", "", "$HOME", "é" } },
+      {
+        action = "run",
+        image = "host",
+        command = { "sh", "-c", "echo out; echo err >&2; exit 3" },
+      },
+      { action = "run", image = "host", command = { "cat" } },
+      { action = "run", machine = "box", command = "ls" },
+      {
+        action = "run",
+        machine = "box",
+        command = { "true" },
+        filesystem = { allow_read = { "/" } },
+      },
+      { action = "remove", name = "box" },
+    }) do
+      local result = client:call(request)
+      assert.same(
+        world:tool(request),
+        { ok = result.ok, text = result.text, details = result.details }
+      )
+    end
+    expect.tool_ok(client:call({ action = "remove", name = "box", force = true }))
+    assert.same({}, world:machines())
+  end)
+
+  it("runs calls side by side", function()
+    local client = Mcp.connect(world)
+    local waiter = client:start(Mcp.sh("until [ -e /tmp/go ]; do sleep 0.02; done; echo second"))
+    assert.equal("first\n", client:call(Mcp.sh("echo first; touch /tmp/go")).details.stdout)
+    assert.equal("second\n", client:result(waiter).details.stdout)
+  end)
+
+  it("answers each of more calls than it runs at once", function()
+    local client, ids = Mcp.connect(world), {}
+    for number = 1, 50 do
+      ids[number] = client:start(Mcp.sh('echo "$1"', tostring(number)))
+    end
+    for number, id in ipairs(ids) do
+      assert.equal(number .. "\n", client:result(id).details.stdout)
+    end
+  end)
+
+  it("reports progress with the latest line, also while the command is silent", function()
+    local client = Mcp.connect(world)
+    local script = "echo one; echo two; until [ -e go ]; do sleep 0.02; done"
+    local id = client:start(Mcp.sh(script), { progress = true })
+    client.talk:await({ event = "progress", message = "two" })
+    client.talk:await({ event = "progress", message = "two" }, #client.talk:all())
+    files.write(world.project .. "/go", "")
+    assert.equal("one\ntwo\n", client:result(id).details.stdout)
+    for index, report in ipairs(client.talk:matching({ event = "progress" })) do
+      assert.equal(index, report.progress)
+    end
+  end)
+
+  it("ends a cancelled command's whole tree, and no other", function()
+    local client, doomed, spared = Mcp.connect(world), world:sleeper(), world:sleeper()
+    local id = client:start(Mcp.sh('setsid sleep "$1" & sleep "$1"', doomed.duration))
+    client:start(Mcp.sh('sleep "$1"', spared.duration))
+    doomed:await(2)
+    spared:await(1)
+    client.talk:send({ cancel = id })
+    doomed:await(0)
+    expect.tool_ok(client:call({ action = "list" }))
+    assert.equal(1, #spared:pids())
+  end)
+
+  it("times a command out", function()
+    local client = Mcp.connect(world, { env = { PCSH_TIMEOUT_MS = "300" } })
+    local result = client:call(Mcp.sh('sleep "$1"', world:sleeper().duration))
+    assert.equal(124, expect.tool_error("timed_out", result).exitCode)
+  end)
+
+  it("keeps the largest answer within what the SDK reads", function()
+    local script = "head -c 1000000 /dev/zero; head -c 1000000 /dev/zero >&2"
+    local details = expect.tool_ok(Mcp.connect(world):call(Mcp.sh(script)))
+    assert.same({ true, 1000000 }, { details.truncated, details.stdoutBytes })
+  end)
+
+  it("follows config that changes, breaks or prints while it serves", function()
+    configure('print("hello") io.write("there")')
+    local client = Mcp.connect(world)
+    expect.tool_ok(client:call(Mcp.sh("true")))
+    configure([[
+      pcsh.tier("huge", { cpus = 16, memory = "16G" })
+      pcsh.check("never", function() return "not today" end)]])
+    expect.mentions(client:call(Mcp.sh("true")).text, "not today")
+    client.talk:await({ event = "changed" })
+    assert.equal("huge", client:call().tools[1].inputSchema.properties.tier.enum[6])
+    configure("this is not Lua")
+    local broken = client:call(Mcp.sh("true"))
+    expect.tool_error("bad_config", broken)
+    expect.mentions(broken.text, "init.lua:2")
+  end)
+
+  it("follows the project's trust", function()
+    local client = Mcp.connect(world)
+    files.write(world.project .. "/pcsh.lua", "")
+    expect.tool_error("untrusted", client:call(Mcp.sh("true")))
+    expect.success(world:pcsh({ "trust" }))
+    expect.tool_ok(client:call(Mcp.sh("true")))
+  end)
+
+  it("works in the folder that --project names", function()
+    local client = Mcp.connect(world, { cwd = "/", flags = { "--project", world.project } })
+    expect.tool_ok(client:call(Mcp.sh("echo made >here")))
+    assert.equal("made\n", files.read(world.project .. "/here"))
+    expect.refusal(world:pcsh({ "mcp", "--project", "missing" }), "missing", "--project")
+  end)
+
+  describe("and a client that shows forms", function()
+    local CREATE = { action = "create", image = "host", name = "box", homeMount = "ro" }
+
+    it("opens the real home only on a yes", function()
+      local client = Mcp.connect(world, { forms = true })
+      local refusals = { { action = "decline" }, { action = "cancel" }, Mcp.accept(false) }
+      for _, reply in ipairs(refusals) do
+        expect.tool_error("needs_approval", client:call_answering(CREATE, reply))
+      end
+      local result, form = client:call_answering(CREATE, Mcp.accept(true))
+      expect.mentions(form.message, "home")
+      assert.equal("ro", expect.tool_ok(result).homeMount)
+    end)
+
+    it("withdraws the form of a cancelled call", function()
+      local client = Mcp.connect(world, { forms = true })
+      local id = client:start(CREATE)
+      client.talk:await({ event = "form" })
+      client.talk:send({ cancel = id })
+      client.talk:await({ event = "withdrawn" })
+      assert.same({}, client:call({ action = "list" }).details.machines)
+    end)
+
+    it("asks about a hidden file while the command waits", function()
+      local client = Mcp.connect(world, { forms = true })
+      local notes = files.write(world.home .. "/notes.txt", "private\n")
+      local read = Mcp.sh('cat "$1"', notes)
+      local refused, form = client:call_answering(read, Mcp.accept("no"))
+      expect.mentions(form.message, "read", notes)
+      assert.equal(notes, expect.tool_error(nil, refused).blocked[1].target)
+      assert.equal("private\n", client:call_answering(read, Mcp.accept("session")).details.stdout)
+      assert.equal("private\n", client:call(read).details.stdout)
+    end)
+  end)
+
+  it("with nobody to ask says what was blocked, and sees a later grant", function()
+    local client = Mcp.connect(world)
+    local notes = files.write(world.home .. "/notes.txt", "private\n")
+    expect.mentions(client:call(Mcp.sh('cat "$1"', notes)).text, "blocked", "pcsh allow read")
+    expect.success(world:pcsh({ "allow", "read", notes }))
+    assert.equal("private\n", client:call(Mcp.sh('cat "$1"', notes)).details.stdout)
+  end)
+end)

@@ -1,0 +1,154 @@
+local Conversation = require("support.conversation")
+local Pi = require("support.pi")
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+
+describe("in Pi #pi", function()
+  local world = World.per_spec()
+
+  local function configure(text)
+    files.write(world.home .. "/.config/pcsh/init.lua", 'local pcsh = require("pcsh")\n' .. text)
+  end
+
+  describe("/container", function()
+    it("takes a machine through its life, and asks before it removes", function()
+      local pi = Pi.start(world)
+      expect.mentions(pi:command("/container STATUS"), "native")
+      expect.mentions(pi:command("/container create host --tier small box"), "created", "box")
+      assert.equal(1 << 30, world:machine("box").memory)
+      expect.mentions(pi:command("/container ls"), "box", "running")
+      assert.equal(
+        "[a b][$HOME][]",
+        (pi:command([[/container exec box -- printf [%s] "a b" $HOME '']]))
+      )
+      assert.same(
+        { "pcsh: exit status 3", "error" },
+        { pi:command("/container run box -- sh -c 'exit 3'") }
+      )
+      pi:command("/container stop box")
+      assert.equal("stopped", world:machine("box").status)
+      pi:command("/container rm box", false)
+      expect.mentions(pi.dialogs[1].message, "remove", "box")
+      assert.is_table(world:machine("box"))
+      pi:command("/container remove box", true)
+      assert.is_nil(world:machine("box"))
+    end)
+
+    it("has a selector, help, and words for each mistake", function()
+      local pi = Pi.start(world)
+      assert.equal("", (pi:command("/container")))
+      assert.equal(6, #pi.dialogs[1].options)
+      pi:command("/container", "create", "", "box", "")
+      assert.equal("host", world:machine("box").image)
+      assert.matches("\n2$", (pi:command("/container", "run", "box", "expr 1 + 1")))
+      pi:command("/container", "remove", "box", true)
+      assert.is_nil(world:machine("box"))
+
+      expect.mentions(pi:command("/container --help"), "create", "micro")
+      expect.mentions(pi:command("/container craete"), "craete", "create")
+      expect.mentions(pi:command("/container create host box --size tiny"), "too small")
+      expect.mentions(pi:command("/container run dev -- echo it's"), "not closed")
+      expect.mentions(pi:command("/container shell"), "terminal")
+    end)
+
+    it("removes nothing when there is no UI to confirm in", function()
+      world:create("box")
+      local argv = World.join(Pi.argv({}), { "--mode", "json", "/container remove box" })
+      local result = world:host(argv, { env = Pi.env(), deadline = Conversation.DEADLINE })
+      expect.mentions(result.stderr, "--force")
+      assert.is_table(world:machine("box"))
+    end)
+  end)
+
+  it("the tool answers as `pcsh tool` does, once `pi install` has added the extension", function()
+    local install = { Pi.program(), "install", Pi.EXTENSION }
+    expect.success(world:host(install, { env = Pi.env(), deadline = Conversation.DEADLINE }))
+    local requests = {
+      { action = "run", image = "host", command = { "printf", "[%s]", "a b", "é" } },
+      { action = "run", machine = "dev", command = { "sh", "-c", "echo err >&2; exit 3" } },
+      { action = "create", image = "host", name = "box", homeMount = "rw" },
+      { action = "remove", name = "dev" },
+    }
+    local calls = {}
+    for index, request in ipairs(requests) do
+      calls[index] = { "container_sandbox", request }
+    end
+    for index, result in ipairs((Pi.run(world, calls, { installed = true }))) do
+      local answer = { ok = result.ok, text = result.text, details = result.details }
+      assert.same(world:tool(requests[index]), answer)
+    end
+  end)
+
+  it("the tool asks before it opens the home, and can be aborted", function()
+    local pi, sleeper = Pi.start(world), world:sleeper()
+    local create = { action = "create", image = "host", name = "box", homeMount = "ro" }
+    expect.tool_error("needs_approval", pi:tool("container_sandbox", create, false))
+    expect.tool_ok(pi:tool("container_sandbox", create, true))
+    local finish =
+      pi:begin({ "container_sandbox", { action = "run", machine = "box", command = sleeper.argv } })
+    sleeper:await(1)
+    pi:request({ type = "abort" })
+    sleeper:await(0)
+    assert.is_false(finish().ok)
+  end)
+
+  it("the user's tiers, checks and commands hold, also those added while Pi runs", function()
+    local pi = Pi.start(world)
+    assert.is_true(pi:tool("bash", { command = "echo publish" }).ok)
+    configure([[
+      print("config was here")
+      pcsh.tier("roomy", { memory = "3G" })
+      pcsh.command("hello", { run = function() print("hello from Lua") end })
+      pcsh.check("no-publish", function(request)
+        if table.concat(request.command or {}, " "):find("publish") then
+          return "publish from the host instead"
+        end
+      end)]])
+    local created =
+      pi:tool("container_sandbox", { action = "create", image = "host", tier = "roomy" })
+    assert.equal(3 << 30, expect.tool_ok(created).memory)
+    assert.equal("roomy", pi:offered().container_sandbox.properties.tier.enum[6])
+    expect.mentions(pi:command("/container hello"), "hello from Lua")
+    local run = { action = "run", machine = "dev", command = { "echo", "publish" } }
+    for _, text in ipairs({
+      pi:tool("container_sandbox", run).text,
+      pi:tool("bash", { command = "echo publish" }).text,
+      pi:bang("echo publish").output,
+      (pi:command("/container run dev -- echo publish")),
+    }) do
+      expect.mentions(text, "publish from the host instead")
+    end
+    files.write(world.project .. "/plain.txt", "only this")
+    assert.equal("only this", pi:tool("read", { path = "plain.txt" }).text)
+  end)
+
+  it(
+    "on macOS offers only /container and its tool, says so, and stands beside pi-sandbox",
+    function()
+      local pretend = files.write(
+        world.root .. "/darwin.cjs",
+        'Object.defineProperty(process, "platform", { value: "darwin" });'
+      )
+      -- Pi refuses to start if two extensions claim this tool or this flag.
+      local neighbour = files.write(
+        world.root .. "/neighbour.mjs",
+        [[
+      import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
+      export default (pi) => {
+        pi.registerFlag("no-sandbox", { type: "boolean" });
+        pi.registerTool(createBashToolDefinition(process.cwd()));
+      };]]
+      )
+      local env = { NODE_OPTIONS = "--require " .. pretend }
+      local pi = Pi.start(world, { env = env, flags = { "-e", neighbour } })
+      expect.mentions(pi.talk:await({ method = "notify" }).message, "macOS", "only /container")
+      local commands = {}
+      for _, command in ipairs(pi:request({ type = "get_commands" }).commands) do
+        commands[command.name] = true
+      end
+      assert.same({ true }, { commands.container, commands.sandbox })
+      assert.same({}, expect.tool_ok(pi:tool("container_sandbox", { action = "list" })).machines)
+    end
+  )
+end)
