@@ -21,6 +21,7 @@
 ---@field status? integer
 ---@field signal? integer
 ---@field timed_out boolean
+---@field lingers boolean whether background children live on
 ---@field stdout string
 ---@field stderr string
 ---@field stdout_bytes integer
@@ -45,7 +46,11 @@
 
 ---@class pcsh.Host
 ---@field platform "linux"|"macos"|"portable"
----@field match_rules fun(words: string[], path: string, kind?: pcsh.EntryKind): integer?, string? the word that matches, and how much of the path; see src/match/rules.h
+---Gives the word that matches, and how much of the path; see src/match/rules.h.
+---@field match_rules fun(words: string[], path: string, kind?: pcsh.EntryKind): integer?, string?
+---Of the paths that start with ~/ or /, those that exist, as a set.
+---@field existing fun(paths: string[], home: string): table<string, true>
+---@field real_path fun(path: string): string? without links, if it exists
 ---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
 ---@field allowed_cpus fun(): integer[]
 ---@field landlock_version fun(): integer

@@ -1,6 +1,7 @@
 -- Where the user's home and pcsh's own files are, by the XDG base directories.
 
 local uv = require("luv")
+local host = require("pcsh.host")
 local path = require("pcsh.path")
 
 local M = {}
@@ -21,7 +22,7 @@ function M.home()
     home = folder_in("HOME") or (uv.os_get_passwd() or {}).homedir or "/"
     -- An account with no home of its own gets one inside.
     home = home == "/" and "/home/sandbox" or home
-    real_home = uv.fs_realpath(home) or home
+    real_home = host.real_path(home) or home
   end
   return home, real_home
 end
@@ -39,8 +40,8 @@ local data
 function M.data()
   if not data then
     local folder = (folder_in("XDG_DATA_HOME") or M.home() .. "/.local/share") .. "/pcsh"
-    data = uv.fs_realpath(folder)
-      or require("pcsh.files").make_folder(folder) and uv.fs_realpath(folder)
+    data = host.real_path(folder)
+      or require("pcsh.files").make_folder(folder) and host.real_path(folder)
       or folder
   end
   return data

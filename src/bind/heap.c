@@ -1,73 +1,70 @@
 #include "bind/heap.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#ifndef MAP_POPULATE
-#define MAP_POPULATE 0
-#endif
-
-// AddressSanitizer sees only what comes from malloc.
-#ifdef __SANITIZE_ADDRESS__
-enum { LARGEST_SMALL = 0 };
+#if defined __SANITIZE_ADDRESS__ || !defined MAP_POPULATE
+enum { REGION_SIZE = 0, REGION_FLAGS = 0 };
 #else
-enum { LARGEST_SMALL = 1024 };
+enum { REGION_SIZE = 512 << 10, REGION_FLAGS = MAP_POPULATE };
 #endif
-enum { GRAIN = 16, SLAB = 64 * 1024 };
+enum { GRAIN = 16, LARGEST = 32 << 10 };
 
-struct spare {
-    struct spare *next;
-};
-
-static struct spare *spares[LARGEST_SMALL / GRAIN + 1];
-static char *slab;
-static size_t slab_left;
+static char *region;
+static size_t used;
+// Freed blocks, by size. Each holds the address of the next.
+static void *spare[LARGEST / GRAIN + 1];
 
 static size_t grains(size_t size) {
     return (size + GRAIN - 1) / GRAIN;
 }
 
-static void *take(size_t size) {
-    if (size > LARGEST_SMALL)
-        return malloc(size);
-    struct spare *spare = spares[grains(size)];
-    if (spare) {
-        spares[grains(size)] = spare->next;
-        return spare;
-    }
-    size = grains(size) * GRAIN;
-    if (size > slab_left) {
-        int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
-        char *fresh = mmap(NULL, SLAB, PROT_READ | PROT_WRITE, flags, -1, 0);
-        if (fresh == MAP_FAILED)
-            return NULL;
-        slab = fresh;
-        slab_left = SLAB;
-    }
-    slab_left -= size;
-    return slab + slab_left;
+static bool is_ours(const void *block) {
+    return region && (uintptr_t)block - (uintptr_t)region < REGION_SIZE;
 }
 
-static void give_back(void *block, size_t size) {
-    if (size > LARGEST_SMALL) {
-        free(block);
-        return;
+static void *take(size_t size) {
+    if (!region && REGION_SIZE > 0) {
+        int flags = MAP_PRIVATE | MAP_ANON | REGION_FLAGS;
+        region = mmap(NULL, REGION_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
+        used = region == MAP_FAILED ? REGION_SIZE : 0;
     }
-    struct spare *spare = block;
-    spare->next = spares[grains(size)];
-    spares[grains(size)] = spare;
+    void *block = size <= LARGEST ? spare[grains(size)] : NULL;
+    if (block) {
+        spare[grains(size)] = *(void **)block;
+    } else if (size <= LARGEST && used + size <= REGION_SIZE) {
+        block = region + used;
+        used += grains(size) * GRAIN;
+    }
+    return block ? block : malloc(size);
 }
 
 void *heap_allocate(void *unused, void *block, size_t old_size, size_t size) {
     if (!block)
         return size ? take(size) : NULL;
-    if (size > LARGEST_SMALL && old_size > LARGEST_SMALL)
+    if (!is_ours(block) && size > 0)
         return realloc(block, size);
+    if (!is_ours(block)) {
+        free(block);
+        return NULL;
+    }
+    if (grains(size) == grains(old_size))
+        return block;
     void *moved = size ? take(size) : NULL;
+    if (size && !moved)
+        return NULL;
     if (moved)
         memcpy(moved, block, size < old_size ? size : old_size);
-    if (moved || !size)
-        give_back(block, old_size);
+    *(void **)block = spare[grains(old_size)];
+    spare[grains(old_size)] = block;
     return moved;
+}
+
+void heap_hide_from_forks(bool hidden) {
+#ifdef MADV_DONTFORK
+    if (region)
+        madvise(region, REGION_SIZE, hidden ? MADV_DONTFORK : MADV_DOFORK);
+#endif
 }

@@ -1,8 +1,12 @@
-// Memory for Lua. A start of pcsh makes thousands of small objects and frees few, so they come from
-// slabs whose pages are all mapped in one call. Small blocks are reused, and never given back.
+// Memory for Lua, made for a short life. A run's whole heap fits one region that is mapped in one
+// go, and that workers don't inherit. What doesn't fit comes from malloc.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // A lua_Alloc.
 void *heap_allocate(void *unused, void *block, size_t old_size, size_t size);
+
+// Around a fork whose child never looks at Lua's values: spares both the copying of those pages.
+void heap_hide_from_forks(bool hidden);

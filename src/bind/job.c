@@ -1,5 +1,6 @@
 #include "exec/job.h"
 
+#include "bind/heap.h"
 #include "bind/host.h"
 #include "exec/channel.h"
 
@@ -38,7 +39,12 @@ static int fork_worker(lua_State *L) {
     luaL_argcheck(L, lua_gettop(L) <= MAX_NAMESPACES, 1, "too many namespaces");
     for (int i = 0; i < lua_gettop(L); i++)
         namespaces[i] = (char *)luaL_checkstring(L, i + 1);
-    return job_fork(&new_job(L)->job, luv_loop(L), namespaces) < 0 ? bind_failure(L, errno) : 1;
+    struct job *job = &new_job(L)->job;
+    uv_loop_t *loop = luv_loop(L);
+    heap_hide_from_forks(true);
+    int error = job_fork(job, loop, namespaces) < 0 ? errno : 0;
+    heap_hide_from_forks(false);
+    return error ? bind_failure(L, error) : 1;
 }
 
 static int connect_worker(lua_State *L) {
@@ -130,6 +136,8 @@ static void on_done(struct job *job) {
         set_integer(L, "status", WEXITSTATUS(outcome->status));
     lua_pushboolean(L, outcome->timed_out);
     lua_setfield(L, -2, "timed_out");
+    lua_pushboolean(L, outcome->lingers);
+    lua_setfield(L, -2, "lingers");
     set_capture(L, "stdout", "stdout_bytes", &job->captures[0]);
     set_capture(L, "stderr", "stderr_bytes", &job->captures[1]);
     if (outcome->failed_step) {

@@ -5,9 +5,12 @@
 
 #include <errno.h>
 #include <lauxlib.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static int try_lock(lua_State *L) {
     int holder = lock_try(luaL_checkstring(L, 1), lua_toboolean(L, 2));
@@ -28,6 +31,30 @@ static int file_kind(lua_State *L) {
                                       : "other");
     lua_pushinteger(L, info.st_uid);
     return 2;
+}
+
+static int existing(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    const char *home = luaL_checkstring(L, 2);
+    lua_newtable(L);
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) == LUA_TSTRING; i++) {
+        char path[PATH_MAX];
+        const char *rule = lua_tostring(L, -1);
+        snprintf(path, sizeof path, "%s%s", rule[0] == '~' ? home : "", rule + (rule[0] == '~'));
+        lua_pushboolean(L, true);
+        if (path[0] == '/' && access(path, F_OK) == 0)
+            lua_rawset(L, -3);
+        else
+            lua_pop(L, 2);
+    }
+    lua_pop(L, 1);
+    return 1;
+}
+
+static int real_path(lua_State *L) {
+    char real[PATH_MAX];
+    lua_pushstring(L, realpath(luaL_checkstring(L, 1), real));
+    return 1;
 }
 
 static int ignores_signal(lua_State *L) {
@@ -63,6 +90,8 @@ void bind_system(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"try_lock", try_lock},
         {"file_kind", file_kind},
+        {"existing", existing},
+        {"real_path", real_path},
         {"ignores_signal", ignores_signal},
         {"process_settings", process_settings},
         {0},

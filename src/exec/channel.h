@@ -19,9 +19,11 @@ enum message_kind {
     MESSAGE_FAILED = 64,   // value: the step's number; detail: errno; payload: optional text
     MESSAGE_TERMINAL = 65, // carries the master of the command's terminal
     MESSAGE_STOPPED = 66,  // value: the signal that stopped the command
-    MESSAGE_EXITED = 67,   // value: a wait status; detail: whether it timed out
+    MESSAGE_EXITED = 67,   // value: a wait status; detail: the flags below
     MESSAGE_QUESTION = 68, // value: its number; payload: words, each ended by NUL
 };
+
+enum { EXIT_TIMED_OUT = 1, EXIT_LINGERS = 2 };
 
 // An answer is one of these, or an errno.
 enum { ANSWER_TRY_AGAIN = 0, ANSWER_NO_CHANGE = -1, ANSWER_DONE = -2 };

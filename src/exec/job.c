@@ -72,7 +72,8 @@ static void on_message(void *owner) {
     if (header.kind == MESSAGE_EXITED) {
         outcome->exited = true;
         outcome->status = header.value;
-        outcome->timed_out = header.detail;
+        outcome->timed_out = header.detail & EXIT_TIMED_OUT;
+        outcome->lingers = header.detail & EXIT_LINGERS;
         finish(job);
     }
 }

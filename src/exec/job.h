@@ -17,6 +17,7 @@ struct job_outcome {
     bool exited; // false if the worker failed or was lost before the command ended
     int status;  // as from wait
     bool timed_out;
+    bool lingers;    // whether background children live on
     int failed_step; // counted from 1; 0 for none
     int error;
     char *detail;

@@ -156,7 +156,8 @@ static void advance_phase(struct supervisor *self) {
     if (self->phase == FLUSHING && (delivered || self->out_of_grace)) {
         pump_abandon(&pumps[0]);
         pump_abandon(&pumps[1]);
-        channel_tell(self->channel, MESSAGE_EXITED, self->status, self->timed_out);
+        int flags = (self->timed_out ? EXIT_TIMED_OUT : 0) | (self->childless ? 0 : EXIT_LINGERS);
+        channel_tell(self->channel, MESSAGE_EXITED, self->status, flags);
         self->phase = REPORTED;
         self->deadline = 0;
     }

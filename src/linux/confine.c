@@ -55,17 +55,20 @@ uint64_t confine_capability_mask(char **numbers) {
     return mask;
 }
 
+int confine_bound_capabilities(uint64_t kept) {
+    // Reading is far cheaper than dropping, and a keeper has dropped them for all its runs.
+    for (int capability = 0, held; (held = prctl(PR_CAPBSET_READ, capability)) >= 0; capability++)
+        if (held && !(kept >> capability & 1) && prctl(PR_CAPBSET_DROP, capability) < 0)
+            return -1;
+    return 0;
+}
+
 // capabilities [NUMBER]...: keeps only these, and lets no program gain any privilege.
 static int step_capabilities(struct worker *worker, char **args) {
     uint64_t kept = confine_capability_mask(args);
-    for (int capability = 0; capability < 64; capability++) {
-        if (kept >> capability & 1 || prctl(PR_CAPBSET_DROP, capability) == 0)
-            continue;
-        if (errno != EINVAL)
-            return -1;
-        break;
-    }
-    return confine_set_capabilities(kept, 0) < 0 ? -1 : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    if (confine_bound_capabilities(kept) < 0 || confine_set_capabilities(kept, 0) < 0)
+        return -1;
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
 
 static int allow_beneath(int ruleset, int fd, uint64_t access) {

@@ -13,6 +13,9 @@ int confine_set_capabilities(uint64_t mask, uint64_t inheritable);
 // Switches on those of the permitted capabilities that are in the mask, and the others off.
 int confine_set_effective(uint64_t mask);
 
+// Keeps programs that are started from here from ever having any capability but these.
+int confine_bound_capabilities(uint64_t kept);
+
 // From NULL-ended numbers in decimal.
 uint64_t confine_capability_mask(char **numbers);
 

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -137,7 +138,7 @@ _Noreturn static void keep(int listener) {
 }
 
 void keeper_run_if_named(int argc, char **argv) {
-    if (argc != 4 || strcmp(argv[0], KEEPER_NAME) != 0 || getpid() != 1)
+    if (argc != 5 || strcmp(argv[0], KEEPER_NAME) != 0 || getpid() != 1)
         return;
     int channel = (int)strtol(argv[1], NULL, 10);
     int listener = (int)strtol(argv[2], NULL, 10);
@@ -145,6 +146,7 @@ void keeper_run_if_named(int argc, char **argv) {
     prctl(PR_SET_NAME, KEEPER_NAME);
     signal(SIGCHLD, SIG_DFL);
     if (prctl(PR_SET_DUMPABLE, 0) < 0 ||
+        confine_bound_capabilities(strtoull(argv[4], NULL, 10)) < 0 ||
         prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) < 0)
         _exit(1);
     channel_tell(channel, MESSAGE_EXITED, 0, 0);
@@ -175,8 +177,9 @@ static int keep_capabilities_over_exec(void) {
     return 0;
 }
 
-// keep FOLDER NAME: listens on that socket, and starts the binary afresh as the keeper, which then
-// holds neither Lua's heap nor the user's environment.
+// keep FOLDER NAME [CAPABILITY]...: listens on that socket, and starts the binary afresh as the
+// keeper, which then holds neither Lua's heap nor the user's environment. No command gets other
+// capabilities.
 static int step_keep(struct worker *worker, char **args) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", args[1]);
@@ -186,11 +189,12 @@ static int step_keep(struct worker *worker, char **args) {
         listen(listener, SOMAXCONN) < 0 || chdir("/") < 0 || keep_capabilities_over_exec() < 0 ||
         fcntl(worker->channel, F_SETFD, 0) < 0)
         return -1;
-    char numbers[3][16];
+    char numbers[4][24];
     const int passed[] = {worker->channel, listener, lock_file};
     for (int i = 0; i < 3; i++)
         snprintf(numbers[i], sizeof numbers[i], "%d", passed[i]);
-    char *argv[] = {KEEPER_NAME, numbers[0], numbers[1], numbers[2], NULL};
+    snprintf(numbers[3], sizeof numbers[3], "%" PRIu64, confine_capability_mask(args + 2));
+    char *argv[] = {KEEPER_NAME, numbers[0], numbers[1], numbers[2], numbers[3], NULL};
     return execve("/proc/self/exe", argv, (char *[]){NULL});
 }
 

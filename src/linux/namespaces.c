@@ -3,7 +3,9 @@
 #include "exec/fd.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <net/if.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,11 +43,33 @@ static int step_unshare(struct worker *worker, char **args) {
     return flags < 0 ? -1 : unshare(flags);
 }
 
-// loopback
-static int step_loopback(struct worker *worker, char **args) {
-    SCOPED_FD int handle = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+// A network namespace takes as long to make as all the mounts, so a thread makes it meanwhile.
+static struct {
+    pthread_t thread;
+    int namespace, error;
+} aside;
+
+static void *make_network(void *unused) {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-    return handle < 0 ? -1 : ioctl(handle, SIOCSIFFLAGS, &request);
+    SCOPED_FD int handle = unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_UNIX, SOCK_DGRAM, 0);
+    bool is_up = handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &request) == 0;
+    aside.namespace = is_up ? ioctl(handle, SIOCGSKNS) : -1;
+    aside.error = errno;
+    return NULL;
+}
+
+// network: begins to make a network namespace that has only loopback.
+static int step_network(struct worker *worker, char **args) {
+    errno = pthread_create(&aside.thread, NULL, make_network, NULL);
+    return errno ? -1 : 0;
+}
+
+// loopback: moves into that namespace.
+static int step_loopback(struct worker *worker, char **args) {
+    pthread_join(aside.thread, NULL);
+    SCOPED_FD int namespace = fd_take(&aside.namespace);
+    errno = aside.error;
+    return namespace < 0 ? -1 : setns(namespace, CLONE_NEWNET);
 }
 
 // hostname NAME
@@ -77,6 +101,11 @@ static int step_affinity(struct worker *worker, char **args) {
 }
 
 const struct step namespace_steps[] = {
-    {"affinity", 0, step_affinity}, {"unshare", 1, step_unshare}, {"loopback", 0, step_loopback},
-    {"hostname", 1, step_hostname}, {"cpus", 2, step_cpus},       {0},
+    {"affinity", 0, step_affinity},
+    {"unshare", 1, step_unshare},
+    {"network", 0, step_network},
+    {"loopback", 0, step_loopback},
+    {"hostname", 1, step_hostname},
+    {"cpus", 2, step_cpus},
+    {0},
 };

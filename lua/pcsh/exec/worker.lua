@@ -10,6 +10,8 @@ local M = {}
 ---@class pcsh.Worker
 ---@field job pcsh.Job
 ---@field private sent pcsh.Step[]
+---@field private held? { name: string, finish: function, from: integer }
+---@field private failed? pcsh.WorkerOutcome
 local Worker = {}
 Worker.__index = Worker
 
@@ -41,7 +43,30 @@ end
 ---@param steps pcsh.Step[]
 function Worker:send(steps)
   table.move(steps, 1, #steps, #self.sent + 1, self.sent)
-  self.job:send(steps)
+  if not self.held and not self.failed then
+    self.job:send(steps)
+  end
+end
+
+---Keeps later steps here until `finish` has returned, which `release` and `run` wait for.
+---@param name string what a failure is reported as, like a step
+---@param finish fun(): true?, string?
+function Worker:hold_back(name, finish)
+  self.held = { name = name, finish = finish, from = #self.sent + 1 }
+end
+
+function Worker:release()
+  local held = self.held
+  if not held then
+    return
+  end
+  self.held = nil
+  local ok, problem = held.finish()
+  if not ok then
+    self.failed = { step = { held.name }, reason = problem } --[[@as pcsh.WorkerOutcome]]
+  elseif self.sent[held.from] then
+    self.job:send(table.move(self.sent, held.from, #self.sent, 1, {}))
+  end
 end
 
 ---@param streams pcsh.Streams
@@ -58,6 +83,10 @@ end
 ---@param streams? pcsh.Streams
 ---@return pcsh.WorkerOutcome
 function Worker:run(steps, streams)
+  self:release()
+  if self.failed then
+    return self.failed
+  end
   streams = streams or {}
   table.move(steps, 1, #steps, #self.sent + 1, self.sent)
   local outcome = task.await(function(wake)
@@ -81,6 +110,10 @@ end
 
 ---@param wait? boolean whether to wait until a forked worker is gone
 function Worker:close(wait)
+  if self.held then
+    self.held.finish()
+    self.held = nil
+  end
   signals.forget(self.job)
   self.job:close(wait == true)
 end

@@ -7,6 +7,8 @@ local places = require("pcsh.places")
 
 local M = {}
 
+local SLASH, STAR = ("/*"):byte(1, 2)
+
 ---@class pcsh.Origin
 ---@field source string
 ---@field rank integer of two rules for one path, the higher wins
@@ -101,7 +103,10 @@ function M.expand(rule, base)
   elseif rule:sub(1, 1) ~= "/" then
     return base and (rule == "." and base or path.absolute(rule, base))
   end
-  return rule:find("/%.?%.?%f[/%z]") and path.absolute(rule, "/") or rule
+  local is_tidy = rule:byte(-1) ~= SLASH
+    and not rule:find("//", 1, true)
+    and not (rule:find("/.", 1, true) and rule:find("/%.%.?%f[/%z]"))
+  return is_tidy and rule or path.absolute(rule, "/")
 end
 
 ---@return string
@@ -166,7 +171,7 @@ function M.environment(policy, on_host)
   local env, present = {}, require("luv").os_environ()
   for _, names in ipairs({ policy.env, on_host and defaults.host_env or nil }) do
     for _, name in ipairs(names) do
-      if name:byte(-1) == 42 then
+      if name:byte(-1) == STAR then
         local prefix = name:sub(1, -2)
         for candidate, value in pairs(present) do
           env[candidate] = candidate:sub(1, #prefix) == prefix and value or env[candidate]

@@ -12,6 +12,13 @@ local MAX_LINKS = 40
 ---@field path string
 ---@field text string
 
+---@param folder string
+---@param name string
+---@return string
+local function step_into(folder, name)
+  return name == ".." and path.split(folder) or name == "." and folder or path.join(folder, name)
+end
+
 ---@param start string
 ---@param writable string[]
 ---@return string?
@@ -23,7 +30,7 @@ local function walk(start, writable)
     if not name then
       return real, links
     end
-    local next_path = path.absolute(name, real)
+    local next_path = step_into(real, name)
     local kind = host.file_kind(next_path)
     if kind == "link" then
       local text = uv.fs_readlink(next_path)
@@ -45,9 +52,12 @@ end
 ---@return string? real the path without links, if it exists and is safe to use
 ---@return pcsh.Link[]? links those on the way
 function M.resolve(start, writable)
-  if not host.file_kind(start) then
+  local kind = host.file_kind(start)
+  if not kind then
     return nil
-  elseif uv.fs_realpath(start) == start then
+  end
+  local folder = start:match("^(.+)/")
+  if kind ~= "link" and (not folder or host.real_path(folder) == folder) then
     return start
   end
   return walk(start, writable)
@@ -58,13 +68,13 @@ end
 ---@param depth? integer
 ---@return string
 function M.follow(start, depth)
-  local real = uv.fs_realpath(start)
+  local real = host.real_path(start)
   if real or start == "/" then
     return real or start
   end
   local folder, name = path.split(start)
   folder = M.follow(folder, depth)
-  local named = path.absolute(name, folder)
+  local named = step_into(folder, name)
   local text = (depth or 0) < MAX_LINKS and uv.fs_readlink(named)
   if not text then
     return named

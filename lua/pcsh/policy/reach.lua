@@ -14,7 +14,9 @@ local M = {}
 M.NEVER_SHARED = { ["/"] = true, ["/proc"] = true, ["/sys"] = true, ["/dev"] = true }
 
 local BUILT_IN = { source = "built-in", rank = 0 }
+local FINAL = { source = "built-in", rank = math.maxinteger }
 local NONE = {}
+local TILDE, SLASH = ("~/"):byte(1, 2)
 
 ---Why a path is shown or hidden.
 ---@class pcsh.Reason
@@ -33,14 +35,18 @@ local NONE = {}
 ---@field links pcsh.Link[] on the way to what is shown
 ---@field repository? string that of a linked worktree or a submodule
 
----Calls `visit` for each path that a rule of the list names.
+---Calls `visit` for each path that a rule names. Of the built-in ones, most don't exist.
 ---@param policy pcsh.Policy
----@param list string
+---@param rules string[]
+---@param origins table<string, pcsh.Origin>
 ---@param visit fun(target: string, rule: string, origin: pcsh.Origin)
-local function each_path(policy, list, visit)
-  local origins, root = policy.origins[list] or NONE, policy.project and policy.project.root
-  for _, rule in ipairs(policy[list]) do
-    local origin, target = origins[rule], policies.expand(rule, root)
+local function each_path(policy, rules, origins, visit)
+  local root, existing =
+    policy.project and policy.project.root, host.existing(rules, (places.home()))
+  for _, rule in ipairs(rules) do
+    local origin, first = origins[rule], rule:byte()
+    local may_exist = existing[rule] or origin or first ~= TILDE and first ~= SLASH
+    local target = may_exist and policies.expand(rule, root)
     local is_glob = target and origin and not origin.literal and rule:find("[%*%?%[]")
     if target and is_glob and not host.file_kind(target) then
       for _, match in ipairs(require("pcsh.policy.globs").expand(target)) do
@@ -56,17 +62,18 @@ end
 ---@param policy pcsh.Policy
 local function add_hidden(reach, policy)
   local function hide(target, rule, origin)
-    local real = host.file_kind(target) and uv.fs_realpath(target)
-    if real and (reach.hidden[real] or { origin = BUILT_IN }).origin.rank <= origin.rank then
+    local real = host.real_path(target)
+    local before = reach.hidden[real]
+    if real and not (before and before.origin.rank > origin.rank) then
       reach.hidden[real] = { list = "deny_read", rule = rule, origin = origin }
     end
   end
-  each_path(policy, "deny_read", hide)
-  for _, secret in ipairs(uv.getuid() == 0 and defaults.system_secrets or NONE) do
-    hide(secret, secret, BUILT_IN)
+  each_path(policy, policy.deny_read, policy.origins.deny_read or NONE, hide)
+  if uv.getuid() == 0 then
+    each_path(policy, defaults.system_secrets, NONE, hide)
   end
   for _, folder in ipairs(reach.state) do
-    hide(folder, folder, { source = "built-in", rank = math.maxinteger })
+    reach.hidden[folder] = { list = "deny_read", rule = folder, origin = FINAL }
   end
 end
 
@@ -87,83 +94,89 @@ local function is_modest(reach, policy, real)
   return policy.show_home or not path.within(real, home)
 end
 
+---Of two rules for one path the later layer's wins, and within a layer the one that hides.
+---@param reach pcsh.Reach
+---@param real string
+---@param origin pcsh.Origin
+local function is_overruled(reach, real, origin)
+  local rank = reach.hidden[real] and reach.hidden[real].origin.rank or 0
+  return rank > 0 and rank >= origin.rank and rank ~= FINAL.rank
+end
+
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 ---@param target string
 ---@param reason pcsh.Reason
+---@param implied? boolean whether no user named it
 ---@return string? real
-local function show(reach, policy, target, reason)
-  local root, origin = policy.project and policy.project.root, reason.origin
+local function show(reach, policy, target, reason, implied)
   local real, way = target, nil
-  if target ~= root then
-    real, way = links.resolve(target, origin.literal and { "/" } or reach.untrusted)
+  if target ~= (policy.project and policy.project.root) then
+    real, way = links.resolve(target, reason.origin.literal and { "/" } or reach.untrusted)
+    real = real and (not implied or is_modest(reach, policy, real)) and real or nil
   end
   if not real and reason.mode == "rw" and links.follow(target) == target then
     reach.awaited[target] = reason
   end
-  if
-    not real
-    or origin.rank == 0
-      and reason.mode == "ro"
-      and real ~= root
-      and not is_modest(reach, policy, real)
-  then
+  if not real or is_overruled(reach, real, reason.origin) then
     return nil
   end
-  local hidden, before = reach.hidden[real], reach.shown[real]
-  if
-    hidden
-    and hidden.origin.rank > 0
-    and hidden.origin.rank >= origin.rank
-    and not path.within_any(real, reach.state)
-  then
-    return nil
-  end
+  local before = reach.shown[real]
   reach.shown[real], reach.hidden[real] = before and before.mode == "rw" and before or reason, nil
-  table.move(way or NONE, 1, #(way or NONE), #reach.links + 1, reach.links)
+  if way then
+    table.move(way, 1, #way, #reach.links + 1, reach.links)
+  end
   return real
 end
 
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
+---@param list string
+---@param mode "ro"|"rw"
+---@param found string[] gets the paths
+local function show_list(reach, policy, list, mode, found)
+  each_path(policy, policy[list], policy.origins[list] or NONE, function(target, rule, origin)
+    local reason = { list = list, rule = rule, origin = origin, mode = mode }
+    found[#found + 1] = show(reach, policy, target, reason, origin == BUILT_IN and mode == "ro")
+  end)
+end
+
+---@param reach pcsh.Reach
+---@param policy pcsh.Policy
+---@param targets string[]
+---@param rule string what to call them
+---@param implied? boolean
+local function show_built_in(reach, policy, targets, rule, implied)
+  local reason = { list = "allow_read", rule = rule, origin = BUILT_IN, mode = "ro" }
+  each_path(policy, targets, NONE, function(target)
+    show(reach, policy, target, reason, implied)
+  end)
+end
+
+---@param reach pcsh.Reach
+---@param policy pcsh.Policy
 local function add_shown(reach, policy)
-  local function add_list(list, mode, found)
-    each_path(policy, list, function(target, rule, origin)
-      found[#found + 1] =
-        show(reach, policy, target, { list = list, rule = rule, origin = origin, mode = mode })
-    end)
+  show_list(reach, policy, "allow_write", "rw", reach.untrusted)
+  show_list(reach, policy, "allow_read", "ro", {})
+  show_list(reach, policy, "allow_sockets", "ro", reach.sockets)
+  if reach.repository and reach.shown[policy.project.root] then
+    show(reach, policy, reach.repository, reach.shown[policy.project.root])
   end
-  local function add_built_in(targets, rule, mode)
-    local reason = {
-      list = mode == "rw" and "allow_write" or "allow_read",
-      rule = rule,
-      origin = BUILT_IN,
-      mode = mode,
-    }
-    for _, target in ipairs(targets) do
-      show(reach, policy, assert(policies.expand(target)), reason)
-    end
+  if policy.conveniences then
+    show_built_in(reach, policy, defaults.git_config, "git's config", true)
   end
-  add_list("allow_write", "rw", reach.untrusted)
-  add_list("allow_read", "ro", {})
-  add_list("allow_sockets", "ro", reach.sockets)
-  local project = policy.project and reach.shown[policy.project.root]
-  add_built_in(
-    { project and reach.repository },
-    "the project's repository",
-    project and project.mode
-  )
-  add_built_in(policy.conveniences and defaults.git_config or NONE, "git's config", "ro")
   if policy.on_host then
-    add_built_in(defaults.system, "system folders", "ro")
+    show_built_in(reach, policy, defaults.system, "system folders")
   end
-  if policy.on_host and policy.conveniences then
-    local found = require("pcsh.policy.toolchains").find(
-      os.getenv("PATH") or "",
-      defaults.system,
-      reach.untrusted
-    )
-    add_built_in(found, "toolchains on PATH", "ro")
+  local search_path = policy.on_host and policy.conveniences and os.getenv("PATH") or ""
+  local entries = {}
+  for entry in search_path:gmatch("%f[^:%z]/[^:]*") do
+    local is_system = entry:find("^/usr/") or path.within_any(entry, defaults.system)
+    entries[#entries + 1] = not is_system and entry or nil
+  end
+  if entries[1] then
+    local found = require("pcsh.policy.toolchains").find(entries, reach.untrusted)
+    show_built_in(reach, policy, found, "toolchains on PATH", true)
   end
 end
 

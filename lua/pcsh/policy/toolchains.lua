@@ -77,23 +77,20 @@ local function add_installation(bin, found)
   end
 end
 
----@param search_path string
----@param visible string[] folders that need nothing more
+---@param entries string[] those of PATH that are outside the system folders
 ---@param writable string[] folders in which a sandbox may have planted anything
 ---@return string[] paths to show read-only
-function M.find(search_path, visible, writable)
+function M.find(entries, writable)
   local found = {}
-  for entry in search_path:gmatch("[^:]+") do
-    if entry:sub(1, 1) == "/" and not path.within_any(entry, visible) then
-      entry = path.absolute(entry, "/")
-      local real = links.resolve(entry, writable)
-      -- A link in some other project could point a PATH entry at any folder at all.
-      local plausible = real and select(2, path.split(real)) == select(2, path.split(entry))
-      if real and plausible and not path.within_any(real, writable) then
-        found[#found + 1] = entry
-        if not add_manager(entry, found) then
-          add_installation(real, found)
-        end
+  for _, spelled in ipairs(entries) do
+    local entry = path.absolute(spelled, "/")
+    local real = links.resolve(entry, writable)
+    -- A link in some other project could point a PATH entry at any folder at all.
+    local plausible = real and select(2, path.split(real)) == select(2, path.split(entry))
+    if real and plausible and not path.within_any(real, writable) then
+      found[#found + 1] = entry
+      if not add_manager(entry, found) then
+        add_installation(real, found)
       end
     end
   end

@@ -51,16 +51,16 @@ function M.start(site, limits, options, context)
   if not worker then
     return require("pcsh.backends.native.diagnose").no_namespaces("making them", problem, errno)
   end
-  -- The slowest come first, so that the kernel makes them while Lua goes on.
-  worker:send({ { "unshare", "net", "ipc", "uts" }, { "loopback" } })
+  worker:send({ { "network" }, { "unshare", "ipc", "uts" } })
   local booted = setmetatable({ worker = worker }, Booted)
-  local mapped, refusal
-  mapped, problem = owners.map(worker, site.image and site.image.ids or owners.for_host())
-  if not mapped then
-    refusal =
-      select(2, require("pcsh.backends.native.diagnose").no_namespaces("the id map", problem))
-  elseif limits.cpus or limits.memory then
+  local ids, refusal = site.image and site.image.ids or owners.for_host(), nil
+  local finish_map = owners.start_map(worker, ids)
+  if limits.cpus or limits.memory then
     booted.cgroup, refusal = apply_limits(worker, limits, options.require_limits, context)
+  end
+  worker:hold_back("id_map", finish_map)
+  if ids.kind ~= "subordinate" then
+    worker:release()
   end
   if refusal then
     local _ <close> = booted

@@ -46,10 +46,19 @@ local function run_in(worker, site, cgroup, plan, context)
   end
   local steps, kills_before = {}, memory_kills(cgroup)
   require("pcsh.backends.native.launch").add(steps, plan, site)
-  local outcome = command.run(worker, steps, context.io or {}, function(...)
-    require("pcsh.backends.native.answers").give(sandbox, ...)
+  local outcome = command.run(worker, steps, context.io or {}, function(number, kind, ...)
+    if kind == "rules" then
+      return require("pcsh.backends.native.sandbox").send_rules(sandbox, number)
+    end
+    require("pcsh.backends.native.answers").give(sandbox, number, kind, ...)
   end)
-  if command.never_started(outcome) and lacks_listener(plan, outcome) then
+  if outcome.lingers then
+    -- From here on there is nobody to ask for them.
+    require("pcsh.backends.native.sandbox").send_rules(sandbox, 0)
+  end
+  if outcome.step and outcome.step[1] == "id_map" then
+    return require("pcsh.backends.native.diagnose").no_namespaces("the id map", outcome.reason)
+  elseif command.never_started(outcome) and lacks_listener(plan, outcome) then
     return require("pcsh.backends.native.unbrokered").refuse()
   elseif command.never_started(outcome) then
     return require("pcsh.backends.native.diagnose").failed_step(outcome)

@@ -6,6 +6,7 @@ local defaults = require("pcsh.policy.defaults")
 local document = require("pcsh.document")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
+local launch = require("pcsh.backends.native.launch")
 local layout = require("pcsh.backends.native.layout")
 local signals = require("pcsh.exec.signals")
 local task = require("pcsh.task")
@@ -104,10 +105,11 @@ function M.start(machine, site, socket, require_limits, context)
   for _, name in ipairs(defaults.layered) do
     layout.add_layer(steps, site, name)
   end
+  layout.add_network(steps)
   -- The keeper finds the machine's processes by their numbers inside.
   steps[#steps + 1] = { "root" }
   steps[#steps + 1] = { "bind", layout.ROOT .. "/proc", "/proc" }
-  steps[#steps + 1] = { "keep", machine.folder, socket }
+  steps[#steps + 1] = { "keep", machine.folder, socket, table.unpack(launch.capabilities(site)) }
   local outcome = booted.worker:run(steps)
   if outcome.status ~= 0 then
     return require("pcsh.backends.native.diagnose").failed_step(outcome)

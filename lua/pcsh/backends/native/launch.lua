@@ -79,13 +79,19 @@ local function add_filters(steps, plan, site, is_root)
     or { "trap", plan.no_ask and "not_asking" or "asking" }
 end
 
+---@param site pcsh.Site
+---@return integer[] capabilities those that its commands have
+function M.capabilities(site)
+  return CAPABILITIES[site.image and "image" or uv.getuid() == 0 and "root" or "user"]
+end
+
 ---@param steps pcsh.Step[]
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 function M.add(steps, plan, site)
   local is_root = uv.getuid() == 0
   local user = is_root and "root" or "user"
-  local capabilities, env = CAPABILITIES[site.image and "image" or user], environment(plan, site)
+  local capabilities, env = M.capabilities(site), environment(plan, site)
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
   add_settings(steps, plan, site)

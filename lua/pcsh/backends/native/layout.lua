@@ -53,8 +53,7 @@ local function add_devices(steps)
 end
 
 ---@param steps pcsh.Step[]
-local function add_kernel_folders(steps)
-  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
+local function add_proc(steps)
   steps[#steps + 1] = { "filesystem", "proc", "/proc", "noexec" }
   if uv.getuid() == 0 then
     for _, name in ipairs(PROC_CONTROLS) do
@@ -109,8 +108,15 @@ function M.base(site)
     add_host_root(steps, site)
   end
   add_devices(steps)
-  add_kernel_folders(steps)
+  add_proc(steps)
   return steps
+end
+
+---The network namespace is made while the other steps run, so these come last.
+---@param steps pcsh.Step[]
+function M.add_network(steps)
+  steps[#steps + 1] = { "loopback" }
+  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
 end
 
 ---@param site pcsh.Site

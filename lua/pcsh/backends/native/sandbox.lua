@@ -4,7 +4,6 @@ local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local mounts = require("pcsh.backends.native.mounts")
-local patterns = require("pcsh.policy.patterns")
 local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
 
@@ -37,6 +36,7 @@ function M.choose_guarded(sandbox)
     if share.mode == "rw" and (project and project.root == target or share.hidden[1]) then
       sandbox.guarded[target] = true
     elseif share.mode == "rw" then
+      local patterns = require("pcsh.policy.patterns")
       local compiled = patterns.of(sandbox.policy, sandbox.view)
       local is_file = host.file_kind(target) ~= "folder"
       local reached = is_file and host.match_rules(compiled.words, target)
@@ -75,21 +75,41 @@ end
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[] steps
-function M.add_rules(steps, sandbox)
-  local view, policy = sandbox.view, sandbox.policy
+local function add_zones(steps, sandbox)
+  local view = sandbox.view
   steps[#steps + 1] = zones_step(sandbox)
   for _, share in ipairs(view.shares) do
     local brokered = sandbox.guarded[share.path] and host.file_kind(share.path) == "folder"
     steps[#steps + 1] = brokered and { "brokered", share.path } or nil
   end
-  local words = patterns.of(policy, view).words
-  steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", places.data() })
-  steps[#steps + 1] = {
-    "sockets",
-    layout.SOCKETS,
-    table.unpack(policy.allow_all_sockets and { "/" } or view.sockets),
-  }
+  local sockets = sandbox.policy.allow_all_sockets and { "/" } or view.sockets
+  steps[#steps + 1] = { "sockets", layout.SOCKETS, table.unpack(sockets) }
   return steps
+end
+
+---@param sandbox pcsh.Sandbox
+---@return pcsh.Step
+local function guard_step(sandbox)
+  local words = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view).words
+  return table.move(words, 1, #words, 3, { "guard", places.data() })
+end
+
+---Tells the broker afresh about a view that has changed.
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+function M.add_rules(steps, sandbox)
+  add_zones(steps, sandbox)
+  steps[#steps + 1] = guard_step(sandbox)
+end
+
+---The write rules take a while to compile, and many commands write nothing. So the broker asks for
+---them at the first write.
+---@param sandbox pcsh.Sandbox
+---@param number integer of its question, or 0
+function M.send_rules(sandbox, number)
+  if not sandbox.plan.unbrokered then
+    sandbox.job:answer({ guard_step(sandbox) }, number, "again")
+  end
 end
 
 ---Has the worker mount the plan's view and enter it. Hold the result in a `<close>` variable.
@@ -127,7 +147,8 @@ function M.set_up(worker, site, plan, context)
   end
   M.choose_guarded(sandbox)
   worker:send(mounts.at_start(sandbox))
-  worker:send(M.add_rules({}, sandbox))
+  worker:send(add_zones({}, sandbox))
+  worker:send({ guard_step(sandbox) })
   return sandbox
 end
 
