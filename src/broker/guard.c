@@ -51,7 +51,7 @@ bool guard_denies(const char *path, enum rules_kind kind) {
 
 bool guard_stops_at_link(const char *path) {
     const struct zone *zone = zone_of(path);
-    return zone && zone->kind == ZONE_BROKERED && rules_judge(&rules, path, RULES_FILE).word;
+    return zone && zone->kind == ZONE_BROKERED && guard_denies(path, RULES_FILE);
 }
 
 // Opens the part of the entry's path that ends at `end`.
@@ -97,12 +97,14 @@ static bool may_be_granted(const struct entry *entry, enum guard_use use) {
     return foregone == 0 || (foregone == -ENOENT && entry->zone->kind == ZONE_HIDDEN);
 }
 
-// "write" and "mkdir" need only the path itself to be granted. "name" needs its folder.
+// "change", "create" and "mkdir" need only the path itself to be granted. "add" and "remove" need
+// its folder.
 static const char *question_kind(const struct call *call, enum guard_use use) {
     if (call->operation == TRAP_MKDIR)
         return "mkdir";
-    bool opens = call->operation == TRAP_OPEN && !(call->flags & O_EXCL);
-    return use == GUARD_CHANGE || opens ? "write" : "name";
+    if (use == GUARD_CHANGE || use == GUARD_REMOVE)
+        return use == GUARD_CHANGE ? "change" : "remove";
+    return call->operation == TRAP_OPEN && !(call->flags & O_EXCL) ? "create" : "add";
 }
 
 long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind) {
@@ -148,7 +150,8 @@ static long admit_contents(struct move *move, int parent, const char *name) {
         enum rules_kind kind = guard_kind_of(info.st_mode);
         for (int i = 0; i < 2 && result == 0; i++) {
             size_t room = PATH_MAX - sizes[i];
-            struct question question = {"name", move->paths[i], rules_kind_names[kind]};
+            struct question question = {i == 0 ? "remove" : "add", move->paths[i],
+                                        rules_kind_names[kind]};
             if ((size_t)snprintf(move->paths[i] + sizes[i], room, "/%s", item->d_name) >= room)
                 result = -ENAMETOOLONG;
             else if (rules_judge(&rules, move->paths[i], kind).word)

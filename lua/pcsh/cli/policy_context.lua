@@ -31,6 +31,16 @@ function M.policy(name)
   return not refusal and policy or nil, refusal, record.backend or machines.DEFAULT_BACKEND
 end
 
+---Keeps `..`, since after a link it doesn't undo the name before it.
+---@param typed string
+---@return string
+function M.absolute(typed)
+  if typed == "~" or typed:sub(1, 2) == "~/" then
+    return require("pcsh.places").home() .. typed:sub(2)
+  end
+  return typed:sub(1, 1) == "/" and typed or (require("luv").cwd() or "") .. "/" .. typed
+end
+
 ---@param policy pcsh.Policy
 ---@param kind? string
 ---@param target? string as it was typed
@@ -42,18 +52,37 @@ function M.decide(policy, kind, target, options)
     local hint = require("pcsh.suggest").hint(kind or "", M.KINDS)
     return failure("bad_request", "say read, write or net, not %q; %s", kind or "", hint)
   elseif not target or target == "" then
-    return failure(
-      "bad_request",
-      "give a target: %s",
-      kind == "net" and "DOMAIN[:PORT]" or "a path"
-    )
+    local wanted = kind == "net" and "DOMAIN[:PORT]" or "a path"
+    return failure("bad_request", "give a target: %s", wanted)
   elseif kind == "net" then
     return require("pcsh.policy.network").check(policy, target)
   end
   options = options or {}
   options.entry = target:sub(-1) == "/" and "folder" or nil
-  local absolute = assert(policies.expand(target, require("luv").cwd() or "/"))
-  return require("pcsh.policy.files").decide(policy, kind, absolute, options)
+  return require("pcsh.policy.files").decide(policy, kind, M.absolute(target), options)
+end
+
+---@param policy pcsh.Policy
+---@param decision pcsh.Decision
+---@return string? why a grant would change nothing
+function M.obstacle(policy, decision)
+  local kind, target = decision.kind, decision.target
+  if decision.verdict == "deny" then
+    local rule = ("%s (%s) beats every grant"):format(decision.rule, decision.source)
+    return rule .. "; " .. require("pcsh.policy.report").remedy(decision)
+  elseif kind == "net" then
+    return nil
+  elseif kind == "read" and not require("pcsh.host").file_kind(target) then
+    return "there is no such file or folder"
+  elseif not require("pcsh.policy.files").is_possible(kind, target) then
+    return "you can't " .. kind .. " it on the host, or no sandbox can have it"
+  end
+  local parent = require("pcsh.path").split(target)
+  local view = assert(require("pcsh.policy.view").of(policy))
+  local share = require("pcsh.policy.view").share_around(view, target)
+  if not require("pcsh.host").file_kind(parent) and not (share and share.mode == "rw") then
+    return "its folder doesn't exist; make that first, or allow a folder above"
+  end
 end
 
 ---@param action string

@@ -37,19 +37,13 @@ local function anchor(line, root)
   return root, line, not line:find("/.") and not line:find("^%.%.?/?$")
 end
 
----@param line string
----@param root? string the project's
----@return string? glob none for a project's pattern without a project
----@return string? fixed the part of it that has no wildcards, at the top of the project if it is for any depth
----@return string? tail the glob from there on
-function M.compile(line, root)
-  local mark = line:sub(1, 1) == "!" and "!" or ""
-  local base, rest, anywhere = anchor(line:sub(#mark + 1), root)
-  if not base then
-    return nil
-  end
-  local ending = rest:sub(-1) == "/" and "/" or ""
-  local parts, wild = {}, nil
+---Takes out `.` and `..`, and spells wildcards as the matcher needs them.
+---@param base string
+---@param rest string
+---@return string base
+---@return string[] parts
+local function split(base, rest)
+  local parts = {}
   for part in rest:gmatch("[^/]+") do
     if part == ".." and #parts == 0 then
       base = path.split(base)
@@ -59,18 +53,59 @@ function M.compile(line, root)
       parts[#parts + 1] = part == "**" and part or part:gsub("^%*+", "*")
     end
   end
-  parts[#parts + 1] = parts[#parts] == "**" and "*" or nil
-  local first = parts[1] == "**" and 2 or 1
-  for index = #parts, first, -1 do
-    wild = parts[index]:find("[%*%?%[\\]") and index or wild
+  if parts[#parts] == "**" then
+    parts[#parts + 1] = "*"
   end
-  wild = wild or #parts + 1
-  local between = not anywhere and "/" or mark == "" and ANY_BUT_DEPENDENCIES or "/**/"
-  local glob = M.escape(base) .. (parts[1] and between .. table.concat(parts, "/") or "") .. ending
-  local fixed = wild > first and path.join(base, table.concat(parts, "/", first, wild - 1)) or base
-  return mark .. glob,
-    fixed,
-    (parts[wild] and "/" .. table.concat(parts, "/", wild) or "") .. ending
+  return base, parts
+end
+
+---@param base string
+---@param parts string[]
+---@return string fixed the part that has no wildcards, at the top of `base` if it is for any depth
+---@return string tail the glob from there on
+local function split_at_wildcard(base, parts)
+  local fixed = base
+  for index = parts[1] == "**" and 2 or 1, #parts do
+    if parts[index]:find("[%*%?%[\\]") then
+      return fixed, "/" .. table.concat(parts, "/", index)
+    end
+    fixed = path.join(fixed, parts[index])
+  end
+  return fixed, ""
+end
+
+---@param line string
+---@param root? string the project's
+---@return string? glob none for a project's pattern without a project
+---@return string? fixed see split_at_wildcard
+---@return string? tail
+function M.compile(line, root)
+  if line:sub(-1) == " " then
+    line = line:match("^(.*\\ ) *$") or line:match("^(.*[^ ]) *$") or line
+  end
+  local mark = line:sub(1, 1) == "!" and "!" or ""
+  local start, rest, anywhere = anchor(line:sub(#mark + 1), root)
+  if not start then
+    return nil
+  end
+  local ending = rest:sub(-1) == "/" and "/" or ""
+  local base, parts = split(start, rest)
+  local glob, between = M.escape(base), "/"
+  if anywhere then
+    between = mark == "" and ANY_BUT_DEPENDENCIES or "/**/"
+  end
+  if parts[1] then
+    glob = glob .. between .. table.concat(parts, "/")
+  end
+  local fixed, tail = split_at_wildcard(base, parts)
+  return mark .. glob .. ending, fixed, tail .. ending
+end
+
+---Whether a rule has `**` before its end. Only a search of the tree could find what it matches.
+---@param rule string
+---@return boolean
+function M.needs_search(rule)
+  return ("/" .. rule):find("/%*%*/[^/]") ~= nil
 end
 
 ---The line that spares a path from a pattern. As in git, that is the outermost folder that matches.
@@ -82,26 +117,36 @@ function M.exception(pattern, target)
   local root = project and project.root
   local words = { "deny", (M.compile(pattern, root)) }
   local matched = select(2, host.match_rules(words, target, "folder")) or target
-  local inside = root and matched ~= root and path.within(matched, root)
-  return "!" .. M.escape(inside and "./" .. path.relative(matched, assert(root)) or matched)
+  if root and matched ~= root and path.within(matched, root) then
+    matched = "./" .. path.relative(matched, root)
+  end
+  return "!" .. M.escape(matched):gsub(" $", "\\ ")
 end
 
----The paths that match a read rule now. Each wildcard stays within one folder, so no tree is
----searched.
+---@param folders string[]
+---@param part string one name, or a glob for one
+---@return string[]
+local function descend(folders, part)
+  local found, words = {}, { "deny", "/" .. part:gsub("^%*+", "*") }
+  for _, folder in ipairs(folders) do
+    local names = M.has_wildcard(part) and require("pcsh.files").list(folder) or { part }
+    for _, name in ipairs(names) do
+      if name == part or host.match_rules(words, "/" .. name) then
+        found[#found + 1] = path.join(folder, name)
+      end
+    end
+  end
+  return found
+end
+
+---The paths that match a read rule now. Each wildcard stays within one folder and `**` stands for
+---none, so no tree is searched.
 ---@param pattern string absolute
 ---@return string[]
 function M.expand(pattern)
   local found = { "/" }
-  for part in pattern:gsub("/%*%*$", ""):gmatch("[^/]+") do
-    local deeper, words = {}, { "deny", "/" .. part:gsub("^%*+", "*") }
-    for _, folder in ipairs(found) do
-      local names = M.has_wildcard(part) and require("pcsh.files").list(folder) or { part }
-      for _, name in ipairs(names) do
-        local fits = name == part or host.match_rules(words, "/" .. name)
-        deeper[#deeper + 1] = fits and path.join(folder, name) or nil
-      end
-    end
-    found = deeper
+  for part in pattern:gmatch("[^/]+") do
+    found = part == "**" and found or descend(found, part)
   end
   return found
 end

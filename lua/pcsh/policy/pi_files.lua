@@ -1,122 +1,20 @@
 -- Reads pi-sandbox's sandbox.json files, as they are.
 
+local commented_json = require("pcsh.policy.commented_json")
 local failure = require("pcsh.failure")
-local files = require("pcsh.files")
-local json = require("pcsh.json")
+local keys = require("pcsh.policy.pi_keys")
 local text = require("pcsh.text")
 
 local M = {}
 
-local MAX_BYTES = 1000 * 1000
+local SECTIONS = { filesystem = true, network = true }
 
----Keys that become rules, with their types.
-local RULES = {
-  ["filesystem.allowRead"] = { "filesystem", "allow_read", "list" },
-  ["filesystem.allowWrite"] = { "filesystem", "allow_write", "list" },
-  ["filesystem.denyRead"] = { "filesystem", "deny_read", "list" },
-  ["filesystem.denyWrite"] = { "filesystem", "deny_write", "list" },
-  ["filesystem.allowGitConfig"] = { "settings", "allow_git_config", "boolean" },
-  ["network.allowedDomains"] = { "network", "allowed_domains", "list" },
-  ["network.deniedDomains"] = { "network", "denied_domains", "list" },
-  ["network.parentProxy"] = { "network", "parent_proxy", "table" },
-  ["network.allowUnixSockets"] = { "filesystem", "allow_sockets", "list" },
-  ["network.allowAllUnixSockets"] = { "filesystem", "allow_all_sockets", "boolean" },
-  ["network.allowSSHAgentSocket"] = { "filesystem", "ssh_agent", "boolean" },
-  enabled = { "settings", "enabled", "boolean" },
-  sandboxUserShell = { "settings", "sandbox_user_shell", "boolean" },
-  permissionPromptTimeoutSeconds = { "settings", "prompt_timeout_seconds", "number" },
+local EXPECTS = {
+  list = "an array of strings",
+  boolean = "true or false",
+  table = "an object",
+  seconds = "a number, 0 or more",
 }
-
-local EXPECTS = { list = "an array of strings", boolean = "true or false", table = "an object" }
-
----What these are for works anyway, or they have no meaning here.
--- stylua: ignore
-local NOT_NEEDED = {
-  ["$schema"] = true, allowBrowserProcess = true, allowPty = true, ignoreViolations = true,
-  ["network.allowLocalBinding"] = true, ["network.allowUnauthenticatedSocksProxy"] = true,
-  ["network.allowMachLookup"] = true, ["network.sshProxy"] = true,
-}
-
----Keys that pcsh can't honour, with what holds instead.
-local NOT_HONOURED = {
-  ["filesystem.disabled"] = "the file rules stay on",
-  ["network.disabled"] = 'the network rules stay on; "*" allows every public host',
-  ["network.httpProxyPort"] = "pcsh filters by itself; set HTTPS_PROXY to go through a proxy",
-  ["network.socksProxyPort"] = "pcsh filters by itself",
-  ["network.mitmProxy"] = "TLS passes through untouched",
-  ["filesystem.denyMandatoryCwdFiles"] = "protected files stay so, and leave no placeholders",
-  enableWeakerNestedSandbox = "a sandbox always gets its own /proc",
-  enableAccessRequestTool = "a blocked call asks by itself",
-  allowProcessSignals = "the host's processes stay out of sight",
-  credentials = "list files under denyRead; variables stay out unless they are named",
-}
-
----Puts spaces in place of comments, so that positions still hold.
----@param source string
----@return string
-function M.strip_comments(source)
-  local parts, done, at = {}, 0, source:find('["/]')
-  while at do
-    local opening, last = source:sub(at, at + 1), at
-    if opening == "//" or opening == "/*" then
-      last = opening == "//" and (source:find("[\r\n]", at) or #source + 1) - 1
-        or select(2, source:find("*/", at + 2, true))
-      if not last then
-        break
-      end
-      parts[#parts + 1] = source:sub(done + 1, at - 1) .. source:sub(at, last):gsub("[^\n]", " ")
-      done = last
-    elseif opening:sub(1, 1) == '"' then
-      last = source:find('["\\]', at + 1)
-      while last and source:sub(last, last) == "\\" do
-        last = source:find('["\\]', last + 2)
-      end
-    end
-    at = last and source:find('["/]', last + 1)
-  end
-  return table.concat(parts) .. source:sub(done + 1)
-end
-
----@param file string
----@param source string
----@return table?
----@return pcsh.Failure?
-local function parse(file, source)
-  if #source > MAX_BYTES then
-    return failure("bad_config", "%s is over 1 MB, which no policy needs", file)
-  elseif source:find("\0", 1, true) then
-    return failure("bad_config", "%s is not UTF-8 (UTF-16, perhaps); save it as UTF-8", file)
-  elseif not utf8.len(source) then
-    return failure("bad_config", "%s is not UTF-8; save it as UTF-8", file)
-  end
-  local plain = M.strip_comments(source)
-  local document, problem = json.decode(plain)
-  if problem then
-    local cause, position = problem:match("^(.*) at character (%d+)$")
-    local before = plain:sub(1, (tonumber(position) or 1) - 1)
-    local at_close = plain:find("^[%]}]", #before + 1)
-    cause = at_close and before:find(",%s*$") and "a comma after the last item" or cause or problem
-    local line = select(2, before:gsub("\n", "")) + 1
-    return failure("bad_config", "%s:%d: not valid JSON: %s; mend the file", file, line, cause)
-  elseif type(document) ~= "table" or not plain:find("^[^%[{]*{") then
-    return failure("bad_config", "%s:1: the file must hold one JSON object", file)
-  end
-  return document
-end
-
----@param value any
----@param kind string
-local function has_kind(value, kind)
-  if kind ~= "list" or type(value) ~= "table" then
-    return type(value) == kind
-  end
-  for key, item in pairs(value) do
-    if math.type(key) ~= "integer" or type(item) ~= "string" or item == "" or item:find("%z") then
-      return false
-    end
-  end
-  return true
-end
 
 ---@class pcsh.PiFiles
 ---@field global? pcsh.Layer
@@ -125,28 +23,75 @@ end
 ---@field settings table
 ---@field warnings string[]
 
+---@param value any
+---@param kind string
+---@return boolean
+local function has_kind(value, kind)
+  if kind == "seconds" then
+    return type(value) == "number" and value >= 0
+  elseif kind ~= "list" or type(value) ~= "table" then
+    return type(value) == kind
+  end
+  for key, item in pairs(value) do
+    if math.type(key) ~= "integer" or type(item) ~= "string" or item:find("\0", 1, true) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param key string
+---@param name string the list's name in pcsh
+---@param rules string[]
+---@param warn fun(format: string, ...: any)
+---@return string[] rules without the blank ones
+local function check_list(key, name, rules, warn)
+  local kept, names_paths = {}, require("pcsh.policy.layers").PATH_LISTS[name]
+  for _, rule in ipairs(rules) do
+    if names_paths and require("pcsh.policy.globs").needs_search(rule) then
+      warn("in %s, %q holds only where ** stands for no folder; name deeper paths", key, rule)
+    elseif rule:find("^%s") or rule:find("%s$") then
+      warn("in %s, %q starts or ends with a space", key, rule)
+    end
+    if rule:find("%S") then
+      kept[#kept + 1] = rule
+    end
+  end
+  return kept
+end
+
+---@param key string
+---@return string
+local function hint_for(key)
+  local known = {}
+  for name in pairs(keys.RULES) do
+    known[#known + 1] = name
+  end
+  table.sort(known)
+  return require("pcsh.suggest").hint(key, known, "the manual's policy page lists the keys")
+end
+
 ---@param found pcsh.PiFiles
 ---@param layer table
 ---@param key string
 ---@param value any
----@return string? warning
 local function take(found, layer, key, value)
-  local rule = RULES[key]
-  if rule and has_kind(value, rule[3]) then
-    (rule[1] == "settings" and found.settings or layer[rule[1]])[rule[2]] = value
-    found.displaced[rule[2]] = true
-  elseif rule then
-    return ("%s is ignored: it must be %s"):format(key, EXPECTS[rule[3]] or "a number")
-  elseif NOT_HONOURED[key] then
-    return value and ("%s is ignored: %s"):format(key, NOT_HONOURED[key]) or nil
-  elseif not NOT_NEEDED[key] then
-    local known = {}
-    for name in pairs(RULES) do
-      known[#known + 1] = name
+  local function warn(format, ...)
+    table.insert(found.warnings, layer.source .. ": " .. text.format(format, ...))
+  end
+  local section, name, kind = table.unpack(keys.RULES[key] or {})
+  if section and has_kind(value, kind) then
+    local holder = section == "settings" and found.settings or layer[section]
+    holder[name] = kind == "list" and check_list(key, name, value, warn) or value
+    found.displaced[name] = true
+  elseif section or SECTIONS[key] then
+    warn("%s is ignored: it must be %s", key, EXPECTS[kind or "table"])
+  elseif keys.NOT_HONOURED[key] then
+    if value then
+      warn("%s is ignored: %s", key, keys.NOT_HONOURED[key])
     end
-    table.sort(known)
-    local hint = require("pcsh.suggest").hint(key, known, "the manual's policy page lists the keys")
-    return text.format("the key %q is unknown, and is ignored; %s", key, hint)
+  elseif not keys.NOT_NEEDED[key] then
+    warn("the key %q is unknown, and is ignored; %s", key, hint_for(key))
   end
 end
 
@@ -156,16 +101,18 @@ end
 ---@return pcsh.Layer?
 ---@return pcsh.Failure?
 local function to_layer(found, file, source)
-  local document, refusal = parse(file, source)
+  local document, refusal = commented_json.parse(file, source)
   if not document then
     return nil, refusal
   end
   local layer = { source = file, filesystem = {}, network = {} }
   for key, value in pairs(document) do
-    local is_section = (key == "filesystem" or key == "network") and type(value) == "table"
-    for name, item in pairs(is_section and value or { [key] = value }) do
-      local warning = take(found, layer, is_section and key .. "." .. name or name, item)
-      found.warnings[#found.warnings + 1] = warning and file .. ": " .. warning
+    if SECTIONS[key] and type(value) == "table" and not value[1] then
+      for name, item in pairs(value) do
+        take(found, layer, key .. "." .. name, item)
+      end
+    else
+      take(found, layer, key, value)
     end
   end
   return layer
@@ -176,9 +123,8 @@ end
 ---@return pcsh.PiFiles?
 ---@return pcsh.Failure?
 function M.read(global_file, project_file)
-  local found = { displaced = {}, settings = {}, warnings = {} }
-  local source, problem = files.read(global_file, MAX_BYTES + 1)
-  local refusal
+  local found, refusal = { displaced = {}, settings = {}, warnings = {} }, nil
+  local source, problem = require("pcsh.files").read(global_file, commented_json.MAX_BYTES + 1)
   if source then
     found.global, refusal = to_layer(found, global_file, source)
   elseif require("pcsh.host").file_kind(global_file) then
@@ -187,12 +133,15 @@ function M.read(global_file, project_file)
   if project_file and not refusal then
     found.project, refusal = to_layer(found, project_file.path, project_file.text)
   end
+  if refusal then
+    return nil, refusal
+  end
   local last = found.project or found.global
   if last and found.settings.allow_git_config then
     last.filesystem.ask_write = { "!./.git/config" }
   end
   table.sort(found.warnings)
-  return not refusal and found or nil, refusal
+  return found
 end
 
 return M

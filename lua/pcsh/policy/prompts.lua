@@ -10,6 +10,7 @@ local M = {}
 ---@field target string
 ---@field program? string
 ---@field rule string
+---@field timeout_seconds? number how long to wait for the answer, if the user has said; 0 for ever
 ---@field withdraw? fun() set by whoever asks, and called if the command ends meanwhile
 
 ---@class pcsh.Blocked
@@ -45,8 +46,11 @@ local function take_turn()
   return setmetatable({}, {
     __close = function()
       local wake = table.remove(assert(queue), 1)
-      queue = wake and queue or nil
-      local _ = wake and wake()
+      if wake then
+        wake()
+      else
+        queue = nil
+      end
     end,
   })
 end
@@ -73,6 +77,23 @@ function M.may_ask(asker, question)
     and not (asker.no_ask or asker.ended or asker.refused[question.kind .. " " .. question.target])
 end
 
+---@param asker pcsh.Asker
+---@param question pcsh.Question
+---@return boolean allowed
+local function put(asker, question)
+  asker.asking, question.timeout_seconds = question, asker.policy.pi.prompt_timeout_seconds
+  local scope = asker.context.ask(question)
+  asker.asking = nil
+  if scope ~= "session" and scope ~= "project" and scope ~= "always" then
+    return false
+  end
+  local _, refusal = grants.add(question.kind, question.target, scope, asker.policy)
+  if refusal then
+    asker.context.note(refusal.message .. "; it holds for this run alone")
+  end
+  return true
+end
+
 ---Call it in a task. A yes is in the asker's policy when it returns.
 ---@param asker pcsh.Asker
 ---@param question pcsh.Question
@@ -84,12 +105,7 @@ function M.ask(asker, question, is_allowed)
   local _ <close> = take_turn()
   local allowed = is_allowed()
   if not allowed and M.may_ask(asker, question) then
-    asker.asking = question
-    local scope = asker.context.ask(question)
-    asker.asking, allowed = nil, scope == "session" or scope == "project" or scope == "always"
-    local refusal = allowed
-      and select(2, grants.add(question.kind, question.target, scope, asker.policy))
-    local _ = refusal and asker.context.note(refusal.message .. "; it holds for this run alone")
+    allowed = put(asker, question)
   end
   asker.refused[question.kind .. " " .. question.target] = not allowed or nil
   asker.waiting = asker.waiting - 1

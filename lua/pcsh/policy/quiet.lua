@@ -1,7 +1,11 @@
 -- What tools merely look for. It stays hidden without a prompt.
 
+local globs = require("pcsh.policy.globs")
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+
 -- stylua: ignore
-return {
+local M = {
   ---The built-in `quiet` list. A name with no slash counts in every folder above the project.
   PATHS = {
     "~/.*rc", "~/.*rc.*", "~/.*profile", "~/.bash_*", "~/.zshenv", "~/.zlogin", "~/.zlogout",
@@ -15,9 +19,10 @@ return {
     "~/.local/share/fish", "~/.local/share/uv", "~/.local/share/python_keyring",
     "/run", "/var/run", "/var/lib", "/var/cache", "/var/db", "/tmp/.X*",
     ".*rc", ".*rc.*", ".*config", ".*ignore", ".*-version", ".git", ".gitattributes", ".cargo",
-    ".tool-versions", ".clang-*", ".env", ".env.*", "*.config.*", "package*.json", "[jt]sconfig*.json",
-    "node_modules", "*.lock", "pnpm-*.yaml", "*.toml", "setup.cfg", "tox.ini", "pytest.ini",
-    "pyvenv.cfg", "conftest.py", "go.mod", "go.work", "pom.xml", "AGENTS.md", "CLAUDE.md",
+    ".tool-versions", ".clang-*", ".env", ".env.*", "*.config.*", "package*.json",
+    "[jt]sconfig*.json", "node_modules", "*.lock", "pnpm-*.yaml", "*.toml", "setup.cfg", "tox.ini",
+    "pytest.ini", "pyvenv.cfg", "conftest.py", "go.mod", "go.work", "pom.xml",
+    "AGENTS.md", "CLAUDE.md",
   },
 
   ---A sandbox keeps its own, so a miss in these is not even reported.
@@ -29,5 +34,42 @@ return {
   },
 
   ---The C library and others try these sockets whenever they run.
-  SOCKETS = { "/run/nscd", "/var/run/nscd", "/run/systemd", "/run/dbus", "/var/lib/sss", "/dev/log" },
+  SOCKETS = {
+    "/run/nscd", "/var/run/nscd", "/run/systemd", "/run/dbus", "/var/lib/sss", "/dev/log",
+  },
 }
+
+---@param lines string[]
+---@param target string
+---@param root? string the project's
+---@return boolean
+local function matches(lines, target, root)
+  local above = root and path.split(root)
+  while above and not path.within(target, above) do
+    above = path.split(above)
+  end
+  local words = { "ask" }
+  for _, line in ipairs(lines) do
+    local mark, name = line:match("^(!?)([^/~][^/]*)$")
+    words[#words + 1] = globs.compile(name and mark .. "./" .. name or line, name and above or root)
+  end
+  -- Patterns spell home as the user does, and the target has no links.
+  local home, real_home = require("pcsh.places").home()
+  local spelled = path.within(target, real_home) and home .. target:sub(#real_home + 1) or target
+  return host.match_rules(words, target, "folder") ~= nil
+    or spelled ~= target and host.match_rules(words, spelled, "folder") ~= nil
+end
+
+---Whether a path stays hidden without a prompt.
+---@param policy pcsh.Policy
+---@param target string
+---@return "cache"|"quiet"|nil
+function M.kind_of(policy, target)
+  if matches(M.CACHES, target) then
+    return "cache"
+  elseif matches(policy.quiet or M.PATHS, target, policy.project and policy.project.root) then
+    return "quiet"
+  end
+end
+
+return M

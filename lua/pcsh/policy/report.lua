@@ -21,6 +21,13 @@ local IMPLIED = {
   ask_write = { "git's config" },
 }
 
+local RISKS = {
+  allow_all_sockets = "allowAllUnixSockets opens every socket of the host's in a visible folder;"
+    .. " one such as Docker's leads out of the sandbox",
+  weaker_isolation = "weaker_isolation lets commands run with no broker where none can be had;"
+    .. " see `pcsh status`",
+}
+
 local WIDTH = 100
 
 ---@param policy pcsh.Policy
@@ -34,10 +41,8 @@ function M.entries(policy)
   end
   for _, rule in ipairs(LISTS) do
     local values = policy[rule] or policy.network[rule] or require("pcsh.policy.quiet").PATHS
-    for _, list in ipairs({
-      (rule ~= "allow_read" or policy.conveniences) and IMPLIED[rule] or {},
-      values,
-    }) do
+    local implied = (rule ~= "allow_read" or policy.conveniences) and IMPLIED[rule] or {}
+    for _, list in ipairs({ implied, values }) do
       for _, value in ipairs(list) do
         add(rule, value)
       end
@@ -52,7 +57,9 @@ function M.entries(policy)
     add("hosts", name .. "=" .. policy.network.hosts[name], name)
   end
   for _, rule in ipairs(SWITCHES) do
-    local _ = policy[rule] and add(rule, true)
+    if policy[rule] then
+      add(rule, true)
+    end
   end
   return entries
 end
@@ -73,12 +80,11 @@ end
 ---@return string[]
 function M.warnings(policy)
   local warnings = table.move(policy.warnings, 1, #policy.warnings, 1, {})
-  warnings[#warnings + 1] = policy.allow_all_sockets
-      and "allowAllUnixSockets opens every socket of the host's in a visible folder; one such as Docker's leads out of the sandbox"
-    or nil
-  warnings[#warnings + 1] = policy.weaker_isolation
-      and "weaker_isolation lets commands run with no broker where none can be had; see `pcsh status`"
-    or nil
+  for _, rule in ipairs(SWITCHES) do
+    if policy[rule] and RISKS[rule] then
+      warnings[#warnings + 1] = RISKS[rule]
+    end
+  end
   return warnings
 end
 
@@ -88,11 +94,14 @@ local function add_entries(lines, entries)
   local last = {}
   for _, entry in ipairs(entries) do
     local value = text.escape(tostring(entry.value))
-    lines[#lines + 1] = entry.rule ~= last.rule and "\n" .. entry.rule or nil
+    if entry.rule ~= last.rule then
+      lines[#lines + 1] = "\n" .. entry.rule
+    end
     if entry.rule ~= last.rule or entry.source ~= last.source then
       lines[#lines + 1] = ("  %s: %s"):format(text.escape(entry.source), value)
     elseif #lines[#lines] + #value + 3 > WIDTH then
-      lines[#lines], lines[#lines + 1] = lines[#lines] .. ",", "    " .. value
+      lines[#lines] = lines[#lines] .. ","
+      lines[#lines + 1] = "    " .. value
     else
       lines[#lines] = lines[#lines] .. ", " .. value
     end
@@ -125,16 +134,14 @@ function M.remedy(entry)
     return ("to allow it, add %s to deny_write"):format((("%q"):format(line):gsub("\n", "n")))
   elseif list == "denied_domains" then
     return "to allow it, take that rule out"
-  elseif
-    list == "protected"
-    or entry.kind ~= "net"
-      and not require("pcsh.policy.files").is_possible(entry.kind, entry.target)
-  then
+  end
+  local files = require("pcsh.policy.files")
+  local is_possible = entry.kind == "net" or files.is_possible(entry.kind, entry.target)
+  if list == "protected" or not is_possible then
     return "run it on the host"
   end
-  return "to allow it, run `"
-    .. text.command_line({ "pcsh", "allow", entry.kind, entry.target })
-    .. "`"
+  local command = text.command_line({ "pcsh", "allow", entry.kind, entry.target })
+  return ("to allow it, run `%s`"):format(command)
 end
 
 ---One line: what was blocked, by which rule, and the way to allow it.

@@ -1,5 +1,6 @@
 -- Brings into a sandbox that runs what its policy has come to allow.
 
+local decisions = require("pcsh.policy.decisions")
 local grants = require("pcsh.policy.grants")
 local host = require("pcsh.host")
 local links = require("pcsh.policy.links")
@@ -8,43 +9,49 @@ local path = require("pcsh.path")
 local sandboxes = require("pcsh.backends.native.sandbox")
 local views = require("pcsh.policy.view")
 
----The innermost path that the rules show around the target, with the access that is needed.
----@param view pcsh.View
----@param decision pcsh.Decision
----@return string?
-local function granted_path(view, decision)
-  local best
-  for folder, reason in pairs(view.shown) do
-    local fits = path.within(decision.target, folder)
-      and (decision.kind == "read" or reason.mode == "rw")
-    best = fits and #folder > #(best or "") and folder or best
+---Only what exists can be mounted, so a granted path that the call would make is made here. In a
+---writable share the broker makes it.
+---@param policy pcsh.Policy
+---@param call pcsh.TrappedCall
+---@param target string
+---@return boolean made
+local function make_awaited(policy, call, target)
+  local view = assert(views.of(policy))
+  local share = views.share_around(view, target)
+  if not view.awaited[target] or share and share.mode == "rw" then
+    return false
   end
-  return best
+  local creates = call.use == "mkdir" or call.use == "create"
+  local made = creates
+    and not host.file_kind(target)
+    and grants.make_target(target, call.use == "mkdir", call.mode)
+  if host.file_kind(target) then
+    policy.view = nil
+  end
+  return made
 end
 
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@param before pcsh.View
----@param decision pcsh.Decision
-local function add_mounts(steps, sandbox, before, decision)
-  local view = sandbox.view
-  local granted = granted_path(view, decision)
-  local old, cover = views.share_around(before, granted or "/")
-  local now = views.share_around(view, granted or "/")
-  if not granted or not now then
+---@param granted string
+---@param kind pcsh.Access
+local function add_mounts(steps, sandbox, before, granted, kind)
+  local old, cover = views.share_around(before, granted)
+  local now = assert(views.share_around(sandbox.view, granted))
+  local mode = old and not cover and old.mode or "own"
+  if mode == "rw" or mode ~= "own" and kind == "read" then
     return
-  end
-  local is_there = old
-    and not cover
-    and (old.mode == "rw" or old.mode ~= "own" and decision.kind == "read")
-  if cover and cover ~= granted then
+  elseif cover and cover ~= granted then
     mounts.add_graft(steps, sandbox, cover)
-  elseif not is_there then
+  elseif now.path == granted then
+    mounts.add_graft(steps, sandbox, now)
+  else
     local writable = now.mode == "rw" and not sandbox.guarded[now.path]
     mounts.add_graft(
       steps,
       sandbox,
-      now.path == granted and now or views.share_for(view, granted, writable and "rw" or "ro")
+      views.share_for(sandbox.view, granted, writable and "rw" or "ro")
     )
   end
 end
@@ -55,25 +62,27 @@ end
 ---@return pcsh.Step[] steps
 ---@return pcsh.CallVerdict verdict
 return function(sandbox, call, decision)
-  local policy, before, steps = sandbox.policy, sandbox.view, {}
-  local is_awaited = assert(views.of(policy)).awaited[decision.target]
-    and not host.file_kind(decision.target)
-  local made = is_awaited
-    and (call.use == "mkdir" or call.use == "write" and call.mode > 0)
-    and grants.make_target(decision.target, call.use == "mkdir", call.mode)
-  policy.view = not made and policy.view or nil
-  sandbox.view = assert(views.of(policy))
+  local before, steps, target = sandbox.view, {}, decision.target
+  local made = make_awaited(sandbox.policy, call, target)
+  sandbox.view = assert(views.of(sandbox.policy))
   if sandbox.view ~= before then
+    local mode = decision.kind == "write" and "rw" or nil
+    local granted = decisions.innermost(sandbox.view.shown, target, mode)
     sandboxes.choose_guarded(sandbox)
-    add_mounts(steps, sandbox, before, decision)
+    if granted then
+      add_mounts(steps, sandbox, before, granted, decision.kind)
+      table.insert(sandbox.granted, granted)
+    end
     sandboxes.add_rules(steps, sandbox)
-    table.insert(sandbox.granted, granted_path(sandbox.view, decision))
   end
-  local way =
-    views.missing_links(sandbox.view, select(2, links.resolve(call.target, before.untrusted)) or {})
-  if way[1] then
-    mounts.add_late_links(steps, sandbox, way)
+  local _, way = links.resolve(call.target, before.untrusted)
+  local missing = views.missing_links(sandbox.view, way or {})
+  if missing[1] then
+    mounts.add_late_links(steps, sandbox, missing)
   end
-  local changed = steps[1] or path.within_any(decision.target, sandbox.granted)
-  return steps, made and call.use == "mkdir" and "done" or changed and "again" or "unchanged"
+  if made and call.use == "mkdir" then
+    return steps, "done"
+  end
+  local has_changed = steps[1] or path.within_any(target, sandbox.granted)
+  return steps, has_changed and "again" or "unchanged"
 end

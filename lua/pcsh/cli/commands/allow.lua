@@ -2,29 +2,6 @@ local failure = require("pcsh.failure")
 local flags = require("pcsh.cli.flags")
 local here = require("pcsh.cli.policy_context")
 
----@param policy pcsh.Policy
----@param decision pcsh.Decision
----@return string? why a grant would change nothing
-local function obstacle(policy, decision)
-  local kind, target = decision.kind, decision.target
-  if decision.verdict == "deny" then
-    local rule = ("%s (%s) beats every grant"):format(decision.rule, decision.source)
-    return rule .. "; " .. require("pcsh.policy.report").remedy(decision)
-  elseif kind == "net" then
-    return nil
-  elseif kind == "read" and not require("pcsh.host").file_kind(target) then
-    return "there is no such file or folder"
-  elseif not require("pcsh.policy.files").is_possible(kind, target) then
-    return "you can't " .. kind .. " it on the host, or no sandbox can have it"
-  end
-  local parent = require("pcsh.path").split(target)
-  local view = assert(require("pcsh.policy.view").of(policy))
-  local share = require("pcsh.policy.view").share_around(view, target)
-  if not require("pcsh.host").file_kind(parent) and not (share and share.mode == "rw") then
-    return "its folder doesn't exist; make that first, or allow a folder above"
-  end
-end
-
 ---@param args pcsh.Args
 ---@return table? result
 ---@return any description or a failure
@@ -39,7 +16,7 @@ local function allow(args)
   elseif not policy.project and not args.global then
     return failure("bad_request", "this folder is not a project; run it in one, or add --global")
   end
-  local why = obstacle(policy, decision)
+  local why = here.obstacle(policy, decision)
   if why then
     return failure("refused", "cannot allow %s %q: %s", args.kind, decision.target, why)
   end

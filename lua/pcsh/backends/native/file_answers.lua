@@ -1,0 +1,142 @@
+-- What becomes of a call on a file that the broker can't settle by itself.
+
+local files = require("pcsh.policy.files")
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+local places = require("pcsh.places")
+local prompts = require("pcsh.policy.prompts")
+local quiet = require("pcsh.policy.quiet")
+local views = require("pcsh.policy.view")
+
+local NEEDS_FOLDER = { add = true, remove = true }
+local NEEDS_FILE = { read = true, change = true, remove = true }
+
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@return pcsh.Decision
+local function decide(sandbox, call)
+  local kind, entry = call.use == "read" and "read" or "write", call.entry
+  -- The broker can't tell what a hidden name is, and such a call never follows a link.
+  if NEEDS_FOLDER[call.use] and host.file_kind(call.target) == "link" then
+    entry = "link"
+  end
+  return files.decide(sandbox.policy, kind, call.target, { entry = entry })
+end
+
+---What a yes would open: the path itself, or its folder where a name is to come or go.
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@param decision pcsh.Decision
+---@return string
+local function wanted_path(sandbox, call, decision)
+  local is_named_by_rule = decision.matched or sandbox.view.hidden[decision.target]
+  if NEEDS_FOLDER[call.use] and not is_named_by_rule then
+    return (path.split(decision.target))
+  end
+  return decision.target
+end
+
+---Whether the user could do it on the host, and the path could be added to a sandbox that runs.
+---@param decision pcsh.Decision
+---@param wanted string
+---@return boolean
+local function is_grantable(decision, wanted)
+  if decision.matched then
+    return true
+  end
+  local is_in_use = wanted == "/tmp" or path.within(select(2, places.home()), wanted)
+  return not is_in_use and files.is_possible(decision.kind, wanted)
+end
+
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@param decision pcsh.Decision
+local function refuse(sandbox, call, decision)
+  local target = decision.verdict == "ask" and wanted_path(sandbox, call, decision)
+    or decision.target
+  prompts.block(sandbox, { kind = decision.kind, target = target, rule = decision.rule })
+  local verdict = "EACCES"
+  local _, cover = views.share_around(sandbox.view, call.target)
+  if decision.kind == "read" and cover ~= call.target then
+    -- A folder on the way to what is shown can still be listed.
+    verdict = host.file_kind(call.target) == "folder" and "unchanged" or "ENOENT"
+  end
+  sandbox.job:answer({}, call.number, verdict)
+end
+
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@param decision pcsh.Decision
+local function admit(sandbox, call, decision)
+  local steps, verdict = require("pcsh.backends.native.widen")(sandbox, call, decision)
+  sandbox.job:answer(steps, call.number, verdict)
+end
+
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@param decision pcsh.Decision
+local function ask(sandbox, call, decision)
+  local wanted = wanted_path(sandbox, call, decision)
+  local question =
+    { kind = decision.kind, target = wanted, program = call.program, rule = decision.rule }
+  if not prompts.may_ask(sandbox, question) or not is_grantable(decision, wanted) then
+    return refuse(sandbox, call, decision)
+  end
+  require("pcsh.task").spawn(function()
+    prompts.ask(sandbox, question, function()
+      return decide(sandbox, call).verdict == "allow"
+    end)
+    if not sandbox.ended then
+      local now = decide(sandbox, call)
+      local carry_out = now.verdict == "allow" and admit or refuse
+      carry_out(sandbox, call, now)
+    end
+  end)
+end
+
+---Whether the call is about the host's file, and would have got anywhere on the host. Bundlers and
+---the like list every folder above the project, and make do with what they see.
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@param decision pcsh.Decision
+---@return boolean
+local function is_meant_for_host(sandbox, call, decision)
+  local project, target = sandbox.policy.project, decision.target
+  local leads_to_project = project and path.within(project.root, target)
+  local leads_to_home = path.within(select(2, places.home()), target)
+  if decision.kind == "read" and (leads_to_project or leads_to_home) then
+    return false
+  end
+  return host.file_kind(NEEDS_FILE[call.use] and target or (path.split(target))) ~= nil
+end
+
+---Version managers keep notes in their own folders, and do without.
+---@param sandbox pcsh.Sandbox
+---@param decision pcsh.Decision
+---@return boolean
+local function is_toolchains_note(sandbox, decision)
+  return decision.kind == "write"
+    and files.decide(sandbox.policy, "read", decision.target).pattern == "toolchains on PATH"
+end
+
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+return function(sandbox, call)
+  local decision = decide(sandbox, call)
+  if decision.verdict == "allow" and decision.place == "host" then
+    return admit(sandbox, call, decision)
+  elseif decision.verdict == "deny" then
+    return refuse(sandbox, call, decision)
+  elseif decision.matched then
+    return ask(sandbox, call, decision)
+  end
+  local quietness = quiet.kind_of(sandbox.policy, call.target)
+  local is_own = decision.verdict == "allow" or quietness == "cache"
+  if is_own or not is_meant_for_host(sandbox, call, decision) then
+    sandbox.job:answer({}, call.number, "unchanged")
+  elseif quietness or is_toolchains_note(sandbox, decision) then
+    refuse(sandbox, call, decision)
+  else
+    ask(sandbox, call, decision)
+  end
+end

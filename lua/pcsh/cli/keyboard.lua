@@ -1,0 +1,91 @@
+-- The user's terminal, key by key. While it is open, no command gets its keys or its screen.
+
+local uv = require("luv")
+local host = require("pcsh.host")
+local task = require("pcsh.task")
+
+local RAW, AS_IT_WAS = 1, 0
+
+---@class pcsh.Keyboard
+---@field tty uv.uv_tty_t
+---@field fd integer
+---@field timer uv.uv_timer_t
+---@field wake? fun(bytes?: string|false)
+local Keyboard = {}
+Keyboard.__index = Keyboard
+
+---@return pcsh.Keyboard?
+function Keyboard.open()
+  local fd = uv.fs_open("/dev/tty", "r+", 0)
+    or uv.guess_handle(0) == "tty" and uv.fs_open("/dev/fd/0", "r+", 0)
+  local tty = fd and uv.new_tty(fd, true)
+  if not fd or not tty then
+    return nil
+  end
+  host.pause_terminals(true)
+  tty:set_mode(RAW)
+  return setmetatable({ tty = tty, fd = fd, timer = assert(uv.new_timer()) }, Keyboard)
+end
+
+---@return boolean
+function Keyboard:is_closed()
+  return self.tty:is_closing() == true
+end
+
+function Keyboard:close()
+  if self:is_closed() then
+    return
+  end
+  self.tty:set_mode(AS_IT_WAS)
+  -- libuv may have opened the terminal afresh.
+  if self.tty:fileno() ~= self.fd then
+    uv.fs_close(self.fd)
+  end
+  self.tty:close()
+  self.timer:close()
+  host.pause_terminals(false)
+  if self.wake then
+    self.wake(false)
+  end
+end
+Keyboard.__close = Keyboard.close
+
+---@param milliseconds integer
+---@return string|false|nil bytes false once the terminal is gone, nil if none came in time
+function Keyboard:read(milliseconds)
+  if self:is_closed() then
+    return false
+  end
+  uv.update_time()
+  return task.await(function(wake)
+    self.wake = function(bytes)
+      self.wake = nil
+      if not self:is_closed() then
+        self.tty:read_stop()
+        self.timer:stop()
+      end
+      wake(bytes)
+    end
+    self.timer:start(milliseconds, 0, self.wake)
+    self.tty:read_start(function(_, bytes)
+      self.wake(bytes or false)
+    end)
+  end)
+end
+
+---@param silence_ms integer
+---@return string burst all that comes before a silence that long
+function Keyboard:read_burst(silence_ms)
+  local burst, more = "", self:read(silence_ms)
+  while more do
+    burst, more = burst .. more, self:read(silence_ms)
+  end
+  return burst
+end
+
+---@param words string
+function Keyboard:show(words)
+  uv.fs_write(self.fd, words)
+end
+
+return Keyboard

@@ -1,0 +1,158 @@
+-- What a path's place among the mounts says of it, before any pattern is looked at.
+
+local decisions = require("pcsh.policy.decisions")
+local defaults = require("pcsh.policy.defaults")
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+local places = require("pcsh.places")
+local quiet = require("pcsh.policy.quiet")
+local views = require("pcsh.policy.view")
+
+local M = {}
+
+local KERNEL_FOLDERS = { "/proc", "/sys", "/dev" }
+local OWN_TEMPORARY = { "/tmp", "/var/tmp", "/dev/shm" }
+local WRITABLE_DEVICES = { "/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/pts" }
+local OWN_HOME, OWN_TMP = "the sandbox's own home", "the sandbox's own /tmp"
+
+local built_in, by_reason = decisions.built_in, decisions.by_reason
+
+---@return string
+local function real_home()
+  return (select(2, places.home()))
+end
+
+---@param target string
+---@return boolean
+function M.is_kernels(target)
+  return path.within_any(target, KERNEL_FOLDERS) ~= nil and not path.within(target, "/dev/shm")
+end
+
+---@param policy pcsh.Policy
+---@param target string
+---@return boolean
+local function is_beside_project(policy, target)
+  local above, home = views.above_project(policy.project), real_home()
+  if not above or not path.within(target, above) then
+    return false
+  end
+  return not (path.within(home, above) and path.within(target, home))
+end
+
+---Whether a write that no share takes lands in the sandbox's own home or /tmp. One into a folder
+---that only the host has is meant for the host.
+---@param policy pcsh.Policy
+---@param view pcsh.View
+---@param target string
+---@return boolean
+local function is_absorbed(policy, view, target)
+  local parent = path.split(target)
+  if quiet.kind_of(policy, target) then
+    return true
+  elseif is_beside_project(policy, target) then
+    return false
+  elseif host.file_kind(parent) ~= "folder" then
+    return true
+  end
+  for _, share in ipairs(view.shares) do
+    if path.within(share.path, parent) then
+      return true
+    end
+  end
+  return parent == path.within_any(parent, OWN_TEMPORARY)
+end
+
+---@param policy pcsh.Policy
+---@param view pcsh.View
+---@param kind "read"|"write"
+---@param target string
+---@param strict? boolean
+---@return pcsh.Ruling?
+local function in_own_folders(policy, view, kind, target, strict)
+  local in_home = path.within(target, real_home())
+  local temporary = not in_home and path.within_any(target, OWN_TEMPORARY)
+  local is_own
+  if kind == "write" then
+    is_own = (temporary or in_home and not strict) and is_absorbed(policy, view, target)
+  else
+    is_own = (temporary or in_home and strict) and not host.file_kind(target)
+  end
+  return is_own and built_in("allow", in_home and OWN_HOME or OWN_TMP, "own") or nil
+end
+
+---@param policy pcsh.Policy
+---@param target string
+---@return boolean
+local function is_images(policy, target)
+  if policy.on_host or path.within(target, real_home()) then
+    return false
+  end
+  return path.within_any(target, defaults.system) ~= nil or not host.file_kind(target)
+end
+
+---@param policy pcsh.Policy
+---@param view pcsh.View
+---@param kind "read"|"write"
+---@param target string in no share of the host's
+---@param strict? boolean
+---@return pcsh.Ruling
+local function outside_shares(policy, view, kind, target, strict)
+  local own = in_own_folders(policy, view, kind, target, strict)
+  if own then
+    return own
+  elseif M.is_kernels(target) then
+    local is_usable = kind == "read" or path.within_any(target, WRITABLE_DEVICES)
+    local verdict = (is_usable and not strict or target == "/dev/null") and "allow" or "deny"
+    return built_in(verdict, "the sandbox's own devices and processes", "own")
+  elseif is_images(policy, target) then
+    return built_in("allow", "the image's own files", "own")
+  elseif kind == "write" then
+    return built_in("ask", "outside allow_write")
+  end
+  local place = path.within_any(target, OWN_TEMPORARY) and "own" or "host"
+  return by_reason("ask", view.hidden, target) or built_in("ask", "outside allow_read", place)
+end
+
+---@param view pcsh.View
+---@param share pcsh.Share
+---@param kind "read"|"write"
+---@param target string
+---@param strict? boolean
+---@return pcsh.Ruling
+local function inside_share(view, share, kind, target, strict)
+  if kind == "read" then
+    local ruling = assert(by_reason("allow", view.shown, target))
+    local is_system = ruling.pattern == "system folders"
+    return strict and is_system and built_in("ask", "outside allow_read") or ruling
+  elseif share.mode == "rw" then
+    return assert(by_reason("allow", view.shown, target, "rw"))
+  elseif share.mode == "layered" and not strict then
+    return built_in("allow", OWN_HOME, "own")
+  end
+  return built_in("ask", "outside allow_write")
+end
+
+---@param policy pcsh.Policy
+---@param view pcsh.View
+---@param kind "read"|"write"
+---@param target string without links
+---@param strict? boolean
+---@return pcsh.Ruling
+function M.rule_on(policy, view, kind, target, strict)
+  local state = path.within_any(target, view.state)
+  if state then
+    return decisions.by_rule("deny", "protected", state)
+  end
+  local awaited = by_reason("allow", view.awaited, target)
+  local share, cover = views.share_around(view, target)
+  if awaited then
+    return awaited
+  elseif cover then
+    return assert(by_reason("ask", view.hidden, target))
+  elseif share and share.mode ~= "own" then
+    return inside_share(view, share, kind, target, strict)
+  end
+  return outside_shares(policy, view, kind, target, strict)
+end
+
+return M

@@ -1,0 +1,138 @@
+-- Finds the user's layers, and lays them over the built-in rules in their order.
+
+local failure = require("pcsh.failure")
+local host = require("pcsh.host")
+local layers = require("pcsh.policy.layers")
+local policies = require("pcsh.policy")
+
+---@param config pcsh.Layers
+---@return pcsh.PiFiles?
+---@return pcsh.Failure?
+local function read_pi_files(config)
+  if config.project_json or host.file_kind(policies.pi_file()) then
+    return require("pcsh.policy.pi_files").read(policies.pi_file(), config.project_json)
+  end
+  return { displaced = {}, settings = {}, warnings = {} }
+end
+
+---A path in a request starts from the current folder, and one that is to be opened must exist.
+---@param name string
+---@param rules table
+---@return table? paths
+---@return pcsh.Failure?
+local function request_paths(name, rules)
+  local paths, current = { replace = rules.replace }, require("luv").cwd() or "/"
+  for index, rule in ipairs(rules) do
+    paths[index] = assert(policies.expand(rule, current))
+    if name ~= "deny_read" and (rule == "" or not host.file_kind(paths[index])) then
+      return failure("bad_request", "cannot allow %q: there is no such file or folder", rule)
+    end
+  end
+  return paths
+end
+
+---@param request table
+---@return pcsh.Layer?
+---@return pcsh.Failure?
+local function request_layer(request)
+  local filesystem = {}
+  for name, rules in pairs(request.filesystem or {}) do
+    local refusal
+    if layers.PATH_LISTS[name] then
+      rules, refusal = request_paths(name, rules)
+    end
+    if refusal then
+      return nil, refusal
+    end
+    filesystem[name] = rules
+  end
+  if filesystem.ssh_agent and not host.file_kind(os.getenv("SSH_AUTH_SOCK") or "") then
+    return failure("bad_request", "no SSH agent runs here; start one, or set SSH_AUTH_SOCK")
+  end
+  return { source = "this run", filesystem = filesystem, network = request.network }
+end
+
+---Paths are mounted or covered when a run starts, and no tree is searched for them.
+---@param ... pcsh.Layer[]
+---@return pcsh.Failure?
+local function check_paths(...)
+  local message = '%s: %s cannot hold %q: "**" may only end a path; name each folder, or use "*"'
+  for _, group in ipairs({ ... }) do
+    for _, layer in ipairs(group) do
+      for name, rules in pairs(layer.filesystem or {}) do
+        for _, rule in ipairs(layers.PATH_LISTS[name] and rules or {}) do
+          if require("pcsh.policy.globs").needs_search(rule) then
+            return select(2, failure("bad_config", message, layer.source, name, rule))
+          end
+        end
+      end
+    end
+  end
+end
+
+---@param policy pcsh.Policy
+---@param ... pcsh.Layer[]
+local function add_all(policy, ...)
+  for _, group in ipairs({ ... }) do
+    for _, layer in ipairs(group) do
+      layers.add(policy, layer)
+    end
+  end
+end
+
+---@param policy pcsh.Policy
+---@param mode? "ro"|"rw"|"none"
+local function add_home_mount(policy, mode)
+  policy.show_home = mode ~= "none"
+  if mode == "ro" or mode == "rw" then
+    policy.rank = policy.rank + 1
+    local origin = { source = "--home-mount " .. mode, rank = policy.rank }
+    layers.extend(policy, mode == "ro" and "allow_read" or "allow_write", { "~" }, origin)
+  end
+end
+
+---@param policy pcsh.Policy
+---@param machine? pcsh.Machine
+local function add_grants(policy, machine)
+  local always, session = policies.grant_files(machine)
+  if host.file_kind(always) or session and host.file_kind(session) then
+    add_all(policy, require("pcsh.policy.grants").layers(policy.project, machine, policy.warnings))
+  end
+end
+
+---@param policy pcsh.Policy
+local function open_ssh_agent(policy)
+  local socket, origin = os.getenv("SSH_AUTH_SOCK") or "", policy.origins.ssh_agent[true]
+  if socket:sub(1, 1) == "/" then
+    layers.extend(policy, "allow_sockets", { socket }, origin)
+    layers.extend(policy, "env", { "SSH_AUTH_SOCK" }, origin)
+  end
+  layers.extend(policy, "allow_read", { "~/.ssh/known_hosts" }, origin)
+end
+
+---@param request table
+---@param config pcsh.Layers
+---@param project? pcsh.Project
+---@param machine? pcsh.Machine
+---@param definition? pcsh.Definition
+---@return pcsh.Policy?
+---@return pcsh.Failure?
+return function(request, config, project, machine, definition)
+  local defined = definition and definition.layers or {}
+  local pi, unreadable = read_pi_files(config)
+  local own, unfit = request_layer(request)
+  local refusal = unreadable or unfit or check_paths(config.user, config.project, defined, { own })
+  if not pi or refusal then
+    return nil, refusal
+  end
+  local policy = policies.builtin(project, pi.displaced)
+  policy.pi, policy.warnings = pi.settings, pi.warnings
+  add_all(policy, { pi.global }, config.user, { pi.project }, config.project, defined)
+  add_home_mount(policy, machine and machine.record and machine.record.home_mount)
+  add_grants(policy, machine)
+  add_all(policy, { own })
+  if policy.ssh_agent then
+    open_ssh_agent(policy)
+  end
+  return policy
+end
