@@ -1,0 +1,112 @@
+// Both ends of the links in net/link.h, as plain descriptors.
+
+#include "bind/host.h"
+#include "bind/linux_net.h"
+#include "exec/channel.h"
+#include "exec/fd.h"
+#include "exec/job.h"
+#include "exec/worker.h"
+#include "net/link.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <lauxlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+static const char *const kind_names[] = {"steps", "answer",     "question", "settings",
+                                         "dial",  "namespaces", "welcome",  NULL};
+static const uint32_t kinds[] = {MESSAGE_STEPS, MESSAGE_ANSWER,  MESSAGE_QUESTION, LINK_SETTINGS,
+                                 LINK_DIAL,     LINK_NAMESPACES, LINK_WELCOME};
+
+static int descriptor_at(lua_State *L, int index) {
+    return (int)luaL_checkinteger(L, index);
+}
+
+static int push_descriptor(lua_State *L, int fd) {
+    if (fd < 0)
+        return bind_failure(L, errno);
+    lua_pushinteger(L, fd);
+    return 1;
+}
+
+static int channel_of(lua_State *L) {
+    const struct job *job = luaL_checkudata(L, 1, "pcsh.job");
+    lua_pushinteger(L, job->channel.handle ? job->channel.fd : -1);
+    return 1;
+}
+
+static int send_message(lua_State *L) {
+    size_t size;
+    struct message message = {.header.kind = kinds[luaL_checkoption(L, 2, NULL, kind_names)]};
+    message.payload = (char *)luaL_optlstring(L, 3, "", &size);
+    message.header.size = (uint32_t)size;
+    if (!lua_isnoneornil(L, 4))
+        message.fds[message.fd_count++] = descriptor_at(L, 4);
+    lua_pushboolean(L, channel_send(descriptor_at(L, 1), &message) == 0);
+    return 1;
+}
+
+static int send_answer(lua_State *L) {
+    int verdict = lua_toboolean(L, 3) ? ANSWER_TRY_AGAIN : ANSWER_NO_CHANGE;
+    channel_tell(descriptor_at(L, 1), MESSAGE_ANSWER, (int)luaL_checkinteger(L, 2), verdict);
+    return 0;
+}
+
+static int receive_message(lua_State *L) {
+    struct message message;
+    if (channel_receive(descriptor_at(L, 1), &message) < 0)
+        return 0;
+    int index = 0;
+    while (kind_names[index] && kinds[index] != message.header.kind)
+        index++;
+    lua_pushstring(L, kind_names[index]);
+    lua_pushlstring(L, message.payload, message.header.size);
+    lua_pushinteger(L, message.header.value);
+    int count = message.fd_count;
+    for (int i = 0; i < count; i++)
+        lua_pushinteger(L, fd_take(&message.fds[i]));
+    channel_release(&message);
+    return 3 + count;
+}
+
+static int set_blocking(lua_State *L) {
+    fcntl(descriptor_at(L, 1), F_SETFL, 0);
+    return 0;
+}
+
+// A socket's path is short, and a home folder's need not be.
+static int open_listener(const char *folder, const char *name) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    SCOPED_FD int parent = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    SCOPED_FD int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", parent, name);
+    if (parent < 0 || listener < 0 || (unlinkat(parent, name, 0) < 0 && errno != ENOENT) ||
+        bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(listener, SOMAXCONN) < 0)
+        return -1;
+    return fd_take(&listener);
+}
+
+static int listen_for_links(lua_State *L) {
+    return push_descriptor(L, open_listener(luaL_checkstring(L, 1), luaL_checkstring(L, 2)));
+}
+
+static int connect_link(lua_State *L) {
+    return push_descriptor(L, worker_connect(luaL_checkstring(L, 1), luaL_checkstring(L, 2)));
+}
+
+void bind_net_links(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"channel_of", channel_of},
+        {"send", send_message},
+        {"answer", send_answer},
+        {"receive", receive_message},
+        {"set_blocking", set_blocking},
+        {"listen_for_links", listen_for_links},
+        {"connect_link", connect_link},
+        {0},
+    };
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,145 @@
+#include "net/pairs.h"
+
+#include "exec/fd.h"
+#include "net/flow.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/queue.h>
+
+enum { INSIDE, OUTSIDE };
+enum { MAX_EVENTS = 64 };
+
+struct side {
+    struct flow flow; // of what this side sends
+    struct pair *pair;
+    bool done; // whether that flow is over
+    bool lost; // whether this side has reset the connection
+};
+
+struct pair {
+    struct side sides[2];
+    bool closed;
+    LIST_ENTRY(pair) list;
+};
+
+static LIST_HEAD(, pair) open_pairs, closed_pairs;
+static int events = -1;
+
+int pairs_set_up(void) {
+    if (events < 0 && flow_set_up() == 0)
+        events = epoll_create1(EPOLL_CLOEXEC);
+    return events;
+}
+
+static void set_resets_on_close(int socket, bool resets) {
+    setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){resets, 0}, sizeof(struct linger));
+}
+
+// Its memory is freed later, since events for it may be in hand.
+static void close_pair(struct pair *pair, bool gracefully) {
+    for (struct side *side = pair->sides; side < pair->sides + 2; side++) {
+        if (gracefully)
+            set_resets_on_close(side->flow.from, false);
+        flow_release(&side->flow);
+        fd_close(&side->flow.from);
+    }
+    pair->closed = true;
+    LIST_REMOVE(pair, list);
+    LIST_INSERT_HEAD(&closed_pairs, pair, list);
+}
+
+// Also reports what is ready now, as if it were new.
+static int watch(struct side *side, int operation) {
+    struct epoll_event wanted = {EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLET, {.ptr = side}};
+    return epoll_ctl(events, operation, side->flow.from, &wanted);
+}
+
+static struct side *other(struct side *side) {
+    return side == side->pair->sides ? side + 1 : side - 1;
+}
+
+static void advance(struct side *side, bool urgently) {
+    if (side->done)
+        return;
+    enum flow_state state = (urgently ? flow_advance_urgently : flow_advance)(&side->flow);
+    side->done = state != FLOW_WAITING && state != FLOW_BUSY;
+    side->lost |= state == FLOW_SOURCE_LOST;
+    if (state == FLOW_BUSY) {
+        watch(side, EPOLL_CTL_MOD);
+        watch(other(side), EPOLL_CTL_MOD);
+    } else if (state == FLOW_ENDED && !side->lost) {
+        shutdown(side->flow.to, SHUT_WR);
+    } else if (state == FLOW_SINK_LOST) {
+        other(side)->lost = true;
+        watch(other(side), EPOLL_CTL_MOD);
+    }
+}
+
+// What a side sent before its reset is passed on first: it may be a server's reason for refusing.
+static void handle(struct side *side, uint32_t happened) {
+    struct side *peer = other(side);
+    side->lost |= (happened & EPOLLERR) != 0;
+    if (happened & ~EPOLLOUT)
+        advance(side, happened & EPOLLPRI);
+    if (happened & EPOLLOUT && peer->flow.held)
+        advance(peer, false);
+    if ((side->lost && side->done) || (peer->lost && peer->done))
+        close_pair(side->pair, false);
+    else if (side->done && peer->done)
+        close_pair(side->pair, true);
+}
+
+int pairs_add(int inside, int outside) {
+    struct pair *pair = calloc(1, sizeof *pair);
+    if (!pair) {
+        fd_close(&inside);
+        fd_close(&outside);
+        return -1;
+    }
+    pair->sides[INSIDE] = (struct side){{.from = inside, .to = outside}, .pair = pair};
+    pair->sides[OUTSIDE] = (struct side){{.from = outside, .to = inside}, .pair = pair};
+    LIST_INSERT_HEAD(&open_pairs, pair, list);
+    // The client's own keep-alives get no further than the sandbox's loopback.
+    setsockopt(outside, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    for (struct side *side = pair->sides; side < pair->sides + 2; side++) {
+        // If this process dies, neither end must take what it has got for the whole.
+        set_resets_on_close(side->flow.from, true);
+        // The sender has already chosen how to cut its writes.
+        setsockopt(side->flow.from, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        if (watch(side, EPOLL_CTL_ADD) < 0) {
+            close_pair(pair, false);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+void pairs_advance(void) {
+    struct epoll_event ready[MAX_EVENTS];
+    int count = epoll_wait(events, ready, MAX_EVENTS, 0);
+    for (int i = 0; i < count; i++) {
+        struct side *side = ready[i].data.ptr;
+        if (!side->pair->closed)
+            handle(side, ready[i].events);
+    }
+    for (struct pair *pair = LIST_FIRST(&closed_pairs), *next; pair; pair = next) {
+        next = LIST_NEXT(pair, list);
+        free(pair);
+    }
+    LIST_INIT(&closed_pairs);
+}
+
+size_t pairs_wind_down(void) {
+    size_t left = 0;
+    for (struct pair *pair = LIST_FIRST(&open_pairs), *next; pair; pair = next) {
+        next = LIST_NEXT(pair, list);
+        if (pair->sides[INSIDE].done)
+            close_pair(pair, true);
+        else
+            left++;
+    }
+    return left;
+}
