@@ -82,6 +82,26 @@ describe("pulling an image", function()
       assert.matches("\napp:latest ", expect.success(world:pcsh({ "image", "list" })))
     end)
 
+    it("takes an image from a mirror while its own registry is down", function()
+      registry:push(build("mirrored"), "app")
+      expect.refusal(motd("127.0.0.1:1/app"), "can't be reached")
+      local conf = '[[registry]]\nlocation = "127.0.0.1:1"\n[[registry.mirror]]\nlocation = "%s"\n'
+      files.write(
+        world.home .. "/.config/containers/registries.conf",
+        conf:format(registry.address)
+      )
+      expect.output("mirrored", motd("127.0.0.1:1/app"))
+    end)
+
+    it("obeys the user's policy on signatures", function()
+      local reference = registry:push(build("hello"), "app")
+      local policy = world.home .. "/.config/containers/policy.json"
+      files.write(policy, '{"default": [{"type": "reject"}]}')
+      expect.refusal(pull(reference), "rejected by policy")
+      os.remove(policy)
+      expect.success(pull(reference))
+    end)
+
     it("picks this host's architecture, and says so when there is none", function()
       local ours = build("ours", { tag = "ours" })
       local theirs = build("theirs", { tag = "theirs", architecture = "s390x" })

@@ -15,4 +15,25 @@ describe("a model's image", function()
     end
     assert.is_true(approval.allows_registry("other.test", { "*" }))
   end)
+
+  it("comes from another registry only after a yes to a question that names it", function()
+    for _, answer in ipairs({ true, false }) do
+      local asked
+      local approved, refusal = approval.check({ image = "other.test/app" }, {
+        from_model = true,
+        confirm = function(question)
+          asked = question
+          return answer
+        end,
+      })
+      assert.matches("other.test/app:latest", asked)
+      assert.equal(answer or "needs_approval", approved or refusal.code)
+    end
+  end)
+
+  it("needs no yes from the built-in registries", function()
+    for _, image in ipairs({ "host", "alpine", "ghcr.io/team/app", "quay.io/team/app" }) do
+      assert.is_true(approval.check({ image = image }, { from_model = true }))
+    end
+  end)
 end)
