@@ -17,6 +17,10 @@ static struct rules rules;
 static int lock = -1;
 static bool locked;
 
+bool guard_has_rules(void) {
+    return lock >= 0;
+}
+
 int guard_lock(bool alone) {
     if (!locked)
         locked = flock(lock, alone ? LOCK_EX : LOCK_SH) == 0;

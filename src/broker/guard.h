@@ -23,6 +23,8 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
 // As guard_admit, for all that the folder `from` holds, under its present names and under `to`.
 long guard_admit_move(struct call *call, const struct entry *from, const struct entry *to);
 
+bool guard_has_rules(void);
+
 // Opens the entry's twin for GUARD_CHANGE, without looking at the rules.
 int guard_open_file(struct entry *entry);
 
