@@ -91,6 +91,10 @@ function M.failed_step(outcome)
   elseif errno == "EPROTO" then
     local message = "the machine was started by another version of pcsh; run `pcsh stop` on it"
     return failure("host_error", message)
+  elseif name == "overlay" then
+    local message = "cannot lay the sandbox's changes over its image in %s (%s); set XDG_DATA_HOME"
+      .. " to a folder on a local file system, such as ext4, XFS or Btrfs"
+    return failure("setup_failed", message, require("pcsh.places").data(), reason)
   elseif name == "chdir" then
     local message = "cannot start in %q inside the sandbox: %s; choose another --workdir"
     return failure("bad_workdir", message, step[2], reason)

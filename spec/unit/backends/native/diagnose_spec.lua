@@ -1,5 +1,7 @@
+local World = require("support.world")
 local diagnose = require("pcsh.backends.native.diagnose")
 local expect = require("support.expect")
+local uv = require("luv")
 
 local APPARMOR = { ["kernel.apparmor_restrict_unprivileged_userns"] = "1" }
 
@@ -53,12 +55,23 @@ local FAILED_STEPS = {
   { { "landlock" }, "EOPNOTSUPP", "cannot_isolate", "lsm=" },
   { { "bind", "/usr", "/usr" }, "ENOSYS", "cannot_isolate", "5.19" },
   { { "newer" }, "EPROTO", "host_error", "pcsh stop" },
+  { { "overlay", "userxattr" }, "EINVAL", "setup_failed", "XDG_DATA_HOME" },
   { { "chdir", "/gone" }, "ENOENT", "bad_workdir", '"/gone"' },
   { { "spawn", 0, 500 }, "EISDIR", "bad_request", "is a folder" },
   { { "bind", "/a\nb", "/c" }, "EIO", "setup_failed", "`bind $'/a\\x0ab' /c`: why" },
 }
 
 describe("a failed step", function()
+  local world = World.per_spec()
+
+  -- One message names the data folder, which is made if it is missing.
+  before_each(function()
+    uv.os_setenv("XDG_DATA_HOME", world.env.XDG_DATA_HOME)
+  end)
+  after_each(function()
+    uv.os_unsetenv("XDG_DATA_HOME")
+  end)
+
   for _, row in ipairs(FAILED_STEPS) do
     it(("%s with %s is %s"):format(row[1][1], row[2], row[3]), function()
       local _, refusal = diagnose.failed_step({ step = row[1], errno = row[2], reason = "why" })
