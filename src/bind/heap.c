@@ -8,7 +8,7 @@
 #if defined __SANITIZE_ADDRESS__ || !defined MAP_POPULATE
 enum { REGION_SIZE = 0, REGION_FLAGS = 0 };
 #else
-enum { REGION_SIZE = 512 << 10, REGION_FLAGS = MAP_POPULATE };
+enum { REGION_SIZE = 544 << 10, REGION_FLAGS = MAP_POPULATE };
 #endif
 enum { GRAIN = 16, LARGEST = 32 << 10 };
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { UNCOLLECTED_KB = 512 };
+enum { UNCOLLECTED_KB = 1024 };
 
 int luaopen_cjson(lua_State *L);
 

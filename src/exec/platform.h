@@ -10,6 +10,10 @@
 // libuv's would close descriptors whose numbers a worker has given to other files.
 pid_t platform_fork(char **namespaces);
 
+// Runs `child`, which must exec or exit, in a new process. With `at_once` it will do so without
+// waiting for anything, and may borrow this process's memory until then.
+pid_t platform_spawn(void (*child)(void *), void *argument, bool at_once);
+
 // Finds a step that only this platform has.
 const struct step *platform_step(const char *name);
 

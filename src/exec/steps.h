@@ -27,7 +27,8 @@ struct worker {
     const char *scratch_name;
     const struct attendant *attendant; // optional
     int steps_run;
-    char detail[512]; // a failing step may say more than errno here
+    char *cursor, *end; // the steps that are left of the present message
+    char detail[512];   // a failing step may say more than errno here
 };
 
 struct step {

@@ -5,6 +5,7 @@
 #include "exec/platform.h"
 #include "exec/remove_tree.h"
 #include "exec/streams.h"
+#include "exec/worker.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -207,16 +208,20 @@ _Noreturn static void supervise(struct supervisor *self) {
     _exit(0);
 }
 
-static int become_command(struct worker *worker, const struct streams *streams) {
-    worker->supervised = true;
+static void become_command(void *supervisor) {
+    const struct supervisor *self = supervisor;
+    // A copy, since this memory may still be the supervisor's.
+    struct worker worker = *self->worker;
+    worker.supervised = true;
     setpgid(0, 0);
-    if (streams_adopt(streams, worker) < 0)
-        return -1;
+    if (streams_adopt(&self->streams, &worker) < 0)
+        worker_fail(&worker);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
-    return sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    worker_finish(&worker);
 }
 
 int supervisor_spawn(struct worker *worker, const struct supervisor_options *options) {
@@ -225,11 +230,12 @@ int supervisor_spawn(struct worker *worker, const struct supervisor_options *opt
         fd_set_nonblocking(wakeup[1]) < 0 ||
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child, .sa_flags = SA_RESTART},
                   NULL) < 0 ||
-        streams_open(&self.streams, worker, options->linger) < 0 ||
-        (self.command = platform_fork(NULL)) < 0)
+        streams_open(&self.streams, worker, options->linger) < 0)
         return -1;
-    if (self.command == 0)
-        return become_command(worker, &self.streams);
+    // On a terminal, a Ctrl-Z could stop the child before its exec.
+    bool at_once = options->at_once && self.streams.terminal < 0;
+    if ((self.command = platform_spawn(become_command, &self, at_once)) < 0)
+        return -1;
 
     setpgid(self.command, self.command);
     for (int i = 0; i < 3; i++)

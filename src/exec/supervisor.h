@@ -10,7 +10,8 @@ struct supervisor_options {
     int64_t timeout_ms; // 0 for none
     int64_t grace_ms;   // from the first signal to KILL
     bool linger;        // whether background children may outlive the command
+    bool at_once;       // whether the steps that are left lead straight to an exec
 };
 
-// Forks, and returns only in the child or on failure.
+// Has a child run the steps that are left. Returns only on failure.
 int supervisor_spawn(struct worker *worker, const struct supervisor_options *options);

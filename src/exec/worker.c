@@ -61,13 +61,10 @@ static int run_step(struct worker *worker, char **words, int count) {
 
 // Nothing here is freed: steps keep their arguments for as long as the process lasts.
 // NOLINTBEGIN(clang-analyzer-unix.Malloc)
-int worker_run_steps(struct worker *worker, struct message *batch) {
-    char *cursor = batch->payload;
-    const char *end = cursor + batch->header.size;
-    batch->payload = NULL;
-    while (cursor < end) {
+static int run_remaining_steps(struct worker *worker) {
+    while (worker->cursor < worker->end) {
         char **words = NULL;
-        int count = next_words(&cursor, end, &words);
+        int count = next_words(&worker->cursor, worker->end, &words);
         worker->steps_run++;
         if (run_step(worker, words, count) < 0)
             return -1;
@@ -76,13 +73,25 @@ int worker_run_steps(struct worker *worker, struct message *batch) {
 }
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
-_Noreturn static void fail(struct worker *worker) {
+int worker_run_steps(struct worker *worker, struct message *batch) {
+    worker->cursor = batch->payload;
+    worker->end = batch->payload + batch->header.size;
+    batch->payload = NULL;
+    return run_remaining_steps(worker);
+}
+
+_Noreturn void worker_fail(struct worker *worker) {
     struct message report = {
         .header = {MESSAGE_FAILED, worker->steps_run, errno, (uint32_t)strlen(worker->detail)},
         .payload = worker->detail,
     };
     channel_send(worker->channel, &report);
     _exit(WORKER_FAILED);
+}
+
+_Noreturn void worker_finish(struct worker *worker) {
+    errno = run_remaining_steps(worker) < 0 ? errno : EPROTO;
+    worker_fail(worker);
 }
 
 _Noreturn void worker_serve(int channel) {
@@ -93,7 +102,7 @@ _Noreturn void worker_serve(int channel) {
         memcpy(worker.streams, batch.fds, sizeof(int) * (size_t)batch.fd_count);
         worker.foreground = batch.header.value;
         if (worker_run_steps(&worker, &batch) < 0)
-            fail(&worker);
+            worker_fail(&worker);
     }
     _exit(WORKER_FAILED);
 }

@@ -19,3 +19,9 @@ _Noreturn void worker_serve(int channel);
 
 // Runs the steps in a message, up to the first that fails, and takes over its payload.
 int worker_run_steps(struct worker *worker, struct message *batch);
+
+// Runs the rest of the present message's steps, of which the last must exec or exit.
+_Noreturn void worker_finish(struct worker *worker);
+
+// Reports errno as the failure of the present step.
+_Noreturn void worker_fail(struct worker *worker);

@@ -41,6 +41,15 @@ pid_t platform_fork(char **namespaces) {
     return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
+pid_t platform_spawn(void (*child)(void *), void *argument, bool at_once) {
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t pid = at_once ? vfork() : _Fork();
+    if (pid == 0)
+        child(argument);
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    return pid;
+}
+
 void platform_close_from(int first) {
     closefrom(first);
 }

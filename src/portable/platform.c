@@ -28,6 +28,13 @@ pid_t platform_fork(char **namespaces) {
 #endif
 }
 
+pid_t platform_spawn(void (*child)(void *), void *argument, bool at_once) {
+    pid_t pid = platform_fork(NULL);
+    if (pid == 0)
+        child(argument);
+    return pid;
+}
+
 void platform_close_from(int first) {
     DIR *open_files = opendir("/dev/fd");
     if (!open_files)

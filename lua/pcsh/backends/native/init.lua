@@ -141,7 +141,7 @@ local function run_in_machine(machine, plan, context)
   if not worker then
     return nil, refusal
   end
-  worker:send({ { "unshare", "mount" }, { "root", layout.ROOT } })
+  worker:send(layout.join(machine.folder))
   local site
   site, refusal = sites.of_machine(machine)
   if not site then

@@ -94,6 +94,7 @@ function M.add(steps, plan, site)
   local capabilities, env = M.capabilities(site), environment(plan, site)
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
+  table.insert(steps[#steps], "at_once")
   add_settings(steps, plan, site)
   steps[#steps + 1] = { "capabilities", table.unpack(capabilities) }
   steps[#steps + 1] = { "landlock" }

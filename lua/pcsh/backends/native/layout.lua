@@ -1,6 +1,7 @@
--- The mounts that a sandbox has whatever runs in it. A machine's keeper holds them for all its runs.
+-- The mounts that a sandbox has whatever runs in it. A machine's keeper holds them for all runs.
 
 local uv = require("luv")
+local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local places = require("pcsh.places")
 
@@ -119,11 +120,11 @@ function M.add_network(steps)
   steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
 end
 
----@param site pcsh.Site
+---@param own string the folder of the sandbox's own files
 ---@param name string such as ".config"
 ---@return string folder where the sandbox's version of it is mounted
-function M.layer(site, name)
-  return site.own .. "/own" .. name
+function M.layer(own, name)
+  return own .. "/own" .. name
 end
 
 ---Lays the sandbox's own folder over the host's. Where the file system can't do that, the sandbox
@@ -132,11 +133,22 @@ end
 ---@param site pcsh.Site
 ---@param name string
 function M.add_layer(steps, site, name)
-  local upper, work = M.layer(site, name), site.own .. "/work" .. name
+  local upper, work = M.layer(site.own, name), site.own .. "/work" .. name
   local lower = select(2, places.home()) .. "/" .. name
   lower = host.file_kind(lower) == "folder" and lower or uv.fs_realpath(lower)
   steps[#steps + 1] = { "?mkdir", "700", upper, work }
   steps[#steps + 1] = lower and { "?overlay", "userxattr", upper, upper, work, lower }
+end
+
+---What a run in a machine does first, while Lua plans the rest.
+---@param own string the machine's folder
+---@return pcsh.Step[]
+function M.join(own)
+  local steps = { { "unshare", "mount" }, { "root", M.ROOT } }
+  for _, name in ipairs(defaults.layered) do
+    steps[#steps + 1] = { "?refresh", M.layer(own, name) }
+  end
+  return steps
 end
 
 return M

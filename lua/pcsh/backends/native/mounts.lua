@@ -28,11 +28,8 @@ local function add_share(steps, sandbox, share)
     steps[#steps + 1] = site.image and { "folder", share.path, "755" }
       or { "bind", site.own .. "/home", share.path }
   elseif share.layer then
-    local folder = layout.layer(site, share.layer)
-    if site.lasting then
-      steps[#steps + 1] = { "?mkdir", "700", folder }
-      steps[#steps + 1] = { "?refresh", folder }
-    else
+    local folder = layout.layer(site.own, share.layer)
+    if not site.lasting then
       layout.add_layer(steps, site, share.layer)
     end
     steps[#steps + 1] = { "bind", folder, share.path }
