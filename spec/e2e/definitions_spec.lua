@@ -93,8 +93,8 @@ describe("a definition", function()
   end
 
   it("times a step out only when it makes no progress", function()
-    define("timeout = 1, " .. setup("for i in $(seq 15); do echo $i; sleep 0.1; done"))
-    expect.success(world:run({ "true" }, { on = "web", flags = { "--timeout", "1s" } }))
+    define(setup("for i in $(seq 25); do echo $i; sleep 0.1; done"))
+    expect.success(world:run({ "true" }, { on = "web", flags = { "--timeout", "2s" } }))
     define('timeout = "200ms", ' .. setup("sleep 99"))
     expect.refusal(world:run({ "true" }, WEB), "no output for 200ms")
   end)

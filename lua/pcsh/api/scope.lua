@@ -6,37 +6,37 @@ local watchdog = require("pcsh.watchdog")
 
 local M = {}
 
----@class pcsh.Scope
----@field parent? pcsh.Scope
+---@class pcsh.Cancellable
+---@field parent? pcsh.Cancellable
 ---@field cancelled? boolean
 ---@field waits table<pcsh.Wait, true> those of its inner scopes too
 
----@type pcsh.Scope
+---@type pcsh.Cancellable
 M.root = { waits = {} }
 
----@type table<thread, pcsh.Scope>
+---@type table<thread, pcsh.Cancellable>
 local scopes = setmetatable({}, { __mode = "k" })
 
 ---Set while a `stream` function runs, which is inside the event loop.
 M.in_callback = false
 
----@return pcsh.Scope
+---@return pcsh.Cancellable
 local function current()
   return scopes[coroutine.running()] or M.root
 end
 
----@return pcsh.Scope
+---@return pcsh.Cancellable
 function M.new()
   return { parent = current(), waits = {} }
 end
 
 ---Puts the calling task in a scope.
----@param scope pcsh.Scope
+---@param scope pcsh.Cancellable
 function M.join(scope)
   scopes[coroutine.running()] = scope
 end
 
----@param scope? pcsh.Scope that of the calling task, if absent
+---@param scope? pcsh.Cancellable that of the calling task, if absent
 ---@return boolean
 function M.cancelled(scope)
   signals.received = signals.received or watchdog.caught()
@@ -47,7 +47,7 @@ function M.cancelled(scope)
   return scope ~= nil or signals.received ~= nil
 end
 
----@param scope pcsh.Scope
+---@param scope pcsh.Cancellable
 function M.cancel(scope)
   scope.cancelled = true
   for wait in pairs(scope.waits) do
@@ -66,7 +66,7 @@ end
 ---A call from users' code into pcsh. Hold it in a `<close>` variable.
 ---@class pcsh.Wait
 ---@field cancel? fun()
----@field private scope pcsh.Scope
+---@field private scope pcsh.Cancellable
 ---@field private had_focus boolean
 local Wait = {}
 Wait.__index = Wait

@@ -71,7 +71,9 @@ local function run_step(plan, backend, context)
   end
   inner.ask = context.ask
     and function(question)
-      timer:stop()
+      if not timer:is_closing() then
+        timer:stop()
+      end
       local answer = context.ask(question)
       progress()
       return answer
