@@ -7,13 +7,16 @@ local files = require("support.files")
 describe("Pi without the extension #pi", function()
   local world = World.per_spec()
 
-  -- As `npm install --global` leaves it under a prefix in home.
+  -- As `npm install --global` leaves it under a prefix in home, less the modules that it bundles.
   local function install()
-    local prefix, tools = world.home .. "/npm", Pi.program():match("^(.*)/node_modules/")
-    expect.success(
-      world:host({ "cp", "-R", tools, files.mkdir(prefix) .. "/lib" }, { deadline = 60 })
+    local prefix, modules = world.home .. "/npm", Pi.program():match("^(.*)/%.bin/")
+    local copy = { "cp", "-R", "--parents", "@earendil-works/pi-coding-agent", "jiti" }
+    copy[#copy + 1] = files.mkdir(prefix .. "/lib/node_modules")
+    expect.success(world:host(copy, { cwd = modules, deadline = Conversation.DEADLINE }))
+    files.link(
+      prefix .. "/bin/pi",
+      "../lib/node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js"
     )
-    files.link(prefix .. "/bin/pi", "../lib/node_modules/.bin/pi")
     local path = prefix .. "/bin:" .. Pi.path_without_pcsh()
     return { env = { PATH = path }, deadline = Conversation.DEADLINE }
   end

@@ -1,5 +1,6 @@
 local World = require("support.world")
 local expect = require("support.expect")
+local files = require("support.files")
 
 describe("pcsh tool", function()
   local world = World.per_spec()
@@ -68,6 +69,15 @@ describe("pcsh tool", function()
     expect.tool_error("needs_approval", create("rw"))
     assert.same({}, world:machines())
     expect.tool_ok(create("none"))
+  end)
+
+  it("asks on the terminal, where it has one", function()
+    local notes = files.write(world.home .. "/notes.txt", "private\n")
+    local request = '{"action":"run","image":"host","command":["cat","../notes.txt"]}'
+    local terminal = world:terminal({ "sh", "-c", 'echo "$1" | "$0" tool', World.PCSH, request })
+    terminal:expect("this session")
+    terminal:type("s")
+    expect.mentions(expect.success(terminal:wait()), notes, '"stdout":"private')
   end)
 
   it("prefers machine to image, and takes name for machine", function()

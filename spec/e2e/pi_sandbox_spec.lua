@@ -1,0 +1,187 @@
+local Conversation = require("support.conversation")
+local Pi = require("support.pi")
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local poll = require("support.poll")
+
+describe("Pi's sandbox #pi", function()
+  local world = World.per_spec()
+  local WHERE = "echo ${PCSH_SANDBOX:+inside}."
+  local notes
+
+  before_each(function()
+    notes = files.write(world.home .. "/notes.txt", "private\n")
+  end)
+
+  local function settings(text)
+    return files.write(world.home .. "/.pi/agent/sandbox.json", text)
+  end
+
+  it("asks about a command's file while the command waits", function()
+    local pi = Pi.start(world)
+    local command = "echo once >>count; cat ~/notes.txt"
+    local refused = pi:tool("bash", { command = command }, "Deny")
+    expect.mentions(pi.dialogs[1].title, "cat", "read", notes)
+    expect.mentions(refused.text, "blocked", "pcsh allow read")
+    assert.equal("private\n", pi:bang(command, "all projects").output)
+    assert.equal("once\nonce\n", files.read(world.project .. "/count"))
+    expect.output(
+      "private\n",
+      world:run({ "cat", notes }, { cwd = files.mkdir(world.home .. "/other") })
+    )
+  end)
+
+  it("shows one dialog at a time, and one for the same question", function()
+    local other = files.write(world.home .. "/other.txt", "other\n")
+    local pi = Pi.start(world)
+    pi.answers = { Pi.WAIT, "session" }
+    local finish = pi:begin(
+      { "read", { path = notes } },
+      { "read", { path = other } },
+      { "read", { path = notes } }
+    )
+    local first = pi.talk:await({ method = "select" })
+    poll.pause(1.5)
+    assert.equal(1, #pi.talk:matching({ method = "select" }))
+    pi:answer(first, "session")
+    for _, result in ipairs({ finish() }) do
+      assert.is_true(result.ok, result.text)
+    end
+    assert.equal(2, #pi.dialogs)
+  end)
+
+  it("takes no answer in time, or an abort, as no", function()
+    settings('{ "permissionPromptTimeoutSeconds": 0.2 }')
+    local pi = Pi.start(world)
+    expect.mentions(pi:tool("read", { path = notes }, Pi.WAIT).text, "blocked")
+    settings("{}")
+    pi.answers = { Pi.WAIT }
+    local skipped, finish = #pi.talk:all(), pi:begin({ "bash", { command = "cat ~/notes.txt" } })
+    pi.talk:await({ method = "select" }, skipped)
+    pi:request({ type = "abort" })
+    expect.mentions(finish().text, "aborted")
+    assert.equal("private\n", pi:tool("read", { path = notes }, "session").text)
+  end)
+
+  it(
+    "with no UI tells the model what a command was refused, and how the user can allow it",
+    function()
+      local results = Pi.run(world, {
+        { "bash", { command = "cat ~/notes.txt" } },
+        { "bash", { command = "echo x >key.pem || true" } },
+      })
+      expect.mentions(results[1].text, "blocked", "pcsh allow read", "notes.txt")
+      expect.mentions(results[2].text, "blocked", "key.pem")
+      assert.same({}, world:machines())
+    end
+  )
+
+  it("shows the config files and the rules, and takes /sandbox-allow", function()
+    local file = settings('{ "network": { "deniedDomains": ["tracker.test"] } }')
+    local pi = Pi.start(world)
+    expect.mentions(
+      pi:command("/sandbox"),
+      "Sandbox: on",
+      file,
+      "pcsh.lua",
+      "tracker.test",
+      "*.pem"
+    )
+    expect.mentions(pi:command("/sandbox-allow read ~/notes.txt", "Deny"), "nothing")
+    expect.omits(pi:command("/sandbox"), "notes.txt")
+    pi:command("/sandbox-allow read ~/notes.txt", "session")
+    pi:command("/sandbox-allow domain api.example.test", "this project")
+    expect.mentions(pi:command("/sandbox"), "notes.txt", "api.example.test")
+    assert.equal("private\n", pi:bang("cat ~/notes.txt").output)
+    expect.exit(0, world:pcsh({ "policy", "check", "net", "api.example.test" }))
+    assert.equal("error", select(2, pi:command("/sandbox-allow write .env", "session")))
+    expect.mentions(pi:command("/sandbox-allow"), "domain|read|write")
+  end)
+
+  it("is turned off by --no-sandbox and /sandbox-disable, and on by /sandbox-enable", function()
+    local pi = Pi.start(world, { flags = { "--no-sandbox" } })
+    local function observe()
+      local read = pi:tool("read", { path = notes }).ok
+      return { pi:footer(), pi:bang(WHERE).output, pi:tool("bash", { command = WHERE }).text, read }
+    end
+    assert.same({ "Sandbox: off", ".\n", ".\n", true }, observe())
+    assert.same({}, world:machines())
+    pi:command("/sandbox-enable")
+    assert.same({ "Sandbox: on", "inside.\n", "inside.\n", false }, observe())
+    pi:command("/sandbox-disable")
+    assert.same({ "Sandbox: off", ".\n", ".\n", true }, observe())
+
+    local offered = pi:offered()
+    assert.same({ true, nil }, { offered.edit and true, offered.grep })
+  end)
+
+  it("honours enabled and sandboxUserShell, but a project's only once it is trusted", function()
+    settings('{ "sandboxUserShell": false }')
+    local pi = Pi.start(world)
+    assert.same(
+      { ".\n", "inside.\n" },
+      { pi:bang(WHERE).output, pi:tool("bash", { command = WHERE }).text }
+    )
+    files.write(world.project .. "/.pi/sandbox.json", '{ "enabled": false }')
+    local refused = pi:tool("bash", { command = WHERE }, false)
+    expect.mentions(pi.dialogs[1].message, "trust")
+    expect.mentions(refused.text, "pcsh trust", "125")
+    assert.equal("Sandbox: refusing commands", pi:footer())
+    assert.equal("inside.\n", pi:tool("bash", { command = WHERE }, true).text)
+    assert.equal(".\n", pi:tool("bash", { command = WHERE }).text)
+    assert.equal("Sandbox: off", pi:footer())
+  end)
+
+  it("blocks the powershell tool, which it can't confine", function()
+    local flags = { "--tools", "powershell" }
+    local results = Pi.run(world, { { "powershell", { command = "echo" } } }, { flags = flags })
+    expect.mentions(results[1].text, "outside the sandbox")
+  end)
+
+  it("works in Pi's terminal UI", function()
+    local function tmux(...)
+      local argv = { "tmux", "-S", world.env.XDG_RUNTIME_DIR .. "/tmux", "-f", "/dev/null", ... }
+      return world:host(argv, { env = Pi.env() })
+    end
+    local function await(text)
+      local screen
+      local shown = poll.within(Conversation.DEADLINE, function()
+        screen = tmux("capture-pane", "-p", "-S", "-100").stdout
+        return screen:find(text, 1, true) or poll.pause(0.1)
+      end)
+      assert(shown, ("never showed %q:\n%s"):format(text, screen))
+    end
+    local function enter(text)
+      tmux("send-keys", "-l", text)
+      await(text)
+      tmux("send-keys", "Enter")
+    end
+    expect.success(tmux("new-session", "-d", "-x", "150", "-y", "50", table.unpack(Pi.argv({}))))
+    finally(function()
+      tmux("kill-server")
+    end)
+    await("Sandbox: on")
+    enter("!tr a-z A-Z <~/notes.txt")
+    await("Allow for this session")
+    tmux("send-keys", "Enter")
+    await("PRIVATE")
+    enter("/container")
+    await("What would you like to do?")
+    tmux("send-keys", "Down", "Enter")
+    await("running")
+    tmux("send-keys", "-l", "/container sto")
+    await("End a machine's processes")
+    tmux("send-keys", "C-u")
+    enter("/reload")
+    await("Reloaded")
+    enter("!echo $((6 * 7)) $(cat ~/notes.txt)")
+    await("42 private")
+    tmux("send-keys", "M-s")
+    await("Sandbox: off")
+    tmux("send-keys", "C-d")
+    poll.until_true("the machine to go", function()
+      return #world:machines() == 0
+    end)
+  end)
+end)
