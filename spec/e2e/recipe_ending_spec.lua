@@ -3,6 +3,8 @@ local World = require("support.world")
 local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
+local poll = require("support.poll")
+local uv = require("luv")
 
 describe("when a recipe ends", function()
   local world = World.per_spec()
@@ -78,6 +80,30 @@ describe("when a recipe ends", function()
     run:write("\n")
     expect.output("first\t0\ttrue\n", run:wait())
     sleeper:await(0)
+  end)
+
+  it("by an error in one call of a map, another's pull ends too", function()
+    local server, connection = world:own(uv.new_tcp()), world:own(uv.new_tcp())
+    local reached = false
+    server:bind("127.0.0.1", 0)
+    server:listen(1, function()
+      reached = reached or server:accept(connection)
+    end)
+    local script = [[
+      local image = ...
+      pcsh.map({ 1, 2 }, function(index)
+        if index == 1 then
+          pcsh.exec({ command = { "head", "-n1" }, stdin = true })
+          error("first")
+        end
+        pcsh.run({ image = image, command = { "true" } })
+      end, { jobs = 2 })]]
+    local run = start(script, ("127.0.0.1:%d/silent"):format(server:getsockname().port))
+    poll.until_true("the pull", function()
+      return reached
+    end)
+    run:write("\n")
+    expect.mentions(expect.exit(1, run:wait(5)).stderr, "first")
   end)
 
   for signal, number in pairs({ sighup = 1, sigint = 2, sigterm = 15 }) do

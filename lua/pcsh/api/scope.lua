@@ -107,6 +107,11 @@ function M.wait(name, cleans_up)
   end
   io.stdout:flush()
   local wait = setmetatable({ scope = current(), had_focus = watchdog.focus(false) }, Wait)
+  local thread = coroutine.running()
+  -- Until its command starts, a call may be pulling an image.
+  wait.cancel = not cleans_up and function()
+    signals.cancel_job_of(thread)
+  end or nil
   wait:enlist(true)
   return wait
 end

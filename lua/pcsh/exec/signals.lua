@@ -11,6 +11,8 @@ M.received = nil
 
 ---@type table<pcsh.Job, boolean> whether each shares the user's terminal
 local jobs = {}
+---@type table<pcsh.Job, thread> who waits for each
+local waiters = {}
 ---@type table<integer, uv.uv_signal_t>
 local handles = {}
 local interrupted_once, passed_on = false, false
@@ -78,12 +80,22 @@ function M.watch(job, on_terminal)
   if not next(jobs) and not holder then
     listen()
   end
-  jobs[job] = on_terminal
+  jobs[job], waiters[job] = on_terminal, (coroutine.running())
+end
+
+---Ends whatever a task is waiting for, such as a download.
+---@param thread thread
+function M.cancel_job_of(thread)
+  for job, waiter in pairs(waiters) do
+    if waiter == thread then
+      job:cancel(M.TERM)
+    end
+  end
 end
 
 ---@param job pcsh.Job
 function M.forget(job)
-  jobs[job] = nil
+  jobs[job], waiters[job] = nil, nil
   if not next(jobs) then
     interrupted_once = false
     for _, handle in pairs(holder and {} or handles) do
