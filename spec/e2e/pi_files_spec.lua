@@ -33,6 +33,7 @@ describe("Pi's file tools #pi", function()
       files.write(world.project .. "/src/latin.txt", "caf\xE9 needle\n")
       files.write(world.project .. "/src/-odd name/.Dot.TXT", "NEEDLE a.c\n")
       files.write(world.project .. "/src/picture", PNG)
+      files.write(world.project .. "/src/語", '\0\r\x7f\x85\u{2028}\\/"\xFF\n')
       return (
         Pi.run(world, {
           {
@@ -45,6 +46,7 @@ describe("Pi's file tools #pi", function()
           { "read", { path = "@src/crlf.txt", offset = 2, limit = 1 } },
           { "read", { path = "src/latin.txt" } },
           { "read", { path = "src/picture" } },
+          { "read", { path = "src/語" } },
           { "ls", { path = "src" } },
           { "ls", { path = "src/-odd name" } },
           { "ls", { path = "src/crlf.txt" } },

@@ -83,10 +83,9 @@ export function open<Result>(request: Call, options: CallOptions): Bridge<Result
     options.onPrint?.(bytes);
   });
   const last = new Promise<Event<Result>>((resolve) => {
-    const lines = createInterface({ input: output });
+    const lines = createInterface({ input: output.setEncoding("latin1") });
     lines.on("error", cancel).on("close", () => resolve({}));
     lines.on("line", (line) => {
-      // The last line of a pcsh that was killed may be cut short.
       const event: Event<Result> = parse(line);
       if (event.output) options.onOutput?.(Buffer.from(event.output, "latin1"));
       if (event.progress) options.onProgress?.(event.progress);
@@ -124,10 +123,12 @@ function encode(message: object): string {
   );
 }
 
+/** A line of output is Latin-1, and any other is UTF-8. */
 function parse(line: string): object {
   try {
-    return JSON.parse(line);
+    return JSON.parse(line.startsWith('{"output"') ? line : Buffer.from(line, "latin1").toString());
   } catch {
+    // The last line of a pcsh that was killed may be cut short.
     return {};
   }
 }

@@ -47,9 +47,10 @@ function Bridge:send(message)
   lines.write(self.output, message)
 end
 
+---This line alone is JSON in Latin-1, so that it carries any bytes.
 ---@param bytes string
 function Bridge:send_output(bytes)
-  self:send({ output = lines.widen(bytes) })
+  self.output:write({ '{"output":', require("cjson").encode(bytes), "}\n" })
 end
 
 ---@return table? message nothing once the caller has gone

@@ -86,18 +86,4 @@ function M.write(stream, message)
   stream:write({ json.encode(message), "\n" })
 end
 
-local WIDE = setmetatable({}, {
-  __index = function(wide, byte)
-    wide[byte] = utf8.char(byte:byte())
-    return wide[byte]
-  end,
-})
-
----Any bytes as text that JSON can carry: each becomes the character of the same number.
----@param bytes string
----@return string
-function M.widen(bytes)
-  return (bytes:gsub("[\128-\255]", WIDE))
-end
-
 return M

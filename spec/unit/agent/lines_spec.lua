@@ -48,10 +48,4 @@ describe("lines of JSON", function()
       )
     end)
   end)
-
-  it("carry every byte as the character of its number", function()
-    for byte = 0, 255 do
-      assert.equal(utf8.char(byte), json.decode(json.encode(lines.widen(string.char(byte)))))
-    end
-  end)
 end)
