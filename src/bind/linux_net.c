@@ -121,8 +121,10 @@ static int own_ranges(lua_State *L) {
         struct endpoint address;
         struct endpoint mask;
         int family = one->ifa_addr ? one->ifa_addr->sa_family : AF_UNSPEC;
-        socklen_t size = family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
-        if ((family != AF_INET && family != AF_INET6) || !endpoint_read(&address, one->ifa_addr, size))
+        socklen_t size =
+            family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
+        if ((family != AF_INET && family != AF_INET6) ||
+            !endpoint_read(&address, one->ifa_addr, size))
             continue;
         // On loopback the whole of an IPv4 prefix is local.
         bool whole = family == AF_INET && one->ifa_flags & IFF_LOOPBACK &&

@@ -99,14 +99,10 @@ static int connect_link(lua_State *L) {
 
 void bind_net_links(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"channel_of", channel_of},
-        {"send", send_message},
-        {"answer", send_answer},
-        {"receive", receive_message},
-        {"set_blocking", set_blocking},
-        {"listen_for_links", listen_for_links},
-        {"connect_link", connect_link},
-        {0},
+        {"channel_of", channel_of},     {"send", send_message},
+        {"answer", send_answer},        {"receive", receive_message},
+        {"set_blocking", set_blocking}, {"listen_for_links", listen_for_links},
+        {"connect_link", connect_link}, {0},
     };
     luaL_setfuncs(L, functions, 0);
 }

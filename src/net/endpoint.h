@@ -15,7 +15,10 @@ union endpoint_address {
     struct sockaddr_in6 v6;
 };
 
-#define ENDPOINT_V4(a, b, c, d) {.s6_addr = {[10] = 0xff, 0xff, a, b, c, d}}
+#define ENDPOINT_V4(a, b, c, d)                                                                    \
+    {                                                                                              \
+        .s6_addr = { [10] = 0xff, 0xff, a, b, c, d }                                               \
+    }
 
 // Returns false for an address of another family, or one that is cut short.
 bool endpoint_read(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size);

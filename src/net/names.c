@@ -15,7 +15,7 @@ static const struct in6_addr loopback_v4 = ENDPOINT_V4(127, 0, 0, 1);
 static struct slot {
     atomic_bool taken;
     char name[DNS_MAX_NAME + 2];
-} *slots;
+} * slots;
 
 int names_open(void) {
     if (slots)

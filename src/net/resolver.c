@@ -67,8 +67,8 @@ static int step_resolver(struct worker *worker, char **args) {
         return -1;
     // Every name has an answer, so a search domain would be added to names that are whole.
     char text[48];
-    int size =
-        snprintf(text, sizeof text, "nameserver 127.0.0.%d\nsearch .\n", place.ip.s6_addr[LAST_BYTE]);
+    int size = snprintf(text, sizeof text, "nameserver 127.0.0.%d\nsearch .\n",
+                        place.ip.s6_addr[LAST_BYTE]);
     return fd_write_all(file, text, (size_t)size);
 }
 

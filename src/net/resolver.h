@@ -1,5 +1,6 @@
 // The sandbox's name server. It answers at once, from net/names.h, and looks nothing up outside.
-// A machine's keeper serves it for all the runs there; an ephemeral run's supervisor does so itself.
+// A machine's keeper serves it for all the runs there; an ephemeral run's supervisor does so
+// itself.
 #pragma once
 
 #include "exec/steps.h"

@@ -21,8 +21,10 @@ local M = {}
 local MAX_NAME, MAX_LABEL, MAX_TEXT = 253, 63, 300
 local FORMS = "write a name, *.name, *, an address or a range, and if you like :PORT"
 
-local LOCALHOST =
-  { { address = addresses.LOOPBACK_V4, bits = 128 }, { address = addresses.LOOPBACK_V6, bits = 128 } }
+local LOCALHOST = {
+  { address = addresses.LOOPBACK_V4, bits = 128 },
+  { address = addresses.LOOPBACK_V6, bits = 128 },
+}
 
 ---@param text string|integer
 ---@return integer?
@@ -160,7 +162,9 @@ function M.matches(rule, target)
   end
   local address = assert(target.address)
   for _, range in ipairs(rule.ranges or {}) do
-    if addresses.holds(range, address) or addresses.holds(range, addresses.untranslated(address)) then
+    if
+      addresses.holds(range, address) or addresses.holds(range, addresses.untranslated(address))
+    then
       return true
     end
   end

@@ -96,33 +96,25 @@ local OFF_LIMITS = {
   ["link-local"] = "a link-local address",
   metadata = "a cloud's metadata address",
   multicast = "a multicast address",
-  private = "a private address, which * doesn't cover",
 }
 
----Whether an allowed name may be reached at an address that it resolves to.
+---Why an allowed name may not be reached at an address that it resolves to.
 ---@param compiled pcsh.CompiledRules
 ---@param target pcsh.NetTarget
 ---@param address pcsh.Address
 ---@param public_only? boolean
 ---@param own pcsh.Range[]
----@return pcsh.Blocked? blocked names what a grant must name for it to be allowed
-function M.of_address(compiled, target, address, public_only, own)
+---@return string? rule
+function M.against_address(compiled, target, address, public_only, own)
   local resolved = { address = address, port = target.port }
   local denial, kind = find(compiled, "denied_domains", resolved, false), kind_of(address, own)
-  if denial then
-    return { kind = "net", target = rules.describe(target), rule = denial.rule }
-  elseif
-    kind == "public"
-    or kind == "private" and not public_only
-    or find(compiled, "allowed_domains", resolved, false)
-  then
-    return nil
+  if denial or find(compiled, "allowed_domains", resolved, false) then
+    return denial and denial.rule
+  elseif kind == "private" and public_only then
+    return "it has a private address, which * doesn't cover"
   end
-  return {
-    kind = "net",
-    target = rules.describe(kind == "private" and target or resolved),
-    rule = ("%s resolves to %s"):format(target.name, OFF_LIMITS[kind]),
-  }
+  return OFF_LIMITS[kind]
+    and ("resolves to %s, %s"):format(rules.describe(resolved), OFF_LIMITS[kind])
 end
 
 return M

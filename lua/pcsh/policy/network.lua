@@ -59,6 +59,20 @@ function M.validate(policy)
   end
 end
 
+---In the weaker mode a sandbox has no network, so only rules that deny can hold.
+---@param policy pcsh.Policy
+---@return pcsh.Failure?
+function M.refuse_without_broker(policy)
+  for _, written in ipairs(policy.written) do
+    if PROBLEMS[written.rule] and written.rule ~= "denied_domains" then
+      local message = "cannot honour %s %q (%s): in the weaker mode a sandbox has no network; take"
+        .. " the rule out, or see `pcsh status`"
+      local value = tostring(written.value)
+      return select(2, failure("unenforceable", message, written.rule, value, written.source))
+    end
+  end
+end
+
 ---@return pcsh.Range[]
 local function own_ranges()
   local on_linux = require("pcsh.host").platform == "linux"

@@ -1,0 +1,104 @@
+-- Answers the broker about a connection, and starts the run's relay when the first is allowed.
+
+local uv = require("luv")
+local network = require("pcsh.policy.network")
+local prompts = require("pcsh.policy.prompts")
+local rules = require("pcsh.net.rules")
+
+local M = {}
+
+---@class pcsh.Sandbox
+---@field has_relay? boolean
+---@field unreachable? string why the first allowed connection that failed did so
+
+---@param sandbox pcsh.Sandbox
+function M.start_relay(sandbox)
+  if sandbox.has_relay or sandbox.plan.unbrokered then
+    return
+  end
+  sandbox.has_relay = true
+  local net = require("pcsh.net.host")
+  local link, problem = require("pcsh.net.helper").start({ "relay" }, {})
+  if not link then
+    sandbox.context.note("warning: this run has no network: cannot start its relay: " .. problem)
+    return
+  end
+  net.send(link, "settings", require("cjson").encode(sandbox.policy.network))
+  net.send(net.channel_of(sandbox.job), "answer", "", link)
+  uv.fs_close(link)
+end
+
+---@param sandbox pcsh.Sandbox
+---@param number integer
+---@param decision pcsh.Decision
+local function settle(sandbox, number, decision)
+  if sandbox.ended then
+    return
+  elseif decision.verdict == "allow" then
+    M.start_relay(sandbox)
+  else
+    prompts.block(sandbox, { kind = "net", target = decision.target, rule = decision.rule })
+  end
+  sandbox.job:answer({}, number, decision.verdict == "allow" and "again" or "unchanged")
+end
+
+---The host's listener is then pcsh's own, and leads back to where nothing listens yet.
+---@param sandbox pcsh.Sandbox
+---@param target pcsh.NetTarget
+local function is_published(sandbox, target)
+  for _, value in ipairs(sandbox.policy.network.publish) do
+    local host_port, port = network.ports(value)
+    if host_port == port and rules.describe(target) == "localhost:" .. port then
+      return true
+    end
+  end
+  return false
+end
+
+---@param sandbox pcsh.Sandbox
+---@param number integer
+---@param target pcsh.NetTarget
+---@param program string
+local function answer(sandbox, number, target, program)
+  local function decide()
+    return network.decide(sandbox.policy, target)
+  end
+  local decision = decide()
+  local question =
+    { kind = "net", target = decision.target, program = program, rule = decision.rule }
+  if decision.verdict ~= "ask" or not prompts.may_ask(sandbox, question) then
+    return settle(sandbox, number, decision)
+  end
+  require("pcsh.task").spawn(function()
+    prompts.ask(sandbox, question, function()
+      return decide().verdict == "allow"
+    end)
+    settle(sandbox, number, decide())
+  end)
+end
+
+---With the number 0 it is the relay's report: `detail` says what happened, and `more` why.
+---@param sandbox pcsh.Sandbox
+---@param number integer
+---@param text string HOST:PORT
+---@param detail string
+---@param more string for a question, the caller's program
+function M.give(sandbox, number, text, detail, more)
+  if detail == "blocked" then
+    return prompts.block(sandbox, { kind = "net", target = text, rule = more })
+  elseif detail == "failed" then
+    sandbox.unreachable = sandbox.unreachable or ("could not reach %s: %s"):format(text, more)
+    return
+  end
+  local target = rules.target(text)
+  if
+    not target
+    or is_published(sandbox, target)
+    or require("pcsh.net.listeners").is_vacant(target)
+  then
+    return sandbox.job:answer({}, number, "unchanged")
+  end
+  answer(sandbox, number, target, more)
+end
+
+return M

@@ -1,0 +1,97 @@
+-- Makes a helper's connections. Whatever waits here must be called in a task.
+
+local uv = require("luv")
+local net = require("pcsh.net.host")
+local task = require("pcsh.task")
+
+local M = {}
+
+---An address that doesn't answer this soon gets company: a broken IPv6 route must not cost a timeout.
+local HEAD_START_MS = 250
+M.TIMEOUT_MS = 30 * 1000
+
+local under_way = 0
+
+---@return boolean
+function M.is_busy()
+  return under_way > 0
+end
+
+---Pairs `connection` with the one that `reach` makes, or resets it.
+---@param connection integer
+---@param reach fun(): integer?
+---@param is_outside? boolean whether `connection` is the host's side
+function M.join(connection, reach, is_outside)
+  under_way = under_way + 1
+  task.spawn(function()
+    local other = reach()
+    if not other then
+      uv.fs_close(connection)
+    elseif is_outside then
+      net.pair(other, connection)
+    else
+      net.pair(connection, other)
+    end
+    under_way = under_way - 1
+  end)
+end
+
+---Waits until one of the sockets is ready, and gives it, or nothing after that long.
+---@param sockets integer[]
+---@param events "r"|"w"
+---@param milliseconds integer
+---@return integer? index
+function M.wait(sockets, events, milliseconds)
+  local handles = { assert(uv.new_timer()) }
+  uv.update_time()
+  local ready = task.await(function(wake)
+    handles[1]:start(milliseconds, 0, wake)
+    for index, socket in ipairs(sockets) do
+      local poll = assert(uv.new_poll(socket))
+      handles[index + 1] = poll --[[@as any]]
+      poll:start(events, function()
+        wake(index)
+      end)
+    end
+  end)
+  for _, handle in ipairs(handles) do
+    handle:close()
+  end
+  return ready
+end
+
+---Connects to the first of the addresses that answers.
+---@param addresses pcsh.Address[]
+---@param port integer
+---@return integer? socket
+---@return string? problem
+function M.first(addresses, port)
+  local pending, tried, winner, problem = {}, 0, nil, nil
+  while not winner and (pending[1] or tried < #addresses) do
+    if tried < #addresses then
+      tried = tried + 1
+      local socket, state = net.connect(addresses[tried], port)
+      winner, problem = state == true and socket or nil, not socket and state or problem
+      pending[#pending + 1] = state == false and socket or nil
+    end
+    local is_last = tried == #addresses
+    local index = not winner
+      and pending[1]
+      and M.wait(pending, "w", is_last and M.TIMEOUT_MS or HEAD_START_MS)
+    if index then
+      local socket = table.remove(pending, index)
+      problem = net.connection_problem(socket)
+      winner = not problem and socket or nil
+      local _ = winner or uv.fs_close(socket)
+    elseif is_last and pending[1] and not winner then
+      problem = "no answer"
+      break
+    end
+  end
+  for _, socket in ipairs(pending) do
+    uv.fs_close(socket)
+  end
+  return winner, not winner and tostring(problem):lower() or nil
+end
+
+return M

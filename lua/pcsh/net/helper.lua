@@ -1,0 +1,94 @@
+-- What the relay and the publisher share. Each is this program again, started outside the sandbox,
+-- and lives as long as its links (src/net/link.h).
+
+local uv = require("luv")
+local net = require("pcsh.net.host")
+local task = require("pcsh.task")
+
+local M = {}
+
+---The first descriptor that a helper is given, which is a link.
+M.FIRST = 3
+
+local WIND_DOWN_STEP_MS, STALLED_MS = 10, 10 * 1000
+
+---@param words string[] the helper's module in pcsh.net, then its arguments
+---@param descriptors integer[] for it to have after its link
+---@return integer? link
+---@return string? problem
+function M.start(words, descriptors)
+  local ends, problem = uv.socketpair()
+  if not ends then
+    return nil, problem
+  end
+  -- A pipe that pcsh inherited must not be held open by what outlives it.
+  uv.disable_stdio_inheritance()
+  local stdio = table.move(descriptors, 1, #descriptors, M.FIRST + 2, { [M.FIRST + 1] = ends[2] })
+  local nothing = assert(uv.fs_open("/dev/null", "r+", 0))
+  stdio[1], stdio[2], stdio[3] = nothing, nothing, nothing
+  local options =
+    { args = { "--net", table.unpack(words) }, stdio = stdio, cwd = "/", detached = true }
+  local process, pid
+  process, pid = uv.spawn("/proc/self/exe", options, function()
+    process:close()
+  end)
+  uv.fs_close(nothing)
+  uv.fs_close(ends[2])
+  if not process then
+    uv.fs_close(ends[1])
+    return nil, tostring(pid)
+  end
+  process:unref()
+  return ends[1]
+end
+
+---Calls `on_message` with what `net.receive` gives, and `on_end` once the link is closed.
+---@param link integer
+---@param on_message fun(kind: pcsh.LinkKind, payload: string, value: integer, ...: integer)
+---@param on_end fun()
+function M.serve(link, on_message, on_end)
+  local poll = assert(uv.new_poll(link))
+  net.set_blocking(link)
+  local function take(kind, ...)
+    if kind then
+      return on_message(kind, ...)
+    end
+    poll:close()
+    on_end()
+  end
+  poll:start("r", function()
+    take(net.receive(link))
+  end)
+end
+
+---What a command wrote just before it ended is still passed on, unless the other end stalls.
+---@param is_dialling fun(): boolean
+local function wind_down(is_dialling)
+  local idle_ms, before = 0, nil
+  while idle_ms < STALLED_MS do
+    local left, delivered = net.wind_down()
+    if left == 0 and not is_dialling() then
+      return
+    end
+    idle_ms, before = delivered == before and idle_ms + WIND_DOWN_STEP_MS or 0, delivered
+    task.sleep(WIND_DOWN_STEP_MS)
+  end
+end
+
+---The helper's side. Its module serves until it returns.
+---@param words string[] the program's arguments
+---@return integer status
+function M.main(words)
+  local name = words[2]
+  if name ~= "relay" and name ~= "publisher" or uv.guess_handle(M.FIRST) ~= "pipe" then
+    require("pcsh.cli.console").say("--net is for pcsh's own use; see `pcsh help`")
+    return 125
+  end
+  local pairs_have_work = assert(uv.new_poll(assert(net.become_helper("pcsh-" .. name))))
+  pairs_have_work:start("r", net.advance_pairs)
+  require("pcsh.net." .. name)(table.unpack(words, 3))
+  wind_down(require("pcsh.net.dial").is_busy)
+  return 0
+end
+
+return M

@@ -1,0 +1,36 @@
+-- What the network needs before a command starts. For most runs that is nothing, and no more is loaded.
+
+local M = {}
+
+---Variables that name a file of trusted certificates, or folders of them.
+-- stylua: ignore
+M.CA_VARIABLES = {
+  "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+  "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE",
+}
+
+---@param worker pcsh.Worker
+---@param sandbox pcsh.Sandbox
+function M.before_mounts(worker, sandbox)
+  local is_needed = sandbox.site.image ~= nil
+  for _, name in ipairs(M.CA_VARIABLES) do
+    local value = os.getenv(name)
+    -- The host image has these folders anyway.
+    is_needed = is_needed or value ~= nil and not value:find("^/etc/ssl/certs[^:]*$")
+  end
+  if is_needed then
+    require("pcsh.net.certificates").share(worker, sandbox)
+  end
+end
+
+---@param worker pcsh.Worker
+---@param plan pcsh.Plan
+---@return pcsh.Failure?
+function M.after_mounts(worker, plan)
+  if plan.unbrokered then
+    return require("pcsh.policy.network").refuse_without_broker(plan.policy)
+  end
+  return plan.policy.network.publish[1] and require("pcsh.net.publish")(worker, plan) or nil
+end
+
+return M

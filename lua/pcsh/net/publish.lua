@@ -1,0 +1,116 @@
+-- Gives a run a link to a publisher for each port that its policy publishes.
+
+local uv = require("luv")
+local addresses = require("pcsh.net.addresses")
+local failure = require("pcsh.failure")
+local helper = require("pcsh.net.helper")
+local net = require("pcsh.net.host")
+local task = require("pcsh.task")
+
+---The publisher of a run that has only just ended may still have the port.
+local BUSY_MS, LOCK_MS = 300, 30 * 1000
+
+local REMEDIES = {
+  EADDRINUSE = "something on the host is using it; end that, or pick another",
+  EACCES = "only root may use a port that low; pick another",
+}
+
+---@param descriptors integer[]
+local function close_all(descriptors)
+  for _, descriptor in ipairs(descriptors) do
+    uv.fs_close(descriptor)
+  end
+end
+
+---Both addresses, since a browser may try either for localhost. A host may lack IPv6.
+---@param host_port integer
+---@return integer[]? listeners
+---@return string? problem
+---@return string? errno
+local function listen(host_port)
+  local v4, problem, errno = net.listen(addresses.LOOPBACK_V4, host_port)
+  local v6
+  if v4 then
+    v6, problem, errno = net.listen(addresses.LOOPBACK_V6, host_port)
+  end
+  if not v4 or errno == "EADDRINUSE" then
+    close_all({ v4 })
+    return nil, problem, errno
+  end
+  return { v4, v6 }
+end
+
+---@param host_port integer
+---@param port integer
+---@param folder? string a machine's, where its other runs find the publisher
+---@param name string of the socket there
+---@return integer? link
+---@return string? problem
+local function start(host_port, port, folder, name)
+  local listeners, problem, errno
+  task.retry(BUSY_MS, function()
+    listeners, problem, errno = listen(host_port)
+    return errno ~= "EADDRINUSE"
+  end)
+  if not listeners then
+    local example = ("%d:%d"):format(host_port < 1024 and host_port + 8000 or host_port + 1, port)
+    return nil,
+      REMEDIES[errno] and ("%s, as with --publish %s"):format(REMEDIES[errno], example) or problem
+  end
+  local words, link = { "publisher", tostring(port), "tcp", listeners[2] and "tcp" }, nil
+  if folder then
+    words[#words + 1] = "links"
+    listeners[#listeners + 1], problem = net.listen_for_links(folder, name)
+  end
+  if #listeners == #words - 2 then
+    link, problem = helper.start(words, listeners)
+  end
+  close_all(listeners)
+  return link, problem
+end
+
+---@param host_port integer
+---@param port integer
+---@param machine? pcsh.Machine
+---@return integer? link
+---@return string? problem
+local function link_to_publisher(host_port, port, machine)
+  local name = ("publish-%d-%d.sock"):format(host_port, port)
+  if not machine then
+    return start(host_port, port, nil, name)
+  end
+  local lock <close>, problem =
+    require("pcsh.lock").acquire(machine.folder .. "/publish.lock", { wait_ms = LOCK_MS })
+  if not lock then
+    return nil, problem
+  end
+  local link = net.connect_link(machine.folder, name)
+  if link and net.receive(link) == "welcome" then
+    return link
+  end
+  close_all({ link })
+  return start(host_port, port, machine.folder, name)
+end
+
+---@param worker pcsh.Worker one that is in the sandbox's network
+---@param plan pcsh.Plan
+---@return pcsh.Failure?
+return function(worker, plan)
+  local order, ports = {}, {}
+  for _, value in ipairs(plan.policy.network.publish) do
+    -- Of two rules for one port of the host's, the later wins.
+    local host_port, port = require("pcsh.policy.network").ports(value)
+    order[#order + 1] = not ports[host_port] and host_port or nil
+    ports[assert(host_port)] = port
+  end
+  worker:release()
+  for _, host_port in ipairs(order) do
+    local link, problem = link_to_publisher(host_port, ports[host_port], plan.machine)
+    if not link then
+      return select(2, failure("cannot_publish", "cannot publish port %d: %s", host_port, problem))
+    end
+    net.send(net.channel_of(worker.job), "steps", "", link)
+    uv.fs_close(link)
+    worker:send({ { "publisher", "/proc" } })
+  end
+end

@@ -1,0 +1,146 @@
+-- The relay: one run's way out. It gets each connection that the broker has let through, dials the
+-- real host, and pairs the two. When pcsh has gone, it also answers the broker, and asks nobody.
+
+local uv = require("luv")
+local addresses = require("pcsh.net.addresses")
+local dial = require("pcsh.net.dial")
+local helper = require("pcsh.net.helper")
+local lookup = require("pcsh.net.lookup")
+local net = require("pcsh.net.host")
+local proxies = require("pcsh.net.proxies")
+local rules = require("pcsh.net.rules")
+local task = require("pcsh.task")
+local verdicts = require("pcsh.net.verdicts")
+
+local LINK = helper.FIRST
+local MAX_REPORTS, MAX_PLANS, PLAN_MS = 100, 1000, 1000
+
+---Behind a proxy the host's resolver may know no outside name, and be slow to say so.
+local PROXIED_LOOKUP_MS = 1000
+
+---@type pcsh.CompiledRules, table?
+local compiled, parent_proxy
+
+---Targets that the user allowed at a prompt, after the rules were handed over.
+---@type table<string, true>
+local granted = {}
+
+local reported, report_count = {}, 0
+
+---For pcsh, by way of the supervisor. It is sent before the reset, so it is there when the command ends.
+---@param target string
+---@param what "blocked"|"failed"
+---@param why string
+local function report(target, what, why)
+  if not reported[target] and report_count < MAX_REPORTS then
+    reported[target], report_count = true, report_count + 1
+    net.send(LINK, "question", table.concat({ "net", target, what, why, "" }, "\0"))
+  end
+end
+
+---How to reach a target: by one of `addresses`, through `proxy`, or not at all.
+---@class pcsh.DialPlan
+---@field target pcsh.NetTarget
+---@field addresses? pcsh.Address[]
+---@field proxy? pcsh.Proxy
+---@field blocked? string the rule
+---@field problem? string
+---@field until_ms? integer
+
+---@param target pcsh.NetTarget
+---@param public_only? boolean
+---@param proxy? pcsh.Proxy
+---@return pcsh.DialPlan
+local function plan_for_name(target, public_only, proxy)
+  local usable, blocked = {}, nil
+  for _, address in
+    ipairs(lookup.name(assert(target.name), proxy and PROXIED_LOOKUP_MS or dial.TIMEOUT_MS))
+  do
+    local rule = verdicts.against_address(compiled, target, address, public_only, lookup.own())
+    usable[#usable + 1], blocked = not rule and address or nil, blocked or rule
+  end
+  -- A proxy looks the name up for itself, and might pick any of them.
+  if blocked and (proxy or not usable[1]) then
+    return { target = target, blocked = blocked }
+  elseif proxy or usable[1] then
+    return { target = target, proxy = proxy, addresses = usable }
+  end
+  return { target = target, problem = "no such host" }
+end
+
+---@param text string
+---@return pcsh.DialPlan
+local function plan_for(text)
+  local target = assert(rules.target(text))
+  local verdict = verdicts.of_target(compiled, target, lookup.own)
+  granted[text] = verdict.verdict == "ask" or nil
+  local address = target.address or compiled.hosts[target.name]
+  if verdict.verdict == "deny" then
+    return { target = target, blocked = verdict.rule }
+  elseif address and (target.name or addresses.kind(address) == "loopback") then
+    return { target = target, addresses = { address } }
+  end
+  local proxy, problem = proxies.choose(target, parent_proxy, os.getenv)
+  if problem or address then
+    return { target = target, addresses = { address }, proxy = proxy, problem = problem }
+  end
+  return plan_for_name(target, verdict.public_only, proxy)
+end
+
+---@type table<string, pcsh.DialPlan>
+local plans, plan_count = {}, 0
+
+---@param text string HOST:PORT
+---@return integer? socket
+local function reach(text)
+  local plan = plans[text]
+  if not plan or plan.until_ms < uv.now() then
+    plan = plan_for(text)
+    plans, plan_count = plan_count < MAX_PLANS and plans or {}, plan_count % MAX_PLANS + 1
+    plans[text], plan.until_ms = plan, uv.now() + PLAN_MS
+  end
+  local socket, problem = nil, plan.blocked or plan.problem
+  if not problem and plan.proxy then
+    socket, problem = require("pcsh.net.tunnel").open(plan.proxy, text)
+  elseif not problem then
+    socket, problem = dial.first(assert(plan.addresses), assert(plan.target.port))
+  end
+  if problem then
+    report(rules.describe(plan.target), plan.blocked and "blocked" or "failed", problem)
+  end
+  return socket
+end
+
+---@param text string
+---@return boolean
+local function allows(text)
+  local target = rules.target(text)
+  return target ~= nil
+    and (granted[text] or verdicts.of_target(compiled, target, lookup.own).verdict == "allow")
+    and not require("pcsh.net.listeners").is_vacant(target)
+end
+
+---@param kind pcsh.LinkKind
+---@param payload string
+---@param number integer
+---@param connection? integer
+local function take(kind, payload, number, connection)
+  if kind == "settings" then
+    local network = require("cjson").decode(payload)
+    compiled, parent_proxy = verdicts.compile(network), network.parent_proxy
+  elseif kind == "question" then
+    net.answer(LINK, number, allows(payload:match("^net\0([^\0]*)")))
+  elseif kind == "dial" and connection then
+    dial.join(connection, function()
+      return reach(payload)
+    end)
+  end
+end
+
+return function()
+  -- libuv gives half of these to look-ups, each of which may take seconds.
+  uv.os_setenv("UV_THREADPOOL_SIZE", "16")
+  task.await(function(wake)
+    helper.serve(LINK, take, wake)
+  end)
+end

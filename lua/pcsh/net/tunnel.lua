@@ -1,0 +1,78 @@
+-- Has an HTTP proxy open a tunnel, with CONNECT. Nothing that the proxy says reaches the sandbox.
+
+local uv = require("luv")
+local dial = require("pcsh.net.dial")
+local lookup = require("pcsh.net.lookup")
+
+local M = {}
+
+local MAX_REPLY = 16 * 1024
+local DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+---@param bytes string
+---@return string
+function M.base64(bytes)
+  return (
+    bytes:gsub("..?.?", function(group)
+      local bits, text = string.unpack(">I3", group .. "\0\0"), ""
+      for index = 0, #group do
+        local digit = (bits >> 18 - 6 * index & 63) + 1
+        text = text .. DIGITS:sub(digit, digit)
+      end
+      return text .. ("="):rep(3 - #group)
+    end)
+  )
+end
+
+---Byte by byte, since what follows is the server's: ssh and MySQL speak first.
+---@param socket integer
+---@return string? reply
+local function read_reply(socket)
+  local reply, deadline = "", uv.now() + dial.TIMEOUT_MS
+  while not reply:find("\n\r?\n$", -3) do
+    local byte, _, errno = uv.fs_read(socket, 1, -1)
+    if byte and byte ~= "" and #reply < MAX_REPLY then
+      reply = reply .. byte
+    elseif
+      errno ~= "EAGAIN" or not dial.wait({ socket }, "r", math.max(deadline - uv.now(), 0))
+    then
+      return nil
+    end
+  end
+  return reply
+end
+
+---@param status? string
+---@return string
+local function refusal(status)
+  if status == "407" then
+    return "wants a name and password that it accepts (407); put them in its URL"
+  end
+  return status and ("refused to connect there (%s)"):format(status) or "gave no answer in HTTP"
+end
+
+---Call it in a task.
+---@param proxy pcsh.Proxy
+---@param destination string HOST:PORT
+---@return integer? socket
+---@return string? problem
+function M.open(proxy, destination)
+  local name = ("the proxy %s:%d"):format(proxy.host, proxy.port)
+  local found = lookup.name(proxy.host, dial.TIMEOUT_MS)
+  local socket, problem = dial.first(found, proxy.port)
+  if not socket then
+    return nil, ("%s can't be reached (%s)"):format(name, found[1] and problem or "no such host")
+  end
+  local login = proxy.credentials
+    and ("Proxy-Authorization: Basic %s\r\n"):format(M.base64(proxy.credentials))
+  local request = "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n"
+  uv.fs_write(socket, request:format(destination, destination, login or ""), -1)
+  local status = (read_reply(socket) or ""):match("^HTTP/1%.%d (%d%d%d)")
+  if status and status:sub(1, 1) == "2" then
+    return socket
+  end
+  uv.fs_close(socket)
+  return nil, name .. " " .. refusal(status)
+end
+
+return M
