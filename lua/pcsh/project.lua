@@ -30,7 +30,15 @@ local function nearest_with(current, marker)
   local folder = current
   while can_be_project(folder) do
     local kind, owner = host.file_kind(folder .. "/" .. marker)
-    if kind and (owner == uv.getuid() or owner == select(2, host.file_kind(folder))) then
+    -- A sandbox can make a bare .git folder unasked, and must not move the project by that.
+    local is_hollow = marker == ".git"
+      and kind == "folder"
+      and not host.file_kind(folder .. "/.git/config")
+    if
+      kind
+      and not is_hollow
+      and (owner == uv.getuid() or owner == select(2, host.file_kind(folder)))
+    then
       return folder
     end
     folder = path.split(folder)

@@ -22,6 +22,14 @@ for _, on in ipairs(World.TARGETS) do
       expect.output(inner .. "\ntop\n", world:sh("pwd; cat ../../top", { on = on, cwd = inner }))
     end)
 
+    it("is not moved by a .git folder that a sandbox made", function()
+      world:git({ "init", "-q" })
+      expect.success(world:run({ "mkdir", ".git" }, { on = on, cwd = inner }))
+      expect.output("top\n", world:run({ "cat", top }, { on = on, cwd = inner }))
+      world:git({ "init", "-q" }, { cwd = inner })
+      expect.failure(world:run({ "cat", top }, { on = on, cwd = inner }))
+    end)
+
     it("is the folder of the nearest pcsh.lua, before the git work tree", function()
       world:git({ "init", "-q" })
       files.write(world.project .. "/a/pcsh.lua", "")
