@@ -53,6 +53,7 @@
 ---@field real_path fun(path: string): string? without links, if it exists
 ---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
 ---@field allowed_cpus fun(): integer[]
+---@field open_net fun(): pcsh.NetHost
 ---@field landlock_version fun(): integer
 ---@field fork_worker fun(...: string): pcsh.Job?, string?, string? takes the namespaces to make
 ---@field connect_worker fun(folder: string, socket: string): pcsh.Job?, string?, string?

@@ -1,6 +1,7 @@
 #include "linux/keeper.h"
 
 #include "bind/host.h"
+#include "bind/linux_net.h"
 #include "linux/confine.h"
 
 #include <errno.h>
@@ -40,10 +41,9 @@ static int landlock_version(lua_State *L) {
 }
 
 void bind_keeper(lua_State *L) {
-    static const luaL_Reg functions[] = {{"find_keeper", find_keeper},
-                                         {"signal_keeper", signal_keeper},
-                                         {"allowed_cpus", allowed_cpus},
-                                         {"landlock_version", landlock_version},
-                                         {0}};
+    static const luaL_Reg functions[] = {
+        {"find_keeper", find_keeper},   {"signal_keeper", signal_keeper},
+        {"allowed_cpus", allowed_cpus}, {"landlock_version", landlock_version},
+        {"open_net", bind_net},         {0}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -8,6 +8,9 @@
 #include "exec/fd.h"
 #include "exec/worker.h"
 #include "linux/confine.h"
+#include "net/entrance.h"
+#include "net/link.h"
+#include "net/resolver.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -19,9 +22,11 @@
 enum { SYNC_WAKE_UP = 1 };
 
 enum { SUPERVISOR, COMMAND };
+enum { RESOLVER, ENTRANCE, RELAY };
 
 static int handover[2] = {-1, -1};
 static int listener = -1;
+static int to_pcsh = -1;
 
 static long (*const operations[])(struct call *) = {
     [TRAP_OPEN] = broker_open,        [TRAP_MKDIR] = broker_create,
@@ -36,8 +41,17 @@ static long (*const operations[])(struct call *) = {
     [TRAP_CONNECT] = broker_connect,  [TRAP_SOCKETCALL] = broker_socketcall,
 };
 
+static bool needs_rules(const struct call *call) {
+    if (call->operation == TRAP_OPEN)
+        return call->flags & (O_ACCMODE | O_CREAT | O_TRUNC);
+    return call->operation != TRAP_CONNECT;
+}
+
 static void carry_out(struct call *call) {
-    long result = operations[call->operation](call);
+    // Lua sends the rules at the first write. Without them, the call fails.
+    long result = !guard_has_rules() && needs_rules(call)
+                      ? questions_ask(call, &(struct question){"rules", "", ""}, -EIO)
+                      : operations[call->operation](call);
     guard_unlock();
     call_finish(call, result);
 }
@@ -72,15 +86,18 @@ static void take_answer(struct worker *worker, struct message *answer) {
     struct call call;
     long refusal;
     int failed = 0;
+    if (answer->fd_count == 1)
+        link_adopt(fd_take(&answer->fds[0]));
     if (answer->header.size > 0) {
         umask(0);
         failed = powers_raise() < 0 || worker_run_steps(worker, answer) < 0 ? errno : 0;
         if (powers_lower() < 0)
             fd_close(&listener);
     }
-    if (questions_take(answer->header.value, &call, &refusal) < 0 || listener < 0)
-        return;
     int verdict = failed ? failed : answer->header.detail;
+    if (questions_take(answer->header.value, verdict == ANSWER_TRY_AGAIN, &call, &refusal) < 0 ||
+        listener < 0)
+        return;
     if (verdict == ANSWER_TRY_AGAIN && call_is_waiting(&call))
         carry_out(&call);
     else
@@ -88,15 +105,51 @@ static void take_answer(struct worker *worker, struct message *answer) {
 }
 
 static void lose_channel(void) {
-    questions_send_to(-1);
+    to_pcsh = -1;
+    questions_send_lasting_to(link_descriptor());
+}
+
+static void watch(struct pollfd more[ATTENDANT_MORE]) {
+    more[RESOLVER] = (struct pollfd){.fd = resolver_descriptor(), .events = POLLIN};
+    more[ENTRANCE] = (struct pollfd){.fd = entrance_descriptor(), .events = POLLIN};
+    more[RELAY] = (struct pollfd){.fd = link_descriptor(), .events = POLLIN};
+}
+
+// All that waits, so that a report is with pcsh before the exit that it led to.
+static void hear_relay(void) {
+    do {
+        struct message message;
+        if (channel_receive(link_descriptor(), &message) < 0) {
+            link_adopt(-1);
+            if (to_pcsh < 0)
+                lose_channel();
+            return;
+        }
+        if (message.header.kind == MESSAGE_QUESTION)
+            channel_send(to_pcsh, &message);
+        else if (message.header.size == 0)
+            take_answer(NULL, &message);
+        channel_release(&message);
+    } while (fd_available(link_descriptor()) > 0);
+}
+
+static void serve(const struct pollfd more[ATTENDANT_MORE]) {
+    if (more[RESOLVER].revents)
+        resolver_serve();
+    if (more[ENTRANCE].revents)
+        entrance_turn_away();
+    if (more[RELAY].revents)
+        hear_relay();
 }
 
 // broker user|root [CAPABILITY]...: has the supervisor serve the command that `spawn` starts.
 static int step_broker(struct worker *worker, char **args) {
-    static const struct attendant attendant = {interest, advance, take_answer, lose_channel};
+    static const struct attendant attendant = {interest,     advance, take_answer,
+                                               lose_channel, watch,   serve};
     worker->attendant = &attendant;
     powers_set_up(confine_capability_mask(args + 1), steps_has_word(args, "root"));
-    questions_send_to(worker->channel);
+    to_pcsh = worker->channel;
+    questions_send_to(to_pcsh);
     return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, handover);
 }
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     // With more on the way, both ends of the channel could block on writing.
@@ -18,42 +19,65 @@ struct waiting {
     struct call call;
     long refusal;
     int number;
-    char *words; // NULL once sent
+    char *words;
     size_t size;
+    void (*on_yes)(const char *target); // only a lasting question has it
+    bool sent;
 };
 
 static struct waiting *first;
 static int channel = -1;
+static bool lasting_only;
 static int last_number;
 
 static void send_more(void) {
     struct waiting *waiting = first;
     for (int i = 0; waiting && i < MAX_SENT; i++, waiting = waiting->next) {
-        if (!waiting->words)
+        if (waiting->sent)
             continue;
         struct message message = {
             .header = {MESSAGE_QUESTION, waiting->number, 0, (uint32_t)waiting->size},
             .payload = waiting->words,
         };
         channel_send(channel, &message);
-        free(waiting->words);
-        waiting->words = NULL;
+        waiting->sent = true;
     }
+}
+
+static void drop(struct waiting **link) {
+    struct waiting *waiting = *link;
+    *link = waiting->next;
+    free(waiting->words);
+    free(waiting);
+}
+
+static bool has_listener(bool lasting) {
+    return channel >= 0 && (lasting || !lasting_only);
 }
 
 void questions_send_to(int new_channel) {
     channel = new_channel;
-    while (channel < 0 && first) {
-        struct waiting *waiting = first;
-        first = waiting->next;
-        call_finish(&waiting->call, waiting->refusal);
-        free(waiting->words);
-        free(waiting);
+    for (struct waiting **link = &first; *link;) {
+        struct waiting *waiting = *link;
+        if (has_listener(waiting->on_yes)) {
+            waiting->sent = false;
+            link = &waiting->next;
+        } else {
+            call_finish(&waiting->call, waiting->refusal);
+            drop(link);
+        }
     }
+    send_more();
 }
 
-long questions_ask(struct call *call, const struct question *question, long refusal) {
-    if (channel < 0 || ++call->questions > MAX_PER_CALL)
+void questions_send_lasting_to(int new_channel) {
+    lasting_only = true;
+    questions_send_to(new_channel);
+}
+
+long questions_ask_lasting(struct call *call, const struct question *question, long refusal,
+                           void (*on_yes)(const char *target)) {
+    if (!has_listener(on_yes) || ++call->questions > MAX_PER_CALL)
         return refusal;
     char program[PATH_MAX];
     char *words;
@@ -68,7 +92,8 @@ long questions_ask(struct call *call, const struct question *question, long refu
         return refusal;
     }
     last_number = last_number % INT_MAX + 1;
-    *waiting = (struct waiting){NULL, *call, refusal, last_number, words, (size_t)size + 1};
+    *waiting =
+        (struct waiting){NULL, *call, refusal, last_number, words, (size_t)size + 1, on_yes, false};
     struct waiting **link = &first;
     while (*link)
         link = &(*link)->next;
@@ -77,15 +102,20 @@ long questions_ask(struct call *call, const struct question *question, long refu
     return CALL_TAKEN;
 }
 
-int questions_take(int number, struct call *call, long *refusal) {
+long questions_ask(struct call *call, const struct question *question, long refusal) {
+    return questions_ask_lasting(call, question, refusal, NULL);
+}
+
+int questions_take(int number, bool is_yes, struct call *call, long *refusal) {
     for (struct waiting **link = &first; *link; link = &(*link)->next) {
         struct waiting *waiting = *link;
-        if (waiting->number != number || waiting->words)
+        if (waiting->number != number || !waiting->sent)
             continue;
-        *link = waiting->next;
+        if (is_yes && waiting->on_yes)
+            waiting->on_yes(strchr(waiting->words, '\0') + 1);
         *call = waiting->call;
         *refusal = waiting->refusal;
-        free(waiting);
+        drop(link);
         send_more();
         return 0;
     }

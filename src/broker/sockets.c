@@ -5,6 +5,7 @@
 
 #include "broker/operations.h"
 #include "broker/powers.h"
+#include "broker/routes.h"
 #include "broker/unix_sockets.h"
 #include "exec/fd.h"
 
@@ -45,9 +46,18 @@ static const char *path_of(const struct address *address) {
     return address->family == AF_UNIX && valid && path[0] ? path : NULL;
 }
 
+static bool is_internet(const struct address *address) {
+    return address->family == AF_INET || address->family == AF_INET6;
+}
+
 long broker_bind(struct call *call) {
     struct address address;
     SCOPED_FD int socket = read_arguments(call, &address);
+    if (socket >= 0 && is_internet(&address))
+        return routes_bind(socket, &address.any, address.size);
+    // That is how glibc begins to look for the machine's addresses.
+    if (socket >= 0 && address.family == AF_NETLINK)
+        routes_prepare();
     const char *path = socket < 0 ? NULL : path_of(&address);
     return path ? unix_sockets_bind(call, socket, path) : CALL_CONTINUE;
 }
@@ -75,6 +85,8 @@ long broker_connect(struct call *call) {
     SCOPED_FD int socket = read_arguments(call, &address);
     if (socket < 0)
         return -errno;
+    if (is_internet(&address))
+        return routes_connect(call, socket, address.family, &address.any, address.size);
     if (address.family != AF_UNIX)
         return sockets_connect(call, socket, &address.any, address.size);
     if (path_of(&address))

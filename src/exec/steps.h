@@ -5,10 +5,13 @@
 // before the name marks a step that may fail.
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 
 struct message;
 struct worker;
+
+enum { ATTENDANT_MORE = 3 };
 
 // Serves a command from its supervisor's loop.
 struct attendant {
@@ -16,6 +19,8 @@ struct attendant {
     void (*advance)(short events);
     void (*take_answer)(struct worker *worker, struct message *answer);
     void (*lose_channel)(void);
+    void (*watch)(struct pollfd more[ATTENDANT_MORE]); // fills in what else to wait on
+    void (*serve)(const struct pollfd more[ATTENDANT_MORE]);
 };
 
 struct worker {

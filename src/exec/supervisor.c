@@ -174,11 +174,11 @@ static int wait_ms(const struct supervisor *self) {
 }
 
 _Noreturn static void supervise(struct supervisor *self) {
-    enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, ATTENDANT, COUNT };
+    enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, ATTENDANT, MORE };
     const struct attendant *attendant = self->worker->attendant;
     struct pump *pumps = self->streams.pumps;
     while (self->channel >= 0 || !self->childless || self->phase == CLEARING) {
-        struct pollfd events[COUNT] = {
+        struct pollfd events[MORE + ATTENDANT_MORE] = {
             [CHILDREN] = {.fd = wakeup[0], .events = POLLIN},
             [CHANNEL] = {.fd = self->channel, .events = POLLIN},
             [STDOUT] = pump_interest(&pumps[0]),
@@ -187,8 +187,12 @@ _Noreturn static void supervise(struct supervisor *self) {
             [TERMINAL] = {.fd = self->channel < 0 ? self->streams.master : -1, .events = POLLIN},
             [ATTENDANT] = {.fd = attendant ? attendant->interest() : -1, .events = POLLIN},
         };
-        if (poll(events, COUNT, wait_ms(self)) < 0)
+        if (attendant)
+            attendant->watch(events + MORE);
+        if (poll(events, attendant ? MORE + ATTENDANT_MORE : MORE, wait_ms(self)) < 0)
             continue;
+        if (attendant)
+            attendant->serve(events + MORE);
         if (attendant && events[ATTENDANT].revents)
             attendant->advance(events[ATTENDANT].revents);
         char dropped[PIPE_BUF];

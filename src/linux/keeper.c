@@ -5,6 +5,7 @@
 #include "exec/worker.h"
 #include "linux/confine.h"
 #include "linux/process_tree.h"
+#include "net/resolver.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -86,6 +87,7 @@ static void fork_worker(int listener, int signals) {
     if (pid == 0) {
         close(listener);
         close(signals);
+        resolver_leave();
         setsid();
         worker_serve(channel);
     }
@@ -117,9 +119,12 @@ _Noreturn static void keep(int listener) {
     int signals = signalfd(-1, &wanted, SFD_CLOEXEC);
     bool orphans = false;
     while (signals >= 0 && (listener >= 0 || worker_count > 0)) {
-        struct pollfd events[] = {{listener, POLLIN, 0}, {signals, POLLIN, 0}};
+        struct pollfd events[] = {
+            {listener, POLLIN, 0}, {signals, POLLIN, 0}, {resolver_descriptor(), POLLIN, 0}};
         struct signalfd_siginfo info;
-        poll(events, 2, orphans ? SWEEP_AGAIN_MS : -1);
+        poll(events, 3, orphans ? SWEEP_AGAIN_MS : -1);
+        if (events[2].revents)
+            resolver_serve();
         if (events[0].revents)
             fork_worker(listener, signals);
         if (events[1].revents && read(signals, &info, sizeof info) == sizeof info) {
@@ -145,7 +150,7 @@ void keeper_run_if_named(int argc, char **argv) {
     fcntl((int)strtol(argv[3], NULL, 10), F_SETFD, FD_CLOEXEC);
     prctl(PR_SET_NAME, KEEPER_NAME);
     signal(SIGCHLD, SIG_DFL);
-    if (prctl(PR_SET_DUMPABLE, 0) < 0 ||
+    if (prctl(PR_SET_DUMPABLE, 0) < 0 || resolver_open_shared() < 0 ||
         confine_bound_capabilities(strtoull(argv[4], NULL, 10)) < 0 ||
         prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) < 0)
         _exit(1);

@@ -10,6 +10,8 @@
 #include "linux/namespaces.h"
 #include "linux/overlay.h"
 #include "linux/process_tree.h"
+#include "net/link.h"
+#include "net/resolver.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -22,8 +24,9 @@
 enum { WIDE_PIPE = 1 << 20 };
 
 static const struct step *const step_tables[] = {
-    mount_steps, overlay_steps,     namespace_steps, confine_steps, keeper_steps, zone_steps,
-    guard_steps, unix_socket_steps, broker_steps,    unpack_steps,  NULL,
+    mount_steps, overlay_steps,     namespace_steps, confine_steps, keeper_steps,   zone_steps,
+    guard_steps, unix_socket_steps, broker_steps,    unpack_steps,  resolver_steps, link_steps,
+    NULL,
 };
 
 const struct step *platform_step(const char *name) {

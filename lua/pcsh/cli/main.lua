@@ -18,6 +18,8 @@ local function run(words)
   if words[1] == "--version" then
     print("pcsh " .. require("pcsh.version"))
     return 0
+  elseif words[1] == "--net" and require("pcsh.host").platform == "linux" then
+    return require("pcsh.net.helper").main(words)
   end
   require("pcsh.builtins")()
   if words[1] == "--bridge" then

@@ -41,7 +41,8 @@ end
 local function run_in(worker, site, cgroup, plan, context)
   local sandbox <close>, refusal =
     require("pcsh.backends.native.sandbox").set_up(worker, site, plan, context)
-  if not sandbox then
+  refusal = refusal or require("pcsh.net").after_mounts(worker, plan)
+  if not sandbox or refusal then
     return nil, refusal
   end
   local steps, kills_before = {}, memory_kills(cgroup)
@@ -49,12 +50,15 @@ local function run_in(worker, site, cgroup, plan, context)
   local outcome = command.run(worker, steps, context.io or {}, function(number, kind, ...)
     if kind == "rules" then
       return require("pcsh.backends.native.sandbox").send_rules(sandbox, number)
+    elseif kind == "net" then
+      return require("pcsh.net.answers").give(sandbox, number, ...)
     end
     require("pcsh.backends.native.answers").give(sandbox, number, kind, ...)
   end)
   if outcome.lingers then
     -- From here on there is nobody to ask for them.
     require("pcsh.backends.native.sandbox").send_rules(sandbox, 0)
+    require("pcsh.net.answers").start_relay(sandbox)
   end
   if outcome.step and outcome.step[1] == "id_map" then
     return require("pcsh.backends.native.diagnose").no_namespaces("the id map", outcome.reason)
@@ -65,6 +69,7 @@ local function run_in(worker, site, cgroup, plan, context)
   end
   local result = command.result(outcome, plan.timeout_ms)
   result.blocked = sandbox.blocked
+  result.problem = result.problem or not result.ok and sandbox.unreachable or nil
   if not result.ok and not result.timed_out and memory_kills(cgroup) > kills_before then
     local limit = require("pcsh.units").format_size(plan.limits.memory)
     result.out_of_memory = true

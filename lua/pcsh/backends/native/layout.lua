@@ -12,7 +12,7 @@ local M = {}
 M.STAGE = "/dev/pts"
 M.ROOT = M.STAGE .. "/root"
 M.EMPTY_FOLDER, M.EMPTY_FILE = M.STAGE .. "/empty", M.STAGE .. "/nothing"
-M.HOSTS = M.STAGE .. "/hosts"
+M.HOSTS, M.RESOLV_CONF = M.STAGE .. "/hosts", M.STAGE .. "/resolv.conf"
 ---Where a grant is put together, and where the broker notes the sandbox's sockets.
 M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 
@@ -117,6 +117,7 @@ end
 ---@param steps pcsh.Step[]
 function M.add_network(steps)
   steps[#steps + 1] = { "loopback" }
+  steps[#steps + 1] = { "resolver", M.RESOLV_CONF }
   steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
 end
 

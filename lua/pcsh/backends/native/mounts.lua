@@ -70,6 +70,7 @@ function M.at_start(sandbox)
     layout.add_network(steps)
   end
   steps[#steps + 1] = { "enter", not sandbox.site.image and "ro" or nil }
+  steps[#steps + 1] = { "?resolv_conf", layout.RESOLV_CONF }
   return steps
 end
 

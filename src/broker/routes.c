@@ -1,0 +1,116 @@
+#include "broker/routes.h"
+
+#include "broker/powers.h"
+#include "broker/questions.h"
+#include "broker/sockets.h"
+#include "exec/fd.h"
+#include "net/entrance.h"
+#include "net/interface.h"
+#include "net/link.h"
+#include "net/names.h"
+#include "net/resolver.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { REMEMBERED = 1024, MAX_TARGET = DNS_MAX_NAME + sizeof ":65535", DNS_PORT = 53 };
+
+// Loopback nearly always refuses before `connect` returns, but a busy kernel may put it off.
+enum { REFUSAL_MS = 5 };
+
+// A target that loses its place here is asked about again.
+static char *allowed[REMEMBERED];
+
+static void remember(const char *target) {
+    char **place = &allowed[names_hash(target) % REMEMBERED];
+    free(*place);
+    *place = strdup(target);
+}
+
+static bool is_remembered(const char *target) {
+    const char *place = allowed[names_hash(target) % REMEMBERED];
+    return place && strcmp(place, target) == 0;
+}
+
+void routes_prepare(void) {
+    static bool prepared;
+    if (prepared)
+        return;
+    prepared = true;
+    if (powers_raise() == 0)
+        interface_add_addresses();
+    if (powers_lower() < 0)
+        abort();
+}
+
+static bool is_unconnected_tcp(int socket) {
+    uint8_t state = 0;
+    socklen_t size = sizeof state;
+    return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &state, &size) == 0 && state == TCP_CLOSE;
+}
+
+// Whether nothing inside listens there. Otherwise the socket is connected or connecting, or
+// `result` is its error.
+static bool is_vacant(int socket, const struct sockaddr *address, socklen_t size, long *result) {
+    *result = call_result(connect(socket, address, size));
+    if (*result == -EINPROGRESS &&
+        poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, REFUSAL_MS) > 0)
+        *result = call_result(connect(socket, address, size));
+    return *result == -ECONNREFUSED;
+}
+
+static long leave(struct call *call, int socket, int family, const struct endpoint *wanted) {
+    char target[MAX_TARGET];
+    const char *name = names_find(wanted);
+    if (name)
+        snprintf(target, sizeof target, "%s:%u", name, wanted->port);
+    else
+        endpoint_text(wanted, target, sizeof target);
+    if (!is_remembered(target)) {
+        struct question question = {"net", target, ""};
+        long refusal = endpoint_is_loopback(wanted) ? -ECONNREFUSED : -EACCES;
+        return questions_ask_lasting(call, &question, refusal, remember);
+    }
+    if (link_descriptor() < 0)
+        return -ENETDOWN;
+    SCOPED_FD int far_end = entrance_admit(socket, family, wanted);
+    return far_end < 0 ? -errno : link_dial(far_end, target) < 0 ? -ENETDOWN : 0;
+}
+
+long routes_connect(struct call *call, int socket, int family, const struct sockaddr *address,
+                    socklen_t size) {
+    struct endpoint wanted;
+    routes_prepare();
+    if (address->sa_family != family || !endpoint_read(&wanted, address, size) ||
+        wanted.port == 0 || interface_has(&wanted) || resolver_is_at(&wanted) ||
+        !is_unconnected_tcp(socket))
+        return sockets_connect(call, socket, address, size);
+    int flags = fcntl(socket, F_GETFL);
+    long result = 0;
+    fcntl(socket, F_SETFL, flags | O_NONBLOCK);
+    // A server inside comes before the host's on the same port.
+    if (!endpoint_is_loopback(&wanted) || is_vacant(socket, address, size, &result))
+        result = leave(call, socket, family, &wanted);
+    fcntl(socket, F_SETFL, flags);
+    bool waits = result == -EINPROGRESS && !(flags & O_NONBLOCK);
+    return waits ? sockets_connect(call, socket, address, size) : result;
+}
+
+long routes_bind(int socket, const struct sockaddr *address, socklen_t size) {
+    struct endpoint wanted;
+    routes_prepare();
+    if (!endpoint_read(&wanted, address, size) || wanted.port == 0 ||
+        wanted.port >= IPPORT_RESERVED)
+        return CALL_CONTINUE;
+    // The resolver has this port on one address.
+    if (wanted.port == DNS_PORT)
+        setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    long result = call_result(powers_raise() < 0 ? -1 : bind(socket, address, size));
+    if (powers_lower() < 0)
+        abort();
+    return result;
+}
