@@ -11,15 +11,16 @@ local M = {}
 local STANDARD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 local CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID, SETPCAP = 0, 1, 3, 4, 5, 6, 7, 8
-local NET_BIND_SERVICE, NET_RAW, SYS_CHROOT, AUDIT_WRITE = 10, 13, 18, 29
+local NET_BIND_SERVICE, SYS_CHROOT, AUDIT_WRITE = 10, 18, 29
 
 -- stylua: ignore
 local CAPABILITIES = {
   user = {},
   -- Without these, root could not unpack an archive, or work in another user's checkout.
   root = { CHOWN, DAC_OVERRIDE, FOWNER },
+  -- Not NET_RAW: one run could then read and forge another run's connections on loopback.
   image = {
-    CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID, SETPCAP, NET_BIND_SERVICE, NET_RAW,
+    CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID, SETPCAP, NET_BIND_SERVICE,
     SYS_CHROOT, AUDIT_WRITE,
   },
 }

@@ -150,7 +150,6 @@ function M.set_up(worker, site, plan, context)
   M.choose_guarded(sandbox)
   worker:send(mounts.at_start(sandbox))
   worker:send(add_zones({}, sandbox))
-  worker:send({ guard_step(sandbox) })
   return sandbox
 end
 
