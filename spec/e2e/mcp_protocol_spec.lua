@@ -121,10 +121,14 @@ describe("pcsh mcp, on the wire", function()
     assert.equal(1, #talk:matching({ id = 1 }))
   end)
 
-  it("answers every request of a file before it ends", function()
-    local path = files.write(world.root .. "/requests", run(1, { "echo", "hi" }) .. "\n")
-    local result = world:host({ "sh", "-c", 'exec "$0" mcp <"$1"', World.PCSH, path })
-    assert.equal("hi\n", expect.json(expect.exit(0, result)).result.structuredContent.stdout)
+  it("answers every request of a file before it ends, and puts no form to it", function()
+    local notes = files.write(world.home .. "/notes.txt", "private\n")
+    local hello = request(0, "initialize", { capabilities = { elicitation = {} } })
+    local path = files.write(world.root .. "/requests", hello .. "\n" .. run(1, { "cat", notes }))
+    local process = world:spawn({ "sh", "-c", 'exec "$0" mcp <"$1"', World.PCSH, path })
+    expect.success(process:wait())
+    local result = Conversation.new(process):await({ id = 1 }).result
+    assert.equal(notes, result.structuredContent.blocked[1].target)
   end)
 
   for _, ending in ipairs({ "the end of stdin", "sigterm", "sigkill" }) do

@@ -10,6 +10,7 @@ local VERSIONS = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024
 ---@class pcsh.McpSession
 ---@field peer pcsh.Peer
 ---@field can_ask? boolean whether the client shows forms
+---@field from_file boolean whether the requests come from a file, which answers no form
 ---@field tiers? string as they were last listed
 ---@field cancels table<pcsh.RpcId, fun()> for each request in flight
 
@@ -92,7 +93,7 @@ local function call_tool(session, id, params)
   local request = {
     operation = "tool",
     arguments = arguments,
-    can_ask = session.can_ask,
+    can_ask = session.can_ask and not session.from_file,
     progress = Peer.is_id(token),
   }
   delegate(session, id, request, token, function(result)

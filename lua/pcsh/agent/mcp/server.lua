@@ -25,12 +25,12 @@ end
 return function()
   -- A bridge that has ended must not take the server with it.
   assert(uv.new_signal()):start("sigpipe", function() end)
-  local output, session, ended = lines.open(1), { cancels = {} }, false
+  local from_file = uv.guess_handle(0) == "file"
+  local output, session, ended = lines.open(1), { cancels = {}, from_file = from_file }, false
   session.peer = Peer.new(function(message)
     lines.write(output, message)
   end, require("pcsh.agent.mcp.methods")(session))
 
-  local from_file = uv.guess_handle(0) == "file"
   ---@type pcsh.LineReader
   local reader = {
     limit = MAX_LINE,
@@ -41,7 +41,7 @@ return function()
       session.peer:refuse_unread(head, tail, OVERSIZED)
     end,
     on_end = function()
-      ended, session.can_ask = true, false
+      ended = true
       if not from_file then
         cancel_soon(session)
       end
