@@ -16,13 +16,13 @@ start_scope_manager() {
   [[ -S /run/user/$uid/bus ]]
 }
 
-# Prints our own cgroup folder in each hierarchy whose children can limit memory or CPU.
+# Prints our own cgroup folder in each hierarchy whose children can limit memory, CPU or processes.
 own_cgroups() {
   local controllers path folder
   while IFS=: read -r _ controllers path; do
     folder=/sys/fs/cgroup${controllers:+/$controllers}${path%/}
     case ,$controllers, in
-      *,memory,* | *,cpu,*) ;;
+      *,memory,* | *,cpu,* | *,pids,*) ;;
       ,,) grep -qsw memory "$folder/cgroup.subtree_control" || continue ;;
       *) continue ;;
     esac

@@ -99,7 +99,7 @@ describe("a size", function()
       local sleeper = world:sleeper()
       world:spawn(world:run_argv(sleeper.argv, { flags = { "--cpus", "1" } }))
       local own = require("pcsh.backends.native.cgroup_hierarchy").find(sleeper:await(1)[1])
-      local quota = own.cpu and own.cpu .. "/cpu.cfs_quota_us" or own.unified .. "/cpu.max"
+      local quota = own.cpu and own.cpu .. "/cpu.cfs_quota_us" or own.unified .. "/../cpu.max"
       assert.equal("100000", files.read(quota):match("%d+"))
     end)
 

@@ -13,7 +13,17 @@ local NEW_FOLDER = tonumber("755", 8)
 ---@class pcsh.Cgroup
 ---@field folders string[] those that pcsh made, and must remove
 ---@field events? string the file that counts kills for lack of memory
+---@field processes? string the folder in which each run gets its limit on processes
 ---@field how string
+
+---Removes a cgroup with those of its runs. The kernel keeps any that holds a process.
+---@param folder string
+local function remove(folder)
+  for _, name in ipairs(files.list(folder)) do
+    local _ = name:find("^run%-") and uv.fs_rmdir(folder .. "/" .. name)
+  end
+  uv.fs_rmdir(folder)
+end
 
 ---Makes a cgroup for `pid`, and removes any that a killed pcsh left beside it.
 ---@param cgroup pcsh.Cgroup
@@ -24,7 +34,7 @@ local function make(cgroup, parent, pid)
   for _, name in ipairs(files.list(parent)) do
     local owner = name:match("^pcsh%-(%d+)$")
     if owner and not host.file_kind("/proc/" .. owner .. "/ns/pid") then
-      uv.fs_rmdir(parent .. "/" .. name)
+      remove(parent .. "/" .. name)
     end
   end
   local folder = parent .. "/pcsh-" .. pid
@@ -62,6 +72,7 @@ local function confine_v1(cgroup, own, pid, limits)
     local ok, _, errno = set(folder, "cpu.cfs_quota_us", limits.cpus * PERIOD_US)
     cpus = (ok or errno == "EINVAL") and set(folder, "cgroup.procs", pid)
   end
+  cgroup.processes = own.pids and make(cgroup, own.pids, pid)
   return memory, cpus
 end
 
@@ -92,6 +103,7 @@ local function confine_v2(cgroup, own, pid, limits)
     return nil, nil
   end
   cgroup.events = folder .. "/memory.events"
+  cgroup.processes = set(folder, "cgroup.subtree_control", "+pids") and folder or nil
   local function is_limited(name)
     return (files.read(folder .. "/" .. name) or ""):find("^%d") ~= nil
   end
@@ -109,11 +121,12 @@ function M.confine(pid, limits)
   local missing = {}
   missing[#missing + 1] = limits.memory and not memory and "memory" or nil
   missing[#missing + 1] = limits.cpus and not cpus and "CPUs" or nil
+  missing[#missing + 1] = not cgroup.processes and "processes" or nil
   if #missing == 0 then
     return cgroup
   end
   local fix = own.memory and "with cgroup v1 run pcsh as root, or boot with cgroup v2"
-    or (memory and "delegate the cpu controller (`Delegate=cpu memory pids` for user@.service)")
+    or (memory and "delegate the controllers (`Delegate=cpu memory pids` for user@.service)")
     or "run pcsh in a systemd login session, with the package dbus-user-session"
   local problem = "the size is not enforced (%s): there is no cgroup that this user may limit; %s"
   return cgroup, problem:format(table.concat(missing, ", "), fix)
@@ -129,7 +142,7 @@ end
 ---@param cgroup pcsh.Cgroup one whose processes have all ended
 function M.release(cgroup)
   for _, folder in ipairs(cgroup.folders) do
-    uv.fs_rmdir(folder)
+    remove(folder)
   end
 end
 

@@ -8,6 +8,7 @@ local M = {}
 ---@class pcsh.OwnCgroups
 ---@field memory? string in version 1
 ---@field cpu? string in version 1
+---@field pids? string in version 1
 ---@field unified? string in version 2
 
 ---@param list string
@@ -15,7 +16,7 @@ local M = {}
 local function controllers(list)
   local found = {}
   for name in list:gmatch("[^,]+") do
-    found[#found + 1] = (name == "memory" or name == "cpu") and name or nil
+    found[#found + 1] = (name == "memory" or name == "cpu" or name == "pids") and name or nil
   end
   return found
 end
@@ -59,6 +60,7 @@ function M.with_controllers(own)
     local control = folder .. "/cgroup.subtree_control"
     if files.write_control(control, "+memory") then
       files.write_control(control, "+cpu")
+      files.write_control(control, "+pids")
       return folder
     end
   end

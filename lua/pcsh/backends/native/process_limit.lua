@@ -1,0 +1,143 @@
+-- Limits the processes and threads of one run in a sized sandbox. Each run has a cgroup of its own
+-- beneath the sandbox's, so that one which reaches its limit takes nothing from the others.
+
+local uv = require("luv")
+local failure = require("pcsh.failure")
+local files = require("pcsh.files")
+local locks = require("pcsh.lock")
+local signals = require("pcsh.exec.signals")
+
+local M = {}
+
+local VARIABLE, DEFAULT = "PCSH_MAX_PROCESSES", 4096
+local FEWEST, MOST = 8, 1 << 22
+local NEW_FOLDER, MAX_TRIES, KILLED = tonumber("755", 8), 8, 137
+
+---@class pcsh.ProcessLimit
+---@field private members string the file that lists its threads
+---@field private most integer
+---@field private lock pcsh.Lock keeps it from being swept while it is still empty
+---@field private events? integer a descriptor
+---@field private poll? uv.uv_poll_t
+local Limit = {}
+Limit.__index = Limit
+
+---@return integer? most 0 for no limit
+---@return pcsh.Failure?
+local function chosen()
+  local text = os.getenv(VARIABLE) or ""
+  local most = text == "" and DEFAULT or math.tointeger(tonumber(text:match("^%s*%d+%s*$") or ""))
+  if most ~= 0 and not (most and most >= FEWEST and most <= MOST) then
+    local message = "%s is %q; use a number from %d to %d, or 0 for no limit"
+    return failure("bad_request", message, VARIABLE, text, FEWEST, MOST)
+  end
+  return most
+end
+
+---A cgroup that still holds a background process refuses to go.
+---@param parent string
+local function sweep(parent)
+  for _, name in ipairs(files.list(parent)) do
+    local lock <close> = name:find("^run%-") and locks.acquire(parent .. "/" .. name .. "/.")
+    if lock then
+      uv.fs_rmdir(parent .. "/" .. name)
+    end
+  end
+end
+
+---@param parent string
+---@return string? folder
+---@return pcsh.Lock|string? lock or the problem
+local function make(parent)
+  sweep(parent)
+  -- Another run's sweep can take a folder before it is locked.
+  for _ = 1, MAX_TRIES do
+    local folder = parent .. "/run-" .. files.unique_name()
+    local made, problem = uv.fs_mkdir(folder, NEW_FOLDER)
+    local lock = made and locks.acquire(folder .. "/.")
+    if lock or not made then
+      return made and folder, lock or problem
+    end
+  end
+  return nil, "it is busy"
+end
+
+---Reading also has the kernel signal the next change.
+---@return boolean
+function Limit:is_reached()
+  return (uv.fs_read(assert(self.events), 64, 0) or ""):find("^max [1-9]") ~= nil
+end
+
+---@param worker pcsh.Worker
+function Limit:watch(worker)
+  local function check()
+    if self:is_reached() then
+      self.poll:stop()
+      worker.job:cancel(signals.KILL)
+    end
+  end
+  self.poll = assert(uv.new_poll(assert(self.events)))
+  self.poll:start("p", check)
+  check()
+end
+
+---Gives the reason, if the limit ended the run.
+---@param result pcsh.RunResult
+function Limit:explain(result)
+  if not self:is_reached() then
+    return
+  end
+  -- The command may have given up first, and left its children in the machine.
+  for thread in (files.read(self.members) or ""):gmatch("[1-9]%d*") do
+    uv.kill(math.tointeger(thread) --[[@as integer]], "sigkill")
+  end
+  local message = "too many processes: the limit is %d for each run, threads included; "
+    .. "raise %s, where 0 turns it off"
+  result.ok, result.exit_code, result.signal = false, KILLED, signals.KILL
+  result.too_many_processes, result.problem = true, message:format(self.most, VARIABLE)
+end
+
+function Limit:__close()
+  if self.poll then
+    self.poll:close()
+  end
+  if self.events then
+    uv.fs_close(self.events)
+  end
+  self.lock:release()
+end
+
+---Puts a worker under the limit, before it leaves the host's tree. Hold the result in a `<close>`
+---variable. Returns nothing at all if the user has turned the limit off.
+---@param worker pcsh.Worker
+---@param parent string the sandbox's cgroup
+---@return pcsh.ProcessLimit?
+---@return pcsh.Failure?
+function M.start(worker, parent)
+  local most, refusal = chosen()
+  if not most or most == 0 then
+    return nil, refusal
+  end
+  local message = "cannot limit the run's processes in %s: %s"
+  local folder, lock = make(parent)
+  if not folder then
+    return failure("cannot_limit", message, parent, lock)
+  end
+  -- Version 2 allows a child of a cgroup that holds processes only in this form.
+  local threaded = files.write_control(folder .. "/cgroup.type", "threaded")
+  local members = folder .. (threaded and "/cgroup.threads" or "/tasks")
+  local limit = setmetatable({ members = members, most = most, lock = lock }, Limit)
+  local set, problem = files.write_control(folder .. "/pids.max", tostring(most))
+  if set then
+    limit.events, problem = uv.fs_open(folder .. "/pids.events", "r", 0)
+  end
+  if not limit.events then
+    local _ <close> = limit
+    return failure("cannot_limit", message, parent, problem)
+  end
+  worker:send({ { "write", members, "0", "0" } })
+  limit:watch(worker)
+  return limit
+end
+
+return M
