@@ -4,7 +4,11 @@ local M = {}
 
 local GRACE_MS = 500
 local CAPTURE_LIMIT = 1000 * 1000
+local FLOOD_LIMIT = 1 << 30
 local TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND, SIGNALLED, KILLED = 124, 126, 127, 128, 137
+
+---@class pcsh.WorkerOutcome
+---@field flooded? integer the limit on output that it passed
 
 ---@class pcsh.Io
 ---@field inherit? boolean whether the command gets pcsh's own stdin, stdout and stderr
@@ -20,6 +24,8 @@ local TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND, SIGNALLED, KILLED = 124, 126, 127, 1
 ---@field signal? integer
 ---@field timed_out boolean
 ---@field out_of_memory? boolean
+---@field too_many_processes? boolean
+---@field too_much_output? boolean
 ---@field stdout string
 ---@field stderr string
 ---@field stdout_bytes integer the true size, also when it was cut
@@ -55,6 +61,30 @@ function M.exec_step(argv)
   return table.move(argv, 1, #argv, 2, { "exec" })
 end
 
+---Output past `max_output` is cut, and the command goes on. But nobody is there to interrupt an
+---endless flow, so far past that the command is killed.
+---@class pcsh.Meter
+---@field passed? integer the limit, once it has been passed
+
+---@param io pcsh.Io
+---@param kill fun()
+---@return fun(chunk: string, stream: "stdout"|"stderr") on_output
+---@return pcsh.Meter
+function M.meter(io, kill)
+  local meter, total, limit = {}, 0, math.max(FLOOD_LIMIT, io.max_output or 0)
+  local function on_output(chunk, stream)
+    total = total + #chunk
+    if total > limit and not meter.passed then
+      meter.passed = limit
+      kill()
+    end
+    if io.on_output then
+      io.on_output(chunk, stream)
+    end
+  end
+  return on_output, meter
+end
+
 ---Sends the last steps with the streams that `io` asks for, and waits for the end.
 ---@param worker pcsh.Worker
 ---@param steps pcsh.Step[]
@@ -68,15 +98,20 @@ function M.run(worker, steps, io, on_question)
     end)
   end
   local output = io.inherit and "inherit" or "pipe"
-  return worker:run(steps, {
+  local on_output, meter = M.meter(io, function()
+    worker.job:cancel(require("pcsh.exec.signals").KILL)
+  end)
+  local outcome = worker:run(steps, {
     stdin = io.stdin and "pipe" or (io.inherit or io.inherit_stdin) and "inherit" or "null",
     stdout = output,
     stderr = output,
     input = io.stdin,
     limit = io.max_output or CAPTURE_LIMIT,
-    on_output = io.on_output,
+    on_output = on_output,
     on_question = on_question,
   })
+  outcome.flooded = meter.passed
+  return outcome
 end
 
 ---Whether pcsh's own work failed, so that the command was never tried.
@@ -100,6 +135,10 @@ local function ending(outcome, timeout_ms)
       return NOT_FOUND, program .. ": command not found"
     end
     return NOT_EXECUTABLE, ("%s cannot be run: %s"):format(program, outcome.reason)
+  elseif outcome.flooded then
+    local limit = require("pcsh.units").format_size(outcome.flooded)
+    return KILLED,
+      ("too much output: the limit is %s when it is captured; send it to a file"):format(limit)
   elseif outcome.timed_out then
     local limit = require("pcsh.units").format_duration(timeout_ms or 0)
     return TIMED_OUT,
@@ -128,6 +167,7 @@ function M.result(outcome, timeout_ms)
     exit_code = exit_code,
     signal = outcome.signal,
     timed_out = outcome.timed_out,
+    too_much_output = outcome.flooded and true,
     stdout = whole_characters(outcome.stdout, outcome.stdout_bytes),
     stderr = whole_characters(outcome.stderr, outcome.stderr_bytes),
     stdout_bytes = outcome.stdout_bytes,
