@@ -178,6 +178,8 @@ _Noreturn static void supervise(struct supervisor *self) {
     const struct attendant *attendant = self->worker->attendant;
     struct pump *pumps = self->streams.pumps;
     while (self->channel >= 0 || !self->childless || self->phase == CLEARING) {
+        // After the report pcsh takes no questions, and sends what background children will need.
+        bool attends = attendant && (self->phase != REPORTED || self->channel < 0);
         struct pollfd events[MORE + ATTENDANT_MORE] = {
             [CHILDREN] = {.fd = wakeup[0], .events = POLLIN},
             [CHANNEL] = {.fd = self->channel, .events = POLLIN},
@@ -185,7 +187,7 @@ _Noreturn static void supervise(struct supervisor *self) {
             [STDERR] = pump_interest(&pumps[1]),
             // With pcsh gone, background children would block on a full terminal.
             [TERMINAL] = {.fd = self->channel < 0 ? self->streams.master : -1, .events = POLLIN},
-            [ATTENDANT] = {.fd = attendant ? attendant->interest() : -1, .events = POLLIN},
+            [ATTENDANT] = {.fd = attends ? attendant->interest() : -1, .events = POLLIN},
         };
         if (attendant)
             attendant->watch(events + MORE);
