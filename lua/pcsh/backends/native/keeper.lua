@@ -1,4 +1,4 @@
--- Starts and stops the process that keeps a machine running. The caller holds the machine's lock.
+-- Starts and stops the process that keeps a machine running.
 
 local uv = require("luv")
 local boot = require("pcsh.backends.native.boot")
@@ -9,7 +9,9 @@ local host = require("pcsh.host")
 local launch = require("pcsh.backends.native.launch")
 local layout = require("pcsh.backends.native.layout")
 local signals = require("pcsh.exec.signals")
+local sites = require("pcsh.backends.native.site")
 local task = require("pcsh.task")
+local workers = require("pcsh.exec.worker")
 
 local M = {}
 
@@ -46,7 +48,8 @@ local function exits_within(process, milliseconds)
   return exited == true
 end
 
----Ends every process: TERM, then KILL. Also clears up after a keeper that was killed.
+---The caller holds the machine's lock. Ends every process: TERM, then KILL.
+---Also clears up after a keeper that was killed.
 ---@param machine pcsh.Machine
 ---@return true?
 ---@return pcsh.Failure?
@@ -79,12 +82,11 @@ end
 
 ---@param machine pcsh.Machine
 ---@param site pcsh.Site
----@param socket string
 ---@param require_limits? boolean
 ---@param context pcsh.Context
 ---@return true?
 ---@return pcsh.Failure?
-function M.start(machine, site, socket, require_limits, context)
+local function start(machine, site, require_limits, context)
   local record = assert(machine.record)
   local options = { first = { "lock", machine.folder .. LOCK }, require_limits = require_limits }
   local booted <close>, refusal = boot.start(site, record, options, context)
@@ -109,13 +111,48 @@ function M.start(machine, site, socket, require_limits, context)
   -- The keeper finds the machine's processes by their numbers inside.
   steps[#steps + 1] = { "root" }
   steps[#steps + 1] = { "bind", layout.ROOT .. "/proc", "/proc" }
-  steps[#steps + 1] = { "keep", machine.folder, socket, table.unpack(launch.capabilities(site)) }
+  steps[#steps + 1] =
+    { "keep", machine.folder, layout.KEEPER_SOCKET, table.unpack(launch.capabilities(site)) }
   local outcome = booted.worker:run(steps)
   if outcome.status ~= 0 then
     return require("pcsh.backends.native.diagnose").failed_step(outcome)
   end
   booted.cgroup = nil
   return true
+end
+
+---Gives a worker of the machine, and starts the machine if need be.
+---@param machine pcsh.Machine
+---@param context pcsh.Context
+---@param require_limits? boolean
+---@return pcsh.Worker?
+---@return pcsh.Failure?
+function M.connect(machine, context, require_limits)
+  local lock <close>, refusal = require("pcsh.store").lock(machine)
+  if not lock then
+    return nil, refusal
+  end
+  local worker = workers.connect(machine.folder, layout.KEEPER_SOCKET)
+  if worker then
+    return worker
+  end
+  local site, ok, problem
+  site, refusal = sites.of_machine(machine, true)
+  if site then
+    -- A keeper that doesn't answer is dying, or has lost its socket.
+    ok, refusal = M.stop(machine)
+  end
+  if site and ok then
+    ok, refusal = start(machine, site, require_limits, context)
+  end
+  if not ok then
+    return nil, refusal
+  end
+  worker, problem = workers.connect(machine.folder, layout.KEEPER_SOCKET)
+  if not worker then
+    return failure("host_error", "cannot reach machine %q: %s", machine.key, problem)
+  end
+  return worker
 end
 
 return M

@@ -16,6 +16,9 @@ M.HOSTS, M.RESOLV_CONF = M.STAGE .. "/hosts", M.STAGE .. "/resolv.conf"
 ---Where a grant is put together, and where the broker notes the sandbox's sockets.
 M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 
+---In a machine's folder.
+M.KEEPER_SOCKET = "keeper.sock"
+
 local DEVICES = { "null", "zero", "full", "random", "urandom", "tty" }
 local DEVICE_LINKS = {
   fd = "/proc/self/fd",

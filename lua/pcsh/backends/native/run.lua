@@ -1,0 +1,101 @@
+-- One command, in a worker whose namespaces are ready: mounts, launch, questions and the result.
+
+local command = require("pcsh.exec.command")
+local launch = require("pcsh.backends.native.launch")
+local net = require("pcsh.net")
+local sandboxes = require("pcsh.backends.native.sandbox")
+
+---@param cgroup? pcsh.Cgroup
+local function memory_kills(cgroup)
+  return cgroup and require("pcsh.backends.native.cgroup").memory_kills(cgroup) or 0
+end
+
+---@param worker pcsh.Worker
+---@param cgroup? pcsh.Cgroup
+local function limit_processes(worker, cgroup)
+  if cgroup and cgroup.processes then
+    return require("pcsh.backends.native.process_limit").start(worker, cgroup.processes)
+  end
+end
+
+---@param sandbox pcsh.Sandbox
+---@param number integer
+---@param kind string
+---@param ... string
+local function answer(sandbox, number, kind, ...)
+  if kind == "rules" then
+    sandboxes.send_rules(sandbox, number)
+  elseif kind == "net" then
+    require("pcsh.net.answers").give(sandbox, number, ...)
+  else
+    require("pcsh.backends.native.answers").give(sandbox, number, kind, ...)
+  end
+end
+
+---@param outcome pcsh.WorkerOutcome of a command that was never tried
+---@return nil
+---@return pcsh.Failure
+local function explain_failure(outcome)
+  local diagnose = require("pcsh.backends.native.diagnose")
+  if outcome.step[1] == "id_map" then
+    return diagnose.no_namespaces("the id map", outcome.reason)
+  elseif outcome.step[1] == "trap" and outcome.errno == "EBUSY" then
+    return require("pcsh.backends.native.unbrokered").refuse()
+  end
+  return diagnose.failed_step(outcome)
+end
+
+---@param worker pcsh.Worker
+---@param sandbox pcsh.Sandbox
+---@return pcsh.RunResult?
+---@return pcsh.Failure?
+local function run_command(worker, sandbox)
+  local steps, plan = {}, sandbox.plan
+  launch.add(steps, plan, sandbox.site)
+  local outcome = command.run(worker, steps, sandbox.context.io or {}, function(...)
+    answer(sandbox, ...)
+  end)
+  if outcome.lingers then
+    -- Background children will have nobody to ask for these.
+    sandboxes.send_rules(sandbox, 0)
+    require("pcsh.net.answers").start_relay(sandbox)
+  end
+  if command.never_started(outcome) then
+    return explain_failure(outcome)
+  end
+  local result = command.result(outcome, plan.timeout_ms)
+  result.blocked = sandbox.blocked
+  result.problem = result.problem or not result.ok and sandbox.unreachable or nil
+  return result
+end
+
+---@param worker pcsh.Worker
+---@param site pcsh.Site
+---@param cgroup? pcsh.Cgroup
+---@param plan pcsh.Plan
+---@param context pcsh.Context
+---@return pcsh.RunResult?
+---@return pcsh.Failure?
+return function(worker, site, cgroup, plan, context)
+  local processes <close>, unlimited = limit_processes(worker, cgroup)
+  if unlimited then
+    return nil, unlimited
+  end
+  local sandbox <close>, refusal = sandboxes.set_up(worker, site, plan, context)
+  refusal = refusal or net.after_mounts(worker, plan)
+  if not sandbox or refusal then
+    return nil, refusal
+  end
+  local kills_before = memory_kills(cgroup)
+  local result, failure = run_command(worker, sandbox)
+  if not result then
+    return nil, failure
+  elseif not result.ok and not result.timed_out and memory_kills(cgroup) > kills_before then
+    local message = "out of memory: the limit is %s; use a larger --size or --memory"
+    result.out_of_memory = true
+    result.problem = message:format(require("pcsh.units").format_size(plan.limits.memory))
+  elseif processes then
+    processes:explain(result)
+  end
+  return result
+end
