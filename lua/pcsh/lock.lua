@@ -34,7 +34,8 @@ function M.acquire(path, options)
   if not holder then
     return nil, errno == "EAGAIN" and "another pcsh is using it" or problem, errno
   end
-  return setmetatable({ holder = holder }, Lock)
+  local lock = setmetatable({ holder = holder }, Lock)
+  return lock
 end
 
 return M

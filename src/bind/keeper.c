@@ -1,4 +1,4 @@
-#include "linux/keeper.h"
+#include "linux/keeper_lock.h"
 
 #include "bind/host.h"
 #include "bind/linux_net.h"

@@ -4,6 +4,7 @@
 #include "exec/fd.h"
 #include "exec/worker.h"
 #include "linux/confine.h"
+#include "linux/keeper_lock.h"
 #include "linux/process_tree.h"
 #include "net/resolver.h"
 
@@ -18,7 +19,6 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,38 +27,8 @@
 
 enum { SWEEP_AGAIN_MS = 10 };
 
-// The first byte's lock belongs to the keeper, and tells its pid. Workers inherit the second's, so
-// that it lasts as long as the machine's mounts.
-enum { KEEPER_BYTE, MACHINE_BYTE };
-
-static int lock_file = -1;
 static pid_t *workers;
 static size_t worker_count;
-
-static struct flock byte_lock(int byte) {
-    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-}
-
-pid_t keeper_find(const char *lock) {
-    SCOPED_FD int file = open(lock, O_RDONLY | O_CLOEXEC);
-    struct flock keeper = byte_lock(KEEPER_BYTE);
-    struct flock machine = byte_lock(MACHINE_BYTE);
-    if (file < 0 || fcntl(file, F_GETLK, &keeper) < 0 || fcntl(file, F_GETLK, &machine) < 0)
-        return 0;
-    if (keeper.l_type != F_UNLCK && keeper.l_pid > 0)
-        return keeper.l_pid;
-    return machine.l_type == F_UNLCK ? 0 : -1;
-}
-
-int keeper_signal(const char *lock, int signal) {
-    pid_t pid = keeper_find(lock);
-    SCOPED_FD int process = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
-    if (process < 0 || keeper_find(lock) != pid) {
-        errno = ESRCH;
-        return -1;
-    }
-    return syscall(SYS_pidfd_send_signal, process, signal, NULL, 0) < 0 ? -1 : fd_take(&process);
-}
 
 static bool is_worker(pid_t pid) {
     for (size_t i = 0; i < worker_count; i++)
@@ -159,16 +129,6 @@ void keeper_run_if_named(int argc, char **argv) {
     keep(listener);
 }
 
-// lock PATH: fails with EAGAIN while the machine runs.
-static int step_lock(struct worker *worker, char **args) {
-    struct flock keeper = byte_lock(KEEPER_BYTE);
-    struct flock machine = byte_lock(MACHINE_BYTE);
-    lock_file = open(args[0], O_RDWR | O_CREAT, 0600);
-    if (lock_file < 0 || fcntl(lock_file, F_OFD_SETLK, &machine) < 0)
-        return -1;
-    return fcntl(lock_file, F_SETLK, &keeper);
-}
-
 static int keep_capabilities_over_exec(void) {
     int count = 0;
     while (count < 63 && prctl(PR_CAPBSET_READ, count) >= 0)
@@ -195,7 +155,7 @@ static int step_keep(struct worker *worker, char **args) {
         fcntl(worker->channel, F_SETFD, 0) < 0)
         return -1;
     char numbers[4][24];
-    const int passed[] = {worker->channel, listener, lock_file};
+    const int passed[] = {worker->channel, listener, keeper_lock_descriptor()};
     for (int i = 0; i < 3; i++)
         snprintf(numbers[i], sizeof numbers[i], "%d", passed[i]);
     snprintf(numbers[3], sizeof numbers[3], "%" PRIu64, confine_capability_mask(args + 2));
@@ -204,7 +164,6 @@ static int step_keep(struct worker *worker, char **args) {
 }
 
 const struct step keeper_steps[] = {
-    {"lock", 1, step_lock},
     {"keep", 2, step_keep},
     {0},
 };

@@ -2,11 +2,11 @@
 
 #include "exec/fd.h"
 #include "linux/resolve.h"
+#include "linux/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -27,28 +27,6 @@ int mounts_open_host(const char *path) {
 
 static mode_t placeholder_for(const struct stat *info) {
     return S_ISDIR(info->st_mode) ? PLACEHOLDER_FOLDER : PLACEHOLDER_FILE;
-}
-
-static unsigned attributes(char **words) {
-    return MOUNT_ATTR_NOSUID | (steps_has_word(words, "ro") ? MOUNT_ATTR_RDONLY : 0) |
-           (steps_has_word(words, "dev") ? 0 : MOUNT_ATTR_NODEV) |
-           (steps_has_word(words, "noexec") ? MOUNT_ATTR_NOEXEC : 0);
-}
-
-static int copy_tree(int source, char **words) {
-    SCOPED_FD int tree =
-        open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
-    // Private, or what the host mounts there later would appear inside, and writable.
-    struct mount_attr change = {.attr_set = attributes(words), .propagation = MS_PRIVATE};
-    if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change))
-        return -1;
-    return fd_take(&tree);
-}
-
-static int attach(int tree, int target) {
-    if (tree < 0 || target < 0)
-        return -1;
-    return move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
 }
 
 // stage FOLDER: mounts a tmpfs there and enters it.
@@ -74,9 +52,9 @@ static int step_bind(struct worker *worker, char **args) {
     SCOPED_FD int source = mounts_open_host(args[0]);
     if (source < 0 || fstat(source, &info) < 0)
         return -1;
-    SCOPED_FD int tree = copy_tree(source, args + 2);
+    SCOPED_FD int tree = tree_copy(source, args + 2);
     SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], placeholder_for(&info));
-    if (attach(tree, target) < 0)
+    if (tree_attach(tree, target) < 0)
         return -1;
     last_bind = fd_take(&tree);
     return 0;
@@ -92,24 +70,6 @@ static int open_in_last_bind(const char *path) {
     return resolve_exact(last_bind, path);
 }
 
-static int new_filesystem(const char *type, char **words) {
-    SCOPED_FD int context = fsopen(type, FSOPEN_CLOEXEC);
-    if (context < 0)
-        return -1;
-    for (char **option = words; *option; option++) {
-        char key[32];
-        const char *value = strchr(*option, '=');
-        if (!value)
-            continue;
-        snprintf(key, sizeof key, "%.*s", (int)(value - *option), *option);
-        if (fsconfig(context, FSCONFIG_SET_STRING, key, value + 1, 0) < 0)
-            return -1;
-    }
-    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-        return -1;
-    return fsmount(context, FSMOUNT_CLOEXEC, attributes(words));
-}
-
 // hide PATH [FOLDER FILE]: covers PATH in the last bind with FOLDER or FILE, whichever fits, or
 // with a new tmpfs, in which later steps can make targets.
 static int step_hide(struct worker *worker, char **args) {
@@ -118,12 +78,12 @@ static int step_hide(struct worker *worker, char **args) {
     if (target < 0 || fstat(target, &info) < 0)
         return errno == ENOENT ? 0 : -1;
     if (!args[1] || !args[2]) {
-        SCOPED_FD int fresh = new_filesystem("tmpfs", (char *[]){"mode=1555", NULL});
-        return attach(fresh, target);
+        SCOPED_FD int fresh = tree_make("tmpfs", (char *[]){"mode=1555", NULL});
+        return tree_attach(fresh, target);
     }
     SCOPED_FD int cover = mounts_open_host(S_ISDIR(info.st_mode) ? args[1] : args[2]);
-    SCOPED_FD int tree = cover < 0 ? -1 : copy_tree(cover, (char *[]){"ro", NULL});
-    return attach(tree, target);
+    SCOPED_FD int tree = cover < 0 ? -1 : tree_copy(cover, (char *[]){"ro", NULL});
+    return tree_attach(tree, target);
 }
 
 // pin PATH [ro]: mounts PATH in the last bind on itself, so that it can't be renamed or removed.
@@ -131,16 +91,16 @@ static int step_pin(struct worker *worker, char **args) {
     SCOPED_FD int target = open_in_last_bind(args[0]);
     if (target < 0)
         return errno == ENOENT ? 0 : -1;
-    SCOPED_FD int tree = copy_tree(target, args + 1);
-    return attach(tree, target);
+    SCOPED_FD int tree = tree_copy(target, args + 1);
+    return tree_attach(tree, target);
 }
 
 // filesystem TYPE TARGET [ro] [dev] [noexec] [KEY=VALUE]...: counts as a bind for `hide` and `pin`.
 static int step_filesystem(struct worker *worker, char **args) {
     fd_close(&last_bind);
-    SCOPED_FD int tree = new_filesystem(args[0], args + 2);
+    SCOPED_FD int tree = tree_make(args[0], args + 2);
     SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], PLAIN_FOLDER);
-    if (attach(tree, target) < 0)
+    if (tree_attach(tree, target) < 0)
         return -1;
     last_bind = fd_take(&tree);
     return 0;
@@ -164,19 +124,12 @@ static int step_folder(struct worker *worker, char **args) {
     return folder < 0 ? -1 : 0;
 }
 
-// The tree goes on top of the host's, where no path and no `..` leads any more. Unlike pivot_root
-// this waits for no unmount, and leaves the broker its way to the host's files.
-static int enter(int tree) {
-    SCOPED_FD int top = resolve_exact(AT_FDCWD, "/");
-    return attach(tree, top) < 0 || fchdir(tree) < 0 ? -1 : chroot(".");
-}
-
 // enter [ro]: makes the tree this namespace's root.
 static int step_enter(struct worker *worker, char **args) {
-    struct mount_attr change = {.attr_set = attributes(args)};
+    struct mount_attr change = {.attr_set = tree_attributes(args)};
     if (mount_setattr(root, "", AT_EMPTY_PATH, &change, sizeof change) < 0)
         return -1;
-    return enter(root);
+    return tree_enter(root);
 }
 
 // graft PATH [SKELETON]: after `enter`, moves what is mounted at PATH in the tree to that path in
@@ -193,17 +146,17 @@ static int step_graft(struct worker *worker, char **args) {
         SCOPED_FD int made = resolve_or_create(skeleton, args[0], placeholder_for(&info));
         target = made < 0 ? -1 : resolve_in_root(sandbox, args[0]);
     }
-    return attach(tree, target);
+    return tree_attach(tree, target);
 }
 
 int mounts_enter_empty_root(const char *proc) {
     SCOPED_FD int source = resolve_exact(AT_FDCWD, "/proc");
-    SCOPED_FD int processes = source < 0 ? -1 : copy_tree(source, (char *[]){NULL});
-    SCOPED_FD int empty = new_filesystem("tmpfs", (char *[]){"mode=0755", NULL});
-    if (processes < 0 || empty < 0 || enter(empty) < 0)
+    SCOPED_FD int processes = source < 0 ? -1 : tree_copy(source, (char *[]){NULL});
+    SCOPED_FD int empty = tree_make("tmpfs", (char *[]){"mode=0755", NULL});
+    if (processes < 0 || empty < 0 || tree_enter(empty) < 0)
         return -1;
     SCOPED_FD int target = resolve_or_create(empty, proc, PLAIN_FOLDER);
-    return attach(processes, target);
+    return tree_attach(processes, target);
 }
 
 const struct step mount_steps[] = {

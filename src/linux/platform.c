@@ -6,6 +6,7 @@
 #include "image/unpack.h"
 #include "linux/confine.h"
 #include "linux/keeper.h"
+#include "linux/keeper_lock.h"
 #include "linux/mounts.h"
 #include "linux/namespaces.h"
 #include "linux/overlay.h"
@@ -24,9 +25,9 @@
 enum { WIDE_PIPE = 1 << 20 };
 
 static const struct step *const step_tables[] = {
-    mount_steps, overlay_steps,     namespace_steps, confine_steps, keeper_steps,   zone_steps,
-    guard_steps, unix_socket_steps, broker_steps,    unpack_steps,  resolver_steps, link_steps,
-    NULL,
+    mount_steps, overlay_steps, namespace_steps,   confine_steps, keeper_steps, keeper_lock_steps,
+    zone_steps,  guard_steps,   unix_socket_steps, broker_steps,  unpack_steps, resolver_steps,
+    link_steps,  NULL,
 };
 
 const struct step *platform_step(const char *name) {

@@ -11,7 +11,7 @@ local M = {}
 ---@field job pcsh.Job
 ---@field private sent pcsh.Step[]
 ---@field private held? { name: string, finish: function, from: integer }
----@field private failed? pcsh.WorkerOutcome
+---@field private failed? table the outcome of what was waited for
 local Worker = {}
 Worker.__index = Worker
 
@@ -24,7 +24,8 @@ local function wrap(job, ...)
   if not job then
     return nil, ...
   end
-  return setmetatable({ job = job, sent = {} }, Worker)
+  local worker = setmetatable({ job = job, sent = {} }, Worker)
+  return worker
 end
 
 ---@param ... string the namespaces to make for it
@@ -63,7 +64,7 @@ function Worker:release()
   self.held = nil
   local ok, problem = held.finish()
   if not ok then
-    self.failed = { step = { held.name }, reason = problem } --[[@as pcsh.WorkerOutcome]]
+    self.failed = { step = { held.name }, reason = problem }
   elseif self.sent[held.from] then
     self.job:send(table.move(self.sent, held.from, #self.sent, 1, {}))
   end

@@ -116,7 +116,7 @@ function M.pi_file()
 end
 
 ---@param machine? pcsh.Machine
----@return string? always
+---@return string always
 ---@return string? session
 function M.grant_files(machine)
   return places.data() .. "/grants.json", machine and machine.folder .. "/grants.json"

@@ -112,7 +112,9 @@ local function lift_questions(maker, target)
   maker:put("ask_write", target, glob)
   maker:put("ask_write", target, glob .. "/**/*")
   for slash in glob:gmatch("()/") do
-    local _ = slash > 2 and maker:put("ask_write", target, glob:sub(1, slash))
+    if slash > 2 then
+      maker:put("ask_write", target, glob:sub(1, slash --[[@as integer]]))
+    end
   end
 end
 

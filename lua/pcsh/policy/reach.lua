@@ -110,6 +110,7 @@ end
 ---@param implied? boolean whether no user named it
 ---@return string? real
 local function show(reach, policy, target, reason, implied)
+  ---@type string?, pcsh.Link[]?
   local real, way = target, nil
   if target ~= (policy.project and policy.project.root) then
     real, way = links.resolve(target, reason.origin.literal and { "/" } or reach.untrusted)

@@ -36,6 +36,7 @@ end
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
 local function run_in_machine(machine, plan, context)
+  ---@type pcsh.Worker?, pcsh.Failure?
   local connected, refusal = workers.connect(machine.folder, layout.KEEPER_SOCKET), nil
   if not connected then
     connected, refusal = keeper().connect(machine, context, plan.policy.require_limits)

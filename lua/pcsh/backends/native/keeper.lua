@@ -59,7 +59,9 @@ function M.stop(machine)
   if process then
     if not exits_within(process, STOP_GRACE_MS) then
       local again = host.signal_keeper(lock, signals.KILL)
-      local _ = again and uv.fs_close(again)
+      if again then
+        uv.fs_close(again)
+      end
       exits_within(process, KILL_WAIT_MS)
     end
     uv.fs_close(process)
