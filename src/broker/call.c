@@ -1,17 +1,14 @@
 #include "broker/call.h"
 
+#include "broker/caller.h"
+#include "broker/questions.h"
 #include "exec/fd.h"
-#include "linux/descriptors.h"
 
 #include <errno.h>
 #include <linux/audit.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 enum { PAGE = 4096, USUAL_PATH = 256 };
 
@@ -27,6 +24,23 @@ static void take_argument(struct call *call, char letter, uint64_t value) {
     else if (letter == 'v')
         call->values[call->value_count++] = value;
     call->by_descriptor |= letter == 'f';
+}
+
+static ssize_t read_memory(const struct call *call, uint64_t address, void *bytes, size_t size) {
+    struct iovec here = {bytes, size};
+    struct iovec there = {(void *)(uintptr_t)address, size}; // NOLINT(performance-no-int-to-ptr)
+    return process_vm_readv((pid_t)call->notice.pid, &here, 1, &there, 1, 0);
+}
+
+// Some hosts let no process read another's memory. Lua hears of that at the first call.
+static bool is_blind(const struct call *call) {
+    static bool tried;
+    char byte;
+    if (tried)
+        return false;
+    tried = true;
+    return read_memory(call, call->notice.data.instruction_pointer, &byte, 1) < 0 &&
+           (errno == EPERM || errno == ENOSYS);
 }
 
 int call_receive(struct call *call, int listener) {
@@ -47,6 +61,15 @@ int call_receive(struct call *call, int listener) {
     for (int i = 0; trap->arguments[i]; i++)
         take_argument(call, trap->arguments[i],
                       call->narrow ? (uint32_t)data->args[i] : data->args[i]);
+    if (is_blind(call)) {
+        call_finish(call, questions_ask(call, &(struct question){"blind", "", ""}, -EPERM));
+        return -1;
+    }
+    if (call->operation == TRAP_UMASK) {
+        caller_expect_umask(call);
+        call_finish(call, CALL_CONTINUE);
+        return -1;
+    }
     return 0;
 }
 
@@ -80,9 +103,7 @@ bool call_is_waiting(const struct call *call) {
 }
 
 int call_read(const struct call *call, uint64_t address, void *bytes, size_t size) {
-    struct iovec here = {bytes, size};
-    struct iovec there = {(void *)(uintptr_t)address, size}; // NOLINT(performance-no-int-to-ptr)
-    if (process_vm_readv((pid_t)call->notice.pid, &here, 1, &there, 1, 0) == (ssize_t)size)
+    if (read_memory(call, address, bytes, size) == (ssize_t)size)
         return 0;
     errno = EFAULT;
     return -1;
@@ -101,66 +122,6 @@ int call_read_text(const struct call *call, uint64_t address, char *text, size_t
     }
     errno = ENAMETOOLONG;
     return -1;
-}
-
-static int open_in_proc(const struct call *call, const char *name, int flags) {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%u/%s", call->notice.pid, name);
-    return open(path, flags | O_CLOEXEC);
-}
-
-int call_descriptor(const struct call *call, int fd) {
-    if (fd == AT_FDCWD)
-        return open_in_proc(call, "cwd", O_PATH);
-    // A notice names a thread, and only a process's first has a pidfd on every kernel.
-    struct call_identity identity;
-    SCOPED_FD int process = (int)syscall(SYS_pidfd_open, call->notice.pid, 0);
-    if (process < 0 && call_identify(call, &identity) == 0)
-        process = (int)syscall(SYS_pidfd_open, identity.process, 0);
-    if (process < 0 || !call_is_waiting(call))
-        return -1;
-    return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
-}
-
-int call_root(const struct call *call) {
-    return open_in_proc(call, "root", O_PATH);
-}
-
-// The number at that place, counted from 0, on the line with that label.
-static unsigned long field(const char *status, const char *label, int place, int base) {
-    char *cursor = strstr(status, label);
-    unsigned long number = 0;
-    cursor = cursor ? cursor + strlen(label) : NULL;
-    for (int i = 0; cursor && i <= place; i++)
-        number = strtoul(cursor, &cursor, base);
-    return number;
-}
-
-int call_identify(const struct call *call, struct call_identity *identity) {
-    char status[PAGE];
-    SCOPED_FD int file = open_in_proc(call, "status", O_RDONLY);
-    ssize_t size = file < 0 ? -1 : read(file, status, sizeof status - 1);
-    if (size < 0)
-        return -1;
-    status[size] = '\0';
-    *identity = (struct call_identity){
-        .process = (pid_t)field(status, "\nTgid:", 0, 10),
-        .uid = (uid_t)field(status, "\nUid:", 1, 10),
-        .gid = (gid_t)field(status, "\nGid:", 1, 10),
-        .umask = (mode_t)field(status, "\nUmask:", 0, 8),
-    };
-    char *cursor = strstr(status, "\nGroups:\t");
-    size_t room = sizeof identity->groups / sizeof *identity->groups;
-    for (cursor = cursor ? strchr(cursor, '\t') : NULL;
-         cursor && cursor[0] && cursor[1] >= '0' && identity->group_count < room;)
-        identity->groups[identity->group_count++] = (gid_t)strtoul(cursor, &cursor, 10);
-    return 0;
-}
-
-void call_program(const struct call *call, char *path, size_t room) {
-    SCOPED_FD int program = open_in_proc(call, "exe", O_PATH);
-    if (program < 0 || descriptor_path(program, path, room) < 0)
-        path[0] = '\0';
 }
 
 long call_result(long returned) {

@@ -43,7 +43,7 @@ struct call_identity {
     size_t group_count;
 };
 
-// Fails if the caller has gone meanwhile.
+// Fails if nothing is left to carry out.
 int call_receive(struct call *call, int listener);
 
 void call_finish(const struct call *call, long result);
@@ -58,6 +58,11 @@ bool call_is_waiting(const struct call *call);
 int call_read(const struct call *call, uint64_t address, void *bytes, size_t size);
 int call_read_text(const struct call *call, uint64_t address, char *text, size_t room);
 
+// Turns what a C function returned into what a call comes to.
+long call_result(long returned);
+
+// caller.c has the rest.
+
 // Returns a copy of the caller's descriptor, or its current folder for AT_FDCWD.
 int call_descriptor(const struct call *call, int fd);
 
@@ -68,6 +73,3 @@ int call_identify(const struct call *call, struct call_identity *identity);
 
 // The path of the caller's program, or "".
 void call_program(const struct call *call, char *path, size_t room);
-
-// Turns what a C function returned into what a call comes to.
-long call_result(long returned);

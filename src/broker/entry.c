@@ -1,28 +1,15 @@
 #include "broker/entry.h"
 
+#include "broker/caller.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
-#include <linux/magic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
-
-enum { MAX_LINKS = 40 };
-
-// The kernel can't do this walk: for the broker, / and /proc/self may be other places.
-struct walk {
-    const struct call *call;
-    struct entry *entry;
-    int links;
-    char text[2 * PATH_MAX];
-    char *rest;
-};
 
 void entry_close(struct entry *entry) {
     fd_close(&entry->at);
@@ -38,137 +25,29 @@ static int fail(int error) {
     return -1;
 }
 
-static int move_to(struct entry *entry, int folder) {
-    fd_close(&entry->at);
-    entry->at = folder;
-    return folder < 0 ? -1 : 0;
-}
-
-// Gives the entry its path: that of `at`, and then `name`.
-static int settle(struct entry *entry, enum entry_form form, const char *name) {
+// Adds `name` to the entry's path.
+static int append(struct entry *entry, const char *name) {
     char *path = entry->path;
-    if (descriptor_path(entry->at, path, PATH_MAX) < 0)
-        return -1;
     size_t size = strcmp(path, "/") == 0 && name[0] ? 0 : strlen(path);
     if (name[0] && (size_t)snprintf(path + size, PATH_MAX - size, "/%s", name) >= PATH_MAX - size)
-        return fail(ENAMETOOLONG);
+        return fail(ENTRY_TOO_DEEP);
     if (zone_spell_as_host(path, PATH_MAX) < 0)
-        return fail(ENAMETOOLONG);
-    entry->form = form;
+        return fail(ENTRY_TOO_DEEP);
     entry->zone = zone_of(path);
     entry->name = entry->zone ? strrchr(path, '/') + 1 : path;
     return 0;
 }
 
-static int go_up(struct walk *walk) {
-    SCOPED_FD int root = call_root(walk->call);
-    if (root < 0)
+int entry_settle(struct entry *entry, enum entry_form form, const char *name) {
+    struct stat info = {0};
+    if (form != ENTRY_BEYOND &&
+        fstatat(entry->at, name, &info, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) < 0 &&
+        errno != ENOENT && errno != ENAMETOOLONG)
         return -1;
-    if (descriptor_same_file(root, walk->entry->at) && descriptor_same_mount(root, walk->entry->at))
-        return 0;
-    return move_to(walk->entry, openat(walk->entry->at, "..", O_PATH | O_CLOEXEC));
-}
-
-static int continue_with(struct walk *walk, const char *link) {
-    size_t size = strlen(link);
-    if (size + strlen(walk->rest) >= sizeof walk->text)
-        return fail(ENAMETOOLONG);
-    memmove(walk->text + size, walk->rest, strlen(walk->rest) + 1);
-    walk->rest = memcpy(walk->text, link, size);
-    return link[0] == '/' ? move_to(walk->entry, call_root(walk->call)) : 0;
-}
-
-// Only the caller's own links are followed: the broker could open anybody's.
-static int follow_in_proc(struct walk *walk, const char *name) {
-    char text[PATH_MAX];
-    struct call_identity identity;
-    pid_t thread = (pid_t)walk->call->notice.pid;
-    if (strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0) {
-        snprintf(text, sizeof text, "%d", thread);
-        return continue_with(walk, text);
-    }
-    if (descriptor_path(walk->entry->at, text, sizeof text) < 0 ||
-        call_identify(walk->call, &identity) < 0)
-        return -1;
-    long owner = strncmp(text, "/proc/", 6) == 0 ? strtol(text + 6, NULL, 10) : 0;
-    if (owner != thread && owner != identity.process)
-        return fail(EACCES);
-    return move_to(walk->entry, openat(walk->entry->at, name, O_PATH | O_CLOEXEC));
-}
-
-static int follow_link(struct walk *walk, const char *name, const char *link) {
-    struct statfs system;
-    if (++walk->links > MAX_LINKS)
-        return fail(ELOOP);
-    if (fstatfs(walk->entry->at, &system) < 0)
-        return -1;
-    return system.f_type == PROC_SUPER_MAGIC ? follow_in_proc(walk, name)
-                                             : continue_with(walk, link);
-}
-
-// Most paths have no links, and one call gets to their last name.
-static void skip_plain_folders(struct walk *walk) {
-    walk->rest += strspn(walk->rest, "/");
-    char *slash = strrchr(walk->rest, '/');
-    if (!slash || !slash[1] || strstr(walk->rest, ".."))
-        return;
-    char first = slash[1];
-    slash[1] = '\0';
-    int folder = resolve_exact(walk->entry->at, walk->rest);
-    slash[1] = first;
-    if (folder >= 0 && move_to(walk->entry, folder) == 0)
-        walk->rest = slash + 1;
-}
-
-// Returns 1 to go on, and 0 once the entry is settled.
-static int take_name(struct walk *walk, entry_stops *follow) {
-    struct entry *entry = walk->entry;
-    const char *start = walk->rest + strspn(walk->rest, "/");
-    size_t size = strcspn(start, "/");
-    if (size == 0)
-        return settle(entry, ENTRY_OBJECT, "");
-    if (size > NAME_MAX)
-        return fail(ENAMETOOLONG);
-    char name[NAME_MAX + 1];
-    *(char *)mempcpy(name, start, size) = '\0';
-    walk->rest = (char *)start + size;
-    bool last = !walk->rest[strspn(walk->rest, "/")];
-    entry->slash = last && walk->rest[0];
-    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-        return name[1] && go_up(walk) < 0 ? -1 : 1;
-
-    char link[PATH_MAX];
-    ssize_t length = last && !follow ? -1 : readlinkat(entry->at, name, link, sizeof link - 1);
-    if (last && settle(entry, ENTRY_NAME, name) < 0)
-        return -1;
-    if (last && (length < 0 || follow(entry->path)))
-        return 0;
-    if (length >= 0) {
-        link[length] = '\0';
-        return follow_link(walk, name, link) < 0 ? -1 : 1;
-    }
-    if (errno == ENOENT)
-        return settle(entry, ENTRY_BEYOND, start);
-    int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    return move_to(entry, openat(entry->at, name, flags)) < 0 ? -1 : 1;
-}
-
-int entry_find_text(struct entry *entry, const struct call *call, int folder, const char *text,
-                    entry_stops *follow) {
-    struct walk walk; // its buffer is too large to clear for every call
-    walk.call = call;
-    walk.entry = entry;
-    walk.links = 0;
-    walk.rest = walk.text;
-    snprintf(walk.text, sizeof walk.text, "%s", text);
-    if (move_to(entry, text[0] == '/' ? call_root(call) : call_descriptor(call, folder)) < 0)
-        return -1;
-    skip_plain_folders(&walk);
-    int result;
-    do
-        result = take_name(&walk, follow);
-    while (result > 0);
-    return result;
+    entry->form = form;
+    entry->mode = info.st_mode;
+    return descriptor_path(entry->at, entry->path, PATH_MAX) < 0 ? fail(ENTRY_TOO_DEEP)
+                                                                 : append(entry, name);
 }
 
 int entry_find(struct entry *entry, const struct call *call, int which, entry_stops *follow) {
@@ -180,6 +59,39 @@ int entry_find(struct entry *entry, const struct call *call, int which, entry_st
     if (!text[0] && !call->by_descriptor && !may_be_empty)
         return fail(ENOENT);
     return entry_find_text(entry, call, call->folders[which], text, follow);
+}
+
+int entry_find_subject(struct entry *entry, const struct call *call, entry_stops *follow) {
+    if (entry_find(entry, call, 0, follow) < 0)
+        return -1;
+    if (entry->slash && !follow && entry_find(entry, call, 0, entry_never_stops) < 0)
+        return -1;
+    return entry->slash && !S_ISDIR(entry->mode) ? fail(entry->mode ? ENOTDIR : ENOENT) : 0;
+}
+
+int entry_guess(struct entry *entry, const struct call *call, const char *text) {
+    bool absolute = text[0] == '/';
+    const char *rest = text + absolute;
+    while (strncmp(rest, "./", 2) == 0)
+        rest += 2;
+    for (const char *name = rest; name; name = strchr(name, '/') ? strchr(name, '/') + 1 : NULL)
+        if (strspn(name, ".") == strcspn(name, "/"))
+            return -1;
+    memcpy(entry->path, "/", 2);
+    if (absolute ? !caller_has_plain_root(call)
+                 : caller_folder_path(call, call->folders[0], entry->path, PATH_MAX) < 0)
+        return -1;
+    return strstr(entry->path, " (deleted)") ? -1 : append(entry, rest);
+}
+
+bool entry_is_brokered(const struct entry *entry) {
+    return entry->zone && entry->zone->kind == ZONE_BROKERED;
+}
+
+struct entry_name entry_name(const struct entry *entry) {
+    struct entry_name name;
+    snprintf(name.text, sizeof name.text, "%s%s", entry->name, entry->slash ? "/" : "");
+    return name;
 }
 
 int entry_open(const struct entry *entry) {

@@ -4,12 +4,16 @@
 #include "broker/call.h"
 #include "broker/zones.h"
 
+#include <errno.h>
 #include <limits.h>
 
 // Closes the entry when its scope ends.
 #define SCOPED_ENTRY __attribute__((cleanup(entry_close)))
 #define ENTRY_NONE                                                                                 \
     { .at = -1, .twin = -1 }
+
+// The errno for a path that the kernel could take, and that doesn't fit in an entry.
+enum { ENTRY_TOO_DEEP = ERANGE };
 
 enum entry_form {
     ENTRY_NAME,   // `name` in the folder `at`, whether or not it exists
@@ -24,7 +28,8 @@ struct entry {
     char path[PATH_MAX]; // without links, as the host spells it
     const char *name;    // its last part
     const struct zone *zone;
-    int twin; // what the guard opened for writing: see guard.h
+    mode_t mode; // of what was there, unfollowed; 0 for nothing
+    int twin;    // what the guard opened for writing: see guard.h
 };
 
 // Says whether a walk ends at the link at this path, rather than follow it.
@@ -33,12 +38,31 @@ typedef bool entry_stops(const char *path);
 // Finds the call's first (0) or second (1) path. A last link is followed only with `follow`.
 int entry_find(struct entry *entry, const struct call *call, int which, entry_stops *follow);
 
+// Finds the file that a call works on. A last slash follows a link, and needs a folder.
+int entry_find_subject(struct entry *entry, const struct call *call, entry_stops *follow);
+
 // As entry_find, for a path that has been copied already.
 int entry_find_text(struct entry *entry, const struct call *call, int folder, const char *text,
                     entry_stops *follow);
 
+// For walk.c: fills the entry in, for `name` in the folder `at`.
+int entry_settle(struct entry *entry, enum entry_form form, const char *name);
+
+// Settles the entry's path, name and zone from the text alone, for a name that no `.` or `..` leads
+// to. Links on the way are not noticed, and nothing is opened.
+int entry_guess(struct entry *entry, const struct call *call, const char *text);
+
 // For `follow`: follows every link.
 bool entry_never_stops(const char *path);
+
+bool entry_is_brokered(const struct entry *entry);
+
+struct entry_name {
+    char text[NAME_MAX + 3];
+};
+
+// The last name with its slash, if it had one, since the kernel gives that a meaning.
+struct entry_name entry_name(const struct entry *entry);
 
 // Opens what is there, without following it.
 int entry_open(const struct entry *entry);

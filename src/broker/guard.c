@@ -1,16 +1,18 @@
 #include "broker/guard.h"
 
+#include "broker/powers.h"
 #include "broker/questions.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/mounts.h"
 #include "linux/resolve.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct rules rules;
@@ -33,20 +35,16 @@ void guard_unlock(void) {
     locked = false;
 }
 
-int guard_inspect(const struct entry *entry, struct stat *info) {
-    if (entry->form == ENTRY_BEYOND)
-        return -1;
-    const char *name = entry->form == ENTRY_NAME ? entry->name : "";
-    return fstatat(entry->at, name, info, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
-}
-
 enum rules_kind guard_kind_of(mode_t mode) {
     return S_ISDIR(mode) ? RULES_FOLDER : S_ISLNK(mode) ? RULES_LINK : RULES_FILE;
 }
 
 enum rules_kind guard_kind(const struct entry *entry) {
-    struct stat info;
-    return guard_inspect(entry, &info) == 0 ? guard_kind_of(info.st_mode) : RULES_FILE;
+    return guard_kind_of(entry->mode);
+}
+
+bool guard_matches(const char *path, enum rules_kind kind) {
+    return rules_judge(&rules, path, kind).word != 0;
 }
 
 bool guard_denies(const char *path, enum rules_kind kind) {
@@ -65,27 +63,29 @@ static int open_twin(struct entry *entry, const char *end) {
     snprintf(relative, sizeof relative, ".%.*s", (int)(end - start), start);
     fd_close(&entry->twin);
     entry->twin = resolve_unfollowed(entry->zone->twin, relative);
+    // The caller has got there, and may have started beneath a folder that it can't search.
+    if (entry->twin < 0 && errno == EACCES && powers_raise() == 0) {
+        entry->twin = resolve_unfollowed(entry->zone->twin, relative);
+        if (powers_lower() < 0)
+            fd_close(&entry->twin);
+    }
     return entry->twin < 0 ? -1 : 0;
 }
 
 int guard_open_file(struct entry *entry) {
-    struct stat info;
-    if (entry->form == ENTRY_OBJECT && fstat(entry->at, &info) == 0 && info.st_nlink == 0) {
-        // It has no name to protect, and its own mount says whether it can be written.
-        entry->twin = fcntl(entry->at, F_DUPFD_CLOEXEC, 0);
-    } else if (open_twin(entry, strchr(entry->path, '\0')) == 0 && entry->form == ENTRY_OBJECT &&
-               !descriptor_same_file(entry->at, entry->twin)) {
-        fd_close(&entry->twin);
-        errno = ENOENT;
-    }
+    int result = open_twin(entry, strchr(entry->path, '\0'));
+    if (entry->form != ENTRY_OBJECT ||
+        (result == 0 && descriptor_same_file(entry->at, entry->twin)))
+        return result;
+    // It has lost that name, and its own mount says whether it can be written.
+    fd_close(&entry->twin);
+    entry->twin = fcntl(entry->at, F_DUPFD_CLOEXEC, 0);
     return entry->twin < 0 ? -1 : 0;
 }
 
 // Whether the call fails anyway, so that there is nothing to refuse or to ask.
 static long foregone_result(const struct entry *entry, enum guard_use use) {
-    struct stat info;
-    bool exists = guard_inspect(entry, &info) == 0;
-    if (exists)
+    if (entry->mode)
         return use == GUARD_CREATE ? -EEXIST : 0;
     return entry->form == ENTRY_BEYOND || use == GUARD_REMOVE || use == GUARD_CHANGE ? -ENOENT : 0;
 }
@@ -121,7 +121,7 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
     bool has_name = entry->form == ENTRY_NAME && entry->path[entry->zone->length];
     if (entry->form == ENTRY_BEYOND || (use != GUARD_CHANGE && !has_name))
         return CALL_CONTINUE;
-    if (rules_judge(&rules, entry->path, kind).word) {
+    if (guard_matches(entry->path, kind)) {
         long foregone = foregone_result(entry, use);
         return foregone ? foregone : questions_ask(call, &question, -EACCES);
     }
@@ -131,51 +131,17 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
                                            : open_twin(entry, entry->name - 1));
 }
 
-struct move {
-    struct call *call;
-    char paths[2][PATH_MAX];
-};
-
-// NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds the depth.
-static long admit_contents(struct move *move, int parent, const char *name) {
-    SCOPED_FD int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *listing = folder < 0 ? NULL : fdopendir(folder);
-    if (!listing)
-        return -errno;
-    fd_take(&folder);
-    size_t sizes[] = {strlen(move->paths[0]), strlen(move->paths[1])};
-    long result = 0;
-    for (const struct dirent *item; result == 0 && (item = readdir(listing));) {
-        struct stat info = {.st_mode = DTTOIF(item->d_type)};
-        if (strcmp(item->d_name, ".") == 0 || strcmp(item->d_name, "..") == 0)
-            continue;
-        if (item->d_type == DT_UNKNOWN)
-            result = call_result(fstatat(dirfd(listing), item->d_name, &info, AT_SYMLINK_NOFOLLOW));
-        enum rules_kind kind = guard_kind_of(info.st_mode);
-        for (int i = 0; i < 2 && result == 0; i++) {
-            size_t room = PATH_MAX - sizes[i];
-            struct question question = {i == 0 ? "remove" : "add", move->paths[i],
-                                        rules_kind_names[kind]};
-            if ((size_t)snprintf(move->paths[i] + sizes[i], room, "/%s", item->d_name) >= room)
-                result = -ENAMETOOLONG;
-            else if (rules_judge(&rules, move->paths[i], kind).word)
-                result = questions_ask(move->call, &question, -EACCES);
-        }
-        if (result == 0 && kind == RULES_FOLDER)
-            result = admit_contents(move, dirfd(listing), item->d_name);
-    }
-    closedir(listing);
-    return result;
-}
-
-long guard_admit_move(struct call *call, const struct entry *from, const struct entry *to) {
-    // What is covered there would be bare in the next run.
-    if (zone_any_beneath(from->path))
-        return -EBUSY;
-    struct move move = {.call = call};
-    memcpy(move.paths[0], from->path, PATH_MAX);
-    memcpy(move.paths[1], to->path, PATH_MAX);
-    return admit_contents(&move, from->twin, from->name);
+int guard_create(const struct entry *entry, int flags, mode_t mode) {
+    if (!guard_has_rules() || guard_matches(entry->path, RULES_FILE) || guard_lock(false) < 0)
+        return -1;
+    struct open_how how = {
+        .flags = (unsigned)flags | O_EXCL | O_CLOEXEC,
+        .mode = mode & ALLPERMS,
+        .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH,
+    };
+    const char *relative = entry->path + entry->zone->length;
+    return (int)syscall(SYS_openat2, entry->zone->twin, relative + (relative[0] == '/'), &how,
+                        sizeof how);
 }
 
 // guard LOCK [WORD]...: sets the rules (see match/rules.h). Until then, every write fails.

@@ -20,13 +20,17 @@ enum guard_use {
 // GUARD_CHANGE, and its folder otherwise. Any other value is what the call comes to.
 long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind);
 
-// As guard_admit, for all that the folder `from` holds, under its present names and under `to`.
-long guard_admit_move(struct call *call, const struct entry *from, const struct entry *to);
+// Makes a new file at a guessed entry in a brokered zone, if no rule matches and no link is on the
+// way.
+int guard_create(const struct entry *entry, int flags, mode_t mode);
 
 bool guard_has_rules(void);
 
 // Opens the entry's twin for GUARD_CHANGE, without looking at the rules.
 int guard_open_file(struct entry *entry);
+
+// Whether a rule refuses the path, or has it asked for.
+bool guard_matches(const char *path, enum rules_kind kind);
 
 // Whether a rule refuses the path outright, with no question.
 bool guard_denies(const char *path, enum rules_kind kind);
@@ -39,10 +43,7 @@ bool guard_stops_at_link(const char *path);
 int guard_lock(bool alone);
 void guard_unlock(void);
 
-// Looks at the entry without following it.
-int guard_inspect(const struct entry *entry, struct stat *info);
-
-// The kind of what is there, or RULES_FILE for nothing.
+// Whether a rule refuses// The kind of what is there, or RULES_FILE for nothing.
 enum rules_kind guard_kind(const struct entry *entry);
 
 enum rules_kind guard_kind_of(mode_t mode);

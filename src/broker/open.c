@@ -1,6 +1,6 @@
+#include "broker/caller.h"
 #include "broker/guard.h"
 #include "broker/operations.h"
-#include "broker/powers.h"
 #include "broker/questions.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
@@ -19,6 +19,9 @@ static long notice_hidden(struct call *call) {
     char from_proc[PATH_MAX + 32];
     struct stat info;
     if (call->folders[0] != AT_FDCWD || call_read_text(call, call->paths[0], text, PATH_MAX) < 0)
+        return CALL_CONTINUE;
+    // Most opens are of libraries and headers.
+    if (zone_path_within(text, "/usr") && zone_of(text) && zone_of(text)->kind != ZONE_HIDDEN)
         return CALL_CONTINUE;
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
     bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
@@ -40,17 +43,17 @@ static long give(struct call *call, int file, bool executable) {
 }
 
 static long open_nameless(struct call *call, struct entry *entry) {
-    if (!entry->zone || entry->zone->kind != ZONE_BROKERED)
+    if (!entry_is_brokered(entry) || !S_ISDIR(entry->mode))
         return CALL_CONTINUE;
-    if (guard_open_file(entry) < 0 || powers_take_umask(call) < 0)
+    if (guard_open_file(entry) < 0 || caller_take_umask(call, false) < 0)
         return -errno;
     int file = openat(entry->twin, ".", (int)call->flags | O_CLOEXEC, call->mode);
     return give(call, file, call->mode & ANY_EXECUTE);
 }
 
-static long open_existing(struct call *call, struct entry *entry, const struct stat *info) {
+static long open_existing(struct call *call, struct entry *entry) {
     // The kernel opens FIFOs on a read-only mount, and refuses folders by itself.
-    if (!S_ISREG(info->st_mode) && !(S_ISLNK(info->st_mode) && !(call->flags & O_NOFOLLOW)))
+    if (!S_ISREG(entry->mode) && !(S_ISLNK(entry->mode) && !(call->flags & O_NOFOLLOW)))
         return CALL_CONTINUE;
     if ((call->flags & O_ACCMODE) == O_RDONLY && !(call->flags & O_TRUNC))
         return CALL_CONTINUE;
@@ -68,7 +71,7 @@ static long open_new(struct call *call, struct entry *entry) {
     long refusal = guard_admit(call, entry, GUARD_PUT, RULES_FILE);
     if (refusal)
         return refusal;
-    if (powers_take_umask(call) < 0)
+    if (caller_take_umask(call, false) < 0)
         return -errno;
     int file = openat(entry->twin, entry->name, (int)call->flags | O_EXCL | O_CLOEXEC, call->mode);
     return give(call, file, call->mode & ANY_EXECUTE);
@@ -78,7 +81,6 @@ static long open_for_writing(struct call *call) {
     bool creates = call->flags & O_CREAT;
     bool exclusive = creates && call->flags & O_EXCL;
     bool follows = !exclusive && !(call->flags & O_NOFOLLOW);
-    struct stat info;
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find(&entry, call, 0, follows ? guard_stops_at_link : NULL) < 0)
         return CALL_CONTINUE;
@@ -86,18 +88,36 @@ static long open_for_writing(struct call *call) {
         return open_nameless(call, &entry);
     if (entry.slash || call->flags & O_DIRECTORY)
         return CALL_CONTINUE;
-    if (guard_inspect(&entry, &info) == 0)
-        return exclusive ? CALL_CONTINUE : open_existing(call, &entry, &info);
+    if (entry.mode && exclusive)
+        return entry_is_brokered(&entry) ? -EEXIST : CALL_CONTINUE;
+    if (entry.mode)
+        return open_existing(call, &entry);
     if (creates)
         return open_new(call, &entry);
     long refusal = guard_admit(call, &entry, GUARD_CHANGE, RULES_FILE);
     return refusal ? refusal : -ENOENT;
 }
 
+// Archives and package managers make files by the thousand, by plain paths. Whatever goes wrong
+// here is left for the long way to find out.
+static int create_quickly(const struct call *call) {
+    char text[PATH_MAX];
+    struct entry entry;
+    if (!(call->flags & O_CREAT) || call->flags & O_DIRECTORY ||
+        call_read_text(call, call->paths[0], text, sizeof text) < 0 ||
+        entry_guess(&entry, call, text) < 0 || !entry_is_brokered(&entry) ||
+        caller_take_umask(call, true) < 0)
+        return -1;
+    return guard_create(&entry, (int)call->flags, call->mode);
+}
+
 long broker_open(struct call *call) {
     enum { MAX_TRIES = 8 };
     if (call->flags & O_PATH || !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
         return notice_hidden(call);
+    int file = create_quickly(call);
+    if (file >= 0)
+        return give(call, file, call->mode & ANY_EXECUTE);
     long result = open_for_writing(call);
     // Somebody else made or removed the file between the look and the act.
     for (int i = 0; i < MAX_TRIES && (call->flags & (O_CREAT | O_EXCL)) == O_CREAT &&

@@ -9,8 +9,10 @@ long broker_open(struct call *call);
 // names.c
 long broker_create(struct call *call);
 long broker_link(struct call *call);
-long broker_rename(struct call *call);
 long broker_unlink(struct call *call);
+
+// rename.c
+long broker_rename(struct call *call);
 
 // attributes.c
 long broker_change(struct call *call);

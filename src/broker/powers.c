@@ -33,14 +33,6 @@ int powers_lower(void) {
     return confine_set_effective(everyday);
 }
 
-int powers_take_umask(const struct call *call) {
-    struct call_identity identity;
-    if (call_identify(call, &identity) < 0)
-        return -1;
-    umask(identity.umask);
-    return 0;
-}
-
 long powers_fork(const struct call *call) {
     pid_t child = platform_fork(NULL);
     return child < 0 ? -errno : child > 0 ? CALL_TAKEN : 0;

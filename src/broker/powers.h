@@ -13,8 +13,6 @@ bool powers_are_roots(void);
 int powers_raise(void);
 int powers_lower(void);
 
-int powers_take_umask(const struct call *call);
-
 // For what may block, or must be done with the caller's ids. Returns 0 in a new process, which ends
 // with powers_finish, and in the broker what the call comes to.
 long powers_fork(const struct call *call);

@@ -130,6 +130,8 @@ long unix_sockets_connect(struct call *call, int socket, const char *path) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_text(&entry, call, AT_FDCWD, path, entry_never_stops) < 0)
         return -errno;
+    if (entry.slash && entry.mode && !S_ISDIR(entry.mode))
+        return -ENOTDIR;
     struct question question = {"socket", entry.path, ""};
     SCOPED_FD int file = entry_open(&entry);
     if (file < 0)

@@ -29,6 +29,7 @@ local M = {}
 ---@field waiting? integer
 ---@field asking? pcsh.Question
 ---@field ended? boolean
+---@field failure? pcsh.Failure why pcsh ended the command
 
 local MAX_BLOCKED = 100
 

@@ -5,9 +5,12 @@ local path = require("pcsh.path")
 
 local M = {}
 
+local SIGKILL = 9
+
+---src/broker/guard.c tells the uses of a file apart.
 ---@class pcsh.TrappedCall
 ---@field number integer
----@field use "read"|"change"|"create"|"mkdir"|"add"|"remove"|"socket" see src/broker/guard.c
+---@field use "read"|"change"|"create"|"mkdir"|"add"|"remove"|"socket"|"blind"
 ---@field target string as the sandbox sees it
 ---@field entry? pcsh.EntryKind
 ---@field program string
@@ -23,6 +26,18 @@ local function answer_socket(sandbox, call)
     require("pcsh.policy.prompts").block(sandbox, entry)
   end
   sandbox.job:answer({}, call.number, "unchanged")
+end
+
+local BLIND = "cannot enforce the policy: this host doesn't let pcsh read the memory of %q. Set"
+  .. " kernel.yama.ptrace_scope to 2 or less (3 lasts until a restart), let an outer container"
+  .. " use process_vm_readv, or make the program readable"
+
+---Without a call's arguments, no write in the project and no connection could work.
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+local function give_up(sandbox, call)
+  sandbox.failure = select(2, require("pcsh.failure")("no_ptrace", BLIND, call.program))
+  sandbox.job:cancel(SIGKILL)
 end
 
 ---@param sandbox pcsh.Sandbox
@@ -42,7 +57,9 @@ function M.give(sandbox, number, use, target, detail, program, mode)
     program = program,
     mode = tonumber(mode) --[[@as integer]],
   }
-  if use == "socket" then
+  if use == "blind" then
+    give_up(sandbox, call)
+  elseif use == "socket" then
     answer_socket(sandbox, call)
   elseif use == "read" and not uv.fs_access(target, "R") then
     -- Nearly every question is this: the host doesn't have the file either.

@@ -1,0 +1,155 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local policy = require("support.policy")
+local uv = require("luv")
+
+local SEEDS, CALLS = 25, 300
+
+local EACH_SEED = [[
+  for seed in $(seq "$2"); do
+    mkdir -p "arena/$seed" && (cd "arena/$seed" && echo "seed $seed" && "$1" "$seed" "$3") || exit
+  done
+  find arena -printf '%p %m\n' 2>&1 | sort
+  chmod -R u+rwX arena]]
+
+describe("calls that the broker carries out", function()
+  local world = World.per_spec()
+
+  local function python(script, options)
+    return world:run({ "python3", "-ISc", script }, options)
+  end
+
+  local function compare_with_host(program, options)
+    local arena = world.project .. "/arena"
+    local command = { "sh", "-c", EACH_SEED, "sh", program, tostring(SEEDS), tostring(CALLS) }
+    local outside = expect.success(world:host(command, { deadline = 60 }))
+    local tree = policy.snapshot(arena)
+    expect.success(world:host({ "rm", "-rf", arena }))
+    local inside = expect.success(world:run(command, World.merge(options, { deadline = 60 })))
+    local next_inside, seed = inside:gmatch("[^\n]+"), nil
+    for line in outside:gmatch("[^\n]+") do
+      seed = line:match("^seed %d+") or seed
+      assert.equal(line, next_inside(), seed)
+    end
+    assert.same(tree, policy.snapshot(arena))
+    expect.mentions(outside, "rename: 0", "link: 0", "ENOTEMPTY", "ELOOP", "ENAMETOOLONG", "EBADF")
+  end
+
+  it("come to the same as the kernel's, seed by seed #root", function()
+    compare_with_host(policy.program(world, "file-operations"), {})
+  end)
+
+  it("come to the same in a machine, with --no-ask", function()
+    compare_with_host(
+      policy.program(world, "file-operations"),
+      { on = "dev", flags = { "--no-ask" } }
+    )
+  end)
+
+  if uv.os_uname().machine == "x86_64" then
+    for _, widths in ipairs({ "-U_TIME_BITS", "-D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64" }) do
+      it("come to the same for a 32-bit program built with " .. widths, function()
+        local program = files.mkdir(world.home .. "/.local/bin") .. "/narrow"
+        local build = 'gcc -m32 -static -D_GNU_SOURCE $3 -o "$1" "$2"'
+        local source = uv.cwd() .. "/spec/support/file_operations.c"
+        expect.success(world:host({ "sh", "-c", build, "sh", program, source, widths }))
+        compare_with_host(program, {})
+      end)
+    end
+  end
+
+  it("let only one of many create a file exclusively, and lose no append", function()
+    local script = [[
+      for n in $(seq 8); do
+        for round in $(seq 50); do (set -C; : >"lock$round") && echo won >>log; done 2>"errors$n" &
+      done; wait
+      wc -l <log; cat errors* | grep -vc 'File exists' || true]]
+    expect.output("50\n0\n", world:sh(script))
+  end)
+
+  it("follow the umask of the moment, in every thread", function()
+    local script = [[
+import os, threading
+def make(name, mask):
+    if mask is not None: os.umask(mask)
+    os.close(os.open(name, os.O_CREAT | os.O_WRONLY, 0o777))
+    print("%o" % (os.stat(name).st_mode & 0o777), end=" ")
+make("a", 0o022); make("b", None); make("c", 0o077)
+thread = threading.Thread(target=make, args=("d", 0o007)); thread.start(); thread.join()
+make("e", None)]]
+    expect.output("755 755 700 770 770 ", python(script))
+  end)
+
+  it("let a FIFO's writer wait for its reader while other writes go on", function()
+    local script = "mkfifo pipe; echo through >pipe & echo meanwhile >file; cat file pipe"
+    expect.output("meanwhile\nthrough\n", world:sh(script))
+  end)
+
+  it("are never carried out twice under a storm of signals", function()
+    local script = [[
+import os, signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.siginterrupt(signal.SIGALRM, False)
+signal.setitimer(signal.ITIMER_REAL, 0.0003, 0.0003)
+for _ in range(1500):
+    os.mkdir("d"); os.close(os.open("d/f", os.O_CREAT | os.O_EXCL | os.O_WRONLY))
+    os.rename("d/f", "d/g"); os.unlink("d/g"); os.rmdir("d")
+signal.setitimer(signal.ITIMER_REAL, 0)
+print("done")]]
+    expect.output("done\n", python(script, { deadline = 60 }))
+  end)
+
+  it("leave a new program ready to run at once", function()
+    local script = "for n in $(seq 100); do cp /bin/true new && ./new && rm new || exit; done"
+    expect.success(world:sh(script))
+  end)
+
+  it("give a nameless file a name, and still change it afterwards", function()
+    local script = [[
+import os
+file = os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o600); os.write(file, b"text")
+for name in "one", "two":
+    os.link(f"/proc/self/fd/{file}", name, src_dir_fd=os.open(".", os.O_RDONLY))
+os.fchown(file, -1, -1); os.fchmod(file, 0o640)]]
+    expect.success(python(script))
+    assert.same({ one = "100640 2 text", two = "100640 2 text" }, policy.snapshot(world.project))
+  end)
+
+  it("move a file into a new folder with no cross-device error", function()
+    files.write(world.project .. "/file", "text")
+    expect.success(python('import os; os.mkdir("new"); os.rename("file", "new/file")'))
+    assert.equal("text", files.read(world.project .. "/new/file"))
+  end)
+
+  it("serve a background process after its run has returned", function()
+    expect.success(world:sh("mkfifo /tmp/go; (cat /tmp/go; echo late >file) &", { on = "dev" }))
+    local script = "echo >/tmp/go; until test -s file; do sleep 0.01; done; cat file"
+    expect.output("late\n", world:sh(script, { on = "dev" }))
+  end)
+
+  it("keep files the user's when root in an image gives them away #root", function()
+    local on = images.busybox(world.root .. "/image").target
+    local script = "touch file && chown 123:456 file && stat -c %u:%g file"
+    expect.output("0:0\n", world:sh(script, { on = on }))
+    assert.equal(uv.getuid(), uv.fs_stat(world.project .. "/file").uid)
+  end)
+
+  it("leave no failure and no leftover with twenty loops of runs side by side", function()
+    local loop = 'for n in 1 2 3; do "$@" || exit; done'
+    local work = 'mkdir "$0" && echo text >"$0/file" && mv "$0" "$0.moved" && rm -r "$0.moved"'
+    local loops = {}
+    for index = 1, 20 do
+      local run = world:run_argv(
+        { "sh", "-c", work, "loop" .. index },
+        { on = World.TARGETS[index % 2 + 1] }
+      )
+      loops[index] = world:spawn(World.join({ "sh", "-c", loop, "sh" }, run))
+    end
+    for _, process in ipairs(loops) do
+      assert.equal("", expect.exit(0, process:wait(60)).stderr)
+    end
+    assert.same({}, files.list(world.project))
+  end)
+end)

@@ -1,0 +1,207 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local policy = require("support.policy")
+local poll = require("support.poll")
+local procfs = require("support.procfs")
+local uv = require("luv")
+
+describe("deny_write", function()
+  local world = World.per_spec()
+
+  local function write(path, text)
+    return files.write(world.project .. "/" .. path, text or "old")
+  end
+
+  -- The paths that a script could write, of those given.
+  local function writable(paths, options)
+    local script = [[
+      for path; do
+        (mkdir -p "$(dirname "$path")" && echo new >"$path") 2>/dev/null && echo "$path"
+      done; true]]
+    local said = expect.success(world:sh(script, World.merge(options or {}, { args = paths })))
+    return (said:gsub("\n", " "):gsub(" $", ""))
+  end
+
+  local function protected_files()
+    local found = {}
+    for path, state in pairs(policy.snapshot(world.project)) do
+      if path:find("%.pem$") and not path:find("node_modules/.*new") then
+        found[path] = state .. " " .. uv.fs_lstat(world.project .. "/" .. path).ctime.nsec
+      end
+    end
+    return found
+  end
+
+  local function prepare_attempts()
+    local command =
+      { "python3", "-IS", write("try.py", files.read("spec/support/write_attempts.py")) }
+    local outcomes = expect.success(world:host(command))
+    for way in outcomes:gmatch("%S+") do
+      write(way .. "/old.pem")
+      write(way .. "/box/old.pem")
+      table.insert(command, world.project .. "/" .. way)
+    end
+    return command, outcomes
+  end
+
+  for _, on in ipairs(World.TARGETS) do
+    it(
+      "holds against every way to make, change or remove a file, " .. on.label .. " #root",
+      function()
+        local command, ways = prepare_attempts()
+        local before = protected_files()
+        expect.output((ways:gsub("\n", " refused\n")), world:run(command, { on = on }))
+        assert.same(before, protected_files())
+      end
+    )
+  end
+
+  it("leaves each of those ways open where no rule applies", function()
+    local command, ways = prepare_attempts()
+    policy.rules(world, { deny_write = { "!*.pem" } })
+    local outcomes = ways:gsub("\n", " done\n"):gsub("openat2 done", "openat2 refused")
+    expect.output(outcomes, world:run(command))
+  end)
+
+  it("gives no io_uring, which would skip the broker", function()
+    local script = "import ctypes; c = ctypes.CDLL(None, use_errno=True); "
+      .. "c.syscall(425, 1, ctypes.create_string_buffer(120)); print(ctypes.get_errno())"
+    expect.output("38\n", world:run({ "python3", "-ISc", script }))
+  end)
+
+  it("has built-in patterns for any depth, which spare examples and dependencies", function()
+    local denied = { ".env", ".env.local", "a.pem", "a/b/id.key", "app/.env", ".env/file" }
+    local spared =
+      { ".env.example", "node_modules/a/ca.pem", "v/site-packages/ca.pem", "a.pem.txt" }
+    assert.equal(table.concat(spared, " "), writable(World.join(denied, spared)))
+  end)
+
+  it("holds for root in an image", function()
+    local on = images.busybox(world.root .. "/image").target
+    assert.equal("a.txt", writable({ "a.pem", "a.txt", "sub/.env" }, { on = on }))
+  end)
+
+  it("takes a user's patterns: folders, anchors, exceptions and host paths", function()
+    local shared = files.mkdir(world.home .. "/shared")
+    local patterns =
+      { "migrations/", "./top", "docs/**/*.md", "!test.key", "~/shared/*.db", "*.o " }
+    policy.rules(world, { deny_write = patterns, allow_write = { shared } })
+    local denied = { "a/migrations/1", "top", "docs/a.md", "docs/b/c.md", shared .. "/a.db", "a.o" }
+    local spared = { "migrations", "a/top", "a/docs/a.md", "a/test.key", shared .. "/a.txt" }
+    assert.equal(table.concat(spared, " "), writable(World.join(denied, spared)))
+  end)
+
+  it("beats a grant and a flag", function()
+    local key = write("a.key")
+    assert.equal("", writable({ key }, { flags = { "--allow-write", key } }))
+    expect.refusal(world:pcsh({ "allow", "write", key }), "deny_write *.key", '"!./a.key"')
+  end)
+
+  it("holds under both names of a link, and the link stays", function()
+    write("settings/real")
+    files.link(world.project .. "/.env", "settings/real")
+    assert.equal("settings/other", writable({ ".env", "settings/real", "settings/other" }))
+    expect.failure(world:sh("rm .env || mv settings moved"))
+  end)
+
+  it("keeps the policy's own files and git's hooks, also before they exist #root", function()
+    world:git({ "init", "-q" })
+    local paths = { "pcsh.lua", ".pi/sandbox.json", ".git/hooks/pre-commit", ".git/description" }
+    assert.equal(".git/description", writable(paths))
+    write(".git/hooks/post-merge")
+    local around = [[
+      mkdir new && echo {} >new/sandbox.json
+      rm -df .pi; mv -T new .pi || ln -s new .pi || mv .git .old || mv .git/hooks .git/old]]
+    expect.failure(world:sh(around))
+  end)
+
+  it("tells access(2) the same", function()
+    write("a.pem")
+    write("a.txt")
+    expect.success(world:sh("test -w . && test -w a.txt && test ! -w a.pem && test -r a.pem"))
+  end)
+
+  it("names the rule and the line that would allow it, which then does", function()
+    local result = expect.failure(world:sh("mkdir -p certs && echo text >certs/dev.pem"))
+    local target = world.project .. "/certs/dev.pem"
+    expect.mentions(result.stderr, "pcsh: blocked: write " .. target .. " (deny_write *.pem)")
+    policy.rules(world, { deny_write = { result.stderr:match('add "(.-)" to deny_write') } })
+    assert.equal("certs/dev.pem", writable({ "certs/dev.pem", "certs/other.pem" }))
+  end)
+
+  it("holds while a second thread swaps the path", function()
+    local program = policy.program(world, "path-race")
+    write("old.pem")
+    local before = protected_files()
+    for _, name in ipairs({ "old", "new" }) do
+      local refused = 0
+      poll.until_true("both paths to be tried", function()
+        local race = world:run(
+          { program, "300", name .. ".pen", name .. ".pem" },
+          { deadline = 60 }
+        )
+        refused = tonumber(expect.success(race):match(" (%d+)"))
+        return refused > 0
+      end, 60)
+    end
+    assert.same(before, protected_files())
+  end)
+
+  it("holds while one run renames a folder that another writes in", function()
+    local mover = [[
+import contextlib, os
+while not os.path.exists("stop"):
+    with contextlib.suppress(OSError):
+        os.rename("node_modules", "plain")
+        print("escaped" if os.listdir("plain") else "moved", flush=True)
+        os.rename("plain", "node_modules")]]
+    local writer = [[
+import contextlib, os
+folder, made = os.open(os.path.exists("plain") and "plain" or "node_modules", os.O_PATH), 0
+print("ready", flush=True); input()
+while made < 300:
+    with contextlib.suppress(OSError):
+        os.close(os.open("a.pem", os.O_CREAT | os.O_WRONLY, dir_fd=folder)); made += 1
+        os.unlink("a.pem", dir_fd=folder)
+open("stop", "w")]]
+    files.mkdir(world.project .. "/node_modules")
+    local writing = world:spawn(world:run_argv({ "python3", "-ISc", writer }), { stdin = true })
+    writing:await_output("ready")
+    local moving = world:spawn(world:run_argv({ "python3", "-ISc", mover }))
+    moving:await_output("moved")
+    writing:write("\n")
+    expect.success(writing:wait(60))
+    expect.omits(expect.success(moving:wait()), "escaped")
+  end)
+
+  it("leaves the project unwritable once the broker is dead", function()
+    local script = [[
+import os, time
+log = os.open("log", os.O_CREAT | os.O_WRONLY); print("ready", flush=True)
+while not os.path.exists("go"): time.sleep(0.01)
+for name in "after", "a.pem":
+    try: os.mkdir(name)
+    except OSError: os.write(log, b"refused ")]]
+    local command = { "python3", "-ISc", script, world.root }
+    world:spawn(world:run_argv(command, { on = "dev" })):await_output("ready")
+    local status = files.read(("/proc/%d/status"):format(procfs.find(command)[1]))
+    -- The keeper would end the command along with its broker.
+    local keeper = math.tointeger(world:machine("dev").pid)
+    uv.kill(keeper, "sigstop")
+    finally(function()
+      uv.kill(keeper, "sigcont")
+    end)
+    local broker = tonumber(status:match("PPid:%s*(%d+)"))
+    uv.kill(broker, "sigkill")
+    poll.until_true("the broker's end", function()
+      return not procfs.is_alive(broker)
+    end)
+    write("go")
+    poll.until_true("both attempts", function()
+      return files.read(world.project .. "/log") == "refused refused "
+    end)
+    assert.same({ "go", "log" }, files.list(world.project))
+  end)
+end)

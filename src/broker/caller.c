@@ -1,0 +1,155 @@
+#include "broker/caller.h"
+
+#include "exec/fd.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { REMEMBERED = 16, STATUS_ROOM = 4096 };
+
+// A folder in /proc stays with its thread, and fails once that is gone. So a look through it also
+// shows that the number hasn't passed to another thread.
+static struct thread {
+    unsigned id; // 0 for none
+    int folder;
+    bool umask_known;
+    mode_t umask;
+} threads[REMEMBERED];
+
+// The last call to umask, until it is seen to have taken effect.
+static struct call changing;
+
+static struct thread *thread_of(const struct call *call, bool afresh) {
+    char path[32];
+    struct thread *thread = &threads[call->notice.pid % REMEMBERED];
+    if (thread->id == call->notice.pid && !afresh)
+        return thread;
+    if (thread->id)
+        fd_close(&thread->folder);
+    snprintf(path, sizeof path, "/proc/%u", call->notice.pid);
+    *thread = (struct thread){.id = call->notice.pid, .folder = open(path, O_PATH | O_CLOEXEC)};
+    return thread;
+}
+
+static int open_in_proc(const struct call *call, const char *name, int flags) {
+    int file = openat(thread_of(call, false)->folder, name, flags | O_CLOEXEC);
+    return file >= 0 ? file : openat(thread_of(call, true)->folder, name, flags | O_CLOEXEC);
+}
+
+static int read_link(const struct call *call, const char *name, char *text, size_t room) {
+    ssize_t size = readlinkat(thread_of(call, false)->folder, name, text, room);
+    if (size < 0)
+        size = readlinkat(thread_of(call, true)->folder, name, text, room);
+    if (size < 0 || size == (ssize_t)room)
+        return -1;
+    text[size] = '\0';
+    return 0;
+}
+
+int caller_folder_path(const struct call *call, int fd, char *path, size_t room) {
+    char name[32];
+    snprintf(name, sizeof name, "fd/%d", fd);
+    return read_link(call, fd == AT_FDCWD ? "cwd" : name, path, room);
+}
+
+bool caller_has_plain_root(const struct call *call) {
+    char path[2];
+    return read_link(call, "root", path, sizeof path) == 0;
+}
+
+bool caller_writes_to(const struct call *call, int fd) {
+    char name[32];
+    struct stat link;
+    struct stat file;
+    int folder = thread_of(call, false)->folder;
+    snprintf(name, sizeof name, "fd/%d", fd);
+    return fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) == 0 && link.st_mode & S_IWUSR &&
+           fstatat(folder, name, &file, 0) == 0 && S_ISREG(file.st_mode);
+}
+
+void caller_expect_umask(const struct call *call) {
+    changing = *call;
+    for (int i = 0; i < REMEMBERED; i++)
+        threads[i].umask_known = false;
+}
+
+static bool umasks_have_settled(const struct call *call) {
+    struct call_identity identity;
+    if (!changing.notice.pid || changing.notice.pid == call->notice.pid ||
+        call_identify(&changing, &identity) < 0 || identity.umask == (changing.mode & ACCESSPERMS))
+        changing.notice.pid = 0;
+    return !changing.notice.pid;
+}
+
+int caller_take_umask(const struct call *call, bool checked) {
+    struct thread *thread = thread_of(call, false);
+    if (thread->umask_known && !checked && faccessat(thread->folder, "status", F_OK, 0) < 0)
+        thread = thread_of(call, true);
+    if (!thread->umask_known) {
+        struct call_identity identity;
+        bool settled = umasks_have_settled(call);
+        if (call_identify(call, &identity) < 0)
+            return -1;
+        thread->umask = identity.umask;
+        thread->umask_known = settled;
+    }
+    umask(thread->umask);
+    return 0;
+}
+
+int call_descriptor(const struct call *call, int fd) {
+    if (fd == AT_FDCWD)
+        return open_in_proc(call, "cwd", O_PATH);
+    // A notice names a thread, and only a process's first has a pidfd on every kernel.
+    struct call_identity identity;
+    SCOPED_FD int process = (int)syscall(SYS_pidfd_open, call->notice.pid, 0);
+    if (process < 0 && call_identify(call, &identity) == 0)
+        process = (int)syscall(SYS_pidfd_open, identity.process, 0);
+    if (process < 0 || !call_is_waiting(call))
+        return -1;
+    return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+}
+
+int call_root(const struct call *call) {
+    return open_in_proc(call, "root", O_PATH);
+}
+
+// The number at that place, counted from 0, on the line with that label.
+static unsigned long field(const char *status, const char *label, int place, int base) {
+    char *cursor = strstr(status, label);
+    unsigned long number = 0;
+    cursor = cursor ? cursor + strlen(label) : NULL;
+    for (int i = 0; cursor && i <= place; i++)
+        number = strtoul(cursor, &cursor, base);
+    return number;
+}
+
+int call_identify(const struct call *call, struct call_identity *identity) {
+    char status[STATUS_ROOM];
+    SCOPED_FD int file = open_in_proc(call, "status", O_RDONLY);
+    ssize_t size = file < 0 ? -1 : read(file, status, sizeof status - 1);
+    if (size < 0)
+        return -1;
+    status[size] = '\0';
+    *identity = (struct call_identity){
+        .process = (pid_t)field(status, "\nTgid:", 0, 10),
+        .uid = (uid_t)field(status, "\nUid:", 1, 10),
+        .gid = (gid_t)field(status, "\nGid:", 1, 10),
+        .umask = (mode_t)field(status, "\nUmask:", 0, 8),
+    };
+    char *cursor = strstr(status, "\nGroups:\t");
+    size_t room = sizeof identity->groups / sizeof *identity->groups;
+    for (cursor = cursor ? strchr(cursor, '\t') : NULL;
+         cursor && cursor[0] && cursor[1] >= '0' && identity->group_count < room;)
+        identity->groups[identity->group_count++] = (gid_t)strtoul(cursor, &cursor, 10);
+    return 0;
+}
+
+void call_program(const struct call *call, char *path, size_t room) {
+    if (read_link(call, "exe", path, room) < 0)
+        path[0] = '\0';
+}

@@ -1,0 +1,154 @@
+// Follows a path, name by name, to its entry.
+
+#include "broker/entry.h"
+#include "exec/fd.h"
+#include "linux/descriptors.h"
+#include "linux/resolve.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { MAX_LINKS = 40 };
+
+// The kernel can't do this walk: for the broker, / and /proc/self may be other places.
+struct walk {
+    const struct call *call;
+    struct entry *entry;
+    int links;
+    char text[2 * PATH_MAX];
+    char *rest;
+};
+
+static int fail(int error) {
+    errno = error;
+    return -1;
+}
+
+static int move_to(struct entry *entry, int folder) {
+    fd_close(&entry->at);
+    entry->at = folder;
+    return folder < 0 ? -1 : 0;
+}
+
+static int go_up(struct walk *walk) {
+    SCOPED_FD int root = call_root(walk->call);
+    if (root < 0)
+        return -1;
+    if (descriptor_same_file(root, walk->entry->at) && descriptor_same_mount(root, walk->entry->at))
+        return 0;
+    return move_to(walk->entry, openat(walk->entry->at, "..", O_PATH | O_CLOEXEC));
+}
+
+static int continue_with(struct walk *walk, const char *link) {
+    size_t size = strlen(link);
+    if (size + strlen(walk->rest) >= sizeof walk->text)
+        return fail(ENTRY_TOO_DEEP);
+    memmove(walk->text + size, walk->rest, strlen(walk->rest) + 1);
+    walk->rest = memcpy(walk->text, link, size);
+    return link[0] == '/' ? move_to(walk->entry, call_root(walk->call)) : 0;
+}
+
+// Only the caller's own links are followed: the broker could open anybody's.
+static int follow_in_proc(struct walk *walk, const char *name) {
+    char text[PATH_MAX];
+    struct call_identity identity;
+    pid_t thread = (pid_t)walk->call->notice.pid;
+    if (strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0) {
+        snprintf(text, sizeof text, "%d", thread);
+        return continue_with(walk, text);
+    }
+    if (descriptor_path(walk->entry->at, text, sizeof text) < 0 ||
+        call_identify(walk->call, &identity) < 0)
+        return -1;
+    long owner = strncmp(text, "/proc/", 6) == 0 ? strtol(text + 6, NULL, 10) : 0;
+    if (owner != thread && owner != identity.process)
+        return fail(EACCES);
+    return move_to(walk->entry, openat(walk->entry->at, name, O_PATH | O_CLOEXEC));
+}
+
+static int follow_link(struct walk *walk, const char *name) {
+    char link[PATH_MAX];
+    struct statfs system;
+    ssize_t length = readlinkat(walk->entry->at, name, link, sizeof link - 1);
+    if (length < 0)
+        return fail(errno == EINVAL ? ENOTDIR : errno);
+    link[length] = '\0';
+    if (++walk->links > MAX_LINKS)
+        return fail(ELOOP);
+    if (fstatfs(walk->entry->at, &system) < 0)
+        return -1;
+    return system.f_type == PROC_SUPER_MAGIC ? follow_in_proc(walk, name)
+                                             : continue_with(walk, link);
+}
+
+// Most paths have no links, and one call gets to their last name.
+static void skip_plain_folders(struct walk *walk) {
+    walk->rest += strspn(walk->rest, "/");
+    char *slash = strrchr(walk->rest, '/');
+    if (!slash || !slash[1] || strstr(walk->rest, ".."))
+        return;
+    char first = slash[1];
+    slash[1] = '\0';
+    int folder = resolve_exact(walk->entry->at, walk->rest);
+    slash[1] = first;
+    if (folder >= 0 && move_to(walk->entry, folder) == 0)
+        walk->rest = slash + 1;
+}
+
+// Returns as take_name does. `rest` is the path from `name` on.
+static int go_into(struct walk *walk, const char *name, const char *rest) {
+    int folder = openat(walk->entry->at, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder >= 0)
+        return move_to(walk->entry, folder) + 1;
+    if (errno == ENOENT)
+        return entry_settle(walk->entry, ENTRY_BEYOND, rest);
+    return errno != ENOTDIR || follow_link(walk, name) < 0 ? -1 : 1;
+}
+
+// Returns 1 to go on, and 0 once the entry is settled.
+static int take_name(struct walk *walk, entry_stops *follow) {
+    struct entry *entry = walk->entry;
+    const char *start = walk->rest + strspn(walk->rest, "/");
+    size_t size = strcspn(start, "/");
+    if (size == 0)
+        return entry_settle(entry, ENTRY_OBJECT, "");
+    // One byte too many is enough for the kernel to refuse the name.
+    char name[NAME_MAX + 2];
+    *(char *)mempcpy(name, start, size <= NAME_MAX ? size : NAME_MAX + 1) = '\0';
+    walk->rest = (char *)start + size;
+    bool last = !walk->rest[strspn(walk->rest, "/")];
+    entry->slash = last && walk->rest[0];
+    if (strcmp(name, "..") == 0)
+        return go_up(walk) < 0 ? -1 : 1;
+    if (!last || strcmp(name, ".") == 0)
+        return go_into(walk, name, start);
+    if (entry_settle(entry, ENTRY_NAME, name) < 0)
+        return -1;
+    if (!follow || !S_ISLNK(entry->mode) || follow(entry->path))
+        return 0;
+    return follow_link(walk, name) < 0 ? -1 : 1;
+}
+
+int entry_find_text(struct entry *entry, const struct call *call, int folder, const char *text,
+                    entry_stops *follow) {
+    struct walk walk; // its buffer is too large to clear for every call
+    walk.call = call;
+    walk.entry = entry;
+    walk.links = 0;
+    walk.rest = walk.text;
+    snprintf(walk.text, sizeof walk.text, "%s", text);
+    if (move_to(entry, text[0] == '/' ? call_root(call) : call_descriptor(call, folder)) < 0)
+        return -1;
+    skip_plain_folders(&walk);
+    int result;
+    do
+        result = take_name(&walk, follow);
+    while (result > 0);
+    return result;
+}
