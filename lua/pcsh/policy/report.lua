@@ -140,7 +140,12 @@ function M.remedy(entry)
   if list == "protected" or not is_possible then
     return "run it on the host"
   end
-  local command = text.command_line({ "pcsh", "allow", entry.kind, entry.target })
+  local command = text.command_line({
+    "pcsh",
+    "allow",
+    entry.kind,
+    entry.rule:match("^resolves to (%S+),") or entry.target,
+  })
   return ("to allow it, run `%s`"):format(command)
 end
 

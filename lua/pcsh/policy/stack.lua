@@ -134,5 +134,9 @@ return function(request, config, project, machine, definition)
   if policy.ssh_agent then
     open_ssh_agent(policy)
   end
-  return policy
+  local origins = policy.origins
+  if origins.allowed_domains or origins.denied_domains or origins.hosts or origins.publish then
+    refusal = require("pcsh.policy.network").validate(policy)
+  end
+  return not refusal and policy or nil, refusal
 end
