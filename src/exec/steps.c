@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-extern char **environ;
+extern char **environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
 
 bool steps_has_word(char **words, const char *word) {
     for (; *words; words++)

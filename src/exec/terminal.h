@@ -28,16 +28,16 @@ struct terminal {
 
 // Looks for a terminal among the command's three streams. Returns whether the command starts in
 // the foreground.
-bool terminal_prepare(struct terminal *terminal, const int streams[3], int channel);
+bool terminal_prepare(struct terminal *self, const int streams[3], int channel);
 
 // Starts the relay, and takes over `master`.
-void terminal_attach(struct terminal *terminal, uv_loop_t *loop, int master);
+void terminal_attach(struct terminal *self, uv_loop_t *loop, int master);
 
 // The command was stopped by `signal`: hand it the terminal, or stop pcsh with it.
-void terminal_command_stopped(struct terminal *terminal, int signal);
+void terminal_command_stopped(struct terminal *self, int signal);
 
 // Shows the last output, and gives the terminal back as it was. Harmless if never attached.
-void terminal_close(struct terminal *terminal);
+void terminal_close(struct terminal *self);
 
 // While pcsh asks the user something, no command gets a key or draws on the screen.
 void terminal_pause_all(bool paused);
