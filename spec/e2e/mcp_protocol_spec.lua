@@ -3,12 +3,23 @@ local World = require("support.world")
 local cjson = require("cjson")
 local expect = require("support.expect")
 local files = require("support.files")
+local poll = require("support.poll")
+local procfs = require("support.procfs")
+local uv = require("luv")
 
 describe("pcsh mcp, on the wire", function()
   local world = World.per_spec()
 
   local function serve()
     return Conversation.new(world:spawn({ World.PCSH, "mcp" }, { stdin = true }))
+  end
+
+  local function bridges()
+    local pids = {}
+    for _, pid in ipairs(procfs.find({ "/proc/self/exe", "--bridge" })) do
+      pids[#pids + 1] = uv.fs_readlink(("/proc/%d/cwd"):format(pid)) == world.project and pid or nil
+    end
+    return pids
   end
 
   local function request(id, method, params)
@@ -132,7 +143,7 @@ describe("pcsh mcp, on the wire", function()
   end)
 
   for _, ending in ipairs({ "the end of stdin", "sigterm", "sigkill" }) do
-    it("leaves no command behind after " .. ending, function()
+    it("leaves nothing behind after " .. ending, function()
       local talk, sleeper = serve(), world:sleeper()
       talk:send(run(1, sleeper.argv))
       sleeper:await(1)
@@ -143,8 +154,26 @@ describe("pcsh mcp, on the wire", function()
       end
       talk.process:wait()
       sleeper:await(0)
+      poll.until_true("the bridges to end", function()
+        return #bridges() == 0
+      end)
     end)
   end
+
+  it("goes on when the process that it keeps ready is killed", function()
+    local talk = serve()
+    talk:send(run(1, { "true" }))
+    talk:await({ id = 1 })
+    local spare = poll.until_true("only the spare", function()
+      return #bridges() == 1 and bridges()[1]
+    end)
+    uv.kill(spare, "sigkill")
+    poll.until_true("the server to notice", function()
+      return not procfs.state(spare)
+    end)
+    talk:send(run(2, { "echo", "again" }))
+    assert.equal("again\n", talk:await({ id = 2 }).result.structuredContent.stdout)
+  end)
 
   it("gives a command no way to speak for the server", function()
     local talk = serve()

@@ -20,18 +20,31 @@ local MAX_RUNNING = 32
 local queue = {}
 local running = 0
 
+---@alias pcsh.BridgeProcess { input: uv.uv_pipe_t, output: uv.uv_pipe_t }
+
+---Started ahead, so that a call doesn't wait for that. It reads no config until it has its call.
+---@type pcsh.BridgeProcess?
+local spare
+
 ---The binary that is running, also if its file has since been replaced.
 ---@return string
 local function own_program()
   return host.platform == "linux" and "/proc/self/exe" or assert(uv.exepath())
 end
 
+---@param stream uv.uv_pipe_t
+local function close(stream)
+  if not stream:is_closing() then
+    stream:close()
+  end
+end
+
 ---Closing a bridge's input ends its command.
 ---@param call pcsh.Call
 function M.cancel(call)
   call.over = true
-  if call.input and not call.input:is_closing() then
-    call.input:close()
+  if call.input then
+    close(call.input)
   end
 end
 
@@ -66,28 +79,46 @@ end
 
 local advance
 
----@param call pcsh.Call
-local function launch(call)
+---@return pcsh.BridgeProcess?
+---@return string? problem
+local function start_bridge()
   local input, output = assert(uv.new_pipe()), assert(uv.new_pipe())
+  local bridge = { input = input, output = output }
   local options = { args = { "--bridge" }, stdio = { nil, 2, 2, input, output }, detached = true }
   local process, problem
   ---@diagnostic disable-next-line: param-type-mismatch, missing-fields
   process, problem = uv.spawn(own_program(), options, function()
     process:close()
-    if not input:is_closing() then
-      input:close()
+    close(input)
+    if spare == bridge then
+      spare = nil
+      close(output)
+    else
+      running = running - 1
+      advance()
     end
-    running = running - 1
-    advance()
   end)
   if not process then
-    input:close()
-    output:close()
+    close(input)
+    close(output)
+    return nil, tostring(problem)
+  end
+  return bridge
+end
+
+---@param call pcsh.Call
+local function launch(call)
+  local bridge, problem = spare, nil
+  if not bridge then
+    bridge, problem = start_bridge()
+  end
+  if not bridge then
     return finish(call, nil, "cannot start pcsh: " .. problem)
   end
-  running, call.input = running + 1, input
-  lines.write(input, call.request)
-  listen(call, output)
+  running, call.input = running + 1, bridge.input
+  lines.write(bridge.input, call.request)
+  listen(call, bridge.output)
+  spare = start_bridge()
 end
 
 function advance()
