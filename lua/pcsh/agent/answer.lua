@@ -48,6 +48,8 @@ function M.of_result(action, result, text, notes)
     details.isError = true
     details.code = result.timed_out and "timed_out"
       or result.out_of_memory and "out_of_memory"
+      or result.too_many_processes and "too_many_processes"
+      or result.too_much_output and "too_much_output"
       or "command_failed"
   end
   if result.truncated then
