@@ -7,10 +7,11 @@ PLATFORM := $(if $(filter Darwin,$(shell uname -s)),macos,linux)
 BUILD ?= build$(if $(filter portable cross,$(PLATFORM)),/$(PLATFORM))
 
 # Whatever is not named here must compile on macOS too.
-LINUX_ONLY := src/linux/% src/broker/% src/net/% src/image/% src/bind/keeper.c src/bind/linux_%.c
+LINUX_ONLY := src/linux/% src/broker/% src/net/% src/image/% src/vm/% src/guest/% \
+	src/bind/keeper.c src/bind/linux_%.c
 ifeq ($(PLATFORM),linux)
-LEFT_OUT := src/portable/% src/linux/seccomp_compile.c
-GENERATED_OBJECTS := $(BUILD)/gen/seccomp_programs.o
+LEFT_OUT := src/portable/% src/guest/% src/linux/seccomp_compile.c
+GENERATED_OBJECTS := $(BUILD)/gen/seccomp_programs.o $(BUILD)/gen/guest_program.o
 else
 LEFT_OUT := $(LINUX_ONLY)
 PLATFORM_FLAGS := -DPCSH_PORTABLE
@@ -30,8 +31,8 @@ COMPILE = $(CC) -std=c11 -pthread -iquote src $(SYSTEM_FLAGS) $(PLATFORM_FLAGS) 
 	$(WARNINGS) $(HARDENING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS)
 
-.PHONY: all demo test portable cross test-fresh test-old-kernel lint format bench \
-	install uninstall deb uninstall deb clean help compile_commands.json FORCE
+.PHONY: all demo test portable cross test-fresh test-old-kernel test-sanitized stress lint format \
+	bench install uninstall deb clean help compile_commands.json FORCE
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
@@ -39,7 +40,7 @@ all: $(BUILD)/pcsh ## Build build/pcsh (DEBUG=1 keeps Lua's line numbers; SANITI
 
 # Where Lua and libuv come from.
 LIBRARIES := scripts/make/$(if $(filter macos cross,$(PLATFORM)),$(PLATFORM),debian).mk
-include $(LIBRARIES)
+include $(LIBRARIES) scripts/make/guest.mk
 
 demo: ## Install what is missing, build, and run a command in a sandbox
 	@$(DEPS) build
@@ -74,6 +75,15 @@ test-old-kernel: ## As root: run specs on Linux 6.1 with systemd, under QEMU (SP
 	@$(MAKE) all
 	@scripts/test-old-kernel $(SPECS)
 
+test-sanitized: ## Run the specs under ASan and UBSan (SPECS="FILE...")
+	@$(DEPS) test
+	@scripts/sanitize $(SPECS)
+
+stress: ## Run loads, kills, full disks and fuzzers at full size, and print the counts (SEED=1)
+	@$(DEPS) test
+	@$(MAKE) all
+	@scripts/stress $(SEED)
+
 lint: ## Check formatting, lint, and check types
 	@$(DEPS) lint
 	@$(MAKE) all compile_commands.json
@@ -86,7 +96,7 @@ format: ## Format all code
 bench: ## Compare speed and memory with peers
 	@$(DEPS) bench
 	@$(MAKE) all
-	@scripts/bench/run
+	@scripts/bench/publish
 
 install: $(BUILD)/pcsh ## Install under $(DESTDIR)$(PREFIX)
 	@scripts/package/install $(BUILD)/pcsh "$(DESTDIR)" "$(PREFIX)"

@@ -15,3 +15,6 @@ void bind_match(lua_State *L);
 
 // These exist on Linux alone.
 void bind_keeper(lua_State *L);
+
+// Returns a table of the vm back end's functions.
+int bind_vm(lua_State *L);

@@ -14,6 +14,10 @@
 ---@field env table<string, string> what was asked for, beyond the policy's allow-list
 ---@field policy pcsh.Policy
 ---@field timeout_ms integer
+---@field no_ask? boolean whether to refuse what would be asked
+---@field unbrokered? boolean set by `native` once it has fallen back on its weaker mode
+---For `native`: gives the steps to run in place of those that would launch the command.
+---@field amend? fun(steps: pcsh.Step[], worker: pcsh.Worker, site: pcsh.Site): pcsh.Step[]
 
 ---@class pcsh.Feature
 ---@field name string

@@ -1,0 +1,88 @@
+-- Runs a command in a guest that has booted. A worker stands in for it on the host, so its streams,
+-- its terminal and its timeout are those of any command.
+
+local uv = require("luv")
+local command = require("pcsh.exec.command")
+local failure = require("pcsh.failure")
+local host = require("pcsh.host")
+local launch = require("pcsh.backends.native.launch")
+local workers = require("pcsh.exec.worker")
+
+local KILL = 9
+
+---See src/guest/command.c.
+---@param folder string
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+---@return pcsh.Step
+local function attach_step(folder, plan, site)
+  local env = launch.environment(plan, site)
+  local uid, gid = site.image and 0 or uv.getuid(), site.image and 0 or uv.getgid()
+  local step =
+    { "vm_attach", folder, uid, gid, host.process_settings(), launch.workdir(plan, site) }
+  local variables, argv = command.env_step(env), plan.command or { "true" }
+  table.move(variables, 2, #variables, #step + 1, step)
+  step[#step + 1] = ""
+  step[#step + 1] = plan.shell and env.SHELL ~= "" and env.SHELL or nil
+  step[#step + 1] = plan.shell and "bash" or nil
+  step[#step + 1] = ""
+  return table.move(argv, 1, #argv, #step + 1, step)
+end
+
+---@param outcome pcsh.WorkerOutcome
+---@param plan pcsh.Plan
+---@return pcsh.RunResult
+local function out_of_memory(outcome, plan)
+  outcome.step, outcome.signal = nil, KILL
+  local result = command.result(outcome, plan.timeout_ms)
+  result.out_of_memory = true
+  result.problem = "out of memory in the VM; use a larger --size or --memory"
+  return result
+end
+
+---@param outcome pcsh.WorkerOutcome of a step that failed; its detail is the guest's
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+---@return pcsh.RunResult?
+---@return pcsh.Failure?
+local function explain(outcome, plan, site)
+  local what, more = (outcome.detail or ""):match("^(%a*) ?(.*)$")
+  if what == "exec" or what == "interpreter" then
+    outcome.step = command.exec_step(plan.command or { "true" })
+    return command.result(outcome, plan.timeout_ms)
+  elseif what == "memory" then
+    return out_of_memory(outcome, plan)
+  elseif what == "output" then
+    return failure("host_error", "cannot pass on the command's output: %s", outcome.reason)
+  elseif what == "start" then
+    return failure("host_error", "the guest cannot start the command: %s", outcome.reason)
+  elseif what == "chdir" or outcome.step[1] ~= "vm_attach" then
+    outcome.step = what == "chdir" and { "chdir", launch.workdir(plan, site) } or outcome.step
+    return require("pcsh.backends.native.diagnose").failed_step(outcome)
+  end
+  local cause = more ~= "" and require("pcsh.text").escape(more)
+    or outcome.errno == "EPROTO" and "it sent what pcsh doesn't understand"
+    or "it was stopped or killed"
+  local advice = plan.machine and "the next run boots it again" or "try again"
+  return failure("guest_lost", "the guest ended during the command (%s); %s", cause, advice)
+end
+
+---@param folder string where its hub listens
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+---@param context pcsh.Context
+---@return pcsh.RunResult?
+---@return pcsh.Failure?
+return function(folder, plan, site, context)
+  local worker <close>, problem = workers.fork()
+  if not worker then
+    return failure("host_error", "cannot start the command: %s", problem)
+  end
+  local steps = { command.spawn_step(plan.timeout_ms), attach_step(folder, plan, site) }
+  local outcome = command.run(worker, steps, context.io or {})
+  if outcome.step and not outcome.timed_out then
+    return explain(outcome, plan, site)
+  end
+  outcome.step = nil
+  return command.result(outcome, plan.timeout_ms)
+end

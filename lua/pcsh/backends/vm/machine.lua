@@ -1,0 +1,157 @@
+-- A machine is a native one, with a guest in its background. So it is kept and stopped as any other.
+
+local document = require("pcsh.document")
+local failure = require("pcsh.failure")
+local host = require("pcsh.host")
+local native = require("pcsh.backends.native")
+local terms = require("pcsh.backends.vm.terms")
+
+local M = {}
+
+local BOOTED, VERSION, LOCK, LOCK_WAIT_MS = "/guest.json", 1, "/guest.lock", 10 * 60 * 1000
+
+---@param machine pcsh.Machine
+---@return true?
+---@return pcsh.Failure?
+local function stop(machine)
+  local lock <close>, refusal = require("pcsh.store").lock(machine)
+  if not lock then
+    return nil, refusal
+  end
+  return native.stop(machine)
+end
+
+---@param machine pcsh.Machine
+---@param plan pcsh.Plan
+---@param context pcsh.Context
+---@return pcsh.RunResult? ending of a run whose time ran out, or that was ended, during the boot
+---@return pcsh.Failure?
+local function boot_guest(machine, plan, context)
+  local boots, booted_with = require("pcsh.backends.vm.boot"), terms.of(plan.policy)
+  local boot, refusal = boots.prepare(plan, machine.folder, context)
+  if not boot then
+    return nil, refusal
+  end
+  -- A guest that panicked leaves its sandbox running, and may have changed the root's links.
+  refusal = select(2, stop(machine))
+    or select(
+      2,
+      document.write(machine.folder .. BOOTED, VERSION, {
+        terms = booted_with,
+        project = plan.project and plan.project.root,
+        cpus = boot.shape.cpus,
+        memory = boot.shape.memory,
+      })
+    )
+  local hub
+  if not refusal then
+    hub, refusal = boots.run(boot, context)
+  end
+  if hub and hub.ok then
+    return nil
+  end
+  stop(machine)
+  if hub then
+    return boots.explain(boot, hub)
+  end
+  return nil, refusal
+end
+
+---@param machine pcsh.Machine
+---@param plan pcsh.Plan
+---@return nil
+---@return pcsh.Failure?
+local function check_terms(machine, plan)
+  local booted = document.read(machine.folder .. BOOTED, VERSION) or {}
+  local changed = terms.changed(booted.terms or {}, terms.of(plan.policy))
+  if not changed[1] then
+    return nil
+  end
+  local text, name = require("pcsh.text"), require("pcsh.machines").id(machine.key)
+  local difference = changed[1] ~= "project"
+      and "with other rules for " .. table.concat(changed, ", ")
+    or booted.project and "in the project " .. text.quote(booted.project)
+    or "in no project"
+  local message = "machine %q booted %s, and a VM's project and policy are fixed until it stops;"
+    .. " run `pcsh stop %s`, then this again"
+  return failure("fixed_at_boot", message, name, difference, name)
+end
+
+---@param machine pcsh.Machine
+---@param plan pcsh.Plan
+---@param context pcsh.Context
+---@return pcsh.RunResult? ending
+---@return pcsh.Failure?
+local function bring_up(machine, plan, context)
+  local lock <close>, problem =
+    require("pcsh.lock").acquire(machine.folder .. LOCK, { wait_ms = LOCK_WAIT_MS })
+  if not lock then
+    return failure("host_error", "cannot start machine %q: %s", machine.key, problem)
+  elseif host.vm().is_up(machine.folder) then
+    return check_terms(machine, plan)
+  end
+  return boot_guest(machine, plan, context)
+end
+
+---@param plan pcsh.Plan
+---@param context pcsh.Context
+---@return pcsh.RunResult?
+---@return pcsh.Failure?
+function M.run(plan, context)
+  local machine = assert(plan.machine)
+  local ending, refusal = bring_up(machine, plan, context)
+  if ending or refusal then
+    return ending, refusal
+  end
+  local site
+  site, refusal = require("pcsh.backends.native.site").of_machine(machine)
+  if not site then
+    return nil, refusal
+  end
+  return require("pcsh.backends.vm.attach")(machine.folder, plan, site, context)
+end
+
+---Boots it for this project, as a run without flags would.
+---@param machine pcsh.Machine
+---@param context pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+function M.start(machine, context)
+  local record, project = assert(machine.record), require("pcsh.config").project()
+  local definition = machine.key:find("@")
+    and select(3, require("pcsh.machines").resolve(machine.key))
+  local policy, refusal = require("pcsh.policy").for_run({}, project, machine, definition or nil)
+  local timeout_ms, ending
+  if policy then
+    timeout_ms, refusal = require("pcsh.exec.timeout").resolve(nil, context.attended)
+  end
+  if not policy or not timeout_ms then
+    return nil, refusal
+  end
+  ending, refusal = bring_up(machine, {
+    machine = machine,
+    image = record.image,
+    limits = { cpus = record.cpus, memory = record.memory },
+    project = project,
+    env = {},
+    policy = policy,
+    timeout_ms = timeout_ms,
+  }, context)
+  if ending then
+    return failure("boot_failed", "%s", ending.problem or "the boot was interrupted")
+  end
+  return not refusal or nil, refusal
+end
+
+---@param machine pcsh.Machine
+---@return pcsh.MachineState
+function M.state(machine)
+  if not host.vm().is_up(machine.folder) then
+    return { status = "stopped" }
+  end
+  local booted = document.read(machine.folder .. BOOTED, VERSION) or {}
+  local pid = native.state(machine).pid
+  return { status = "running", pid = pid, cpus = booted.cpus, memory = booted.memory }
+end
+
+return M

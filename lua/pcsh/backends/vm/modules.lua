@@ -1,0 +1,89 @@
+-- The modules that a guest loads. It reads the kernel's own lists, since a package that was only
+-- unpacked has no modules.dep.
+
+local files = require("pcsh.files")
+
+local M = {}
+
+local NEEDED = { "virtio_mmio", "virtio_console", "9pnet_virtio", "9p", "virtio_net" }
+local ENDINGS = { "", ".xz", ".zst", ".gz" }
+local SIGNED = "~Module signature appended~\n"
+
+---@param folder string
+---@param list string
+---@return fun(name: string): string? find gives the module's path in the folder
+local function lookup(folder, list)
+  local lines = files.read(folder .. "/" .. list) or ""
+  return function(name)
+    local at = lines:find("/" .. name .. ".ko\n", 1, true)
+      or lines:find("/" .. name:gsub("_", "-") .. ".ko\n", 1, true)
+    local start = at
+    while start and start > 1 and lines:sub(start - 1, start - 1) ~= "\n" do
+      start = start - 1
+    end
+    return start and lines:match("[^\n]+", start)
+  end
+end
+
+---@param folder string
+---@return string? name of the first that a guest needs and the kernel lacks
+function M.lacking(folder)
+  local loadable, built_in = lookup(folder, "modules.order"), lookup(folder, "modules.builtin")
+  for _, name in ipairs(NEEDED) do
+    if not loadable(name) and not built_in(name) then
+      return name
+    end
+  end
+end
+
+---Checking a signature is slow under emulation, and protects nothing from the guest's own root.
+---@param module string
+local function unsigned(module)
+  if module:sub(-#SIGNED) ~= SIGNED then
+    return module
+  end
+  local INFO_BYTES = 12
+  local size = string.unpack(">I4", module, #module - #SIGNED - 3)
+  return module:sub(1, -(#SIGNED + INFO_BYTES + size + 1))
+end
+
+---@param folder string
+---@param unpack fun(bytes: string): string?, string?
+---@param keep_signatures boolean
+---@return string[]? modules their bytes, each after those that it needs
+---@return string? problem
+function M.read(folder, unpack, keep_signatures)
+  local loadable, seen, ordered = lookup(folder, "modules.order"), {}, {}
+  ---@return string? problem
+  local function add(name)
+    local file = not seen[name] and loadable(name)
+    seen[name] = true
+    if not file then
+      return nil
+    end
+    local bytes, problem
+    for _, ending in ipairs(ENDINGS) do
+      bytes = bytes or files.read(folder .. "/" .. file .. ending)
+    end
+    if bytes then
+      bytes, problem = unpack(bytes)
+    end
+    if not bytes then
+      return problem or ("its module %s can't be read"):format(file)
+    end
+    for needed in (bytes:match("\0depends=([^\0]*)") or ""):gmatch("[^,]+") do
+      problem = problem or add((needed:gsub("-", "_")))
+    end
+    ordered[#ordered + 1] = keep_signatures and bytes or unsigned(bytes)
+    return problem
+  end
+  for _, name in ipairs(NEEDED) do
+    local problem = add(name)
+    if problem then
+      return nil, problem
+    end
+  end
+  return ordered
+end
+
+return M

@@ -1,0 +1,112 @@
+// The guest's first process. If it exits the kernel panics, and QEMU ends.
+
+#include "exec/fd.h"
+#include "guest/hub.h"
+#include "guest/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// `mmap` caches nothing but mapped pages, so the guest sees the host's edits at once.
+#define SHARE_OPTIONS "trans=virtio,version=9p2000.L,cache=mmap,msize=512000"
+
+enum { RETRY_US = 2000 };
+
+static const struct {
+    const char *type, *target, *options;
+} mounts[] = {
+    {"proc", "/proc", NULL},
+    {"sysfs", "/sys", NULL},
+    {"devtmpfs", "/dev", NULL},
+    {"devpts", "/dev/pts", "ptmxmode=0666,mode=0620"},
+    {"tmpfs", "/dev/shm", "mode=1777"},
+};
+
+static const char *const links[][2] = {
+    {"/proc/self/fd", "/dev/fd"},
+    {"/proc/self/fd/0", "/dev/stdin"},
+    {"/proc/self/fd/1", "/dev/stdout"},
+    {"/proc/self/fd/2", "/dev/stderr"},
+};
+
+static struct hub hub;
+
+// They are named in the order in which they need each other.
+static void load_modules(void) {
+    glob_t found = {0};
+    glob("/*.ko", 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        SCOPED_FD int module = open(found.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+        if (syscall(SYS_finit_module, module, "", 0) < 0 && errno != EEXIST)
+            give_up("load the kernel's modules");
+    }
+    globfree(&found);
+}
+
+static void enter_root(void) {
+    mkdir("/share", 0755);
+    if (mount("root", "/share", "9p", 0, SHARE_OPTIONS) < 0 || chdir("/share") < 0 ||
+        mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
+        give_up("mount the root over 9p");
+    for (size_t i = 0; i < sizeof mounts / sizeof *mounts; i++) {
+        mkdir(mounts[i].target, 0755);
+        if (mount(mounts[i].type, mounts[i].target, mounts[i].type, MS_NOSUID, mounts[i].options))
+            give_up("mount the kernel's file systems");
+    }
+    for (size_t i = 0; i < sizeof links / sizeof *links; i++)
+        if (symlink(links[i][0], links[i][1]) < 0)
+            give_up("make the links in /dev");
+}
+
+// The port appears a moment after its driver, and is hung up until QEMU has answered.
+static int open_line(void) {
+    glob_t found;
+    while (glob("/dev/vport*p1", 0, NULL, &found) != 0)
+        usleep(RETRY_US);
+    struct pollfd port = {open(found.gl_pathv[0], O_RDWR | O_NONBLOCK | O_CLOEXEC), POLLOUT, 0};
+    globfree(&found);
+    if (port.fd < 0)
+        give_up("open the line to pcsh");
+    while (poll(&port, 1, -1) < 0 || port.revents & POLLHUP)
+        usleep(RETRY_US);
+    return port.fd;
+}
+
+static int start_run(void) {
+    enum { CONNECTION_FD = 3 };
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    if (fork() == 0) {
+        dup3(ends[1], CONNECTION_FD, O_CLOEXEC);
+        closefrom(CONNECTION_FD + 1);
+        run_serve(CONNECTION_FD);
+    }
+    close(ends[1]);
+    return ends[0];
+}
+
+_Noreturn void init_main(void) {
+    const char *name = getenv("pcsh_name");
+    load_modules();
+    enter_root();
+    if (name && sethostname(name, strlen(name)) < 0)
+        give_up("set the host name");
+    network_set_up();
+    signal(SIGCHLD, SIG_IGN);
+    hub.line = open_line();
+    hub.on_open = start_run;
+    hub_greet(&hub);
+    while (hub_turn(&hub, (struct pollfd[]){{.fd = -1}, {.fd = -1}}) == 0)
+        continue;
+    give_up("hear from pcsh");
+}

@@ -1,0 +1,159 @@
+// Supervises one command in the guest. It adopts the command's orphans, so that it can end them
+// all, and no other run's.
+
+#include "exec/fd.h"
+#include "guest/command.h"
+#include "guest/program.h"
+#include "linux/process_tree.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Once the command has exited, more than a pipe holds comes from its background children.
+enum { LAST_OUTPUT = 128 * 1024, KILL_AGAIN_MS = 10 };
+
+static struct command command;
+static int connection; // -1 once pcsh has the status, or has gone
+static int status;
+static bool exited, ending, childless;
+
+static struct flow {
+    struct frame input; // that the command has yet to take
+    size_t written;
+    bool has_input, awaits_taken;
+    size_t after_exit;
+} flows[STREAM_COUNT];
+
+static void write_input(int stream) {
+    struct flow *flow = &flows[stream];
+    size_t left = flow->input.header.size - flow->written;
+    ssize_t size = write(command.streams[stream], flow->input.payload + flow->written, left);
+    flow->written += size > 0 ? (size_t)size : 0;
+    flow->has_input = size < 0 ? errno == EAGAIN : (size_t)size < left;
+    if (!flow->has_input && size > 0)
+        frame_send(connection, FRAME_TAKEN, stream, NULL, 0);
+    else if (!flow->has_input && stream == STREAM_IN)
+        fd_close(&command.streams[stream]);
+}
+
+// Returns whether there was any.
+static bool read_output(int stream) {
+    static char bytes[FRAME_MAX_PAYLOAD];
+    ssize_t size = read(command.streams[stream], bytes, sizeof bytes);
+    if (size == 0 || (size < 0 && errno != EAGAIN))
+        fd_close(&command.streams[stream]);
+    if (size > 0 && connection >= 0) {
+        flows[stream].awaits_taken = true;
+        flows[stream].after_exit += exited ? (size_t)size : 0;
+        frame_send(connection, FRAME_DATA, stream, bytes, (size_t)size);
+    }
+    return size > 0;
+}
+
+static void obey(void) {
+    static struct frame frame;
+    if (frame_receive(connection, &frame) < 0) {
+        fd_close(&connection);
+        ending = true;
+        return;
+    }
+    int value = frame.header.value;
+    if (frame.header.kind == FRAME_DATA) {
+        memcpy(&flows[value].input, &frame, sizeof frame.header + frame.header.size);
+        flows[value].written = 0;
+        write_input(value);
+    } else if (frame.header.kind == FRAME_TAKEN) {
+        flows[value].awaits_taken = false;
+    } else if (frame.header.kind == FRAME_SIGNAL && !exited) {
+        kill(-command.pid, value);
+    } else if (frame.header.kind == FRAME_END) {
+        ending = true;
+        process_tree_signal(value, NULL);
+        process_tree_signal(SIGCONT, NULL);
+    } else if (frame.header.kind == FRAME_RESIZE) {
+        ioctl(command.streams[STREAM_TERMINAL], TIOCSWINSZ, frame.payload);
+    }
+}
+
+static void reap(int signals) {
+    struct signalfd_siginfo ignored;
+    (void)!read(signals, &ignored, sizeof ignored);
+    int news;
+    pid_t pid;
+    while ((pid = waitpid(-1, &news, WNOHANG | WUNTRACED)) > 0) {
+        if (pid != command.pid || exited)
+            continue;
+        exited = !WIFSTOPPED(news);
+        status = news;
+        if (!exited)
+            frame_send(connection, FRAME_STOPPED, 0, NULL, 0);
+    }
+    childless = pid < 0;
+}
+
+static void report_once_flushed(void) {
+    bool flushed = true;
+    for (int stream = STREAM_OUT; stream < STREAM_COUNT; stream++) {
+        const struct flow *flow = &flows[stream];
+        if (command.streams[stream] >= 0 && flow->after_exit < LAST_OUTPUT &&
+            (flow->awaits_taken || read_output(stream)))
+            flushed = false;
+    }
+    if (flushed) {
+        frame_send(connection, FRAME_EXITED, status, NULL, 0);
+        fd_close(&connection);
+        fd_close(&command.streams[STREAM_IN]);
+    }
+}
+
+static struct pollfd interest(int stream) {
+    const struct flow *flow = &flows[stream];
+    bool reads = stream != STREAM_IN && (connection < 0 || (!flow->awaits_taken && !exited));
+    short events = (short)((reads ? POLLIN : 0) | (flow->has_input ? POLLOUT : 0));
+    return (struct pollfd){events ? command.streams[stream] : -1, events, 0};
+}
+
+_Noreturn void run_serve(int given) {
+    enum { CHILDREN = STREAM_COUNT, PCSH, COUNT };
+    sigset_t all;
+    sigset_t child;
+    sigfillset(&all);
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+    connection = given;
+    command = command_start(connection);
+    while (connection >= 0 || !childless) {
+        struct pollfd events[COUNT] = {
+            [CHILDREN] = {signals, POLLIN, 0}, [PCSH] = {connection, POLLIN, 0}};
+        for (int stream = 0; stream < STREAM_COUNT; stream++)
+            events[stream] = interest(stream);
+        bool kills = ending && connection < 0;
+        if (kills)
+            process_tree_signal(SIGKILL, NULL);
+        poll(events, COUNT, kills ? KILL_AGAIN_MS : -1);
+        for (int stream = 0; stream < STREAM_COUNT; stream++) {
+            if (events[stream].revents && events[stream].events & POLLOUT)
+                write_input(stream);
+            if (events[stream].revents && events[stream].events & POLLIN)
+                read_output(stream);
+        }
+        if (events[CHILDREN].revents)
+            reap(signals);
+        if (events[PCSH].revents)
+            obey();
+        if (exited && connection >= 0 && (childless || !ending))
+            report_once_flushed();
+    }
+    _exit(0);
+}

@@ -1,0 +1,153 @@
+// Whatever a guest sends, it can only write to the command's own streams and choose its end.
+
+#include "exec/fd.h"
+#include "vm/request.h"
+#include "vm/steps.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LAST_ERRNO = EHWPOISON, SIGNALLED = 128 };
+
+struct attachment {
+    int connection;
+    int terminal; // or -1
+    struct request request;
+    bool may_read[STREAM_COUNT];
+};
+
+static struct frame frame;
+
+static int descriptor_of(const struct attachment *self, int stream) {
+    return stream == STREAM_TERMINAL ? self->terminal : stream;
+}
+
+static bool in_foreground(const struct attachment *self) {
+    return self->terminal >= 0 && tcgetpgrp(self->terminal) == getpgrp();
+}
+
+// The guest's terminal echoes and edits, so this one must not.
+static void take_terminal(struct attachment *self) {
+    struct termios raw = self->request.modes;
+    cfmakeraw(&raw);
+    self->may_read[STREAM_TERMINAL] =
+        in_foreground(self) && tcsetattr(self->terminal, TCSANOW, &raw) == 0;
+}
+
+static void pass_signal(struct attachment *self, int signals) {
+    struct signalfd_siginfo info;
+    struct winsize size;
+    if (read(signals, &info, sizeof info) != sizeof info)
+        return;
+    int number = (int)info.ssi_signo;
+    if (number == SIGCONT && !self->may_read[STREAM_TERMINAL])
+        take_terminal(self);
+    if (number != SIGWINCH) {
+        bool ends = number != SIGCONT && !(number == SIGINT && self->terminal >= 0);
+        frame_send(self->connection, ends ? FRAME_END : FRAME_SIGNAL, number, NULL, 0);
+    } else if (ioctl(self->terminal, TIOCGWINSZ, &size) == 0) {
+        frame_send(self->connection, FRAME_RESIZE, 0, &size, sizeof size);
+    }
+}
+
+static void pass_input(struct attachment *self, int stream) {
+    ssize_t size = read(descriptor_of(self, stream), frame.payload, sizeof frame.payload);
+    if (size < 0 && errno == EAGAIN)
+        return;
+    self->may_read[stream] = false;
+    if (size > 0 || stream == STREAM_IN)
+        frame_send(self->connection, FRAME_DATA, stream, frame.payload,
+                   size > 0 ? (size_t)size : 0);
+}
+
+_Noreturn static void end_as(int status) {
+    if (!WIFSIGNALED(status))
+        _exit(WEXITSTATUS(status));
+    int number = WTERMSIG(status);
+    bool stops = number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    prctl(PR_SET_DUMPABLE, 0);
+    if (!stops && sigprocmask(SIG_UNBLOCK, &only, NULL) == 0)
+        kill(getpid(), number);
+    _exit(SIGNALLED + number);
+}
+
+// Returns -1 with errno and the worker's detail if the run has failed.
+static int take_frame(struct attachment *self, struct worker *worker) {
+    if (frame_receive(self->connection, &frame) < 0)
+        return -1;
+    int value = frame.header.value;
+    uint32_t kind = frame.header.kind;
+    if (kind == FRAME_DATA && value > STREAM_IN && value < STREAM_COUNT) {
+        if (fd_write_all(descriptor_of(self, value), frame.payload, frame.header.size) < 0) {
+            snprintf(worker->detail, sizeof worker->detail, "output");
+            return -1;
+        }
+        frame_send(self->connection, FRAME_TAKEN, value, NULL, 0);
+    } else if (kind == FRAME_TAKEN && (value == STREAM_IN || value == STREAM_TERMINAL)) {
+        self->may_read[value] = value == STREAM_TERMINAL
+                                    ? in_foreground(self)
+                                    : self->request.streams[STREAM_IN] == STREAM_IN;
+    } else if (kind == FRAME_STOPPED) {
+        if (self->terminal >= 0)
+            kill(getpid(), SIGTSTP);
+    } else if (kind == FRAME_EXITED) {
+        end_as(value);
+    } else if (kind == FRAME_FAILED) {
+        snprintf(worker->detail, sizeof worker->detail, "%.*s", (int)frame.header.size,
+                 frame.payload);
+        errno = value > 0 && value <= LAST_ERRNO ? value : EPROTO;
+        return -1;
+    } else {
+        errno = EPROTO;
+        return -1;
+    }
+    return 0;
+}
+
+static int catch_signals(void) {
+    static const int passed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGCONT, SIGWINCH};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < sizeof passed / sizeof *passed; i++)
+        sigaddset(&set, passed[i]);
+    return sigprocmask(SIG_BLOCK, &set, NULL) < 0 ? -1 : signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+int vm_attach(struct worker *worker, char **args) {
+    enum { SIGNALS, INPUT, KEYS, GUEST, COUNT };
+    int signals = catch_signals();
+    struct attachment self = {.connection = vm_connect(args[0])};
+    self.terminal = request_describe(&self.request);
+    self.may_read[STREAM_IN] = self.request.streams[STREAM_IN] == STREAM_IN;
+    take_terminal(&self);
+    if (signals < 0 || self.connection < 0 ||
+        request_send(self.connection, &self.request, args + 1) < 0)
+        return -1;
+    for (;;) {
+        struct pollfd events[COUNT] = {
+            [SIGNALS] = {signals, POLLIN, 0},
+            [INPUT] = {self.may_read[STREAM_IN] ? STDIN_FILENO : -1, POLLIN, 0},
+            [KEYS] = {self.may_read[STREAM_TERMINAL] ? self.terminal : -1, POLLIN, 0},
+            [GUEST] = {self.connection, POLLIN, 0},
+        };
+        if (poll(events, COUNT, -1) < 0)
+            continue;
+        if (events[SIGNALS].revents)
+            pass_signal(&self, signals);
+        if (events[INPUT].revents)
+            pass_input(&self, STREAM_IN);
+        if (events[KEYS].revents)
+            pass_input(&self, STREAM_TERMINAL);
+        if (events[GUEST].revents && take_frame(&self, worker) < 0)
+            return -1;
+    }
+}
