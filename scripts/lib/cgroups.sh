@@ -10,7 +10,6 @@ systemd_owns_cgroups() {
 start_scope_manager() {
   local uid
   uid=$(id -u "$1")
-  systemd_owns_cgroups || return
   ((uid == 0)) && return
   ((EUID != 0)) || systemctl start "user@$uid.service"
   [[ -S /run/user/$uid/bus ]]
@@ -28,6 +27,11 @@ own_cgroups() {
     esac
     if [[ -w $folder ]]; then echo "$folder"; fi
   done </proc/self/cgroup
+}
+
+# can_have_cgroups USER
+can_have_cgroups() {
+  if systemd_owns_cgroups; then start_scope_manager "$1"; else [[ -n $(own_cgroups) ]]; fi
 }
 
 # delegate_cgroups NAME USER: prints the folders that it made.
