@@ -215,6 +215,10 @@ function pcsh.sandbox(name, definition) end
 ---@param rules pcsh.Policy
 function pcsh.policy(rules) end
 
+---Names the kernel that the `vm` back end boots.
+---@param settings { kernel?: string }
+function pcsh.vm(settings) end
+
 ---Adds a recipe, for `pcsh do NAME`.
 ---@param name string
 ---@param recipe pcsh.Command

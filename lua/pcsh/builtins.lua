@@ -36,6 +36,7 @@ return function()
   pcsh.check("size", check_size)
   if machines.DEFAULT_BACKEND == "native" then
     pcsh.backend("native", "pcsh.backends.native")
+    pcsh.backend("vm", "pcsh.backends.vm")
   end
   pcsh.backend("apple", "pcsh.backends.apple")
   local image = machines.DEFAULT_IMAGE

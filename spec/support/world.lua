@@ -59,6 +59,7 @@ local function set_up(self, parent)
     LANG = "C.UTF-8",
     TERM = "xterm",
     SHELL = "/bin/sh",
+    PCSH_VM_ACCEL = "tcg",
     -- A closed port, so that a stray image name fails here and never reaches a real registry.
     HTTPS_PROXY = "http://127.0.0.1:1",
     XDG_CONFIG_HOME = self.home .. "/.config",

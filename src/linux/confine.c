@@ -76,8 +76,8 @@ static int allow_beneath(int ruleset, int fd, uint64_t access) {
     return (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-// landlock: puts the command in a domain of its own, so that it can't trace another run or look
-// into it through /proc. It also stops /proc/self/fd from reopening a host file for writing,
+// landlock [TREE]: puts the command in a domain of its own, so that it can't trace another run or
+// look into it through /proc. It also stops /proc/self/fd from reopening a host file for writing,
 // and datagrams, which need no `connect`, from reaching a socket that was made outside the run.
 static int step_landlock(struct worker *worker, char **args) {
     long version = confine_landlock_version();
@@ -94,6 +94,10 @@ static int step_landlock(struct worker *worker, char **args) {
     SCOPED_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     SCOPED_FD int root = open("/", O_PATH | O_CLOEXEC);
     if (ruleset < 0 || root < 0 || allow_beneath(ruleset, root, allowed) < 0)
+        return -1;
+    // A tree that is mounted nowhere is not beneath the root.
+    SCOPED_FD int tree = args[0] ? open(args[0], O_PATH | O_CLOEXEC) : -1;
+    if (args[0] && allow_beneath(ruleset, tree, allowed) < 0)
         return -1;
     // This keeps /dev/stdout working. It fails for pipes, which need no rule.
     for (int stream = 0; stream < 3; stream++)

@@ -13,6 +13,7 @@
 #include "linux/process_tree.h"
 #include "net/link.h"
 #include "net/resolver.h"
+#include "vm/steps.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -25,9 +26,9 @@
 enum { WIDE_PIPE = 1 << 20 };
 
 static const struct step *const step_tables[] = {
-    mount_steps, overlay_steps, namespace_steps,   confine_steps, keeper_steps, keeper_lock_steps,
-    zone_steps,  guard_steps,   unix_socket_steps, broker_steps,  unpack_steps, resolver_steps,
-    link_steps,  NULL,
+    mount_steps,       overlay_steps,  namespace_steps, confine_steps,     keeper_steps,
+    keeper_lock_steps, zone_steps,     guard_steps,     unix_socket_steps, broker_steps,
+    unpack_steps,      resolver_steps, link_steps,      vm_steps,          NULL,
 };
 
 const struct step *platform_step(const char *name) {

@@ -2,6 +2,7 @@
 
 local MODULES = {
   policy = "pcsh.config.declarations",
+  vm = "pcsh.backends.vm.settings",
   status = "pcsh.api.requests",
   list = "pcsh.api.requests",
   create = "pcsh.api.requests",

@@ -28,7 +28,7 @@ local CAPABILITIES = {
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 ---@return table<string, string>
-local function environment(plan, site)
+function M.environment(plan, site)
   local env = policies.environment(plan.policy, not site.image)
   for name, value in pairs(site.image and site.image.env or {}) do
     env[name] = value
@@ -43,7 +43,7 @@ end
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 ---@return string
-local function workdir(plan, site)
+function M.workdir(plan, site)
   return plan.workdir
     or site.image and site.image.workdir
     or plan.project and plan.project.current
@@ -92,7 +92,7 @@ end
 function M.add(steps, plan, site)
   local is_root = uv.getuid() == 0
   local user = is_root and "root" or "user"
-  local capabilities, env = M.capabilities(site), environment(plan, site)
+  local capabilities, env = M.capabilities(site), M.environment(plan, site)
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
   table.insert(steps[#steps], "at_once")
@@ -101,7 +101,7 @@ function M.add(steps, plan, site)
   steps[#steps + 1] = { "landlock" }
   add_filters(steps, plan, site, is_root)
   steps[#steps + 1] = { "close" }
-  steps[#steps + 1] = { "chdir", workdir(plan, site) }
+  steps[#steps + 1] = { "chdir", M.workdir(plan, site) }
   steps[#steps + 1] = command.env_step(env)
   if plan.shell then
     steps[#steps + 1] = env.SHELL and { "?exec", env.SHELL }
