@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -83,6 +85,26 @@ static int step_hide(struct worker *worker, char **args) {
     }
     SCOPED_FD int cover = mounts_open_host(S_ISDIR(info.st_mode) ? args[1] : args[2]);
     SCOPED_FD int tree = cover < 0 ? -1 : tree_copy(cover, (char *[]){"ro", NULL});
+    return tree_attach(tree, target);
+}
+
+// disguise PATH FOLDER: covers a file in the last bind with an unreadable one of its size and time,
+// made in FOLDER, so that git sees no change.
+static int step_disguise(struct worker *worker, char **args) {
+    char name[96];
+    struct stat info;
+    SCOPED_FD int target = open_in_last_bind(args[0]);
+    if (target < 0 || fstat(target, &info) < 0)
+        return errno == ENOENT ? 0 : -1;
+    snprintf(name, sizeof name, "cover.%jx.%jx.%jx.%o", (uintmax_t)info.st_size,
+             (uintmax_t)info.st_mtim.tv_sec, (uintmax_t)info.st_mtim.tv_nsec, info.st_mode);
+    SCOPED_FD int folder = mounts_open_host(args[1]);
+    int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
+    SCOPED_FD int cover = openat(folder, name, flags, S_ISVTX | (info.st_mode & S_IXUSR));
+    if (cover < 0 || ftruncate(cover, info.st_size) < 0 ||
+        futimens(cover, (struct timespec[]){info.st_mtim, info.st_mtim}) < 0)
+        return -1;
+    SCOPED_FD int tree = tree_copy(cover, (char *[]){"ro", NULL});
     return tree_attach(tree, target);
 }
 
@@ -164,6 +186,7 @@ const struct step mount_steps[] = {
     {"root", 0, step_root},
     {"bind", 2, step_bind},
     {"hide", 1, step_hide},
+    {"disguise", 2, step_disguise},
     {"pin", 1, step_pin},
     {"filesystem", 2, step_filesystem},
     {"link", 3, step_link},

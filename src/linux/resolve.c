@@ -49,7 +49,10 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
     char *above = slash && slash != path ? strndup(path, (size_t)(slash - path)) : strdup("/");
-    SCOPED_FD int folder = above ? resolve_or_create(root, above, S_IFDIR | 0755) : -1;
+    // The folders above a placeholder stand in for the host's too.
+    bool stands_in = (mode & (S_ISVTX | S_IWOTH)) == S_ISVTX;
+    mode_t folder_mode = stands_in ? PLACEHOLDER_FOLDER : S_IFDIR | 0755;
+    SCOPED_FD int folder = above ? resolve_or_create(root, above, folder_mode) : -1;
     free(above);
     if (folder < 0)
         return -1;
@@ -64,5 +67,5 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
 
 bool resolve_is_placeholder(const struct stat *info) {
     bool marked = (info->st_mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
-    return marked && (S_ISDIR(info->st_mode) || info->st_size == 0);
+    return marked && (S_ISDIR(info->st_mode) || info->st_blocks == 0);
 }

@@ -127,6 +127,14 @@ function M.of(policy)
   return view
 end
 
+---@param policy pcsh.Policy
+---@param target string
+---@return boolean
+function M.is_project_file(policy, target)
+  local project = policy.project
+  return project ~= nil and path.within(target, project.root) and host.file_kind(target) == "file"
+end
+
 ---Of links on the way to what is shown, those that no share brings along.
 ---@param view pcsh.View
 ---@param way pcsh.Link[]

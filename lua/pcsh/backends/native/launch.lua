@@ -34,6 +34,13 @@ function M.environment(plan, site)
     env[name] = value
   end
   env.PATH, env.HOME, env.PCSH_SANDBOX = env.PATH or STANDARD_PATH, places.home(), site.name
+  local views = require("pcsh.policy.view")
+  for target in pairs(assert(views.of(plan.policy)).hidden) do
+    if views.is_project_file(plan.policy, target) then
+      -- Its cover has its size and time, and git must go by those alone.
+      env.GIT_CONFIG_PARAMETERS = "'core.checkStat=minimal'"
+    end
+  end
   for name, value in pairs(plan.env) do
     env[name] = value
   end

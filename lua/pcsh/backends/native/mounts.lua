@@ -42,8 +42,13 @@ local function add_share(steps, sandbox, share)
   end
   for _, target in ipairs(share.hidden) do
     local relative = path.relative(target, share.path)
-    steps[#steps + 1] = holds_targets(sandbox.view, target) and { "hide", relative }
-      or { "hide", relative, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
+    if views.is_project_file(sandbox.policy, target) then
+      steps[#steps + 1] = { "disguise", relative, layout.STAGE }
+    elseif holds_targets(sandbox.view, target) then
+      steps[#steps + 1] = { "hide", relative }
+    else
+      steps[#steps + 1] = { "hide", relative, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
+    end
   end
 end
 

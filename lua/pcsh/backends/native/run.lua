@@ -61,7 +61,9 @@ local function run_command(worker, sandbox)
     sandboxes.send_rules(sandbox, 0)
     require("pcsh.net.answers").start_relay(sandbox)
   end
-  if command.never_started(outcome) then
+  if sandbox.failure then
+    return nil, sandbox.failure
+  elseif command.never_started(outcome) then
     return explain_failure(outcome)
   end
   local result = command.result(outcome, plan.timeout_ms)
