@@ -151,8 +151,7 @@ function M.for_run(request, project, machine, definition)
   local config, refusal = require("pcsh.config").layers(project)
   local policy
   if config and has_layers(request, config, machine, definition) then
-    policy, refusal =
-      require("pcsh.policy.layers").stack(request, config, project, machine, definition)
+    policy, refusal = require("pcsh.policy.stack")(request, config, project, machine, definition)
   elseif config then
     policy = M.builtin(project)
   end
