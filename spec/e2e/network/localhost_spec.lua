@@ -1,0 +1,153 @@
+local Internet = require("support.internet")
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local poll = require("support.poll")
+
+local allowing, curl, python = Internet.allowing, Internet.curl, Internet.python
+
+-- Serves on an address and a port until its stdin ends, or with a third word, in the background.
+local SERVE = [[
+import os, threading
+server = socket.create_server((sys.argv[1], int(sys.argv[2])), family=socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET)
+def serve():
+    while True:
+        with server.accept()[0] as peer:
+            peer.recv(1000)
+            peer.sendall(b"HTTP/1.0 200 OK\r\n\r\ninside\n")
+print("listening", flush=True)
+if not sys.argv[3:]:
+    threading.Thread(target=serve, daemon=True).start()
+    sys.stdin.read()
+elif os.fork() == 0:
+    serve()]]
+
+describe("localhost", function()
+  local _, world = Internet.per_suite()
+
+  local function start(command, options, ready)
+    local run = world:spawn(world:run_argv(command, options), { stdin = true })
+    run:await_output(ready)
+    return run
+  end
+
+  local function serve(address, port, options)
+    return start(python(SERVE, address, port), options, "listening")
+  end
+
+  local function finish(run)
+    run:finish_input("")
+    expect.success(run:wait())
+  end
+
+  local function await_closed(url)
+    poll.until_true(url .. " to be closed", function()
+      return world:host(curl(url)).code == 7
+    end)
+  end
+
+  for _, on in ipairs(World.TARGETS) do
+    it("is the host's for an allowed port, and for no other, " .. on.label .. " #root", function()
+      local options = World.merge(allowing("localhost:5001", "localhost:5003"), { on = on })
+      local urls = curl("localhost:5001", "127.0.0.1:5001", "localhost:5003", "[::1]:5003")
+      expect.output("near 5001\nnear 5001\nnear 5003\nnear 5003\n", world:run(urls, options))
+      expect.mentions(
+        expect.failure(world:run(curl("localhost:5002"), options)).stderr,
+        "pcsh allow net localhost:5002"
+      )
+      expect.output("near 5002\n", world:host(curl("localhost:5002")))
+    end)
+
+    it("lets a server have any usual port, whatever was connected to, " .. on.label, function()
+      local script = [[
+peers = [socket.create_connection(place) for place in (("site.test", 80), ("site.test", 443), ("localhost", 5001))]
+socket.socket(type=socket.SOCK_DGRAM).bind(("0.0.0.0", 53))
+for port in 80, 443, 5001, 53, 3000, 8080:
+    for address in "0.0.0.0", "127.0.0.1":
+        with socket.socket() as server:
+            server.bind((address, port))
+            server.listen()]]
+      expect.success(
+        world:run(python(script), World.merge(allowing("site.test", "localhost:5001"), { on = on }))
+      )
+    end)
+
+    for _, address in ipairs({ "127.0.0.1", "::1" }) do
+      it(
+        ("shows a published server on %s, while it runs, %s #root"):format(address, on.label),
+        function()
+          local run = serve(address, "80", { on = on, flags = { "--publish=3000:80" } })
+          expect.output("inside\ninside\n", world:host(curl("127.0.0.1:3000", "[::1]:3000")))
+          expect.exit(7, world:host(curl("203.0.113.1:3000"), { far = true }))
+          finish(run)
+          await_closed("localhost:3000")
+          Internet.await_no_helpers(world)
+        end
+      )
+    end
+
+    it("refuses to publish on a busy port, " .. on.label, function()
+      for _, port in ipairs({ "5001", "5003" }) do
+        local result = world:run({ "echo", "ran" }, { on = on, flags = { "--publish", port } })
+        expect.refusal(result, "cannot publish port " .. port, "using it", "--publish")
+      end
+      expect.refusal(world:run({ "true" }, { on = on, flags = { "--publish=81" } }), "only root")
+    end)
+  end
+
+  it("is the sandbox's own server first, even where the host's is allowed", function()
+    serve("127.0.0.1", "5001", { on = "dev" })
+    local options = World.merge(allowing("localhost"), { on = "dev" })
+    expect.output(
+      "inside\nnear 5002\n",
+      world:run(curl("127.0.0.1:5001", "127.0.0.1:5002"), options)
+    )
+  end)
+
+  it("simply refuses a port on which nobody listens, allowed or not", function()
+    for _, options in ipairs({ {}, allowing("localhost"), { flags = { "--publish=5999" } } }) do
+      local result =
+        expect.failure(world:run(python('socket.create_connection(("localhost", 5999))'), options))
+      expect.mentions(result.stderr, "ConnectionRefusedError")
+      expect.omits(result.stderr, "pcsh:")
+    end
+  end)
+
+  it("publishes several ports, and the same ones in run after run", function()
+    for _ = 1, 3 do
+      local run = serve(
+        "127.0.0.1",
+        "3000",
+        { flags = { "--publish=3000", "--publish=3001:3000", "--publish=3002" } }
+      )
+      expect.output("inside\ninside\n", world:host(curl("localhost:3000", "localhost:3001")))
+      expect.failure(world:host(curl("localhost:3002")))
+      finish(run)
+    end
+  end)
+
+  it("lets the runs of one machine share a published port, and no other sandbox", function()
+    config.user(
+      world,
+      [[pcsh.sandbox("web", { image = "host", network = { publish = { 3000 } } })]]
+    )
+    local first = start({ "sh", "-c", "echo idle; cat" }, { on = "web" }, "idle")
+    local second = serve("127.0.0.1", "3000", { on = "web" })
+    expect.output("inside\n", world:run(curl("localhost:3000"), { on = "web" }))
+    finish(first)
+    expect.output("inside\n", world:host(curl("localhost:3000")))
+    expect.refusal(world:run({ "true" }, { on = "dev", flags = { "--publish=3000" } }), "using it")
+    finish(second)
+    await_closed("localhost:3000")
+  end)
+
+  it("keeps a server in a machine's background published until the machine stops", function()
+    local options = { on = "dev", flags = { "--publish=3000" } }
+    expect.success(world:run(python(SERVE, "127.0.0.1", "3000", "background"), options))
+    expect.success(world:run({ "true" }, options))
+    expect.output("inside\n", world:host(curl("localhost:3000")))
+    expect.success(world:pcsh({ "stop", "dev" }))
+    await_closed("localhost:3000")
+    Internet.await_no_helpers(world)
+  end)
+end)

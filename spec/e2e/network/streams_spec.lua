@@ -1,0 +1,184 @@
+local Internet = require("support.internet")
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local uv = require("luv")
+
+local python = Internet.python
+local ALLOWED = World.merge(Internet.allowing("*.test"), { deadline = 60 })
+
+local PREAMBLE = [[
+import hashlib, os, resource, struct, threading, time
+resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+def dial(port, name="site.test"):
+    return socket.create_connection((name, port))
+def read_all(peer):
+    return peer.makefile("rb").read()
+]]
+
+describe("a relayed connection", function()
+  local internet, world = Internet.per_suite()
+
+  local function run(script)
+    return world:run(python(PREAMBLE .. script), ALLOWED)
+  end
+
+  -- It goes on at a line on its stdin.
+  local function start(script)
+    return world:spawn(world:run_argv(python(PREAMBLE .. script), ALLOWED), { stdin = true })
+  end
+
+  it("carries 64 MiB both ways at once, unchanged", function()
+    expect.output(
+      "True\n",
+      run([[
+peer, data = dial(7), os.urandom(64 << 20)
+def send():
+    peer.sendall(data)
+    peer.shutdown(socket.SHUT_WR)
+threading.Thread(target=send).start()
+print(read_all(peer) == data + b" and bye")]])
+    )
+  end)
+
+  it("stays open the other way when the client has ended its half", function()
+    expect.output(
+      "b'hello and bye'\n",
+      run([[
+peer = dial(7)
+peer.sendall(b"hello")
+peer.shutdown(socket.SHUT_WR)
+print(read_all(peer))]])
+    )
+  end)
+
+  it(
+    "stays open when the server has, and delivers what the command wrote just before it ended",
+    function()
+      local digest = expect.success(run([[
+peer, data = dial(9), os.urandom(16 << 20)
+assert read_all(peer) == b"go on"
+print(hashlib.sha256(data).hexdigest(), flush=True)
+peer.sendall(data)
+os._exit(0)]]))
+      internet:await_log("far received " .. digest)
+      Internet.await_no_helpers(world)
+    end
+  )
+
+  it("passes on the server's reset, after its last words", function()
+    expect.output(
+      "b'last words'\nreset\n",
+      run([[
+peer = dial(1001)
+peer.sendall(b"x")
+print(peer.recv(100))
+try:
+    peer.recv(100)
+except ConnectionResetError:
+    print("reset")]])
+    )
+  end)
+
+  it("passes on the client's reset", function()
+    expect.success(run([[
+peer = dial(9)
+peer.recv(5)
+peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+peer.close()]]))
+    internet:await_log("far was reset")
+  end)
+
+  it("goes on after urgent data", function()
+    expect.output(
+      "b'before after and bye'\n",
+      run([[
+peer = dial(7)
+peer.sendall(b"before")
+peer.send(b"!", socket.MSG_OOB)
+peer.sendall(b" after")
+peer.shutdown(socket.SHUT_WR)
+print(read_all(peer))]])
+    )
+  end)
+
+  it("reaches a host that has only IPv6, and one whose IPv6 is broken", function()
+    expect.output(
+      "b'go on' b'go on'\n",
+      run([[
+socket.setdefaulttimeout(8)
+print(read_all(dial(9, "six.test")), read_all(dial(9, "broken-six.test")))]])
+    )
+  end)
+
+  it("has the peer's address that was asked for, and can't be connected twice", function()
+    expect.output(
+      "True EISCONN\n",
+      run(
+        [[
+import errno
+peer = dial(7)
+print(peer.getpeername()[0] == socket.gethostbyname("site.test"), errno.errorcode[peer.connect_ex(("site.test", 7))])]]
+      )
+    )
+  end)
+
+  it("is one of 1,000 at once, also where a process may have only 1,024 files open", function()
+    local script = [[
+peers = [dial(7) for _ in range(1000)]
+for number, peer in enumerate(peers):
+    peer.sendall(b"%d" % number)
+    peer.shutdown(socket.SHUT_WR)
+print(sum(read_all(peer) == b"%d and bye" % number for number, peer in enumerate(peers)))]]
+    local options = World.merge(ALLOWED, { via = { "prlimit", "--nofile=1024:" } })
+    expect.output("1000\n", world:run(python(PREAMBLE .. script), options))
+  end)
+
+  it("waits for a slow reader, holds little for it, and keeps no other waiting", function()
+    local client = start(
+      [[
+peers = [dial(19) for _ in range(40)]
+for peer in peers:
+    peer.recv(1, socket.MSG_PEEK)
+time.sleep(1)
+print(read_all(dial(9)), flush=True)
+input()
+print(all(peer.makefile("rb").read(8 << 20) == bytes(range(256)) * (32 << 10) for peer in peers[::8]))]]
+    )
+    client:await_output("go on")
+    local status = files.read(("/proc/%d/status"):format(Internet.helpers(world)[1]))
+    assert.is_true(tonumber(status:match("VmHWM:%s*(%d+)")) < 16 * 1024, status)
+    client:write("\n")
+    expect.output("b'go on'\nTrue\n", client:wait(60))
+  end)
+
+  it("is reset if the relay dies, and no new one is made", function()
+    local client = start([[
+peer = dial(7)
+peer.sendall(b"up")
+print(peer.recv(2), flush=True)
+for attempt in lambda: peer.recv(1), lambda: dial(7).recv(1):
+    try:
+        attempt()
+    except OSError:
+        print("failed")]])
+    client:await_output("up")
+    uv.kill(Internet.helpers(world)[1], "sigkill")
+    expect.output("b'up'\nfailed\nfailed\n", client:wait())
+  end)
+
+  it("is all that the relay serves: whoever else connects to its port is reset", function()
+    expect.output(
+      "reset\nb'go on'\n",
+      run([[
+entrance = dial(7).getpeername()[1]
+try:
+    stranger = socket.create_connection(("127.0.0.1", entrance))
+    stranger.sendall(b"hello")
+    print(stranger.recv(5))
+except ConnectionError:
+    print("reset")
+print(read_all(dial(9)))]])
+    )
+  end)
+end)
