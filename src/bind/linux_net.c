@@ -16,6 +16,9 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+// Two for each connection. A helper is outside its sandbox's limits, so this is what bounds it.
+enum { MAX_FILES = 16384 };
+
 static int descriptor_at(lua_State *L, int index) {
     return (int)luaL_checkinteger(L, index);
 }
@@ -82,8 +85,10 @@ static int accept_one(lua_State *L) {
 
 static int become_helper(lua_State *L) {
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max < MAX_FILES ? files.rlim_max : MAX_FILES;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
     prctl(PR_SET_NAME, luaL_checkstring(L, 1));
     return push_descriptor(L, pairs_set_up());
 }

@@ -3,20 +3,23 @@
 #include "exec/fd.h"
 #include "net/flow.h"
 
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/queue.h>
 
 enum { INSIDE, OUTSIDE };
-enum { MAX_EVENTS = 64 };
+enum { MAX_EVENTS = 64, LAST_WORDS_MS = 30 * 1000 };
 
 struct side {
     struct flow flow; // of what this side sends
     struct pair *pair;
-    bool done; // whether that flow is over
-    bool lost; // whether this side has reset the connection
+    bool done;   // whether that flow is over
+    bool lost;   // whether this side has reset the connection
+    bool drains; // whether its own reset waits for its socket to send what it holds
 };
 
 struct pair {
@@ -78,7 +81,26 @@ static void advance(struct side *side, bool urgently) {
     }
 }
 
-// What a side sent before its reset is passed on first: it may be a server's reason for refusing.
+// What a side sent before its reset is delivered first: it may be a whole download, or a server's
+// reason for refusing. Only a reader that takes nothing for long is given up on.
+static bool is_time_to_reset(struct side *side) {
+    struct side *peer = other(side);
+    int socket = peer->flow.from;
+    int unsent = 0;
+    if (!side->lost || peer->lost)
+        return side->lost;
+    if (side->done && (ioctl(socket, SIOCOUTQNSD, &unsent) < 0 || unsent == 0))
+        return true;
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){LAST_WORDS_MS}, sizeof(int));
+    if (side->done && !peer->drains) {
+        // The socket now counts as writable only once it has sent everything.
+        peer->drains = true;
+        setsockopt(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){1}, sizeof(int));
+        watch(peer, EPOLL_CTL_MOD);
+    }
+    return false;
+}
+
 static void handle(struct side *side, uint32_t happened) {
     struct side *peer = other(side);
     side->lost |= (happened & EPOLLERR) != 0;
@@ -86,9 +108,9 @@ static void handle(struct side *side, uint32_t happened) {
         advance(side, happened & EPOLLPRI);
     if (happened & EPOLLOUT && peer->flow.held)
         advance(peer, false);
-    if ((side->lost && side->done) || (peer->lost && peer->done))
+    if (is_time_to_reset(side) || is_time_to_reset(peer))
         close_pair(side->pair, false);
-    else if (side->done && peer->done)
+    else if (side->done && peer->done && !side->lost && !peer->lost)
         close_pair(side->pair, true);
 }
 
@@ -136,7 +158,7 @@ size_t pairs_wind_down(void) {
     size_t left = 0;
     for (struct pair *pair = LIST_FIRST(&open_pairs), *next; pair; pair = next) {
         next = LIST_NEXT(pair, list);
-        if (pair->sides[INSIDE].done)
+        if (pair->sides[INSIDE].done && !pair->sides[INSIDE].lost)
             close_pair(pair, true);
         else
             left++;

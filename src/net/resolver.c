@@ -1,14 +1,11 @@
 #include "net/resolver.h"
 
 #include "exec/fd.h"
-#include "linux/mounts.h"
-#include "linux/resolve.h"
+#include "net/covers.h"
 #include "net/names.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mount.h>
 #include <unistd.h>
 
 enum { DNS_PORT = 53, LAST_BYTE = 15, MAX_PER_TURN = 32 };
@@ -72,26 +69,16 @@ static int step_resolver(struct worker *worker, char **args) {
     return fd_write_all(file, text, (size_t)size);
 }
 
-// resolv_conf FILE: after `enter`, mounts it as /etc/resolv.conf. That is often a link to somewhere
-// in /run, so the name itself is covered.
-static int step_resolv_conf(struct worker *worker, char **args) {
-    SCOPED_FD int source = mounts_open_host(args[0]);
-    SCOPED_FD int target = resolve_unfollowed(AT_FDCWD, "/etc/resolv.conf");
-    if (target < 0) {
-        SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
-        target = resolve_or_create(root, "/etc/resolv.conf", S_IFREG | 0644);
-    }
-    if (source < 0 || target < 0)
-        return -1;
-    SCOPED_FD int tree = open_tree(source, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
-    struct mount_attr change = {.attr_set = MOUNT_ATTR_RDONLY};
-    if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH, &change, sizeof change) < 0)
-        return -1;
-    return move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
+// no_resolver: where nobody would serve it, so that a query fails at once.
+static int step_no_resolver(struct worker *worker, char **args) {
+    resolver_leave();
+    return 0;
 }
 
 const struct step resolver_steps[] = {
     {"resolver", 1, step_resolver},
-    {"resolv_conf", 1, step_resolv_conf},
+    {"no_resolver", 0, step_no_resolver},
+    {"resolv_conf", 1, covers_resolv_conf},
+    {"cover", 4, covers_with_text},
     {0},
 };

@@ -1,6 +1,10 @@
 -- What the network needs before a command starts. For most runs that is nothing, and no more is loaded.
 
+local uv = require("luv")
+
 local M = {}
+
+local SSH_DROP_INS = "/etc/ssh/ssh_config.d/"
 
 ---Variables that name a file of trusted certificates, or folders of them.
 -- stylua: ignore
@@ -24,11 +28,29 @@ function M.before_mounts(worker, sandbox)
 end
 
 ---@param worker pcsh.Worker
+---@param policy pcsh.Policy
+local function cover_ssh_drop_ins(worker, policy)
+  local scan, paths = uv.fs_scandir(SSH_DROP_INS), {}
+  if scan then
+    for name in uv.fs_scandir_next, scan do
+      paths[#paths + 1] = name:find("%.conf$") and SSH_DROP_INS .. name or nil
+    end
+  end
+  if paths[1] then
+    require("pcsh.net.ssh_config")(worker, policy, paths)
+  end
+end
+
+---@param worker pcsh.Worker
 ---@param plan pcsh.Plan
 ---@return pcsh.Failure?
 function M.after_mounts(worker, plan)
   if plan.unbrokered then
+    worker:send({ { "no_resolver" } })
     return require("pcsh.policy.network").refuse_without_broker(plan.policy)
+  end
+  if plan.policy.on_host and uv.getuid() ~= 0 then
+    cover_ssh_drop_ins(worker, plan.policy)
   end
   return plan.policy.network.publish[1] and require("pcsh.net.publish")(worker, plan) or nil
 end

@@ -101,6 +101,24 @@ describe("a client with no proxy settings", function()
     )
   end)
 
+  it("starts if it is ssh, though root owns the system's drop-in settings", function()
+    local via = hosts.after([[
+mount -n -t tmpfs none /etc/ssh/ssh_config.d; cd /etc/ssh/ssh_config.d
+printf 'Include /etc/passwd\nPort 2222\n' >first.conf; touch roots.conf
+mount -n --bind /etc/ssh/ssh_config roots.conf; cd "$OLDPWD"]])
+    local command = { "ssh", "-G", "site.test" }
+    expect.mentions(
+      world:host(
+        { "sh", "-c", "rm /etc/ssh/ssh_config.d/first.conf; ssh -G site.test" },
+        { via = via }
+      ).stderr,
+      "Bad owner"
+    )
+    for _, on in ipairs(World.TARGETS) do
+      expect.mentions(expect.success(world:run(command, { on = on, via = via })), "port 2222")
+    end
+  end)
+
   it("finds a name with every flag and family of getaddrinfo", function()
     local script = [[
 for family in socket.AF_UNSPEC, socket.AF_INET, socket.AF_INET6:

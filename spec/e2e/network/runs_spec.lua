@@ -4,6 +4,7 @@ local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local poll = require("support.poll")
+local uv = require("luv")
 
 local allowing, curl, python = Internet.allowing, Internet.curl, Internet.python
 
@@ -157,6 +158,26 @@ for place in ("site.test", 7), (sys.argv[1], 7), (sys.argv[1], int(sys.argv[2]))
     files.write(world.project .. "/end", "")
     expect.success(terminal:wait())
     assert.equal("no\n", what_came())
+  end)
+
+  it("is none in the weaker mode, where a rule that opens any refuses the run", function()
+    config.user(world, "pcsh.policy({ weaker_isolation = true })")
+    for _, on in ipairs(World.TARGETS) do
+      local options = { on = on, via = { uv.cwd() .. "/build/hold-listener" } }
+      local result = expect.failure(world:run(curl("--max-time", "4", "github.com"), options))
+      expect.mentions(
+        result.stderr,
+        { "could not resolve", "failed to connect", "couldn't connect" }
+      )
+      for _, flag in ipairs({ "--allow-net=site.test", "--publish=3000" }) do
+        -- A keeper that outlives the listener's holder is free of it.
+        world:pcsh({ "stop", "dev" })
+        options.flags = { flag }
+        expect.refusal(world:run({ "true" }, options), "no network", flag:match("=(.*)"))
+      end
+    end
+    expect.success(world:pcsh({ "stop", "dev" }))
+    expect.output("far 80\n", world:run(curl("github.com")))
   end)
 
   it("is given by a recipe to each of its runs apart", function()

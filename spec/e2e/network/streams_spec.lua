@@ -80,6 +80,21 @@ except ConnectionResetError:
     )
   end)
 
+  it("gives a slow reader all that the server saw taken before its reset", function()
+    local client = start([[
+peer, size = dial(1002), 0
+peer.sendall(b"500000")
+input()
+try:
+    while chunk := peer.recv(1 << 16):
+        size += len(chunk)
+except ConnectionResetError:
+    print(size)]])
+    internet:await_log("far has reset")
+    client:write("\n")
+    expect.output("500000\n", client:wait())
+  end)
+
   it("passes on the client's reset", function()
     expect.success(run([[
 peer = dial(9)

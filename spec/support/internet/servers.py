@@ -1,6 +1,6 @@
 """servers.py near|far FOLDER: the servers of one computer. What they see goes to FOLDER/log."""
 
-import base64, hashlib, os, resource, socket, ssl, struct, sys, threading
+import base64, fcntl, hashlib, os, resource, socket, ssl, struct, sys, termios, threading, time
 
 side, folder = sys.argv[1:]
 LOGIN = b"Proxy-Authorization: Basic " + base64.b64encode(b"ada:s3cret p@ss")
@@ -65,6 +65,15 @@ def reset(peer):
     peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
+def reset_when_all_is_taken(peer):
+    peer.sendall(bytes(int(peer.recv(20))))
+    while fcntl.ioctl(peer, termios.TIOCOUTQ, bytes(4)) != bytes(4):
+        time.sleep(0.01)
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    peer.close()
+    log("has reset")
+
+
 def forward(source, sink):
     for chunk in chunks(source):
         sink.sendall(chunk)
@@ -119,7 +128,10 @@ def datagrams(server):
         server.sendto(packet[:2] + b"\x81\x83" + packet[4:], peer)
 
 
-FAR = {7: echo, 9: listen_on, 19: flood, 80: web, 443: secure_web, 1001: reset, 3128: proxy, 8080: web}
+FAR = {
+    7: echo, 9: listen_on, 19: flood, 80: web, 443: secure_web, 1001: reset,
+    1002: reset_when_all_is_taken, 3128: proxy, 8080: web,
+}
 TCP = {
     "far": [("::", port, handle) for port, handle in FAR.items()],
     "near": [("::", 80, web), ("127.0.0.1", 5001, web), ("127.0.0.1", 5002, web), ("::1", 5003, web)],

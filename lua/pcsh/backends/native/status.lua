@@ -36,7 +36,11 @@ local function policy_features(unbrokered)
       detail = "the host's are out of reach"
         .. (whole and "" or ", but for datagrams sent into a visible folder (needs Landlock 9)"),
     },
-    { name = "network", enforced = true, detail = "the sandbox's own loopback, and nothing else" },
+    {
+      name = "network",
+      enforced = true,
+      detail = "TCP to allowed hosts; no query or datagram leaves",
+    },
   }
 end
 
