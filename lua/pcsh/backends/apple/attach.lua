@@ -31,9 +31,10 @@ local function restore_blocking()
 end
 
 ---@param wanted pcsh.Io
+---@param on_output fun(chunk: string, stream: "stderr")
 ---@return fun(chunk: string) take
 ---@return { size: integer, [integer]: string } kept
-local function stderr_sink(wanted)
+local function stderr_sink(wanted, on_output)
   local kept, limit = { size = 0 }, wanted.max_output or CAPTURE_LIMIT
   local function take(chunk)
     if wanted.inherit then
@@ -42,9 +43,7 @@ local function stderr_sink(wanted)
     end
     kept[#kept + 1] = kept.size < limit and chunk:sub(1, limit - kept.size) or nil
     kept.size = kept.size + #chunk
-    if wanted.on_output then
-      wanted.on_output(chunk, "stderr")
-    end
+    on_output(chunk, "stderr")
   end
   return take, kept
 end
@@ -68,16 +67,19 @@ function M.run(run)
     ended_by = ended_by or signal
     assert(job):cancel(signals.KILL)
   end
-  local watchdog <close> = require("pcsh.backends.apple.watchdog")(function()
+  local deadline <close> = require("pcsh.deadline")(function()
     end_by(signals.TERM)
   end)
-  local take_stderr, stderr = stderr_sink(io)
+  local on_output, meter = require("pcsh.exec.command").meter(io, function()
+    end_by(signals.KILL)
+  end)
+  local take_stderr, stderr = stderr_sink(io, on_output)
   local heard = require("pcsh.backends.apple.stderr").new(run.launch, {
     on_output = take_stderr,
     on_start = function(started)
       pid = started
       run.on_pid(pid)
-      watchdog:allow(run.timeout_ms)
+      deadline:allow(run.timeout_ms)
     end,
     on_unsent = function(signal)
       if signal == signals.INT or signal == signals.TERM then
@@ -98,14 +100,14 @@ function M.run(run)
       on_output = function(chunk, stream)
         if stream == "stderr" then
           heard:add(chunk)
-        elseif io.on_output then
-          io.on_output(chunk, stream)
+        else
+          on_output(chunk, stream)
         end
       end,
     },
     on_start = function(started)
       job = started
-      watchdog:allow((run.launch.terminal or run.launch.bare) and run.timeout_ms or run.boot_ms)
+      deadline:allow((run.launch.terminal or run.launch.bare) and run.timeout_ms or run.boot_ms)
       if io.on_start then
         io.on_start(function()
           end_by(signals.TERM)
@@ -124,8 +126,9 @@ function M.run(run)
   if ended_by then
     outcome.status, outcome.signal = nil, ended_by
   end
-  outcome.timed_out, outcome.heard, outcome.pid = watchdog.expired == true, heard, pid
+  outcome.timed_out, outcome.heard, outcome.pid = deadline.expired == true, heard, pid
   outcome.stderr, outcome.stderr_bytes = table.concat(stderr), stderr.size
+  outcome.flooded = meter.passed
   return outcome
 end
 

@@ -6,7 +6,6 @@ local text = require("pcsh.text")
 
 local M = {}
 
-local LOCAL_FORMS = { oci = true, ["oci-archive"] = true, ["docker-archive"] = true }
 local PLATFORM = "linux/arm64"
 
 ---@param reference string
@@ -15,7 +14,7 @@ function M.unusable(reference)
   local message
   if reference == "host" then
     message = 'the back end "apple" has no image %q; name one from a registry, as alpine:latest'
-  elseif LOCAL_FORMS[reference:match("^([^:]*):")] then
+  elseif (require("pcsh.image.reference").parse(reference) or {}).form then
     message = 'the back end "apple" cannot read %q; '
       .. "load it with `container image load --input FILE`, then use its name"
   elseif not reference:find("^[%w[][%w._:/@%[%]-]*$") then
@@ -57,7 +56,7 @@ local function download(reference, context, timeout_ms)
   elseif context.attended then
     context.note(text.format("pulling %q", reference))
   end
-  local watchdog <close> = require("pcsh.backends.apple.watchdog")(function()
+  local deadline <close> = require("pcsh.deadline")(function()
     job:cancel(require("pcsh.exec.signals").TERM)
   end)
   local unread = ""
@@ -65,7 +64,7 @@ local function download(reference, context, timeout_ms)
     unread = (unread .. chunk):gsub("([^\n]*)\n", function(line)
       if progress_in(line) ~= progress then
         progress = progress_in(line)
-        watchdog:allow(timeout_ms)
+        deadline:allow(timeout_ms)
       end
       return ""
     end)
@@ -77,12 +76,12 @@ local function download(reference, context, timeout_ms)
     streams = { stderr = "pipe", limit = 1 << 24, on_output = on_output },
     on_start = function(started)
       job = started
-      watchdog:allow(timeout_ms)
+      deadline:allow(timeout_ms)
     end,
   })
   if not outcome then
     return nil, refusal
-  elseif watchdog.expired then
+  elseif deadline.expired then
     local doing = text.format("get further in pulling %q", reference)
     return require("pcsh.backends.apple.diagnose").stalled(doing, timeout_ms)
   elseif outcome.status ~= 0 then

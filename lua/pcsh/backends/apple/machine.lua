@@ -65,22 +65,24 @@ end
 ---@return pcsh.Failure?
 local function stake_claim(machine, context)
   local name, refusal = require("pcsh.backends.apple.names").for_machine(machine.key)
-  local pulled, rows, written
-  if name then
-    local image = assert(machine.record).image
-    pulled, refusal = require("pcsh.backends.apple.images").ensure(image, context)
+  if not name then
+    return nil, refusal
   end
-  if pulled then
-    rows, refusal = list()
+  local image = assert(machine.record).image
+  local pulled, unpulled = require("pcsh.backends.apple.images").ensure(image, context)
+  if not pulled then
+    return nil, unpulled
   end
-  if rows and rows[name] then
+  local rows, unlisted = list()
+  if not rows then
+    return nil, unlisted
+  elseif rows[name] then
     local message = "Apple's service has a machine %q that pcsh did not make; "
       .. "choose another name, or run `container machine delete %s`"
     return failure("name_taken", message, name, name)
-  elseif rows then
-    written, refusal = document.write(machine.folder .. CLAIM, VERSION, { name = name })
   end
-  return written and { name = name }, refusal
+  local written, unwritten = document.write(machine.folder .. CLAIM, VERSION, { name = name })
+  return written and { name = name }, unwritten
 end
 
 ---During its first boot a machine can't run a command without a terminal, so that boot is ended.
@@ -116,15 +118,19 @@ function M.prepare(machine, context)
     return nil, refusal
   end
   claim, refusal = claim_of(machine)
-  if claim and not claim.ready then
+  if claim and claim.ready then
+    return claim.name
+  elseif claim then
+    -- What a crash left half made is made again.
     refusal = select(2, unless_gone("delete", claim.name))
-  elseif not claim and not refusal then
+  elseif not refusal then
     claim, refusal = stake_claim(machine, context)
   end
-  if claim and not claim.ready and not refusal then
-    refusal = select(2, set_up(machine, claim.name))
+  if not claim or refusal then
+    return nil, refusal
   end
-  return claim and not refusal and claim.name or nil, refusal
+  local ready, unready = set_up(machine, claim.name)
+  return ready and claim.name, unready
 end
 
 ---@param verb "stop"|"delete"

@@ -2,15 +2,18 @@
 
 local uv = require("luv")
 
----@class pcsh.Watchdog
+---@class pcsh.Deadline
 ---@field expired? boolean
 ---@field private timer uv.uv_timer_t
 ---@field private on_expiry fun()
-local Watchdog = {}
-Watchdog.__index = Watchdog
+local Deadline = {}
+Deadline.__index = Deadline
 
 ---@param milliseconds integer from now; 0 for no limit
-function Watchdog:allow(milliseconds)
+function Deadline:allow(milliseconds)
+  if self.timer:is_closing() then
+    return
+  end
   self.timer:stop()
   if milliseconds > 0 then
     uv.update_time()
@@ -21,12 +24,12 @@ function Watchdog:allow(milliseconds)
   end
 end
 
-function Watchdog:__close()
+function Deadline:__close()
   self.timer:close()
 end
 
 ---@param on_expiry fun()
----@return pcsh.Watchdog
+---@return pcsh.Deadline
 return function(on_expiry)
-  return setmetatable({ timer = assert(uv.new_timer()), on_expiry = on_expiry }, Watchdog)
+  return setmetatable({ timer = assert(uv.new_timer()), on_expiry = on_expiry }, Deadline)
 end
