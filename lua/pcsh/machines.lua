@@ -32,8 +32,24 @@ end
 ---@param name string
 ---@return pcsh.Machine?
 local function of_this_project(name)
-  local project = require("pcsh.config").project()
+  local project = state.find_project()
   return project and store.load(name .. "@" .. require("pcsh.project").id(project.root))
+end
+
+---The stored machine that a bare name means, where that is not its definition's.
+---@param name string
+---@param definition? pcsh.Definition
+---@return pcsh.Machine?
+local function in_place_of(name, definition)
+  -- Config that did not run may well define it.
+  local machine = state.failure and of_this_project(name)
+  if machine then
+    return machine
+  elseif not definition then
+    return store.load(name) or of_this_project(name) or store.load(name .. "@user")
+  elseif definition.origin == "builtin" then
+    return store.load(name)
+  end
 end
 
 ---A definition comes before a created machine, and that before a built-in one.
@@ -51,11 +67,11 @@ function M.resolve(name)
     local key = short .. "@" .. origin
     return key, store.load(key), definition and definition.origin == origin and definition or nil
   end
-  local machine = state.failure and of_this_project(short)
-    or (not definition or definition.origin == "builtin") and store.load(short)
-    or not definition and (of_this_project(short) or store.load(short .. "@user"))
-  if machine or not definition then
-    return machine and machine.key or short, machine or nil
+  local machine = in_place_of(short, definition)
+  if machine then
+    return machine.key, machine
+  elseif not definition then
+    return short
   end
   local key = short .. "@" .. definition.origin
   return key, store.load(key), definition
@@ -66,7 +82,10 @@ end
 ---@return string
 function M.id(key)
   local short = key:match("^[^@]*")
-  return M.resolve(short) == key and short or short == key and key .. "@" .. CREATED or key
+  if M.resolve(short) == key then
+    return short
+  end
+  return short == key and key .. "@" .. CREATED or key
 end
 
 ---@return string[]
@@ -83,6 +102,13 @@ end
 ---@return nil
 ---@return pcsh.Failure
 function M.unknown(name)
+  for _, machine in ipairs(store.list()) do
+    local record = machine.record
+    if record and record.name == name and record.project then
+      local message = "there is no machine %q here; the project %s has one, so run pcsh there"
+      return failure("unknown_machine", message, name, record.project)
+    end
+  end
   local otherwise = ("see `pcsh list`, or make it with `pcsh create host %s`"):format(name)
   local hint = require("pcsh.suggest").hint(name, M.names(), otherwise)
   return failure("unknown_machine", "there is no machine %q; %s", name, hint)
@@ -127,33 +153,26 @@ function M.create(key, wanted, context, definition)
   end, context)
 end
 
----Takes what `resolve` gave, and gives the machine for a run. A defined one is made on first use.
----@param key string
----@param machine? pcsh.Machine
+---Why nothing can run in a machine that `resolve` gave.
+---@param machine pcsh.Machine
 ---@param definition? pcsh.Definition
----@param context pcsh.Context
----@return pcsh.Machine?
 ---@return pcsh.Failure?
-function M.open(key, machine, definition, context)
-  local refusal
-  if not machine and not definition then
-    return M.unknown(key)
-  elseif not machine and definition then
-    machine, refusal = require("pcsh.defined.first_use").create(key, definition, context)
-  end
-  local owner = machine and machine.record and machine.record.project
-  local is_defined = key:find("@") and not key:find("@builtin$")
+function M.unusable(machine, definition)
+  local key, damage, owner = machine.key, machine.damage, machine.record and machine.record.project
+  local was_defined = key:find("@") and not key:find("@builtin$")
+  local is_defined = definition and (not owner or owner == definition.project)
   -- Without its definition, a machine would run without its rules.
-  if machine and is_defined and not (definition and (not owner or owner == definition.project)) then
+  if was_defined and not is_defined then
     local message =
       "machine %q has no definition here; it came from %s, and `pcsh remove %s` deletes it"
-    return failure("undefined_machine", message, M.id(key), owner or "init.lua", M.id(key))
+    return select(
+      2,
+      failure("undefined_machine", message, M.id(key), owner or "init.lua", M.id(key))
+    )
+  elseif damage then
+    local advice = damage.code == "bad_state" and "; run `pcsh remove %s`" or ""
+    return select(2, failure(damage.code, "%s" .. advice, damage.message, M.id(key)))
   end
-  if machine and machine.damage then
-    local advice = machine.damage.code == "bad_state" and "; run `pcsh remove %s`" or ""
-    return failure(machine.damage.code, "%s" .. advice, machine.damage.message, M.id(key))
-  end
-  return machine, not machine and refusal or nil
 end
 
 ---A damaged machine can still be stopped and removed.

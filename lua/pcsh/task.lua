@@ -9,6 +9,8 @@ local M = {}
 local tasks = setmetatable({}, { __mode = "k" })
 ---@type thread[]
 local ready = {}
+---What a task yields when it waits. After any other yield it only lets the others have a turn.
+local WAITING = {}
 
 ---Tasks resume here and never in a callback, so that the loop is not entered twice.
 local function turn()
@@ -17,9 +19,13 @@ local function turn()
     uv.run("once")
     return
   end
-  local ok, problem = coroutine.resume(task)
+  local ok, yielded = coroutine.resume(task)
   if not ok then
-    error(debug.traceback(task, problem), 0)
+    error(debug.traceback(task, yielded), 0)
+  elseif yielded ~= WAITING and coroutine.status(task) == "suspended" then
+    ready[#ready + 1] = task
+    -- Those may be waiting for the loop.
+    uv.run("nowait")
   end
 end
 
@@ -40,7 +46,7 @@ function M.await(begin)
   end)
   if not results and tasks[task] and coroutine.isyieldable() then
     asleep = true
-    coroutine.yield()
+    coroutine.yield(WAITING)
   end
   while not results do
     turn()

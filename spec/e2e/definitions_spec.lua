@@ -209,4 +209,20 @@ describe("a definition", function()
     expect.refusal(world:run({ "true" }, WEB), "no definition", "pcsh remove web")
     expect.success(world:pcsh({ "remove", "web", "--force" }))
   end)
+
+  it("says which project has a machine that is not here", function()
+    config.project(world, 'pcsh.sandbox("web", {})')
+    expect.success(world:run({ "true" }, { on = "web" }))
+    expect.refusal(world:run({ "true" }, { on = "web", cwd = world.home }), world.project)
+  end)
+
+  it("finds an image in a file from home, or from the config's folder", function()
+    require("support.images").busybox(world.home .. "/bb")
+    config.project(world, 'pcsh.sandbox("a", { image = "oci:~/bb" })')
+    config.user(world, 'pcsh.sandbox("b", { image = "oci:../../bb" })')
+    for _, name in ipairs({ "a", "b" }) do
+      expect.success(world:run({ "busybox", "true" }, { on = name }))
+      assert.equal("oci:" .. world.home .. "/bb", world:machine(name).image)
+    end
+  end)
 end)

@@ -61,6 +61,40 @@ describe("a user's config", function()
   end)
 
   describe("adds a check, which", function()
+    it("is told the machine also when that is the default", function()
+      config.user(
+        world,
+        [[pcsh.check("prod", function(request)
+          return request.action ~= "create" and (request.machine or request.name) == "prod" and "no"
+        end)]]
+      )
+      expect.success(world:pcsh({ "run", "--", "true" }))
+      world:create("prod", "--set-default")
+      expect.refusal(world:pcsh({ "run", "--", "true" }), '"prod" refused')
+      expect.refusal(world:pcsh({ "stop" }), '"prod" refused')
+    end)
+
+    it("refuses with nil and a message too", function()
+      config.user(world, 'pcsh.check("mine", function() return nil, "not today" end)')
+      expect.refusal(world:run({ "true" }), "not today")
+    end)
+
+    it("can't change a request that other checks have passed", function()
+      config.user(world, 'pcsh.check("mine", function(request) request.command[2] = "new" end)')
+      expect.output("old\n", world:run({ "echo", "old" }))
+    end)
+
+    it("can make a request of its own", function()
+      config.user(
+        world,
+        [[pcsh.check("quota", function(request)
+          return #pcsh.list().machines > 0 and request.action == "create" and "one is enough"
+        end)]]
+      )
+      world:create("first")
+      expect.refusal(world:pcsh({ "create", "host", "second" }), "one is enough")
+    end)
+
     it("sees requests from the command line, the tool and recipes", function()
       config.user(
         world,

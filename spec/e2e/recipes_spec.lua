@@ -96,4 +96,41 @@ describe("pcsh do", function()
     expect.mentions(first, "pcsh: " .. helper .. ':2: there is no machine "nope"')
     assert.equal(("pcsh:   called from %s:3\npcsh:   called from %s:2\n"):format(path, path), rest)
   end)
+
+  it("fails, and says why, on nil and a message", function()
+    local result = expect.exit(1, config.run_script(world, 'return nil, "no such stage"'))
+    assert.equal("pcsh: no such stage\n", result.stderr)
+  end)
+
+  it("names what was returned when that is no status", function()
+    local stderr = expect.exit(1, config.run_script(world, "return { 1 }")).stderr
+    expect.mentions(stderr, "returned this table")
+  end)
+
+  it("shows a line that calls itself once", function()
+    local script = "local function f() return f() + 1 end f()"
+    expect.one_line(expect.exit(1, config.run_script(world, script)).stderr)
+  end)
+
+  it("explains a recipe that is named as a command", function()
+    config.project(world, 'pcsh.recipe("ship", { help = "Ship it", run = function() end })')
+    expect.refusal(world:pcsh({ "ship" }), "pcsh do ship")
+    expect.mentions(expect.success(world:pcsh({ "help", "ship" })), "pcsh do ship", "Ship it")
+  end)
+
+  it("lets the other calls of a map have a turn when one yields", function()
+    local script = [[local done
+      print(table.unpack(pcsh.map({ 1, 2 }, function(item)
+        if item == 2 then pcsh.sleep(0.01); done = true end
+        while not done do coroutine.yield() end
+        return item
+      end, { jobs = 2 })))]]
+    expect.output("1\t2\n", config.run_script(world, script))
+  end)
+
+  it("takes a quotient for a whole number, if it is one", function()
+    local script = "print(#pcsh.map({ 1 }, tostring, { jobs = ... / 2 }))"
+    expect.output("1\n", config.run_script(world, script, "4"))
+    expect.mentions(expect.exit(1, config.run_script(world, script, "3")).stderr, "not 1.5")
+  end)
 end)

@@ -1,12 +1,22 @@
 local machines = require("pcsh.machines")
 local store = require("pcsh.store")
 
+---@param machine pcsh.Machine
+---@param state pcsh.MachineState
+---@return string
+local function status_of(machine, state)
+  if machine.damage then
+    return "damaged"
+  elseif machine.record.defined_image and not require("pcsh.defined").is_ready(machine) then
+    return "unready"
+  end
+  return state.status
+end
+
 ---@type pcsh.Action
 return {
   run = function()
-    if require("pcsh.host").file_kind(require("pcsh.places").data() .. "/temporary") then
-      require("pcsh.api.temporary").sweep()
-    end
+    require("pcsh.temporaries").sweep()
     local rows, default = {}, store.default()
     for index, machine in ipairs(store.list()) do
       local backend = machines.backend_of(machine)
@@ -14,9 +24,7 @@ return {
       local record = machine.record or {}
       rows[index] = {
         id = machines.id(machine.key),
-        status = machine.damage and "damaged" or record.defined_image and not require(
-          "pcsh.defined"
-        ).is_ready(machine) and "unready" or state.status,
+        status = status_of(machine, state),
         pid = state.pid,
         is_default = machine.key == default,
         image = record.image,

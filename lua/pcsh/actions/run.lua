@@ -5,6 +5,9 @@ local places = require("pcsh.places")
 local policies = require("pcsh.policy")
 local timeout = require("pcsh.exec.timeout")
 
+---@class pcsh.Plan
+---@field backend? pcsh.Backend the one that was found able to enforce its policy
+
 ---Later tables win. `true` is the host's value, and `false` is none.
 ---@param ... table<string, string|boolean>
 ---@return table<string, string>
@@ -12,7 +15,11 @@ local function environment(...)
   local env = {}
   for _, asked in ipairs({ ... }) do
     for name, value in pairs(asked) do
-      env[name] = value == true and os.getenv(name) or value ~= true and value or nil
+      if value == true then
+        env[name] = os.getenv(name)
+      else
+        env[name] = value or nil
+      end
     end
   end
   return env
@@ -30,10 +37,12 @@ local function draft_plan(request, definition, context)
     return nil, refusal
   end
   local project = config.project()
-  local workdir = request.workdir
-      and path.absolute(request.workdir, project and project.current or places.home())
-    or defined.workdir
-      and path.absolute(defined.workdir, project and project.root or places.home())
+  local workdir
+  if request.workdir then
+    workdir = path.absolute(request.workdir, project and project.current or places.home())
+  elseif defined.workdir then
+    workdir = path.absolute(defined.workdir, project and project.root or places.home())
+  end
   return {
     image = request.image or defined.image,
     limits = {},
@@ -47,49 +56,52 @@ local function draft_plan(request, definition, context)
   }
 end
 
----Gives the plan its policy, and finds a back end that can enforce it.
+---Gives the plan its policy, and a back end that can enforce it.
 ---@param plan pcsh.Plan
 ---@param request pcsh.Request|table
 ---@param definition? pcsh.Definition
----@param backend_name? string
----@return pcsh.Backend?
+---@param backend_name string
+---@return pcsh.Plan?
 ---@return pcsh.Failure?
-local function add_policy(plan, request, definition, backend_name)
-  local name = backend_name or machines.DEFAULT_BACKEND
-  local backend, refusal = machines.backend(name)
-  local policy
-  if backend then
-    policy, refusal = policies.for_run(request, plan.project, plan.machine, definition)
+local function with_policy(plan, request, definition, backend_name)
+  local backend, unknown = machines.backend(backend_name)
+  if not backend then
+    return nil, unknown
   end
-  if not backend or not policy then
+  local policy, refusal = policies.for_run(request, plan.project, plan.machine, definition)
+  if not policy then
     return nil, refusal
   end
-  plan.policy = policy
+  plan.policy, plan.backend = policy, backend
   if backend.enforces ~= "all" then
-    refusal = select(2, require("pcsh.backends.enforcement").check(name, backend, plan))
+    refusal = select(2, require("pcsh.backends.enforcement").check(backend_name, backend, plan))
   end
-  return not refusal and backend or nil, refusal
+  return not refusal and plan or nil, refusal
 end
 
 ---@param request pcsh.Request
 ---@param context pcsh.Context
 ---@return pcsh.Plan?
----@return pcsh.Backend|pcsh.Failure?
+---@return pcsh.Failure?
 local function plan_ephemeral(request, context)
   local plan, refusal = draft_plan(request, nil, context)
-  local backend
-  if plan and (request.tier or request.cpus or request.memory) then
-    local limits
-    limits, refusal = require("pcsh.tiers").limits(request)
-    plan.limits = limits or {}
+  if not plan then
+    return nil, refusal
   end
-  if plan and not refusal and context.from_model then
-    refusal = select(2, require("pcsh.image.approval").check(request, context))
+  if request.tier or request.cpus or request.memory then
+    local limits, unfit = require("pcsh.tiers").limits(request)
+    if not limits then
+      return nil, unfit
+    end
+    plan.limits = limits
   end
-  if plan and not refusal then
-    backend, refusal = add_policy(plan, request, nil, request.backend)
+  if context.from_model then
+    local approved, unapproved = require("pcsh.image.approval").check(request, context)
+    if not approved then
+      return nil, unapproved
+    end
   end
-  return backend and plan, backend or refusal
+  return with_policy(plan, request, nil, request.backend or machines.DEFAULT_BACKEND)
 end
 
 ---@param request pcsh.Request|table
@@ -97,7 +109,7 @@ end
 ---@param definition? pcsh.Definition
 ---@param context pcsh.Context
 ---@return pcsh.Plan?
----@return pcsh.Backend|pcsh.Failure?
+---@return pcsh.Failure?
 local function plan_in(request, machine, definition, context)
   local plan, refusal = draft_plan(request, definition, context)
   if not plan then
@@ -111,56 +123,73 @@ local function plan_in(request, machine, definition, context)
   end
   plan.machine, plan.in_machine, plan.image = machine, true, record.image
   plan.limits = machine and { cpus = record.cpus, memory = record.memory } or {}
-  local backend
-  backend, refusal = add_policy(plan, request, definition, name)
-  return backend and plan, backend or refusal
+  return with_policy(plan, request, definition, name)
+end
+
+---A defined machine is made on first use, but not for a run that would be refused.
+---@param key string
+---@param request pcsh.Request
+---@param definition? pcsh.Definition
+---@param context pcsh.Context
+---@return pcsh.Machine?
+---@return pcsh.Failure?
+local function make_machine(key, request, definition, context)
+  if not definition then
+    return machines.unknown(key)
+  end
+  local plan, refusal = plan_in(request, nil, definition, context)
+  if not plan then
+    return nil, refusal
+  end
+  return require("pcsh.defined.first_use").create(key, definition, context)
 end
 
 ---@param request pcsh.Request
 ---@param context pcsh.Context
 ---@return pcsh.Plan?
----@return pcsh.Backend|pcsh.Failure?
+---@return pcsh.Failure?
 local function plan_machine(request, context)
   local key, machine, definition = machines.resolve(request.machine)
-  local function plan_for(fields, where)
-    return plan_in(fields, where, definition, context)
+  local refusal
+  if not machine then
+    machine, refusal = make_machine(key, request, definition, context)
   end
-  ---@type any, any
-  local ok, refusal = true, nil
-  if definition and not machine then
-    ok, refusal = plan_for(request)
+  if machine then
+    refusal = machines.unusable(machine, definition)
   end
-  if ok then
-    machine, refusal = machines.open(key, machine, definition, context)
-  end
-  if not ok or not machine then
+  if not machine or refusal then
     return nil, refusal
   elseif request.tier or request.cpus or request.memory then
     context.note("a machine's size is fixed when it is created, so the size options are ignored")
   end
   if definition and definition.origin ~= "builtin" then
-    ok, refusal = require("pcsh.defined").bring_up_to_date(machine, definition, context, function()
-      -- Flags cover the run alone, and not the machine's set-up.
-      return plan_for({ timeout = request.timeout, no_ask = request.no_ask }, machine)
-    end)
+    -- Flags cover the run alone, and not the machine's set-up.
+    local setup = { timeout = request.timeout, no_ask = request.no_ask }
+    local ready, unready = require("pcsh.defined").bring_up_to_date(
+      machine,
+      definition,
+      context,
+      function()
+        return plan_in(setup, machine, definition, context)
+      end
+    )
+    if not ready then
+      return nil, unready
+    end
   end
-  if not ok then
-    return nil, refusal
-  end
-  return plan_for(request, machine)
+  return plan_in(request, machine, definition, context)
 end
 
 ---@type pcsh.Action
 return {
   run = function(request, context)
-    local plan, backend = (request.image and plan_ephemeral or plan_machine)(request, context)
+    local plan, unplanned = (request.image and plan_ephemeral or plan_machine)(request, context)
     if not plan then
-      return nil, backend --[[@as pcsh.Failure]]
+      return nil, unplanned
     elseif not plan.project and not plan.workdir then
       context.note("this folder is not a project, so the command starts in the sandbox's own home")
     end
-    ---@cast backend pcsh.Backend
-    local result, refusal = backend.run(plan, context)
+    local result, refusal = plan.backend.run(plan, context)
     if not result then
       return nil, refusal
     end

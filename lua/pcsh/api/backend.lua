@@ -1,9 +1,6 @@
 -- Makes a whole back end of a user's, which needs only `run`.
 
----@param problem any
-local function explain(problem)
-  return require("pcsh.config.errors").explain(problem).message
-end
+local errors = require("pcsh.config.errors")
 
 ---@param given table what the user's `run` returned
 ---@param io pcsh.Io
@@ -45,7 +42,7 @@ return function(name, user)
     if not user[method] then
       return true
     end
-    local ok, result, problem = xpcall(user[method], explain, ...)
+    local ok, result, problem = xpcall(user[method], errors.message, ...)
     if ok and not problem then
       return result or true
     end

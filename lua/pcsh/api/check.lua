@@ -5,21 +5,59 @@ local watchdog = require("pcsh.watchdog")
 local LIMIT_SECONDS = 2
 local TOO_SLOW = "the check was stopped after 2s; look for a loop that never ends"
 
+---The tasks that are inside a check. What a check itself asks for would else be checked for ever.
+---@type table<thread, true?>
+local checking = {}
+
 ---@param problem any
 local function explain(problem)
-  return require("pcsh.config.errors").explain(problem).message
+  return require("pcsh.config.errors").message(problem)
+end
+
+---@param value any
+---@return any
+local function copy_of(value)
+  if type(value) ~= "table" then
+    return value
+  end
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = copy_of(item)
+  end
+  return copy
+end
+
+---A check can't change the request, and it is told the machine also where that is the default.
+---@param request pcsh.Request
+---@return pcsh.Request
+local function view_of(request)
+  local view, machines = copy_of(request), require("pcsh.machines")
+  if view.action == "run" and not view.image and not view.machine then
+    view.machine = machines.id((machines.resolve()))
+  elseif view.action == "stop" and not view.name then
+    view.name = machines.id((machines.resolve()))
+  end
+  return view
 end
 
 ---@param name string
----@param check fun(request: pcsh.Request): any
+---@param check fun(request: pcsh.Request): any, any
 ---@param request pcsh.Request
 ---@return string? refusal
 return function(name, check, request)
-  watchdog.start_limit(LIMIT_SECONDS, "cpu", name, TOO_SLOW)
-  local ok, refusal = xpcall(check, explain, request)
-  watchdog.end_limit()
-  if not ok then
-    error(refusal, 0)
+  local task = coroutine.running()
+  if checking[task] then
+    return nil
   end
+  local view = view_of(request)
+  checking[task] = true
+  watchdog.start_limit(LIMIT_SECONDS, "cpu", name, TOO_SLOW)
+  local ok, first, second = xpcall(check, explain, view)
+  watchdog.end_limit()
+  checking[task] = nil
+  if not ok then
+    error(first, 0)
+  end
+  local refusal = first or second
   return type(refusal) == "string" and ('the check "%s" refused: %s'):format(name, refusal) or nil
 end

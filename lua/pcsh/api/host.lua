@@ -32,7 +32,9 @@ end
 local function own_environment_with(changes)
   local env = uv.os_environ()
   for name, value in pairs(changes) do
-    env[name] = value == true and env[name] or value ~= true and value or nil
+    if value ~= true then
+      env[name] = value or nil
+    end
   end
   return env
 end

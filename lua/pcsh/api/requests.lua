@@ -46,7 +46,9 @@ end
 ---@return pcsh.Context
 local function lua_context()
   local context = require("pcsh.cli.perform").context()
-  context.spell = nil
+  function context.spell(field)
+    return field == "force" and "force = true" or field
+  end
   return context
 end
 

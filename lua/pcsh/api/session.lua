@@ -8,14 +8,22 @@ local watchdog = require("pcsh.watchdog")
 
 local M = {}
 
-local FAILED = 1
+local FAILED, REFUSED = 1, 125
+
+---What must happen however the session ends.
+---@type fun()[]
+local clean_ups = {}
+
+---@param action fun()
+function M.at_end(action)
+  clean_ups[#clean_ups + 1] = action
+end
 
 local function clean_up()
   watchdog.focus(false)
   scope.cancel(scope.root)
-  local temporary = package.loaded["pcsh.api.temporary"]
-  if temporary then
-    temporary.remove_all()
+  for _, action in ipairs(clean_ups) do
+    action()
   end
 end
 
@@ -40,8 +48,16 @@ function M.exit(code)
   os.exit(signals.finish(status_of(code) or FAILED))
 end
 
----@param explanation pcsh.Explanation
-local function report(explanation)
+---@param result any
+---@return string
+local function misreturned(result)
+  local message = "`run` returned %s; return true, false, an exit status up to 255, or nothing"
+  return message:format(require("pcsh.config.misfits").shown(result))
+end
+
+---@param problem pcsh.Explanation|string
+local function report(problem)
+  local explanation = type(problem) == "table" and problem or { message = problem, frames = {} }
   for line in explanation.message:gmatch("[^\n]+") do
     console.say(line)
   end
@@ -61,41 +77,18 @@ function M.run(body, ...)
     end
   end, watchdog.chain_signal)
   watchdog.focus(true)
-  local ok, result = xpcall(body, errors.explain, ...)
+  local ok, result, problem = xpcall(body, errors.explain, ...)
   watchdog.focus(false)
-  local interrupted = scope.cancelled()
+  if ok and not result and type(problem) == "string" then
+    -- Lua's own way to fail: `return nil, message`.
+    ok, result = false, problem
+  end
   local status = ok and status_of(result)
-  if not ok and not interrupted then
-    report(type(result) == "table" and result or { message = tostring(result), frames = {} })
-  elseif not status and not interrupted then
-    local message = "`run` returned %q; return true, false, an exit status up to 255, or nothing"
-    console.say(require("pcsh.text").format(message, result))
+  if not status and not scope.cancelled() then
+    report(ok and misreturned(result) or result)
   end
   clean_up()
   return status or FAILED
-end
-
----Fills in defaults, and holds values to their choices.
----@param command pcsh.Command
----@param args pcsh.Args
----@return string? mistake
-local function settle_arguments(command, args)
-  for prefix, declared in pairs({ ["--"] = command.flags, [""] = command.arguments }) do
-    for _, item in ipairs(declared) do
-      local key = item.name:gsub("-", "_")
-      local values = type(args[key]) == "table" and args[key] or { args[key] }
-      values[1] = values[1] or item.default
-      args[key] = item.repeatable and values or values[1]
-      local choices = type(item.choices) == "table" and item.choices or {} --[[@as any]]
-      for _, value in ipairs(choices[1] and values or {}) do
-        local suggest = require("pcsh.suggest")
-        if suggest.nearest(tostring(value), choices) ~= value then
-          local hint = suggest.hint(tostring(value), choices)
-          return require("pcsh.text").format("%s can't be %q; %s", prefix .. item.name, value, hint)
-        end
-      end
-    end
-  end
 end
 
 ---@param command pcsh.Command
@@ -103,9 +96,10 @@ end
 ---@param args pcsh.Args
 ---@return integer status
 function M.command(command, body, args)
-  local mistake = settle_arguments(command, args)
+  local mistake = require("pcsh.api.arguments").settle(command, args)
   if mistake then
-    return require("pcsh.cli.perform").refuse(nil, { code = "bad_request", message = mistake })
+    console.say(mistake)
+    return REFUSED
   end
   return M.run(body, args)
 end

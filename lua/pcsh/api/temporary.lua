@@ -1,41 +1,26 @@
--- Machines that last no longer than the pcsh that made them. Each has a lock file, and one that
--- nobody has locked was left by a pcsh that was killed.
+-- `pcsh.temporary`: a machine that goes when its variable does, or else when the recipe ends.
 
-local uv = require("luv")
-local files = require("pcsh.files")
-local host = require("pcsh.host")
-local locks = require("pcsh.lock")
-local places = require("pcsh.places")
-local store = require("pcsh.store")
+local errors = require("pcsh.config.errors")
+local requests = require("pcsh.api.requests")
+local scope = require("pcsh.api.scope")
+local temporaries = require("pcsh.temporaries")
 
 local M = {}
 
-local MAX_TRIES = 8
-
 ---@type table<pcsh.Temporary, true>
 local open = {}
+local cleans_up = false
 
----@param name? string
----@return string
-local function lock_path(name)
-  return places.data() .. "/temporary" .. (name and "/" .. name or "")
-end
-
----@param name string
-local function destroy(name)
-  local machine = store.load(name)
-  if not machine or require("pcsh.actions.remove").destroy(machine) then
-    uv.fs_unlink(lock_path(name))
-  end
-end
-
-function M.sweep()
-  for _, name in ipairs(files.list(lock_path())) do
-    local lock <close> = locks.acquire(lock_path(name))
-    if lock then
-      destroy(name)
+---@param given table
+---@param changes table
+---@return table
+local function with(given, changes)
+  for key, value in pairs(given) do
+    if changes[key] == nil then
+      changes[key] = value
     end
   end
+  return changes
 end
 
 ---@class pcsh.Temporary
@@ -48,69 +33,57 @@ Temporary.__index = Temporary
 ---@return pcsh.RunResult
 function Temporary:run(given)
   if getmetatable(self) ~= Temporary or type(given) ~= "table" then
-    require("pcsh.config.errors").raise("call it as machine:run({ command = { ... } })")
+    errors.raise("call it as machine:run({ command = { ... } })")
   end
-  local fields = {}
-  for key, value in pairs(given) do
-    fields[key] = value
-  end
-  fields.machine = self.name
-  return require("pcsh.api.requests").run(fields)
+  return requests.run(with(given, { machine = self.name }))
 end
 
 -- No check sees this, since none may keep the machine.
 function Temporary:remove()
   if open[self] then
-    local _ <close> = require("pcsh.api.scope").wait("temporary", true)
+    local _ <close> = scope.wait("temporary", true)
     local _ <close> = self.lock
     open[self] = nil
     -- A signal that the event loop has yet to see would end the removal too.
     require("pcsh.task").sleep(0)
-    destroy(self.name)
+    temporaries.destroy(self.name)
   end
 end
 Temporary.__close = Temporary.remove
 
-function M.remove_all()
-  local machine = next(open)
-  while machine do
-    machine:remove()
-    machine = next(open)
+local function remove_all()
+  while next(open) do
+    next(open):remove()
   end
 end
 
----@return pcsh.Temporary?
+---@return pcsh.Temporary
 local function reserve()
-  local _, problem = files.make_folder(lock_path())
-  -- Another pcsh's sweep can take a file before it is locked.
-  for _ = 1, MAX_TRIES do
-    local name = "tmp-" .. files.unique_name():sub(-8)
-    local lock, why = locks.acquire(lock_path(name))
-    if lock and host.file_kind(lock_path(name)) and not store.load(name) then
-      return setmetatable({ name = name, lock = lock }, Temporary)
-    end
-    problem = problem or why
+  local _ <close> = scope.wait("temporary")
+  temporaries.sweep()
+  local reserved, problem = temporaries.reserve()
+  if not reserved then
+    errors.raise("cannot make a temporary machine: %s", problem)
   end
-  require("pcsh.config.errors").raise("cannot make a temporary machine: %s", problem)
+  if not cleans_up then
+    cleans_up = true
+    require("pcsh.api.session").at_end(remove_all)
+  end
+  local machine = setmetatable(reserved --[[@as table]], Temporary)
+  open[machine] = true
+  return machine
 end
 
 ---@param given? table as for `pcsh.create`, with no name
 ---@return pcsh.Temporary
 function M.temporary(given)
-  local fields = { image = require("pcsh.machines").DEFAULT_IMAGE }
-  if type(given or {}) ~= "table" or given and (given.name or given.set_default) then
-    require("pcsh.config.errors").raise("pcsh.temporary takes a table, with no name or set_default")
+  given = given or {}
+  if type(given) ~= "table" or given.name or given.set_default then
+    errors.raise("pcsh.temporary takes a table, with no name or set_default")
   end
-  for key, value in pairs(given or {}) do
-    fields[key] = value
-  end
-  do
-    local _ <close> = require("pcsh.api.scope").wait("temporary")
-    M.sweep()
-  end
-  local machine = assert(reserve())
-  open[machine], fields.name = true, machine.name
-  local created, problem = pcall(require("pcsh.api.requests").create, fields)
+  local machine, image = reserve(), given.image or require("pcsh.machines").DEFAULT_IMAGE
+  local created, problem =
+    pcall(requests.create, with(given, { name = machine.name, image = image }))
   if not created then
     machine:remove()
     error(problem, 0)

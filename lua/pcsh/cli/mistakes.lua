@@ -7,6 +7,11 @@ local text = require("pcsh.text")
 
 local M = {}
 
+-- pcsh has no short flags. These are what they mean to docker and to rm.
+local SHORT_ELSEWHERE =
+  { ["-e"] = "env", ["-f"] = "force", ["-m"] = "memory", ["-p"] = "publish", ["-w"] = "workdir" }
+local ASKS_VERSION = { version = true, ["-v"] = true, ["-V"] = true }
+
 ---Puts `--` where the command seems to begin.
 ---@param command pcsh.Command
 ---@param words string[]
@@ -43,6 +48,21 @@ local function has_separator(words)
   return false
 end
 
+---@param word string
+---@param command pcsh.Command
+---@return string? spelling
+local function flag_meant_by(word, command)
+  local spellings = {}
+  for _, flag in ipairs(command.flags or {}) do
+    if SHORT_ELSEWHERE[word] == flag.name then
+      return "--" .. flag.name
+    end
+    spellings[#spellings + 1] = "--" .. flag.name
+    spellings[#spellings + 1] = flag.alias and "--" .. flag.alias
+  end
+  return suggest.nearest(word, spellings)
+end
+
 ---@param name string
 ---@param command pcsh.Command
 ---@param words string[]
@@ -54,16 +74,13 @@ function M.explain(name, command, words, mistake)
   local corrected = command.takes_command
     and not has_separator(words)
     and with_separator(command, words)
-  local flags = {}
-  for _, known in ipairs(command.flags or {}) do
-    flags[#flags + 1] = "--" .. known.name
-    flags[#flags + 1] = known.alias and "--" .. known.alias
-  end
-  local misspelt = kind == "unknown_flag" and suggest.nearest(mistake.word, flags)
-  if corrected and not misspelt and not flag then
+  local meant = kind == "unknown_flag" and flag_meant_by(mistake.word, command)
+  if corrected and not (meant and mistake.word:find("^%-%-")) and not flag then
     return ("put -- before the command: pcsh %s %s"):format(name, text.command_line(corrected))
+  elseif meant then
+    return text.format("unknown flag %q; did you mean %q?", mistake.word, meant)
   elseif kind == "unknown_flag" then
-    return text.format("unknown flag %q; %s", mistake.word, suggest.hint(mistake.word, flags, see))
+    return text.format("unknown flag %q; %s", mistake.word, see)
   elseif flag and kind == "needs_value" then
     return ("--%s needs a value: --%s %s"):format(flag.name, flag.name, flag.value)
   elseif flag then
@@ -81,6 +98,11 @@ end
 ---@param name string
 ---@return string
 function M.unknown_command(name)
+  if registry.recipes:has(name) then
+    return text.format("%q is a recipe; run `pcsh do %s`", name, name)
+  elseif ASKS_VERSION[name] then
+    return text.format("unknown command %q; `pcsh --version` gives the version", name)
+  end
   local names = { table.unpack(registry.commands.names) }
   table.move(registry.aliases.names, 1, #registry.aliases.names, #names + 1, names)
   return text.format("unknown command %q; %s", name, suggest.hint(name, names, "see `pcsh help`"))

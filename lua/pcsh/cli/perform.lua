@@ -58,6 +58,22 @@ function M.refuse(action, refusal, as_json)
   return M.FAILED
 end
 
+---Prints what a command that is not one of the tool's actions has to say.
+---@param action string
+---@param result table
+---@param summary string
+---@param as_json? boolean
+---@param notes? string[]
+---@return integer status
+function M.report(action, result, summary, as_json, notes)
+  if as_json then
+    local answer = require("pcsh.agent.answer").of_result(action, result, summary, notes)
+    summary = require("pcsh.json").encode(answer)
+  end
+  print(summary)
+  return 0
+end
+
 ---Says what a run's own output can't: why it ended, and what was blocked if it failed.
 ---@param result pcsh.RunResult
 function M.explain_ending(result)

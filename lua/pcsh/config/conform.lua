@@ -14,6 +14,8 @@ local type, pairs, number_type = type, pairs, math.type
 ---@return any copy
 ---@return pcsh.Misfit?
 local function conform(shape, value)
+  -- Division gives 2.0 where a whole number is meant.
+  value = number_type(value) == "float" and math.tointeger(value) or value
   local accepts, is_table = shape.accepts, type(value) == "table"
   if not (accepts and accepts(value) or not accepts and is_table) then
     return nil, { kind = "type", keys = {}, shape = shape, value = value }

@@ -19,7 +19,8 @@ local function user_frames()
     if not frame or #frames == MAX_FRAMES then
       break
     elseif frame.source:sub(1, 1) == "@" then
-      frames[#frames + 1] = frame.source:sub(2) .. ":" .. frame.currentline
+      local place = frame.source:sub(2) .. ":" .. frame.currentline
+      frames[#frames + 1] = place ~= frames[#frames] and place or nil
     end
   end
   return frames
@@ -84,6 +85,13 @@ function M.explain(problem)
     table.remove(frames, 1)
   end
   return { message = message, frames = frames }
+end
+
+---For `xpcall`, where the calls that led to an error don't matter.
+---@param problem any
+---@return string
+function M.message(problem)
+  return M.explain(problem).message
 end
 
 ---@param file string

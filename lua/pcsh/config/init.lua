@@ -24,20 +24,15 @@ local M = {}
 ---@param project? pcsh.Project
 ---@return boolean
 local function has_config(project)
-  local root = project and project.root
-  return root ~= nil
-    and (host.file_kind(root .. state.PROJECT_LUA) or host.file_kind(root .. state.PROJECT_JSON))
-      ~= nil
+  if not project then
+    return false
+  end
+  local root = project.root
+  return (host.file_kind(root .. state.PROJECT_LUA) or host.file_kind(root .. state.PROJECT_JSON))
+    ~= nil
 end
 
----The project is found once, so that nothing a sandbox plants can move it under a recipe.
----@return pcsh.Project?
-function M.project()
-  if not state.located then
-    state.located, state.project = true, require("pcsh.project").find()
-  end
-  return state.project
-end
+M.project = state.find_project
 
 ---Runs the config, once. A project's runs only if it is trusted, or the user says so now.
 ---@param context? { confirm?: fun(question: string): boolean }

@@ -1,9 +1,9 @@
 -- Runs the config files.
 
-local uv = require("luv")
 local declarations = require("pcsh.config.declarations")
 local environment = require("pcsh.config.environment")
 local path = require("pcsh.path")
+local protect = require("pcsh.config.protect")
 local source = require("pcsh.config.source")
 local state = require("pcsh.config.state")
 local watchdog = require("pcsh.watchdog")
@@ -14,46 +14,9 @@ local LIMIT_SECONDS = 2
 local TOO_SLOW = "the config was stopped after 2s; look for a loop that never ends, "
   .. "and move slow work into a recipe"
 
----@type table<string, true>
-local is_protected = {}
-
----@param file? string
-local function add_protected(file)
-  if
-    file
-    and not is_protected[file]
-    and state.project
-    and path.within(file, state.project.root)
-  then
-    is_protected[file] = true
-    table.insert(state.protected_files, file)
-  end
-end
-
----Keeps sandboxes from writing a file, where it or what it links to is in the project.
----@param file string
-function M.protect(file)
-  if not is_protected[file] then
-    add_protected(file)
-    add_protected(uv.fs_realpath(file))
-  end
-end
-
----A manager of dotfiles may link the user's modules to a project, one by one or as a folder.
----@param file string
-local function protect_links(file)
-  local kind = require("pcsh.host").file_kind(file)
-  if kind == "link" then
-    M.protect(file)
-  end
-  for _, name in ipairs(kind == "folder" and require("pcsh.files").list(file) or {}) do
-    protect_links(file .. "/" .. name)
-  end
-end
-
 ---@param problem any
 local function explain(problem)
-  return require("pcsh.config.errors").explain(problem).message
+  return require("pcsh.config.errors").message(problem)
 end
 
 ---@param whose "user"|"project"
@@ -84,8 +47,8 @@ function M.run_user(file)
   if not text then
     return problem and { code = "bad_config", message = file .. " " .. problem }
   end
-  M.protect(file)
-  protect_links(path.split(file) .. "/lua")
+  protect.file(file)
+  protect.links_in(path.split(file) .. "/lua")
   return run("user", file, text)
 end
 
@@ -98,7 +61,7 @@ function M.run_project()
     return require("pcsh.config.accept").refusal(root, changed)
   end
   for file in pairs(texts) do
-    M.protect(file)
+    protect.file(file)
   end
   local lua, json = root .. state.PROJECT_LUA, root .. state.PROJECT_JSON
   state.layers.project_json = texts[json] and { path = json, text = texts[json] }

@@ -46,7 +46,7 @@ end
 
 ---@param value any
 ---@return string
-local function shown(value)
+function M.shown(value)
   if type(value) == "string" then
     return text.quote(value)
   elseif type(value) == "table" then
@@ -65,7 +65,7 @@ local function describe(misfit)
   if misfit.kind == "missing" then
     return ("%s needs %s"):format(subject, shape.needs)
   elseif misfit.kind == "type" then
-    return ("%s must be %s, not %s"):format(subject, shape.expects, shown(misfit.value))
+    return ("%s must be %s, not %s"):format(subject, shape.expects, M.shown(misfit.value))
   elseif shape.items and math.type(key) == "integer" then
     return ("%s[%d] is nil, in the middle of a list"):format(parent, key - 1)
   elseif shape.fields and not shape.items and type(key) == "string" then
@@ -73,7 +73,7 @@ local function describe(misfit)
     return text.format("unknown key %q%s; %s", key, within, errors.hint(key, shape.fields))
   end
   local stray = type(key) == "string" and "the key " .. text.quote(key)
-    or shown(misfit.value) .. " with no key"
+    or M.shown(misfit.value) .. " with no key"
   return ("%s must be %s, but has %s"):format(parent == "" and "it" or parent, shape.expects, stray)
 end
 

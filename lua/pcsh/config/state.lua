@@ -13,10 +13,21 @@
 ---@field texts table<string, string> the text of each file that was compiled, by path
 ---@field protected_files string[]
 ---@field layers pcsh.Layers
-return {
+local M = {
   PROJECT_LUA = "/pcsh.lua",
   PROJECT_JSON = "/.pi/sandbox.json",
   texts = {},
   protected_files = {},
   layers = { user = {}, project = {} },
 }
+
+---The project is found once, so that nothing a sandbox plants can move it under a recipe.
+---@return pcsh.Project?
+function M.find_project()
+  if not M.located then
+    M.located, M.project = true, require("pcsh.project").find()
+  end
+  return M.project
+end
+
+return M

@@ -30,13 +30,17 @@ end
 ---@return pcsh.Failure?
 function M.create(key, definition, context)
   local limits, refusal = M.limits(definition)
-  local machine
-  if limits then
-    local wanted = setmetatable(limits, { __index = definition }) --[[@as pcsh.Wanted]]
-    machine, refusal = machines.create(key, wanted, context, definition)
+  if not limits then
+    return nil, refusal
   end
-  -- Another pcsh may have been first.
-  return machine or refusal and refusal.code == "machine_exists" and store.load(key) or nil, refusal
+  local wanted = setmetatable(limits, { __index = definition }) --[[@as pcsh.Wanted]]
+  local machine
+  machine, refusal = machines.create(key, wanted, context, definition)
+  if refusal and refusal.code == "machine_exists" then
+    -- Another pcsh was first.
+    machine = store.load(key)
+  end
+  return machine, refusal
 end
 
 return M

@@ -85,7 +85,7 @@ end
 ---@param machine pcsh.Machine
 ---@param definition pcsh.Definition
 ---@param context pcsh.Context
----@param make_plan fun(): pcsh.Plan?, pcsh.Backend|pcsh.Failure?
+---@param make_plan fun(): pcsh.Plan?, pcsh.Failure?
 ---@return true?
 ---@return pcsh.Failure?
 local function set_up(machine, definition, context, make_plan)
@@ -118,7 +118,7 @@ end
 ---@param machine pcsh.Machine
 ---@param definition pcsh.Definition
 ---@param context pcsh.Context
----@param make_plan fun(): pcsh.Plan?, pcsh.Backend|pcsh.Failure? gives a plan for a step of `setup`
+---@param make_plan fun(): pcsh.Plan?, pcsh.Failure? gives a plan for a step of `setup`
 ---@return true?
 ---@return pcsh.Failure?
 function M.bring_up_to_date(machine, definition, context, make_plan)

@@ -1,6 +1,6 @@
 -- Runs the steps of a definition's `setup`.
 
-local uv = require("luv")
+local deadlines = require("pcsh.deadline")
 local failure = require("pcsh.failure")
 local locks = require("pcsh.lock")
 local signals = require("pcsh.exec.signals")
@@ -36,22 +36,17 @@ end
 
 ---The step's timeout counts only time with no output and no question.
 ---@param plan pcsh.Plan
----@param backend pcsh.Backend
 ---@param context pcsh.Context
 ---@return pcsh.RunResult?
 ---@return pcsh.Failure?
 ---@return string tail the end of its output, unless that was shown
-local function run_step(plan, backend, context)
-  local outer, patience = context.io or {}, plan.timeout_ms
-  local timer, tail, stalled, cancel = assert(uv.new_timer()), "", false, nil
+local function run_step(plan, context)
+  local outer, patience, tail, cancel = context.io or {}, plan.timeout_ms, "", nil
+  local deadline <close> = deadlines(function()
+    assert(cancel)()
+  end)
   local function progress()
-    if patience > 0 and cancel and not timer:is_closing() then
-      uv.update_time()
-      timer:start(patience, 0, function()
-        stalled = true
-        cancel()
-      end)
-    end
+    deadline:allow(cancel and patience or 0)
   end
   local inner = setmetatable({ io = {} }, { __index = context })
   function inner.io.on_start(end_step)
@@ -69,22 +64,20 @@ local function run_step(plan, backend, context)
       tail = (tail .. chunk):sub(-TAIL_BYTES)
     end
   end
-  inner.ask = context.ask
-    and function(question)
-      if not timer:is_closing() then
-        timer:stop()
-      end
+  if context.ask then
+    function inner.ask(question)
+      deadline:allow(0)
       local answer = context.ask(question)
       progress()
       return answer
     end
+  end
   plan.timeout_ms = 0
-  local result, refusal = backend.run(plan, inner)
-  timer:close()
-  if result and stalled then
+  local result, refusal = plan.backend.run(plan, inner)
+  if result and deadline.expired then
     local limit = require("pcsh.units").format_duration(patience)
-    result.ok, result.problem =
-      false, ("timed out: no output for %s; raise --timeout"):format(limit)
+    result.ok = false
+    result.problem = ("timed out: no output for %s; raise --timeout"):format(limit)
   end
   return result, refusal, tail
 end
@@ -103,22 +96,22 @@ end
 
 ---@param definition pcsh.Definition
 ---@param context pcsh.Context
----@param make_plan fun(): pcsh.Plan?, pcsh.Backend|pcsh.Failure?
+---@param make_plan fun(): pcsh.Plan?, pcsh.Failure?
 ---@return true?
 ---@return pcsh.Failure?
 function M.run(definition, context, make_plan)
   local steps = definition.setup or {}
   for index, step in ipairs(steps) do
-    local plan, backend = make_plan()
+    local plan, unplanned = make_plan()
     if not plan then
-      return nil, backend --[[@as pcsh.Failure]]
+      return nil, unplanned
     end
     local shown = text.command_line(step)
     context.note(
       text.format("setting up %q, step %d of %d: %s", definition.name, index, #steps, shown)
     )
     plan.command, plan.workdir = step, plan.workdir or plan.project and plan.project.root
-    local result, refusal, tail = run_step(plan, backend --[[@as pcsh.Backend]], context)
+    local result, refusal, tail = run_step(plan, context)
     if not result then
       return nil, refusal
     elseif not result.ok or signals.received then

@@ -18,12 +18,7 @@ local function list(as_json)
   end
   local summary = #rows > 0 and text.columns(rows)
     or "No recipes yet. `pcsh.recipe` in the project's pcsh.lua adds one."
-  if as_json then
-    local answer = require("pcsh.agent.answer").of_result("do", { recipes = recipes }, summary)
-    summary = require("pcsh.json").encode(answer)
-  end
-  print(summary)
-  return 0
+  return perform.report("do", { recipes = recipes }, summary, as_json)
 end
 
 ---Naming a file is the user's yes to that file, as it is for any interpreter.
@@ -42,12 +37,15 @@ local function run_file(name, words)
   env.arg = table.move(words, 1, #words, 1, { [0] = name })
   chunk, problem = source.compile(file, text, env)
   return require("pcsh.api.session").run(function()
-    local result = (chunk or error(problem, 0))(table.unpack(words))
+    if not chunk then
+      error(problem, 0)
+    end
+    local result, message = chunk(table.unpack(words))
     if type(result) == "table" and result.run then
       local recipe = require("pcsh.config.declarations").admit("recipe", "script", result)
       return perform.command("do " .. name, recipe, words)
     end
-    return result
+    return result, message
   end)
 end
 

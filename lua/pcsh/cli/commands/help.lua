@@ -2,7 +2,7 @@ local registry = require("pcsh.registry")
 
 ---@type pcsh.Command
 return {
-  help = "Explain pcsh, or one command",
+  help = "Explain pcsh, or one command or recipe",
   arguments = { { name = "command", optional = true, choices = registry.commands.names } },
   run = function(args)
     local help = require("pcsh.cli.help")
@@ -12,7 +12,9 @@ return {
     end
     local name = (registry.aliases:get(args.command) or { args.command })[1]
     local command = registry.commands:get(name)
-    if not command then
+    if not command and registry.recipes:has(name) then
+      name, command = "do " .. name, registry.recipes:get(name)
+    elseif not command then
       local message = require("pcsh.cli.mistakes").unknown_command(name)
       return require("pcsh.cli.perform").refuse("help", { code = "bad_request", message = message })
     end

@@ -68,11 +68,7 @@ return {
     local result, summary = carry_out(project, args.file)
     if not result then
       return perform.refuse("trust", summary --[[@as pcsh.Failure]], args.json)
-    elseif args.json then
-      local answer = require("pcsh.agent.answer").of_result("trust", result, tostring(summary))
-      summary = require("pcsh.json").encode(answer)
     end
-    print(summary)
-    return 0
+    return perform.report("trust", result, tostring(summary), args.json)
   end,
 }

@@ -1,0 +1,54 @@
+-- Machines that last no longer than the pcsh that made them. Each has a lock file, and one that
+-- nobody has locked was left by a pcsh that was killed.
+
+local uv = require("luv")
+local files = require("pcsh.files")
+local host = require("pcsh.host")
+local locks = require("pcsh.lock")
+local places = require("pcsh.places")
+local store = require("pcsh.store")
+
+local M = {}
+
+local MAX_TRIES = 8
+
+---@param name? string
+---@return string
+local function lock_path(name)
+  return places.data() .. "/temporary" .. (name and "/" .. name or "")
+end
+
+---@param name string whose lock the caller holds
+function M.destroy(name)
+  local machine = store.load(name)
+  if not machine or require("pcsh.actions.remove").destroy(machine) then
+    uv.fs_unlink(lock_path(name))
+  end
+end
+
+function M.sweep()
+  for _, name in ipairs(files.list(lock_path())) do
+    local lock <close> = locks.acquire(lock_path(name))
+    if lock then
+      M.destroy(name)
+    end
+  end
+end
+
+---@return { name: string, lock: pcsh.Lock }? reserved a free name, until the lock is closed
+---@return string? problem
+function M.reserve()
+  local _, problem = files.make_folder(lock_path())
+  -- Another pcsh's sweep can take a file before it is locked.
+  for _ = 1, MAX_TRIES do
+    local name = "tmp-" .. files.unique_name():sub(-8)
+    local lock, why = locks.acquire(lock_path(name))
+    if lock and host.file_kind(lock_path(name)) and not store.load(name) then
+      return { name = name, lock = lock }
+    end
+    problem = problem or why
+  end
+  return nil, problem
+end
+
+return M
