@@ -153,6 +153,7 @@ describe("unpacking an image", function()
       layers[index] = index % 10 == 0 and {} or { { "t/last", index .. "" }, { "t/" .. index, "" } }
     end
     expect.output("99 91\n", sh(build(layers), "echo $(cat /t/last) $(ls /t | wc -l)"))
+    expect.success(world:pcsh({ "image", "prune" }, { deadline = 120 }))
   end)
 
   it("stores a shared layer once, and keeps it while an image has it", function()

@@ -73,6 +73,12 @@ describe("the owners in an image", function()
       echo 'deb [trusted=yes] file:/srv/repository ./' >/etc/apt/sources.list
       apt-get update && apt-get install -y greeter]]
 
+    -- This takes longer than the world would wait.
+    after_each(function()
+      world:pcsh({ "remove", "box", "--force" }, { deadline = 120 })
+      expect.success(world:pcsh({ "image", "prune" }, { deadline = 120 }))
+    end)
+
     -- An apt repository in the project, with one package that adds a user.
     local function write_repository()
       local package, repository = world.root .. "/package", world.project .. "/repository"

@@ -91,7 +91,7 @@ describe("a pull that goes wrong", function()
     expect.exit(137, pull:wait())
     expect.mentions(expect.success(world:pcsh({ "image", "list" })), "No images")
     expect_whole(reference)
-    expect.success(world:pcsh({ "image", "prune" }))
+    expect.success(world:pcsh({ "image", "prune" }, { deadline = 60 }))
     expect_nothing_stored()
   end)
 

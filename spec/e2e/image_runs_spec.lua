@@ -128,6 +128,17 @@ describe("a sandbox from an image", function()
     assert.same({ image.reference, 2, 1 << 30 }, { machine.image, machine.cpus, machine.memory })
   end)
 
+  it("gets a name of its own when several are made at once", function()
+    local image, creates = build({}), {}
+    for index = 1, 3 do
+      creates[index] = world:spawn({ World.PCSH, "create", image.reference })
+    end
+    for _, create in ipairs(creates) do
+      expect.success(create:wait(60))
+    end
+    assert.same({ "image", "image-2", "image-3" }, files.list(world.state .. "/machines"))
+  end)
+
   it("gets a free name from its image when none is given", function()
     local image = images.busybox(world.root .. "/My App", {}, { tag = "3.22" })
     for _, name in ipairs({ "My-App-3-22", "My-App-3-22-2" }) do

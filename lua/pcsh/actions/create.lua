@@ -46,12 +46,11 @@ local function start_or_undo(machine, context)
   return started, refusal
 end
 
----@param name string
 ---@param request pcsh.Request
 ---@param context pcsh.Context
 ---@return pcsh.Machine?
 ---@return pcsh.Failure?
-local function make(name, request, context)
+local function make(request, context)
   local limits, refusal = tiers.limits(request)
   local approved
   if limits then
@@ -63,40 +62,48 @@ local function make(name, request, context)
   if not approved or not limits then
     return nil, refusal
   end
-  return machines.create(name, {
+  local wanted = {
     image = request.image,
     backend = request.backend,
     cpus = limits.cpus,
     memory = limits.memory,
     home_mount = request.home_mount,
-  }, context)
+  }
+  local machine, name, taken
+  -- Another pcsh can take a free name first.
+  repeat
+    taken, name = name, request.name or name_for(request.image)
+    if name ~= taken then
+      machine, refusal = machines.create(name, wanted, context)
+    end
+  until name == taken or not refusal or refusal.code ~= "machine_exists"
+  return machine, refusal
 end
 
 ---@type pcsh.Action
 return {
   run = function(request, context)
-    local name = request.name or name_for(request.image)
-    if store.load(name) then
-      return store.name_taken(name)
+    if request.name and store.load(request.name) then
+      return store.name_taken(request.name)
     end
     local backend, refusal = machines.backend(request.backend)
     local machine, ok
     if backend then
-      machine, refusal = make(name, request, context)
+      machine, refusal = make(request, context)
     end
     if not backend or not machine then
       return nil, refusal
     end
     ok, refusal = start_or_undo(machine, context)
     if ok and request.set_default then
-      ok, refusal = store.set_default(name)
+      ok, refusal = store.set_default(machine.key)
     end
     if not ok then
       return nil, refusal
     end
     local record = assert(machine.record)
     return {
-      name = name,
+      name = machine.key,
       image = record.image,
       backend = record.backend,
       cpus = record.cpus,

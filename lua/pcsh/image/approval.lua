@@ -37,7 +37,7 @@ local function objection(reference, policy)
     local allowed = M.allows_registry(reference.registry, policy.allowed_registries)
     return not allowed and reference.registry .. " is not in allowed_registries" or nil
   end
-  local path = uv.fs_realpath(reference.path) or reference.path
+  local path = uv.fs_realpath(reference.path) or assert(reference.path)
   local decision = require("pcsh.policy.files").decide(policy, "read", path)
   local shown = decision.verdict == "allow" and decision.place == "host"
   return not shown and text.format("the policy hides %q", path) or nil, path

@@ -97,7 +97,7 @@ function M.of_skopeo(pull, result)
   local values = {
     pull = require("pcsh.text").command_line({ "pcsh", "image", "pull", reference.name }),
     registry = reference.registry or "its source",
-    platform = "linux/" .. require("pcsh.image.manifest").architecture(),
+    platform = "linux/" .. require("pcsh.image.platform").architecture(),
   }
   for _, cause in ipairs(CAUSES) do
     for _, words in ipairs(cause.words) do

@@ -3,6 +3,7 @@
 local complaints = require("pcsh.image.complaints")
 local files = require("pcsh.files")
 local json = require("pcsh.json")
+local platform = require("pcsh.image.platform")
 local references = require("pcsh.image.reference")
 local skopeo = require("pcsh.image.skopeo")
 
@@ -11,24 +12,11 @@ local M = {}
 local MAX_DOCUMENT = 4 << 20
 local MAX_LAYERS = 500 -- the most that the kernel stacks
 
--- stylua: ignore
-local ARCHITECTURES = {
-  x86_64 = "amd64", aarch64 = "arm64", i686 = "386", armv7l = "arm", loongarch64 = "loong64",
-}
-local ALSO_RUNS = { amd64 = "386" }
-
 ---@class pcsh.Manifest
 ---@field digest string
 ---@field layers string[] their digests' hex digits, the lowest first
 ---@field env string[]
 ---@field workdir? string
-
----This host's, as images spell it.
----@return string
-function M.architecture()
-  local machine = require("luv").os_uname().machine
-  return ARCHITECTURES[machine] or machine
-end
 
 ---@param value any
 ---@return table
@@ -41,17 +29,6 @@ end
 local function hex_of(descriptor)
   local digest = as_table(descriptor).digest
   return references.is_digest(digest) and digest:match("%x+$") or nil
-end
-
----@param config table
----@param architecture string
----@return string? platform the image's, if this host can't run it
-local function foreign_platform(config, architecture)
-  local system = config.os ~= "" and config.os or "linux"
-  local built = config.architecture ~= "" and config.architecture or architecture
-  built = ARCHITECTURES[built] or built
-  local runs = system == "linux" and (built == architecture or built == ALSO_RUNS[architecture])
-  return not runs and ("%s/%s"):format(system, built) or nil
 end
 
 ---@param settings table
@@ -79,7 +56,7 @@ function M.check(reference, digest, manifest, config)
   for _, descriptor in ipairs(listed) do
     layers[#layers + 1] = hex_of(descriptor)
   end
-  local foreign = config and foreign_platform(config, M.architecture())
+  local foreign = config and platform.foreign(config)
   if not config or #layers == 0 or #layers < #listed then
     local message = "it is not an OCI or Docker image that has files; choose another"
     return complaints.cannot_pull(reference, "bad_image", message)
@@ -90,7 +67,7 @@ function M.check(reference, digest, manifest, config)
       "wrong_architecture",
       message,
       foreign,
-      M.architecture()
+      platform.architecture()
     )
   elseif #layers > MAX_LAYERS then
     local message = "it has %d layers, and at most %d can be stacked; squash it"

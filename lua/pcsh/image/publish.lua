@@ -73,7 +73,7 @@ return function(pull, manifest, stack, stamp)
   local tag = { reference = pull.reference.name, id = id, stamp = stamp }
   local path = store.path("tags", store.tag_name(pull.reference, pull.ids))
   local tagged, refusal = document.write(path, store.VERSION, tag)
-  local image = tagged and require("pcsh.image").load(id)
+  local image = tagged and require("pcsh.image.pulled").load(id)
   if not image then
     held:release()
     return complaints.of_storing(pull.reference, refusal and refusal.message)

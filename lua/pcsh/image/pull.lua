@@ -4,8 +4,8 @@ local uv = require("luv")
 local complaints = require("pcsh.image.complaints")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
-local images = require("pcsh.image")
 local layers = require("pcsh.image.layers")
+local pulled = require("pcsh.image.pulled")
 local scratch = require("pcsh.scratch")
 local skopeo = require("pcsh.image.skopeo")
 local store = require("pcsh.image.store")
@@ -119,7 +119,7 @@ local function in_turn(pull, again)
   progress:show("waiting for another pull")
   local wait_ms = pull.timeout_ms > 0 and pull.timeout_ms or TURN_WAIT_MS
   local _ <close> = scratch.take_turn(store.tag_name(pull.reference, pull.ids), wait_ms)
-  local image = not again and images.find(pull.reference, pull.ids)
+  local image = not again and pulled.find(pull.reference, pull.ids)
   if image then
     return image
   end

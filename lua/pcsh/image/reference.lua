@@ -64,7 +64,7 @@ local function parse_remote(text)
   end
   local untagged, tag = repository:match("^(.*):([^/]*)$")
   registry, repository, tag = M.registry(registry), untagged or repository, tag or "latest"
-  if not registry:gsub(":%d+$", ""):find("^%w[%w.-]*$") then
+  if text:find("^[/~.]") or not registry:gsub(":%d+$", ""):find("^%w[%w.-]*$") then
     return nil, "write it as [REGISTRY/]NAME[:TAG], or as oci:DIR or oci-archive:FILE for a path"
   elseif not is_repository(repository) then
     return nil, "its name may hold only lower-case letters and digits, joined by . _ - or /"

@@ -38,16 +38,12 @@ function M.id(digest, ids)
   return digest:match("%x+$") .. "-" .. ids.key
 end
 
----A reference can be too long for a file's name, so this is its FNV-1a hash.
+---A reference can be too long for a file's name, so it is shortened as a project's root is.
 ---@param reference pcsh.Reference
 ---@param ids pcsh.Ids
 ---@return string
 function M.tag_name(reference, ids)
-  local hash = 0xcbf29ce484222325
-  for index = 1, #reference.name do
-    hash = (hash ~ reference.name:byte(index)) * 0x100000001b3
-  end
-  return ("%016x-%s.json"):format(hash, ids.key)
+  return ("%s-%s.json"):format(require("pcsh.project").id(reference.name), ids.key)
 end
 
 ---@param name string

@@ -31,6 +31,8 @@ describe("an image's reference", function()
       [("a"):rep(256)] = "lower-case",
       ["app:.1"] = "tag",
       ["app@md5:00"] = "digest",
+      ["/srv/app"] = "oci:DIR",
+      ["~/app.tar"] = "oci:DIR",
       ["../app"] = "oci:DIR",
       ["https://registry.test/app"] = "REGISTRY",
       ["oci-archive:"] = "path",

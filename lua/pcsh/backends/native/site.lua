@@ -34,7 +34,7 @@ end
 ---@return pcsh.Failure?
 local function image_of(record, starting)
   local failure = require("pcsh.failure")
-  local image, damage = require("pcsh.image").load(record.image_id)
+  local image, damage = require("pcsh.image.pulled").load(record.image_id)
   if not image then
     local message = "the image of machine %q is lost (%s); run `pcsh image pull %s` if that still"
       .. " names it, or else `pcsh remove %s`"

@@ -1,0 +1,29 @@
+-- Which images this host can run.
+
+local M = {}
+
+-- stylua: ignore
+local ARCHITECTURES = {
+  x86_64 = "amd64", aarch64 = "arm64", i686 = "386", armv7l = "arm", loongarch64 = "loong64",
+}
+local ALSO_RUNS = { amd64 = "386" }
+
+---This host's, as images spell it.
+---@return string
+function M.architecture()
+  local machine = require("luv").os_uname().machine
+  return ARCHITECTURES[machine] or machine
+end
+
+---@param config table
+---@return string? platform the image's, if this host can't run it
+function M.foreign(config)
+  local architecture = M.architecture()
+  local system = config.os ~= "" and config.os or "linux"
+  local built = config.architecture ~= "" and config.architecture or architecture
+  built = ARCHITECTURES[built] or built
+  local runs = system == "linux" and (built == architecture or built == ALSO_RUNS[architecture])
+  return not runs and ("%s/%s"):format(system, built) or nil
+end
+
+return M
