@@ -54,11 +54,13 @@ function policy.details(world, script, options)
   return expect.json(world:sh(script, options)).details
 end
 
--- Starts a script in a sandbox on a terminal.
+-- Starts a script in a sandbox on a terminal. `around` is a script on the host that runs pcsh as
+-- its "$@".
 function policy.attend(world, script, options)
   options = options or {}
   local command = { "sh", "-c", script, "sh", table.unpack(options.args or {}) }
-  return world:terminal(world:run_argv(command, options), options)
+  local around = options.around and { "sh", "-c", options.around, "sh" } or {}
+  return world:terminal(world.join(around, world:run_argv(command, options)), options)
 end
 
 -- Waits for the next prompt, presses the key if one is given, and returns the question.

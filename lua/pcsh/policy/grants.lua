@@ -1,44 +1,21 @@
 -- What the user has allowed, by a prompt or by `pcsh allow`.
---
--- grants.json holds { version, grants = [{ kind, target, project? }] }. A machine's own copy holds
--- the grants that last until it stops.
+-- A machine has a store of its own for the grants that last until it stops.
 
 local uv = require("luv")
-local document = require("pcsh.document")
 local failure = require("pcsh.failure")
 local policies = require("pcsh.policy")
+local store = require("pcsh.policy.grant_store")
 
 local M = {}
 
-local VERSION, LOCK_WAIT_MS = 1, 30 * 1000
-
 ---@alias pcsh.Access "read"|"write"|"net"
 ---@alias pcsh.Scope "session"|"project"|"always"
-
----@class pcsh.Grant
----@field kind pcsh.Access
----@field target string
----@field project? string the root of the one project that it is for
 
 local LISTS = {
   read = { "filesystem", "allow_read" },
   write = { "filesystem", "allow_write" },
   net = { "network", "allowed_domains" },
 }
-
----@param file string
----@return pcsh.Grant[]?
----@return pcsh.Failure?
-local function read(file)
-  local stored, refusal = document.read(file, VERSION)
-  local grants = stored and stored.grants or {}
-  for _, grant in ipairs(type(grants) == "table" and grants or { false }) do
-    if type(grant) ~= "table" or not LISTS[grant.kind] or type(grant.target) ~= "string" then
-      return failure("bad_state", "%s is damaged", file)
-    end
-  end
-  return not refusal and grants or nil, refusal
-end
 
 ---@param grants pcsh.Grant[]
 ---@param source string
@@ -65,46 +42,19 @@ function M.layers(project, machine, warnings)
     and require("pcsh.machines").backend_of(machine).state(machine).status == "running"
   local layers = {}
   for _, file in ipairs({ always, is_running and session or nil }) do
-    local grants, refusal = read(file)
-    warnings[#warnings + 1] = refusal and refusal.message .. "; its grants are left out"
+    local grants, refusal = store.read(file)
+    if refusal then
+      warnings[#warnings + 1] = refusal.message .. "; its grants are left out"
+    end
     local mine = {}
     for _, grant in ipairs(grants or {}) do
-      local applies = not grant.project or grant.project == (project and project.root or "")
-      mine[#mine + 1] = applies and grant or nil
+      if not grant.project or grant.project == (project and project.root or "") then
+        mine[#mine + 1] = grant
+      end
     end
     layers[#layers + 1] = M.layer(mine, file == always and file or "this session")
   end
   return layers
-end
-
----@param file string
----@param grant pcsh.Grant
----@param wanted boolean
----@return boolean? was_there
----@return pcsh.Failure?
-local function store(file, grant, wanted)
-  local lock <close>, problem =
-    require("pcsh.lock").acquire(file .. ".lock", { wait_ms = LOCK_WAIT_MS })
-  if not lock then
-    return failure("host_error", "cannot lock %s: %s", file, problem)
-  end
-  local grants, refusal = read(file)
-  local kept = {}
-  for _, old in ipairs(grants or {}) do
-    local same = old.kind == grant.kind
-      and old.target == grant.target
-      and old.project == grant.project
-    kept[#kept + 1] = not same and old or nil
-  end
-  local was_there = #kept < #(grants or {})
-  kept[#kept + 1] = wanted and grant or nil
-  if grants and was_there ~= wanted then
-    refusal = select(2, document.write(file, VERSION, { grants = kept }))
-  end
-  if refusal then
-    return nil, refusal
-  end
-  return was_there
 end
 
 ---@param scope pcsh.Scope
@@ -134,7 +84,7 @@ function M.add(kind, target, scope, policy)
   if file and not utf8.len(target .. (project or "")) then
     return failure("bad_request", "cannot store a grant for %q: its path is not UTF-8", target)
   end
-  local refusal = file and select(2, store(file, grant, true))
+  local refusal = file and select(2, store.set(file, grant, true))
   return not refusal or nil, refusal
 end
 
@@ -149,7 +99,7 @@ function M.remove(kind, target, scope, policy)
   if not file or not require("pcsh.host").file_kind(file) then
     return false
   end
-  return store(file, { kind = kind, target = target, project = project }, false)
+  return store.set(file, { kind = kind, target = target, project = project }, false)
 end
 
 ---@param machine pcsh.Machine
@@ -170,8 +120,11 @@ function M.make_target(target, is_folder, mode)
     return false
   end
   mode = (mode or tonumber(is_folder and "777" or "666", 8)) & tonumber("777", 8)
-  local file = not is_folder and uv.fs_open(target, "wx", mode)
-  return (is_folder and uv.fs_mkdir(target, mode) or file and uv.fs_close(file)) == true
+  if is_folder then
+    return uv.fs_mkdir(target, mode) == true
+  end
+  local file = uv.fs_open(target, "wx", mode)
+  return file ~= nil and uv.fs_close(file) == true
 end
 
 return M

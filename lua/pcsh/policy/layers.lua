@@ -107,15 +107,4 @@ function M.extend(policy, name, values, origin)
   add_list(policy, policy, name, values, origin)
 end
 
----@param request table
----@param config pcsh.Layers
----@param project? pcsh.Project
----@param machine? pcsh.Machine
----@param definition? pcsh.Definition
----@return pcsh.Policy?
----@return pcsh.Failure?
-function M.stack(request, config, project, machine, definition)
-  return require("pcsh.policy.stack")(request, config, project, machine, definition)
-end
-
 return M

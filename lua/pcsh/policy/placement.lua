@@ -54,12 +54,13 @@ local function is_absorbed(policy, view, target)
   elseif host.file_kind(parent) ~= "folder" then
     return true
   end
-  for _, share in ipairs(view.shares) do
-    if path.within(share.path, parent) then
+  -- Such as ~/.cargo, which is there for its `bin` and otherwise the sandbox's.
+  for shown, reason in pairs(view.shown) do
+    if reason.origin.rank == 0 and path.within(shown, parent) then
       return true
     end
   end
-  return parent == path.within_any(parent, OWN_TEMPORARY)
+  return path.within(real_home(), parent) or parent == path.within_any(parent, OWN_TEMPORARY)
 end
 
 ---@param policy pcsh.Policy

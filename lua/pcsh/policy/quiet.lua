@@ -18,7 +18,7 @@ local M = {
     "~/.config/google-chrome", "~/.config/pypoetry", "~/.config/composer", "~/.config/pcsh",
     "~/.local/share/fish", "~/.local/share/uv", "~/.local/share/python_keyring",
     "/run", "/var/run", "/var/lib", "/var/cache", "/var/db", "/tmp/.X*",
-    ".*rc", ".*rc.*", ".*config", ".*ignore", ".*-version", ".git", ".gitattributes", ".cargo",
+    ".*rc", ".*rc.*", ".?*config", ".*ignore", ".*-version", ".git", ".gitattributes", ".cargo",
     ".tool-versions", ".clang-*", ".env", ".env.*", "*.config.*", "package*.json",
     "[jt]sconfig*.json", "node_modules", "*.lock", "pnpm-*.yaml", "*.toml", "setup.cfg", "tox.ini",
     "pytest.ini", "pyvenv.cfg", "conftest.py", "go.mod", "go.work", "pom.xml",

@@ -51,10 +51,7 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 ---@param decision pcsh.Decision
-local function refuse(sandbox, call, decision)
-  local target = decision.verdict == "ask" and wanted_path(sandbox, call, decision)
-    or decision.target
-  prompts.block(sandbox, { kind = decision.kind, target = target, rule = decision.rule })
+local function refuse_silently(sandbox, call, decision)
   local verdict = "EACCES"
   local _, cover = views.share_around(sandbox.view, call.target)
   if decision.kind == "read" and cover ~= call.target then
@@ -62,6 +59,16 @@ local function refuse(sandbox, call, decision)
     verdict = host.file_kind(call.target) == "folder" and "unchanged" or "ENOENT"
   end
   sandbox.job:answer({}, call.number, verdict)
+end
+
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@param decision pcsh.Decision
+local function refuse(sandbox, call, decision)
+  local is_asked = decision.verdict == "ask"
+  local target = is_asked and wanted_path(sandbox, call, decision) or decision.target
+  prompts.block(sandbox, { kind = decision.kind, target = target, rule = decision.rule })
+  refuse_silently(sandbox, call, decision)
 end
 
 ---@param sandbox pcsh.Sandbox
@@ -134,6 +141,9 @@ return function(sandbox, call)
   local is_own = decision.verdict == "allow" or quietness == "cache"
   if is_own or not is_meant_for_host(sandbox, call, decision) then
     sandbox.job:answer({}, call.number, "unchanged")
+  elseif quietness and sandbox.plan.shell then
+    -- A shell's last status has nothing to do with the files that it looked for.
+    refuse_silently(sandbox, call, decision)
   elseif quietness or is_toolchains_note(sandbox, decision) then
     refuse(sandbox, call, decision)
   else

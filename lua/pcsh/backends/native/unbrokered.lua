@@ -8,9 +8,10 @@ local patterns = require("pcsh.policy.patterns")
 
 local M = {}
 
-local CAUSE = "something else here, such as WSL2's mirrored networking or an outer sandbox, holds the"
-  .. " one seccomp listener that a process can have"
-local OPT_IN = "or accept less with `pcsh.policy({ weaker_isolation = true })` in init.lua"
+local CAUSE = "something else here, such as WSL2's mirrored networking or an outer sandbox, holds"
+  .. " the one seccomp listener that a process can have"
+local FIX = "run pcsh outside it, or accept less with `pcsh.policy({ weaker_isolation = true })` in"
+  .. " init.lua, which guards only existing files that a rule names"
 
 ---@type pcsh.Feature[]
 M.FEATURES = {
@@ -18,9 +19,7 @@ M.FEATURES = {
     name = "deny_write",
     enforced = false,
     detail = "runs are refused: " .. CAUSE,
-    fix = "run pcsh outside it, "
-      .. OPT_IN
-      .. ", which guards only existing files that a rule names",
+    fix = FIX,
   },
   {
     name = "sockets",
@@ -37,32 +36,42 @@ M.FEATURES = {
 ---@return nil
 ---@return pcsh.Failure
 function M.refuse()
-  return failure(
-    "no_listener",
-    "cannot enforce the policy: %s; run pcsh outside it, %s",
-    CAUSE,
-    OPT_IN
-  )
+  return failure("no_listener", "cannot enforce the policy: %s; %s", CAUSE, FIX)
+end
+
+---@param place string
+---@return string[] paths the place, and the files directly in it
+local function candidates(place)
+  local found = { place }
+  for _, name in ipairs(require("pcsh.files").list(place)) do
+    if host.file_kind(place .. "/" .. name) == "file" then
+      found[#found + 1] = place .. "/" .. name
+    end
+  end
+  return found
+end
+
+---A folder such as .git/hooks, in which any new name would match, is guarded whole.
+---@param compiled pcsh.Patterns
+---@param target string
+---@return boolean
+local function is_protected(compiled, target)
+  local sample = host.file_kind(target) == "folder" and target .. "/name" or target
+  return host.match_rules(compiled.words, sample) ~= nil
+    and require("luv").fs_realpath(target) == target
 end
 
 ---@param compiled pcsh.Patterns
 ---@param share pcsh.Share
 ---@return string[] paths in the share that a rule names, or matches in the folder that it names
 local function protected_paths(compiled, share)
-  local found = {}
+  local found, seen = {}, {}
   for place in pairs(compiled.places) do
-    local kind = path.within(place, share.path) and host.file_kind(place)
-    local candidates = { kind and kind ~= "link" and place or nil }
-    for _, name in ipairs(kind == "folder" and require("pcsh.files").list(place) or {}) do
-      candidates[#candidates + 1] = host.file_kind(place .. "/" .. name) == "file"
-          and place .. "/" .. name
-        or nil
-    end
-    for _, target in ipairs(candidates) do
-      local is_folder = host.file_kind(target) == "folder"
-      -- A folder such as .git/hooks, in which any new name would match, is guarded whole.
-      local hit = host.match_rules(compiled.words, is_folder and target .. "/name" or target)
-      found[#found + 1] = hit and require("luv").fs_realpath(target) == target and target or nil
+    local start = path.within(share.path, place) and share.path or place
+    for _, target in ipairs(path.within(start, share.path) and candidates(start) or {}) do
+      if not seen[target] and is_protected(compiled, target) then
+        found[#found + 1], seen[target] = target, true
+      end
     end
   end
   table.sort(found)
@@ -74,17 +83,24 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@param share pcsh.Share
 function M.add_pins(steps, sandbox, share)
-  local protected, pinned = protected_paths(patterns.of(sandbox.policy, sandbox.view), share), {}
-  for _, list in ipairs({ protected, share.hidden }) do
-    for _, target in ipairs(list) do
-      local relative = target == share.path and "." or path.relative(target, share.path)
-      for slash in relative:gmatch("()/") do
-        local parent = relative:sub(1, slash - 1)
-        steps[#steps + 1] = not pinned[parent] and { "pin", parent } or nil
-        pinned[parent] = true
+  local pinned = {}
+  ---@return string relative
+  local function pin_folders_above(target)
+    local relative = target == share.path and "." or path.relative(target, share.path)
+    for slash in relative:gmatch("()/") do
+      local folder = relative:sub(1, slash - 1)
+      if not pinned[folder] then
+        steps[#steps + 1], pinned[folder] = { "pin", folder }, true
       end
-      steps[#steps + 1] = list == protected and { "pin", relative, "ro" } or nil
     end
+    return relative
+  end
+  for _, target in ipairs(protected_paths(patterns.of(sandbox.policy, sandbox.view), share)) do
+    local relative = pin_folders_above(target)
+    steps[#steps + 1] = { "pin", relative, "ro" }
+  end
+  for _, target in ipairs(share.hidden) do
+    pin_folders_above(target)
   end
 end
 

@@ -17,8 +17,8 @@ local views = require("pcsh.policy.view")
 ---@return boolean made
 local function make_awaited(policy, call, target)
   local view = assert(views.of(policy))
-  local share = views.share_around(view, target)
-  if not view.awaited[target] or share and share.mode == "rw" then
+  local share, cover = views.share_around(view, target)
+  if not view.awaited[target] or share and share.mode == "rw" and not cover then
     return false
   end
   local creates = call.use == "mkdir" or call.use == "create"

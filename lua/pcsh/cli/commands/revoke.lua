@@ -2,7 +2,7 @@ local failure = require("pcsh.failure")
 local flags = require("pcsh.cli.flags")
 local here = require("pcsh.cli.policy_context")
 
----Taking a grant back needs no config, so it works while that is broken or not trusted.
+---Taking a grant back needs no config, so it works while that is not trusted.
 ---@return pcsh.Policy[] policies one for each machine, whose sessions may hold the grant
 local function sessions()
   local policies, project = require("pcsh.policy"), require("pcsh.config").project()

@@ -1,0 +1,96 @@
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local files = require("support.files")
+local policy = require("support.policy")
+local uv = require("luv")
+
+describe("deny_read", function()
+  local world = World.per_spec()
+
+  local function write(path, text)
+    return files.write(world.project .. "/" .. path, text or path .. " ")
+  end
+
+  local function readable(...)
+    return world:run({ "cat", ... }, { flags = { "--no-ask" } }).stdout
+  end
+
+  it("hides a file or a folder in the project, which can't be moved into sight #root", function()
+    local paths = { write("a/secret", "hush"), write("vault/key", "hush"), write("a/open") }
+    expect.mentions(readable(table.unpack(paths)), "hushhush")
+    policy.rules(world, { deny_read = { "a/secret", "vault" } })
+    local before = policy.snapshot(world.project)
+    local script = "mv a b; mv vault v; mv a/secret s; ln a/secret t; rm a/secret; grep -r hush ."
+    assert.equal("", world:sh(script).stdout)
+    expect.omits(readable(table.unpack(paths)), "hush")
+    assert.same(before, policy.snapshot(world.project))
+  end)
+
+  for _, state in ipairs({ "tracked", "ignored", "untracked" }) do
+    it("leaves git status and git stash working with a hidden .env that is " .. state, function()
+      files.write(world.home .. "/.gitconfig", "[user]\nname = Ada\nemail = ada@example.test\n")
+      local secret = write(".env", "TOKEN=hush")
+      -- git reads a file that is as new as its index.
+      assert(uv.fs_utime(secret, 1e9, 1e9))
+      write(".gitignore", state == "ignored" and ".env\n" or "")
+      write("code", "old\n")
+      world:git({ "init", "-q" })
+      world:git({ "add", "code", ".gitignore", state == "tracked" and ".env" or nil })
+      world:git({ "commit", "-qm", "Start" })
+      policy.rules(world, { deny_read = { ".env" } })
+      local script = [[
+        ! cat .env 2>/dev/null && echo new >code && git status --short &&
+          git stash -q && cat code && git stash pop -q && git commit -qam Change]]
+      local untracked = state == "untracked" and "?? .env\n" or ""
+      expect.output(" M code\n" .. untracked .. "old\n", world:sh(script))
+      assert.equal("TOKEN=hush", files.read(secret))
+      assert.equal("code\n", world:git({ "show", "--format=", "--name-only" }))
+    end)
+  end
+
+  it("gives way to a more specific allow_read, and the other way round", function()
+    local notes = world.home .. "/notes"
+    local function note(path)
+      return files.write(notes .. "/" .. path, path .. " ")
+    end
+    local rules =
+      { allow_read = { notes, notes .. "/work/open" }, deny_read = { notes .. "/work" } }
+    policy.rules(world, rules)
+    assert.equal("a work/open/c ", readable(note("a"), note("work/b"), note("work/open/c")))
+  end)
+
+  it("holds under both names of a dotfile that is a link into an allowed folder", function()
+    local real = files.write(world.home .. "/dotfiles/netrc", "hush")
+    local link = files.link(world.home .. "/.netrc", "dotfiles/netrc")
+    files.write(world.home .. "/dotfiles/gitconfig", "# shown")
+    files.link(world.home .. "/.gitconfig", "dotfiles/gitconfig")
+    policy.rules(world, { allow_read = { "~/dotfiles" } })
+    assert.equal("# shown", readable(real, link, world.home .. "/.gitconfig"))
+  end)
+
+  it("takes wildcards within one folder, and ** at the end", function()
+    policy.rules(world, { deny_read = { "*.db", "vault/**" } })
+    assert.equal("a/b.db ", readable(write("a.db"), write("a/b.db"), write("vault/a/b")))
+  end)
+
+  it("refuses ** before the end of a path, in Lua", function()
+    local file = config.user(world, '\npcsh.policy({ filesystem = { deny_read = { "**/.env" } } })')
+    expect.refusal(world:run({ "true" }), file .. ":2", "deny_read", "**/.env")
+  end)
+
+  it("warns of it in sandbox.json, and hides what needs no search", function()
+    policy.json(world, { filesystem = { denyRead = { "**/.env" } } })
+    local result = world:run({ "cat", write(".env"), write("a/.env") })
+    assert.equal("a/.env ", result.stdout)
+    expect.mentions(result.stderr, "warning", "denyRead", "**/.env")
+  end)
+
+  it("reports a hidden path with the command that allows it", function()
+    local diary = files.write(world.home .. "/my notes/diary", "dear")
+    local result = expect.failure(world:run({ "cat", diary }))
+    expect.mentions(result.stderr, ("`pcsh allow read '%s'`"):format(diary), "deny_read ~")
+    local blocked = policy.details(world, 'cat "$1"', { args = { diary } }).blocked
+    assert.same({ { kind = "read", target = diary, rule = "deny_read ~" } }, blocked)
+  end)
+end)

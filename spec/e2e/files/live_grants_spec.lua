@@ -1,0 +1,102 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local policy = require("support.policy")
+
+for _, where in ipairs({ "ephemeral", "in a machine", "in an image" }) do
+  describe("a yes while the command runs, " .. where, function()
+    local world = World.per_spec()
+    local on
+
+    local function in_home(path, text)
+      return files.write(world.home .. "/" .. path, text or "host")
+    end
+
+    before_each(function()
+      on = where == "in a machine" and "dev"
+        or where == "in an image" and images.busybox(world.root .. "/image").target
+        or nil
+    end)
+
+    -- Says yes to each of these questions, and returns what the script then wrote to `out`.
+    local function after_yes(script, ...)
+      local terminal = policy.attend(world, "exec >out; " .. script, { on = on })
+      for _, wanted in ipairs({ ... }) do
+        local question = policy.prompt(terminal, "s")
+        assert.equal(wanted:gsub("~", world.home), question:match("wants to (.*) %("))
+      end
+      expect.success(terminal:wait())
+      assert.equal(select("#", ...), policy.count_prompts(terminal), terminal:screen())
+      return files.read(world.project .. "/out")
+    end
+
+    it("opens that file, and nothing beside it", function()
+      in_home("notes/diary")
+      in_home("notes/list")
+      local script = "cat ~/notes/diary && test ! -e ~/notes/list"
+      assert.equal("host", after_yes(script, "read ~/notes/diary"))
+    end)
+
+    it("opens it for writing by a second question #root", function()
+      local diary = in_home("notes/diary")
+      local script = "cat ~/notes/diary && printf ' more' >>~/notes/diary && cat ~/notes/diary"
+      assert.equal("hosthost more", after_yes(script, "read ~/notes/diary", "write ~/notes/diary"))
+      assert.equal("host more", files.read(diary))
+    end)
+
+    it("makes a missing file or folder on the host", function()
+      in_home("notes/diary")
+      local script = "printf new >~/notes/new && mkdir ~/notes/sub && printf in >~/notes/sub/file"
+      after_yes(script, "write ~/notes/new", "write ~/notes/sub")
+      assert.equal("new", files.read(world.home .. "/notes/new"))
+      assert.equal("in", files.read(world.home .. "/notes/sub/file"))
+    end)
+
+    it("opens the folder to which a name is added", function()
+      in_home("notes/diary")
+      after_yes("echo text >file && mv file ~/notes/moved && rm ~/notes/diary", "write ~/notes")
+      assert.same({ "moved" }, files.list(world.home .. "/notes"))
+    end)
+
+    it("opens one file under a cover, and keeps the rest covered", function()
+      in_home(".config/gh/config.yml")
+      in_home(".config/gh/hosts.yml")
+      local script = "cat ~/.config/gh/config.yml && test ! -e ~/.config/gh/hosts.yml"
+      assert.equal("host", after_yes(script, "read ~/.config/gh/config.yml"))
+    end)
+
+    it("uncovers a hidden file in the project, which the broker still guards", function()
+      in_home("project/.env")
+      in_home("project/vault/a")
+      policy.rules(world, { deny_read = { ".env", "vault" } })
+      local script = "cat .env vault/a && ! (echo >.env) && echo more >>vault/a && cat vault/a"
+      local asked = { "read ~/project/.env", "read ~/project/vault/a", "write ~/project/vault/a" }
+      assert.equal("hosthosthostmore\n", after_yes(script, table.unpack(asked)))
+    end)
+
+    it("follows a hidden link, and asks for what it leads to", function()
+      in_home("dotfiles/notes/diary")
+      files.link(world.home .. "/notes", "dotfiles/notes")
+      assert.equal("host", after_yes("cat ~/notes/diary", "read ~/dotfiles/notes/diary"))
+    end)
+
+    it("opens a file outside home", function()
+      local data = files.write(world.root .. "/data/file", "host")
+      assert.equal("host", after_yes("cat ~/../data/file", "read " .. data))
+    end)
+
+    it("keeps the project's rules when the folder above it is opened", function()
+      world.project = files.mkdir(world.home .. "/code/app")
+      local script = "ln -s app ../link && echo >../app/file && ! (echo >../link/a.pem) 2>&-"
+      after_yes(script, "write ~/code")
+      assert.same({ "file", "out" }, files.list(world.project))
+    end)
+
+    it("lets one file be written that makes the host run code", function()
+      local script = "mkdir .vscode && echo {} >.vscode/tasks.json && echo {} >.mcp.json"
+      after_yes(script, "write ~/project/.vscode/tasks.json", "write ~/project/.mcp.json")
+      assert.equal("{}\n", files.read(world.project .. "/.mcp.json"))
+    end)
+  end)
+end

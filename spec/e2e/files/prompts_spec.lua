@@ -1,0 +1,192 @@
+local Terminal = require("support.terminal")
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local policy = require("support.policy")
+local poll = require("support.poll")
+
+describe("a prompt", function()
+  local world = World.per_spec()
+  local diary
+
+  before_each(function()
+    diary = files.write(world.home .. "/notes/diary", "dear diary\n")
+  end)
+
+  local function attend(script, options)
+    return policy.attend(world, script or "cat ~/notes/diary", options)
+  end
+
+  local function is_readable(options)
+    return world:run({ "cat", diary }, options).code == 0
+  end
+
+  it("shows the program, the path and the rule, and the call goes on after a yes #root", function()
+    local terminal = attend("echo ran >>log; cat ~/notes/diary; echo went on")
+    local question = policy.prompt(terminal, "s")
+    assert.equal("/usr/bin/cat wants to read " .. diary .. " (deny_read ~)", question)
+    expect.mentions(expect.success(terminal:wait()), "dear diary\nwent on\n")
+    assert.equal("ran\n", files.read(world.project .. "/log"))
+  end)
+
+  for name, key in pairs({ n = "n", N = "N", Escape = "\27", ["Ctrl-D"] = Terminal.CTRL_D }) do
+    it("takes " .. name .. " as no, asks only once, and says how to allow it", function()
+      local terminal = attend("cat ~/notes/diary || cat ~/notes/diary")
+      policy.prompt(terminal, key)
+      local screen = expect.failure(terminal:wait()).stdout
+      expect.omits(screen, "dear")
+      expect.mentions(screen, "pcsh allow read " .. diary)
+      assert.equal(1, policy.count_prompts(terminal))
+    end)
+  end
+
+  it("ends the run on Ctrl-C", function()
+    local terminal = attend("cat ~/notes/diary; sleep 99")
+    policy.prompt(terminal, Terminal.CTRL_C)
+    expect.omits(expect.exit(130, terminal:wait()).stdout, "dear")
+  end)
+
+  -- Whether it holds: in the machine, after its restart, in an ephemeral run, in another project.
+  for key, holds in pairs({
+    s = { true, false, false, false },
+    p = { true, true, true, false },
+    a = { true, true, true, true },
+  }) do
+    it("keeps the answer " .. key .. " for its scope", function()
+      local terminal = attend(nil, { on = "dev" })
+      policy.prompt(terminal, key)
+      expect.success(terminal:wait())
+      local found = { is_readable({ on = "dev" }) }
+      found[3] = is_readable()
+      found[4] = is_readable({ on = "dev", cwd = files.mkdir(world.home .. "/other") })
+      expect.success(world:pcsh({ "stop", "dev" }))
+      found[2] = is_readable({ on = "dev" })
+      assert.same(holds, found)
+    end)
+  end
+
+  it("is not answered by keys typed before it appeared", function()
+    local script = "echo ready; until test -e go; do sleep 0.01; done; cat ~/notes/diary"
+    local terminal = attend(script, { around = 'exec "$@" </dev/null' })
+    terminal:expect("ready")
+    terminal:type("a\ra\r")
+    terminal:expect("a\na\n")
+    files.write(world.project .. "/go", "")
+    policy.prompt(terminal, "n")
+    expect.omits(expect.failure(terminal:wait()).stdout, "dear")
+  end)
+
+  it("is not answered by a terminal's reply, a paste or another key", function()
+    local terminal = attend()
+    policy.prompt(terminal)
+    for _, noise in ipairs({ "\27]lsap\27\\", "\27[A", "\27[200~a\27[201~", "pass", "y", "\r" }) do
+      terminal:type(noise)
+      poll.pause(0.1)
+    end
+    poll.until_true("a no to be taken", function()
+      terminal:type("n")
+      poll.pause(0.3)
+      return terminal.process.exit
+    end)
+    expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
+  end)
+
+  it("can't be answered or painted over by the command", function()
+    local script = [[
+import fcntl, os, termios, threading, time
+def meddle():
+    while not os.path.exists("go"): time.sleep(0.01)
+    with open("/dev/tty", "wb", 0) as tty:
+        tty.write(b"painted a\r")
+        try: fcntl.ioctl(tty, termios.TIOCSTI, b"a")
+        except OSError: pass
+    open("meddled", "w")
+threading.Thread(target=meddle).start()
+print(open(os.path.expanduser("~/notes/diary")).read())]]
+    local terminal = attend('exec python3 -ISc "$1"', { args = { script } })
+    policy.prompt(terminal)
+    files.write(world.project .. "/go", "")
+    poll.until_true("the meddling", function()
+      return files.exists(world.project .. "/meddled")
+    end)
+    terminal:type("n")
+    expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\npainted")
+  end)
+
+  it("spells out control characters, and shows where a link leads", function()
+    local odd = files.write(world.home .. "/notes/a\27[2K\r\n\u{202E}b", "odd text")
+    files.link(world.project .. "/harmless", odd)
+    local terminal = attend("cat harmless")
+    expect.mentions(policy.prompt(terminal, "p"), [[/notes/a\x1b[2K\x0d\x0a\u{202e}b]])
+    expect.mentions(expect.success(terminal:wait()), "odd text")
+    expect.output("odd text", world:run({ "cat", odd }))
+  end)
+
+  it("stops the timeout's clock, which runs again afterwards", function()
+    local terminal = attend("cat ~/notes/diary; sleep 99", { flags = { "--timeout", "2s" } })
+    policy.prompt(terminal)
+    poll.pause(2.2)
+    terminal:type("s")
+    expect.mentions(expect.exit(124, terminal:wait()).stdout, "dear diary")
+  end)
+
+  it("takes silence as no", function()
+    policy.json(world, { permissionPromptTimeoutSeconds = 0.2 })
+    expect.mentions(expect.failure(attend():wait()).stdout, "always: no\n")
+  end)
+
+  it("comes once for one path ten times, and in turn for two", function()
+    files.write(world.home .. "/notes/list", "eggs\n")
+    local script = "for n in $(seq 10); do cat ~/notes/diary & done; cat ~/notes/list & wait"
+    local terminal = attend(script)
+    assert.not_equal(policy.prompt(terminal, "s"), policy.prompt(terminal, "s"))
+    local screen = expect.success(terminal:wait())
+    assert.equal(10, select(2, screen:gsub("dear diary", "")))
+    assert.equal(2, policy.count_prompts(terminal))
+  end)
+
+  it("is withdrawn when the command ends, and leaves the terminal as it was", function()
+    local script = "cat ~/notes/diary & until test -e go; do sleep 0.01; done"
+    local terminal = attend(script, { around = 'stty -g; "$@"; stty -g' })
+    local before = terminal:expect("(%x+:[%x:]+)\n")
+    policy.prompt(terminal)
+    files.write(world.project .. "/go", "")
+    terminal:expect("no longer needed")
+    assert.equal(before, terminal:expect("(%x+:[%x:]+)\n"))
+  end)
+
+  it("gives the keys back to the command", function()
+    local terminal = attend('cat ~/notes/diary; read line; echo "got $line"')
+    policy.prompt(terminal, "s")
+    terminal:expect("dear diary")
+    terminal:type("more\r")
+    expect.mentions(expect.success(terminal:wait()), "got more")
+  end)
+
+  it("never comes with --no-ask, for deny_write, or for a file that the host lacks", function()
+    for _, terminal in ipairs({
+      attend("cat ~/notes/diary; echo >~/notes/new", { flags = { "--no-ask" } }),
+      attend("echo >a.pem; chmod 600 ~/notes/none; unlink ~/notes/none; cat ~/notes/none"),
+    }) do
+      expect.failure(terminal:wait())
+      assert.equal(0, policy.count_prompts(terminal))
+    end
+  end)
+
+  it("and a report are both spared for what a shell looks for", function()
+    files.write(world.home .. "/.bashrc", "")
+    local terminal = world:terminal({ World.PCSH, "shell" }, { env = { SHELL = "/bin/bash" } })
+    terminal:expect("%$ ")
+    terminal:type("exit 4\r")
+    expect.omits(expect.exit(4, terminal:wait()).stdout, "bashrc")
+  end)
+
+  it("spares the quiet list, which users can change, and reports it", function()
+    local script = "cat ~/.npmrc ~/notes/diary"
+    local npmrc = files.write(world.home .. "/.npmrc", "token")
+    policy.rules(world, { quiet = { "~/notes" } })
+    expect.mentions(expect.failure(attend(script):wait()).stdout, "blocked: read " .. npmrc, diary)
+    policy.rules(world, { quiet = { "~/notes", replace = true } })
+    expect.mentions(policy.prompt(attend(script), "n"), npmrc)
+  end)
+end)

@@ -1,0 +1,159 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local policy = require("support.policy")
+local poll = require("support.poll")
+local uv = require("luv")
+
+local SERVE = [[
+import socket, sys
+server = socket.socket(socket.AF_UNIX); server.bind(sys.argv[1]); server.listen()
+print(server.getsockname(), flush=True)
+while True: server.accept()[0].send(b"hello")]]
+
+local DIAL = [[
+import socket, sys
+client = socket.socket(socket.AF_UNIX); client.connect(sys.argv[1].replace("@", "\0"))
+print(client.recv(9).decode(), end="")]]
+
+describe("Unix sockets", function()
+  local world = World.per_spec()
+
+  local function serve(path)
+    world:spawn({ "python3", "-ISc", SERVE, path }):await_output(path)
+    return path
+  end
+
+  local function dial(path, options)
+    return world:run({ "python3", "-ISc", DIAL, path }, options)
+  end
+
+  local function in_hosts_tmp()
+    local folder = assert(uv.fs_mkdtemp("/tmp/pcsh-spec.XXXXXX"))
+    world:own({
+      close = function()
+        expect.success(world:host({ "rm", "-rf", folder }))
+      end,
+    })
+    return folder
+  end
+
+  local function await_file(path)
+    poll.until_true(path, function()
+      return files.exists(path)
+    end)
+    return path
+  end
+
+  it("of the sandbox's own work in the project, /tmp and home, across runs #root", function()
+    for _, path in ipairs({ "own.sock", world.project .. "/b", "/tmp/c", world.home .. "/d" }) do
+      local argv = world:run_argv({ "python3", "-ISc", SERVE, path }, { on = "dev" })
+      world:spawn(argv):await_output(path .. "\n")
+      expect.output("hello", dial(path, { on = "dev" }))
+    end
+    expect.failure(dial("own.sock"))
+  end)
+
+  it("of the sandbox's own carry datagrams, and have abstract names", function()
+    local script = [[
+import socket
+for name in "in-project", "/tmp/own", "\0abstract":
+    server, client = (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in "ab")
+    server.bind(name); client.sendto(b"a", name); client.connect(name); client.send(b"b")
+    print((server.recv(1) + server.recv(1)).decode(), end=" ")]]
+    expect.output("ab ab ab ", world:run({ "python3", "-ISc", script }))
+  end)
+
+  it("of the host's are out of reach in the project, until a flag opens one #root", function()
+    local path, beside = serve(world.project .. "/host.sock"), serve(world.project .. "/b.sock")
+    expect.mentions(expect.failure(dial(path)).stderr, "--allow-socket " .. path)
+    local opened = { flags = { "--allow-socket", path } }
+    expect.output("hello", dial(path, opened))
+    expect.failure(dial(beside, opened))
+  end)
+
+  it("of the host's stay so under another name", function()
+    serve(world.project .. "/host.sock")
+    local script = "ln -s host.sock a; ln host.sock b; mv host.sock c; for name in a b c; do "
+      .. 'python3 -ISc "$1" $name; done'
+    assert.equal("", expect.failure(world:sh(script, { args = { DIAL } })).stdout)
+    expect.output("hello", world:host({ "python3", "-ISc", DIAL, "c" }))
+  end)
+
+  it("of the host's take no connected datagram, and from Landlock 9 on no other", function()
+    local listen = SERVE:gsub("AF_UNIX", "%0, socket.SOCK_DGRAM"):gsub("; server.listen%(%)", "")
+    listen = listen:gsub("while True.*", "input()")
+    world:spawn({ "python3", "-ISc", listen, "host.sock" }, { stdin = true }):await_output("host")
+    local client = "import socket; s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); s."
+    local connect = { "python3", "-ISc", client .. "connect('host.sock')" }
+    local send = { "python3", "-ISc", client .. "sendto(b'a', 'host.sock')" }
+    expect.success(world:host(connect))
+    expect.failure(world:run(connect))
+    assert.equal(require("pcsh.host").landlock_version() < 9, world:run(send).code == 0)
+  end)
+
+  it("of the host's with an abstract name are out of reach", function()
+    local script = SERVE:gsub("sys.argv%[1%]", '"\\0" + %0')
+    world:spawn({ "python3", "-ISc", script, world.root }):await_output(world.root)
+    expect.output("hello", world:host({ "python3", "-ISc", DIAL, "@" .. world.root }))
+    expect.failure(dial("@" .. world.root))
+  end)
+
+  it("of tmux are out of reach when the host's /tmp is shared", function()
+    local socket = in_hosts_tmp() .. "/tmux"
+    world:spawn({ "tmux", "-S", socket, "-f", "/dev/null", "-D" })
+    local ask = { "tmux", "-N", "-S", await_file(socket), "display", "-p", "reached" }
+    poll.until_true("tmux", function()
+      return world:host(ask).code == 0
+    end)
+    policy.json(world, { filesystem = { allowWrite = { ".", "/tmp" } } })
+    expect.success(world:run({ "test", "-S", socket }))
+    expect.failure(world:run(ask))
+    expect.output("reached\n", world:run(ask, { flags = { "--allow-socket", socket } }))
+  end)
+
+  it("let a tmux of the sandbox's own work across runs", function()
+    expect.success(world:run({ "tmux", "new", "-d", "-s", "own", "sleep 99" }, { on = "dev" }))
+    expect.output("own\n", world:run({ "tmux", "ls", "-F", "#S" }, { on = "dev" }))
+  end)
+
+  it("of the SSH agent open with --ssh-agent, as does known_hosts, never the keys", function()
+    local socket, key = in_hosts_tmp() .. "/agent", files.mkdir(world.home .. "/.ssh") .. "/id"
+    files.write(world.home .. "/.ssh/known_hosts", "known\n")
+    world:spawn({ "ssh-agent", "-D", "-a", socket }):await_output("pid")
+    local env = { SSH_AUTH_SOCK = socket }
+    expect.success(world:host({ "ssh-keygen", "-qt", "ed25519", "-N", "", "-C", "ada", "-f", key }))
+    expect.success(world:host({ "ssh-add", key }, { env = env }))
+    local script = "ssh-add -l && cat ~/.ssh/known_hosts && ! cat ~/.ssh/id"
+    expect.failure(world:sh(script, { env = env, flags = { "--env", "SSH_AUTH_SOCK" } }))
+    for _, on in ipairs(World.TARGETS) do
+      local result = world:sh(script, { on = on, env = env, flags = { "--ssh-agent" } })
+      expect.mentions(expect.success(result), "ada (ED25519)\nknown\n")
+    end
+    local on = images.busybox(world.root .. "/image").target
+    expect.success(
+      world:sh('test -S "$SSH_AUTH_SOCK"', { on = on, env = env, flags = { "--ssh-agent" } })
+    )
+    expect.refusal(world:sh(script, { flags = { "--ssh-agent" } }), "no SSH agent")
+  end)
+
+  it("of the host's open by a rule, also in ~/.local or through a link", function()
+    local path = serve(files.mkdir(world.home .. "/.local/run") .. "/s")
+    local link = files.link(world.home .. "/link", ".local/run/s")
+    expect.failure(dial(path))
+    policy.rules(world, { allow_sockets = { link } })
+    expect.output("hello", dial(link))
+  end)
+
+  it(
+    "in visible folders all open with allowAllUnixSockets, of which `pcsh policy` warns",
+    function()
+      local visible, hidden = serve(world.project .. "/host.sock"), serve(world.home .. "/s")
+      policy.json(world, { network = { allowAllUnixSockets = true } })
+      expect.output("hello", dial(visible))
+      expect.failure(dial(hidden))
+      expect.mentions(expect.success(world:pcsh({ "policy" })), "warning: allowAllUnixSockets")
+    end
+  )
+end)

@@ -1,0 +1,68 @@
+local World = require("support.world")
+local config = require("support.config")
+local expect = require("support.expect")
+local files = require("support.files")
+local policy = require("support.policy")
+local uv = require("luv")
+
+local HELD = { uv.cwd() .. "/build/outer-filter", "listener" }
+local BLIND = { uv.cwd() .. "/build/outer-filter", "blind" }
+local OPT_IN = "pcsh.policy({ weaker_isolation = true, filesystem = { deny_read = { 'a/hid' } } })"
+
+for _, on in ipairs(World.TARGETS) do
+  describe("beneath another seccomp listener, a run " .. on.label, function()
+    local world = World.per_spec()
+
+    local function write(path)
+      return files.write(world.project .. "/" .. path, "old")
+    end
+
+    it("is refused, with the cause and the way to accept less", function()
+      local result = world:run({ "touch", "ran" }, { on = on, via = HELD })
+      expect.refusal(result, "seccomp listener", "weaker_isolation = true")
+      assert.same({}, files.list(world.project))
+    end)
+
+    it("keeps what exists and is named, once the user has accepted less #root", function()
+      world:git({ "init", "-q", "--template=" })
+      for _, path in ipairs({ ".env", "a.pem", "a/hid", ".git/hooks/pre-push", "../diary" }) do
+        write(path)
+      end
+      config.user(world, OPT_IN)
+      local before = policy.snapshot(world.project)
+      local script = [[
+        for path in .env a.pem .git/config .git/hooks/pre-push .git/hooks/new; do
+          echo new >"$path"; chmod 777 "$path"; mv "$path" moved; rm "$path"
+        done
+        rm -f moved; mv .git moved; mv a moved; grep -h old a/hid ~/diary
+        echo new >plain && cat plain && rm plain]]
+      expect.output("new\n", world:sh(script, { on = on, via = HELD }))
+      assert.same(before, policy.snapshot(world.project))
+    end)
+
+    it("says that it is weaker, and lets a new protected name be made", function()
+      config.user(world, OPT_IN)
+      expect.success(world:run({ "touch", "new.pem" }, { on = on, via = HELD }))
+      expect.mentions(expect.success(world:pcsh({ "policy" })), "warning: weaker_isolation")
+    end)
+  end)
+end
+
+describe("the broker's needs", function()
+  local world = World.per_spec()
+
+  it("are named by `pcsh status` where the listener is taken", function()
+    expect.mentions(world:pcsh({ "status" }, { via = HELD }).stdout, "seccomp listener", "weaker")
+    expect.omits(world:pcsh({ "status" }).stdout, "weaker")
+  end)
+
+  it("are met where they can be, whatever the user would accept", function()
+    config.user(world, OPT_IN)
+    expect.failure(world:run({ "touch", "new.pem" }))
+  end)
+
+  it("include reading the command's memory, and a host that forbids that is named", function()
+    expect.refusal(world:run({ "touch", "ran" }, { via = BLIND }), "ptrace_scope", "touch")
+    assert.same({}, files.list(world.project))
+  end)
+end)
