@@ -1,0 +1,95 @@
+local Scene = require("stress.scene")
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local operations = require("stress.operations")
+local scale = require("stress.scale")
+local uv = require("luv")
+
+local BLOCK = 4096
+local MOUNT = 'mount -t tmpfs -o size=12m,nr_inodes=1500 tmpfs "$0"; echo ready; exec cat'
+
+-- Each fills a folder until only `room` blocks or inodes are free.
+local FILLERS = {
+  blocks = function(folder, room)
+    local file, size = assert(uv.fs_open(folder .. "/0", "w", tonumber("600", 8))), 0
+    local chunk = ("\0"):rep(256 * BLOCK)
+    repeat
+      local written = uv.fs_write(file, chunk)
+      size = size + (written or 0)
+    until not written
+    assert(uv.fs_ftruncate(file, math.max(size - room * BLOCK, 0)))
+    uv.fs_close(file)
+  end,
+  inodes = function(folder, room)
+    local count = 0
+    while uv.fs_symlink(".", folder .. "/" .. count + 1) do
+      count = count + 1
+    end
+    for index = 1, math.min(room, count) do
+      assert(uv.fs_unlink(folder .. "/" .. index))
+    end
+  end,
+}
+
+-- They must work with no room at all, since they are how a user makes some.
+local NEED_NO_ROOM = { stop = true, remove = true }
+
+describe("on a full disk", function()
+  local world = World.per_spec()
+  local scene, filling
+
+  -- pcsh's files go on a small tmpfs, in a namespace that each pcsh enters.
+  before_each(function()
+    math.randomseed(scale.seed)
+    local disk = files.mkdir(world.home .. "/disk")
+    world.env.XDG_DATA_HOME = disk
+    local unshare = { "unshare", "--map-current-user", "--keep-caps", "--mount" }
+    local holder = world:spawn({ "sh", "-ec", MOUNT, disk }, { via = unshare, stdin = true })
+    holder:await_output("ready")
+    filling = files.mkdir(("/proc/%d/root%s/filling"):format(holder.pid, disk))
+    assert(uv.fs_statfs(filling).blocks * BLOCK <= 12 << 20, "this is not the small disk")
+    local enter = { "nsenter", "--target=" .. holder.pid, "--user", "--mount" }
+    scene = Scene.new(
+      world,
+      World.join(enter, { "--preserve-credentials", "env", "--chdir=" .. world.project })
+    )
+  end)
+
+  -- Returns whether the command succeeded.
+  local function try(name, kind, room)
+    local operation = operations[name](scene)
+    FILLERS[kind](filling, room)
+    local result = scene:pcsh(table.unpack(operation.args))
+    if NEED_NO_ROOM[name] then
+      expect.success(result)
+    elseif result.code ~= 0 then
+      expect.mentions(result.stderr, { "no space", "disk is full" })
+      expect.omits(result.stderr, "traceback")
+    end
+    assert.is_table(scene:machine("on-host"))
+    for _, entry in ipairs(files.list(filling)) do
+      assert(uv.fs_unlink(filling .. "/" .. entry))
+    end
+    operation.check(result)
+    scene:expect_nothing_lost()
+    return result.code == 0
+  end
+
+  for kind in pairs(FILLERS) do
+    it("with no " .. kind .. " left, each command works or says why, and loses nothing", function()
+      -- With a little more room each time, the disk fills at each later write of the command.
+      local rooms = scale.pick({ 0, 2 }, { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 24, 40 })
+      local worked, refused = 0, 0
+      for _, name in ipairs(operations.NAMES) do
+        for _, room in ipairs(rooms) do
+          local succeeded = scale.at(("%s with %d free"):format(name, room), try, name, kind, room)
+          worked, refused = worked + (succeeded and 1 or 0), refused + (succeeded and 0 or 1)
+        end
+      end
+      assert.is_true(refused > 0)
+      local line = "%d commands on a disk out of %s: %d worked, %d said why not, 0 losses"
+      scale.report(line, worked + refused, kind, worked, refused)
+    end)
+  end
+end)

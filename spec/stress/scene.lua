@@ -1,0 +1,88 @@
+-- What must come through each mishap: two machines with files, and the grants that were stored.
+local World = require("support.world")
+local assert = require("luassert")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local poll = require("support.poll")
+
+local Scene = {}
+Scene.__index = Scene
+
+Scene.MACHINES = { "on-host", "on-image" }
+
+-- `via` wraps every pcsh.
+function Scene.new(world, via)
+  local self = setmetatable({ world = world, via = via, grants = {}, serial = 0 }, Scene)
+  self.image = images.busybox(world.root .. "/image")
+  self.to_pull = images.busybox(world.root .. "/to-pull", {
+    { { "motd", "pulled" }, { "large", ("x"):rep(50000) }, compression = "gzip" },
+  })
+  self.outside = files.mkdir(world.home .. "/outside")
+  world:own(self)
+  self:create("on-host", "host", "--set-default")
+  self:create("on-image", self.image.reference)
+  self:must("allow", "read", self.outside)
+  self.grants[1] = self.outside
+  return self
+end
+
+function Scene:close()
+  for _, machine in ipairs(self:machines()) do
+    self:pcsh("remove", machine.id, "--force")
+  end
+end
+
+function Scene:unique(stem)
+  self.serial = self.serial + 1
+  return ("%s-%05d"):format(stem, self.serial)
+end
+
+function Scene:start(args)
+  return self.world:spawn(World.join({ World.PCSH }, args), { via = self.via })
+end
+
+function Scene:pcsh(...)
+  local process <close> = self:start({ ... })
+  return process:wait(6 * poll.DEADLINE)
+end
+
+-- Returns stdout.
+function Scene:must(...)
+  return expect.success(self:pcsh(...))
+end
+
+function Scene:sh(machine, script, ...)
+  return self:must("run", machine, "--", "sh", "-ec", script, "sh", ...)
+end
+
+function Scene:machines()
+  return expect.tool_ok(expect.json(self:pcsh("list", "--json"))).machines
+end
+
+function Scene:machine(name)
+  for _, machine in ipairs(self:machines()) do
+    if machine.id == name then
+      return machine
+    end
+  end
+end
+
+function Scene:create(name, image, ...)
+  self:must("create", image, name, ...)
+  self:sh(name, 'mkdir ~/work; for n in 1 2 3 4 5 6 7 8; do echo "$1" >~/work/$n; done', name)
+end
+
+function Scene:expect_files(name)
+  assert.equal((name .. "\n"):rep(8), self:sh(name, "cat ~/work/*"))
+end
+
+function Scene:expect_nothing_lost()
+  for _, name in ipairs(Scene.MACHINES) do
+    self:expect_files(name)
+  end
+  assert.is_true(self:machine("on-host").isDefault)
+  expect.mentions(self:must("policy", "--json"), table.unpack(self.grants))
+end
+
+return Scene
