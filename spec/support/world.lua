@@ -16,6 +16,7 @@ local Terminal = require("support.terminal")
 local cjson = require("cjson")
 local expect = require("support.expect")
 local files = require("support.files")
+local poll = require("support.poll")
 local uv = require("luv")
 
 local World = {}
@@ -103,11 +104,14 @@ function World:close()
   if files.exists(self.state .. "/images") or files.exists(self.state .. "/scratch") then
     table.insert(removals, { World.PCSH, "image", "prune" })
   end
+  local env = merge(self.env, { XDG_CONFIG_HOME = self.root })
+  -- Removing a whole Debian takes long on a busy disk.
+  local options = { env = env, cwd = self.root, deadline = poll.DEADLINE * 12 }
   for _, argv in ipairs(removals) do
-    Process.run(argv, { env = merge(self.env, { XDG_CONFIG_HOME = self.root }), cwd = self.root })
+    Process.run(argv, options)
   end
-  Process.run({ "chmod", "-R", "u+rwX", self.root })
-  expect.success(Process.run({ "rm", "-rf", self.root }))
+  Process.run({ "chmod", "-R", "u+rwX", self.root }, options)
+  expect.success(Process.run({ "rm", "-rf", self.root }, options))
 end
 
 -- Starts any program on the host, in the background.
