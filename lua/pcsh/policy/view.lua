@@ -60,7 +60,8 @@ end
 ---@param mode "ro"|"rw"
 ---@return pcsh.Share
 function M.share_for(view, target, mode)
-  return { path = target, mode = mode, hidden = outermost_beneath(target, sorted_keys(view.hidden)) }
+  local hidden = outermost_beneath(target, sorted_keys(view.hidden))
+  return { path = target, mode = mode, hidden = hidden }
 end
 
 ---The sandbox's own home, and the folders in it that lie over the host's.
