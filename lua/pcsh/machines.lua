@@ -109,8 +109,9 @@ function M.unknown(name)
       return failure("unknown_machine", message, name, record.project)
     end
   end
-  local otherwise = ("see `pcsh list`, or make it with `pcsh create host %s`"):format(name)
-  local hint = require("pcsh.suggest").hint(name, M.names(), otherwise)
+  local otherwise = "see `pcsh list`, or make it with `pcsh create %s %s`"
+  local hint =
+    require("pcsh.suggest").hint(name, M.names(), otherwise:format(M.DEFAULT_IMAGE, name))
   return failure("unknown_machine", "there is no machine %q; %s", name, hint)
 end
 

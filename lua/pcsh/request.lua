@@ -31,26 +31,26 @@ M.KINDS = require("pcsh.kinds")
 M.is_name = M.KINDS.name.accepts
 
 ---Each field's kind, and the actions that it is for.
----@type table<string, { [1]: string, [2]: string }>
+---@type table<string, { kind: string, actions: string }>
 M.FIELDS = {
-  name = { "machine", "create run stop remove" },
-  machine = { "machine", "run stop remove" },
-  image = { "image", "create run" },
-  backend = { "name", "create run" },
-  command = { "argv", "run" },
-  shell = { "boolean", "run" },
-  workdir = { "text", "run" },
-  tier = { "text", "create run" },
-  cpus = { "cpus", "create run" },
-  memory = { "size", "create run" },
-  home_mount = { "home_mount", "create" },
-  set_default = { "boolean", "create" },
-  force = { "boolean", "remove" },
-  env = { "env", "run" },
-  timeout = { "duration", "run" },
-  no_ask = { "boolean", "run" },
-  filesystem = { "rules", "run" },
-  network = { "rules", "run" },
+  name = { kind = "machine", actions = "create run stop remove" },
+  machine = { kind = "machine", actions = "run stop remove" },
+  image = { kind = "image", actions = "create run" },
+  backend = { kind = "name", actions = "create run" },
+  command = { kind = "argv", actions = "run" },
+  shell = { kind = "boolean", actions = "run" },
+  workdir = { kind = "text", actions = "run" },
+  tier = { kind = "text", actions = "create run" },
+  cpus = { kind = "cpus", actions = "create run" },
+  memory = { kind = "size", actions = "create run" },
+  home_mount = { kind = "home_mount", actions = "create" },
+  set_default = { kind = "boolean", actions = "create" },
+  force = { kind = "boolean", actions = "remove" },
+  env = { kind = "env", actions = "run" },
+  timeout = { kind = "duration", actions = "run" },
+  no_ask = { kind = "boolean", actions = "run" },
+  filesystem = { kind = "rules", actions = "run" },
+  network = { kind = "rules", actions = "run" },
 }
 
 local REQUIRED = { create = "image", run = "command", remove = "name" }
@@ -73,13 +73,13 @@ local function checked_fields(fields, spell)
   for key, value in pairs(fields) do
     local field = M.FIELDS[key]
     if field then
-      local kind = M.KINDS[key == "name" and fields.action == "create" and "name" or field[1]]
+      local kind = M.KINDS[key == "name" and fields.action == "create" and "name" or field.kind]
       if not kind.accepts(value) then
         return failure("bad_request", "%s must be %s%s", spell(key), kind.expects, shown(value))
-      elseif field[2]:find(fields.action, 1, true) then
+      elseif field.actions:find(fields.action, 1, true) then
         request[key] = value
       elseif value then
-        local actions = field[2]:gsub(" ", ", ")
+        local actions = field.actions:gsub(" ", ", ")
         return failure("bad_request", "%s is for %s, not %s", spell(key), actions, fields.action)
       end
     elseif key ~= "action" then
@@ -133,7 +133,7 @@ function M.check(fields, spell)
   end
   local required = REQUIRED[action]
   if required and not request[required] then
-    local expects = M.KINDS[M.FIELDS[required][1]].expects
+    local expects = M.KINDS[M.FIELDS[required].kind].expects
     return failure("bad_request", "%s needs %s: %s", action, spell(required), expects)
   end
   local size = 0

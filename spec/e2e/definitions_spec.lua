@@ -225,4 +225,9 @@ describe("a definition", function()
       assert.equal("oci:" .. world.home .. "/bb", world:machine(name).image)
     end
   end)
+
+  it("says where a rule belongs that was written one level too high", function()
+    config.project(world, 'pcsh.sandbox("web", { deny_write = { "x" } })')
+    expect.refusal(world:run({ "true" }, { on = "web" }), '"deny_write"; it belongs in filesystem')
+  end)
 end)

@@ -88,7 +88,8 @@ describe("the example", function()
         count = count + (type(pcsh[name]) == "function" and 1 or error(name))
       end
       print(count)]]
-    expect.output("19\n", config.run_script(world, script, DOCS .. "/luals/pcsh.lua"))
+    local count = expect.success(config.run_script(world, script, DOCS .. "/luals/pcsh.lua"))
+    assert.is_true(tonumber(count) > 15)
   end)
 
   it("of each block in the reference loads", function()

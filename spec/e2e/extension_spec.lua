@@ -182,4 +182,34 @@ describe("a user's config", function()
       assert.same({}, world:machines())
     end)
   end)
+
+  it("gives a flag of one letter one dash", function()
+    config.user(
+      world,
+      [[pcsh.command("c", {
+        flags = { { name = "verbose", alias = "v" }, { name = "j", value = "N" } },
+        run = function(args) print(args.verbose, args.j) end,
+      })]]
+    )
+    expect.output("true\t3\n", world:pcsh({ "c", "-v", "-j", "3" }))
+    expect.output("nil\t4\n", world:pcsh({ "c", "-j=4" }))
+    expect.refusal(world:pcsh({ "c", "-vj" }), "unknown flag")
+    expect.mentions(expect.success(world:pcsh({ "c", "--help" })), "--verbose, -v", " -j N")
+  end)
+
+  it("puts a missing -- after the arguments that a command declares", function()
+    config.user(
+      world,
+      [[pcsh.command("bare", { takes_command = true, run = print })
+        pcsh.command("on", { takes_command = true, arguments = { { name = "x" } }, run = print })]]
+    )
+    expect.refusal(world:pcsh({ "bare", "dev", "x" }), "pcsh bare -- dev x")
+    expect.refusal(world:pcsh({ "on", "live", "ls" }), "pcsh on live -- ls")
+    expect.refusal(world:pcsh({ "bare" }), "pcsh help bare")
+  end)
+
+  it("names an alias that goes round in a circle", function()
+    config.user(world, 'pcsh.alias("a", { "b" }) pcsh.alias("b", { "a" })')
+    expect.refusal(world:pcsh({ "a" }), 'the alias "a" leads to no command')
+  end)
 end)

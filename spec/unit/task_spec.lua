@@ -2,6 +2,11 @@ local task = require("pcsh.task")
 local uv = require("luv")
 
 describe("a task", function()
+  -- luv crashes at exit if a handle is still closing.
+  teardown(function()
+    uv.run("nowait")
+  end)
+
   it("that is spawned starts only when its starter waits", function()
     local order = {}
     task.await(function(wake)

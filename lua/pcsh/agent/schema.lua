@@ -64,7 +64,7 @@ end
 ---@param field string
 ---@return table
 local function property(field)
-  local kind, actions = table.unpack(requests.FIELDS[field])
+  local kind, actions = requests.FIELDS[field].kind, requests.FIELDS[field].actions
   ---@type table<string, any>
   local schema = { description = ("%s. For %s."):format(PURPOSES[field], actions:gsub(" ", ", ")) }
   for key, value in pairs(TYPES[kind] or STRING) do

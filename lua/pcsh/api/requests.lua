@@ -26,8 +26,8 @@ local STRICTER = {
 local function shape_of(action)
   local fields = {}
   for key, field in pairs(requests.FIELDS) do
-    if field[2]:find(action, 1, true) then
-      fields[key] = STRICTER[key] or requests.KINDS[field[1]]
+    if field.actions:find(action, 1, true) then
+      fields[key] = STRICTER[key] or requests.KINDS[field.kind]
     end
   end
   for key, shape in pairs(action == "run" and streams.FIELDS or {}) do

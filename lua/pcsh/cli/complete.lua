@@ -39,7 +39,8 @@ local function complete_command(command, words, offer)
   local position, index, current = 1, 1, words[#words]
   while index < #words do
     local word = words[index]
-    local flag = grammar.find_flag(command, word:match("^%-%-([^=]+)$") or "")
+    local flag_name, equals = grammar.split_flag(word)
+    local flag = flag_name and equals == "" and grammar.find_flag(command, flag_name)
     if word == "--" then
       return offer(FILES)
     elseif flag and flag.value and index + 1 == #words then

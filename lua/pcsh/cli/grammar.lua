@@ -44,6 +44,15 @@ function M.find_flag(command, name)
   end
 end
 
+---A flag of one letter needs only one dash.
+---@param word string
+---@return string? name
+---@return string equals
+---@return string value
+function M.split_flag(word)
+  return word:match(word:find("^%-%-") and "^%-%-([^=]*)(=?)(.*)$" or "^%-(%a)%f[=\0](=?)(.*)$")
+end
+
 ---@param words string[]
 ---@param aliases pcsh.Catalog
 ---@return string[]
@@ -73,7 +82,7 @@ end
 ---@return pcsh.Mistake?
 local function read_flag(command, words, index, args)
   local word = words[index]
-  local name, equals, value = word:match("^%-%-([^=]*)(=?)(.*)$")
+  local name, equals, value = M.split_flag(word)
   local flag = name and M.find_flag(command, name)
   if not flag then
     return nil, { kind = "unknown_flag", word = word:match("^[^=]*") }

@@ -27,6 +27,12 @@ local function explained(item)
   return (item.help or "") .. (item.default and (" (%s by default)"):format(item.default) or "")
 end
 
+---@param name string a flag's
+---@return string
+local function dashed(name)
+  return (#name == 1 and "-" or "--") .. name
+end
+
 ---@param parts string[]
 ---@param title string
 ---@param rows string[][]
@@ -46,7 +52,7 @@ function M.command(name, command)
     arguments[#arguments + 1] = argument.help and { argument.name:upper(), explained(argument) }
   end
   for index, flag in ipairs(command.flags or {}) do
-    local spelling = "--" .. flag.name .. (flag.alias and ", --" .. flag.alias or "")
+    local spelling = dashed(flag.name) .. (flag.alias and ", " .. dashed(flag.alias) or "")
     flags[index] = { spelling .. (flag.value and " " .. flag.value or ""), explained(flag) }
   end
   add_section(parts, "Arguments", arguments)

@@ -17,17 +17,24 @@ local ASKS_VERSION = { version = true, ["-v"] = true, ["-V"] = true }
 ---@param words string[]
 ---@return string[]?
 local function with_separator(command, words)
-  local index, may_be_machine = 1, true
+  local first = command.arguments[1]
+  local index, may_be_machine = 1, first ~= nil and first.optional
+  local required = 0
+  for _, argument in ipairs(command.arguments) do
+    required = required + ((argument.optional or argument.default) and 0 or 1)
+  end
   while words[index] and words[index] ~= "--" do
     local word = words[index]
     if word:sub(1, 1) == "-" then
-      local name, equals = word:match("^%-%-([^=]*)(=?)")
+      local name, equals = grammar.split_flag(word)
       local flag = name and grammar.find_flag(command, name)
       if not flag then
         return nil
       end
       may_be_machine = may_be_machine and name ~= "image"
       index = index + (flag.value and equals == "" and 2 or 1)
+    elseif required > 0 then
+      index, required = index + 1, required - 1
     elseif may_be_machine and suggest.nearest(word, require("pcsh.machines").names()) == word then
       index, may_be_machine = index + 1, false
     else
@@ -92,7 +99,8 @@ function M.explain(name, command, words, mistake)
   elseif has_separator(words) and words[#words] ~= "--" then
     return ("too many words before --; %s"):format(see)
   end
-  return ("%s needs a command after --, as in: pcsh %s dev -- uname -a"):format(name, name)
+  local example = name == "run" and ", as in: pcsh run dev -- uname -a" or "; " .. see
+  return ("%s needs a command after --%s"):format(name, example)
 end
 
 ---@param name string
@@ -100,6 +108,8 @@ end
 function M.unknown_command(name)
   if registry.recipes:has(name) then
     return text.format("%q is a recipe; run `pcsh do %s`", name, name)
+  elseif registry.aliases:has(name) then
+    return text.format("the alias %q leads to no command; see where in `pcsh help`", name)
   elseif ASKS_VERSION[name] then
     return text.format("unknown command %q; `pcsh --version` gives the version", name)
   end

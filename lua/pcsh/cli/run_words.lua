@@ -36,34 +36,47 @@ local function split(words)
   return SHORTCUTS[words[1]] or words[1], table.move(words, 2, #words, 1, {})
 end
 
+---@param name string
+---@param rest string[]
+---@return "none"|"what_loads"|"all"|nil
+local function needs_of(name, rest)
+  if not registry.commands:get(name) then
+    -- It may be the project's own.
+    return "all"
+  end
+  -- After a recipe's name, the flag is the recipe's.
+  local own_words = name == "do" and { rest[1] } or rest
+  return has_flag(own_words, "--help") and "what_loads" or NEEDS[name]
+end
+
+---Config that did not load stops only the commands that need it.
+---@param refusal pcsh.Failure
 ---@param words string[]
 ---@return pcsh.Failure? refusal
-local function load_config(words)
-  if NEEDS[words[1]] == "none" or words[1] ~= "do" and has_flag(words, "--json") then
-    config.reserve_stdout()
-  end
-  local _, refusal
-  if NEEDS[words[1]] ~= "none" then
-    _, refusal = config.load()
-  end
-  if not refusal then
-    return nil
-  end
+local function weigh(refusal, words)
   local name, rest = split(words)
-  -- After a recipe's name, the flag is the recipe's.
-  local wants_help = has_flag(name == "do" and { rest[1] } or rest, "--help")
-  -- An unknown command may be the project's own.
-  local needs = not registry.commands:get(name) and "all"
-    or wants_help and "what_loads"
-    or NEEDS[name]
+  local needs = needs_of(name, rest)
   if needs == "all" then
-    _, refusal = config.load(not has_flag(rest, "--no-ask") and perform.context() or nil)
-    return refusal
+    local asker = not has_flag(rest, "--no-ask") and perform.context() or nil
+    return select(2, config.load(asker))
   elseif refusal.code ~= "untrusted" and needs == nil then
     return refusal
   elseif name == "status" or needs == "what_loads" then
     perform.context().note(refusal.message)
   end
+end
+
+---@param words string[]
+---@return pcsh.Failure? refusal
+local function load_config(words)
+  if NEEDS[words[1]] == "none" then
+    config.reserve_stdout()
+    return nil
+  elseif words[1] ~= "do" and has_flag(words, "--json") then
+    config.reserve_stdout()
+  end
+  local _, refusal = config.load()
+  return refusal and weigh(refusal, words)
 end
 
 ---@param words string[]

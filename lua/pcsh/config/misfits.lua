@@ -55,6 +55,18 @@ function M.shown(value)
   return type(value) == "function" and "a function" or tostring(value)
 end
 
+---@param key string
+---@param shape pcsh.Shape that has no such key
+---@return string
+local function hint_for(key, shape)
+  for name, inner in pairs(shape.fields) do
+    if inner.fields and not inner.items and inner.fields[key] then
+      return ("it belongs in %s = { ... }"):format(name)
+    end
+  end
+  return errors.hint(key, shape.fields)
+end
+
 ---@param misfit pcsh.Misfit
 ---@return string
 local function describe(misfit)
@@ -70,7 +82,7 @@ local function describe(misfit)
     return ("%s[%d] is nil, in the middle of a list"):format(parent, key - 1)
   elseif shape.fields and not shape.items and type(key) == "string" then
     local within = parent == "" and "" or " in " .. parent
-    return text.format("unknown key %q%s; %s", key, within, errors.hint(key, shape.fields))
+    return text.format("unknown key %q%s; %s", key, within, hint_for(key, shape))
   end
   local stray = type(key) == "string" and "the key " .. text.quote(key)
     or M.shown(misfit.value) .. " with no key"

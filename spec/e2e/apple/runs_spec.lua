@@ -118,4 +118,13 @@ describe("an ephemeral run on Apple's CLI", function()
     )
     expect.mentions(expect.exit(124, result).stderr, "container delete --force pcsh-")
   end)
+
+  it("names a missing program as the native back end does", function()
+    local result = expect.exit(127, world:run({ "nosuch" }, { on = backends.ALPINE }))
+    assert.equal('pcsh: "nosuch": command not found\n', result.stderr)
+  end)
+
+  it("suggests an image that this back end has, for a machine that there is not", function()
+    expect.refusal(world:run({ "true" }, { on = "nope" }), "pcsh create alpine:latest nope")
+  end)
 end)

@@ -11,6 +11,9 @@ cd "${1:-${HOME:-/}}" 2>/dev/null || { echo "]] .. M.NO_WORKDIR .. [[" >&2; exit
 unset OLDPWD
 [ -z "$2" ] || echo "$2 $$" >&2
 shift 2
+case $1 in */*) ;; *) command -v "$1" >/dev/null ||
+  { printf 'pcsh: "%s": command not found\n' "$1" >&2; exit 127; } ;;
+esac
 exec "$@"]]
 
 ---`pcsh MARK [PID]`: TERM, then KILL, for the processes that have MARK in their environment, for
