@@ -4,7 +4,10 @@ local uv = require("luv")
 describe("a task", function()
   -- luv crashes at exit if a handle is still closing.
   teardown(function()
-    uv.run("nowait")
+    -- The first turn only takes back the last `uv.stop`.
+    for _ = 1, 2 do
+      uv.run("nowait")
+    end
   end)
 
   it("that is spawned starts only when its starter waits", function()
