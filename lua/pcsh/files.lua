@@ -6,6 +6,7 @@ local host = require("pcsh.host")
 local M = {}
 
 local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
+local DRAFT_WAIT_MS = 30 * 1000
 
 ---@param path string
 ---@param limit? integer reads at most this many bytes
@@ -45,14 +46,19 @@ function M.unique_name()
   return ("%016x"):format(math.random(0) ~ (uv.os_getpid() // 1 | 0) << 40 ~ (uv.hrtime() // 1 | 0))
 end
 
----After a crash the file holds the old text or the new, whole.
+---After a crash the file holds the old text or the new, whole. Writers take turns at one draft, so
+---the next one uses up what a killed one left.
 ---@param path string
 ---@param text string
 ---@return boolean? ok
 ---@return string? problem
 function M.write_atomically(path, text)
-  local draft = path .. "." .. M.unique_name()
-  local file, problem = uv.fs_open(draft, "wx", PRIVATE_FILE)
+  local draft = path .. ".draft"
+  local lock <close>, problem = require("pcsh.lock").acquire(draft, { wait_ms = DRAFT_WAIT_MS })
+  local file
+  if lock then
+    file, problem = uv.fs_open(draft, "w", PRIVATE_FILE)
+  end
   if not file then
     return nil, problem
   end

@@ -35,6 +35,14 @@ describe("pcsh's own files", function()
     assert.same({ "a" }, disk.list(world.project))
   end)
 
+  it("use up the draft that a killed writer left", function()
+    local path = world.project .. "/a"
+    disk.write(path .. ".draft", "longer than the new text")
+    assert.is_true(files.write_atomically(path, "new"))
+    assert.equal("new", disk.read(path))
+    assert.same({ "a" }, disk.list(world.project))
+  end)
+
   it("leave no draft behind when they can't be replaced", function()
     local written, problem = files.write_atomically(disk.mkdir(world.project .. "/a"), "new")
     assert.is_nil(written)
