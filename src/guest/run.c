@@ -7,8 +7,10 @@
 #include "linux/process_tree.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -16,7 +18,7 @@
 #include <unistd.h>
 
 // Once the command has exited, more than a pipe holds comes from its background children.
-enum { LAST_OUTPUT = 128 * 1024, KILL_AGAIN_MS = 10 };
+enum { LAST_OUTPUT = 128 * 1024, KILL_AGAIN_MS = 10, SIGNALLED = 128 };
 
 static struct command command;
 static int connection; // -1 once pcsh has the status, or has gone
@@ -97,7 +99,16 @@ static void reap(int signals) {
     childless = pid < 0;
 }
 
-static void report_once_flushed(void) {
+static long memory_kills(void) {
+    static const char name[] = "\noom_kill ";
+    static char text[8192];
+    SCOPED_FD int file = open("/proc/vmstat", O_RDONLY | O_CLOEXEC);
+    ssize_t size = read(file, text, sizeof text);
+    const char *line = size > 0 ? memmem(text, (size_t)size, name, strlen(name)) : NULL;
+    return line ? strtol(line + strlen(name), NULL, 10) : 0;
+}
+
+static void report_once_flushed(long kills_before) {
     bool flushed = true;
     for (int stream = STREAM_OUT; stream < STREAM_COUNT; stream++) {
         const struct flow *flow = &flows[stream];
@@ -106,7 +117,11 @@ static void report_once_flushed(void) {
             flushed = false;
     }
     if (flushed) {
-        frame_send(connection, FRAME_EXITED, status, NULL, 0);
+        bool killed = status == SIGKILL || WEXITSTATUS(status) == SIGNALLED + SIGKILL;
+        if (killed && memory_kills() > kills_before)
+            frame_send(connection, FRAME_FAILED, ENOMEM, "memory", strlen("memory"));
+        else
+            frame_send(connection, FRAME_EXITED, status, NULL, 0);
         fd_close(&connection);
         fd_close(&command.streams[STREAM_IN]);
     }
@@ -132,6 +147,7 @@ _Noreturn void run_serve(int given) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
     connection = given;
+    long kills_before = memory_kills();
     command = command_start(connection);
     while (connection >= 0 || !childless) {
         struct pollfd events[COUNT] = {
@@ -153,7 +169,7 @@ _Noreturn void run_serve(int given) {
         if (events[PCSH].revents)
             obey();
         if (exited && connection >= 0 && (childless || !ending))
-            report_once_flushed();
+            report_once_flushed(kills_before);
     }
     _exit(0);
 }

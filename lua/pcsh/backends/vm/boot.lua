@@ -12,6 +12,22 @@ local M = {}
 
 local LONGEST_BOOT_MS = 120 * 1000
 
+---A boot has the run's limit, unless it was given its own. The command's clock starts after it.
+---@param plan pcsh.Plan
+---@return integer? milliseconds
+---@return pcsh.Failure?
+local function boot_limit(plan)
+  local given = os.getenv("PCSH_VM_BOOT_TIMEOUT") or ""
+  if given == "" then
+    return plan.timeout_ms > 0 and plan.timeout_ms or LONGEST_BOOT_MS
+  end
+  local limit = units.parse_duration(given)
+  if not limit then
+    return failure("bad_request", "PCSH_VM_BOOT_TIMEOUT is %q; use a time such as 90s", given)
+  end
+  return limit
+end
+
 ---@param plan pcsh.Plan
 ---@param parts pcsh.VmParts
 ---@return pcsh.VmShape
@@ -60,8 +76,11 @@ end
 ---@return pcsh.Boot?
 ---@return pcsh.Failure?
 function M.prepare(plan, folder, context)
-  local parts, refusal = require("pcsh.backends.vm.parts")()
-  local boot_files
+  local timeout_ms, refusal = boot_limit(plan)
+  local parts, boot_files
+  if timeout_ms then
+    parts, refusal = require("pcsh.backends.vm.parts")()
+  end
   if parts then
     boot_files, refusal = require("pcsh.backends.vm.boot_files").open(parts.kernel)
   end
@@ -75,7 +94,7 @@ function M.prepare(plan, folder, context)
   local mode = plan.machine and "detach" or "stay"
   local shelter = {
     folder = folder,
-    boot_files = boot_files,
+    boot_files = host.real_path(boot_files) or boot_files,
     devices = { parts.accelerator.name == "kvm" and accelerators.DEVICE or nil },
     argv = { qemu.FILES .. "/pcsh-guest", mode, table.unpack(qemu.argv(boot.shape)) },
   }
@@ -87,7 +106,7 @@ function M.prepare(plan, folder, context)
     limits = {},
     env = {},
     no_ask = true,
-    timeout_ms = plan.timeout_ms > 0 and plan.timeout_ms or LONGEST_BOOT_MS,
+    timeout_ms = timeout_ms,
     amend = function(steps, worker, site)
       boot.worker, boot.site = worker, site
       return shelters.steps(steps, shelter)
@@ -126,7 +145,7 @@ function M.explain(boot, result)
     return failure("boot_failed", message, boot.kernel.file, text.escape(cause))
   elseif result.timed_out then
     local message = "timed out after %s, before the guest had booted; raise --timeout or"
-      .. " PCSH_TIMEOUT_MS, or check the kernel %q"
+      .. " PCSH_VM_BOOT_TIMEOUT, or check the kernel %q"
     local limit = units.format_duration(boot.plan.timeout_ms)
     result.problem = text.format(message, limit, boot.kernel.file)
   end
