@@ -19,4 +19,5 @@ from_kernel_package() {
 
 package test,bench qemu-system-x86 /usr/bin/qemu-system-x86_64
 package test,bench xz-utils /usr/bin/xz
+package bench procps /usr/bin/pgrep
 tool test,bench kernel bookworm from_kernel_package linux-image-amd64

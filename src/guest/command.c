@@ -44,6 +44,8 @@ static char **receive(struct request *request) {
     char **next = words;
     for (char *word = text + sizeof *request; word < text + size; word += strlen(word) + 1)
         *next++ = word;
+    if (!words[UID] || !words[GID] || !words[UMASK] || !words[FOLDER])
+        fail("start");
     return words;
 }
 

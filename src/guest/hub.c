@@ -82,7 +82,13 @@ static void write_line(struct hub *hub) {
 
 // Takes the run's next frame, if it has one, as what goes out.
 static void collect(struct hub *hub, struct hub_run *run, bool readable) {
-    if (run->state == HUB_NEW) {
+    char byte;
+    if (run->state == HUB_NEW && !readable)
+        return;
+    if (run->state == HUB_NEW && recv(run->connection, &byte, 1, MSG_PEEK) <= 0) {
+        // It only asked whether the hub is there.
+        forget(hub, run);
+    } else if (run->state == HUB_NEW) {
         queue(hub, run->number, FRAME_OPEN);
         run->state = HUB_OPEN;
     } else if (run->state == HUB_OPEN && readable &&
@@ -106,7 +112,7 @@ int hub_turn(struct hub *hub, struct pollfd others[2]) {
     events[LINE] = (struct pollfd){hub->line, idle ? POLLIN : POLLIN | POLLOUT, 0};
     for (size_t i = 0; i < watched; i++) {
         events[RUNS + i] = (struct pollfd){hub->runs[i].connection, POLLIN, 0};
-        has_news |= hub->runs[i].state != HUB_OPEN;
+        has_news |= hub->runs[i].state == HUB_CLOSED;
     }
     if (poll(events, RUNS + watched, has_news ? 0 : -1) < 0)
         return errno == EINTR ? 0 : -1;

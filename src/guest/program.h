@@ -15,4 +15,4 @@ _Noreturn void give_up(const char *what);
 void network_set_up(void);
 
 // Serves one run, whose frames come on this connection.
-_Noreturn void run_serve(int connection);
+_Noreturn void run_serve(int given);

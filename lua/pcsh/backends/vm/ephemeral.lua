@@ -36,7 +36,7 @@ return function(plan, context)
           wake_runner = wake
         end)
       end
-      if booted and not ended and not signals.received then
+      if booted and not ended then
         -- From here on, the timeout and signals are the command's.
         boot.worker.job:hold(true)
         signals.forget(boot.worker.job)

@@ -1,4 +1,4 @@
--- A machine is a native one, with a guest in its background. So it is kept and stopped as any other.
+-- A machine is a native one, with a guest in its background. It is kept and stopped as any other.
 
 local document = require("pcsh.document")
 local failure = require("pcsh.failure")

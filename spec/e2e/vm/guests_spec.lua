@@ -1,0 +1,120 @@
+-- A boot takes seconds, so each spec here asks several things of one guest.
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local poll = require("support.poll")
+local procfs = require("support.procfs")
+local uv = require("luv")
+local vm = require("support.vm")
+
+local ON_VM = { "--backend", "vm" }
+
+describe("a guest #kernel", function()
+  local world = vm.world()
+
+  local function sh(script, ...)
+    return world:sh(script, { on = "box", args = { ... } })
+  end
+
+  local function create(image, ...)
+    expect.success(world:pcsh(World.join({ "create", image, "box", ... }, ON_VM)))
+  end
+
+  it("has its own kernel, the image, its size and the file policy, until it stops #root", function()
+    files.write(world.home .. "/.ssh/id", "secret")
+    local layer = { { "etc/" }, { "etc/motd", "of the image\n" } }
+    create(images.busybox(world.root .. "/app", { layer }).reference, "--size", "small")
+    local facts = "uname -r; hostname; id -u; cat /etc/motd; nproc; grep MemTotal /proc/meminfo"
+    local said, memory = expect.success(sh(facts)):match("^(.*)MemTotal: *(%d+)")
+    assert.equal(vm.kernel_version() .. "\nbox\n0\nof the image\n2\n", said)
+    assert.is_true(tonumber(memory) > 900e3 and tonumber(memory) < 1 << 20)
+
+    local tries = 'for f in notes new.pem .env; do echo x >$f && echo $f; done; cat "$1"; exit 0'
+    expect.output("notes\n", sh(tries, world.home .. "/.ssh/id"))
+    assert.same({ "notes" }, files.list(world.project))
+
+    -- The shared tree has nothing of QEMU's, and QEMU has nothing of the image.
+    expect.output(
+      "motd\n",
+      sh(
+        "mkdir /raw; mount -o bind / /raw; cd /raw; ls etc | grep motd; find proc sys dev -mindepth 1"
+      )
+    )
+    local qemu = assert(vm.qemus(world)[1])
+    assert.matches("\nNoNewPrivs:\t1\nSeccomp:\t2\n", files.read(("/proc/%d/status"):format(qemu)))
+    assert.same({ "ld.so.cache", "resolv.conf" }, files.list(("/proc/%d/root/etc"):format(qemu)))
+
+    expect.success(world:pcsh({ "stop", "box" }))
+    assert.is_false(procfs.is_alive(qemu))
+  end)
+
+  it("refuses another project or policy until it stops, and serves runs side by side", function()
+    create("host")
+    local other, notes = files.mkdir(world.home .. "/other"), files.mkdir(world.home .. "/notes")
+    expect.refusal(
+      world:run({ "true" }, { on = "box", cwd = other }),
+      world.project,
+      "pcsh stop box"
+    )
+    local flags = { "--allow-read", notes }
+    expect.refusal(world:run({ "true" }, { on = "box", flags = flags }), "allow_read", "fixed")
+    expect.refusal(
+      world:run({ "true" }, { on = "box", flags = { "--allow-socket", "s" } }),
+      "Unix socket"
+    )
+
+    local first = world:spawn(world:run_argv({ "cat" }, { on = "box" }), { stdin = true })
+    first:write("one\n")
+    first:await_output("one")
+    local long = ("x"):rep(100 * 1000)
+    expect.output("100000 100000\n", sh("echo ${#1} ${#2}", long, long))
+    first:finish_input("two\n")
+    expect.output("one\ntwo\n", first:wait())
+  end)
+
+  it("gives a command a terminal, with its size, its changes and Ctrl-C", function()
+    create("host")
+    local script = [[
+trap 'stty size' WINCH; trap 'echo interrupted; exit 7' INT
+test -t 0 && test -t 1 && echo ready; read -r line; echo "got $line"; while :; do sleep 0.1; done]]
+    local terminal = world:terminal(world:run_argv({ "sh", "-c", script }, { on = "box" }))
+    terminal:expect("ready")
+    terminal:type("typo\127ed\r")
+    terminal:expect("got typed\n")
+    terminal:resize(31, 97)
+    terminal:expect("31 97")
+    terminal:type(terminal.CTRL_C)
+    terminal:expect("interrupted")
+    expect.exit(7, terminal:wait())
+  end)
+
+  it("that panics is named as the cause, and the next run boots it again", function()
+    create(images.busybox(world.root .. "/app").reference)
+    assert.not_equal(uv.os_uname().release, vm.kernel_version())
+    local crash = 'test "$(uname -r)" = "$1" && echo kept >/file && echo c >/proc/sysrq-trigger'
+    expect.refusal(sh(crash, vm.kernel_version()), "Kernel panic", "boots it again")
+    assert.equal("stopped", world:machine("box").status)
+    expect.output("kept\n", sh("cat /file"))
+  end)
+
+  it("of the smallest tier says when it is out of memory", function()
+    local flags = World.join(ON_VM, { "--size", "micro" })
+    local result = world:run(
+      { "dd", "if=/dev/zero", "of=/dev/null", "bs=180M", "count=1" },
+      { flags = flags }
+    )
+    expect.mentions(expect.exit(137, result).stderr, "out of memory", "--memory")
+  end)
+
+  it("leaves no QEMU when pcsh is killed in an ephemeral run", function()
+    local run = world:spawn(world:run_argv({ "sleep", "200" }, { flags = ON_VM }))
+    local qemu = poll.until_true("QEMU", function()
+      return vm.qemus(world)[1]
+    end)
+    run:kill("sigkill")
+    poll.until_true("QEMU to end", function()
+      return not procfs.is_alive(qemu)
+    end)
+  end)
+end)

@@ -1,0 +1,21 @@
+local policies = require("pcsh.policy")
+local terms = require("pcsh.backends.vm.terms")
+
+local function of(root, hosts)
+  local policy = policies.builtin(root and { root = root })
+  policy.network.hosts = hosts or {}
+  return terms.of(policy)
+end
+
+describe("a guest's terms", function()
+  it("are the same for the same policy, and name a rule that differs", function()
+    assert.same({}, terms.changed(of("/p", { a = "1", b = "2" }), of("/p", { b = "2", a = "1" })))
+    assert.same({ "hosts" }, terms.changed(of("/p", { a = "1" }), of("/p", { a = "2" })))
+  end)
+
+  it("tell projects apart, also by bytes that are not UTF-8", function()
+    assert.same({ "project" }, terms.changed(of("/p"), of(nil, { a = "1" })))
+    assert.same({ "project" }, terms.changed(of("/\254"), of("/\255")))
+    assert.truthy(utf8.len(of("/\255").project))
+  end)
+end)
