@@ -25,8 +25,9 @@ local function use_binary(world, binary)
   world.binary = binary
 end
 
-local function target(label, image)
-  return { label = label, args = { "--image", image }, fields = { image = image } }
+local function target(label, image, flags)
+  local args = World.join({ "--image", image }, flags or {})
+  return { label = label, args = args, fields = { image = image } }
 end
 
 backends.ALPINE = target("ephemeral", "alpine:latest")
@@ -60,19 +61,29 @@ end
 local NATIVE = { name = "native", image = "host", world = native_world }
 local APPLE = { name = "apple", image = "alpine:latest", world = backends.apple_world }
 local REAL = { name = "apple", image = "alpine:latest", world = real_apple_world }
+local VM = {
+  name = "vm",
+  image = "host",
+  world = require("support.vm").world,
+  flags = { "--backend", "vm" },
+  tag = " #kernel",
+  emulated = true,
+}
 
 -- Describes `subject` for each back end. The body gets the world, and the back end: its `name`, an
 -- `image`, `ephemeral` (a target), `machine` (a free name) and `create(flag...)`, which makes that.
+-- One that is no host's default has `flags`, which choose it.
 function backends.describe(subject, body)
-  for _, kind in ipairs(REAL_APPLE and { REAL } or { NATIVE, APPLE }) do
-    busted.describe(("%s, on %s"):format(subject, kind.name), function()
+  for _, kind in ipairs(REAL_APPLE and { REAL } or { NATIVE, APPLE, VM }) do
+    busted.describe(("%s, on %s%s"):format(subject, kind.name, kind.tag or ""), function()
       local world = kind.world()
       local backend = World.merge(kind, {
-        ephemeral = target("ephemeral", kind.image),
+        ephemeral = target("ephemeral", kind.image, kind.flags),
         machine = ("spec-%d"):format(uv.os_getpid()),
       })
       function backend.create(...)
-        return expect.exit(0, world:pcsh({ "create", backend.image, backend.machine, ... }))
+        local words = { "create", backend.image, backend.machine, ... }
+        return expect.exit(0, world:pcsh(World.join(words, kind.flags or {})))
       end
       body(world, backend)
     end)
@@ -80,7 +91,7 @@ function backends.describe(subject, body)
 end
 
 -- As `describe`, for an ephemeral run and for a machine. The body gets the world and a function
--- that adds the target to a run's options.
+-- that adds the target to a run's options, then the back end.
 function backends.describe_runs(subject, body)
   backends.describe(subject, function(world, backend)
     local function on(where)
@@ -89,13 +100,13 @@ function backends.describe_runs(subject, body)
       end
     end
     busted.describe("ephemeral", function()
-      body(world, on(backend.ephemeral))
+      body(world, on(backend.ephemeral), backend)
     end)
     busted.describe("in a machine", function()
       busted.before_each(function()
         backend.create()
       end)
-      body(world, on(backend.machine))
+      body(world, on(backend.machine), backend)
     end)
   end)
 end

@@ -39,7 +39,7 @@ backends.describe_runs("a command", function(world, on)
 
   it("starts in the current folder of the project, and writes there", function()
     local inner = files.mkdir(world.project .. "/a b")
-    files.mkdir(world.project .. "/.git")
+    files.write(world.project .. "/.git/config", "")
     expect.output(inner .. "\n", world:sh("pwd; echo made >../file", on({ cwd = inner })))
     assert.equal("made\n", files.read(world.project .. "/file"))
   end)

@@ -10,14 +10,15 @@ env -i sh -c "$1" bare &
 echo so far; wait]]
 local CHILDREN = { "stubborn", "detached", "bare" }
 
-backends.describe_runs("the end of a command", function(world, on)
+backends.describe_runs("the end of a command", function(world, on, backend)
   local function start(flags)
     local argv = world:run_argv({ "sh", "-c", TREE, "sh", heartbeat.LOOP }, on({ flags = flags }))
     return world:spawn(argv)
   end
 
   it("at a timeout is 124, keeps the output, and leaves no survivor", function()
-    local result = expect.exit(124, start({ "--timeout", "2s" }):wait())
+    local limit = backend.emulated and "5s" or "2s"
+    local result = expect.exit(124, start({ "--timeout", limit }):wait())
     assert.equal("so far\n", result.stdout)
     assert.matches("^pcsh: timed out after [^\n]*\n$", result.stderr)
     heartbeat.await_silence(world, table.unpack(CHILDREN))

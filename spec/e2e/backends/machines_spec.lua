@@ -42,10 +42,12 @@ backends.describe("a machine", function(world, backend)
     expect.output(name .. "\n", world:pcsh({ "run", "--", "sh", "-c", "echo $PCSH_SANDBOX" }))
   end)
 
-  it("is made on first use if it is the built-in one, with nobody at a terminal", function()
-    expect.output("Linux\n", world:run({ "uname" }, { on = "dev" }))
-    assert.same({ backend.image }, { world:machine("dev").image })
-  end)
+  if not backend.flags then
+    it("is made on first use if it is the built-in one, with nobody at a terminal", function()
+      expect.output("Linux\n", world:run({ "uname" }, { on = "dev" }))
+      assert.same({ backend.image }, { world:machine("dev").image })
+    end)
+  end
 
   it("has the size of its tier, and refuses one that is too small", function()
     expect.refusal(world:pcsh({ "create", backend.image, name, "--size", "tiny" }), "too small")
@@ -68,10 +70,11 @@ backends.describe("a machine", function(world, backend)
     local config = [[
 require("pcsh").sandbox("my_web.app", {
   image = %q,
+  backend = %q,
   env = { GREETING = "hello" },
   setup = { { "sh", "-c", 'echo "set up" >>"$HOME/log"' } },
 })]]
-    files.write(world.home .. "/.config/pcsh/init.lua", config:format(backend.image))
+    files.write(world.home .. "/.config/pcsh/init.lua", config:format(backend.image, backend.name))
     for _ = 1, 2 do
       local result = world:sh('cat "$HOME/log"; echo $GREETING', { on = "my_web.app" })
       expect.output("set up\nhello\n", result)
@@ -86,7 +89,12 @@ require("pcsh").sandbox("my_web.app", {
   it("is driven by the tool's six actions", function()
     local status = expect.tool_ok((world:tool({ action = "status" })))
     assert.same({ true, {} }, { status.running, status.machines })
-    expect.tool_ok((world:tool({ action = "create", image = backend.image, name = name })))
+    if backend.flags then
+      -- A model doesn't choose the back end.
+      backend.create()
+    else
+      expect.tool_ok((world:tool({ action = "create", image = backend.image, name = name })))
+    end
     local ran = world:tool({ action = "run", machine = name, command = { "echo", "a  b" } })
     assert.same({ 0, "a  b\n" }, { expect.tool_ok(ran).exitCode, ran.details.stdout })
     expect.tool_ok((world:tool({ action = "stop", name = name })))
@@ -113,11 +121,13 @@ backends.describe("an ephemeral run", function(world, backend)
 local pcsh = require("pcsh")
 local runs = { { { "cat" }, "one" }, { { "sleep", "200" }, "", "500ms" }, { { "cat" }, "three" } }
 for _, result in ipairs(pcsh.map(runs, function(run)
-  return pcsh.run({ image = %q, command = run[1], stdin = run[2], timeout = run[3] })
-end)) do
+  return pcsh.run({ image = %q, backend = %q, command = run[1], stdin = run[2], timeout = run[3] })
+end, { jobs = %d })) do
   print(result.exit_code, result.stdout)
 end]]
-    local file = files.write(world.project .. "/runs.lua", recipe:format(backend.image))
+    -- An emulated guest takes a whole CPU. spec/e2e/vm has runs side by side in one.
+    recipe = recipe:format(backend.image, backend.name, backend.emulated and 1 or 3)
+    local file = files.write(world.project .. "/runs.lua", recipe)
     expect.output("0\tone\n124\t\n0\tthree\n", world:pcsh({ "do", file }))
   end)
 

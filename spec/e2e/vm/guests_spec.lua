@@ -36,10 +36,8 @@ describe("a guest #kernel", function()
 
     -- The shared tree has nothing of QEMU's, and QEMU has nothing of the image.
     expect.output(
-      "motd\n",
-      sh(
-        "mkdir /raw; mount -o bind / /raw; cd /raw; ls etc | grep motd; find proc sys dev -mindepth 1"
-      )
+      "etc/motd\n",
+      sh("mkdir /raw; mount -o bind / /raw; cd /raw; ls etc/motd; find proc sys dev -mindepth 1")
     )
     local qemu = assert(vm.qemus(world)[1])
     assert.matches("\nNoNewPrivs:\t1\nSeccomp:\t2\n", files.read(("/proc/%d/status"):format(qemu)))
