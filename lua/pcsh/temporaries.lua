@@ -21,7 +21,7 @@ end
 ---@param name string whose lock the caller holds
 function M.destroy(name)
   local machine = store.load(name)
-  if not machine or require("pcsh.actions.remove").destroy(machine) then
+  if not machine or require("pcsh.lifecycle").destroy(machine) then
     uv.fs_unlink(lock_path(name))
   end
 end

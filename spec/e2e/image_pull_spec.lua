@@ -156,6 +156,7 @@ describe("pulling an image", function()
         expect.output("local", motd(("%s:my %s.tar.gz"):format(form, form)))
       end
       expect.refusal(pull("oci-archive:my docker-archive.tar.gz"), "another form")
+      expect.refusal(pull("docker-archive:my oci-archive.tar.gz"), "oci-archive: for a tar")
       expect.output("local", motd("oci:../../image"))
       local odd = files.mkdir(world.project .. "/a:b")
       images.busybox(odd .. "/image", { { { "motd", "odd" } } })

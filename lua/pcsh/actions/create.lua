@@ -1,5 +1,6 @@
 local enforcement = require("pcsh.backends.enforcement")
 local failure = require("pcsh.failure")
+local lifecycle = require("pcsh.lifecycle")
 local machines = require("pcsh.machines")
 local store = require("pcsh.store")
 local tiers = require("pcsh.tiers")
@@ -41,7 +42,7 @@ end
 local function start_or_undo(machine, context)
   local started, refusal = assert(machines.backend_of(machine)).start(machine, context)
   if not started then
-    require("pcsh.actions.remove").destroy(machine)
+    lifecycle.destroy(machine)
   end
   return started, refusal
 end
@@ -51,15 +52,15 @@ end
 ---@return pcsh.Machine?
 ---@return pcsh.Failure?
 local function make(request, context)
-  local limits, refusal = tiers.limits(request)
-  local approved
-  if limits then
-    approved, refusal = approve_home_mount(request, context)
+  local limits, unfit = tiers.limits(request)
+  if not limits then
+    return nil, unfit
   end
+  local approved, refusal = approve_home_mount(request, context)
   if approved then
     approved, refusal = require("pcsh.image.approval").check(request, context)
   end
-  if not approved or not limits then
+  if not approved then
     return nil, refusal
   end
   local wanted = {
@@ -74,7 +75,7 @@ local function make(request, context)
   repeat
     taken, name = name, request.name or name_for(request.image)
     if name ~= taken then
-      machine, refusal = machines.create(name, wanted, context)
+      machine, refusal = lifecycle.create(name, wanted, context)
     end
   until name == taken or not refusal or refusal.code ~= "machine_exists"
   return machine, refusal
@@ -86,15 +87,15 @@ return {
     if request.name and store.load(request.name) then
       return store.name_taken(request.name)
     end
-    local backend, refusal = machines.backend(request.backend)
-    local machine, ok
-    if backend then
-      machine, refusal = make(request, context)
+    local backend, unknown = machines.backend(request.backend)
+    if not backend then
+      return nil, unknown
     end
-    if not backend or not machine then
-      return nil, refusal
+    local machine, unmade = make(request, context)
+    if not machine then
+      return nil, unmade
     end
-    ok, refusal = start_or_undo(machine, context)
+    local ok, refusal = start_or_undo(machine, context)
     if ok and request.set_default then
       ok, refusal = store.set_default(machine.key)
     end

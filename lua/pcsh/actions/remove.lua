@@ -4,29 +4,6 @@ local store = require("pcsh.store")
 
 local M = {}
 
----Stops a machine and deletes its files, without asking.
----@param machine pcsh.Machine
----@return true?
----@return pcsh.Failure?
-function M.destroy(machine)
-  local backend, unknown = machines.backend_of(machine)
-  if not backend then
-    return nil, unknown
-  end
-  local lock <close>, refusal = store.lock(machine)
-  local stopped
-  if lock then
-    stopped, refusal = backend.stop(machine)
-  end
-  if stopped and backend.remove then
-    stopped, refusal = backend.remove(machine)
-  end
-  if not stopped then
-    return nil, refusal
-  end
-  return store.remove(machine)
-end
-
 ---@param id string
 ---@param context pcsh.Context
 ---@return true?
@@ -66,7 +43,7 @@ function M.run(request, context)
     context.note(require("pcsh.text").format(message, machine.record.backend))
     ok, refusal = store.remove(machine)
   elseif ok then
-    ok, refusal = M.destroy(machine)
+    ok, refusal = require("pcsh.lifecycle").destroy(machine)
   end
   return ok and { name = id } or nil, refusal
 end

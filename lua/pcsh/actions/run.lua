@@ -1,90 +1,12 @@
-local config = require("pcsh.config")
 local machines = require("pcsh.machines")
-local path = require("pcsh.path")
-local places = require("pcsh.places")
-local policies = require("pcsh.policy")
-local timeout = require("pcsh.exec.timeout")
-
----@class pcsh.Plan
----@field backend? pcsh.Backend the one that was found able to enforce its policy
-
----Later tables win. `true` is the host's value, and `false` is none.
----@param ... table<string, string|boolean>
----@return table<string, string>
-local function environment(...)
-  local env = {}
-  for _, asked in ipairs({ ... }) do
-    for name, value in pairs(asked) do
-      if value == true then
-        env[name] = os.getenv(name)
-      else
-        env[name] = value or nil
-      end
-    end
-  end
-  return env
-end
-
----@param request pcsh.Request|table
----@param definition? pcsh.Definition
----@param context pcsh.Context
----@return pcsh.Plan?
----@return pcsh.Failure?
-local function draft_plan(request, definition, context)
-  local defined = definition or {}
-  local timeout_ms, refusal = timeout.resolve(request.timeout or defined.timeout, context.attended)
-  if not timeout_ms then
-    return nil, refusal
-  end
-  local project = config.project()
-  local workdir
-  if request.workdir then
-    workdir = path.absolute(request.workdir, project and project.current or places.home())
-  elseif defined.workdir then
-    workdir = path.absolute(defined.workdir, project and project.root or places.home())
-  end
-  return {
-    image = request.image or defined.image,
-    limits = {},
-    command = request.command,
-    shell = request.shell,
-    workdir = workdir,
-    project = project,
-    env = environment(defined.env or {}, request.env or {}),
-    timeout_ms = timeout_ms,
-    no_ask = request.no_ask,
-  }
-end
-
----Gives the plan its policy, and a back end that can enforce it.
----@param plan pcsh.Plan
----@param request pcsh.Request|table
----@param definition? pcsh.Definition
----@param backend_name string
----@return pcsh.Plan?
----@return pcsh.Failure?
-local function with_policy(plan, request, definition, backend_name)
-  local backend, unknown = machines.backend(backend_name)
-  if not backend then
-    return nil, unknown
-  end
-  local policy, refusal = policies.for_run(request, plan.project, plan.machine, definition)
-  if not policy then
-    return nil, refusal
-  end
-  plan.policy, plan.backend = policy, backend
-  if backend.enforces ~= "all" then
-    refusal = select(2, require("pcsh.backends.enforcement").check(backend_name, backend, plan))
-  end
-  return not refusal and plan or nil, refusal
-end
+local plans = require("pcsh.plans")
 
 ---@param request pcsh.Request
 ---@param context pcsh.Context
 ---@return pcsh.Plan?
 ---@return pcsh.Failure?
 local function plan_ephemeral(request, context)
-  local plan, refusal = draft_plan(request, nil, context)
+  local plan, refusal = plans.draft(request, nil, context)
   if not plan then
     return nil, refusal
   end
@@ -101,7 +23,7 @@ local function plan_ephemeral(request, context)
       return nil, unapproved
     end
   end
-  return with_policy(plan, request, nil, request.backend or machines.DEFAULT_BACKEND)
+  return plans.with_policy(plan, request, nil, request.backend or machines.DEFAULT_BACKEND)
 end
 
 ---@param request pcsh.Request|table
@@ -111,7 +33,7 @@ end
 ---@return pcsh.Plan?
 ---@return pcsh.Failure?
 local function plan_in(request, machine, definition, context)
-  local plan, refusal = draft_plan(request, definition, context)
+  local plan, refusal = plans.draft(request, definition, context)
   if not plan then
     return nil, refusal
   end
@@ -123,7 +45,7 @@ local function plan_in(request, machine, definition, context)
   end
   plan.machine, plan.in_machine, plan.image = machine, true, record.image
   plan.limits = machine and { cpus = record.cpus, memory = record.memory } or {}
-  return with_policy(plan, request, definition, name)
+  return plans.with_policy(plan, request, definition, name)
 end
 
 ---A defined machine is made on first use, but not for a run that would be refused.

@@ -1,7 +1,7 @@
 -- Makes a definition's machine.
 
 local failure = require("pcsh.failure")
-local machines = require("pcsh.machines")
+local lifecycle = require("pcsh.lifecycle")
 local store = require("pcsh.store")
 
 local M = {}
@@ -35,7 +35,7 @@ function M.create(key, definition, context)
   end
   local wanted = setmetatable(limits, { __index = definition }) --[[@as pcsh.Wanted]]
   local machine
-  machine, refusal = machines.create(key, wanted, context, definition)
+  machine, refusal = lifecycle.create(key, wanted, context, definition)
   if refusal and refusal.code == "machine_exists" then
     -- Another pcsh was first.
     machine = store.load(key)

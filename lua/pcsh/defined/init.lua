@@ -109,7 +109,7 @@ local function set_up(machine, definition, context, make_plan)
     return record_progress(machine, wanted)
   end
   -- A machine that was never ready holds nothing of the user's.
-  local removed = before == nil and require("pcsh.actions.remove").destroy(machine)
+  local removed = before == nil and require("pcsh.lifecycle").destroy(machine)
   local fate = removed and "the machine was not kept" or "its files are kept"
   local message = "%s; %s, and the next run tries again"
   return failure(assert(refusal).code, message, assert(refusal).message, fate)

@@ -57,7 +57,7 @@ function M.check(request, context)
   local policy
   if reference then
     policy, refusal =
-      require("pcsh.policy").for_run({ action = "run" }, require("pcsh.project").find())
+      require("pcsh.policy").for_run({ action = "run" }, require("pcsh.config").project())
   end
   if not reference or not policy then
     return nil, refusal

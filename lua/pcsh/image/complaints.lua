@@ -40,7 +40,8 @@ local CAUSES = {
   {
     code = "bad_image",
     words = { "index.json: no such file", "loading tar component", "untarring file", "gzip:" },
-    advice = "it is damaged, or of another form; for what `docker save` wrote, use docker-archive:",
+    advice = "it is damaged, or of another form: docker-archive: is for what `docker save` wrote, "
+      .. "oci-archive: for a tar of an OCI layout, and oci: for its folder",
   },
   {
     code = "unreachable",

@@ -36,7 +36,10 @@ local function remove_spare_layers()
   for _, name in ipairs(files.list(store.path("layers"))) do
     local folder = store.path("layers", name)
     local lock <close> = used and not used[name] and locks.acquire(folder .. "/.")
-    used = not lock and used or layers_in_use()
+    if lock then
+      -- A pull may have taken it up since the last look.
+      used = layers_in_use()
+    end
     if lock and used and not used[name] then
       local facts = require("pcsh.image.layers").facts(name)
       local removed, refusal = scratch.discard(folder)
@@ -62,7 +65,9 @@ local function remove_image(id, shown, only_nameless)
   if not image then
     return true
   elseif image.machines[1] then
-    local message = "image %q is used by the machine %s; remove that first, with `pcsh remove %s`"
+    local message = image.machines[2]
+        and "image %q is used by the machines %s; remove those first, as with `pcsh remove %s`"
+      or "image %q is used by the machine %s; remove that first, with `pcsh remove %s`"
     local machines = table.concat(image.machines, ", ")
     return failure("image_in_use", message, shown, machines, image.machines[1])
   elseif inventory.unreadable then

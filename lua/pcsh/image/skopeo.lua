@@ -18,8 +18,12 @@ local GZIP_MAGIC = "\x1f\x8b"
 ---@return pcsh.Failure?
 function M.program()
   local chosen = os.getenv("PCSH_SKOPEO") or ""
-  local program = chosen ~= "" and uv.fs_realpath(chosen)
-    or chosen == "" and programs.find("skopeo")
+  local program
+  if chosen ~= "" then
+    program = uv.fs_realpath(chosen)
+  else
+    program = programs.find("skopeo")
+  end
   if not program then
     local message = "skopeo, which pulls images, is missing%s; run `sudo apt install skopeo`,"
       .. " or set PCSH_SKOPEO to its path"
@@ -110,20 +114,24 @@ end
 ---@return pcsh.Failure?
 function M.copy(pull)
   local program, refusal = M.program()
-  local form, real = pull.reference.form, nil
-  if program and form then
-    real, refusal = find_source(pull)
-  end
-  local steps = real and source_steps(pull, real, "source") or {}
-  -- `docker save | gzip` is common, and Debian 12's skopeo can't read it.
-  if real and form == "docker-archive" and files.read(real, #GZIP_MAGIC) == GZIP_MAGIC then
-    local gunzip = { programs.find("gzip") or "/bin/gzip", "-dkf", "source.gz" }
-    steps, refusal = {}, select(2, run(pull, gunzip, source_steps(pull, real, "source.gz")))
-  end
-  if not program or refusal then
+  if not program then
     return nil, refusal
+  elseif not pull.reference.form then
+    return run(pull, copy_argv(program, pull), {})
   end
-  return run(pull, copy_argv(program, pull), steps)
+  local real, missing = find_source(pull)
+  if not real then
+    return nil, missing
+  elseif pull.reference.form ~= "docker-archive" or files.read(real, #GZIP_MAGIC) ~= GZIP_MAGIC then
+    return run(pull, copy_argv(program, pull), source_steps(pull, real, "source"))
+  end
+  -- `docker save | gzip` is common, and Debian 12's skopeo can't read it.
+  local gunzip = { programs.find("gzip") or "/bin/gzip", "-dkf", "source.gz" }
+  local unzipped, unreadable = run(pull, gunzip, source_steps(pull, real, "source.gz"))
+  if not unzipped then
+    return nil, unreadable
+  end
+  return run(pull, copy_argv(program, pull), {})
 end
 
 return M

@@ -39,7 +39,7 @@ end
 local function reclaim(name, wait_ms)
   local lock <close> = locks.acquire(lease_of(name), { wait_ms = wait_ms })
   local machine = lock and store.load(name)
-  if lock and (not machine or require("pcsh.actions.remove").destroy(machine)) then
+  if lock and (not machine or require("pcsh.lifecycle").destroy(machine)) then
     uv.fs_unlink(lease_of(name))
   end
 end

@@ -135,11 +135,7 @@ return {
     local result, said = carry_out(name, args, context)
     if not result then
       return perform.refuse("image " .. name, said, args.json)
-    elseif args.json then
-      local answer = require("pcsh.agent.answer").of_result("image " .. name, result, said, notes)
-      said = require("pcsh.json").encode(answer)
     end
-    print(said)
-    return 0
+    return perform.report("image " .. name, result, said, args.json, notes)
   end,
 }

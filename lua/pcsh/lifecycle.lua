@@ -1,0 +1,72 @@
+-- Makes and destroys machines, in the store and in their back ends.
+
+local failure = require("pcsh.failure")
+local machines = require("pcsh.machines")
+local registry = require("pcsh.registry")
+local store = require("pcsh.store")
+
+local M = {}
+
+---@class pcsh.Wanted: pcsh.Limits
+---@field image string
+---@field backend? string
+---@field home_mount? string
+
+---Stores a new machine, and has its back end make it.
+---@param key string
+---@param wanted pcsh.Wanted
+---@param context pcsh.Context
+---@param definition? pcsh.Definition
+---@return pcsh.Machine?
+---@return pcsh.Failure?
+function M.create(key, wanted, context, definition)
+  local taken = registry.sandboxes:get(key)
+  if taken and taken.source then
+    local message = "%q is defined at %s, and `pcsh run %s` makes it; choose another name"
+    return failure("machine_exists", message, key, taken.source, key)
+  end
+  local backend, refusal = machines.backend(wanted.backend)
+  if not backend then
+    return nil, refusal
+  end
+  local record = {
+    name = key:match("^[^@]*"),
+    image = wanted.image,
+    backend = wanted.backend or machines.DEFAULT_BACKEND,
+    cpus = wanted.cpus,
+    memory = wanted.memory,
+    home_mount = wanted.home_mount,
+    project = definition and definition.project,
+    defined_image = definition and definition.image,
+    needs_setup = definition and definition.setup and definition.setup[1] and true,
+    created = tostring(os.date("!%Y-%m-%dT%H:%M:%SZ")),
+  }
+  return backend.create(record, function()
+    return store.add(key, record)
+  end, context)
+end
+
+---Stops a machine and deletes its files, without asking.
+---@param machine pcsh.Machine
+---@return true?
+---@return pcsh.Failure?
+function M.destroy(machine)
+  local backend, unknown = machines.backend_of(machine)
+  if not backend then
+    return nil, unknown
+  end
+  local lock <close>, refusal = store.lock(machine)
+  local stopped
+  if lock then
+    stopped, refusal = backend.stop(machine)
+  end
+  if stopped and backend.remove then
+    stopped, refusal = backend.remove(machine)
+  end
+  if not stopped then
+    return nil, refusal
+  end
+  return store.remove(machine)
+end
+
+return M
