@@ -133,4 +133,11 @@ describe("pcsh do", function()
     expect.output("1\n", config.run_script(world, script, "4"))
     expect.mentions(expect.exit(1, config.run_script(world, script, "3")).stderr, "not 1.5")
   end)
+
+  it("has standard libraries that can be gone through", function()
+    local script = [[local copy = {}
+      for name, value in pairs(os) do copy[name] = value end
+      print(type(copy.getenv), rawget(_G, "print") == print)]]
+    expect.output("function\ttrue\n", config.run_script(world, script))
+  end)
 end)

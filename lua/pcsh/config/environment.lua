@@ -22,6 +22,10 @@ end
 ---@param changes table
 ---@return table
 local function amended(library, changes)
+  for name, value in pairs(library) do
+    changes[name] = changes[name] or value
+  end
+  -- A C module can add a global later.
   return setmetatable(changes, { __index = library })
 end
 
