@@ -31,8 +31,9 @@ local ETC = {
 local function make_certificate(folder)
   -- stylua: ignore
   expect.success(Process.run({
-    "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes",
-    "-subj", "/CN=Company", "-addext", "subjectAltName=DNS:site.test,DNS:only-proxied.test",
+    "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
+    "-nodes", "-subj", "/CN=Company",
+    "-addext", "subjectAltName=DNS:site.test,DNS:only-proxied.test",
     "-keyout", folder .. "/server.secret", "-out", folder .. "/server.crt",
   }))
   return files.read(folder .. "/server.crt")

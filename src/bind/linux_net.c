@@ -19,17 +19,6 @@
 // Two for each connection. A helper is outside its sandbox's limits, so this is what bounds it.
 enum { MAX_FILES = 16384 };
 
-static int descriptor_at(lua_State *L, int index) {
-    return (int)luaL_checkinteger(L, index);
-}
-
-static int push_descriptor(lua_State *L, int fd) {
-    if (fd < 0)
-        return bind_failure(L, errno);
-    lua_pushinteger(L, fd);
-    return 1;
-}
-
 // An address as 16 bytes, then a port. Returns a new TCP socket of the right family.
 static int socket_for(lua_State *L, union endpoint_address *address, socklen_t *size) {
     size_t length;

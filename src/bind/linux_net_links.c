@@ -20,17 +20,6 @@ static const char *const kind_names[] = {"steps", "answer",     "question", "set
 static const uint32_t kinds[] = {MESSAGE_STEPS, MESSAGE_ANSWER,  MESSAGE_QUESTION, LINK_SETTINGS,
                                  LINK_DIAL,     LINK_NAMESPACES, LINK_WELCOME};
 
-static int descriptor_at(lua_State *L, int index) {
-    return (int)luaL_checkinteger(L, index);
-}
-
-static int push_descriptor(lua_State *L, int fd) {
-    if (fd < 0)
-        return bind_failure(L, errno);
-    lua_pushinteger(L, fd);
-    return 1;
-}
-
 static int channel_of(lua_State *L) {
     const struct job *job = luaL_checkudata(L, 1, "pcsh.job");
     lua_pushinteger(L, job->channel.handle ? job->channel.fd : -1);

@@ -30,8 +30,8 @@ local function enlarged_bundle()
   end
 end
 
----A setting must not open more than certificates: not through a link that a sandbox planted, and not
----by naming a folder that holds secrets.
+---A setting must not open more than certificates: not through a link that a sandbox planted, and
+---not by naming a folder that holds secrets.
 ---@param sandbox pcsh.Sandbox
 ---@param named string
 ---@return string? real

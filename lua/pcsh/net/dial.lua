@@ -6,7 +6,7 @@ local task = require("pcsh.task")
 
 local M = {}
 
----An address that doesn't answer this soon gets company: a broken IPv6 route must not cost a timeout.
+---After this long the next address is tried too: a broken IPv6 route must not cost a timeout.
 local HEAD_START_MS = 250
 M.TIMEOUT_MS = 30 * 1000
 

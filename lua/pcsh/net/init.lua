@@ -1,4 +1,4 @@
--- What the network needs before a command starts. For most runs that is nothing, and no more is loaded.
+-- What the network needs before a command starts. Most runs need nothing, and load no more.
 
 local uv = require("luv")
 

@@ -1,5 +1,5 @@
--- The relay's look-ups, by the host's own resolver. Each is kept a moment, since connections come in
--- bursts.
+-- The relay's look-ups, by the host's own resolver. Each is kept a moment, since connections come
+-- in bursts.
 
 local uv = require("luv")
 local addresses = require("pcsh.net.addresses")

@@ -1,5 +1,6 @@
--- A publisher: shows one port of a sandbox on the host's loopback. It is given the host's listeners,
--- and moves into the sandbox's network, where no command can see it. The runs of a machine share it.
+-- A publisher: shows one port of a sandbox on the host's loopback. It is given the host's
+-- listeners, and moves into the sandbox's network, where no command can see it. The runs of a
+-- machine share it.
 
 local uv = require("luv")
 local addresses = require("pcsh.net.addresses")

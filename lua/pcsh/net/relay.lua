@@ -27,7 +27,7 @@ local granted = {}
 
 local reported, report_count = {}, 0
 
----For pcsh, by way of the supervisor. It is sent before the reset, so it is there when the command ends.
+---For pcsh, by way of the supervisor. Sent before the reset, it is there when the command ends.
 ---@param target string
 ---@param what "blocked"|"failed"
 ---@param why string

@@ -11,7 +11,7 @@ local M = {}
 ---@field denied_domains table<integer, pcsh.NetRule|{ written: string }>
 ---@field hosts table<string, pcsh.Address>
 
----@class pcsh.Verdict
+---@class pcsh.NetVerdict
 ---@field verdict "allow"|"ask"|"deny"
 ---@field rule string
 ---@field list? string
@@ -45,7 +45,7 @@ end
 ---@param list "allowed_domains"|"denied_domains"
 ---@param target pcsh.NetTarget
 ---@param any boolean whether to look at the rules that are `*`, or at the others
----@return pcsh.Verdict?
+---@return pcsh.NetVerdict?
 local function find(compiled, list, target, any)
   for _, rule in ipairs(compiled[list]) do
     if (rule.any or false) == any and rules.matches(rule, target) then
@@ -76,7 +76,7 @@ end
 ---@param compiled pcsh.CompiledRules
 ---@param target pcsh.NetTarget
 ---@param own fun(): pcsh.Range[] the host's own addresses
----@return pcsh.Verdict
+---@return pcsh.NetVerdict
 function M.of_target(compiled, target, own)
   local pinned = target.name and compiled.hosts[target.name]
   local found = find(compiled, "denied_domains", target, false)

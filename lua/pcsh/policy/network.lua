@@ -115,7 +115,7 @@ function M.check(policy, text)
   if not rule then
     return failure("bad_request", "cannot use %q as a host: %s", text, problem)
   end
-  local name = not rule.ranges and (rule.name or "*" .. (rule.suffix or "")) or nil
+  local name = not rule.ranges and (rule.name or ("*" .. (rule.suffix or ""))) or nil
   local decision
   for _, range in ipairs(rule.ranges or { {} }) do
     if not decision or decision.verdict == "ask" then

@@ -30,7 +30,7 @@ PidFile none
 describe("a client with no proxy settings", function()
   local _, world = Internet.per_suite()
 
-  -- `command` gives the argv for a host. It reaches site.test, and fails for other.test, which is reported.
+  -- `command` gives the argv for a host. It reaches site.test, and is blocked for other.test.
   local function obeys(command, output, port, flags)
     local options = { flags = World.join(flags or {}, { "--allow-net=site.test" }), deadline = 60 }
     expect.mentions(expect.success(world:run(command("site.test"), options)), output)
@@ -40,9 +40,9 @@ describe("a client with no proxy settings", function()
   end
 
   local function await_port(port)
+    local probe = python('socket.create_connection(("site.test", int(sys.argv[1])))', port)
     poll.until_true("the server", function()
-      return world:host(python('socket.create_connection(("site.test", int(sys.argv[1])))', port)).code
-        == 0
+      return world:host(probe).code == 0
     end)
   end
 
@@ -95,8 +95,8 @@ describe("a client with no proxy settings", function()
       "over-ssh",
       2222,
       {
-        "--env=GIT_SSH_COMMAND=ssh -F none -i keys/user -o BatchMode=yes -o StrictHostKeyChecking=no"
-          .. " -o UserKnownHostsFile=/dev/null",
+        "--env=GIT_SSH_COMMAND=ssh -F none -i keys/user -o BatchMode=yes"
+          .. " -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null",
       }
     )
   end)

@@ -132,8 +132,9 @@ describe("the host's CA settings", function()
   it("hold in an image, read-only, and beneath --env", function()
     local image = images.busybox(world.root .. "/image")
     expect.success(world:pcsh({ "create", image.reference, "box" }))
-    local script =
-      'cat "$SSL_CERT_FILE"; echo "$PIP_CERT"; grep -c "$SSL_CERT_FILE" "$APT_CONFIG"; ! (: >"$SSL_CERT_FILE")'
+    local script = [[
+cat "$SSL_CERT_FILE"; echo "$PIP_CERT"; grep -c "$SSL_CERT_FILE" "$APT_CONFIG"
+! (: >"$SSL_CERT_FILE")]]
     for _, on in ipairs({ image.target, "box" }) do
       local env = { SSL_CERT_FILE = hidden_certificate(), PIP_CERT = hidden_certificate() }
       expect.output(

@@ -9,7 +9,8 @@ local allowing, curl, python = Internet.allowing, Internet.curl, Internet.python
 -- Serves on an address and a port until its stdin ends, or with a third word, in the background.
 local SERVE = [[
 import os, threading
-server = socket.create_server((sys.argv[1], int(sys.argv[2])), family=socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET)
+family = socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET
+server = socket.create_server((sys.argv[1], int(sys.argv[2])), family=family)
 def serve():
     while True:
         with server.accept()[0] as peer:
@@ -60,7 +61,8 @@ describe("localhost", function()
 
     it("lets a server have any usual port, whatever was connected to, " .. on.label, function()
       local script = [[
-peers = [socket.create_connection(place) for place in (("site.test", 80), ("site.test", 443), ("localhost", 5001))]
+places = ("site.test", 80), ("site.test", 443), ("localhost", 5001)
+peers = [socket.create_connection(place) for place in places]
 socket.socket(type=socket.SOCK_DGRAM).bind(("0.0.0.0", 53))
 for port in 80, 443, 5001, 53, 3000, 8080:
     for address in "0.0.0.0", "127.0.0.1":

@@ -42,7 +42,8 @@ print(len(set(found)), found[0])]]
     -- stylua: ignore
     expect.success(world:host({
       "gcc", "-std=c11", "-D_GNU_SOURCE", "-O1", "-iquote", "src", "-fsanitize=address,undefined",
-      "-fno-sanitize-recover=all", "-o", fuzzer, "spec/fuzz/dns.c", "src/net/dns.c", "src/net/names.c",
+      "-fno-sanitize-recover=all", "-o", fuzzer,
+      "spec/fuzz/dns.c", "src/net/dns.c", "src/net/names.c",
     }, { cwd = uv.cwd(), deadline = 60 }))
     local counts = expect.success(world:host({ fuzzer, "1", "200000" }, { deadline = 60 }))
     for _, outcome in ipairs({ "answered", "no%-such%-name", "malformed", "ignored" }) do

@@ -100,7 +100,8 @@ except PermissionError:
   it("let deny win, also over the address that an allowed name has", function()
     config.user(
       world,
-      [[pcsh.policy({ network = { denied_domains = { "www.site.test", "10.0.0.0/8", "*:8080" } } })]]
+      [[
+pcsh.policy({ network = { denied_domains = { "www.site.test", "10.0.0.0/8", "*:8080" } } })]]
     )
     local options = allowing("*.site.test", "www.site.test", "intranet.test")
     assert.equal(
@@ -151,7 +152,8 @@ except PermissionError:
   it("send a name in `hosts` to that address, once it is allowed", function()
     config.user(
       world,
-      [[pcsh.policy({ network = { hosts = { ["API.test"] = "127.0.0.1", ["site.test"] = "::1" } } })]]
+      [[
+pcsh.policy({ network = { hosts = { ["API.test"] = "127.0.0.1", ["site.test"] = "::1" } } })]]
     )
     assert.equal("no\n", fetch({}, "api.test:5001"))
     local options = allowing("api.test", "site.test")

@@ -8,7 +8,7 @@ local uv = require("luv")
 
 local allowing, curl, python = Internet.allowing, Internet.curl, Internet.python
 
--- Leaves a process that fetches its URLs once the file `go` is there, and writes what came to `got`.
+-- Leaves a process that fetches its URLs into the file `got`, once the file `go` is there.
 local LATER = [[
 (until [ -e go ]; do sleep 0.02; done
 for url; do curl --silent "$url" || echo no; done >part; mv part got) >/dev/null 2>&1 &]]
@@ -80,7 +80,8 @@ sys.stdin.read()]]
     holder:await_output("held")
     local address, port = holder:stdout():match("(%S+) (%d+)")
     local try = [[
-for place in ("site.test", 7), (sys.argv[1], 7), (sys.argv[1], int(sys.argv[2])), ("127.0.0.1", int(sys.argv[2])):
+address, entrance = sys.argv[1], int(sys.argv[2])
+for place in ("site.test", 7), (address, 7), (address, entrance), ("127.0.0.1", entrance):
     try:
         peer = socket.create_connection(place)
         peer.sendall(b"echo")
@@ -105,9 +106,9 @@ for place in ("site.test", 7), (sys.argv[1], 7), (sys.argv[1], int(sys.argv[2]))
     it(
       ("asks once about a host that is wanted ten times, and keeps to the answer %q"):format(key),
       function()
-        local terminal = on_terminal(
-          "for i in 1 2 3 4 5; do curl -s site.test & done; wait; for i in 1 2 3 4 5; do curl -s site.test; done"
-        )
+        local terminal = on_terminal([[
+for i in 1 2 3 4 5; do curl -s site.test & done; wait
+for i in 1 2 3 4 5; do curl -s site.test; done]])
         assert.equal("site.test:80", answer(terminal, key))
         local result = terminal:wait()
         assert.equal(1, count_prompts(result))
@@ -151,8 +152,9 @@ for place in ("site.test", 7), (sys.argv[1], 7), (sys.argv[1], int(sys.argv[2]))
   end)
 
   it("refuses a background process whose prompt is still up when the command ends", function()
-    local script =
-      "trap '' HUP; (curl -s site.test || echo no) >part 2>&1 && mv part got & until [ -e end ]; do sleep 0.02; done"
+    local script = [[
+trap '' HUP; (curl -s site.test || echo no) >part 2>&1 && mv part got &
+until [ -e end ]; do sleep 0.02; done]]
     local terminal = on_terminal(script, { on = "dev" })
     terminal:expect("%[a%] always: ")
     files.write(world.project .. "/end", "")
@@ -184,7 +186,8 @@ for place in ("site.test", 7), (sys.argv[1], 7), (sys.argv[1], int(sys.argv[2]))
     local script = [[
 local results = pcsh.map({ "site.test", "other.test" }, function(allowed)
   local command = { "curl", "--silent", "site.test" }
-  return pcsh.run({ machine = "dev", command = command, network = { allowed_domains = { allowed } } })
+  local network = { allowed_domains = { allowed } }
+  return pcsh.run({ machine = "dev", command = command, network = network })
 end)
 io.write(results[1].stdout, results[2].blocked[1].target)]]
     expect.output("far 80\nsite.test:80", config.run_script(world, script))

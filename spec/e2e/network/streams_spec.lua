@@ -129,12 +129,11 @@ print(read_all(dial(9, "six.test")), read_all(dial(9, "broken-six.test")))]])
   it("has the peer's address that was asked for, and can't be connected twice", function()
     expect.output(
       "True EISCONN\n",
-      run(
-        [[
+      run([[
 import errno
 peer = dial(7)
-print(peer.getpeername()[0] == socket.gethostbyname("site.test"), errno.errorcode[peer.connect_ex(("site.test", 7))])]]
-      )
+asked = socket.gethostbyname("site.test")
+print(peer.getpeername()[0] == asked, errno.errorcode[peer.connect_ex(("site.test", 7))])]])
     )
   end)
 
@@ -150,16 +149,15 @@ print(sum(read_all(peer) == b"%d and bye" % number for number, peer in enumerate
   end)
 
   it("waits for a slow reader, holds little for it, and keeps no other waiting", function()
-    local client = start(
-      [[
+    local client = start([[
 peers = [dial(19) for _ in range(40)]
 for peer in peers:
     peer.recv(1, socket.MSG_PEEK)
 time.sleep(1)
 print(read_all(dial(9)), flush=True)
 input()
-print(all(peer.makefile("rb").read(8 << 20) == bytes(range(256)) * (32 << 10) for peer in peers[::8]))]]
-    )
+sent = bytes(range(256)) * (32 << 10)
+print(all(peer.makefile("rb").read(len(sent)) == sent for peer in peers[::8]))]])
     client:await_output("go on")
     local status = files.read(("/proc/%d/status"):format(Internet.helpers(world)[1]))
     assert.is_true(tonumber(status:match("VmHWM:%s*(%d+)")) < 16 * 1024, status)

@@ -132,17 +132,18 @@ FAR = {
     7: echo, 9: listen_on, 19: flood, 80: web, 443: secure_web, 1001: reset,
     1002: reset_when_all_is_taken, 3128: proxy, 8080: web,
 }
+NEAR = {80: "::", 5001: "127.0.0.1", 5002: "127.0.0.1", 5003: "::1"}
 TCP = {
     "far": [("::", port, handle) for port, handle in FAR.items()],
-    "near": [("::", 80, web), ("127.0.0.1", 5001, web), ("127.0.0.1", 5002, web), ("::1", 5003, web)],
+    "near": [(address, port, web) for port, address in NEAR.items()],
 }
 
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 threading.stack_size(256 << 10)
 for address, port, handle in TCP[side]:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    both = address == "::"
-    start(accept, socket.create_server((address, port), family=family, backlog=4096, dualstack_ipv6=both), handle)
+    options = {"family": family, "backlog": 4096, "dualstack_ipv6": address == "::"}
+    start(accept, socket.create_server((address, port), **options), handle)
 names = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
 names.bind(("0.0.0.0", 53))
 print(side, "is ready", os.getpid(), flush=True)

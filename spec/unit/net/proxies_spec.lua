@@ -49,11 +49,9 @@ describe("a company proxy", function()
 
   it("is left out for what NO_PROXY lists", function()
     local list = "Corp.Test,.dot.test *.star.test, port.test:8080,10.0.0.0/8,::1,<local>"
-    for target in
-      ("corp.test:1 a.corp.test:1 dot.test:1 a.star.test:1 port.test:8080 10.1.1.1:1 [::1]:1"):gmatch(
-        "%S+"
-      )
-    do
+    local exempt =
+      "corp.test:1 a.corp.test:1 dot.test:1 a.star.test:1 port.test:8080 10.1.1.1:1 [::1]:1"
+    for target in exempt:gmatch("%S+") do
       assert.is_true(proxies.is_exempt(list, rules.target(target)), target)
     end
     for target in ("evilcorp.test:1 port.test:80 11.1.1.1:1"):gmatch("%S+") do

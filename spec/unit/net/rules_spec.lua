@@ -51,16 +51,28 @@ describe("a network rule", function()
   end)
 
   it("matches what it names, and nothing like it", function()
-    -- stylua: ignore
     for text, targets in pairs({
-      ["github.com"] = { "github.com:22", "evilgithub.com:22 github.com.evil.test:22 a.github.com:22 githubxcom:22" },
-      ["*.github.com:443"] = { "a.github.com:443 a.b.github.com:443", "github.com:443 evilgithub.com:443 a.github.com:80" },
+      ["github.com"] = {
+        "github.com:22",
+        "evilgithub.com:22 github.com.evil.test:22 a.github.com:22 githubxcom:22",
+      },
+      ["*.github.com:443"] = {
+        "a.github.com:443 a.b.github.com:443",
+        "github.com:443 evilgithub.com:443 a.github.com:80",
+      },
       ["localhost"] = { "127.0.0.1:1 [::1]:1 0.0.0.0:1 [::]:1", "127.0.0.2:1 localhost.test:1" },
-      ["10.0.0.0/9"] = { "10.127.0.1:1 [::ffff:10.0.0.1]:1 [64:ff9b::10.0.0.1]:1", "10.128.0.1:1 site.test:1" },
+      ["10.0.0.0/9"] = {
+        "10.127.0.1:1 [::ffff:10.0.0.1]:1 [64:ff9b::10.0.0.1]:1",
+        "10.128.0.1:1 site.test:1",
+      },
     }) do
       for index, wanted in ipairs({ true, false }) do
         for target in targets[index]:gmatch("%S+") do
-          assert.equal(wanted, rules.matches(rules.parse(text), rules.target(target)), text .. " " .. target)
+          assert.equal(
+            wanted,
+            rules.matches(rules.parse(text), rules.target(target)),
+            text .. " " .. target
+          )
         end
       end
     end
