@@ -1,5 +1,7 @@
 local World = require("support.world")
 local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
 local uv = require("luv")
 
 local function python(script, ...)
@@ -53,5 +55,35 @@ if os.fork() == 0:
     expect.failure(world:run(client))
     expect.success(world:pcsh({ "stop", "dev" }))
     expect.failure(world:run(client, { on = "dev" }))
+  end)
+end)
+
+-- On the real host, where an image has subordinate ids and root is root.
+describe("an image's sandbox", function()
+  local world = World.per_spec()
+
+  it("publishes a port, which another reaches as the host's once it is allowed #root", function()
+    local spare = uv.new_tcp()
+    assert(spare:bind("127.0.0.1", 0))
+    local port = spare:getsockname().port
+    spare:close()
+    local on = images.busybox(world.root .. "/image").target
+    files.write(world.project .. "/index.html", "published\n")
+    local serve = { "sh", "-c", "httpd -p 80 && echo listening && cat" }
+    local options = { on = on, flags = { ("--publish=%d:80"):format(port) } }
+    world:spawn(world:run_argv(serve, options), { stdin = true }):await_output("listening")
+    local client = { "wget", "-qO-", "http://localhost:" .. port }
+    expect.failure(world:run(client, { on = on }))
+    options.flags = { "--allow-net=localhost:" .. port }
+    expect.output("published\n", world:run(client, options))
+  end)
+end)
+
+describe("the word that starts a relay", function()
+  local world = World.per_spec()
+
+  it("is refused from a user", function()
+    expect.refusal(world:pcsh({ "--net", "relay" }), "pcsh's own use")
+    expect.refusal(world:pcsh({ "--net" }), "pcsh's own use")
   end)
 end)
