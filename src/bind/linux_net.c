@@ -28,7 +28,10 @@ static int socket_for(lua_State *L, union endpoint_address *address, socklen_t *
     memcpy(&endpoint.ip, bytes, length);
     int family = endpoint_is_v4(&endpoint) ? AF_INET : AF_INET6;
     *size = endpoint_write(&endpoint, family, address);
-    return socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int made = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (made >= 0 && endpoint_is_loopback(&endpoint))
+        endpoint_skip_pacing(made);
+    return made;
 }
 
 static int connect_tcp(lua_State *L) {

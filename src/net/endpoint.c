@@ -1,6 +1,7 @@
 #include "net/endpoint.h"
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +39,10 @@ bool endpoint_is_loopback(const struct endpoint *endpoint) {
     if (endpoint_is_v4(endpoint))
         return endpoint->ip.s6_addr[V4_AT] == IN_LOOPBACKNET || endpoint->ip.s6_addr32[3] == 0;
     return IN6_IS_ADDR_LOOPBACK(&endpoint->ip) || IN6_IS_ADDR_UNSPECIFIED(&endpoint->ip);
+}
+
+void endpoint_skip_pacing(int socket) {
+    setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 }
 
 void endpoint_text(const struct endpoint *endpoint, char *text, size_t room) {

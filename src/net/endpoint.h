@@ -31,5 +31,9 @@ bool endpoint_is_v4(const struct endpoint *endpoint);
 // Loopback, or the address of no one, which the kernel takes for it.
 bool endpoint_is_loopback(const struct endpoint *endpoint);
 
+// For a TCP socket that will only ever use loopback. BBR, where it is the default, would pace it
+// with timers, which costs much and protects nothing.
+void endpoint_skip_pacing(int socket);
+
 // Writes "1.2.3.4:80" or "[::1]:80".
 void endpoint_text(const struct endpoint *endpoint, char *text, size_t room);

@@ -25,7 +25,8 @@ static int open_listener(int family) {
     struct endpoint place;
     struct linger resets = {.l_onoff = 1};
     SCOPED_FD int made = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    // Listening picks the port. Accepted sockets inherit the option.
+    // Listening picks the port. Accepted sockets inherit the options.
+    endpoint_skip_pacing(made);
     if (made < 0 || setsockopt(made, SOL_SOCKET, SO_LINGER, &resets, sizeof resets) < 0 ||
         listen(made, SOMAXCONN) < 0 || own_endpoint(made, &place) < 0)
         return -1;
@@ -70,6 +71,7 @@ int entrance_admit(int client, int family, const struct endpoint *wanted) {
     struct endpoint to = way_in(wanted);
     union endpoint_address address;
     socklen_t size = endpoint_write(&to, family, &address);
+    endpoint_skip_pacing(client);
     if ((connect(client, &address.any, size) < 0 && errno != EINPROGRESS) ||
         own_endpoint(client, &from) < 0)
         return -1;

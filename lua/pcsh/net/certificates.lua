@@ -78,7 +78,8 @@ end
 
 ---@param worker pcsh.Worker
 ---@param sandbox pcsh.Sandbox
-function M.share(worker, sandbox)
+---@param variables string[]
+function M.share(worker, sandbox, variables)
   local steps, env, plan = {}, {}, sandbox.plan
   local show, is_passed = sharer(sandbox, steps), {}
   for _, name in ipairs(plan.policy.env) do
@@ -88,7 +89,7 @@ function M.share(worker, sandbox)
     and is_passed.SSL_CERT_FILE
     and not os.getenv("SSL_CERT_FILE")
     and enlarged_bundle()
-  for _, name in ipairs(require("pcsh.net").CA_VARIABLES) do
+  for _, name in ipairs(variables) do
     local value = is_passed[name] and (os.getenv(name) or name ~= "SSL_CERT_DIR" and bundle)
     if value then
       env[name] = name == "SSL_CERT_DIR" and value:gsub("[^:]+", show) or show(value)

@@ -8,7 +8,7 @@ local SSH_DROP_INS = "/etc/ssh/ssh_config.d/"
 
 ---Variables that name a file of trusted certificates, or folders of them.
 -- stylua: ignore
-M.CA_VARIABLES = {
+local CA_VARIABLES = {
   "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
   "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE",
 }
@@ -17,13 +17,13 @@ M.CA_VARIABLES = {
 ---@param sandbox pcsh.Sandbox
 function M.before_mounts(worker, sandbox)
   local is_needed = sandbox.site.image ~= nil
-  for _, name in ipairs(M.CA_VARIABLES) do
+  for _, name in ipairs(CA_VARIABLES) do
     local value = os.getenv(name)
     -- The host image has these folders anyway.
     is_needed = is_needed or value ~= nil and not value:find("^/etc/ssl/certs[^:]*$")
   end
   if is_needed then
-    require("pcsh.net.certificates").share(worker, sandbox)
+    require("pcsh.net.certificates").share(worker, sandbox, CA_VARIABLES)
   end
 end
 

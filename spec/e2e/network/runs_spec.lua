@@ -165,7 +165,7 @@ until [ -e end ]; do sleep 0.02; done]]
   it("is none in the weaker mode, where a rule that opens any refuses the run", function()
     config.user(world, "pcsh.policy({ weaker_isolation = true })")
     for _, on in ipairs(World.TARGETS) do
-      local options = { on = on, via = { uv.cwd() .. "/build/hold-listener" } }
+      local options = { on = on, via = { uv.cwd() .. "/build/outer-filter", "listener" } }
       local result = expect.failure(world:run(curl("--max-time", "4", "github.com"), options))
       expect.mentions(
         result.stderr,
