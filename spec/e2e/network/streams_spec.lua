@@ -150,6 +150,9 @@ print(sum(read_all(peer) == b"%d and bye" % number for number, peer in enumerate
 
   it("waits for a slow reader, holds little for it, and keeps no other waiting", function()
     local client = start([[
+read_all(dial(9))
+print("started", flush=True)
+input()
 peers = [dial(19) for _ in range(40)]
 for peer in peers:
     peer.recv(1, socket.MSG_PEEK)
@@ -158,11 +161,17 @@ print(read_all(dial(9)), flush=True)
 input()
 sent = bytes(range(256)) * (32 << 10)
 print(all(peer.makefile("rb").read(len(sent)) == sent for peer in peers[::8]))]])
-    client:await_output("go on")
-    local status = files.read(("/proc/%d/status"):format(Internet.helpers(world)[1]))
-    assert.is_true(tonumber(status:match("VmHWM:%s*(%d+)")) < 16 * 1024, status)
+    local function peak_mebibytes()
+      local status = files.read(("/proc/%d/status"):format(Internet.helpers(world)[1]))
+      return status:match("VmHWM:%s*(%d+)") / 1024
+    end
+    client:await_output("started")
+    local before = peak_mebibytes()
     client:write("\n")
-    expect.output("b'go on'\nTrue\n", client:wait(60))
+    client:await_output("go on")
+    assert.near(before, peak_mebibytes(), 12)
+    client:write("\n")
+    expect.output("started\nb'go on'\nTrue\n", client:wait(60))
   end)
 
   it("is reset if the relay dies, and no new one is made", function()
