@@ -33,10 +33,10 @@ static int step_chdir(struct worker *worker, char **args) {
     return chdir(args[0]);
 }
 
-// mkdir MODE FOLDER...
+// mkdir MODE FOLDER...: makes those that are missing.
 static int step_mkdir(struct worker *worker, char **args) {
     for (char **folder = args + 1; *folder; folder++)
-        if (mkdir(*folder, octal(args[0])) < 0)
+        if (mkdir(*folder, octal(args[0])) < 0 && errno != EEXIST)
             return -1;
     return 0;
 }

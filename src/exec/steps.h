@@ -2,7 +2,7 @@
 // decides on the list; a worker runs it in order, and stops at the first that fails.
 //
 // On the wire a step is its number of words in decimal, then the words, each ended by NUL. A `?`
-// before the name marks a step that may fail.
+// before the name marks a step that may fail, though not for lack of disk space.
 #pragma once
 
 #include <poll.h>

@@ -56,7 +56,10 @@ static int run_step(struct worker *worker, char **words, int count) {
         return -1;
     }
     worker->detail[0] = '\0';
-    return step->run(worker, words + 1) < 0 && !optional ? -1 : 0;
+    int result = step->run(worker, words + 1);
+    // Going on would leave a machine with parts missing, also once there is room again.
+    bool disk_full = errno == ENOSPC || errno == EDQUOT;
+    return result < 0 && (!optional || disk_full) ? -1 : 0;
 }
 
 // Nothing here is freed: steps keep their arguments for as long as the process lasts.

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 // The kernel's own limits.
@@ -31,6 +32,15 @@ static int mount_by_descriptors(const int *folders, int count, const char *extra
     return fchdir(before) < 0 ? -1 : result;
 }
 
+// With no room for its work folder, the kernel mounts an overlay read-only and reports no error.
+static int check_writable(const char *target) {
+    struct statvfs mounted;
+    if (statvfs(target, &mounted) < 0)
+        return -1;
+    errno = mounted.f_bavail == 0 || (mounted.f_files && !mounted.f_favail) ? ENOSPC : EROFS;
+    return mounted.f_flag & ST_RDONLY ? -1 : 0;
+}
+
 // overlay OPTIONS TARGET UPPER WORK LOWER...: the first lower layer is the topmost.
 static int step_overlay(struct worker *worker, char **args) {
     int folders[MAX_FOLDERS] = {0};
@@ -44,7 +54,7 @@ static int step_overlay(struct worker *worker, char **args) {
     int result = *path ? -1 : mount_by_descriptors(folders, count, args[0]);
     while (count > 0)
         fd_close(&folders[--count]);
-    return result;
+    return result < 0 ? -1 : check_writable(args[1]);
 }
 
 // refresh OVERLAY: drops cached names, so that what the host changed in a lower layer shows.

@@ -91,6 +91,9 @@ function M.failed_step(outcome)
   elseif errno == "EPROTO" then
     local message = "the machine was started by another version of pcsh; run `pcsh stop` on it"
     return failure("host_error", message)
+  elseif errno == "ENOSPC" or errno == "EDQUOT" then
+    local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
+    return failure("setup_failed", message, reason, require("pcsh.places").data())
   elseif name == "overlay" then
     local message = "cannot lay the sandbox's changes over its image in %s (%s); set XDG_DATA_HOME"
       .. " to a folder on a local file system, such as ext4, XFS or Btrfs"
