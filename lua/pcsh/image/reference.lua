@@ -64,6 +64,9 @@ local function parse_remote(text)
   end
   local untagged, tag = repository:match("^(.*):([^/]*)$")
   registry, repository, tag = M.registry(registry), untagged or repository, tag or "latest"
+  if registry == M.DOCKER_HUB and not repository:find("/") then
+    repository = "library/" .. repository
+  end
   if text:find("^[/~.]") or not registry:gsub(":%d+$", ""):find("^%w[%w.-]*$") then
     return nil, "write it as [REGISTRY/]NAME[:TAG], or as oci:DIR or oci-archive:FILE for a path"
   elseif not is_repository(repository) then
@@ -72,9 +75,6 @@ local function parse_remote(text)
     return nil, "its tag must be 1 to 128 letters, digits and . _ -"
   elseif digest and not M.is_digest(digest) then
     return nil, "its digest must be sha256: and 64 hex digits"
-  end
-  if registry == M.DOCKER_HUB and not repository:find("/") then
-    repository = "library/" .. repository
   end
   -- As in Docker, a digest makes the tag a comment.
   local name = registry .. "/" .. repository .. (digest and "@" .. digest or ":" .. tag)

@@ -90,4 +90,9 @@ describe("an image's reference", function()
       end
     end
   end)
+
+  it("counts library/ in the length of a name on Docker Hub", function()
+    assert.is_table(references.parse(("a"):rep(247)))
+    assert.is_nil(references.parse(("a"):rep(248)))
+  end)
 end)
