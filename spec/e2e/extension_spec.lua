@@ -88,6 +88,7 @@ describe("a user's config", function()
       config.user(
         world,
         [[pcsh.check("quota", function(request)
+          pcsh.map({ 1 }, function() pcsh.list() end)
           return #pcsh.list().machines > 0 and request.action == "create" and "one is enough"
         end)]]
       )

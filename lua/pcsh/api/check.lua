@@ -1,13 +1,10 @@
 -- Runs a user's check.
 
+local state = require("pcsh.config.state")
 local watchdog = require("pcsh.watchdog")
 
 local LIMIT_SECONDS = 2
 local TOO_SLOW = "the check was stopped after 2s; look for a loop that never ends"
-
----The tasks that are inside a check. What a check itself asks for would else be checked for ever.
----@type table<thread, true?>
-local checking = {}
 
 ---@param problem any
 local function explain(problem)
@@ -46,15 +43,16 @@ end
 ---@return string? refusal
 return function(name, check, request)
   local task = coroutine.running()
-  if checking[task] then
+  if state.checking[task] then
+    -- What a check itself asks for would else be checked for ever.
     return nil
   end
   local view = view_of(request)
-  checking[task] = true
+  state.checking[task] = true
   watchdog.start_limit(LIMIT_SECONDS, "cpu", name, TOO_SLOW)
   local ok, first, second = xpcall(check, explain, view)
   watchdog.end_limit()
-  checking[task] = nil
+  state.checking[task] = nil
   if not ok then
     error(first, 0)
   end

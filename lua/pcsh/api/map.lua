@@ -5,6 +5,7 @@ local declarations = require("pcsh.config.declarations")
 local errors = require("pcsh.config.errors")
 local scope = require("pcsh.api.scope")
 local shapes = require("pcsh.config.shapes")
+local state = require("pcsh.config.state")
 local task = require("pcsh.task")
 local watchdog = require("pcsh.watchdog")
 
@@ -30,8 +31,10 @@ function M.map(list, body, options)
   local jobs = declarations.checked(OPTIONS, options or {}, "the options of pcsh.map").jobs
   local _ <close> = scope.wait("map")
   local inner, count, taken, results, first_error = scope.new(), #list, 0, {}, nil
+  local for_check = state.checking[coroutine.running()]
 
   local function work()
+    state.checking[coroutine.running()] = for_check
     scope.join(inner)
     while taken < count and not scope.cancelled() do
       taken = taken + 1

@@ -11,12 +11,14 @@
 ---@field stdout_reserved? boolean
 ---@field trusted? table<string, string> the text of each of the project's trusted files, by path
 ---@field texts table<string, string> the text of each file that was compiled, by path
+---@field checking table<thread, true?> the tasks that work for a check
 ---@field protected_files string[]
 ---@field layers pcsh.Layers
 local M = {
   PROJECT_LUA = "/pcsh.lua",
   PROJECT_JSON = "/.pi/sandbox.json",
   texts = {},
+  checking = setmetatable({}, { __mode = "k" }),
   protected_files = {},
   layers = { user = {}, project = {} },
 }
