@@ -67,6 +67,11 @@ end
 ---@return any value
 ---@return string? problem
 function M.decode(text)
+  -- lua-cjson would take it for the end, and drop the rest.
+  local nul = text:find("\0", 1, true)
+  if nul then
+    return nil, ("Found a NUL byte at character %d"):format(nul)
+  end
   local ok, value = pcall(cjson.decode, (text:gsub("^\u{FEFF}", "   ")))
   if not ok then
     return nil, tostring(value)

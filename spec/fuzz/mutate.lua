@@ -13,7 +13,7 @@ local EDITS = {
     return piece:rep(math.random(2, 70))
   end,
   function()
-    return string.char(math.random(0, 255))
+    return string.char(property.pick({ 0, math.random(255), math.random(32, 126) }))
   end,
   property.bytes,
   function(piece, samples)

@@ -60,4 +60,10 @@ describe("JSON", function()
       assert.is_string(problem)
     end
   end)
+
+  it("refuses a NUL byte, and does not drop what follows it", function()
+    local value, problem = json.decode('{"a":1}\0{"b":2}')
+    assert.is_nil(value)
+    assert.matches("NUL byte at character 8", problem)
+  end)
 end)
