@@ -2,12 +2,12 @@ local Scene = require("stress.scene")
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local namespace = require("stress.namespace")
 local operations = require("stress.operations")
 local scale = require("stress.scale")
 local uv = require("luv")
 
 local BLOCK = 4096
-local MOUNT = 'mount -t tmpfs -o size=12m,nr_inodes=1500 tmpfs "$0"; echo ready; exec cat'
 
 -- Each fills a folder until only `room` blocks or inodes are free.
 local FILLERS = {
@@ -35,6 +35,13 @@ local FILLERS = {
 -- They must work with no room at all, since they are how a user makes some.
 local NEED_NO_ROOM = { stop = true, remove = true }
 
+local function expect_reason(result)
+  if result.code ~= 0 then
+    expect.mentions(result.stderr, { "no space", "disk is full" })
+    expect.omits(result.stderr, "traceback")
+  end
+end
+
 describe("on a full disk", function()
   local world = World.per_spec()
   local scene, filling
@@ -44,17 +51,18 @@ describe("on a full disk", function()
     math.randomseed(scale.seed)
     local disk = files.mkdir(world.home .. "/disk")
     world.env.XDG_DATA_HOME = disk
-    local unshare = { "unshare", "--map-current-user", "--keep-caps", "--mount" }
-    local holder = world:spawn({ "sh", "-ec", MOUNT, disk }, { via = unshare, stdin = true })
-    holder:await_output("ready")
-    filling = files.mkdir(("/proc/%d/root%s/filling"):format(holder.pid, disk))
+    local mount = { "mount", "-t", "tmpfs", "-o", "size=12m,nr_inodes=1500", "tmpfs", disk }
+    local via, root = namespace(world, mount, world.project)
+    filling = files.mkdir(root .. disk .. "/filling")
     assert(uv.fs_statfs(filling).blocks * BLOCK <= 12 << 20, "this is not the small disk")
-    local enter = { "nsenter", "--target=" .. holder.pid, "--user", "--mount" }
-    scene = Scene.new(
-      world,
-      World.join(enter, { "--preserve-credentials", "env", "--chdir=" .. world.project })
-    )
+    scene = Scene.new(world, via)
   end)
+
+  local function make_room()
+    for _, entry in ipairs(files.list(filling)) do
+      assert(uv.fs_unlink(filling .. "/" .. entry))
+    end
+  end
 
   -- Returns whether the command succeeded.
   local function try(name, kind, room)
@@ -63,14 +71,10 @@ describe("on a full disk", function()
     local result = scene:pcsh(table.unpack(operation.args))
     if NEED_NO_ROOM[name] then
       expect.success(result)
-    elseif result.code ~= 0 then
-      expect.mentions(result.stderr, { "no space", "disk is full" })
-      expect.omits(result.stderr, "traceback")
     end
+    expect_reason(result)
     assert.is_table(scene:machine("on-host"))
-    for _, entry in ipairs(files.list(filling)) do
-      assert(uv.fs_unlink(filling .. "/" .. entry))
-    end
+    make_room()
     operation.check(result)
     scene:expect_nothing_lost()
     return result.code == 0
@@ -90,6 +94,41 @@ describe("on a full disk", function()
       assert.is_true(refused > 0)
       local line = "%d commands on a disk out of %s: %d worked, %d said why not, 0 losses"
       scale.report(line, worked + refused, kind, worked, refused)
+    end)
+  end
+
+  for kind, fill in pairs(FILLERS) do
+    it(
+      "with no " .. kind .. " left, a running machine can delete its files to make room",
+      function()
+        for _, name in ipairs(Scene.MACHINES) do
+          scene:sh(name, "echo large >~/large")
+          fill(filling, 0)
+          scene:sh(name, "rm ~/large")
+          make_room()
+        end
+      end
+    )
+  end
+
+  -- What a first start makes is made once, so each of these needs a new machine.
+  for kind, fill in pairs(FILLERS) do
+    it("a first start that runs out of " .. kind .. " says so, and works later", function()
+      local definition = ('require("pcsh").sandbox("new", { image = %q })'):format(
+        scene.image.reference
+      )
+      files.write(world.home .. "/.config/pcsh/init.lua", definition)
+      for room = 0, scale.pick(12, 40) do
+        for _, name in ipairs({ "dev", "new" }) do
+          scale.at(("starting %s with %d free"):format(name, room), function()
+            fill(filling, room)
+            expect_reason(scene:pcsh("run", name, "--", "true"))
+            make_room()
+            scene:expect_working(name)
+            scene:must("remove", name, "--force")
+          end)
+        end
+      end
     end)
   end
 end)

@@ -20,7 +20,7 @@ function operations.create(scene)
     if result.code ~= 0 and not scene:machine(name) then
       scene:must(table.unpack(args))
     end
-    assert.equal("made\n", scene:sh(name, "echo made >~/file; cat ~/file"))
+    scene:expect_working(name)
     scene:must("remove", name, "--force")
   end
   return { args = args, check = check }

@@ -18,6 +18,7 @@ function Scene.new(world, via)
   self.to_pull = images.busybox(world.root .. "/to-pull", {
     { { "motd", "pulled" }, { "large", ("x"):rep(50000) }, compression = "gzip" },
   })
+  files.write(world.home .. "/.config/setting", "set\n")
   self.outside = files.mkdir(world.home .. "/outside")
   world:own(self)
   self:create("on-host", "host", "--set-default")
@@ -77,9 +78,17 @@ function Scene:expect_files(name)
   assert.equal((name .. "\n"):rep(8), self:sh(name, "cat ~/work/*"))
 end
 
+-- It is whole: it takes writes, and shows the host's settings.
+function Scene:expect_working(name)
+  local script =
+    "for place in ~ ~/.config /tmp; do echo . >$place/probe; done; cat ~/.config/setting"
+  assert.equal("set\n", self:sh(name, script))
+end
+
 function Scene:expect_nothing_lost()
   for _, name in ipairs(Scene.MACHINES) do
     self:expect_files(name)
+    self:expect_working(name)
   end
   assert.is_true(self:machine("on-host").isDefault)
   expect.mentions(self:must("policy", "--json"), table.unpack(self.grants))
