@@ -7,6 +7,9 @@
 // One short of the range, whose last address is for broadcasts.
 enum { SLOTS = 0xffff, PREFIX = 14 };
 
+// A nearly full table refuses a name, rather than keep its server searching.
+enum { MAX_TRIES = 1024 };
+
 static const struct in6_addr made_up_v4 = ENDPOINT_V4(198, 19, 0, 0);
 static const struct in6_addr made_up_v6 = {.s6_addr = {0xfd, 'p', 'c', 's', 'h', [13] = 1}};
 static const struct in6_addr loopback_v4 = ENDPOINT_V4(127, 0, 0, 1);
@@ -37,7 +40,7 @@ uint32_t names_hash(const char *text) {
 static int slot_for(const char *name) {
     if (names_open() < 0)
         return -1;
-    for (unsigned tries = 0, index = names_hash(name) % SLOTS; tries < SLOTS; tries++) {
+    for (unsigned tries = 0, index = names_hash(name) % SLOTS; tries < MAX_TRIES; tries++) {
         struct slot *slot = &slots[index];
         if (!slot->taken) {
             memcpy(slot->name, name, strlen(name) + 1);
