@@ -5,6 +5,8 @@ local host = require("pcsh.host")
 
 local M = {}
 
+local ENTRIES_AT_ONCE = 64
+
 local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
 local DRAFT_WAIT_MS = 30 * 1000
 
@@ -99,14 +101,20 @@ end
 ---@param folder string
 ---@return string[] names sorted; none if the folder can't be read
 function M.list(folder)
-  local names, entries = {}, uv.fs_scandir(folder)
-  while entries do
-    local name = uv.fs_scandir_next(entries)
-    if not name then
-      break
-    end
-    names[#names + 1] = name
+  -- Not fs_scandir, which in luv 1.44 leaks at each call.
+  ---@diagnostic disable-next-line: param-type-mismatch
+  local names, open = {}, uv.fs_opendir(folder, nil, ENTRIES_AT_ONCE)
+  if not open then
+    return names
   end
+  local entries = uv.fs_readdir(open)
+  while entries do
+    for _, entry in ipairs(entries) do
+      names[#names + 1] = entry.name
+    end
+    entries = uv.fs_readdir(open)
+  end
+  uv.fs_closedir(open)
   table.sort(names)
   return names
 end

@@ -77,6 +77,22 @@ describe("pcsh's own files", function()
     assert.same({}, files.list(world.project .. "/missing"))
   end)
 
+  it("are listed, however many, with no memory kept", function()
+    for index = 1, 200 do
+      disk.write(world.project .. "/" .. index, "")
+    end
+    local function memory_after(calls)
+      for _ = 1, calls do
+        assert(#files.list(world.project) == 200)
+      end
+      collectgarbage()
+      collectgarbage()
+      return collectgarbage("count")
+    end
+    local before = memory_after(10)
+    assert.is_true(memory_after(500) - before < 50)
+  end)
+
   it("get new names even after a user's script has seeded math.random", function()
     math.randomseed(1)
     local first = files.unique_name()
