@@ -103,7 +103,7 @@ return {
     end,
   },
   argv = { expects = 'a non-empty array of strings, such as ["uname", "-a"]', accepts = is_argv },
-  env = { expects = "variables with a name, and text or true as the value", accepts = is_env },
+  env = { expects = "named variables, such as KEY=VALUE", accepts = is_env },
   size = { expects = "a size, such as 512M or 2G", accepts = parses("parse_size") },
   duration = {
     expects = "a duration, such as 500ms, 90s or 5m",

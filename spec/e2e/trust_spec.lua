@@ -172,6 +172,13 @@ describe("a project's config", function()
       expect.success(world:run({ "true" }))
     end)
 
+    it("is said to run code only if it holds some", function()
+      files.write(world.project .. "/.pi/sandbox.json", "{}")
+      start():expect("can widen or turn off the sandbox: %.pi/sandbox%.json")
+      config.untrusted(world, "")
+      start():expect("can run code on this computer")
+    end)
+
     it("does not run after a no, and is not asked about under --no-ask", function()
       config.untrusted(world, MARK)
       local terminal = start()

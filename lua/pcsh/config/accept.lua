@@ -91,13 +91,15 @@ function M.ask(confirm)
   if not found then
     return nil, refusal
   end
-  local names = {}
+  local names, power = {}, "can widen or turn off the sandbox"
   for index, file in ipairs(found) do
     names[index] = ("%s (%s)"):format(M.shown(root, file.path), file.status)
+    if file.path ~= root .. state.PROJECT_JSON then
+      power = "can run code on this computer, outside any sandbox"
+    end
   end
-  local question =
-    "The config of %s can run code on this computer, outside any sandbox: %s. Trust it?"
-  if not confirm(question:format(root, table.concat(names, ", "))) then
+  local question = "The config of %s %s: %s. Trust it?"
+  if not confirm(question:format(root, power, table.concat(names, ", "))) then
     return false
   end
   return M.store(root, found)
