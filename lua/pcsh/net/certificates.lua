@@ -23,8 +23,7 @@ local STORES = {
 ---@return string? bundle the host's, if it holds more than an image's would
 local function enlarged_bundle()
   for _, store in ipairs(STORES) do
-    local added = host.file_kind(store[1]) and uv.fs_scandir(store[1])
-    if added and uv.fs_scandir_next(added) then
+    if require("pcsh.files").list(store[1])[1] then
       return store[2]
     end
   end

@@ -30,11 +30,9 @@ end
 ---@param worker pcsh.Worker
 ---@param policy pcsh.Policy
 local function cover_ssh_drop_ins(worker, policy)
-  local scan, paths = uv.fs_scandir(SSH_DROP_INS), {}
-  if scan then
-    for name in uv.fs_scandir_next, scan do
-      paths[#paths + 1] = name:find("%.conf$") and SSH_DROP_INS .. name or nil
-    end
+  local paths = {}
+  for _, name in ipairs(require("pcsh.files").list(SSH_DROP_INS)) do
+    paths[#paths + 1] = name:find("%.conf$") and SSH_DROP_INS .. name or nil
   end
   if paths[1] then
     require("pcsh.net.ssh_config")(worker, policy, paths)
