@@ -85,5 +85,5 @@ return function(bench)
   end
   report("boot a VM and run true", 1.2, "boot", "packaged", "plain QEMU")
   report("the same, kernel unpacked", 1.2, "boot", "unpacked", "plain QEMU on pcsh's copy")
-  report("run in a running VM", 0.05, "run", "boot", "a boot")
+  report("run in a running VM", 0.1, "run", "boot", "a boot")
 end

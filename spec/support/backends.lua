@@ -6,6 +6,7 @@ local busted = require("busted")
 local expect = require("support.expect")
 local files = require("support.files")
 local uv = require("luv")
+local vm = require("support.vm")
 
 local backends = {}
 
@@ -64,7 +65,7 @@ local REAL = { name = "apple", image = "alpine:latest", world = real_apple_world
 local VM = {
   name = "vm",
   image = "host",
-  world = require("support.vm").world,
+  world = vm.world,
   flags = { "--backend", "vm" },
   tag = " #kernel",
   emulated = true,
@@ -103,9 +104,11 @@ function backends.describe_runs(subject, body)
       body(world, on(backend.ephemeral), backend)
     end)
     busted.describe("in a machine", function()
-      busted.before_each(function()
-        backend.create()
-      end)
+      if backend.emulated then
+        vm.share_machine(world, backend.machine, backend.create)
+      else
+        busted.before_each(backend.create)
+      end
       body(world, on(backend.machine), backend)
     end)
   end)

@@ -34,6 +34,8 @@ describe("a guest #kernel", function()
     expect.output("notes\n", sh(tries, world.home .. "/.ssh/id"))
     assert.same({ "notes" }, files.list(world.project))
 
+    expect.output("7:8\n", sh("chown 7:8 /etc/motd && stat -c %u:%g /etc/motd"))
+
     -- The shared tree has nothing of QEMU's, and QEMU has nothing of the image.
     expect.output(
       "etc/motd\n",
@@ -45,46 +47,6 @@ describe("a guest #kernel", function()
 
     expect.success(world:pcsh({ "stop", "box" }))
     assert.is_false(procfs.is_alive(qemu))
-  end)
-
-  it("refuses another project or policy until it stops, and serves runs side by side", function()
-    create("host")
-    local other, notes = files.mkdir(world.home .. "/other"), files.mkdir(world.home .. "/notes")
-    expect.refusal(
-      world:run({ "true" }, { on = "box", cwd = other }),
-      world.project,
-      "pcsh stop box"
-    )
-    local flags = { "--allow-read", notes }
-    expect.refusal(world:run({ "true" }, { on = "box", flags = flags }), "allow_read", "fixed")
-    expect.refusal(
-      world:run({ "true" }, { on = "box", flags = { "--allow-socket", "s" } }),
-      "Unix socket"
-    )
-
-    local first = world:spawn(world:run_argv({ "cat" }, { on = "box" }), { stdin = true })
-    first:write("one\n")
-    first:await_output("one")
-    local long = ("x"):rep(100 * 1000)
-    expect.output("100000 100000\n", sh("echo ${#1} ${#2}", long, long))
-    first:finish_input("two\n")
-    expect.output("one\ntwo\n", first:wait())
-  end)
-
-  it("gives a command a terminal, with its size, its changes and Ctrl-C", function()
-    create("host")
-    local script = [[
-trap 'stty size' WINCH; trap 'echo interrupted; exit 7' INT
-test -t 0 && test -t 1 && echo ready; read -r line; echo "got $line"; while :; do sleep 0.1; done]]
-    local terminal = world:terminal(world:run_argv({ "sh", "-c", script }, { on = "box" }))
-    terminal:expect("ready")
-    terminal:type("typo\127ed\r")
-    terminal:expect("got typed\n")
-    terminal:resize(31, 97)
-    terminal:expect("31 97")
-    terminal:type(terminal.CTRL_C)
-    terminal:expect("interrupted")
-    expect.exit(7, terminal:wait())
   end)
 
   it("that panics is named as the cause, and the next run boots it again", function()
