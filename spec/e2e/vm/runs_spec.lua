@@ -21,7 +21,7 @@ describe("a run in a VM that is up #kernel", function()
     end
     expect.refusal(run({ cwd = other }), world.project, "pcsh stop box")
     expect.refusal(run({ flags = { "--allow-read", other } }), "allow_read", "fixed")
-    expect.refusal(run({ flags = { "--allow-socket", "s" } }), "Unix socket")
+    expect.refusal(run({ flags = { "--allow-socket", other } }), "Unix socket")
     expect.success(run({}))
   end)
 
