@@ -17,7 +17,7 @@ local NEW_FOLDER, MAX_TRIES, KILLED = tonumber("755", 8), 8, 137
 ---@field private members string the file that lists its threads
 ---@field private most integer
 ---@field private lock pcsh.Lock keeps it from being swept while it is still empty
----@field private events? integer a descriptor
+---@field package events? integer a descriptor
 ---@field private poll? uv.uv_poll_t
 local Limit = {}
 Limit.__index = Limit
