@@ -80,6 +80,14 @@ describe("pcsh tool", function()
     expect.mentions(expect.success(terminal:wait()), notes, '"stdout":"private')
   end)
 
+  it("takes a blank field as absent, but keeps a blank argument", function()
+    local blanks = { name = "", machine = "", workdir = "", memory = "", tier = "" }
+    local fields = { action = "run", image = "host", command = { "printf", "[%s]", "" } }
+    assert.equal("[]", expect.tool_ok(world:tool(World.merge(blanks, fields))).stdout)
+    expect.tool_ok(world:tool('{"action": "list", "name": "", "command": []}'))
+    expect.tool_error("bad_request", world:tool({ action = "remove", name = "", force = true }))
+  end)
+
   it("prefers machine to image, and takes name for machine", function()
     world:create("box")
     expect.success(world:sh("echo box >/tmp/mark", { on = "box" }))

@@ -25,7 +25,10 @@ local function to_fields(arguments)
     if not known[key] then
       return requests.unknown_field(key, known)
     end
-    fields[known[key]] = value
+    -- Some models fill in every field, and leave blank those that they don't mean.
+    if value ~= "" and not (type(value) == "table" and next(value) == nil) then
+      fields[known[key]] = value
+    end
   end
   if fields.action == "run" and not (fields.machine or fields.name or fields.image) then
     local message = 'run needs machine (such as "dev") or image (such as "host")'
