@@ -74,6 +74,31 @@ describe("Pi's file tools #pi", function()
     assert.equal("image/png", confined[7].content[2].mimeType)
   end)
 
+  it("find a pasted image, byte for byte, and no other file of the host's /tmp", function()
+    local bytes = "\137PNG\0\195\169\255"
+    local pasted = ("/tmp/pi-clipboard-%036x.png"):format(require("luv").hrtime())
+    local other = pasted:gsub("pi%-clipboard", "other")
+    finally(function()
+      os.remove(pasted)
+      os.remove(other)
+    end)
+    files.write(pasted, bytes)
+    files.write(other, bytes)
+    local results = Pi.run(world, {
+      { "bash", { command = "cp " .. pasted .. " copy" } },
+      { "read", { path = other } },
+    })
+    assert.equal(bytes, files.read(world.project .. "/copy"))
+    expect.mentions(results[2].text, "blocked")
+  end)
+
+  it("say in plain words why a write failed", function()
+    local folder = files.mkdir(world.project .. "/folder")
+    local result = Pi.run(world, { { "write", { path = "folder", content = "" } } })[1]
+    assert.matches("^%a", result.text)
+    expect.mentions(result.text, folder, "Is a directory")
+  end)
+
   it("share /tmp with bash, and say what they can't read or have left out", function()
     local path = "/tmp/from-pi-" .. world.root:match("%w+$")
     files.write(world.project .. "/many.txt", ("hit\n"):rep(100000))

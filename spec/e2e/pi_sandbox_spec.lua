@@ -51,6 +51,49 @@ describe("Pi's sandbox #pi", function()
     assert.equal(2, #pi.dialogs)
   end)
 
+  it("asks again when the call that opened a shared dialog ends first", function()
+    local pi = Pi.start(world)
+    pi.answers = { Pi.WAIT, "session" }
+    local wait = "until [ -e %s ]; do sleep 0.05; done; "
+    local finish = pi:begin(
+      { "bash", { command = "cat ~/notes.txt & " .. wait:format("leave") } },
+      { "bash", { command = wait:format("join") .. "touch joined; cat ~/notes.txt" } }
+    )
+    pi.talk:await({ method = "select" })
+    files.write(world.project .. "/join", "")
+    poll.until_true("the second command to read", function()
+      return files.exists(world.project .. "/joined")
+    end)
+    poll.pause(0.5)
+    files.write(world.project .. "/leave", "")
+    assert.equal("private\n", select(2, finish()).text)
+  end)
+
+  it("refuses to go on without the sandbox.json of a subfolder that Pi starts in", function()
+    world:git({ "init", "--quiet" })
+    local folder = world.project .. "/web"
+    files.write(folder .. "/.pi/sandbox.json", '{ "filesystem": { "denyRead": ["secret"] } }')
+    files.write(folder .. "/secret", "private\n")
+    local pi = Pi.start(world, { cwd = folder })
+    assert.equal("Sandbox: refusing commands", pi:footer())
+    local command = { command = "cat secret || echo hidden" }
+    expect.mentions(pi:tool("bash", command).text, "would not hold")
+    files.write(folder .. "/pcsh.lua", "")
+    local text = pi:tool("bash", command, true).text
+    expect.mentions(text, "hidden")
+    expect.omits(text, "private")
+  end)
+
+  it("names a dotfile that a command only looked for if the command failed", function()
+    files.write(world.home .. "/.npmrc", "token\n")
+    local results = Pi.run(world, {
+      { "bash", { command = "cat ~/.npmrc 2>/dev/null; echo done" } },
+      { "bash", { command = "cat ~/.npmrc" } },
+    })
+    assert.equal("done\n", results[1].text)
+    expect.mentions(results[2].text, "blocked", ".npmrc")
+  end)
+
   it("takes no answer in time, or an abort, as no", function()
     settings('{ "permissionPromptTimeoutSeconds": 0.2 }')
     local pi = Pi.start(world)
@@ -170,6 +213,13 @@ describe("Pi's sandbox #pi", function()
     await("What would you like to do?")
     tmux("send-keys", "Down", "Enter")
     await("running")
+    local sleeper = world:sleeper()
+    enter("/container run --image host -- " .. table.concat(sleeper.argv, " "))
+    sleeper:await(1)
+    await("Esc ends it")
+    tmux("send-keys", "Escape")
+    await("ended by Esc")
+    sleeper:await(0)
     tmux("send-keys", "-l", "/container sto")
     await("End a machine's processes")
     tmux("send-keys", "C-u")

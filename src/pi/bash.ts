@@ -1,7 +1,5 @@
 // Pi's `bash` tool and `!` commands, in the machine.
 
-import { constants } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import {
   type BashOperations,
@@ -42,37 +40,4 @@ export function bashOperations(ctx: ExtensionContext, settings?: Settings): Bash
       return { exitCode: ending.exit_code };
     },
   };
-}
-
-/**
- * Pi saves long output in the host's /tmp, and tells the model to read it there. This copies each
- * such file to the machine's /tmp before the model's next call.
- */
-export function shareLongOutput(pi: ExtensionAPI, isOn: () => boolean) {
-  const saved = new Map<string, "new" | "shared">();
-  const note = (holder: unknown) => {
-    const path = (holder as { fullOutputPath?: string } | undefined)?.fullOutputPath;
-    if (path && !saved.has(path)) saved.set(path, "new");
-  };
-  pi.on("tool_execution_update", (event) => {
-    if (event.toolName === "bash") note(event.partialResult?.details);
-  });
-  pi.on("tool_execution_end", (event) => {
-    if (event.toolName === "bash") note(event.result?.details);
-  });
-  pi.on("before_agent_start", (_event, ctx) => {
-    for (const entry of ctx.sessionManager.getBranch()) {
-      const message = entry.type === "message" ? entry.message : undefined;
-      if (message?.role === "bashExecution" && !message.excludeFromContext) note(message);
-    }
-  });
-  pi.on("turn_start", async (_event, ctx) => {
-    for (const [path, state] of saved) {
-      if (state === "shared" || !isOn()) continue;
-      saved.set(path, "shared");
-      await readFile(path, { encoding: "utf8", flag: constants.O_NOFOLLOW })
-        .then((content) => inMachine({ operation: "write", path, content }, { ctx, quiet: true }))
-        .catch(() => undefined);
-    }
-  });
 }

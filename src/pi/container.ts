@@ -6,8 +6,9 @@ import {
   type ExtensionContext,
   truncateTail,
 } from "@earendil-works/pi-coding-agent";
+import { isKeyRelease, Key, matchesKey } from "@earendil-works/pi-tui";
 import { call, messageOf } from "./bridge.ts";
-import { tell } from "./dialogs.ts";
+import { isAsking, tell } from "./dialogs.ts";
 
 interface Tool {
   name: string;
@@ -20,6 +21,11 @@ interface Answer {
   ok: boolean;
   text: string;
   details: object;
+}
+
+interface Ending {
+  status?: number;
+  problem?: string;
 }
 
 /** Stands in while pcsh can't be asked, so that a call can say what is wrong. */
@@ -62,19 +68,34 @@ function registerTool(pi: ExtensionAPI, tool: Tool) {
   });
 }
 
+/** Pi shows nothing while a command runs, and can't end it. This does both, until it is called. */
+function attend(ctx: ExtensionContext, stop: AbortController): () => void {
+  ctx.ui.setStatus("container", "/container is running (Esc ends it)");
+  const stopListening = ctx.ui.onTerminalInput((keys) => {
+    if (!matchesKey(keys, Key.escape) || isKeyRelease(keys) || isAsking()) return undefined;
+    stop.abort();
+    return { consume: true };
+  });
+  return () => {
+    stopListening();
+    ctx.ui.setStatus("container", undefined);
+  };
+}
+
 async function runCommand(line: string, ctx: ExtensionContext) {
   let printed = Buffer.alloc(0);
   const onPrint = (bytes: Buffer) => {
     printed = Buffer.concat([printed, bytes]).subarray(-KEPT_PRINT);
   };
-  try {
-    const request = { operation: "container", line };
-    const { status } = await call<{ status: number }>(request, { ctx, onPrint });
-    const text = shorten(stripVTControlCharacters(printed.toString()).trimEnd());
-    if (text) tell(ctx, text, status === 0 ? "info" : "error");
-  } catch (error) {
-    tell(ctx, messageOf(error), "error");
-  }
+  const stop = new AbortController();
+  const leave = attend(ctx, stop);
+  const options = { ctx, onPrint, signal: stop.signal };
+  const ending: Ending = await call<Ending>({ operation: "container", line }, options)
+    .catch((error) => ({ problem: messageOf(error) }))
+    .finally(leave);
+  const output = stripVTControlCharacters(printed.toString()).trimEnd();
+  const text = stop.signal.aborted ? `${output}\npcsh: ended by Esc` : (ending.problem ?? output);
+  if (text) tell(ctx, shorten(text.replace(/^\n/, "")), ending.status === 0 ? "info" : "error");
 }
 
 async function complete(line: string) {

@@ -13,7 +13,7 @@ export interface Question {
 type Answer = string | boolean | undefined;
 
 let turn: Promise<unknown> = Promise.resolve();
-const pending = new Map<string, Promise<Answer>>();
+const pending = new Map<string, { owner: AbortSignal; answer: Promise<Answer> }>();
 
 async function ask(question: Question, ui: ExtensionUIContext, signal: AbortSignal) {
   const { kind, message, choices = [] } = question;
@@ -27,18 +27,27 @@ async function ask(question: Question, ui: ExtensionUIContext, signal: AbortSign
 }
 
 /** Calls that wait side by side with the same question share one dialog. */
-export function show(question: Question, ui: ExtensionUIContext, signal: AbortSignal) {
+export async function show(question: Question, ui: ExtensionUIContext, signal: AbortSignal) {
   const key = JSON.stringify(question);
-  const answer =
-    pending.get(key) ??
-    turn
-      .then(() => ask(question, ui, signal))
-      .catch(() => undefined)
-      .finally(() => pending.delete(key));
-  pending.set(key, answer);
-  turn = Promise.all([turn, answer]);
-  return answer;
+  while (!signal.aborted) {
+    const dialog = pending.get(key) ?? {
+      owner: signal,
+      answer: turn
+        .then(() => ask(question, ui, signal))
+        .catch(() => undefined)
+        .finally(() => pending.delete(key)),
+    };
+    pending.set(key, dialog);
+    turn = Promise.all([turn, dialog.answer]);
+    const answer = await dialog.answer;
+    // A dialog that went with the call that opened it has not been answered.
+    if (answer !== undefined || !dialog.owner.aborted) return answer;
+  }
+  return undefined;
 }
+
+/** While one is open, Esc is for it. */
+export const isAsking = () => pending.size > 0;
 
 /** With no UI, Pi drops notices. */
 export function tell(ctx: ExtensionContext, text: string, level: "info" | "warning" | "error") {

@@ -1,10 +1,11 @@
 // Whether Pi's tools are confined, the footer that says so, and the /sandbox commands.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { bashOperations, shareLongOutput } from "./bash.ts";
+import { bashOperations } from "./bash.ts";
 import { type Call, messageOf } from "./bridge.ts";
 import { tell } from "./dialogs.ts";
 import { inMachine, release } from "./machine.ts";
+import { shareSavedFiles } from "./saved.ts";
 import { replaceTools } from "./tools.ts";
 
 interface State {
@@ -81,7 +82,7 @@ export function addSandbox(pi: ExtensionAPI) {
   });
 
   replaceTools(pi, isOn);
-  shareLongOutput(pi, isOn);
+  shareSavedFiles(pi, isOn);
   pi.on("user_bash", (_event, ctx) =>
     isOn() && state.user_shell ? { operations: bashOperations(ctx, pi.getSettings()) } : undefined,
   );

@@ -49,11 +49,23 @@ M.read = paths.operation("read", function(session, target, _, bridge)
   return Session.failed(result, refusal)
 end)
 
+---JSON carries only UTF-8, so other bytes come as one character each.
+---@param text string
+---@return string
+local function from_latin1(text)
+  local bytes = {}
+  for byte = 0x80, 0xFF do
+    bytes[utf8.char(byte)] = string.char(byte)
+  end
+  return (text:gsub("[\xC2\xC3].", bytes))
+end
+
 M.write = paths.operation("write", function(session, target, call, bridge)
   -- A write that is cut short would lose the file's text.
   bridge.steady = true
   local arguments = { target, (path.split(target)) }
-  local result, refusal = session:script(WRITE, arguments, { stdin = call.content })
+  local content = call.content or from_latin1(call.latin1)
+  local result, refusal = session:script(WRITE, arguments, { stdin = content })
   if not result or not result.ok then
     return Session.failed(result, refusal)
   end

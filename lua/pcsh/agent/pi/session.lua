@@ -10,16 +10,32 @@ local failure = require("pcsh.failure")
 local Session = {}
 Session.__index = Session
 
+---pi-sandbox reads the file of the folder that Pi starts in, and pcsh that of the project's top. To
+---go on without it would drop its denials.
+---@param project? pcsh.Project
+---@return pcsh.Failure?
+local function check_subfolder(project)
+  local below = project and project.current ~= project.root
+  local file = project and below and project.current .. "/.pi/sandbox.json"
+  if project and file and require("pcsh.host").file_kind(file) then
+    local message = "%s would not hold, since the project is %s; move its rules to the project's "
+      .. ".pi/sandbox.json, or put an empty pcsh.lua here to make this folder the project"
+    local escape = require("pcsh.text").escape
+    return select(2, failure("bad_config", message, escape(file), escape(project.root)))
+  end
+end
+
 ---@param machine? pcsh.Machine
 ---@param context pcsh.Context
 ---@return pcsh.Policy?
 ---@return pcsh.Failure?
 function Session.policy_of(machine, context)
-  local loaded, refusal = require("pcsh.config").load(context)
-  if not loaded then
+  local config = require("pcsh.config")
+  local refusal = check_subfolder(config.project()) or select(2, config.load(context))
+  if refusal then
     return nil, refusal
   end
-  return require("pcsh.policy").for_run({}, require("pcsh.config").project(), machine)
+  return require("pcsh.policy").for_run({}, config.project(), machine)
 end
 
 ---@param call { machine: string }
@@ -73,7 +89,8 @@ function Session.failed(result, refusal)
   elseif result.blocked[1] then
     return failure("blocked", "%s", require("pcsh.policy.report").advice(result.blocked[1]))
   end
-  local said = result.problem or result.stderr:gsub("^pcsh: ", ""):match("^(.*%S)")
+  -- The shell starts its messages with the script's name and line.
+  local said = result.problem or result.stderr:gsub("^pcsh: [%a ]-%d+: ", ""):match("^(.*%S)")
   return failure("file_error", "%s", said or ("it ended with %d"):format(result.exit_code))
 end
 

@@ -1,0 +1,41 @@
+// Pi saves long output and pasted images in the host's /tmp, and has the model read them there.
+
+import { constants } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { inMachine } from "./machine.ts";
+
+const PASTED = /pi-clipboard-[0-9a-f-]{36}\.[a-z]+/g;
+
+/** Copies each such file to the machine's /tmp before the model's next call. */
+export function shareSavedFiles(pi: ExtensionAPI, isOn: () => boolean) {
+  const saved = new Map<string, "new" | "shared">();
+  const note = (path?: string) => {
+    if (path && !saved.has(path)) saved.set(path, "new");
+  };
+  const noteOutput = (holder: unknown) =>
+    note((holder as { fullOutputPath?: string } | undefined)?.fullOutputPath);
+
+  pi.on("tool_execution_update", (event) => noteOutput(event.partialResult?.details));
+  pi.on("tool_execution_end", (event) => noteOutput(event.result?.details));
+  pi.on("input", (event) => {
+    for (const name of event.text.match(PASTED) ?? []) note(join(tmpdir(), name));
+  });
+  pi.on("before_agent_start", (_event, ctx) => {
+    for (const entry of ctx.sessionManager.getBranch()) {
+      const message = entry.type === "message" ? entry.message : undefined;
+      if (message?.role === "bashExecution" && !message.excludeFromContext) noteOutput(message);
+    }
+  });
+  pi.on("turn_start", async (_event, ctx) => {
+    for (const [path, state] of saved) {
+      if (state === "shared" || !isOn()) continue;
+      saved.set(path, "shared");
+      await readFile(path, { encoding: "latin1", flag: constants.O_NOFOLLOW })
+        .then((latin1) => inMachine({ operation: "write", path, latin1 }, { ctx, quiet: true }))
+        .catch(() => undefined);
+    }
+  });
+}
