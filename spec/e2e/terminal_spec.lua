@@ -163,6 +163,13 @@ describe("pcsh shell", function()
     expect.exit(3, terminal:wait())
   end)
 
+  it("starts zsh at its prompt, not at its wizard for new users", function()
+    local terminal = world:terminal({ World.PCSH, "shell" }, { env = { SHELL = "/usr/bin/zsh" } })
+    terminal:expect("dev%% ")
+    terminal:type("exit 3\r")
+    expect.exit(3, terminal:wait())
+  end)
+
   it("reads a script from a pipe", function()
     expect.output("42\n", world:pcsh({ "shell" }, { stdin = "echo $((6 * 7))\n" }))
   end)

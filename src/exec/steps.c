@@ -48,7 +48,8 @@ static int step_symlink(struct worker *worker, char **args) {
 
 // write PATH MODE TEXT
 static int step_write(struct worker *worker, char **args) {
-    SCOPED_FD int file = open(args[0], O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, octal(args[1]));
+    int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    SCOPED_FD int file = open(args[0], flags, octal(args[1]));
     return file < 0 ? -1 : fd_write_all(file, args[2], strlen(args[2]));
 }
 

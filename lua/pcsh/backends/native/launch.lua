@@ -100,6 +100,10 @@ function M.add(steps, plan, site)
   local is_root = uv.getuid() == 0
   local user = is_root and "root" or "user"
   local capabilities, env = M.capabilities(site), M.environment(plan, site)
+  if plan.shell and (env.SHELL or ""):find("/zsh$") then
+    -- With no start-up file at all, zsh opens its wizard for new users.
+    steps[#steps + 1] = { "?write", places.home() .. "/.zshrc", "644", "" }
+  end
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
   table.insert(steps[#steps], "at_once")
