@@ -56,6 +56,10 @@ describe("a run in a VM that is up #kernel", function()
     end
   end)
 
+  it("has FIFOs in /dev/shm", function()
+    expect.output("through\n", world:host(argv("cd /dev/shm; mkfifo f; echo through >f & cat f")))
+  end)
+
   it("has a terminal, with its keys, its size and Ctrl-C", function()
     local terminal = world:terminal(argv([[
 trap 'stty size' WINCH; trap 'echo interrupted; exit 7' INT

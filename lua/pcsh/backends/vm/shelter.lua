@@ -22,6 +22,9 @@ local PROGRAMS = { "/usr", "/lib", "/lib64", "/nix/store", "/gnu/store", "/etc/l
 ---@return pcsh.Step[]
 local function trees(shelter)
   local steps = {
+    -- The guest mounts its own there, also where the sandbox could get none.
+    { "root", layout.ROOT },
+    { "?folder", "/sys", "755" },
     { "vm_listen", shelter.folder },
     { "root", layout.GRAFT },
     { "filesystem", "tmpfs", "/vm", "mode=0755" },
