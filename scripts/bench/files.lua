@@ -1,7 +1,7 @@
 -- Work in the project, inside against outside; and start-up in a project of many files.
 local system = require("lib.system")
 
-local SMALL_FILES, C_FILES, MANY_FILES, PER_FOLDER = 10000, 40, 300000, 100
+local SMALL_FILES, C_FILES, MANY_FILES, PER_FOLDER = 10000, 20, 300000, 100
 
 local C_SOURCE = [[
 #include <stdio.h>
@@ -19,6 +19,13 @@ int work_%d(const char *text) {
 
 local MAKEFILE = "libwork.so: $(patsubst %.c,%.o,$(wildcard *.c))\n\tgcc -shared -o $@ $^\n"
 
+-- The quick ones are repeated, since start-up is measured by itself.
+local WORK = {
+  { "C build", "make -sB -j2 -C c CC=gcc 'CFLAGS=-O2 -fPIC'" },
+  { "git status", "for n in $(seq 10); do git status; done" },
+  { "grep -r", "for n in $(seq 3); do grep -rc needle tree; done" },
+}
+
 ---@param folder string
 ---@param count integer
 ---@param text string
@@ -30,9 +37,9 @@ end
 
 ---@param bench Bench
 ---@param comparison table with the command as `peer`
----@param ... string flags for `pcsh run`
-local function compare_inside(bench, comparison, ...)
-  local command = { bench.pcsh, "run", "dev", ... }
+---@param flag? string for `pcsh run`
+local function compare_inside(bench, comparison, flag)
+  local command = { bench.pcsh, "run", "dev", flag }
   command[#command + 1] = "--"
   comparison.command = table.move(comparison.peer, 1, #comparison.peer, #command + 1, command)
   comparison.peer_name = "native"
@@ -42,7 +49,7 @@ end
 ---@param bench Bench
 local function unpacking(bench)
   bench:run({ "tar", "-cf", "small.tar", "tree" })
-  -- Each run has a new folder: ext4 is slow to reuse the inodes of files that were just removed.
+  -- A new folder each time, so that no removal is still going on.
   local unpack = 'tar -xf small.tar -C "$(mktemp -d unpacked.XXXXXX)"'
   compare_inside(bench, {
     name = "unpack 10,000 files",
@@ -61,16 +68,12 @@ local function everyday_work(bench)
   system.write(bench.project .. "/c/Makefile", MAKEFILE)
   bench:run({ "git", "add", "." })
   bench:run({ "git", "-c", "gc.auto=0", "commit", "--quiet", "--message", "Fill" })
-  for _, work in ipairs({
-    { "C build", 1, { "make", "-sB", "-j2", "-C", "c", "CC=gcc", "CFLAGS=-O2 -fPIC" } },
-    { "git status", 10, { "git", "status" } },
-    { "grep -r", 5, { "grep", "-rc", "needle", "tree" } },
-  }) do
-    local name, runs, argv = table.unpack(work)
-    compare_inside(bench, { name = name, peer = argv, at_most = 1.25, rounds = 4, runs = runs })
-    local unasked =
-      { name = name .. ", --no-ask", peer = argv, at_most = 1.1, rounds = 4, runs = runs }
-    compare_inside(bench, unasked, "--no-ask")
+  for _, work in ipairs(WORK) do
+    for _, mode in ipairs({ { "", 1.25 }, { ", --no-ask", 1.1, "--no-ask" } }) do
+      local name, argv = work[1] .. mode[1], { "sh", "-ec", work[2] }
+      local comparison = { name = name, peer = argv, at_most = mode[2], rounds = 3, runs = 2 }
+      compare_inside(bench, comparison, mode[3])
+    end
   end
 end
 

@@ -174,7 +174,7 @@ static void make_call(void) {
 
 int main(int argc, char **argv) {
     char top[PATH_MAX];
-    char texts[2][PATH_MAX];
+    static char texts[2][PATH_MAX];
     if (argc != 3 || !getcwd(top, sizeof top))
         return 2;
     srandom((unsigned)strtoul(argv[1], NULL, 10));

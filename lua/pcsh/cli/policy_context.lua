@@ -57,6 +57,7 @@ function M.decide(policy, kind, target, options)
   elseif kind == "net" then
     return require("pcsh.policy.network").check(policy, target)
   end
+  ---@cast kind "read"|"write"
   options = options or {}
   options.entry = target:sub(-1) == "/" and "folder" or nil
   return require("pcsh.policy.files").decide(policy, kind, M.absolute(target), options)
@@ -69,7 +70,8 @@ function M.obstacle(policy, decision)
   local kind, target = decision.kind, decision.target
   if decision.verdict == "deny" then
     local rule = ("%s (%s) beats every grant"):format(decision.rule, decision.source)
-    return rule .. "; " .. require("pcsh.policy.report").remedy(decision)
+    local blocked = { kind = kind, target = target, rule = decision.rule }
+    return rule .. "; " .. require("pcsh.policy.report").remedy(blocked)
   elseif kind == "net" then
     return nil
   elseif kind == "read" and not require("pcsh.host").file_kind(target) then

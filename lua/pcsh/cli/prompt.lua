@@ -62,28 +62,28 @@ end
 ---@return string answer
 ---@return boolean? interrupted
 local function put(keyboard, question)
-  question.withdraw = function()
+  local shown = false
+  local function finish(words)
+    if shown and not keyboard:is_closed() then
+      keyboard:show(words .. "\r\n")
+    end
     keyboard:close()
   end
-  local interrupted = wait_for_silence(keyboard):find(CTRL_C, 1, true) ~= nil
-  if interrupted or keyboard:is_closed() then
-    return "no", interrupted
-  end
-  local function finish(words)
-    if not keyboard:is_closed() then
-      keyboard:show(words .. "\r\n")
-      keyboard:close()
-    end
-  end
+  ---@diagnostic disable-next-line: duplicate-set-field
   question.withdraw = function()
     finish("no longer needed")
   end
+  if wait_for_silence(keyboard):find(CTRL_C, 1, true) then
+    return "no", true
+  elseif keyboard:is_closed() then
+    return "no"
+  end
   local takes_codes = os.getenv("TERM") ~= "dumb" and (os.getenv("NO_COLOR") or "") == ""
   keyboard:show(
-    (takes_codes and PLAIN or "") .. "\r\npcsh: " .. M.describe(question) .. "\r\n" .. KEYS
+    ("%s\r\npcsh: %s\r\n%s"):format(takes_codes and PLAIN or "", M.describe(question), KEYS)
   )
-  local answer
-  answer, interrupted = read_answer(keyboard, question.timeout_seconds or ANSWER_SECONDS)
+  shown = true
+  local answer, interrupted = read_answer(keyboard, question.timeout_seconds or ANSWER_SECONDS)
   finish(answer)
   return answer, interrupted
 end

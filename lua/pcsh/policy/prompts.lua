@@ -88,6 +88,7 @@ local function put(asker, question)
   if scope ~= "session" and scope ~= "project" and scope ~= "always" then
     return false
   end
+  ---@cast scope pcsh.Scope
   local _, refusal = grants.add(question.kind, question.target, scope, asker.policy)
   if refusal then
     asker.context.note(refusal.message .. "; it holds for this run alone")

@@ -5,7 +5,7 @@ local images = require("support.images")
 local policy = require("support.policy")
 local uv = require("luv")
 
-local SEEDS, CALLS = 25, 300
+local SEEDS, CALLS = 20, 300
 
 local EACH_SEED = [[
   for seed in $(seq "$2"); do

@@ -2,11 +2,29 @@ local failure = require("pcsh.failure")
 local flags = require("pcsh.cli.flags")
 local here = require("pcsh.cli.policy_context")
 
+---A stored grant that the back end can't enforce would refuse every run.
+---@param policy pcsh.Policy
+---@param decision pcsh.Decision
+---@param backend_name string
+---@return pcsh.Failure?
+local function try_on_backend(policy, decision, backend_name)
+  local backend, refusal = require("pcsh.machines").backend(backend_name)
+  if not backend then
+    return refusal
+  end
+  local grants = require("pcsh.policy.grants")
+  local grant = { kind = decision.kind, target = decision.target }
+  require("pcsh.policy.layers").add(policy, grants.layer({ grant }, "this grant"))
+  local plan =
+    { policy = policy, project = policy.project, machine = policy.machine, in_machine = true }
+  return select(2, require("pcsh.backends.enforcement").check(backend_name, backend, plan))
+end
+
 ---@param args pcsh.Args
 ---@return table? result
 ---@return any description or a failure
 local function allow(args)
-  local policy, refusal = here.policy()
+  local policy, refusal, backend = here.policy()
   local decision
   if policy then
     decision, refusal = here.decide(policy, args.kind, args.target, { strict = true })
@@ -21,7 +39,8 @@ local function allow(args)
     return failure("refused", "cannot allow %s %q: %s", args.kind, decision.target, why)
   end
   local scope = args.global and "always" or "project"
-  refusal = select(2, require("pcsh.policy.grants").add(args.kind, decision.target, scope, policy))
+  refusal = try_on_backend(policy, decision, assert(backend))
+    or select(2, require("pcsh.policy.grants").add(args.kind, decision.target, scope, policy))
   if refusal then
     return nil, refusal
   end

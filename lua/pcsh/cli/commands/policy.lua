@@ -1,15 +1,23 @@
 local flags = require("pcsh.cli.flags")
 local here = require("pcsh.cli.policy_context")
 
+---@param backend_name string
+---@return string[] rules the built-in ones that the back end doesn't enforce
+---@return string? caveat
+local function unenforced_by(backend_name)
+  local enforcement = require("pcsh.backends.enforcement")
+  local backend = require("pcsh.machines").backend(backend_name)
+  local unenforced = backend and enforcement.unenforced(backend) or {}
+  return unenforced, enforcement.describe(backend_name, unenforced)
+end
+
 ---@param policy pcsh.Policy
 ---@param backend_name string
 ---@return table result
 ---@return string description
 local function show(policy, backend_name)
-  local report, enforcement = require("pcsh.policy.report"), require("pcsh.backends.enforcement")
-  local backend = require("pcsh.machines").backend(backend_name)
-  local unenforced = backend and enforcement.unenforced(backend) or {}
-  local caveat = enforcement.describe(backend_name, unenforced)
+  local report = require("pcsh.policy.report")
+  local unenforced, caveat = unenforced_by(backend_name)
   local result = {
     files = report.files(policy),
     rules = report.entries(policy),
@@ -20,15 +28,20 @@ local function show(policy, backend_name)
 end
 
 ---@param policy pcsh.Policy
+---@param backend_name string
 ---@param args pcsh.Args
 ---@return table? result
 ---@return any description or a failure
-local function check(policy, args)
+local function check(policy, backend_name, args)
   local decision, refusal = here.decide(policy, args.kind, args.target)
   if not decision then
     return nil, refusal
   end
-  local result = { ok = decision.verdict == "allow" }
+  local unenforced, caveat = unenforced_by(backend_name)
+  local result = { ok = decision.verdict == "allow", unenforced = unenforced }
+  if caveat and not result.ok and not args.json then
+    require("pcsh.cli.console").say(caveat)
+  end
   for _, key in ipairs({ "verdict", "kind", "target", "rule", "source", "place" }) do
     result[key] = decision[key]
   end
@@ -49,8 +62,8 @@ return {
   -- stylua: ignore
   arguments = {
     { name = "name", optional = true, help = "a machine, or `check`", choices = first_words },
-    { name = "kind", optional = true, help = "after check: read, write or net", choices = here.KINDS },
-    { name = "target", optional = true, help = "after check: a path, or DOMAIN[:PORT]" },
+    { name = "kind", optional = true, help = "for check: read, write or net", choices = here.KINDS },
+    { name = "target", optional = true, help = "for check: a path, or DOMAIN[:PORT]" },
   },
   flags = flags.join({
     {
@@ -71,7 +84,7 @@ return {
     if not policy then
       return here.answer(action, args, nil, refusal)
     elseif checking then
-      return here.answer(action, args, check(policy, args))
+      return here.answer(action, args, check(policy, assert(backend), args))
     end
     return here.answer(action, args, show(policy, assert(backend)))
   end,
