@@ -74,8 +74,12 @@ long broker_change(struct call *call) {
 long broker_access(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_EACCESS) ||
-        find_subject(&entry, call, entry_never_stops) < 0 || !entry_is_brokered(&entry) ||
-        guard_open_file(&entry) < 0)
+        find_subject(&entry, call, entry_never_stops) < 0 || !entry.zone)
+        return CALL_CONTINUE;
+    // Told that the file system is read-only, `rm` would give up before it could be asked for.
+    if (entry.zone->kind == ZONE_SHOWN && (S_ISREG(entry.mode) || S_ISDIR(entry.mode)))
+        return -EACCES;
+    if (!entry_is_brokered(&entry) || guard_open_file(&entry) < 0)
         return CALL_CONTINUE;
     if (guard_denies(entry.path, guard_kind(&entry)))
         return -EACCES;

@@ -92,8 +92,10 @@ static long foregone_result(const struct entry *entry, enum guard_use use) {
 
 static bool may_be_granted(const struct entry *entry, enum guard_use use) {
     struct stat info;
-    if (entry->form == ENTRY_OBJECT || entry->zone->kind == ZONE_FREE)
+    if (entry->form == ENTRY_OBJECT)
         return false;
+    if (entry->zone->kind == ZONE_FREE)
+        return use == GUARD_REMOVE && S_ISREG(entry->mode) && !entry->path[entry->zone->length];
     if (entry->zone->kind == ZONE_OWN)
         return entry->form == ENTRY_BEYOND ||
                (fstat(entry->at, &info) == 0 && resolve_is_placeholder(&info));

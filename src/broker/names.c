@@ -34,6 +34,9 @@ long broker_unlink(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find(&entry, call, 0, NULL) < 0)
         return CALL_CONTINUE;
+    // The kernel would say that the mount is read-only, and `mv` would give up before it is asked.
+    if (entry.form == ENTRY_NAME && !entry.mode && entry.zone && entry.zone->kind == ZONE_SHOWN)
+        return -ENOENT;
     long refusal = guard_admit(call, &entry, GUARD_REMOVE, guard_kind(&entry));
     if (refusal)
         return refusal;

@@ -85,7 +85,9 @@ static uint64_t skip_deep(const struct rule *rule, uint64_t expected) {
 }
 
 static bool is_excepted(const char *segment, const char *name) {
-    size_t size = strlen(name);
+    size_t size = strcspn(name, "!");
+    if (name[size])
+        return false;
     for (const char *mark = strchr(segment, '!'); mark; mark = strchr(mark + 1, '!'))
         if (strncmp(mark + 1, name, size) == 0 && (mark[size + 1] == '!' || !mark[size + 1]))
             return true;

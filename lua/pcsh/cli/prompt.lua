@@ -69,7 +69,6 @@ local function put(keyboard, question)
     end
     keyboard:close()
   end
-  ---@diagnostic disable-next-line: duplicate-set-field
   question.withdraw = function()
     finish("no longer needed")
   end

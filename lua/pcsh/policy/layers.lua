@@ -98,6 +98,16 @@ function M.add(policy, layer)
   end
 end
 
+---Whether a rule would share the whole host, or what every sandbox has its own of.
+---@param name string the list's
+---@param rule string
+---@return boolean
+function M.is_never_shared(name, rule)
+  local target = PATH_LISTS[name] and name ~= "deny_read" and policies.expand(rule)
+  local folder = target and require("pcsh.path").absolute(target:gsub("/%*%*$", "/"), "/")
+  return require("pcsh.policy.reach").NEVER_SHARED[folder] == true
+end
+
 ---Adds rules that follow from a switch, and that the user didn't write.
 ---@param policy pcsh.Policy
 ---@param name string

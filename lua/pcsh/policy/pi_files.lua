@@ -44,16 +44,19 @@ end
 ---@param name string the list's name in pcsh
 ---@param rules string[]
 ---@param warn fun(format: string, ...: any)
----@return string[] rules without the blank ones
+---@return string[] rules without the blank ones, and those that can't be had
 local function check_list(key, name, rules, warn)
-  local kept, names_paths = {}, require("pcsh.policy.layers").PATH_LISTS[name]
+  local kept, layers = {}, require("pcsh.policy.layers")
   for _, rule in ipairs(rules) do
-    if names_paths and require("pcsh.policy.globs").needs_search(rule) then
+    local is_unfit = layers.is_never_shared(name, rule)
+    if is_unfit then
+      warn("in %s, %q is ignored: it is never shared with a sandbox; name folders in it", key, rule)
+    elseif layers.PATH_LISTS[name] and require("pcsh.policy.globs").needs_search(rule) then
       warn("in %s, %q holds only where ** stands for no folder; name deeper paths", key, rule)
     elseif rule:find("^%s") or rule:find("%s$") then
       warn("in %s, %q starts or ends with a space", key, rule)
     end
-    if rule:find("%S") then
+    if rule:find("%S") and not is_unfit then
       kept[#kept + 1] = rule
     end
   end
@@ -63,7 +66,7 @@ end
 ---@param key string
 ---@return string
 local function hint_for(key)
-  local known = {}
+  local known = { "filesystem", "network" }
   for name in pairs(keys.RULES) do
     known[#known + 1] = name
   end

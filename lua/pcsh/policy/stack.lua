@@ -53,16 +53,28 @@ local function request_layer(request)
 end
 
 ---Paths are mounted or covered when a run starts, and no tree is searched for them.
+---@param name string
+---@param rule string
+---@return string? why it can't be in that list
+local function fault_in(name, rule)
+  if require("pcsh.policy.globs").needs_search(rule) then
+    return '"**" may only end a path; name each folder, or use "*"'
+  elseif layers.is_never_shared(name, rule) then
+    return "that is never shared with a sandbox; choose another folder"
+  end
+end
+
 ---@param ... pcsh.Layer[]
 ---@return pcsh.Failure?
 local function check_paths(...)
-  local message = '%s: %s cannot hold %q: "**" may only end a path; name each folder, or use "*"'
   for _, group in ipairs({ ... }) do
     for _, layer in ipairs(group) do
       for name, rules in pairs(layer.filesystem or {}) do
         for _, rule in ipairs(layers.PATH_LISTS[name] and rules or {}) do
-          if require("pcsh.policy.globs").needs_search(rule) then
-            return select(2, failure("bad_config", message, layer.source, name, rule))
+          local fault = fault_in(name, rule)
+          if fault then
+            local message = "%s: %s cannot hold %q: %s"
+            return select(2, failure("bad_config", message, layer.source, name, rule, fault))
           end
         end
       end

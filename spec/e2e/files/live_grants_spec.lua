@@ -59,6 +59,27 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image" }) do
       assert.same({ "moved" }, files.list(world.home .. "/notes"))
     end)
 
+    it("opens a folder that the command holds open already, or stands in", function()
+      in_home("notes/diary")
+      in_home("work/list")
+      policy.rules(world, { allow_read = { "~/notes", "~/work" } })
+      local script = "echo >a; mv a ~/notes/ && cd ~/work && echo y | rm list && touch new"
+      -- BusyBox copies by path, and with no O_EXCL.
+      after_yes(script, "write ~/notes" .. (where == "in an image" and "/a" or ""), "write ~/work")
+      assert.same({ "a", "diary" }, files.list(world.home .. "/notes"))
+      assert.same({ "new" }, files.list(world.home .. "/work"))
+    end)
+
+    it("opens the folder of a file that was opened alone, to remove it", function()
+      in_home("notes/diary")
+      after_yes(
+        "echo >>~/notes/diary && unlink ~/notes/diary",
+        "write ~/notes/diary",
+        "write ~/notes"
+      )
+      assert.same({}, files.list(world.home .. "/notes"))
+    end)
+
     it("opens one file under a cover, and keeps the rest covered", function()
       in_home(".config/gh/config.yml")
       in_home(".config/gh/hosts.yml")

@@ -122,6 +122,18 @@ describe("sandbox.json", function()
     expect.mentions(expect.success(world:pcsh({ "policy" })), table.unpack(words))
   end)
 
+  it("warns of a misspelt section, and of a folder that is never shared", function()
+    local file = policy.json(world, { filesytem = {}, filesystem = { allowRead = { "/" } } })
+    local warned = expect.exit(0, world:run({ "true" })).stderr
+    expect.mentions(
+      warned,
+      'mean "filesystem"',
+      file .. ': in filesystem.allowRead, "/" is ignored'
+    )
+    local lua = policy.rules(world, { allow_read = { "/" } })
+    expect.refusal(world:run({ "true" }), lua .. ":1", "never shared")
+  end)
+
   it("unlocks git's config with allowGitConfig, and not its hooks", function()
     world:git({ "init", "-q" })
     local command = { "git", "config", "user.name", "Ada" }

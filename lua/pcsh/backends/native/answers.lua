@@ -15,6 +15,7 @@ local SIGKILL = 9
 ---@field entry? pcsh.EntryKind
 ---@field program string
 ---@field mode integer
+---@field strict? boolean whether the sandbox's own home can't stand in for the host's
 
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall

@@ -20,7 +20,7 @@ local function decide(sandbox, call)
   if NEEDS_FOLDER[call.use] and host.file_kind(call.target) == "link" then
     entry = "link"
   end
-  return files.decide(sandbox.policy, kind, call.target, { entry = entry })
+  return files.decide(sandbox.policy, kind, call.target, { entry = entry, strict = call.strict })
 end
 
 ---What a yes would open: the path itself, or its folder where a name is to come or go.
@@ -129,6 +129,12 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 return function(sandbox, call)
+  local share = views.share_around(sandbox.view, call.target)
+  if call.use == "remove" and share and share.path == call.target and share.mode == "rw" then
+    -- A file that is shared by itself can be removed only with its folder shared.
+    call.target = path.split(call.target)
+    call.use, call.entry, call.strict = "change", "folder", true
+  end
   local decision = decide(sandbox, call)
   if decision.verdict == "allow" and decision.place == "host" then
     return admit(sandbox, call, decision)

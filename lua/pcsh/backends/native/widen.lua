@@ -56,6 +56,19 @@ local function add_mounts(steps, sandbox, before, granted, kind)
   end
 end
 
+---The command may hold the folder open, or stand in it, on the mount that was there before. The
+---broker goes by paths, so its writes work there too.
+---@param sandbox pcsh.Sandbox
+---@param before pcsh.View
+---@param granted string
+local function guard_new_folder(sandbox, before, granted)
+  local old, now = views.share_around(before, granted), views.share_around(sandbox.view, granted)
+  local is_new = now and now.path == granted and now.mode == "rw" and not (old and old.mode == "rw")
+  if is_new and host.file_kind(granted) == "folder" then
+    sandbox.guarded[granted] = true
+  end
+end
+
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 ---@param decision pcsh.Decision one that allows it, on the host
@@ -70,6 +83,7 @@ return function(sandbox, call, decision)
     local granted = decisions.innermost(sandbox.view.shown, target, mode)
     sandboxes.choose_guarded(sandbox)
     if granted then
+      guard_new_folder(sandbox, before, granted)
       add_mounts(steps, sandbox, before, granted, decision.kind)
       table.insert(sandbox.granted, granted)
     end

@@ -62,8 +62,8 @@ return {
   -- stylua: ignore
   arguments = {
     { name = "name", optional = true, help = "a machine, or `check`", choices = first_words },
-    { name = "kind", optional = true, help = "for check: read, write or net", choices = here.KINDS },
-    { name = "target", optional = true, help = "for check: a path, or DOMAIN[:PORT]" },
+    { name = "kind", optional = true, help = "to check: read, write or net", choices = here.KINDS },
+    { name = "target", optional = true, help = "to check: a path, or DOMAIN[:PORT]" },
   },
   flags = flags.join({
     {
