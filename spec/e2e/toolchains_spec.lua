@@ -87,6 +87,28 @@ describe("with no config", function()
     expect.omits(files.read(tool), "changed")
   end)
 
+  for bin, installed in pairs({
+    [".bun/bin"] = ".bun/install/global/node_modules/tool/cli",
+    [".pi/agent/bin"] = ".pi/agent/install/releases/1/cli",
+    ["tools/node_modules/.bin"] = "tools/node_modules/tool/cli",
+  }) do
+    it("a link in ~/" .. bin .. " leads to its program", function()
+      local program = files.write(world.home .. "/" .. installed, "#!/bin/sh\necho hi\n", "755")
+      files.link(files.mkdir(world.home .. "/" .. bin) .. "/tool", program)
+      expect.output("hi\n", world:run({ "tool" }, first_on_path(world.home .. "/" .. bin)))
+    end)
+  end
+
+  it("a program that is hidden behind a link on PATH is named, and can be allowed", function()
+    local program = files.write(world.home .. "/apps/tool", "#!/bin/sh\necho hi\n", "755")
+    files.link(files.mkdir(world.home .. "/.local/bin") .. "/tool", program)
+    local options = first_on_path(world.home .. "/.local/bin")
+    local result = expect.exit(127, world:run({ "tool" }, options))
+    expect.mentions(result.stderr, "pcsh allow read " .. program)
+    expect.success(world:pcsh({ "allow", "read", program }))
+    expect.output("hi\n", world:run({ "tool" }, options))
+  end)
+
   it("home itself on PATH stays hidden", function()
     local secret = files.write(world.home .. "/diary", "secret")
     expect.failure(world:run({ "cat", secret }, first_on_path(world.home)))

@@ -25,6 +25,9 @@ local MANAGERS = {
     root = { ".asdf", "ASDF_DATA_DIR" },
     needs = { { ".asdf", "ASDF_DATA_DIR" }, { ".tool-versions" } },
   },
+  { root = { ".bun", "BUN_INSTALL" }, needs = { { ".bun/install/global" } } },
+  -- The rest of ~/.pi/agent is sessions and credentials.
+  { root = { ".pi/agent/bin" }, needs = { { ".pi/agent/install" } } },
   -- The rest of ~/.cargo is a cache that cargo writes to, and credentials.
   { root = { ".cargo", "CARGO_HOME" }, needs = { { ".rustup", "RUSTUP_HOME" } } },
 }
@@ -62,7 +65,10 @@ end
 ---@param found string[]
 local function add_installation(bin, found)
   local prefix, name = path.split(bin)
-  if name ~= "bin" or path.within(select(2, places.home()), prefix) then
+  if name == ".bin" and prefix:find("/node_modules$") then
+    found[#found + 1] = prefix
+    return
+  elseif name ~= "bin" or path.within(select(2, places.home()), prefix) then
     return
   end
   for _, marker in ipairs(MARKERS) do

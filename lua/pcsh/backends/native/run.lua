@@ -65,6 +65,8 @@ local function run_command(worker, sandbox)
     return nil, sandbox.failure
   elseif command.never_started(outcome) then
     return explain_failure(outcome)
+  elseif outcome.errno == "ENOENT" then
+    require("pcsh.backends.native.not_found")(sandbox, tostring(outcome.step[2]))
   end
   local result = command.result(outcome, plan.timeout_ms)
   result.blocked = sandbox.blocked
