@@ -36,8 +36,8 @@ function vm.world()
   return world
 end
 
--- Call it in a `describe`, whose specs then share one machine, to save its boots. They get one home,
--- and a project that is emptied for each.
+-- Call it in a `describe`, whose specs then share one machine, to save its boots. They get one
+-- home, and a project that is emptied for each.
 function vm.share_machine(world, name, create)
   local root, env
   busted.before_each(function()

@@ -1,7 +1,27 @@
 local expect = require("support.expect")
 local files = require("support.files")
 local poll = require("support.poll")
+local uv = require("luv")
 local vm = require("support.vm")
+
+-- Stands in for a hub, and answers each request with the next of its arguments, given in hex.
+local MOCK_HUB = [[
+import socket, sys
+server = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+server.bind("vm.sock"); server.listen(); print("listening", flush=True)
+answers, held = sys.argv[1:], []
+while True:
+    held.append(server.accept()[0])
+    if held[-1].recv(1 << 16): held[-1].send(bytes.fromhex(answers.pop(0)))
+]]
+local DATA, EXITED, FAILED = 4, 11, 12
+
+local function frame(kind, value, payload, size)
+  local bytes = string.pack("=I4I4i4I4", 0, kind, value, size or #payload) .. payload
+  return (bytes:gsub(".", function(byte)
+    return ("%02x"):format(byte:byte())
+  end))
+end
 
 describe("a run in a VM that is up #kernel", function()
   local world = vm.world()
@@ -58,6 +78,26 @@ describe("a run in a VM that is up #kernel", function()
 
   it("has FIFOs in /dev/shm", function()
     expect.output("through\n", world:host(argv("cd /dev/shm; mkfifo f; echo through >f & cat f")))
+  end)
+
+  it("takes only well-formed frames from the guest, and shows its words as text", function()
+    local folder = world.env.XDG_DATA_HOME .. "/pcsh/machines/box"
+    assert(uv.fs_rename(folder .. "/vm.sock", folder .. "/real.sock"))
+    finally(function()
+      assert(uv.fs_rename(folder .. "/real.sock", folder .. "/vm.sock"))
+    end)
+    -- stylua: ignore
+    world:spawn({
+      "python3", "-c", MOCK_HUB,
+      frame(EXITED, 3 << 8, ""), frame(EXITED, uv.constants.SIGSTOP, ""),
+      frame(DATA, 0, "x"), frame(DATA, 4, "x"), frame(DATA, 1, "x", 1 << 30), frame(99, 0, ""),
+      frame(FAILED, -1, "lost \27[2J"),
+    }, { cwd = folder }):await_output("listening")
+    expect.exit(3, world:host(argv("true")))
+    expect.exit(128 + uv.constants.SIGSTOP, world:host(argv("true")))
+    for _ = 1, 5 do
+      expect.omits(expect.refusal(world:host(argv("true")), "the guest ended").stderr, "\27")
+    end
   end)
 
   it("has a terminal, with its keys, its size and Ctrl-C", function()
