@@ -10,7 +10,7 @@ local store = require("pcsh.store")
 
 local M = {}
 
-local MAX_TRIES = 8
+local MAX_TRIES, LOCK_WAIT_MS = 8, 5000
 
 ---@param name? string
 ---@return string
@@ -26,12 +26,37 @@ function M.destroy(name)
   end
 end
 
+---Removes the machine unless somebody holds it.
+---@param name string
+---@param patient? boolean whether to wait a while for the holders
+function M.reclaim(name, patient)
+  local lock <close> = locks.acquire(lock_path(name), { wait_ms = patient and LOCK_WAIT_MS or nil })
+  if lock then
+    M.destroy(name)
+  end
+end
+
 function M.sweep()
   for _, name in ipairs(files.list(lock_path())) do
-    local lock <close> = locks.acquire(lock_path(name))
-    if lock then
-      M.destroy(name)
+    M.reclaim(name)
+  end
+end
+
+---Keeps a machine of this name, beside others who do.
+---@param name string
+---@return pcsh.Lock?
+---@return pcsh.Failure?
+function M.share(name)
+  files.make_folder(lock_path())
+  while true do
+    local lock, problem = locks.acquire(lock_path(name), { shared = true, wait_ms = LOCK_WAIT_MS })
+    if not lock then
+      return require("pcsh.failure")("host_error", "cannot lock %s: %s", lock_path(name), problem)
+    elseif host.file_kind(lock_path(name)) then
+      return lock
     end
+    -- A sweep took the file before it was locked.
+    lock:release()
   end
 end
 
