@@ -92,6 +92,22 @@ describe("Pi's file tools #pi", function()
     expect.mentions(results[2].text, "blocked")
   end)
 
+  it("work while a port that the policy publishes is busy, which refuses commands", function()
+    local uv = require("luv")
+    local server = uv.new_tcp()
+    finally(function()
+      server:close()
+    end)
+    assert(server:bind("127.0.0.1", 0))
+    assert(server:listen(1, function() end))
+    local config = 'require("pcsh").policy({ network = { publish = { %d } } })'
+    files.write(world.home .. "/.config/pcsh/init.lua", config:format(server:getsockname().port))
+    files.write(world.project .. "/file", "text")
+    local results = Pi.run(world, { { "read", { path = "file" } }, { "bash", { command = ":" } } })
+    assert.equal("text", results[1].text)
+    expect.mentions(results[2].text, "cannot publish")
+  end)
+
   it("say in plain words why a write failed", function()
     local folder = files.mkdir(world.project .. "/folder")
     local result = Pi.run(world, { { "write", { path = "folder", content = "" } } })[1]

@@ -76,7 +76,12 @@ end
 function Session:script(script, arguments, io)
   local command = table.move(arguments, 1, #arguments, 5, { "/bin/sh", "-c", script, "pcsh" })
   -- A write may need a guarded folder made on its way. A search must not ask about what it passes.
-  return self:run({ command = command, no_ask = not (io and io.stdin) }, io)
+  local fields = { command = command, no_ask = not (io and io.stdin) }
+  if self.policy.network.publish[1] then
+    -- A port that is busy on the host is no reason to refuse a file.
+    fields.network = { publish = { replace = true } }
+  end
+  return self:run(fields, io)
 end
 
 ---@param result? pcsh.RunResult of a script that did not succeed
