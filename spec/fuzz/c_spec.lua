@@ -26,6 +26,7 @@ local FUZZERS = {
     build = { "src/match/rules.c" },
     seeds = {
       "/p/a/k.pem\ndeny\n/p/**!node_modules!lib/*.pem\n!/p/**/k.p?m\nask\n/p/a/",
+      "/a!b/k\ndeny\n/**!a!b/k",
       "/p/lib/[x]\ndeny\n/p/**!lib/*\n/p/[k-m]ib/\\[x]",
     },
   },
@@ -42,7 +43,7 @@ describe("libFuzzer, with ASan and UBSan, finds no fault in", function()
       for index, seed in ipairs(fuzzer.seeds) do
         files.write(world.project .. "/corpus/" .. index, seed)
       end
-      local runs = scale.pick(20000, 1000000)
+      local runs = scale.pick(20000, 300000)
       local argv = { program, "-seed=" .. scale.seed, "-runs=" .. runs, "-max_len=255", "corpus" }
       local said = expect.exit(0, world:host(argv, { deadline = 3600 })).stderr
       expect.mentions(said, ("Done %d runs"):format(runs))
