@@ -48,7 +48,7 @@
 ---@field platform "linux"|"macos"|"portable"
 ---Gives the word that matches, and how much of the path; see src/match/rules.h.
 ---@field match_rules fun(words: string[], path: string, kind?: pcsh.EntryKind): integer?, string?
----Of the paths that start with ~/ or /, those that exist, as a set.
+---Of the paths that start with ~/ or /, those that may exist, as a set.
 ---@field existing fun(paths: string[], home: string): table<string, true>
 ---@field real_path fun(path: string): string? without links, if it exists
 ---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen

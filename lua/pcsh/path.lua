@@ -2,6 +2,8 @@
 
 local M = {}
 
+local SLASH = ("/"):byte()
+
 ---@param folder string
 ---@param name string
 ---@return string
@@ -22,8 +24,9 @@ end
 ---@param folder string
 ---@return boolean
 function M.within(path, folder)
-  local after = path:byte(#folder + 1)
-  return (after == 47 or not after or folder == "/") and path:sub(1, #folder) == folder
+  return path == folder
+    or folder == "/" and path:byte() == SLASH
+    or path:byte(#folder + 1) == SLASH and path:find(folder, 1, true) == 1
 end
 
 ---@param path string

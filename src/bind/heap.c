@@ -22,7 +22,8 @@ static size_t grains(size_t size) {
 }
 
 static bool is_ours(const void *block) {
-    return region && (uintptr_t)block - (uintptr_t)region < REGION_SIZE;
+    return region && (uintptr_t)block >= (uintptr_t)region &&
+           (uintptr_t)block < (uintptr_t)region + REGION_SIZE;
 }
 
 static void *take(size_t size) {

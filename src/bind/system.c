@@ -4,10 +4,12 @@
 #include "exec/lock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <lauxlib.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,18 +37,23 @@ static int file_kind(lua_State *L) {
 
 static int existing(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
-    const char *home = luaL_checkstring(L, 2);
-    lua_newtable(L);
+    const char *home_path = luaL_checkstring(L, 2);
+    lua_createtable(L, 0, 8);
+    int home = open(home_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     for (lua_Integer i = 1; lua_rawgeti(L, 1, i) == LUA_TSTRING; i++) {
-        char path[PATH_MAX];
         const char *rule = lua_tostring(L, -1);
-        snprintf(path, sizeof path, "%s%s", rule[0] == '~' ? home : "", rule + (rule[0] == '~'));
+        bool in_home = rule[0] == '~';
+        const char *path = in_home ? rule + 1 + strspn(rule + 1, "/") : rule;
         lua_pushboolean(L, true);
-        if (path[0] == '/' && access(path, F_OK) == 0)
+        // If home can't be opened, Lua is left to look.
+        if ((in_home && (home < 0 || !path[0])) ||
+            ((in_home || path[0] == '/') && faccessat(home, path, F_OK, 0) == 0))
             lua_rawset(L, -3);
         else
             lua_pop(L, 2);
     }
+    if (home >= 0)
+        close(home);
     lua_pop(L, 1);
     return 1;
 }

@@ -1,6 +1,7 @@
 #include "linux/namespaces.h"
 
 #include "exec/fd.h"
+#include "linux/spread.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
@@ -60,7 +61,14 @@ static void *make_network(void *unused) {
 
 // network: begins to make a network namespace that has only loopback.
 static int step_network(struct worker *worker, char **args) {
-    errno = pthread_create(&aside.thread, NULL, make_network, NULL);
+    pthread_attr_t attributes;
+    cpu_set_t others;
+    pthread_attr_init(&attributes);
+    if (spread_other_cpus(&others))
+        pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+    int error = pthread_create(&aside.thread, &attributes, make_network, NULL);
+    pthread_attr_destroy(&attributes);
+    errno = error;
     return errno ? -1 : 0;
 }
 

@@ -11,6 +11,7 @@
 #include "linux/namespaces.h"
 #include "linux/overlay.h"
 #include "linux/process_tree.h"
+#include "linux/spread.h"
 #include "net/link.h"
 #include "net/resolver.h"
 #include "vm/steps.h"
@@ -43,7 +44,10 @@ pid_t platform_fork(char **namespaces) {
     int flags = namespaces ? namespace_flags(namespaces) : 0;
     if (flags <= 0)
         return flags < 0 ? -1 : _Fork();
-    return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+    pid_t pid = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+    if (pid > 0)
+        spread_out(pid);
+    return pid;
 }
 
 pid_t platform_spawn(void (*child)(void *), void *argument, bool at_once) {

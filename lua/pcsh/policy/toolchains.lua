@@ -51,7 +51,9 @@ end
 ---@return boolean
 local function add_manager(entry, found)
   for _, manager in ipairs(MANAGERS) do
-    if path.within(entry, locate(manager.root)) then
+    local name, variable = manager.root[1], manager.root[2]
+    local may_hold = entry:find(name, 1, true) or variable and os.getenv(variable)
+    if may_hold and path.within(entry, locate(manager.root)) then
       for _, place in ipairs(manager.needs or { manager.root }) do
         found[#found + 1] = locate(place)
       end
