@@ -110,6 +110,8 @@ function M.share(worker, sandbox, variables)
   end
   plan.env = env
   if steps[1] then
+    -- The mount points then stay out of an image's changes, which are on the disk.
+    table.insert(steps, 1, { "?filesystem", "tmpfs", (path.split(INSIDE)), "mode=0755" })
     worker:send(steps)
   end
 end
