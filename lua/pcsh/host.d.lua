@@ -52,7 +52,7 @@
 ---@field existing fun(paths: string[], home: string): table<string, true>
 ---@field real_path fun(path: string): string? without links, if it exists
 ---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
----Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`. Gives its pid.
+---Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`.
 ---@field start_helper fun(output: integer, elsewhere: boolean, ...: string): integer?, string?
 ---@field reap_helper fun(pid: integer): boolean whether it succeeded
 ---@field allowed_cpus fun(): integer[]

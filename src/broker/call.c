@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <linux/audit.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
@@ -86,16 +87,38 @@ void call_finish(const struct call *call, long result) {
     ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec, bool close_first) {
+// The caller wakes to take the descriptor, and then wakes the broker. Left alone, each would be
+// sent to an idle CPU, which costs more than the whole call. The caller runs none of its own code
+// meanwhile, so it never sees that it was held to one.
+static long add_descriptor(const struct call *call, struct seccomp_notif_addfd *gift) {
+    pid_t caller = (pid_t)call->notice.pid;
+    cpu_set_t theirs;
+    cpu_set_t ours;
+    cpu_set_t here;
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    bool together = sched_getaffinity(caller, sizeof theirs, &theirs) == 0 &&
+                    sched_getaffinity(0, sizeof ours, &ours) == 0 &&
+                    sched_setaffinity(caller, sizeof here, &here) == 0;
+    if (together)
+        sched_setaffinity(0, sizeof here, &here);
+    long result = call_result(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, gift));
+    if (together) {
+        sched_setaffinity(caller, sizeof theirs, &theirs);
+        sched_setaffinity(0, sizeof ours, &ours);
+    }
+    return result;
+}
+
+long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec) {
     struct seccomp_notif_addfd gift = {
         .id = call->notice.id,
-        .flags = close_first ? 0 : SECCOMP_ADDFD_FLAG_SEND,
         .srcfd = (unsigned)*fd,
         .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
     };
-    long result = call_result(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
+    long result = add_descriptor(call, &gift);
     fd_close(fd);
-    return result < 0 || close_first ? result : CALL_TAKEN;
+    return result;
 }
 
 bool call_is_waiting(const struct call *call) {

@@ -48,9 +48,9 @@ int call_receive(struct call *call, int listener);
 
 void call_finish(const struct call *call, long result);
 
-// Answers with a copy of `*fd`, which it closes. With `close_first`, the caller goes on only after
-// that. Returns what is left to answer.
-long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec, bool close_first);
+// Gives the caller a copy of `*fd`, and returns what the call comes to. It closes `*fd` before the
+// caller goes on, since a program can't be run while anybody has it open for writing.
+long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec);
 
 // Whether the caller still waits.
 bool call_is_waiting(const struct call *call);

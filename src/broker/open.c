@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ANY_EXECUTE = S_IXUSR | S_IXGRP | S_IXOTH };
-
 // The mounts decide what is read. This only notices a path that is hidden, in order to ask.
 static long notice_hidden(struct call *call) {
     char text[PATH_MAX];
@@ -34,12 +32,11 @@ static long notice_hidden(struct call *call) {
     return questions_ask(call, &(struct question){"read", entry.path, ""}, CALL_CONTINUE);
 }
 
-static long give(struct call *call, int file, bool executable) {
+static long give(struct call *call, int file) {
     if (file < 0)
         return -errno;
     guard_unlock();
-    // A program can't be run while anybody has it open for writing, the broker included.
-    return call_give_descriptor(call, &file, call->flags & O_CLOEXEC, executable);
+    return call_give_descriptor(call, &file, call->flags & O_CLOEXEC);
 }
 
 static long open_nameless(struct call *call, struct entry *entry) {
@@ -48,7 +45,7 @@ static long open_nameless(struct call *call, struct entry *entry) {
     if (guard_open_file(entry) < 0 || caller_take_umask(call, false) < 0)
         return -errno;
     int file = openat(entry->twin, ".", (int)call->flags | O_CLOEXEC, call->mode);
-    return give(call, file, call->mode & ANY_EXECUTE);
+    return give(call, file);
 }
 
 static long open_existing(struct call *call, struct entry *entry) {
@@ -64,7 +61,7 @@ static long open_existing(struct call *call, struct entry *entry) {
     if (fstat(entry->twin, &opened) < 0 || !S_ISREG(opened.st_mode))
         return -ENOENT;
     int flags = ((int)call->flags & ~(O_NOFOLLOW | O_CREAT)) | O_CLOEXEC;
-    return give(call, open(descriptor_name(entry->twin).text, flags), opened.st_mode & ANY_EXECUTE);
+    return give(call, open(descriptor_name(entry->twin).text, flags));
 }
 
 static long open_new(struct call *call, struct entry *entry) {
@@ -74,7 +71,7 @@ static long open_new(struct call *call, struct entry *entry) {
     if (caller_take_umask(call, false) < 0)
         return -errno;
     int file = openat(entry->twin, entry->name, (int)call->flags | O_EXCL | O_CLOEXEC, call->mode);
-    return give(call, file, call->mode & ANY_EXECUTE);
+    return give(call, file);
 }
 
 static long open_for_writing(struct call *call) {
@@ -117,7 +114,7 @@ long broker_open(struct call *call) {
         return notice_hidden(call);
     int file = create_quickly(call);
     if (file >= 0)
-        return give(call, file, call->mode & ANY_EXECUTE);
+        return give(call, file);
     long result = open_for_writing(call);
     // Somebody else made or removed the file between the look and the act.
     for (int i = 0; i < MAX_TRIES && (call->flags & (O_CREAT | O_EXCL)) == O_CREAT &&
