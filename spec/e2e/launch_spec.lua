@@ -47,3 +47,38 @@ for _, on in ipairs(World.TARGETS) do
     end)
   end)
 end
+
+describe("the first runs in a machine", function()
+  local world = World.per_spec()
+
+  it("can make its mount points all at once", function()
+    for _ = 1, 5 do
+      world:create("box")
+      local runs = {}
+      for index = 1, 12 do
+        runs[index] = world:spawn(world:run_argv({ "true" }, { on = "box" }))
+      end
+      for _, run in ipairs(runs) do
+        expect.success(run:wait())
+      end
+      expect.success(world:pcsh({ "remove", "box", "--force" }))
+    end
+  end)
+end)
+
+describe("a host's file that is a command's stdin", function()
+  local world = World.per_spec()
+
+  it("can't be emptied or written through /proc, though one that is its stdout can", function()
+    local file = files.write(world.home .. "/notes", "kept\n")
+    local probe = "import os; os.truncate('/proc/self/fd/%d', 0)"
+    local function via(redirection)
+      return { via = { "sh", "-c", 'exec "$@" ' .. redirection .. '"$0"', file } }
+    end
+    expect.failure(world:run({ "python3", "-c", probe:format(0) }, via("<")))
+    expect.failure(world:sh("echo lost >/proc/self/fd/0", via("<")))
+    assert.equal("kept\n", files.read(file))
+    expect.success(world:run({ "python3", "-c", probe:format(1) }, via(">>")))
+    assert.equal("", files.read(file))
+  end)
+end)

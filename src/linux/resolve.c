@@ -56,13 +56,16 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
     free(above);
     if (folder < 0)
         return -1;
+    if (create(folder, name, mode) < 0 && errno != EEXIST)
+        return -1;
+    // What was there already is another run's work of just now, or a link that leads nowhere.
     char text;
-    int made = create(folder, name, mode);
-    if (made < 0 && errno == EEXIST && readlinkat(folder, name, &text, 1) > 0) {
+    if (readlinkat(folder, name, &text, 1) > 0) {
         unlinkat(folder, name, 0);
-        made = create(folder, name, mode);
+        if (create(folder, name, mode) < 0 && errno != EEXIST)
+            return -1;
     }
-    return made == 0 || errno == EEXIST ? resolve_unfollowed(folder, name) : -1;
+    return resolve_unfollowed(folder, name);
 }
 
 bool resolve_is_placeholder(const struct stat *info) {
