@@ -45,7 +45,7 @@ function M.hooks_folder(root, repository)
   local file = (repository or root .. "/.git") .. "/config"
   local config = host.file_kind(file) == "file" and files.read(file, MAX_BYTES) or ""
   local value = config:match('%f[%w][Hh]ooks[Pp]ath[ \t]*=[ \t]*"?([^"\r\n]*[^"%s])')
-  local folder = value and require("pcsh.policy").expand(value, root)
+  local folder = value and require("pcsh.policy.base").expand(value, root)
   return folder and not path.within(root, folder) and folder or nil
 end
 

@@ -3,7 +3,7 @@
 
 local uv = require("luv")
 local failure = require("pcsh.failure")
-local policies = require("pcsh.policy")
+local policies = require("pcsh.policy.base")
 local store = require("pcsh.policy.grant_store")
 
 local M = {}

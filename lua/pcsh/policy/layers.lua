@@ -1,6 +1,6 @@
 -- Lays one layer of rules over a policy, and remembers where each rule came from.
 
-local policies = require("pcsh.policy")
+local policies = require("pcsh.policy.base")
 
 local M = {}
 

@@ -6,7 +6,7 @@ local host = require("pcsh.host")
 local links = require("pcsh.policy.links")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
-local policies = require("pcsh.policy")
+local policies = require("pcsh.policy.base")
 
 local M = {}
 

@@ -1,6 +1,6 @@
 -- The policy in words: the rules in force, and how to allow what was blocked.
 
-local policies = require("pcsh.policy")
+local policies = require("pcsh.policy.base")
 local text = require("pcsh.text")
 
 local M = {}

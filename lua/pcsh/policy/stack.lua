@@ -3,7 +3,7 @@
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local layers = require("pcsh.policy.layers")
-local policies = require("pcsh.policy")
+local policies = require("pcsh.policy.base")
 
 ---@param config pcsh.Layers
 ---@return pcsh.PiFiles?

@@ -15,7 +15,7 @@ local M = {}
 ---@param plan pcsh.Plan
 ---@return string? path none for a relative rule outside any project
 function M.absolute(rule, plan)
-  return require("pcsh.policy").expand(rule, plan.project and plan.project.root)
+  return require("pcsh.policy.base").expand(rule, plan.project and plan.project.root)
 end
 
 ---The innermost share that holds a path.

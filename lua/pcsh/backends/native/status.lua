@@ -1,7 +1,7 @@
 -- What this host can enforce, found by trying it.
 
 local cgroups = require("pcsh.backends.native.cgroup")
-local policies = require("pcsh.policy")
+local policies = require("pcsh.policy.base")
 local workers = require("pcsh.exec.worker")
 
 local TRIAL_MS = 10 * 1000

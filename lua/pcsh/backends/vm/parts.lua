@@ -14,7 +14,7 @@ local PACKAGES = {
 local function named_kernel()
   local named = os.getenv("PCSH_VM_KERNEL")
   named = named ~= "" and named or require("pcsh.backends.vm.settings").given.kernel
-  return named and require("pcsh.policy").expand(named, uv.cwd())
+  return named and require("pcsh.policy.base").expand(named, uv.cwd())
 end
 
 ---@return pcsh.VmParts?

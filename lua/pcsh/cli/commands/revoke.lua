@@ -5,7 +5,7 @@ local here = require("pcsh.cli.policy_context")
 ---Taking a grant back needs no config, so it works while that is not trusted.
 ---@return pcsh.Policy[] policies one for each machine, whose sessions may hold the grant
 local function sessions()
-  local policies, project = require("pcsh.policy"), require("pcsh.config").project()
+  local policies, project = require("pcsh.policy.base"), require("pcsh.config").project()
   local all = { policies.builtin(project) }
   for _, machine in ipairs(require("pcsh.store").list()) do
     all[#all + 1] = policies.builtin(project)
@@ -25,7 +25,7 @@ local function revoke(args)
   end
   -- A link may have come to stand at the path since it was granted.
   local typed = args.kind ~= "net"
-    and require("pcsh.policy").expand(args.target, require("luv").cwd())
+    and require("pcsh.policy.base").expand(args.target, require("luv").cwd())
   local found = false
   for index, policy in ipairs(all) do
     for _, target in ipairs({ decision.target, typed or nil }) do

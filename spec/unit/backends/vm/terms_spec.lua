@@ -1,4 +1,4 @@
-local policies = require("pcsh.policy")
+local policies = require("pcsh.policy.base")
 local terms = require("pcsh.backends.vm.terms")
 
 local function of(root, hosts)

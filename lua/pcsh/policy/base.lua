@@ -1,0 +1,124 @@
+-- What a policy holds, the built-in one, and where the other layers are kept.
+
+local defaults = require("pcsh.policy.defaults")
+local path = require("pcsh.path")
+local places = require("pcsh.places")
+
+local M = {}
+
+local SLASH = ("/"):byte()
+
+---@class pcsh.Origin
+---@field source string
+---@field rank integer of two rules for one path, the higher wins
+---@field literal? boolean whether its paths are exact: no wildcards, and no links
+
+---@class pcsh.NetworkRules
+---@field allowed_domains string[]
+---@field denied_domains string[]
+---@field publish (string|integer)[]
+---@field hosts table<string, string>
+---@field parent_proxy? table as in sandbox.json
+
+---Lists hold their rules as they were written.
+---@class pcsh.Policy
+---@field project? pcsh.Project
+---@field machine? pcsh.Machine
+---@field on_host boolean whether the image is `host`
+---@field allow_read string[]
+---@field allow_write string[]
+---@field deny_read string[]
+---@field deny_write string[]
+---@field ask_write string[]
+---@field quiet? string[] absent for the built-in list
+---@field allow_sockets string[]
+---@field allow_all_sockets? boolean
+---@field ssh_agent? boolean
+---@field network pcsh.NetworkRules
+---@field env string[] names of variables that come from the host
+---@field allowed_registries string[]
+---@field require_limits? boolean
+---@field weaker_isolation? boolean
+---@field conveniences boolean whether git's config and the toolchains on PATH are shown
+---@field show_home boolean whether the built-in rules show anything of home but the project
+---@field origins table<string, table<any, pcsh.Origin>> by list and rule; none for a built-in rule
+---@field written pcsh.WrittenRule[]
+---@field rank integer of the last layer
+---@field pi { enabled?: boolean, sandbox_user_shell?: boolean, prompt_timeout_seconds?: number }
+---@field warnings string[]
+---@field view? pcsh.View made on first use
+---@field patterns? pcsh.Patterns made on first use
+
+---@param ... string[]
+---@return string[]
+local function joined(...)
+  local all = {}
+  for _, list in ipairs({ ... }) do
+    table.move(list, 1, #list, #all + 1, all)
+  end
+  return all
+end
+
+---@param project? pcsh.Project
+---@param displaced? table<string, true> the lists that a sandbox.json has
+---@return pcsh.Policy
+function M.builtin(project, displaced)
+  local function base(name)
+    return displaced and displaced[name] and {} or defaults.shared_with_pi[name]
+  end
+  return {
+    project = project,
+    on_host = true,
+    allow_read = base("allow_read"),
+    allow_write = base("allow_write"),
+    deny_read = joined(base("deny_read"), defaults.private),
+    deny_write = base("deny_write"),
+    ask_write = defaults.ask_write,
+    allow_sockets = {},
+    network = {
+      allowed_domains = base("allowed_domains"),
+      denied_domains = {},
+      publish = {},
+      hosts = {},
+    },
+    env = defaults.env,
+    allowed_registries = defaults.allowed_registries,
+    conveniences = true,
+    show_home = true,
+    origins = {},
+    written = {},
+    rank = 0,
+    pi = {},
+    warnings = {},
+  }
+end
+
+---@param rule string
+---@param base? string what a relative rule starts from
+---@return string? path none for a relative rule without a base
+function M.expand(rule, base)
+  if rule == "~" or rule:sub(1, 2) == "~/" then
+    rule = places.home() .. rule:sub(2)
+  elseif rule:sub(1, 1) ~= "/" then
+    return base and (rule == "." and base or path.absolute(rule, base))
+  end
+  local is_tidy = rule:byte(-1) ~= SLASH
+    and not rule:find("//", 1, true)
+    and not (rule:find("/.", 1, true) and rule:find("/%.%.?%f[/%z]"))
+  return is_tidy and rule or path.absolute(rule, "/")
+end
+
+---@return string
+function M.pi_file()
+  local folder = os.getenv("PI_CODING_AGENT_DIR")
+  return (folder and M.expand(folder) or places.home() .. "/.pi/agent") .. "/sandbox.json"
+end
+
+---@param machine? pcsh.Machine
+---@return string always
+---@return string? session
+function M.grant_files(machine)
+  return places.data() .. "/grants.json", machine and machine.folder .. "/grants.json"
+end
+
+return M
