@@ -76,7 +76,7 @@ describe("Pi's file tools #pi", function()
 
   it("find a pasted image, byte for byte, and no other file of the host's /tmp", function()
     local bytes = "\137PNG\0\195\169\255"
-    local pasted = ("/tmp/pi-clipboard-%036x.png"):format(require("luv").hrtime())
+    local pasted = ("/tmp/pi-clipboard-%036x.png"):format(uv.hrtime())
     local other = pasted:gsub("pi%-clipboard", "other")
     finally(function()
       os.remove(pasted)
@@ -93,7 +93,6 @@ describe("Pi's file tools #pi", function()
   end)
 
   it("work while a port that the policy publishes is busy, which refuses commands", function()
-    local uv = require("luv")
     local server = uv.new_tcp()
     finally(function()
       server:close()

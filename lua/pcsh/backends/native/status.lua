@@ -9,12 +9,11 @@ local LANDLOCK_WITH_UNIX = 9
 
 ---@return pcsh.Feature
 local function sizes()
-  local worker, problem = workers.fork()
+  local worker, unstarted = workers.fork()
   if not worker then
-    return { name = "sizes", enforced = false, detail = tostring(problem) }
+    return { name = "sizes", enforced = false, detail = tostring(unstarted) }
   end
-  local cgroup
-  cgroup, problem = cgroups.confine(worker.job:pid(), { cpus = 1, memory = 1 << 30 })
+  local cgroup, problem = cgroups.confine(worker.job:pid(), { cpus = 1, memory = 1 << 30 })
   worker:close(true)
   cgroups.release(cgroup)
   local detail, fix = (problem or ""):match("^(.-); (.*)$")
