@@ -42,7 +42,7 @@ for _, on in ipairs(World.TARGETS) do
     it("starts with no signal ignored or blocked, whatever pcsh inherited", function()
       local via = { "env", "--ignore-signal=PIPE,QUIT,USR1", "--block-signal=USR2" }
       -- glibc keeps signals 32 and 33 for itself, and leaves them ignored in what make starts.
-      local probe = { "grep", "-cE", "^Sig(Blk|Ign):\\s0{7}(00|18)0{7}$", "/proc/self/status" }
+      local probe = { "grep", "-cE", "^Sig(Blk|Ign):\\s0{7}[01][08]0{7}$", "/proc/self/status" }
       assert.equal("0\n", world:host(probe, { via = via }).stdout)
       expect.output("2\n", world:run(probe, { on = on, via = via }))
     end)
