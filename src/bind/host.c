@@ -1,8 +1,5 @@
 #include "bind/host.h"
 
-#include <string.h>
-#include <uv.h>
-
 #if defined __APPLE__
 #define PLATFORM "macos"
 #elif defined PCSH_PORTABLE
@@ -10,14 +7,6 @@
 #else
 #define PLATFORM "linux"
 #endif
-
-int bind_failure(lua_State *L, int error) {
-    char name[64];
-    lua_pushnil(L);
-    lua_pushstring(L, strerror(error));
-    lua_pushstring(L, uv_err_name_r(uv_translate_sys_error(error), name, sizeof name));
-    return 3;
-}
 
 int luaopen_pcsh_host(lua_State *L) {
     lua_newtable(L);

@@ -5,9 +5,6 @@
 
 int luaopen_pcsh_host(lua_State *L);
 
-// Returns nil, a message and a name such as "ENOENT", as luv does.
-int bind_failure(lua_State *L, int error);
-
 // Each adds its subject's functions to the table on top of the stack.
 void bind_job(lua_State *L);
 void bind_system(lua_State *L);

@@ -1,5 +1,6 @@
 #include "exec/job.h"
 
+#include "bind/failure.h"
 #include "bind/heap.h"
 #include "bind/host.h"
 #include "exec/channel.h"

@@ -1,5 +1,6 @@
 #include "linux/keeper_lock.h"
 
+#include "bind/failure.h"
 #include "bind/host.h"
 #include "bind/linux_net.h"
 #include "linux/confine.h"

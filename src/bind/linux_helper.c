@@ -1,5 +1,6 @@
 // Starts a short-lived system program with no supervisor. luv's spawn would copy Lua's heap.
 
+#include "bind/failure.h"
 #include "bind/host.h"
 #include "linux/spread.h"
 

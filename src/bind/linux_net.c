@@ -1,4 +1,5 @@
 #include "bind/linux_net.h"
+#include "bind/failure.h"
 
 #include "bind/host.h"
 #include "exec/fd.h"

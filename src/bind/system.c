@@ -1,5 +1,6 @@
 // The few calls that luv lacks, or makes too slowly for the path of a run.
 
+#include "bind/failure.h"
 #include "bind/host.h"
 #include "exec/lock.h"
 

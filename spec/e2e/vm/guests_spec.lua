@@ -54,7 +54,9 @@ describe("a guest #kernel", function()
     assert.not_equal(uv.os_uname().release, vm.kernel_version())
     local crash = 'test "$(uname -r)" = "$1" && echo kept >/file && echo c >/proc/sysrq-trigger'
     expect.refusal(sh(crash, vm.kernel_version()), "Kernel panic", "boots it again")
-    assert.equal("stopped", world:machine("box").status)
+    poll.until_true("the machine to show as stopped", function()
+      return world:machine("box").status == "stopped"
+    end)
     expect.output("kept\n", sh("cat /file"))
   end)
 
