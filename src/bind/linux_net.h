@@ -1,7 +1,7 @@
 // What the relay and the publisher need of C. lua/pcsh/net/host.lua describes it.
 #pragma once
 
-#include "bind/host.h"
+#include "bind/failure.h"
 
 #include <errno.h>
 #include <lauxlib.h>
