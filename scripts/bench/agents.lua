@@ -4,6 +4,7 @@ local system = require("lib.system")
 local uv = require("luv")
 
 local ROUNDS, RUNS = 10, 30
+local SETTINGS = "/.pi/agent/sandbox.json"
 
 ---Both read this format, so one text gives them the same policy.
 local POLICY = cjson.encode({
@@ -21,8 +22,7 @@ local POLICY = cjson.encode({
 ---@param bench Bench
 local function against_srt(bench)
   local tools = assert(uv.fs_realpath("../../.tools"))
-  local settings = bench.home .. "/.pi/agent/sandbox.json"
-  system.write(settings, POLICY)
+  local settings = bench.home .. SETTINGS
   local srt = tools .. "/srt/node_modules/.bin/srt"
   bench:compare({
     name = "sandboxed true",
@@ -97,6 +97,8 @@ end
 
 ---@param bench Bench
 return function(bench)
-  against_srt(bench)
+  system.write(bench.home .. SETTINGS, POLICY)
+  -- The finer measurement first, before the load of srt.
   over_mcp(bench)
+  against_srt(bench)
 end
