@@ -28,7 +28,7 @@ local function smallest_that_fits(floor)
   return best and "--size " .. best or "--memory " .. units.format_size(floor)
 end
 
----@param request { action: string, tier?: string, cpus?: integer, memory?: string|integer, image?: string }
+---@param request pcsh.Request|table with `action`, and any of `tier`, `cpus`, `memory` and `image`
 ---@return pcsh.Limits?
 ---@return pcsh.Failure?
 function M.limits(request)

@@ -36,7 +36,8 @@ end
 ---@param question string
 ---@return boolean
 function M.confirm(question)
-  local answer = (M.ask("pcsh: " .. require("pcsh.text").escape(question) .. " [y/N] ") or ""):lower()
+  local prompt = "pcsh: " .. require("pcsh.text").escape(question) .. " [y/N] "
+  local answer = (M.ask(prompt) or ""):lower()
   return answer == "y" or answer == "yes"
 end
 

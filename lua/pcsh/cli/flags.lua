@@ -22,13 +22,18 @@ M.MACHINE = {
   choices = M.machine_names,
 }
 
--- stylua: ignore start
 ---@type pcsh.Flag[]
 M.JSON = { { name = "json", help = "print the answer as `pcsh tool` would" } }
 
 ---@type pcsh.Flag[]
 M.SIZE = {
-  { name = "size", alias = "tier", value = "TIER", help = "a tier; `pcsh help` lists them", choices = names_in("tiers") },
+  {
+    name = "size",
+    alias = "tier",
+    value = "TIER",
+    help = "a tier; `pcsh help` lists them",
+    choices = names_in("tiers"),
+  },
   { name = "cpus", value = "N", help = "CPUs, in place of the tier's" },
   { name = "memory", value = "SIZE", help = "memory, such as 512M or 2G, in place of the tier's" },
   { name = "backend", value = "NAME", help = "what isolates", choices = names_in("backends") },
@@ -37,17 +42,41 @@ M.SIZE = {
 ---@type pcsh.Flag[]
 M.RUN = {
   { name = "workdir", value = "DIR", help = "the folder to start in" },
-  { name = "env", value = "KEY[=VALUE]", repeatable = true, help = "set a variable, or pass on the host's" },
+  {
+    name = "env",
+    value = "KEY[=VALUE]",
+    repeatable = true,
+    help = "set a variable, or pass on the host's",
+  },
   { name = "timeout", value = "TIME", help = "such as 500ms, 90s or 5m; 0 for none" },
   { name = "no-ask", help = "refuse what the policy would ask about" },
-  { name = "allow-read", value = "PATH", repeatable = true, help = "show a file or folder, read-only" },
-  { name = "allow-write", value = "PATH", repeatable = true, help = "share a file or folder, writable" },
-  { name = "allow-socket", value = "PATH", repeatable = true, help = "open one of the host's Unix sockets" },
+  {
+    name = "allow-read",
+    value = "PATH",
+    repeatable = true,
+    help = "show a file or folder, read-only",
+  },
+  {
+    name = "allow-write",
+    value = "PATH",
+    repeatable = true,
+    help = "share a file or folder, writable",
+  },
+  {
+    name = "allow-socket",
+    value = "PATH",
+    repeatable = true,
+    help = "open one of the host's Unix sockets",
+  },
   { name = "ssh-agent", help = "open the SSH agent and known_hosts, never the keys" },
   { name = "allow-net", value = "DOMAIN[:PORT]", repeatable = true, help = "reach a host" },
-  { name = "publish", value = "[HOSTPORT:]PORT", repeatable = true, help = "show a port on the host" },
+  {
+    name = "publish",
+    value = "[HOSTPORT:]PORT",
+    repeatable = true,
+    help = "show a port on the host",
+  },
 }
--- stylua: ignore end
 
 ---@param ... pcsh.Flag[]
 ---@return pcsh.Flag[]

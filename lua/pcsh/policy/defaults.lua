@@ -31,8 +31,8 @@ return {
   ---Files that make the host run code, other than git's.
   ask_write = {
     ".pi/**", "./.mcp.json", ".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json",
-    ".vscode/mcp.json", ".idea/**", ".zed/**", ".cursor/*.json", ".claude/*.json", ".claude/hooks/**",
-    ".claude/commands/**", ".claude/agents/**", ".husky/**",
+    ".vscode/mcp.json", ".idea/**", ".zed/**", ".cursor/*.json", ".claude/*.json",
+    ".claude/hooks/**", ".claude/commands/**", ".claude/agents/**", ".husky/**",
   },
 
   allowed_registries = { "docker.io", "ghcr.io", "quay.io" },
