@@ -3,19 +3,19 @@
 
 # Debian's kernel, unpacked and never installed, so that this host's own boot stays as it is. Of its
 # modules, only those for virtual hardware are kept.
-from_kernel_package() {
+from_kernel_package() (
   local folder=$1 name as_root=()
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get -qq update || true
   name=$(apt-cache depends "$2" | awk '$1 == "Depends:" { print $2; exit }')
   mkdir -p "$folder"
-  cd "$folder" || return
+  cd "$folder" || exit
   apt-get -qq -o APT::Sandbox::User=root download "$name"
   dpkg-deb --fsys-tarfile ./*.deb | tar --extract --no-same-owner --wildcards ./boot '*/modules.*' \
     '*virtio*' '*/9p/*' '*failover*' '*/netfs/*' '*/fscache/*'
   rm ./*.deb
   ln -s boot/vmlinuz-* vmlinuz
-}
+)
 
 package test,bench qemu-system-x86 /usr/bin/qemu-system-x86_64
 package test,bench xz-utils /usr/bin/xz
