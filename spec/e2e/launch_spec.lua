@@ -75,7 +75,10 @@ describe("a host's file that is a command's stdin", function()
     local function via(redirection)
       return { via = { "sh", "-c", 'exec "$@" ' .. redirection .. '"$0"', file } }
     end
-    expect.failure(world:run({ "python3", "-c", probe:format(0) }, via("<")))
+    -- The security page states what older kernels leave open.
+    if require("pcsh.host").landlock_version() >= 3 then
+      expect.failure(world:run({ "python3", "-c", probe:format(0) }, via("<")))
+    end
     expect.failure(world:sh("echo lost >/proc/self/fd/0", via("<")))
     assert.equal("kept\n", files.read(file))
     expect.success(world:run({ "python3", "-c", probe:format(1) }, via(">>")))
