@@ -16,7 +16,9 @@ end
 function files.mkdir(path)
   if not uv.fs_stat(path) then
     files.mkdir(path:match("^(.+)/") or "/")
-    assert(uv.fs_mkdir(path, tonumber("755", 8)))
+    -- Another process may have been first.
+    local made, problem, errno = uv.fs_mkdir(path, tonumber("755", 8))
+    assert(made or errno == "EEXIST", problem)
   end
   return path
 end
