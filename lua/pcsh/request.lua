@@ -94,11 +94,7 @@ end
 ---@return nil
 ---@return pcsh.Failure
 function M.unknown_field(key, known)
-  local names = {}
-  for name in pairs(known) do
-    names[#names + 1] = name
-  end
-  table.sort(names)
+  local names = require("pcsh.lists").sorted_keys(known)
   local hint = require("pcsh.suggest").hint(tostring(key), names)
   return failure("bad_request", "unknown field %q; %s", key, hint)
 end

@@ -78,15 +78,7 @@ M.RUN = {
   },
 }
 
----@param ... pcsh.Flag[]
----@return pcsh.Flag[]
-function M.join(...)
-  local joined = {}
-  for _, flags in ipairs({ ... }) do
-    table.move(flags, 1, #flags, #joined + 1, joined)
-  end
-  return joined
-end
+M.join = require("pcsh.lists").join
 
 ---@param args pcsh.Args
 ---@param fields table

@@ -1,6 +1,7 @@
 -- What a policy holds, the built-in one, and where the other layers are kept.
 
 local defaults = require("pcsh.policy.defaults")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 
@@ -49,16 +50,6 @@ local SLASH = ("/"):byte()
 ---@field view? pcsh.View made on first use
 ---@field patterns? pcsh.Patterns made on first use
 
----@param ... string[]
----@return string[]
-local function joined(...)
-  local all = {}
-  for _, list in ipairs({ ... }) do
-    table.move(list, 1, #list, #all + 1, all)
-  end
-  return all
-end
-
 ---@param project? pcsh.Project
 ---@param displaced? table<string, true> the lists that a sandbox.json has
 ---@return pcsh.Policy
@@ -71,7 +62,7 @@ function M.builtin(project, displaced)
     on_host = true,
     allow_read = base("allow_read"),
     allow_write = base("allow_write"),
-    deny_read = joined(base("deny_read"), defaults.private),
+    deny_read = lists.join(base("deny_read"), defaults.private),
     deny_write = base("deny_write"),
     ask_write = defaults.ask_write,
     allow_sockets = {},

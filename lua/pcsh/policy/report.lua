@@ -48,11 +48,7 @@ function M.entries(policy)
       end
     end
   end
-  local names = {}
-  for name in pairs(policy.network.hosts) do
-    names[#names + 1] = name
-  end
-  table.sort(names)
+  local names = require("pcsh.lists").sorted_keys(policy.network.hosts)
   for _, name in ipairs(names) do
     add("hosts", name .. "=" .. policy.network.hosts[name], name)
   end

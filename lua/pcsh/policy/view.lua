@@ -3,6 +3,7 @@
 local uv = require("luv")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 
@@ -16,17 +17,6 @@ local M = {}
 
 ---@class pcsh.View: pcsh.Reach
 ---@field shares pcsh.Share[] parents first
-
----@param set table<string, any>
----@return string[]
-local function sorted_keys(set)
-  local keys = {}
-  for key in pairs(set) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  return keys
-end
 
 ---@param folder string
 ---@param hidden string[] sorted
@@ -60,7 +50,7 @@ end
 ---@param mode "ro"|"rw"
 ---@return pcsh.Share
 function M.share_for(view, target, mode)
-  local hidden = outermost_beneath(target, sorted_keys(view.hidden))
+  local hidden = outermost_beneath(target, lists.sorted_keys(view.hidden))
   return { path = target, mode = mode, hidden = hidden }
 end
 
@@ -108,13 +98,13 @@ function M.of(policy)
     return nil, refusal
   end
   ---@cast view pcsh.View
-  local modes, hidden = {}, sorted_keys(view.hidden)
+  local modes, hidden = {}, lists.sorted_keys(view.hidden)
   for target, reason in pairs(view.shown) do
     modes[target] = reason.mode
   end
   local layers = add_own_home(modes)
   view.shares = {}
-  for _, target in ipairs(sorted_keys(modes)) do
+  for _, target in ipairs(lists.sorted_keys(modes)) do
     local mode = modes[target]
     if not is_shown_already(view, target, mode) then
       local covers = mode ~= "own" and outermost_beneath(target, hidden) or {}

@@ -1,15 +1,7 @@
 local conform = require("pcsh.config.conform")
 local files = require("support.files")
 local shapes = require("pcsh.config.shapes")
-
-local function sorted_keys(set)
-  local keys = {}
-  for key in pairs(set) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  return keys
-end
+local sorted_keys = require("pcsh.lists").sorted_keys
 
 describe("the annotations that users get", function()
   local text = assert(files.read("docs/luals/pcsh.lua"))

@@ -1,0 +1,27 @@
+-- Makes new lists from other tables.
+
+local M = {}
+
+---@generic T
+---@param ... T[]
+---@return T[]
+function M.join(...)
+  local all = {}
+  for _, list in ipairs({ ... }) do
+    table.move(list, 1, #list, #all + 1, all)
+  end
+  return all
+end
+
+---@param set table<string, any>
+---@return string[]
+function M.sorted_keys(set)
+  local keys = {}
+  for key in pairs(set) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+return M
