@@ -15,16 +15,13 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 
 // From Linux 6.6: the caller and the broker hand one CPU back and forth.
 #define SET_LISTENER_FLAGS SECCOMP_IOW(4, __u64)
 enum { SYNC_WAKE_UP = 1 };
 
-enum { SUPERVISOR, COMMAND };
-enum { RESOLVER, ENTRANCE, RELAY };
+enum { CALLS, RESOLVER, ENTRANCE, RELAY };
 
-static int handover[2] = {-1, -1};
 static int listener = -1;
 static int to_pcsh = -1;
 
@@ -56,30 +53,9 @@ static void carry_out(struct call *call) {
     call_finish(call, result);
 }
 
-static int interest(void) {
-    return listener >= 0 ? listener : handover[SUPERVISOR];
-}
-
-static void take_listener(void) {
-    struct message offer;
-    if (channel_receive(handover[SUPERVISOR], &offer) == 0 && offer.fd_count == 1 &&
-        powers_lower() == 0) {
-        listener = fd_take(&offer.fds[0]);
-        ioctl(listener, SET_LISTENER_FLAGS, SYNC_WAKE_UP);
-    }
-    channel_release(&offer);
-    fd_close(&handover[SUPERVISOR]);
-    fd_close(&handover[COMMAND]);
-}
-
-static void advance(short events) {
-    struct call call;
-    if (listener < 0)
-        take_listener();
-    else if (!(events & POLLIN))
+static void begin(void) {
+    if (powers_lower() < 0)
         fd_close(&listener);
-    else if (call_receive(&call, listener) == 0)
-        carry_out(&call);
 }
 
 static void take_answer(struct worker *worker, struct message *answer) {
@@ -109,10 +85,11 @@ static void lose_channel(void) {
     questions_send_lasting_to(link_descriptor());
 }
 
-static void watch(struct pollfd more[ATTENDANT_MORE]) {
-    more[RESOLVER] = (struct pollfd){.fd = resolver_descriptor(), .events = POLLIN};
-    more[ENTRANCE] = (struct pollfd){.fd = entrance_descriptor(), .events = POLLIN};
-    more[RELAY] = (struct pollfd){.fd = link_descriptor(), .events = POLLIN};
+static void watch(struct pollfd events[ATTENDANT_EVENTS], bool paused) {
+    events[CALLS] = (struct pollfd){.fd = paused ? -1 : listener, .events = POLLIN};
+    events[RESOLVER] = (struct pollfd){.fd = resolver_descriptor(), .events = POLLIN};
+    events[ENTRANCE] = (struct pollfd){.fd = entrance_descriptor(), .events = POLLIN};
+    events[RELAY] = (struct pollfd){.fd = link_descriptor(), .events = POLLIN};
 }
 
 // All that waits, so that a report is with pcsh before the exit that it led to.
@@ -133,33 +110,38 @@ static void hear_relay(void) {
     } while (fd_available(link_descriptor()) > 0);
 }
 
-static void serve(const struct pollfd more[ATTENDANT_MORE]) {
-    if (more[RESOLVER].revents)
+static void serve(const struct pollfd events[ATTENDANT_EVENTS]) {
+    struct call call;
+    if (events[RESOLVER].revents)
         resolver_serve();
-    if (more[ENTRANCE].revents)
+    if (events[ENTRANCE].revents)
         entrance_turn_away();
-    if (more[RELAY].revents)
+    if (events[RELAY].revents)
         hear_relay();
+    if (events[CALLS].revents & POLLIN && call_receive(&call, listener) == 0)
+        carry_out(&call);
+    else if (events[CALLS].revents && !(events[CALLS].revents & POLLIN))
+        fd_close(&listener);
 }
 
 // broker user|root [CAPABILITY]...: has the supervisor serve the command that `spawn` starts.
 static int step_broker(struct worker *worker, char **args) {
-    static const struct attendant attendant = {interest,     advance, take_answer,
-                                               lose_channel, watch,   serve};
+    static const struct attendant attendant = {begin, watch, serve, take_answer, lose_channel};
     worker->attendant = &attendant;
     powers_set_up(confine_capability_mask(args + 1), steps_has_word(args, "root"));
     to_pcsh = worker->channel;
     questions_send_to(to_pcsh);
-    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, handover);
+    return 0;
 }
 
-// trap PROGRAM: loads that filter, and hands what it traps to the broker.
+// trap PROGRAM: in the launcher, loads that filter. What it traps goes to the broker.
 static int step_trap(struct worker *worker, char **args) {
     // Once the broker has a call, only a fatal signal ends it, so that none is carried out twice.
     unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    SCOPED_FD int made = confine_load_filter(args[0], flags);
-    struct message offer = {.fds = {made}, .fd_count = 1};
-    return made < 0 ? -1 : channel_send(handover[COMMAND], &offer);
+    if ((listener = confine_load_filter(args[0], flags)) < 0)
+        return -1;
+    ioctl(listener, SET_LISTENER_FLAGS, SYNC_WAKE_UP);
+    return 0;
 }
 
 const struct step broker_steps[] = {

@@ -43,7 +43,7 @@ bool guard_stops_at_link(const char *path);
 int guard_lock(bool alone);
 void guard_unlock(void);
 
-// Whether a rule refuses// The kind of what is there, or RULES_FILE for nothing.
+// The kind of what is there, or RULES_FILE for nothing.
 enum rules_kind guard_kind(const struct entry *entry);
 
 enum rules_kind guard_kind_of(mode_t mode);

@@ -11,16 +11,16 @@
 struct message;
 struct worker;
 
-enum { ATTENDANT_MORE = 3 };
+enum { ATTENDANT_EVENTS = 4 };
 
 // Serves a command from its supervisor's loop.
 struct attendant {
-    int (*interest)(void); // a descriptor to wait on, or -1
-    void (*advance)(short events);
+    void (*begin)(void); // once the command has been spawned
+    // Fills in what to wait on. While `paused`, it must take on nothing that needs pcsh's answer.
+    void (*watch)(struct pollfd events[ATTENDANT_EVENTS], bool paused);
+    void (*serve)(const struct pollfd events[ATTENDANT_EVENTS]);
     void (*take_answer)(struct worker *worker, struct message *answer);
     void (*lose_channel)(void);
-    void (*watch)(struct pollfd more[ATTENDANT_MORE]); // fills in what else to wait on
-    void (*serve)(const struct pollfd more[ATTENDANT_MORE]);
 };
 
 struct worker {

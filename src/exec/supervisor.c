@@ -174,29 +174,25 @@ static int wait_ms(const struct supervisor *self) {
 }
 
 _Noreturn static void supervise(struct supervisor *self) {
-    enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, ATTENDANT, MORE };
+    enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, ATTENDANT };
     const struct attendant *attendant = self->worker->attendant;
     struct pump *pumps = self->streams.pumps;
     while (self->channel >= 0 || !self->childless || self->phase == CLEARING) {
-        // After the report pcsh takes no questions, and sends what background children will need.
-        bool attends = attendant && (self->phase != REPORTED || self->channel < 0);
-        struct pollfd events[MORE + ATTENDANT_MORE] = {
+        struct pollfd events[ATTENDANT + ATTENDANT_EVENTS] = {
             [CHILDREN] = {.fd = wakeup[0], .events = POLLIN},
             [CHANNEL] = {.fd = self->channel, .events = POLLIN},
             [STDOUT] = pump_interest(&pumps[0]),
             [STDERR] = pump_interest(&pumps[1]),
             // With pcsh gone, background children would block on a full terminal.
             [TERMINAL] = {.fd = self->channel < 0 ? self->streams.master : -1, .events = POLLIN},
-            [ATTENDANT] = {.fd = attends ? attendant->interest() : -1, .events = POLLIN},
         };
+        // After the report pcsh takes no questions, and sends what background children will need.
         if (attendant)
-            attendant->watch(events + MORE);
-        if (poll(events, attendant ? MORE + ATTENDANT_MORE : MORE, wait_ms(self)) < 0)
+            attendant->watch(events + ATTENDANT, self->phase == REPORTED && self->channel >= 0);
+        if (poll(events, ATTENDANT + (attendant ? ATTENDANT_EVENTS : 0), wait_ms(self)) < 0)
             continue;
         if (attendant)
-            attendant->serve(events + MORE);
-        if (attendant && events[ATTENDANT].revents)
-            attendant->advance(events[ATTENDANT].revents);
+            attendant->serve(events + ATTENDANT);
         char dropped[PIPE_BUF];
         for (int i = 0; i < 2; i++)
             if (events[STDOUT + i].revents)
@@ -251,5 +247,7 @@ int supervisor_spawn(struct worker *worker, const struct supervisor_options *opt
     sigaddset(&child, SIGCHLD);
     sigprocmask(SIG_UNBLOCK, &child, NULL);
     self.deadline = options->timeout_ms ? now_ms() + options->timeout_ms : 0;
+    if (worker->attendant)
+        worker->attendant->begin();
     supervise(&self);
 }

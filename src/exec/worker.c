@@ -64,7 +64,7 @@ static int run_step(struct worker *worker, char **words, int count) {
 
 // Nothing here is freed: steps keep their arguments for as long as the process lasts.
 // NOLINTBEGIN(clang-analyzer-unix.Malloc)
-static int run_remaining_steps(struct worker *worker) {
+int worker_run_rest(struct worker *worker) {
     while (worker->cursor < worker->end) {
         char **words = NULL;
         int count = next_words(&worker->cursor, worker->end, &words);
@@ -74,13 +74,27 @@ static int run_remaining_steps(struct worker *worker) {
     }
     return 0;
 }
+
+int worker_split(struct worker *worker, long count, struct worker *other) {
+    *other = *worker;
+    for (; count > 0; count--) {
+        char **words = NULL;
+        bool is_whole = next_words(&worker->cursor, worker->end, &words) > 0;
+        free(words);
+        if (!is_whole)
+            return -1;
+        worker->steps_run++;
+    }
+    other->end = worker->cursor;
+    return 0;
+}
 // NOLINTEND(clang-analyzer-unix.Malloc)
 
 int worker_run_steps(struct worker *worker, struct message *batch) {
     worker->cursor = batch->payload;
     worker->end = batch->payload + batch->header.size;
     batch->payload = NULL;
-    return run_remaining_steps(worker);
+    return worker_run_rest(worker);
 }
 
 _Noreturn void worker_fail(struct worker *worker) {
@@ -93,7 +107,7 @@ _Noreturn void worker_fail(struct worker *worker) {
 }
 
 _Noreturn void worker_finish(struct worker *worker) {
-    errno = run_remaining_steps(worker) < 0 ? errno : EPROTO;
+    errno = worker_run_rest(worker) < 0 ? errno : EPROTO;
     worker_fail(worker);
 }
 

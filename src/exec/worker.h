@@ -20,7 +20,13 @@ _Noreturn void worker_serve(int channel);
 // Runs the steps in a message, up to the first that fails, and takes over its payload.
 int worker_run_steps(struct worker *worker, struct message *batch);
 
-// Runs the rest of the present message's steps, of which the last must exec or exit.
+// Runs the rest of the present message's steps.
+int worker_run_rest(struct worker *worker);
+
+// Takes the next `count` steps from a worker, and makes them the rest of another's.
+int worker_split(struct worker *worker, long count, struct worker *other);
+
+// As worker_run_rest, where the last step must exec or exit.
 _Noreturn void worker_finish(struct worker *worker);
 
 // Reports errno as the failure of the present step.

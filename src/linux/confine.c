@@ -64,12 +64,17 @@ int confine_bound_capabilities(uint64_t kept) {
     return 0;
 }
 
-// capabilities [NUMBER]...: keeps only these, and lets no program gain any privilege.
-static int step_capabilities(struct worker *worker, char **args) {
-    uint64_t kept = confine_capability_mask(args);
-    if (confine_bound_capabilities(kept) < 0 || confine_set_capabilities(kept, 0) < 0)
+// bound [NUMBER]...: lets no program that is started from here have any capability but these, or
+// gain any privilege.
+static int step_bound(struct worker *worker, char **args) {
+    if (confine_bound_capabilities(confine_capability_mask(args)) < 0)
         return -1;
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
+// capabilities [NUMBER]...: keeps only these.
+static int step_capabilities(struct worker *worker, char **args) {
+    return confine_set_capabilities(confine_capability_mask(args), 0);
 }
 
 static int allow_beneath(int ruleset, int fd, uint64_t access) {
@@ -103,7 +108,8 @@ static int step_landlock(struct worker *worker, char **args) {
     struct landlock_ruleset_attr handled = {
         allowed | (version >= LANDLOCK_WITH_UNIX ? LANDLOCK_ACCESS_FS_RESOLVE_UNIX : 0)};
     SCOPED_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    SCOPED_FD int root = open("/", O_PATH | O_CLOEXEC);
+    // Not by `open`, which a filter may trap.
+    SCOPED_FD int root = openat(ruleset, "/", O_PATH | O_CLOEXEC);
     if (ruleset < 0 || root < 0 || allow_beneath(ruleset, root, allowed) < 0)
         return -1;
     // A tree that is mounted nowhere is not beneath the root.
@@ -131,6 +137,7 @@ static int step_seccomp(struct worker *worker, char **args) {
 }
 
 const struct step confine_steps[] = {
+    {"bound", 0, step_bound},
     {"capabilities", 0, step_capabilities},
     {"landlock", 0, step_landlock},
     {"seccomp", 1, step_seccomp},

@@ -1,13 +1,12 @@
 #include "linux/namespaces.h"
 
 #include "exec/fd.h"
-#include "linux/spread.h"
 
 #include <errno.h>
 #include <linux/sockios.h>
 #include <net/if.h>
-#include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -44,40 +43,29 @@ static int step_unshare(struct worker *worker, char **args) {
     return flags < 0 ? -1 : unshare(flags);
 }
 
-// A network namespace takes as long to make as all the mounts, so a thread makes it meanwhile.
-static struct {
-    pthread_t thread;
-    int namespace, error;
-} aside;
+static int network = -1;
+static sem_t network_made;
 
-static void *make_network(void *unused) {
+__attribute__((constructor)) static void set_up(void) {
+    sem_init(&network_made, 0, 0);
+}
+
+// network: moves this thread into a new network namespace that has only loopback.
+static int step_network(struct worker *worker, char **args) {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
     SCOPED_FD int handle = unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_UNIX, SOCK_DGRAM, 0);
-    bool is_up = handle >= 0 && ioctl(handle, SIOCSIFFLAGS, &request) == 0;
-    aside.namespace = is_up ? ioctl(handle, SIOCGSKNS) : -1;
-    aside.error = errno;
-    return NULL;
+    if (handle < 0 || ioctl(handle, SIOCSIFFLAGS, &request) < 0)
+        return -1;
+    network = ioctl(handle, SIOCGSKNS);
+    return network < 0 ? -1 : sem_post(&network_made);
 }
 
-// network: begins to make a network namespace that has only loopback.
-static int step_network(struct worker *worker, char **args) {
-    pthread_attr_t attributes;
-    cpu_set_t others;
-    pthread_attr_init(&attributes);
-    if (spread_other_cpus(&others))
-        pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
-    int error = pthread_create(&aside.thread, &attributes, make_network, NULL);
-    pthread_attr_destroy(&attributes);
-    errno = error;
-    return errno ? -1 : 0;
-}
-
-// loopback: moves into that namespace.
+// loopback: waits for the launcher's `network`, and moves into that namespace too.
 static int step_loopback(struct worker *worker, char **args) {
-    pthread_join(aside.thread, NULL);
-    SCOPED_FD int namespace = fd_take(&aside.namespace);
-    errno = aside.error;
-    return namespace < 0 ? -1 : setns(namespace, CLONE_NEWNET);
+    while (sem_wait(&network_made) < 0)
+        continue;
+    SCOPED_FD int namespace = fd_take(&network);
+    return setns(namespace, CLONE_NEWNET);
 }
 
 // hostname NAME

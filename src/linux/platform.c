@@ -7,6 +7,7 @@
 #include "linux/confine.h"
 #include "linux/keeper.h"
 #include "linux/keeper_lock.h"
+#include "linux/launcher.h"
 #include "linux/mounts.h"
 #include "linux/namespaces.h"
 #include "linux/overlay.h"
@@ -29,7 +30,7 @@ enum { WIDE_PIPE = 1 << 20 };
 static const struct step *const step_tables[] = {
     mount_steps,       overlay_steps,  namespace_steps, confine_steps,     keeper_steps,
     keeper_lock_steps, zone_steps,     guard_steps,     unix_socket_steps, broker_steps,
-    unpack_steps,      resolver_steps, link_steps,      vm_steps,          NULL,
+    unpack_steps,      resolver_steps, link_steps,      vm_steps, launcher_steps, NULL,
 };
 
 const struct step *platform_step(const char *name) {
@@ -51,12 +52,7 @@ pid_t platform_fork(char **namespaces) {
 }
 
 pid_t platform_spawn(void (*child)(void *), void *argument, bool at_once) {
-    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
-    pid_t pid = at_once ? vfork() : _Fork();
-    if (pid == 0)
-        child(argument);
-    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
-    return pid;
+    return launcher_spawn(child, argument, at_once);
 }
 
 void platform_close_from(int first) {

@@ -56,11 +56,12 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
     free(above);
     if (folder < 0)
         return -1;
-    if (create(folder, name, mode) < 0 && errno != EEXIST)
+    bool is_new = create(folder, name, mode) == 0;
+    if (!is_new && errno != EEXIST)
         return -1;
     // What was there already is another run's work of just now, or a link that leads nowhere.
     char text;
-    if (readlinkat(folder, name, &text, 1) > 0) {
+    if (!is_new && readlinkat(folder, name, &text, 1) > 0) {
         unlinkat(folder, name, 0);
         if (create(folder, name, mode) < 0 && errno != EEXIST)
             return -1;

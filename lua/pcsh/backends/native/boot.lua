@@ -51,7 +51,7 @@ function M.start(site, limits, options, context)
   if not worker then
     return require("pcsh.backends.native.diagnose").no_namespaces("making them", problem, errno)
   end
-  worker:send({ { "network" }, { "unshare", "ipc", "uts" } })
+  worker:send({ { "unshare", "ipc", "uts" } })
   local booted = setmetatable({ worker = worker }, Booted)
   local ids, refusal = site.image and site.image.ids or owners.for_host(), nil
   local finish_map = owners.start_map(worker, ids)

@@ -62,7 +62,7 @@ function M.no_namespaces(doing, reason, errno)
   return failure("cannot_isolate", message, doing, reason, M.namespace_advice(facts, errno))
 end
 
-local NEEDS_CAPABILITIES = { unshare = true, loopback = true, hostname = true, stage = true }
+local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }
 
 ---@param outcome pcsh.WorkerOutcome
 ---@return nil

@@ -105,7 +105,7 @@ local function start(machine, site, require_limits, context)
   end
   -- A layer can only be laid now, over a folder that exists.
   require("pcsh.files").make_folder(require("pcsh.places").home() .. "/.config")
-  local steps = {}
+  local steps = { { "network" } }
   for _, name in ipairs(defaults.layered) do
     layout.add_layer(steps, site, name)
   end

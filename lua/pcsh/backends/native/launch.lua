@@ -57,27 +57,23 @@ function M.workdir(plan, site)
     or places.home()
 end
 
+---A machine's worker comes from the keeper, and has the settings of whoever started the machine.
 ---@param steps pcsh.Step[]
 ---@param plan pcsh.Plan
----@param site pcsh.Site
-local function add_settings(steps, plan, site)
-  local umask, priority, rlimits = host.process_settings()
-  if site.lasting then
-    -- This process comes from the keeper, and has the settings of whoever started the machine.
-    steps[#steps + 1] = { "rlimits", table.unpack(rlimits) }
-    steps[#steps + 1] = { "?nice", priority }
-    steps[#steps + 1] = not plan.limits.cpus and { "?affinity", table.unpack(host.allowed_cpus()) }
-      or nil
-  end
-  steps[#steps + 1] = { "umask", ("%o"):format(umask) }
+---@param priority integer
+---@param rlimits integer[]
+local function add_settings(steps, plan, priority, rlimits)
+  steps[#steps + 1] = { "rlimits", table.unpack(rlimits) }
+  steps[#steps + 1] = { "?nice", priority }
+  steps[#steps + 1] = not plan.limits.cpus and { "?affinity", table.unpack(host.allowed_cpus()) }
+    or nil
 end
 
 ---@param steps pcsh.Step[]
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
----@param is_root boolean
-local function add_filters(steps, plan, site, is_root)
-  if is_root then
+local function add_filters(steps, plan, site)
+  if uv.getuid() == 0 then
     steps[#steps + 1] = { "seccomp", "no_setuid_files" }
     steps[#steps + 1] = plan.unbrokered and { "seccomp", "no_setuid_modes" } or nil
   elseif site.image and site.image.ids.kind == "single" then
@@ -93,24 +89,38 @@ function M.capabilities(site)
   return CAPABILITIES[site.image and "image" or uv.getuid() == 0 and "root" or "user"]
 end
 
+---What the command's own thread does while the worker mounts.
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+---@return pcsh.Step[]
+function M.aside(plan, site)
+  local steps = { not site.lasting and { "network" } or nil }
+  steps[#steps + 1] = { "bound", table.unpack(M.capabilities(site)) }
+  add_filters(steps, plan, site)
+  table.insert(steps, 1, { "aside", #steps })
+  return steps
+end
+
 ---@param steps pcsh.Step[]
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 function M.add(steps, plan, site)
-  local is_root = uv.getuid() == 0
-  local user = is_root and "root" or "user"
+  local user = uv.getuid() == 0 and "root" or "user"
+  local umask, priority, rlimits = host.process_settings()
   local capabilities, env = M.capabilities(site), M.environment(plan, site)
   if plan.shell and (env.SHELL or ""):find("/zsh$") then
     -- With no start-up file at all, zsh opens its wizard for new users.
     steps[#steps + 1] = { "?write", places.home() .. "/.zshrc", "644", "" }
   end
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
+  steps[#steps + 1] = { "umask", ("%o"):format(umask) }
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
   table.insert(steps[#steps], "at_once")
-  add_settings(steps, plan, site)
+  if site.lasting then
+    add_settings(steps, plan, priority, rlimits)
+  end
   steps[#steps + 1] = { "capabilities", table.unpack(capabilities) }
   steps[#steps + 1] = { "landlock" }
-  add_filters(steps, plan, site, is_root)
   steps[#steps + 1] = { "close" }
   steps[#steps + 1] = { "chdir", M.workdir(plan, site) }
   steps[#steps + 1] = command.env_step(env)

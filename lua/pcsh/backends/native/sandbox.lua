@@ -143,13 +143,11 @@ function M.set_up(worker, site, plan, context)
     end,
   }, Sandbox)
   net.before_mounts(worker, sandbox)
-  if plan.unbrokered then
-    worker:send(mounts.at_start(sandbox))
-    return sandbox
+  if not plan.unbrokered then
+    M.choose_guarded(sandbox)
   end
-  M.choose_guarded(sandbox)
   worker:send(mounts.at_start(sandbox))
-  worker:send(add_zones({}, sandbox))
+  worker:send(not plan.unbrokered and add_zones({}, sandbox) or {})
   return sandbox
 end
 

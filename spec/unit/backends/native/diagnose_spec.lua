@@ -49,7 +49,7 @@ end)
 
 -- Each row: the step, its errno, the code, and words of the message.
 local FAILED_STEPS = {
-  { { "loopback" }, "EPERM", "cannot_isolate", "user namespaces" },
+  { { "network" }, "EPERM", "cannot_isolate", "user namespaces" },
   { { "stage", "/dev/pts" }, "EACCES", "cannot_isolate", "user namespaces" },
   { { "filesystem", "proc", "/proc" }, "EPERM", "cannot_isolate", "systempaths=unconfined" },
   { { "landlock" }, "EOPNOTSUPP", "cannot_isolate", "lsm=" },

@@ -1,0 +1,77 @@
+#include "linux/launcher.h"
+
+#include "exec/worker.h"
+#include "linux/spread.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct order {
+    void (*child)(void *);
+    void *argument;
+    bool at_once;
+    pid_t pid;
+    int error;
+};
+
+static struct {
+    bool exists;
+    pthread_t thread;
+    struct worker worker;
+    sem_t ordered;
+    struct order order;
+} launcher;
+
+static void carry_out(struct order *order) {
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t pid = order->at_once ? vfork() : _Fork();
+    if (pid == 0)
+        order->child(order->argument);
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    order->pid = pid;
+    order->error = errno;
+}
+
+static void *launch(void *unused) {
+    if (worker_run_rest(&launcher.worker) < 0)
+        worker_fail(&launcher.worker);
+    while (sem_wait(&launcher.ordered) < 0)
+        continue;
+    carry_out(&launcher.order);
+    return NULL;
+}
+
+pid_t launcher_spawn(void (*child)(void *), void *argument, bool at_once) {
+    launcher.order = (struct order){.child = child, .argument = argument, .at_once = at_once};
+    if (launcher.exists) {
+        sem_post(&launcher.ordered);
+        pthread_join(launcher.thread, NULL);
+    } else {
+        carry_out(&launcher.order);
+    }
+    errno = launcher.order.error;
+    return launcher.order.pid;
+}
+
+// aside COUNT: starts the launcher, which runs the next COUNT steps. It has the
+// namespaces and the cgroups that the worker has now. Nobody serves a trapped call until the exec.
+static int step_aside(struct worker *worker, char **args) {
+    errno = EPROTO;
+    if (launcher.exists || worker_split(worker, strtol(args[0], NULL, 10), &launcher.worker) < 0)
+        return -1;
+    // A heap of the thread's own would cost more than all that it allocates.
+    mallopt(M_ARENA_MAX, 1);
+    sem_init(&launcher.ordered, 0, 0);
+    errno = spread_thread(&launcher.thread, launch);
+    launcher.exists = errno == 0;
+    return launcher.exists ? 0 : -1;
+}
+
+const struct step launcher_steps[] = {
+    {"aside", 1, step_aside},
+    {0},
+};
