@@ -87,26 +87,20 @@ void call_finish(const struct call *call, long result) {
     ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-// The caller wakes to take the descriptor, and then wakes the broker. Left alone, each would be
-// sent to an idle CPU, which costs more than the whole call. The caller runs none of its own code
-// meanwhile, so it never sees that it was held to one.
+// The caller wakes to take the descriptor. Left alone, it would be sent to an idle CPU, which costs
+// more than the whole call. It runs none of its own code meanwhile, so it never sees that it was
+// held to this one.
 static long add_descriptor(const struct call *call, struct seccomp_notif_addfd *gift) {
     pid_t caller = (pid_t)call->notice.pid;
-    cpu_set_t theirs;
-    cpu_set_t ours;
+    cpu_set_t allowed;
     cpu_set_t here;
     CPU_ZERO(&here);
     CPU_SET(sched_getcpu(), &here);
-    bool together = sched_getaffinity(caller, sizeof theirs, &theirs) == 0 &&
-                    sched_getaffinity(0, sizeof ours, &ours) == 0 &&
-                    sched_setaffinity(caller, sizeof here, &here) == 0;
-    if (together)
-        sched_setaffinity(0, sizeof here, &here);
+    bool is_held = sched_getaffinity(caller, sizeof allowed, &allowed) == 0 &&
+                   sched_setaffinity(caller, sizeof here, &here) == 0;
     long result = call_result(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, gift));
-    if (together) {
-        sched_setaffinity(caller, sizeof theirs, &theirs);
-        sched_setaffinity(0, sizeof ours, &ours);
-    }
+    if (is_held)
+        sched_setaffinity(caller, sizeof allowed, &allowed);
     return result;
 }
 
