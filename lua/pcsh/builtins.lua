@@ -1,7 +1,7 @@
 -- What pcsh comes with, added through the API that users have. A string in place of a table names
 -- the module that holds it, which is loaded on first use.
 
-local machines = require("pcsh.machines")
+local backends = require("pcsh.backends")
 local pcsh = require("pcsh")
 
 -- stylua: ignore
@@ -34,11 +34,11 @@ return function()
   pcsh.alias("delete", { "remove" })
 
   pcsh.check("size", check_size)
-  if machines.DEFAULT_BACKEND == "native" then
+  if backends.DEFAULT == "native" then
     pcsh.backend("native", "pcsh.backends.native")
     pcsh.backend("vm", "pcsh.backends.vm")
   end
   pcsh.backend("apple", "pcsh.backends.apple")
-  local image = machines.DEFAULT_IMAGE
+  local image = backends.DEFAULT_IMAGE
   pcsh.sandbox("dev", { name = "dev", image = image, origin = "builtin", layers = {} })
 end

@@ -1,5 +1,6 @@
 -- Makes and destroys machines, in the store and in their back ends.
 
+local backends = require("pcsh.backends")
 local failure = require("pcsh.failure")
 local machines = require("pcsh.machines")
 local registry = require("pcsh.registry")
@@ -25,14 +26,14 @@ function M.create(key, wanted, context, definition)
     local message = "%q is defined at %s, and `pcsh run %s` makes it; choose another name"
     return failure("machine_exists", message, key, taken.source, key)
   end
-  local backend, refusal = machines.backend(wanted.backend)
+  local backend, refusal = backends.find(wanted.backend)
   if not backend then
     return nil, refusal
   end
   local record = {
     name = key:match("^[^@]*"),
     image = wanted.image,
-    backend = wanted.backend or machines.DEFAULT_BACKEND,
+    backend = wanted.backend or backends.DEFAULT,
     cpus = wanted.cpus,
     memory = wanted.memory,
     home_mount = wanted.home_mount,

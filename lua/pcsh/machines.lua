@@ -1,32 +1,15 @@
 -- From a name to a machine, and from a machine to its back end.
 
+local backends = require("pcsh.backends")
 local failure = require("pcsh.failure")
 local registry = require("pcsh.registry")
 local state = require("pcsh.config.state")
 local store = require("pcsh.store")
 
-local ON_LINUX = require("pcsh.host").platform == "linux"
-
-local M = {
-  DEFAULT_BACKEND = ON_LINUX and "native" or "apple",
-  DEFAULT_IMAGE = ON_LINUX and "host" or "alpine:latest",
-}
+local M = {}
 
 -- After @, this reaches a created machine whose name a definition has taken.
 local CREATED = "created"
-
----@param name? string
----@return pcsh.Backend?
----@return pcsh.Failure?
-function M.backend(name)
-  name = name or M.DEFAULT_BACKEND
-  local backend = registry.backends:get(name)
-  if not backend then
-    local hint = require("pcsh.suggest").hint(name, registry.backends.names)
-    return failure("unknown_backend", "unknown back end %q; %s", name, hint)
-  end
-  return backend
-end
 
 ---A machine whose definition is gone, or not trusted, can still be stopped and removed by its name.
 ---@param name string
@@ -111,7 +94,7 @@ function M.unknown(name)
   end
   local otherwise = "see `pcsh list`, or make it with `pcsh create %s %s`"
   local hint =
-    require("pcsh.suggest").hint(name, M.names(), otherwise:format(M.DEFAULT_IMAGE, name))
+    require("pcsh.suggest").hint(name, M.names(), otherwise:format(backends.DEFAULT_IMAGE, name))
   return failure("unknown_machine", "there is no machine %q; %s", name, hint)
 end
 
@@ -142,7 +125,7 @@ end
 ---@return pcsh.Backend?
 ---@return pcsh.Failure?
 function M.backend_of(machine)
-  return M.backend(machine.record and machine.record.backend)
+  return backends.find(machine.record and machine.record.backend)
 end
 
 return M

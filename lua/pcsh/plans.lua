@@ -1,7 +1,7 @@
 -- What a run's plan holds, whether it is ephemeral or in a machine.
 
+local backends = require("pcsh.backends")
 local config = require("pcsh.config")
-local machines = require("pcsh.machines")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local policies = require("pcsh.policy")
@@ -68,7 +68,7 @@ end
 ---@return pcsh.Plan?
 ---@return pcsh.Failure?
 function M.with_policy(plan, request, definition, backend_name)
-  local backend, unknown = machines.backend(backend_name)
+  local backend, unknown = backends.find(backend_name)
   if not backend then
     return nil, unknown
   end

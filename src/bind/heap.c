@@ -6,14 +6,14 @@
 #include <sys/mman.h>
 
 #if defined __SANITIZE_ADDRESS__ || !defined MAP_POPULATE
-enum { REGION_SIZE = 0, REGION_FLAGS = 0 };
+enum { REGION_SIZE = 0, POPULATE = 0 };
 #else
-enum { REGION_SIZE = 544 << 10, REGION_FLAGS = MAP_POPULATE };
+enum { REGION_SIZE = 1 << 20, POPULATE = MAP_POPULATE };
 #endif
-enum { GRAIN = 16, LARGEST = 32 << 10 };
+enum { GRAIN = 16, LARGEST = 32 << 10, STRIDE = 64 << 10 };
 
 static char *region;
-static size_t used;
+static size_t used, mapped;
 // Freed blocks, by size. Each holds the address of the next.
 static void *spare[LARGEST / GRAIN + 1];
 
@@ -26,16 +26,24 @@ static bool is_ours(const void *block) {
            (uintptr_t)block < (uintptr_t)region + REGION_SIZE;
 }
 
+// Pages are mapped many at a time, since a fault for each would cost more.
+static bool make_room(size_t size) {
+    enum { FLAGS = MAP_PRIVATE | MAP_ANON };
+    if (used + size > REGION_SIZE)
+        return false;
+    if (!region && (region = mmap(NULL, REGION_SIZE, PROT_NONE, FLAGS, -1, 0)) == MAP_FAILED)
+        abort();
+    if (used + size > mapped && mmap(region + mapped, STRIDE, PROT_READ | PROT_WRITE,
+                                     FLAGS | MAP_FIXED | POPULATE, -1, 0) != MAP_FAILED)
+        mapped += STRIDE;
+    return used + size <= mapped;
+}
+
 static void *take(size_t size) {
-    if (!region && REGION_SIZE > 0) {
-        int flags = MAP_PRIVATE | MAP_ANON | REGION_FLAGS;
-        region = mmap(NULL, REGION_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
-        used = region == MAP_FAILED ? REGION_SIZE : 0;
-    }
     void *block = size <= LARGEST ? spare[grains(size)] : NULL;
     if (block) {
         spare[grains(size)] = *(void **)block;
-    } else if (size <= LARGEST && used + size <= REGION_SIZE) {
+    } else if (size <= LARGEST && make_room(size)) {
         block = region + used;
         used += grains(size) * GRAIN;
     }

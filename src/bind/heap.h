@@ -1,5 +1,5 @@
-// Memory for Lua, made for a short life. A run's whole heap fits one region that is mapped in one
-// go, and that workers don't inherit. What doesn't fit comes from malloc.
+// Memory for Lua, made for a short life. A run's whole heap fits one region, which workers don't
+// inherit. What doesn't fit comes from malloc.
 #pragma once
 
 #include <stdbool.h>

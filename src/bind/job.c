@@ -41,9 +41,8 @@ static int fork_worker(lua_State *L) {
     for (int i = 0; i < lua_gettop(L); i++)
         namespaces[i] = (char *)luaL_checkstring(L, i + 1);
     struct job *job = &new_job(L)->job;
-    uv_loop_t *loop = luv_loop(L);
     heap_hide_from_forks(true);
-    int error = job_fork(job, loop, namespaces) < 0 ? errno : 0;
+    int error = job_fork(job, namespaces) < 0 ? errno : 0;
     heap_hide_from_forks(false);
     return error ? bind_failure(L, error) : 1;
 }
@@ -51,7 +50,7 @@ static int fork_worker(lua_State *L) {
 static int connect_worker(lua_State *L) {
     const char *folder = luaL_checkstring(L, 1);
     const char *name = luaL_checkstring(L, 2);
-    int result = job_connect(&new_job(L)->job, luv_loop(L), folder, name);
+    int result = job_connect(&new_job(L)->job, folder, name);
     return result < 0 ? bind_failure(L, errno) : 1;
 }
 
@@ -157,16 +156,17 @@ static int method_send(lua_State *L) {
     struct job *job = &check_job(L)->job;
     size_t size;
     const char *steps = encode_steps(L, &size);
-    luaL_argcheck(L, job->channel.handle, 1, "the job is closed");
+    luaL_argcheck(L, job->channel >= 0, 1, "the job is closed");
     job_send(job, steps, size);
     return 0;
 }
 
+// The job runs on luv's loop, so the caller has loaded luv.
 static int method_start(lua_State *L) {
     static const char *const names[] = {"stdin", "stdout", "stderr"};
     static const char *const modes[] = {"inherit", "null", "pipe", NULL};
     struct bound_job *bound = check_job(L);
-    luaL_argcheck(L, bound->job.channel.handle && !bound->job.on_done, 1, "the job is used up");
+    luaL_argcheck(L, bound->job.channel >= 0 && !bound->job.on_done, 1, "the job is used up");
     luaL_checktype(L, 3, LUA_TTABLE);
     struct job_streams streams = {0};
     for (int i = 0; i < 3; i++) {
@@ -187,7 +187,7 @@ static int method_start(lua_State *L) {
     bound->options = luaL_ref(L, LUA_REGISTRYINDEX);
     bound->job.on_done = on_done;
     bound->job.on_question = on_question;
-    if (job_start(&bound->job, steps, size, &streams) < 0)
+    if (job_start(&bound->job, luv_loop(L), steps, size, &streams) < 0)
         return bind_failure(L, errno);
     lua_pushboolean(L, true);
     return 1;
@@ -250,10 +250,6 @@ void bind_job(lua_State *L) {
                                          {"fork_worker", fork_worker},
                                          {"connect_worker", connect_worker},
                                          {0}};
-    // Jobs run on luv's loop, which must outlast them.
-    lua_getglobal(L, "require");
-    lua_pushliteral(L, "luv");
-    lua_call(L, 1, 0);
     luaL_newmetatable(L, JOB_TYPE);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

@@ -22,7 +22,7 @@ static const uint32_t kinds[] = {MESSAGE_STEPS, MESSAGE_ANSWER,  MESSAGE_QUESTIO
 
 static int channel_of(lua_State *L) {
     const struct job *job = luaL_checkudata(L, 1, "pcsh.job");
-    lua_pushinteger(L, job->channel.handle ? job->channel.fd : -1);
+    lua_pushinteger(L, job->channel);
     return 1;
 }
 

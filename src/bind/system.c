@@ -48,7 +48,7 @@ static int existing(lua_State *L) {
         lua_pushboolean(L, true);
         // If home can't be opened, Lua is left to look.
         if ((in_home && (home < 0 || !path[0])) ||
-            ((in_home || path[0] == '/') && faccessat(home, path, F_OK, 0) == 0))
+            ((in_home || path[0] == '/') && faccessat(home, path, F_OK, AT_EACCESS) == 0))
             lua_rawset(L, -3);
         else
             lua_pop(L, 2);

@@ -39,7 +39,7 @@ static void reap_finished(void) {
 }
 
 static void finish(struct job *job) {
-    watch_for(&job->channel, 0);
+    watch_for(&job->messages, 0);
     terminal_close(&job->terminal);
     feed_close(&job->feed);
     capture_finish(&job->captures[0]);
@@ -51,7 +51,7 @@ static void on_message(void *owner) {
     struct job *job = owner;
     struct job_outcome *outcome = &job->outcome;
     struct message message;
-    if (channel_receive(job->channel.fd, &message) < 0) {
+    if (channel_receive(job->channel, &message) < 0) {
         finish(job);
         return;
     }
@@ -78,20 +78,16 @@ static void on_message(void *owner) {
     }
 }
 
-static int adopt_channel(struct job *job, uv_loop_t *loop, int channel) {
-    job->loop = loop;
-    return channel < 0 ? -1 : watch_open(&job->channel, loop, channel, on_message, job);
-}
-
-int job_fork(struct job *job, uv_loop_t *loop, char **namespaces) {
-    int channel = -1;
+int job_fork(struct job *job, char **namespaces) {
     reap_finished();
-    job->pid = worker_fork(namespaces, &channel);
-    return adopt_channel(job, loop, channel);
+    job->channel = -1;
+    job->pid = worker_fork(namespaces, &job->channel);
+    return job->pid < 0 ? -1 : 0;
 }
 
-int job_connect(struct job *job, uv_loop_t *loop, const char *folder, const char *name) {
-    return adopt_channel(job, loop, worker_connect(folder, name));
+int job_connect(struct job *job, const char *folder, const char *name) {
+    job->channel = worker_connect(folder, name);
+    return job->channel < 0 ? -1 : 0;
 }
 
 static struct message steps_message(const char *steps, size_t size) {
@@ -101,7 +97,7 @@ static struct message steps_message(const char *steps, size_t size) {
 
 void job_send(struct job *job, const char *steps, size_t size) {
     struct message message = steps_message(steps, size);
-    channel_send(job->channel.fd, &message);
+    channel_send(job->channel, &message);
 }
 
 static int open_stream(struct job *job, const struct job_streams *streams, int number) {
@@ -114,9 +110,14 @@ static int open_stream(struct job *job, const struct job_streams *streams, int n
     return capture_open(&job->captures[number - 1], job->loop);
 }
 
-int job_start(struct job *job, const char *steps, size_t size, const struct job_streams *streams) {
+int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size, const struct job_streams *streams) {
     if (size > MESSAGE_MAX_PAYLOAD) {
         errno = E2BIG;
+        return -1;
+    }
+    job->loop = loop;
+    if (watch_open(&job->messages, loop, job->channel, on_message, job) < 0) {
+        job->channel = -1;
         return -1;
     }
     struct message message = steps_message(steps, size);
@@ -124,10 +125,10 @@ int job_start(struct job *job, const char *steps, size_t size, const struct job_
     while (message.fd_count < 3 && (fd = open_stream(job, streams, message.fd_count)) >= 0)
         message.fds[message.fd_count++] = fd;
     if (fd >= 0) {
-        message.header.value = terminal_prepare(&job->terminal, message.fds, job->channel.fd);
+        message.header.value = terminal_prepare(&job->terminal, message.fds, job->channel);
         // A worker that has already failed takes no more, and its report is waiting.
-        channel_send(job->channel.fd, &message);
-        watch_for(&job->channel, UV_READABLE);
+        channel_send(job->channel, &message);
+        watch_for(&job->messages, UV_READABLE);
     }
     message.payload = NULL;
     channel_release(&message);
@@ -137,23 +138,23 @@ int job_start(struct job *job, const char *steps, size_t size, const struct job_
 void job_answer(struct job *job, int number, int verdict, const char *steps, size_t size) {
     struct message answer = {.header = {MESSAGE_ANSWER, number, verdict, (uint32_t)size},
                              .payload = (char *)steps};
-    if (job->channel.handle)
-        channel_send(job->channel.fd, &answer);
+    if (job->channel >= 0)
+        channel_send(job->channel, &answer);
 }
 
 void job_hold(struct job *job, bool held) {
-    if (job->channel.handle)
-        channel_tell(job->channel.fd, MESSAGE_HOLD, held, 0);
+    if (job->channel >= 0)
+        channel_tell(job->channel, MESSAGE_HOLD, held, 0);
 }
 
 void job_signal(struct job *job, int signal) {
-    if (job->channel.handle)
-        channel_tell(job->channel.fd, MESSAGE_SIGNAL, signal, 0);
+    if (job->channel >= 0)
+        channel_tell(job->channel, MESSAGE_SIGNAL, signal, 0);
 }
 
 void job_cancel(struct job *job, int signal) {
-    if (job->channel.handle)
-        channel_tell(job->channel.fd, MESSAGE_END, signal, 0);
+    if (job->channel >= 0)
+        channel_tell(job->channel, MESSAGE_END, signal, 0);
 }
 
 void job_close(struct job *job, bool wait) {
@@ -161,7 +162,10 @@ void job_close(struct job *job, bool wait) {
     feed_close(&job->feed);
     capture_close(&job->captures[0]);
     capture_close(&job->captures[1]);
-    watch_close(&job->channel);
+    if (job->messages.handle)
+        job->channel = -1;
+    watch_close(&job->messages);
+    fd_close(&job->channel);
     free(job->outcome.detail);
     job->outcome.detail = NULL;
     if (job->pid > 0 && !wait)

@@ -26,7 +26,8 @@ struct job_outcome {
 struct job {
     uv_loop_t *loop;
     pid_t pid; // 0 for a keeper's worker
-    struct watch channel;
+    int channel; // -1 once closed
+    struct watch messages;
     struct feed feed;
     struct capture captures[2];
     struct terminal terminal;
@@ -37,15 +38,15 @@ struct job {
 };
 
 // Both start from a zeroed job, whose memory must not move before job_close.
-int job_fork(struct job *job, uv_loop_t *loop, char **namespaces);
-int job_connect(struct job *job, uv_loop_t *loop, const char *folder, const char *name);
+int job_fork(struct job *job, char **namespaces);
+int job_connect(struct job *job, const char *folder, const char *name);
 
 // Sends steps ahead, which the worker runs while the caller prepares more. A failure shows in the
 // outcome.
 void job_send(struct job *job, const char *steps, size_t size);
 
 // Sends the last steps with the command's streams. The loop then calls on_done once.
-int job_start(struct job *job, const char *steps, size_t size, const struct job_streams *streams);
+int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size, const struct job_streams *streams);
 
 // Has the supervisor run the steps, and then end the call as `verdict` says (see channel.h).
 void job_answer(struct job *job, int number, int verdict, const char *steps, size_t size);

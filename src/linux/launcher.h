@@ -1,6 +1,5 @@
-// The launcher is a second thread of a worker, and the one that the command is spawned from. What a
-// thread has for itself, and its child inherits, is made ready there while the worker mounts: the
-// network namespace and the seccomp filters, which take as long as all the mounts.
+// The launcher is a second thread of a worker, and the one that the command is spawned from. The
+// command inherits that thread's seccomp filters, so they are loaded there while the worker mounts.
 #pragma once
 
 #include "exec/steps.h"

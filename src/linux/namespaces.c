@@ -3,10 +3,8 @@
 #include "exec/fd.h"
 
 #include <errno.h>
-#include <linux/sockios.h>
 #include <net/if.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -43,29 +41,11 @@ static int step_unshare(struct worker *worker, char **args) {
     return flags < 0 ? -1 : unshare(flags);
 }
 
-static int network = -1;
-static sem_t network_made;
-
-__attribute__((constructor)) static void set_up(void) {
-    sem_init(&network_made, 0, 0);
-}
-
-// network: moves this thread into a new network namespace that has only loopback.
+// network: moves into a new network namespace that has only loopback.
 static int step_network(struct worker *worker, char **args) {
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
     SCOPED_FD int handle = unshare(CLONE_NEWNET) < 0 ? -1 : socket(AF_UNIX, SOCK_DGRAM, 0);
-    if (handle < 0 || ioctl(handle, SIOCSIFFLAGS, &request) < 0)
-        return -1;
-    network = ioctl(handle, SIOCGSKNS);
-    return network < 0 ? -1 : sem_post(&network_made);
-}
-
-// loopback: waits for the launcher's `network`, and moves into that namespace too.
-static int step_loopback(struct worker *worker, char **args) {
-    while (sem_wait(&network_made) < 0)
-        continue;
-    SCOPED_FD int namespace = fd_take(&network);
-    return setns(namespace, CLONE_NEWNET);
+    return handle < 0 ? -1 : ioctl(handle, SIOCSIFFLAGS, &request);
 }
 
 // hostname NAME
@@ -100,7 +80,6 @@ const struct step namespace_steps[] = {
     {"affinity", 0, step_affinity},
     {"unshare", 1, step_unshare},
     {"network", 0, step_network},
-    {"loopback", 0, step_loopback},
     {"hostname", 1, step_hostname},
     {"cpus", 2, step_cpus},
     {0},

@@ -1,3 +1,4 @@
+local backends = require("pcsh.backends")
 local enforcement = require("pcsh.backends.enforcement")
 local failure = require("pcsh.failure")
 local lifecycle = require("pcsh.lifecycle")
@@ -87,7 +88,7 @@ return {
     if request.name and store.load(request.name) then
       return store.name_taken(request.name)
     end
-    local backend, unknown = machines.backend(request.backend)
+    local backend, unknown = backends.find(request.backend)
     if not backend then
       return nil, unknown
     end

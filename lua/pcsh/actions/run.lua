@@ -1,4 +1,4 @@
-local machines = require("pcsh.machines")
+local backends = require("pcsh.backends")
 local plans = require("pcsh.plans")
 
 ---@param request pcsh.Request
@@ -23,7 +23,7 @@ local function plan_ephemeral(request, context)
       return nil, unapproved
     end
   end
-  return plans.with_policy(plan, request, nil, request.backend or machines.DEFAULT_BACKEND)
+  return plans.with_policy(plan, request, nil, request.backend or backends.DEFAULT)
 end
 
 ---@param request pcsh.Request|table
@@ -38,7 +38,7 @@ local function plan_in(request, machine, definition, context)
     return nil, refusal
   end
   local record = machine and machine.record or definition or {}
-  local name = record.backend or machines.DEFAULT_BACKEND
+  local name = record.backend or backends.DEFAULT
   if request.backend and request.backend ~= name then
     local message = "machine %q runs on the back end %q; use --image for a run on %q"
     return require("pcsh.failure")("bad_request", message, record.name, name, request.backend)
@@ -57,7 +57,7 @@ end
 ---@return pcsh.Failure?
 local function make_machine(key, request, definition, context)
   if not definition then
-    return machines.unknown(key)
+    return require("pcsh.machines").unknown(key)
   end
   local plan, refusal = plan_in(request, nil, definition, context)
   if not plan then
@@ -71,6 +71,7 @@ end
 ---@return pcsh.Plan?
 ---@return pcsh.Failure?
 local function plan_machine(request, context)
+  local machines = require("pcsh.machines")
   local key, machine, definition = machines.resolve(request.machine)
   local refusal
   if not machine then

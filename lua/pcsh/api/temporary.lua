@@ -81,7 +81,7 @@ function M.temporary(given)
   if type(given) ~= "table" or given.name or given.set_default then
     errors.raise("pcsh.temporary takes a table, with no name or set_default")
   end
-  local machine, image = reserve(), given.image or require("pcsh.machines").DEFAULT_IMAGE
+  local machine, image = reserve(), given.image or require("pcsh.backends").DEFAULT_IMAGE
   local created, problem =
     pcall(requests.create, with(given, { name = machine.name, image = image }))
   if not created then

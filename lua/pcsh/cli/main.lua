@@ -1,6 +1,18 @@
 -- From the program's arguments to its exit status.
 
-local signals = require("pcsh.exec.signals")
+local ON_LINUX = require("pcsh.host").platform == "linux"
+
+---Only a guess, made before anything else has loaded. A wrong one costs a little time.
+---@param words string[]
+---@return boolean
+local function looks_ephemeral(words)
+  for _, word in ipairs(words[1] == "run" and words or {}) do
+    if word == "--" or word:find("^%-%-image") then
+      return word ~= "--"
+    end
+  end
+  return false
+end
 
 ---@return string[] words none if the user leaves
 local function choose()
@@ -18,7 +30,7 @@ local function run(words)
   if words[1] == "--version" then
     print("pcsh " .. require("pcsh.version"))
     return 0
-  elseif words[1] == "--net" and require("pcsh.host").platform == "linux" then
+  elseif words[1] == "--net" and ON_LINUX then
     return require("pcsh.net.helper").main(words)
   end
   require("pcsh.builtins")()
@@ -39,6 +51,10 @@ end
 ---@param words string[]
 ---@return integer status
 return function(words)
+  if ON_LINUX and looks_ephemeral(words) then
+    require("pcsh.backends.native.namespaces").begin()
+  end
+  local signals = require("pcsh.exec.signals")
   local status = run(words)
   signals.note_exit(status)
   io.stdout:flush()

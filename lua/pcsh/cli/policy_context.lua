@@ -1,5 +1,6 @@
 -- What `policy`, `allow` and `revoke` share: the policy for here, a target, and how they answer.
 
+local backends = require("pcsh.backends")
 local failure = require("pcsh.failure")
 local machines = require("pcsh.machines")
 local perform = require("pcsh.cli.perform")
@@ -28,7 +29,7 @@ function M.policy(name)
     refusal = select(2, require("pcsh.policy.view").of(policy))
   end
   local record = machine and machine.record or definition or {}
-  return not refusal and policy or nil, refusal, record.backend or machines.DEFAULT_BACKEND
+  return not refusal and policy or nil, refusal, record.backend or backends.DEFAULT
 end
 
 ---Keeps `..`, since after a link it doesn't undo the name before it.

@@ -1,5 +1,6 @@
 -- The menu that `pcsh` alone shows on a terminal. It only puts a command line together.
 
+local backends = require("pcsh.backends")
 local console = require("pcsh.cli.console")
 local machines = require("pcsh.machines")
 local registry = require("pcsh.registry")
@@ -48,7 +49,7 @@ end
 ---@param ui pcsh.Dialogs
 ---@return string[]?
 local function create(ui)
-  local image = ui.ask("Image", machines.DEFAULT_IMAGE)
+  local image = ui.ask("Image", backends.DEFAULT_IMAGE)
   local name = image and ui.ask("Name", "automatic")
   local size = name and ui.ask("Size", "unlimited")
   if not size then

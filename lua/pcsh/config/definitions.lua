@@ -85,7 +85,7 @@ end
 local function parent_of(definition)
   local name = definition.fields.extends
   if not name then
-    return { image = require("pcsh.machines").DEFAULT_IMAGE, layers = {} }
+    return { image = require("pcsh.backends").DEFAULT_IMAGE, layers = {} }
   end
   must_exist(definition, "extends", registry.sandboxes, "sandbox")
   local parent = name == definition.name and definition.previous or registry.sandboxes:get(name)

@@ -66,7 +66,7 @@ local function report_changes(record, definition, context)
       .. "`pcsh remove %s` deletes its files, and the next run makes it anew"
     return require("pcsh.text").format(message, record.name, what, old, new, record.name)
   end
-  local backend = definition.backend or require("pcsh.machines").DEFAULT_BACKEND
+  local backend = definition.backend or require("pcsh.backends").DEFAULT
   if backend ~= record.backend then
     return failure("definition_changed", "%s", change("back end", record.backend, backend))
   end

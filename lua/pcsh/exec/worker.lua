@@ -15,17 +15,20 @@ local M = {}
 local Worker = {}
 Worker.__index = Worker
 
+---@param job pcsh.Job
+---@param sent? pcsh.Step[] what it has been sent so far
+---@return pcsh.Worker
+function M.of(job, sent)
+  return setmetatable({ job = job, sent = { table.unpack(sent or {}) } }, Worker)
+end
+
 ---@param job pcsh.Job?
 ---@param ... string?
 ---@return pcsh.Worker? worker
 ---@return string? problem
 ---@return string? errno
 local function wrap(job, ...)
-  if not job then
-    return nil, ...
-  end
-  local worker = setmetatable({ job = job, sent = {} }, Worker)
-  return worker
+  return job and M.of(job), ...
 end
 
 ---@param ... string the namespaces to make for it

@@ -21,7 +21,7 @@ function M.state(call, context)
   local settings = policy and policy.pi or {}
   local problem = refusal and refusal.message
   if policy and not require("pcsh.store").load(call.machine) then
-    problem = assert(require("pcsh.machines").backend()).status().problem
+    problem = assert(require("pcsh.backends").find()).status().problem
   end
   if policy and policy.warnings[1] then
     require("pcsh.policy.warnings").give_once(policy.warnings, context.note)

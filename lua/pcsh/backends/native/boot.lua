@@ -1,8 +1,8 @@
--- Makes a sandbox's namespaces, for an ephemeral run or for a machine's keeper.
+-- Gives a sandbox its ids, its limits and its first mounts, for an ephemeral run or for a machine's keeper.
 
 local layout = require("pcsh.backends.native.layout")
+local namespaces = require("pcsh.backends.native.namespaces")
 local owners = require("pcsh.owners")
-local workers = require("pcsh.exec.worker")
 
 local M = {}
 
@@ -47,11 +47,10 @@ end
 ---@return pcsh.Booted?
 ---@return pcsh.Failure?
 function M.start(site, limits, options, context)
-  local worker, problem, errno = workers.fork("user", "mount", "pid")
+  local worker, problem, errno = namespaces.take()
   if not worker then
     return require("pcsh.backends.native.diagnose").no_namespaces("making them", problem, errno)
   end
-  worker:send({ { "unshare", "ipc", "uts" } })
   local booted = setmetatable({ worker = worker }, Booted)
   local ids, refusal = site.image and site.image.ids or owners.for_host(), nil
   local finish_map = owners.start_map(worker, ids)

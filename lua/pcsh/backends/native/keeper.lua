@@ -105,11 +105,10 @@ local function start(machine, site, require_limits, context)
   end
   -- A layer can only be laid now, over a folder that exists.
   require("pcsh.files").make_folder(require("pcsh.places").home() .. "/.config")
-  local steps = { { "network" } }
+  local steps = {}
   for _, name in ipairs(defaults.layered) do
     layout.add_layer(steps, site, name)
   end
-  layout.add_network(steps)
   -- The keeper finds the machine's processes by their numbers inside.
   steps[#steps + 1] = { "root" }
   steps[#steps + 1] = { "bind", layout.ROOT .. "/proc", "/proc" }

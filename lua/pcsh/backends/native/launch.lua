@@ -94,8 +94,7 @@ end
 ---@param site pcsh.Site
 ---@return pcsh.Step[]
 function M.aside(plan, site)
-  local steps = { not site.lasting and { "network" } or nil }
-  steps[#steps + 1] = { "bound", table.unpack(M.capabilities(site)) }
+  local steps = { { "bound", table.unpack(M.capabilities(site)) } }
   add_filters(steps, plan, site)
   table.insert(steps, 1, { "aside", #steps })
   return steps

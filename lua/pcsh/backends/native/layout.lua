@@ -113,15 +113,9 @@ function M.base(site)
   end
   add_devices(steps)
   add_proc(steps)
-  return steps
-end
-
----The network namespace is made while the other steps run, so these come last.
----@param steps pcsh.Step[]
-function M.add_network(steps)
-  steps[#steps + 1] = { "loopback" }
   steps[#steps + 1] = { "resolver", M.RESOLV_CONF }
   steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
+  return steps
 end
 
 ---@param own string the folder of the sandbox's own files

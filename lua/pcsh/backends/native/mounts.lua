@@ -71,9 +71,6 @@ function M.at_start(sandbox)
   add_links(steps, views.missing_links(view, view.links), "link")
   steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }
-  if not sandbox.site.lasting then
-    layout.add_network(steps)
-  end
   steps[#steps + 1] = { "enter", not sandbox.site.image and "ro" or nil }
   steps[#steps + 1] = { "?resolv_conf", layout.RESOLV_CONF }
   return steps

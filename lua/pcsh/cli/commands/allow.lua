@@ -8,7 +8,7 @@ local here = require("pcsh.cli.policy_context")
 ---@param backend_name string
 ---@return pcsh.Failure?
 local function try_on_backend(policy, decision, backend_name)
-  local backend, refusal = require("pcsh.machines").backend(backend_name)
+  local backend, refusal = require("pcsh.backends").find(backend_name)
   if not backend then
     return refusal
   end

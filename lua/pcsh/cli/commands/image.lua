@@ -94,7 +94,7 @@ local function carry_out(name, args, context)
     local message = "--timeout must be a duration, such as 500ms, 90s or 5m, not %q"
     return failure("bad_request", message, args.timeout)
   end
-  local backend, refusal = require("pcsh.machines").backend(args.backend)
+  local backend, refusal = require("pcsh.backends").find(args.backend)
   if not backend then
     return nil, refusal
   elseif not backend.images then

@@ -6,7 +6,7 @@ local here = require("pcsh.cli.policy_context")
 ---@return string? caveat
 local function unenforced_by(backend_name)
   local enforcement = require("pcsh.backends.enforcement")
-  local backend = require("pcsh.machines").backend(backend_name)
+  local backend = require("pcsh.backends").find(backend_name)
   local unenforced = backend and enforcement.unenforced(backend) or {}
   return unenforced, enforcement.describe(backend_name, unenforced)
 end
