@@ -45,6 +45,13 @@ describe("a host that", function()
     end)
   end
 
+  it("allows no network namespaces says so, also when the config is slow to load", function()
+    files.write(world.home .. "/.config/pcsh/init.lua", "repeat until os.clock() > 0.1")
+    local options = { via = hosts.without_network_namespaces }
+    local result = world:pcsh({ "run", "--image", "host", "--", "true" }, options)
+    expect.refusal(result, "network step", "max_")
+  end)
+
   it("can't isolate is left with no machine by a failed create", function()
     local options = { via = hosts.without_user_namespaces }
     expect.refusal(world:pcsh({ "create", "host", "box" }, options), "user namespace")

@@ -88,8 +88,9 @@ end
 ---@return pcsh.WorkerOutcome
 function Worker:run(steps, streams)
   self:release()
+  -- What was waited for fails too if the worker has, so its own report is fetched, and comes first.
   if self.failed then
-    return self.failed
+    steps, streams = { { "exit" } }, nil
   end
   streams = streams or {}
   table.move(steps, 1, #steps, #self.sent + 1, self.sent)
@@ -104,7 +105,7 @@ function Worker:run(steps, streams)
   end)
   signals.forget(self.job)
   outcome.step = outcome.step or self.sent[outcome.failed_step]
-  return outcome
+  return not outcome.step and self.failed or outcome
 end
 
 ---Ends the command's whole tree: TERM, then KILL. `run` then returns.

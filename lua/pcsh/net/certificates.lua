@@ -59,19 +59,24 @@ end
 ---@param steps pcsh.Step[]
 ---@return fun(named: string): string gives the path for inside, and adds the step that it needs
 local function sharer(sandbox, steps)
-  local shown = {}
-  return function(named)
+  local places_inside, is_bound = {}, {}
+  local function place_of(named)
     local real = safe_path(sandbox, named)
     local is_there = not sandbox.site.image
       and path.within_any(named, defaults.system)
       and path.within_any(real or "", defaults.system)
     if not real or is_there then
       return named
-    elseif not shown[real] then
-      shown[real] = INSIDE .. real
-      steps[#steps + 1] = { "?bind", real, shown[real], "ro" }
+    elseif not is_bound[real] then
+      is_bound[real] = true
+      steps[#steps + 1] = { "?bind", real, INSIDE .. real, "ro" }
     end
-    return shown[real]
+    return INSIDE .. real
+  end
+  return function(named)
+    -- Most variables name the same file.
+    places_inside[named] = places_inside[named] or place_of(named)
+    return places_inside[named]
   end
 end
 

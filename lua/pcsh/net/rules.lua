@@ -99,6 +99,13 @@ local function parse_host(host)
   return name == "localhost" and { text = name, ranges = LOCALHOST } or { text = name, name = name }
 end
 
+---A quick yes for most rules that are well formed. Every start checks them all, and few parse any.
+---@param text string
+---@return boolean
+function M.is_plain(text)
+  return #text <= MAX_LABEL and text:find("^%w[%w.-]*%.%a+$") ~= nil and not text:find("..", 1, true)
+end
+
 ---@param text string as a user wrote it
 ---@return pcsh.NetRule?
 ---@return string? problem what is wrong with it, and what to write

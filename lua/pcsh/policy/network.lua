@@ -17,7 +17,7 @@ end
 ---@param value string
 ---@return string? problem
 local function rule_problem(value)
-  return select(2, rules.parse(value))
+  return not rules.is_plain(value) and select(2, rules.parse(value)) or nil
 end
 
 ---Each gives what is wrong with one entry of its list.
