@@ -72,7 +72,7 @@ test-fresh: ## As root: try `make demo` in a new Debian, for root and for a user
 
 test-old-kernel: ## As root: run specs on Linux 6.1 with systemd, under QEMU (SPECS="FILE...")
 	@$(DEPS) old-kernel
-	@$(MAKE) all
+	@$(MAKE) all portable
 	@scripts/test-old-kernel $(SPECS)
 
 test-sanitized: ## Run the specs under ASan and UBSan (SPECS="FILE...")

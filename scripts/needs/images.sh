@@ -20,4 +20,4 @@ from_debootstrap() {
 }
 
 package test zstd /usr/bin/zstd
-tool test,bench debian bookworm from_debootstrap bookworm
+tool test,bench,old-kernel debian bookworm from_debootstrap bookworm

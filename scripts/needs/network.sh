@@ -7,4 +7,4 @@ package test,bench iproute2 '/*bin/ip'
 package test,bench openssl /usr/bin/openssl
 package test default-jdk-headless /usr/bin/javac
 
-tool test servers 1 from_conda openssh=10.5p1 redis-server=8.8.0
+tool test,old-kernel servers 1 from_conda openssh=10.5p1 redis-server=8.8.0
