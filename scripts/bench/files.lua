@@ -22,6 +22,7 @@ local MAKEFILE = "libwork.so: $(patsubst %.c,%.o,$(wildcard *.c))\n\tgcc -shared
 -- The quick ones are repeated, since start-up is measured by itself.
 local WORK = {
   { "C build", "make -sB -j2 -C c CC=gcc 'CFLAGS=-O2 -fPIC'" },
+  { "C build, one job", "make -sB -C c CC=gcc 'CFLAGS=-O2 -fPIC'" },
   { "git status", "for n in $(seq 10); do git status; done" },
   { "grep -r", "for n in $(seq 3); do grep -rc needle tree; done" },
 }
@@ -71,7 +72,7 @@ local function everyday_work(bench)
   for _, work in ipairs(WORK) do
     for _, mode in ipairs({ { "", 1.25 }, { ", --no-ask", 1.1, "--no-ask" } }) do
       local name, argv = work[1] .. mode[1], { "sh", "-ec", work[2] }
-      local comparison = { name = name, peer = argv, at_most = mode[2], rounds = 3, runs = 2 }
+      local comparison = { name = name, peer = argv, at_most = mode[2], rounds = 5, runs = 2 }
       compare_inside(bench, comparison, mode[3])
     end
   end

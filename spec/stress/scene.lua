@@ -13,7 +13,8 @@ Scene.MACHINES = { "on-host", "on-image" }
 
 -- `via` wraps every pcsh.
 function Scene.new(world, via)
-  local self = setmetatable({ world = world, via = via, grants = {}, serial = 0 }, Scene)
+  local self = setmetatable({ world = world, grants = {}, serial = 0 }, Scene)
+  self.options = { via = via, deadline = 6 * poll.DEADLINE }
   self.image = images.busybox(world.root .. "/image")
   self.to_pull = images.busybox(world.root .. "/to-pull", {
     { { "motd", "pulled" }, { "large", ("x"):rep(50000) }, compression = "gzip" },
@@ -40,12 +41,11 @@ function Scene:unique(stem)
 end
 
 function Scene:start(args)
-  return self.world:spawn(World.join({ World.PCSH }, args), { via = self.via })
+  return self.world:spawn(World.join({ World.PCSH }, args), self.options)
 end
 
 function Scene:pcsh(...)
-  local process <close> = self:start({ ... })
-  return process:wait(6 * poll.DEADLINE)
+  return self.world:pcsh({ ... }, self.options)
 end
 
 -- Returns stdout.
@@ -58,15 +58,11 @@ function Scene:sh(machine, script, ...)
 end
 
 function Scene:machines()
-  return expect.tool_ok(expect.json(self:pcsh("list", "--json"))).machines
+  return self.world:machines(self.options)
 end
 
 function Scene:machine(name)
-  for _, machine in ipairs(self:machines()) do
-    if machine.id == name then
-      return machine
-    end
-  end
+  return self.world:machine(name, self.options)
 end
 
 function Scene:create(name, image, ...)

@@ -171,12 +171,12 @@ function World:create(name, ...)
 end
 
 -- The entries of `pcsh list --json`.
-function World:machines()
-  return expect.tool_ok(expect.json(self:pcsh({ "list", "--json" }))).machines
+function World:machines(options)
+  return expect.tool_ok(expect.json(self:pcsh({ "list", "--json" }, options))).machines
 end
 
-function World:machine(name)
-  for _, machine in ipairs(self:machines()) do
+function World:machine(name, options)
+  for _, machine in ipairs(self:machines(options)) do
     if machine.id == name then
       return machine
     end

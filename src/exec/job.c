@@ -110,7 +110,8 @@ static int open_stream(struct job *job, const struct job_streams *streams, int n
     return capture_open(&job->captures[number - 1], job->loop);
 }
 
-int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size, const struct job_streams *streams) {
+int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size,
+              const struct job_streams *streams) {
     if (size > MESSAGE_MAX_PAYLOAD) {
         errno = E2BIG;
         return -1;

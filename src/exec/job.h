@@ -25,7 +25,7 @@ struct job_outcome {
 
 struct job {
     uv_loop_t *loop;
-    pid_t pid; // 0 for a keeper's worker
+    pid_t pid;   // 0 for a keeper's worker
     int channel; // -1 once closed
     struct watch messages;
     struct feed feed;
@@ -46,7 +46,8 @@ int job_connect(struct job *job, const char *folder, const char *name);
 void job_send(struct job *job, const char *steps, size_t size);
 
 // Sends the last steps with the command's streams. The loop then calls on_done once.
-int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size, const struct job_streams *streams);
+int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size,
+              const struct job_streams *streams);
 
 // Has the supervisor run the steps, and then end the call as `verdict` says (see channel.h).
 void job_answer(struct job *job, int number, int verdict, const char *steps, size_t size);

@@ -77,10 +77,6 @@ static int step_affinity(struct worker *worker, char **args) {
 }
 
 const struct step namespace_steps[] = {
-    {"affinity", 0, step_affinity},
-    {"unshare", 1, step_unshare},
-    {"network", 0, step_network},
-    {"hostname", 1, step_hostname},
-    {"cpus", 2, step_cpus},
-    {0},
+    {"affinity", 0, step_affinity}, {"unshare", 1, step_unshare}, {"network", 0, step_network},
+    {"hostname", 1, step_hostname}, {"cpus", 2, step_cpus},       {0},
 };

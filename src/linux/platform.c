@@ -28,9 +28,9 @@
 enum { WIDE_PIPE = 1 << 20 };
 
 static const struct step *const step_tables[] = {
-    mount_steps,       overlay_steps,  namespace_steps, confine_steps,     keeper_steps,
-    keeper_lock_steps, zone_steps,     guard_steps,     unix_socket_steps, broker_steps,
-    unpack_steps,      resolver_steps, link_steps,      vm_steps, launcher_steps, NULL,
+    mount_steps, overlay_steps, namespace_steps,   confine_steps, keeper_steps, keeper_lock_steps,
+    zone_steps,  guard_steps,   unix_socket_steps, broker_steps,  unpack_steps, resolver_steps,
+    link_steps,  vm_steps,      launcher_steps,    NULL,
 };
 
 const struct step *platform_step(const char *name) {

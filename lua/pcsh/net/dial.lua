@@ -81,8 +81,11 @@ function M.first(addresses, port)
     if index then
       local socket = table.remove(pending, index)
       problem = net.connection_problem(socket)
-      winner = not problem and socket or nil
-      local _ = winner or uv.fs_close(socket)
+      if problem then
+        uv.fs_close(socket)
+      else
+        winner = socket
+      end
     elseif is_last and pending[1] and not winner then
       problem = "no answer"
       break

@@ -30,7 +30,9 @@ local function begin(name)
     end
     entry.waiting = {}
   end
-  local _ = uv.getaddrinfo(name, nil, { socktype = "stream" }, finish) or finish()
+  if not uv.getaddrinfo(name, nil, { socktype = "stream" }, finish) then
+    finish()
+  end
   return entry
 end
 

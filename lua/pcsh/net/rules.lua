@@ -103,7 +103,9 @@ end
 ---@param text string
 ---@return boolean
 function M.is_plain(text)
-  return #text <= MAX_LABEL and text:find("^%w[%w.-]*%.%a+$") ~= nil and not text:find("..", 1, true)
+  return #text <= MAX_LABEL
+    and text:find("^%w[%w.-]*%.%a+$") ~= nil
+    and not text:find("..", 1, true)
 end
 
 ---@param text string as a user wrote it

@@ -20,7 +20,9 @@ local NEW_FOLDER = tonumber("755", 8)
 ---@param folder string
 local function remove(folder)
   for _, name in ipairs(files.list(folder)) do
-    local _ = name:find("^run%-") and uv.fs_rmdir(folder .. "/" .. name)
+    if name:find("^run%-") then
+      uv.fs_rmdir(folder .. "/" .. name)
+    end
   end
   uv.fs_rmdir(folder)
 end
@@ -62,8 +64,9 @@ local function confine_v1(cgroup, own, pid, limits)
   local memory, cpus
   local folder = limits.memory and make(cgroup, own.memory, pid)
   if folder and set(folder, "memory.limit_in_bytes", limits.memory) then
-    local _ = set(folder, "memory.memsw.limit_in_bytes", limits.memory)
-      or set(folder, "memory.swappiness", 0)
+    if not set(folder, "memory.memsw.limit_in_bytes", limits.memory) then
+      set(folder, "memory.swappiness", 0)
+    end
     memory, cgroup.events = set(folder, "cgroup.procs", pid), folder .. "/memory.oom_control"
   end
   folder = limits.cpus and own.cpu and make(cgroup, own.cpu, pid)

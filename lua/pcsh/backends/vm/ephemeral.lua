@@ -18,17 +18,18 @@ return function(plan, context)
   if not scratch or not boot then
     return nil, refusal
   end
-  ---@type boolean?, boolean?, pcsh.RunResult?, pcsh.RunResult?, function?
-  local booted, ended, hub, result, wake_runner
+  ---@type boolean?, boolean?, pcsh.RunResult?, pcsh.RunResult?
+  local booted, ended, hub, result
+  local wake_runner = function() end
   task.all({
     function()
       local problem
       hub, problem = boots.run(boot, context, function()
         booted = true
-        local _ = wake_runner and wake_runner()
+        wake_runner()
       end)
       ended, refusal = true, refusal or problem
-      local _ = wake_runner and wake_runner()
+      wake_runner()
     end,
     function()
       if not ended and not booted then
