@@ -34,8 +34,9 @@ end
 
 ---@param pid integer
 ---@param ids pcsh.Ids subordinate ones
----@return fun(): true?, string? finish waits for both, and must be called
-function M.start(pid, ids)
+---@return true?
+---@return string? problem
+function M.map(pid, ids)
   local output, running, problem = assert(uv.pipe()), {}, nil
   local function start(range, own, elsewhere)
     local words = {}
@@ -53,19 +54,17 @@ function M.start(pid, ids)
   start(ids.uids, uv.getuid(), true)
   start(ids.gids, uv.getgid(), false)
   uv.fs_close(output.write)
-  return function()
-    local said = read_to_end(output.read, function()
-      for helper in pairs(running) do
-        uv.kill(helper, "sigkill")
-      end
-    end)
-    for helper, program in pairs(running) do
-      if not host.reap_helper(helper) then
-        problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
-      end
+  local said = read_to_end(output.read, function()
+    for helper in pairs(running) do
+      uv.kill(helper, "sigkill")
     end
-    return not problem or nil, problem
+  end)
+  for helper, program in pairs(running) do
+    if not host.reap_helper(helper) then
+      problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
+    end
   end
+  return not problem or nil, problem
 end
 
 return M

@@ -75,32 +75,19 @@ local function map_directly(pid, ids)
   return ok or nil, problem
 end
 
----Begins to give a worker's new user namespace its ids. Subordinate ones take a while, in which
----the caller can do other work.
----@param worker pcsh.Worker
----@param ids pcsh.Ids
----@return fun(): true?, string? finish must be called once, before any step that makes a file
-function M.start_map(worker, ids)
-  local ok, problem
-  local present = ids.kind == "subordinate" and (ids.uids and ids or M.for_images())
-  if not present then
-    ok, problem = map_directly(worker.job:pid(), ids)
-  elseif present.key == ids.key then
-    return require("pcsh.id_helpers").start(worker.job:pid(), present)
-  else
-    problem = present.missing or "the subordinate ids have changed"
-  end
-  return function()
-    return ok, problem
-  end
-end
-
+---Gives a worker's new user namespace its ids. No step can make a file before that.
 ---@param worker pcsh.Worker
 ---@param ids pcsh.Ids
 ---@return true?
 ---@return string? problem
 function M.map(worker, ids)
-  return M.start_map(worker, ids)()
+  local present = ids.kind == "subordinate" and (ids.uids and ids or M.for_images())
+  if not present then
+    return map_directly(worker.job:pid(), ids)
+  elseif present.key == ids.key then
+    return require("pcsh.id_helpers").map(worker.job:pid(), present)
+  end
+  return nil, present.missing or "the subordinate ids have changed"
 end
 
 ---@param ids? pcsh.Ids with them, the worker has a user and a mount namespace

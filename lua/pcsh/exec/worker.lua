@@ -10,8 +10,6 @@ local M = {}
 ---@class pcsh.Worker
 ---@field job pcsh.Job
 ---@field private sent pcsh.Step[]
----@field private held? { name: string, finish: function, from: integer }
----@field private failed? table the outcome of what was waited for
 local Worker = {}
 Worker.__index = Worker
 
@@ -47,30 +45,7 @@ end
 ---@param steps pcsh.Step[]
 function Worker:send(steps)
   table.move(steps, 1, #steps, #self.sent + 1, self.sent)
-  if not self.held and not self.failed then
-    self.job:send(steps)
-  end
-end
-
----Keeps later steps here until `finish` has returned, which `release` and `run` wait for.
----@param name string what a failure is reported as, like a step
----@param finish fun(): true?, string?
-function Worker:hold_back(name, finish)
-  self.held = { name = name, finish = finish, from = #self.sent + 1 }
-end
-
-function Worker:release()
-  local held = self.held
-  if not held then
-    return
-  end
-  self.held = nil
-  local ok, problem = held.finish()
-  if not ok then
-    self.failed = { step = { held.name }, reason = problem }
-  elseif self.sent[held.from] then
-    self.job:send(table.move(self.sent, held.from, #self.sent, 1, {}))
-  end
+  self.job:send(steps)
 end
 
 ---@param streams pcsh.Streams
@@ -87,11 +62,6 @@ end
 ---@param streams? pcsh.Streams
 ---@return pcsh.WorkerOutcome
 function Worker:run(steps, streams)
-  self:release()
-  -- What was waited for fails too if the worker has, so its own report is fetched, and comes first.
-  if self.failed then
-    steps, streams = { { "exit" } }, nil
-  end
   streams = streams or {}
   table.move(steps, 1, #steps, #self.sent + 1, self.sent)
   local outcome = task.await(function(wake)
@@ -105,7 +75,7 @@ function Worker:run(steps, streams)
   end)
   signals.forget(self.job)
   outcome.step = outcome.step or self.sent[outcome.failed_step]
-  return not outcome.step and self.failed or outcome
+  return outcome
 end
 
 ---Ends the command's whole tree: TERM, then KILL. `run` then returns.
@@ -115,10 +85,6 @@ end
 
 ---@param wait? boolean whether to wait until a forked worker is gone
 function Worker:close(wait)
-  if self.held then
-    self.held.finish()
-    self.held = nil
-  end
   signals.forget(self.job)
   self.job:close(wait == true)
 end

@@ -103,7 +103,6 @@ return function(worker, plan)
     order[#order + 1] = not ports[host_port] and host_port or nil
     ports[assert(host_port)] = port
   end
-  worker:release()
   for _, host_port in ipairs(order) do
     local link, problem = link_to_publisher(host_port, ports[host_port], plan.machine)
     if not link then

@@ -27,6 +27,23 @@ local function apply_limits(worker, limits, required, context)
   return cgroup
 end
 
+---@param worker pcsh.Worker
+---@param site pcsh.Site
+---@return pcsh.Failure?
+local function map_ids(worker, site)
+  local mapped, problem = owners.map(worker, site.image and site.image.ids or owners.for_host())
+  if mapped then
+    return nil
+  end
+  -- The map fails too if the worker has, whose own report then names the cause.
+  local diagnose = require("pcsh.backends.native.diagnose")
+  local outcome = worker:run({ { "exit" } })
+  if outcome.step then
+    return select(2, diagnose.failed_step(outcome))
+  end
+  return select(2, diagnose.no_namespaces("the id map", problem))
+end
+
 ---Closing it ends the sandbox, unless a keeper has taken over.
 ---@class pcsh.Booted
 ---@field worker pcsh.Worker
@@ -52,14 +69,9 @@ function M.start(site, limits, options, context)
     return require("pcsh.backends.native.diagnose").no_namespaces("making them", problem, errno)
   end
   local booted = setmetatable({ worker = worker }, Booted)
-  local ids, refusal = site.image and site.image.ids or owners.for_host(), nil
-  local finish_map = owners.start_map(worker, ids)
-  if limits.cpus or limits.memory then
+  local refusal = map_ids(worker, site)
+  if not refusal and (limits.cpus or limits.memory) then
     booted.cgroup, refusal = apply_limits(worker, limits, options.require_limits, context)
-  end
-  worker:hold_back("id_map", finish_map)
-  if ids.kind ~= "subordinate" then
-    worker:release()
   end
   if refusal then
     local _ <close> = booted

@@ -36,13 +36,10 @@ end
 ---@return nil
 ---@return pcsh.Failure
 local function explain_failure(outcome)
-  local diagnose = require("pcsh.backends.native.diagnose")
-  if outcome.step[1] == "id_map" then
-    return diagnose.no_namespaces("the id map", outcome.reason)
-  elseif outcome.step[1] == "trap" and outcome.errno == "EBUSY" then
+  if outcome.step[1] == "trap" and outcome.errno == "EBUSY" then
     return require("pcsh.backends.native.unbrokered").refuse()
   end
-  return diagnose.failed_step(outcome)
+  return require("pcsh.backends.native.diagnose").failed_step(outcome)
 end
 
 ---@param worker pcsh.Worker
