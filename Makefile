@@ -148,4 +148,7 @@ $(BUILD)/gen/seccomp_programs.c: $(BUILD)/obj/linux/seccomp_compile.o
 	@$(LINK) -o $(BUILD)/gen/seccomp_compile $< -lseccomp
 	@$(BUILD)/gen/seccomp_compile >$@
 
+# A header that an earlier build used may be gone.
+src/%.h: ;
+
 -include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*.d $(BUILD)/gen/*.d)

@@ -106,7 +106,7 @@ function M.fork(ids)
     return require("pcsh.failure")("host_error", "cannot start a process: %s", problem)
   end
   local doing = worker and "the id map" or "making them"
-  return require("pcsh.backends.native.diagnose").no_namespaces(doing, problem, errno)
+  return require("pcsh.no_namespaces").refuse(doing, problem, errno)
 end
 
 ---@param folder string

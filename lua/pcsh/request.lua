@@ -28,7 +28,6 @@ local M = {}
 M.ACTIONS = { "status", "list", "create", "run", "stop", "remove" }
 M.MAX_BYTES = 1000 * 1000
 M.KINDS = require("pcsh.kinds")
-M.is_name = M.KINDS.name.accepts
 
 ---Each field's kind, and the actions that it is for.
 ---@type table<string, { kind: string, actions: string }>

@@ -5,6 +5,13 @@ local uv = require("luv")
 
 local LAST_DESCRIPTOR = 20
 
+local TIED_TO_PARENT = [[
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+int main(void) { return prctl(PR_SET_PDEATHSIG, SIGKILL) || usleep(3000); }
+]]
+
 for _, on in ipairs(World.TARGETS) do
   describe("a run " .. on.label, function()
     local world = World.per_spec()
@@ -39,6 +46,22 @@ for _, on in ipairs(World.TARGETS) do
       sleeper:await(1)
       uv.kill(-script.pid, "sigint")
       assert.equal("", expect.exit(130, script:wait()).stdout)
+    end)
+
+    it("lets a command live that asks at once to die with its parent", function()
+      files.write(world.project .. "/tied.c", TIED_TO_PARENT)
+      expect.success(world:host({ "gcc", "-static", "-o", "tied", "tied.c" }))
+      for _ = 1, 20 do
+        expect.success(world:run({ "./tied" }, { on = on }))
+      end
+    end)
+
+    it("starts under any limit on the stack", function()
+      local limited = { "sh", "-c", 'ulimit -s "$0" && exec "$@"' }
+      for _, kilobytes in ipairs({ "256", "100000000" }) do
+        local via = World.join(limited, { kilobytes })
+        expect.output(kilobytes .. "\n", world:sh("ulimit -s", { on = on, via = via }))
+      end
     end)
 
     it("fails when its answer can't be written", function()

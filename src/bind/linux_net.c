@@ -1,7 +1,7 @@
 #include "bind/linux_net.h"
-#include "bind/failure.h"
 
-#include "bind/host.h"
+#include "bind/descriptors.h"
+#include "bind/linux_net_links.h"
 #include "exec/fd.h"
 #include "net/endpoint.h"
 #include "net/flow.h"

@@ -1,7 +1,6 @@
-// Both ends of the links in net/link.h, as plain descriptors.
+#include "bind/linux_net_links.h"
 
-#include "bind/host.h"
-#include "bind/linux_net.h"
+#include "bind/descriptors.h"
 #include "exec/channel.h"
 #include "exec/fd.h"
 #include "exec/job.h"

@@ -5,6 +5,7 @@
 #include "broker/guard.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
+#include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/resolve.h"
@@ -38,8 +39,8 @@ static long set_id_bits(struct call *call) {
     }
     SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
     SCOPED_FD int file = entry_open(&entry);
-    struct call_identity identity;
-    if (file < 0 || call_identify(call, &identity) < 0)
+    struct caller_identity identity;
+    if (file < 0 || caller_identify(call, &identity) < 0)
         return -ENOENT;
     if (!is_folder(file) && !descriptor_same_mount(root, file))
         return -EPERM;

@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 
+#include "broker/caller.h"
 #include "broker/guard.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
@@ -51,6 +52,22 @@ static void carry_out(struct call *call) {
                       : operations[call->operation](call);
     guard_unlock();
     call_finish(call, result);
+}
+
+static void take_call(void) {
+    static bool is_first = true;
+    struct call call;
+    if (call_receive(&call, listener) < 0)
+        return;
+    if (is_first && call_is_unreadable(&call)) {
+        call_finish(&call, questions_ask(&call, &(struct question){"blind", "", ""}, -EPERM));
+    } else if (call.operation == TRAP_UMASK) {
+        caller_expect_umask(&call);
+        call_finish(&call, CALL_CONTINUE);
+    } else {
+        carry_out(&call);
+    }
+    is_first = false;
 }
 
 static void begin(void) {
@@ -111,16 +128,15 @@ static void hear_relay(void) {
 }
 
 static void serve(const struct pollfd events[ATTENDANT_EVENTS]) {
-    struct call call;
     if (events[RESOLVER].revents)
         resolver_serve();
     if (events[ENTRANCE].revents)
         entrance_turn_away();
     if (events[RELAY].revents)
         hear_relay();
-    if (events[CALLS].revents & POLLIN && call_receive(&call, listener) == 0)
-        carry_out(&call);
-    else if (events[CALLS].revents && !(events[CALLS].revents & POLLIN))
+    if (events[CALLS].revents & POLLIN)
+        take_call();
+    else if (events[CALLS].revents)
         fd_close(&listener);
 }
 

@@ -1,7 +1,5 @@
 #include "broker/call.h"
 
-#include "broker/caller.h"
-#include "broker/questions.h"
 #include "exec/fd.h"
 
 #include <errno.h>
@@ -33,17 +31,6 @@ static ssize_t read_memory(const struct call *call, uint64_t address, void *byte
     return process_vm_readv((pid_t)call->notice.pid, &here, 1, &there, 1, 0);
 }
 
-// Some hosts let no process read another's memory. Lua hears of that at the first call.
-static bool is_blind(const struct call *call) {
-    static bool tried;
-    char byte;
-    if (tried)
-        return false;
-    tried = true;
-    return read_memory(call, call->notice.data.instruction_pointer, &byte, 1) < 0 &&
-           (errno == EPERM || errno == ENOSYS);
-}
-
 int call_receive(struct call *call, int listener) {
     *call = (struct call){.listener = listener, .folders = {AT_FDCWD, AT_FDCWD}};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call->notice) < 0)
@@ -62,15 +49,6 @@ int call_receive(struct call *call, int listener) {
     for (int i = 0; trap->arguments[i]; i++)
         take_argument(call, trap->arguments[i],
                       call->narrow ? (uint32_t)data->args[i] : data->args[i]);
-    if (is_blind(call)) {
-        call_finish(call, questions_ask(call, &(struct question){"blind", "", ""}, -EPERM));
-        return -1;
-    }
-    if (call->operation == TRAP_UMASK) {
-        caller_expect_umask(call);
-        call_finish(call, CALL_CONTINUE);
-        return -1;
-    }
     return 0;
 }
 
@@ -113,6 +91,12 @@ long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec) 
     long result = add_descriptor(call, &gift);
     fd_close(fd);
     return result;
+}
+
+bool call_is_unreadable(const struct call *call) {
+    char byte;
+    return read_memory(call, call->notice.data.instruction_pointer, &byte, 1) < 0 &&
+           (errno == EPERM || errno == ENOSYS);
 }
 
 bool call_is_waiting(const struct call *call) {

@@ -34,15 +34,6 @@ struct call {
     int questions; // how many were asked about it so far
 };
 
-struct call_identity {
-    pid_t process;
-    uid_t uid;
-    gid_t gid;
-    mode_t umask;
-    gid_t groups[64];
-    size_t group_count;
-};
-
 // Fails if nothing is left to carry out.
 int call_receive(struct call *call, int listener);
 
@@ -55,21 +46,11 @@ long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec);
 // Whether the caller still waits.
 bool call_is_waiting(const struct call *call);
 
+// Whether the host lets no process read another's memory.
+bool call_is_unreadable(const struct call *call);
+
 int call_read(const struct call *call, uint64_t address, void *bytes, size_t size);
 int call_read_text(const struct call *call, uint64_t address, char *text, size_t room);
 
 // Turns what a C function returned into what a call comes to.
 long call_result(long returned);
-
-// caller.c has the rest.
-
-// Returns a copy of the caller's descriptor, or its current folder for AT_FDCWD.
-int call_descriptor(const struct call *call, int fd);
-
-// Returns the caller's root folder.
-int call_root(const struct call *call);
-
-int call_identify(const struct call *call, struct call_identity *identity);
-
-// The path of the caller's program, or "".
-void call_program(const struct call *call, char *path, size_t room);

@@ -78,9 +78,10 @@ void caller_expect_umask(const struct call *call) {
 }
 
 static bool umasks_have_settled(const struct call *call) {
-    struct call_identity identity;
+    struct caller_identity identity;
     if (!changing.notice.pid || changing.notice.pid == call->notice.pid ||
-        call_identify(&changing, &identity) < 0 || identity.umask == (changing.mode & ACCESSPERMS))
+        caller_identify(&changing, &identity) < 0 ||
+        identity.umask == (changing.mode & ACCESSPERMS))
         changing.notice.pid = 0;
     return !changing.notice.pid;
 }
@@ -90,9 +91,9 @@ int caller_take_umask(const struct call *call, bool checked) {
     if (thread->umask_known && !checked && faccessat(thread->folder, "status", F_OK, 0) < 0)
         thread = thread_of(call, true);
     if (!thread->umask_known) {
-        struct call_identity identity;
+        struct caller_identity identity;
         bool settled = umasks_have_settled(call);
-        if (call_identify(call, &identity) < 0)
+        if (caller_identify(call, &identity) < 0)
             return -1;
         thread->umask = identity.umask;
         thread->umask_known = settled;
@@ -101,20 +102,20 @@ int caller_take_umask(const struct call *call, bool checked) {
     return 0;
 }
 
-int call_descriptor(const struct call *call, int fd) {
+int caller_descriptor(const struct call *call, int fd) {
     if (fd == AT_FDCWD)
         return open_in_proc(call, "cwd", O_PATH);
     // A notice names a thread, and only a process's first has a pidfd on every kernel.
-    struct call_identity identity;
+    struct caller_identity identity;
     SCOPED_FD int process = (int)syscall(SYS_pidfd_open, call->notice.pid, 0);
-    if (process < 0 && call_identify(call, &identity) == 0)
+    if (process < 0 && caller_identify(call, &identity) == 0)
         process = (int)syscall(SYS_pidfd_open, identity.process, 0);
     if (process < 0 || !call_is_waiting(call))
         return -1;
     return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
 }
 
-int call_root(const struct call *call) {
+int caller_root(const struct call *call) {
     return open_in_proc(call, "root", O_PATH);
 }
 
@@ -128,14 +129,14 @@ static unsigned long field(const char *status, const char *label, int place, int
     return number;
 }
 
-int call_identify(const struct call *call, struct call_identity *identity) {
+int caller_identify(const struct call *call, struct caller_identity *identity) {
     char status[STATUS_ROOM];
     SCOPED_FD int file = open_in_proc(call, "status", O_RDONLY);
     ssize_t size = file < 0 ? -1 : read(file, status, sizeof status - 1);
     if (size < 0)
         return -1;
     status[size] = '\0';
-    *identity = (struct call_identity){
+    *identity = (struct caller_identity){
         .process = (pid_t)field(status, "\nTgid:", 0, 10),
         .uid = (uid_t)field(status, "\nUid:", 1, 10),
         .gid = (gid_t)field(status, "\nGid:", 1, 10),
@@ -149,7 +150,7 @@ int call_identify(const struct call *call, struct call_identity *identity) {
     return 0;
 }
 
-void call_program(const struct call *call, char *path, size_t room) {
+void caller_program(const struct call *call, char *path, size_t room) {
     if (read_link(call, "exe", path, room) < 0)
         path[0] = '\0';
 }

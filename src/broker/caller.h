@@ -1,7 +1,27 @@
-// Shortcuts for the calls that come by the thousand. They keep what they learn of recent threads.
+// The thread that made a call, as /proc shows it. What is learnt of recent threads is kept.
 #pragma once
 
 #include "broker/call.h"
+
+struct caller_identity {
+    pid_t process;
+    uid_t uid;
+    gid_t gid;
+    mode_t umask;
+    gid_t groups[64];
+    size_t group_count;
+};
+
+// Returns a copy of the caller's descriptor, or its current folder for AT_FDCWD.
+int caller_descriptor(const struct call *call, int fd);
+
+// Returns the caller's root folder.
+int caller_root(const struct call *call);
+
+int caller_identify(const struct call *call, struct caller_identity *identity);
+
+// The path of the caller's program, or "".
+void caller_program(const struct call *call, char *path, size_t room);
 
 // The path of the caller's descriptor, or of its current folder for AT_FDCWD.
 int caller_folder_path(const struct call *call, int fd, char *path, size_t room);
@@ -13,8 +33,8 @@ bool caller_has_plain_root(const struct call *call);
 // told.
 bool caller_writes_to(const struct call *call, int fd);
 
-// Gives the broker the caller's umask. `checked` says that one of the first two functions here has
-// just succeeded for this call, which saves a look at whether the thread is the one remembered.
+// Gives the broker the caller's umask. `checked` says that caller_folder_path or
+// caller_has_plain_root has just succeeded, so that the thread is known to be the one remembered.
 int caller_take_umask(const struct call *call, bool checked);
 
 // Notes a call to umask, which the kernel has yet to carry out.

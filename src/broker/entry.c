@@ -16,10 +16,6 @@ void entry_close(struct entry *entry) {
     fd_close(&entry->twin);
 }
 
-bool entry_never_stops(const char *path) {
-    return false;
-}
-
 static int fail(int error) {
     errno = error;
     return -1;
@@ -48,25 +44,6 @@ int entry_settle(struct entry *entry, enum entry_form form, const char *name) {
     entry->mode = info.st_mode;
     return descriptor_path(entry->at, entry->path, PATH_MAX) < 0 ? fail(ENTRY_TOO_DEEP)
                                                                  : append(entry, name);
-}
-
-int entry_find(struct entry *entry, const struct call *call, int which, entry_stops *follow) {
-    char text[PATH_MAX];
-    text[0] = '\0';
-    bool may_be_empty = which == 0 && call->operation != TRAP_OPEN && call->flags & AT_EMPTY_PATH;
-    if (!call->by_descriptor && call_read_text(call, call->paths[which], text, sizeof text) < 0)
-        return -1;
-    if (!text[0] && !call->by_descriptor && !may_be_empty)
-        return fail(ENOENT);
-    return entry_find_text(entry, call, call->folders[which], text, follow);
-}
-
-int entry_find_subject(struct entry *entry, const struct call *call, entry_stops *follow) {
-    if (entry_find(entry, call, 0, follow) < 0)
-        return -1;
-    if (entry->slash && !follow && entry_find(entry, call, 0, entry_never_stops) < 0)
-        return -1;
-    return entry->slash && !S_ISDIR(entry->mode) ? fail(entry->mode ? ENOTDIR : ENOENT) : 0;
 }
 
 int entry_guess(struct entry *entry, const struct call *call, const char *text) {

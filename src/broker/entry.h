@@ -1,4 +1,4 @@
-// Finds what a call names, as its caller sees the tree.
+// What a call names, as its caller sees the tree.
 #pragma once
 
 #include "broker/call.h"
@@ -32,28 +32,12 @@ struct entry {
     int twin;    // what the guard opened for writing: see guard.h
 };
 
-// Says whether a walk ends at the link at this path, rather than follow it.
-typedef bool entry_stops(const char *path);
-
-// Finds the call's first (0) or second (1) path. A last link is followed only with `follow`.
-int entry_find(struct entry *entry, const struct call *call, int which, entry_stops *follow);
-
-// Finds the file that a call works on. A last slash follows a link, and needs a folder.
-int entry_find_subject(struct entry *entry, const struct call *call, entry_stops *follow);
-
-// As entry_find, for a path that has been copied already.
-int entry_find_text(struct entry *entry, const struct call *call, int folder, const char *text,
-                    entry_stops *follow);
-
-// For walk.c: fills the entry in, for `name` in the folder `at`.
+// Fills the entry in, for `name` in the folder `at`.
 int entry_settle(struct entry *entry, enum entry_form form, const char *name);
 
 // Settles the entry's path, name and zone from the text alone, for a name that no `.` or `..` leads
 // to. Links on the way are not noticed, and nothing is opened.
 int entry_guess(struct entry *entry, const struct call *call, const char *text);
-
-// For `follow`: follows every link.
-bool entry_never_stops(const char *path);
 
 bool entry_is_brokered(const struct entry *entry);
 

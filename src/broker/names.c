@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "broker/guard.h"
 #include "broker/operations.h"
+#include "broker/walk.h"
 #include "linux/descriptors.h"
 
 #include <errno.h>

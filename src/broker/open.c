@@ -2,6 +2,7 @@
 #include "broker/guard.h"
 #include "broker/operations.h"
 #include "broker/questions.h"
+#include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/resolve.h"

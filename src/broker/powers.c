@@ -1,5 +1,6 @@
 #include "broker/powers.h"
 
+#include "broker/caller.h"
 #include "exec/platform.h"
 #include "linux/confine.h"
 
@@ -38,7 +39,7 @@ long powers_fork(const struct call *call) {
     return child < 0 ? -errno : child > 0 ? CALL_TAKEN : 0;
 }
 
-int powers_become(const struct call_identity *identity) {
+int powers_become(const struct caller_identity *identity) {
     umask(identity->umask);
     if (identity->uid == geteuid() && identity->gid == getegid())
         return powers_lower();
@@ -50,7 +51,7 @@ int powers_become(const struct call_identity *identity) {
     return identity->uid == 0 ? powers_lower() : 0;
 }
 
-long powers_fork_as(const struct call *call, const struct call_identity *identity) {
+long powers_fork_as(const struct call *call, const struct caller_identity *identity) {
     long result = powers_fork(call);
     if (result == 0 && powers_become(identity) < 0)
         powers_finish(call, -errno);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/call.h"
+#include "broker/caller.h"
 
 // `capabilities` are the command's own.
 void powers_set_up(uint64_t capabilities, bool host_root);
@@ -18,9 +19,9 @@ int powers_lower(void);
 long powers_fork(const struct call *call);
 
 // In that process: takes the caller's ids and umask. powers_raise still works afterwards.
-int powers_become(const struct call_identity *identity);
+int powers_become(const struct caller_identity *identity);
 
 // powers_fork, then powers_become.
-long powers_fork_as(const struct call *call, const struct call_identity *identity);
+long powers_fork_as(const struct call *call, const struct caller_identity *identity);
 
 _Noreturn void powers_finish(const struct call *call, long result);

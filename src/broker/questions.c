@@ -1,5 +1,6 @@
 #include "broker/questions.h"
 
+#include "broker/caller.h"
 #include "exec/channel.h"
 
 #include <limits.h>
@@ -81,7 +82,7 @@ long questions_ask_lasting(struct call *call, const struct question *question, l
         return refusal;
     char program[PATH_MAX];
     char *words;
-    call_program(call, program, sizeof program);
+    caller_program(call, program, sizeof program);
     struct waiting *waiting = malloc(sizeof *waiting);
     int size = !waiting
                    ? -1

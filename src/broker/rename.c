@@ -4,6 +4,7 @@
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/questions.h"
+#include "broker/walk.h"
 #include "exec/fd.h"
 
 #include <dirent.h>

@@ -1,8 +1,8 @@
 #include "broker/routes.h"
 
+#include "broker/direct.h"
 #include "broker/powers.h"
 #include "broker/questions.h"
-#include "broker/sockets.h"
 #include "exec/fd.h"
 #include "net/entrance.h"
 #include "net/interface.h"
@@ -88,7 +88,7 @@ long routes_connect(struct call *call, int socket, int family, const struct sock
     if (address->sa_family != family || !endpoint_read(&wanted, address, size) ||
         wanted.port == 0 || interface_has(&wanted) || resolver_is_at(&wanted) ||
         !is_unconnected_tcp(socket))
-        return sockets_connect(call, socket, address, size);
+        return direct_connect(call, socket, address, size);
     int flags = fcntl(socket, F_GETFL);
     long result = 0;
     fcntl(socket, F_SETFL, flags | O_NONBLOCK);
@@ -97,7 +97,7 @@ long routes_connect(struct call *call, int socket, int family, const struct sock
         result = leave(call, socket, family, &wanted);
     fcntl(socket, F_SETFL, flags);
     bool waits = result == -EINPROGRESS && !(flags & O_NONBLOCK);
-    return waits ? sockets_connect(call, socket, address, size) : result;
+    return waits ? direct_connect(call, socket, address, size) : result;
 }
 
 long routes_bind(int socket, const struct sockaddr *address, socklen_t size) {

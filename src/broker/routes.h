@@ -11,7 +11,7 @@
 // Gives loopback its further addresses, at the first sign that the command uses the network.
 void routes_prepare(void);
 
-// As sockets_connect, for a socket of the family AF_INET or AF_INET6.
+// As direct_connect, for a socket of the family AF_INET or AF_INET6.
 long routes_connect(struct call *call, int socket, int family, const struct sockaddr *address,
                     socklen_t size);
 

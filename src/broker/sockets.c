@@ -1,8 +1,8 @@
 // A `connect` never goes back to the kernel: the caller could swap its socket and its address for a
 // Unix socket of the host's meanwhile.
 
-#include "broker/sockets.h"
-
+#include "broker/caller.h"
+#include "broker/direct.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/routes.h"
@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <linux/net.h>
-#include <poll.h>
 #include <stddef.h>
 
 struct address {
@@ -29,7 +28,7 @@ static int read_arguments(const struct call *call, struct address *address) {
     *address = (struct address){.size = (socklen_t)call->values[1]};
     socklen_t size = sizeof address->family;
     errno = EBADF;
-    SCOPED_FD int socket = call->folders[0] < 0 ? -1 : call_descriptor(call, call->folders[0]);
+    SCOPED_FD int socket = call->folders[0] < 0 ? -1 : caller_descriptor(call, call->folders[0]);
     if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &address->family, &size) < 0)
         return -1;
     errno = EINVAL;
@@ -62,36 +61,19 @@ long broker_bind(struct call *call) {
     return path ? unix_sockets_bind(call, socket, path) : CALL_CONTINUE;
 }
 
-long sockets_connect(struct call *call, int socket, const struct sockaddr *address,
-                     socklen_t size) {
-    int flags = fcntl(socket, F_GETFL);
-    // On loopback a connection is made at once, unless the listener's queue is full.
-    fcntl(socket, F_SETFL, flags | O_NONBLOCK);
-    long result = call_result(connect(socket, address, size));
-    bool waits = !(flags & O_NONBLOCK) && (result == -EINPROGRESS || result == -EALREADY);
-    if (waits && poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, 0) > 0) {
-        result = call_result(connect(socket, address, size));
-        waits = false;
-    }
-    fcntl(socket, F_SETFL, flags);
-    if (waits && (result = powers_fork(call)) == 0)
-        powers_finish(call, call_result(connect(socket, address, size)));
-    return result;
-}
-
 long broker_connect(struct call *call) {
     struct address address;
-    struct call_identity identity;
+    struct caller_identity identity;
     SCOPED_FD int socket = read_arguments(call, &address);
     if (socket < 0)
         return -errno;
     if (is_internet(&address))
         return routes_connect(call, socket, address.family, &address.any, address.size);
     if (address.family != AF_UNIX)
-        return sockets_connect(call, socket, &address.any, address.size);
+        return direct_connect(call, socket, &address.any, address.size);
     if (path_of(&address))
         return unix_sockets_connect(call, socket, path_of(&address));
-    long result = call_identify(call, &identity) < 0 ? -errno : powers_fork_as(call, &identity);
+    long result = caller_identify(call, &identity) < 0 ? -errno : powers_fork_as(call, &identity);
     if (result == 0)
         powers_finish(call, call_result(connect(socket, &address.any, address.size)));
     return result;

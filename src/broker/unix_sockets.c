@@ -1,8 +1,10 @@
 #include "broker/unix_sockets.h"
 
+#include "broker/caller.h"
 #include "broker/guard.h"
 #include "broker/powers.h"
 #include "broker/questions.h"
+#include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/mounts.h"
@@ -69,17 +71,17 @@ static int stage_path(const char *path, int folder) {
 
 static long bind_in(const struct call *call, int socket, const char *path,
                     const struct entry *entry) {
-    struct call_identity identity;
+    struct caller_identity identity;
     int folder = entry->twin >= 0 ? entry->twin : entry->at;
     const char *slash = strrchr(path, '/');
-    if (call_identify(call, &identity) < 0)
+    if (caller_identify(call, &identity) < 0)
         return -errno;
     umask(0);
     // Past `..` no such tree can be made, and the socket's path is then its last name.
     bool staged = slash && !strstr(path, "..") && stage_path(path, folder) == 0;
     if (entry->twin >= 0)
         identity =
-            (struct call_identity){.uid = getuid(), .gid = getgid(), .umask = identity.umask};
+            (struct caller_identity){.uid = getuid(), .gid = getgid(), .umask = identity.umask};
     if (powers_become(&identity) < 0 || (!staged && fchdir(folder) < 0))
         return -errno;
     long result = use_address(bind_to, socket, staged ? path : entry->name);
@@ -126,7 +128,7 @@ static bool is_stale(int file) {
 }
 
 long unix_sockets_connect(struct call *call, int socket, const char *path) {
-    struct call_identity identity;
+    struct caller_identity identity;
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_text(&entry, call, AT_FDCWD, path, entry_never_stops) < 0)
         return -errno;
@@ -138,7 +140,7 @@ long unix_sockets_connect(struct call *call, int socket, const char *path) {
         return errno == ENOENT ? questions_ask(call, &question, -ENOENT) : -errno;
     if (!is_reachable(&entry, file))
         return is_stale(file) ? -ECONNREFUSED : questions_ask(call, &question, -EACCES);
-    if (call_identify(call, &identity) < 0)
+    if (caller_identify(call, &identity) < 0)
         return -errno;
     long result = powers_fork_as(call, &identity);
     if (result == 0)

@@ -1,6 +1,6 @@
-// Follows a path, name by name, to its entry.
+#include "broker/walk.h"
 
-#include "broker/entry.h"
+#include "broker/caller.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/resolve.h"
@@ -37,7 +37,7 @@ static int move_to(struct entry *entry, int folder) {
 }
 
 static int go_up(struct walk *walk) {
-    SCOPED_FD int root = call_root(walk->call);
+    SCOPED_FD int root = caller_root(walk->call);
     if (root < 0)
         return -1;
     if (descriptor_same_file(root, walk->entry->at) && descriptor_same_mount(root, walk->entry->at))
@@ -51,20 +51,20 @@ static int continue_with(struct walk *walk, const char *link) {
         return fail(ENTRY_TOO_DEEP);
     memmove(walk->text + size, walk->rest, strlen(walk->rest) + 1);
     walk->rest = memcpy(walk->text, link, size);
-    return link[0] == '/' ? move_to(walk->entry, call_root(walk->call)) : 0;
+    return link[0] == '/' ? move_to(walk->entry, caller_root(walk->call)) : 0;
 }
 
 // Only the caller's own links are followed: the broker could open anybody's.
 static int follow_in_proc(struct walk *walk, const char *name) {
     char text[PATH_MAX];
-    struct call_identity identity;
+    struct caller_identity identity;
     pid_t thread = (pid_t)walk->call->notice.pid;
     if (strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0) {
         snprintf(text, sizeof text, "%d", thread);
         return continue_with(walk, text);
     }
     if (descriptor_path(walk->entry->at, text, sizeof text) < 0 ||
-        call_identify(walk->call, &identity) < 0)
+        caller_identify(walk->call, &identity) < 0)
         return -1;
     long owner = strncmp(text, "/proc/", 6) == 0 ? strtol(text + 6, NULL, 10) : 0;
     if (owner != thread && owner != identity.process)
@@ -143,7 +143,7 @@ int entry_find_text(struct entry *entry, const struct call *call, int folder, co
     walk.links = 0;
     walk.rest = walk.text;
     snprintf(walk.text, sizeof walk.text, "%s", text);
-    if (move_to(entry, text[0] == '/' ? call_root(call) : call_descriptor(call, folder)) < 0)
+    if (move_to(entry, text[0] == '/' ? caller_root(call) : caller_descriptor(call, folder)) < 0)
         return -1;
     skip_plain_folders(&walk);
     int result;
@@ -151,4 +151,27 @@ int entry_find_text(struct entry *entry, const struct call *call, int folder, co
         result = take_name(&walk, follow);
     while (result > 0);
     return result;
+}
+
+int entry_find(struct entry *entry, const struct call *call, int which, entry_stops *follow) {
+    char text[PATH_MAX];
+    text[0] = '\0';
+    bool may_be_empty = which == 0 && call->operation != TRAP_OPEN && call->flags & AT_EMPTY_PATH;
+    if (!call->by_descriptor && call_read_text(call, call->paths[which], text, sizeof text) < 0)
+        return -1;
+    if (!text[0] && !call->by_descriptor && !may_be_empty)
+        return fail(ENOENT);
+    return entry_find_text(entry, call, call->folders[which], text, follow);
+}
+
+int entry_find_subject(struct entry *entry, const struct call *call, entry_stops *follow) {
+    if (entry_find(entry, call, 0, follow) < 0)
+        return -1;
+    if (entry->slash && !follow && entry_find(entry, call, 0, entry_never_stops) < 0)
+        return -1;
+    return entry->slash && !S_ISDIR(entry->mode) ? fail(entry->mode ? ENOTDIR : ENOENT) : 0;
+}
+
+bool entry_never_stops(const char *path) {
+    return false;
 }

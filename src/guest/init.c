@@ -1,6 +1,7 @@
 // The guest's first process. If it exits the kernel panics, and QEMU ends.
 
 #include "exec/fd.h"
+#include "guest/give_up.h"
 #include "guest/hub.h"
 #include "guest/program.h"
 

@@ -1,14 +1,8 @@
 #include "guest/program.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-_Noreturn void give_up(const char *what) {
-    fprintf(stderr, "pcsh-guest: cannot %s: %s\n", what, strerror(errno));
-    _exit(1);
-}
 
 int main(int argc, char **argv) {
     if (argc > 2 && (strcmp(argv[1], "stay") == 0 || strcmp(argv[1], "detach") == 0))

@@ -1,6 +1,7 @@
 // The addresses are those that QEMU's user-mode network has unless told otherwise.
 
 #include "exec/fd.h"
+#include "guest/give_up.h"
 #include "guest/program.h"
 
 #include <arpa/inet.h>

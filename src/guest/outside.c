@@ -2,6 +2,7 @@
 // tells its runs, and stderr, what the console last said.
 
 #include "exec/fd.h"
+#include "guest/give_up.h"
 #include "guest/hub.h"
 #include "guest/program.h"
 

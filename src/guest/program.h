@@ -8,9 +8,6 @@ int outside_main(char **qemu, int detach);
 // Sets the guest up, and serves runs.
 _Noreturn void init_main(void);
 
-// Says on the console, or on stderr, what failed and why, and exits.
-_Noreturn void give_up(const char *what);
-
 // Brings up the guest's interfaces, for QEMU's user-mode network.
 void network_set_up(void);
 

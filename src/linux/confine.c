@@ -108,12 +108,12 @@ static int step_landlock(struct worker *worker, char **args) {
     struct landlock_ruleset_attr handled = {
         allowed | (version >= LANDLOCK_WITH_UNIX ? LANDLOCK_ACCESS_FS_RESOLVE_UNIX : 0)};
     SCOPED_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
-    // Not by `open`, which a filter may trap.
+    // By a descriptor, which an absolute path ignores: a filter may trap any other open.
     SCOPED_FD int root = openat(ruleset, "/", O_PATH | O_CLOEXEC);
     if (ruleset < 0 || root < 0 || allow_beneath(ruleset, root, allowed) < 0)
         return -1;
     // A tree that is mounted nowhere is not beneath the root.
-    SCOPED_FD int tree = args[0] ? open(args[0], O_PATH | O_CLOEXEC) : -1;
+    SCOPED_FD int tree = args[0] ? openat(ruleset, args[0], O_PATH | O_CLOEXEC) : -1;
     if (args[0] && allow_beneath(ruleset, tree, allowed) < 0)
         return -1;
     // This keeps /dev/stdout working. It fails for pipes, which need no rule.

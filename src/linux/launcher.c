@@ -1,11 +1,11 @@
 #include "linux/launcher.h"
 
 #include "exec/worker.h"
+#include "linux/confine.h"
 #include "linux/spread.h"
 
 #include <errno.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,9 +20,8 @@ struct order {
 
 static struct {
     bool exists;
-    pthread_t thread;
     struct worker worker;
-    sem_t ordered;
+    sem_t ordered, done;
     struct order order;
 } launcher;
 
@@ -36,20 +35,28 @@ static void carry_out(struct order *order) {
     order->error = errno;
 }
 
-static void *launch(void *unused) {
+static void wait_for(sem_t *event) {
+    while (sem_wait(event) < 0)
+        continue;
+}
+
+_Noreturn static void *launch(void *unused) {
     if (worker_run_rest(&launcher.worker) < 0)
         worker_fail(&launcher.worker);
-    while (sem_wait(&launcher.ordered) < 0)
-        continue;
+    wait_for(&launcher.ordered);
     carry_out(&launcher.order);
-    return NULL;
+    sem_post(&launcher.done);
+    // If this thread ended, a command that has asked to die with its parent would.
+    confine_set_capabilities(0, 0);
+    for (;;)
+        pause();
 }
 
 pid_t launcher_spawn(void (*child)(void *), void *argument, bool at_once) {
     launcher.order = (struct order){.child = child, .argument = argument, .at_once = at_once};
     if (launcher.exists) {
         sem_post(&launcher.ordered);
-        pthread_join(launcher.thread, NULL);
+        wait_for(&launcher.done);
     } else {
         carry_out(&launcher.order);
     }
@@ -60,15 +67,19 @@ pid_t launcher_spawn(void (*child)(void *), void *argument, bool at_once) {
 // aside COUNT: starts the launcher, which runs the next COUNT steps. It has the
 // namespaces and the cgroups that the worker has now. Nobody serves a trapped call until the exec.
 static int step_aside(struct worker *worker, char **args) {
+    struct worker rest = *worker;
     errno = EPROTO;
-    if (launcher.exists || worker_split(worker, strtol(args[0], NULL, 10), &launcher.worker) < 0)
+    if (launcher.exists || worker_split(&rest, strtol(args[0], NULL, 10), &launcher.worker) < 0)
         return -1;
     // A heap of the thread's own would cost more than all that it allocates.
     mallopt(M_ARENA_MAX, 1);
     sem_init(&launcher.ordered, 0, 0);
-    errno = spread_thread(&launcher.thread, launch);
-    launcher.exists = errno == 0;
-    return launcher.exists ? 0 : -1;
+    sem_init(&launcher.done, 0, 0);
+    if ((errno = spread_thread(launch)) != 0)
+        return -1;
+    launcher.exists = true;
+    *worker = rest;
+    return 0;
 }
 
 const struct step launcher_steps[] = {

@@ -5,6 +5,7 @@
 #include "broker/unix_sockets.h"
 #include "image/unpack.h"
 #include "linux/confine.h"
+#include "linux/covers.h"
 #include "linux/keeper.h"
 #include "linux/keeper_lock.h"
 #include "linux/launcher.h"
@@ -30,7 +31,7 @@ enum { WIDE_PIPE = 1 << 20 };
 static const struct step *const step_tables[] = {
     mount_steps, overlay_steps, namespace_steps,   confine_steps, keeper_steps, keeper_lock_steps,
     zone_steps,  guard_steps,   unix_socket_steps, broker_steps,  unpack_steps, resolver_steps,
-    link_steps,  vm_steps,      launcher_steps,    NULL,
+    link_steps,  vm_steps,      launcher_steps,    cover_steps,   NULL,
 };
 
 const struct step *platform_step(const char *name) {

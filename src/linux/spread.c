@@ -1,7 +1,11 @@
 #include "linux/spread.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
+
+// Not the user's limit, which can be any size. `execvp` may put a pointer to each word here.
+enum { STACK_SIZE = 16 << 20 };
 
 // The CPUs that this thread may use, and those of them that it is not on now, if there are any.
 static bool find_others(cpu_set_t *allowed, cpu_set_t *others) {
@@ -20,14 +24,16 @@ void spread_out(pid_t child) {
         sched_setaffinity(child, sizeof allowed, &allowed);
 }
 
-int spread_thread(pthread_t *thread, void *(*body)(void *)) {
+int spread_thread(void *(*body)(void *)) {
     cpu_set_t allowed;
     cpu_set_t others;
     pthread_attr_t attributes;
+    pthread_t thread;
     pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
     bool spreads = find_others(&allowed, &others) &&
                    pthread_attr_setaffinity_np(&attributes, sizeof others, &others) == 0;
-    int error = pthread_create(thread, &attributes, body, NULL);
+    int error = pthread_create(&thread, &attributes, body, NULL);
     pthread_attr_destroy(&attributes);
-    return error || !spreads ? error : pthread_setaffinity_np(*thread, sizeof allowed, &allowed);
+    return error || !spreads ? error : pthread_setaffinity_np(thread, sizeof allowed, &allowed);
 }

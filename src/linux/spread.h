@@ -2,10 +2,9 @@
 // These put it on another CPU, and leave it free to run on any that it could before.
 #pragma once
 
-#include <pthread.h>
 #include <sys/types.h>
 
 void spread_out(pid_t child);
 
-// Returns what pthread_create does.
-int spread_thread(pthread_t *thread, void *(*body)(void *));
+// Starts a thread that is never joined. Returns what pthread_create does.
+int spread_thread(void *(*body)(void *));

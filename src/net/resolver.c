@@ -1,7 +1,6 @@
 #include "net/resolver.h"
 
 #include "exec/fd.h"
-#include "net/covers.h"
 #include "net/names.h"
 
 #include <fcntl.h>
@@ -78,7 +77,5 @@ static int step_no_resolver(struct worker *worker, char **args) {
 const struct step resolver_steps[] = {
     {"resolver", 1, step_resolver},
     {"no_resolver", 0, step_no_resolver},
-    {"resolv_conf", 1, covers_resolv_conf},
-    {"cover", 4, covers_with_text},
     {0},
 };

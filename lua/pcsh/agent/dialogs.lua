@@ -1,5 +1,6 @@
 -- Questions for the user, worded here and shown by whoever is across the bridge.
 
+local prompts = require("pcsh.policy.prompts")
 local text = require("pcsh.text")
 
 local M = {}
@@ -10,8 +11,6 @@ local M = {}
 ---@field choices? { value: string, label: string }[]
 ---@field placeholder? string
 ---@field timeout_ms? integer after which the answer is none; 0 for no limit
-
-local VERBS = { read = "read", write = "write", net = "connect to" }
 
 local SCOPES = {
   { value = "session", label = "Allow for this session" },
@@ -65,7 +64,7 @@ function M.permit(bridge, question)
   local who = (question.program or "") ~= "" and text.quote(question.program) or "the sandbox"
   -- Never shortened: the user must see all of what they allow.
   local target = text.escape(question.target)
-  local message = ("Let %s %s %s?"):format(who, VERBS[question.kind], target)
+  local message = ("Let %s %s %s?"):format(who, prompts.VERBS[question.kind], target)
   return M.select(bridge, message, SCOPES) or "no"
 end
 

@@ -1,6 +1,6 @@
 -- The tool as a model sees it. Its fields, their kinds and the tiers come from pcsh's own tables.
 
-local answers = require("pcsh.agent.answer")
+local answers = require("pcsh.answer")
 local registry = require("pcsh.registry")
 local requests = require("pcsh.request")
 local tool = require("pcsh.agent.tool")

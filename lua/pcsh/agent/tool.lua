@@ -1,6 +1,6 @@
 -- The tool `container_sandbox`. Its caller is a model, so no field lets it widen the policy.
 
-local answers = require("pcsh.agent.answer")
+local answers = require("pcsh.answer")
 local failure = require("pcsh.failure")
 local json = require("pcsh.json")
 local requests = require("pcsh.request")

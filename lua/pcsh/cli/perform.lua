@@ -51,7 +51,7 @@ end
 ---@return integer status
 function M.refuse(action, refusal, as_json)
   if as_json then
-    print(require("pcsh.json").encode(require("pcsh.agent.answer").of_failure(action, refusal)))
+    print(require("pcsh.json").encode(require("pcsh.answer").of_failure(action, refusal)))
   else
     console.say(refusal.message)
   end
@@ -67,7 +67,7 @@ end
 ---@return integer status
 function M.report(action, result, summary, as_json, notes)
   if as_json then
-    local answer = require("pcsh.agent.answer").of_result(action, result, summary, notes)
+    local answer = require("pcsh.answer").of_result(action, result, summary, notes)
     summary = require("pcsh.json").encode(answer)
   end
   print(summary)
@@ -119,7 +119,7 @@ function M.request(fields, as_json)
   if as_json then
     context.progress = nil
     context.io = { inherit_stdin = not console.is_terminal(0) }
-    local answer, result = require("pcsh.agent.answer").perform(fields, context)
+    local answer, result = require("pcsh.answer").perform(fields, context)
     print(require("pcsh.json").encode(answer))
     return result and (result.exit_code or 0) or M.FAILED
   end

@@ -97,7 +97,7 @@ function M.answer(action, args, result, said)
   if not result then
     return perform.refuse(action, said --[[@as pcsh.Failure]], args.json)
   elseif args.json then
-    local answer = require("pcsh.agent.answer").of_result(action, result, said --[[@as string]])
+    local answer = require("pcsh.answer").of_result(action, result, said --[[@as string]])
     if not answer.ok then
       answer.details.code = "not_allowed"
     end

@@ -5,14 +5,15 @@
 
 local uv = require("luv")
 local Keyboard = require("pcsh.cli.keyboard")
+local prompts = require("pcsh.policy.prompts")
+local signals = require("pcsh.exec.signals")
 local text = require("pcsh.text")
 
 local M = {}
 
 local ANSWERS = { n = "no", s = "session", p = "project", a = "always" }
-local VERBS = { read = "read", write = "write", net = "connect to" }
 local KEYS = "  [n] no   [s] this session   [p] this project   [a] always: "
-local ESCAPE, CTRL_C, CTRL_D, SIGINT = "\27", "\3", "\4", 2
+local ESCAPE, CTRL_C, CTRL_D = "\27", "\3", "\4"
 
 ---Longer than the gaps within a terminal's reply, and than those in typing.
 local REPLY_GAP_MS, TYPING_GAP_MS = 60, 400
@@ -54,7 +55,9 @@ end
 function M.describe(question)
   local program = question.program ~= "" and question.program or "the command"
   local words = "%s wants to %s %s (%s)"
-  return text.escape(words:format(program, VERBS[question.kind], question.target, question.rule))
+  return text.escape(
+    words:format(program, prompts.VERBS[question.kind], question.target, question.rule)
+  )
 end
 
 ---@param keyboard pcsh.Keyboard
@@ -96,7 +99,7 @@ function M.ask(question)
   end
   local answer, interrupted = put(keyboard, question)
   if interrupted then
-    uv.kill(uv.os_getpid(), SIGINT)
+    uv.kill(uv.os_getpid(), signals.INT)
   end
   return answer
 end

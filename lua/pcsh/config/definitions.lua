@@ -1,5 +1,6 @@
 -- From what `pcsh.sandbox` was given to a whole definition, with all that it inherits.
 
+local lists = require("pcsh.lists")
 local registry = require("pcsh.registry")
 local state = require("pcsh.config.state")
 
@@ -95,14 +96,6 @@ local function parent_of(definition)
   return M.complete(parent)
 end
 
----@param first any[]?
----@param second any[]?
----@return any[]
-local function joined(first, second)
-  local list = first and table.move(first, 1, #first, 1, {}) or {}
-  return second and table.move(second, 1, #second, #list + 1, list) or list
-end
-
 ---@param definition pcsh.Definition
 ---@return pcsh.Definition
 function M.complete(definition)
@@ -123,7 +116,8 @@ function M.complete(definition)
   local sized = (fields.size or fields.tier) and {} or parent
   definition.tier = fields.size or fields.tier or parent.tier
   definition.cpus, definition.memory = fields.cpus or sized.cpus, fields.memory or sized.memory
-  definition.setup = joined(not (fields.setup or {}).replace and parent.setup or nil, fields.setup)
+  local setup = fields.setup or {}
+  definition.setup = lists.join(not setup.replace and parent.setup or {}, setup)
   definition.env = fields.env or {}
   for name, value in pairs(parent.env or {}) do
     if definition.env[name] == nil then
@@ -137,7 +131,7 @@ function M.complete(definition)
     require_limits = fields.require_limits,
     weaker_isolation = fields.weaker_isolation,
   }
-  definition.layers = joined(parent.layers, { layer })
+  definition.layers = lists.join(parent.layers or {}, { layer })
   definition.fields, definition.previous, definition.completing = nil, nil, nil
   return definition
 end

@@ -49,13 +49,7 @@ local setting = {
 local port = {
   expects = 'a port from 1 to 65535, or "HOSTPORT:PORT"',
   accepts = function(value)
-    if math.type(value) == "integer" then
-      return value >= 1 and value <= 65535
-    end
-    local outer, inner = tostring(value):match("^(%d+):(%d+)$")
-    outer = tonumber(outer or tostring(value):match("^%d+$")) or 0
-    inner = tonumber(inner) or outer
-    return math.min(outer, inner) >= 1 and math.max(outer, inner) <= 65535
+    return require("pcsh.policy.network").ports(value) ~= nil
   end,
 }
 local argv = {

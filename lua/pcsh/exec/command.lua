@@ -1,9 +1,8 @@
 -- What running a command means, on the host or in a sandbox: its steps, streams and result.
 
-local M = {}
+local M = { CAPTURE_LIMIT = 1000 * 1000 }
 
 local GRACE_MS = 500
-local CAPTURE_LIMIT = 1000 * 1000
 local FLOOD_LIMIT = 1 << 30
 local TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND, SIGNALLED, KILLED = 124, 126, 127, 128, 137
 
@@ -85,6 +84,12 @@ function M.meter(io, kill)
   return on_output, meter
 end
 
+---@param io pcsh.Io
+---@return pcsh.StreamMode
+function M.stdin_mode(io)
+  return io.stdin and "pipe" or (io.inherit or io.inherit_stdin) and "inherit" or "null"
+end
+
 ---Sends the last steps with the streams that `io` asks for, and waits for the end.
 ---@param worker pcsh.Worker
 ---@param steps pcsh.Step[]
@@ -102,11 +107,11 @@ function M.run(worker, steps, io, on_question)
     worker.job:cancel(require("pcsh.exec.signals").KILL)
   end)
   local outcome = worker:run(steps, {
-    stdin = io.stdin and "pipe" or (io.inherit or io.inherit_stdin) and "inherit" or "null",
+    stdin = M.stdin_mode(io),
     stdout = output,
     stderr = output,
     input = io.stdin,
-    limit = io.max_output or CAPTURE_LIMIT,
+    limit = io.max_output or M.CAPTURE_LIMIT,
     on_output = on_output,
     on_question = on_question,
   })

@@ -1,5 +1,12 @@
 -- The built-in rules.
 
+---Each names a file of trusted certificates, or folders of them.
+-- stylua: ignore
+local CA_VARIABLES = {
+  "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+  "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE",
+}
+
 -- stylua: ignore
 return {
   ---The host's own programs and settings, read-only on the `host` image. Of /var, only what
@@ -76,9 +83,9 @@ return {
   ---Variables that every sandbox gets from the host. A final `*` matches any ending.
   env = {
     "TERM", "COLORTERM", "LANG", "LANGUAGE", "LC_*", "TZ", "NO_COLOR", "CI",
-    "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
-    "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE",
+    table.unpack(CA_VARIABLES),
   },
+  ca_variables = CA_VARIABLES,
 
   ---Variables that only the `host` image gets.
   host_env = {

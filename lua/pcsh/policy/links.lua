@@ -63,23 +63,30 @@ function M.resolve(start, writable)
   return walk(start, writable)
 end
 
----Where a path leads, through any links, also if its end doesn't exist yet.
----@param start string an absolute path
----@param depth? integer
+---@param start string
+---@param budget { links: integer } how many may yet be followed, in the whole walk
 ---@return string
-function M.follow(start, depth)
+local function follow(start, budget)
   local real = host.real_path(start)
   if real or start == "/" then
     return real or start
   end
   local folder, name = path.split(start)
-  folder = M.follow(folder, depth)
+  folder = follow(folder, budget)
   local named = step_into(folder, name)
-  local text = (depth or 0) < MAX_LINKS and uv.fs_readlink(named)
+  local text = budget.links > 0 and uv.fs_readlink(named)
   if not text then
     return named
   end
-  return M.follow(text:sub(1, 1) == "/" and text or path.join(folder, text), (depth or 0) + 1)
+  budget.links = budget.links - 1
+  return follow(text:sub(1, 1) == "/" and text or path.join(folder, text), budget)
+end
+
+---Where a path leads, through any links, also if its end doesn't exist yet.
+---@param start string an absolute path
+---@return string
+function M.follow(start)
+  return follow(start, { links = MAX_LINKS })
 end
 
 return M

@@ -5,6 +5,8 @@ local task = require("pcsh.task")
 
 local M = {}
 
+M.VERBS = { read = "read", write = "write", net = "connect to" }
+
 ---@class pcsh.Question
 ---@field kind pcsh.Access
 ---@field target string

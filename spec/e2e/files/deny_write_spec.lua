@@ -24,6 +24,13 @@ describe("deny_write", function()
     return (said:gsub("\n", " "):gsub(" $", ""))
   end
 
+  it("holds, and lets other writes through, beside links that lead round in circles", function()
+    files.link(world.project .. "/.env.example", ".env.example/../.env.example")
+    files.link(world.project .. "/loop", "loop/../loop/../loop")
+    assert.equal("plain", writable({ "plain", "a.pem", "loop", "loop/file" }))
+    expect.exit(1, world:pcsh({ "policy", "check", "write", "loop/a.pem" }))
+  end)
+
   local function protected_files()
     local found = {}
     for path, state in pairs(policy.snapshot(world.project)) do

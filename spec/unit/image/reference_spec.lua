@@ -83,7 +83,7 @@ describe("an image's reference", function()
       for _ = 1, math.random(6) do
         text = text .. parts[math.random(#parts)]
       end
-      assert.is_true(requests.is_name(references.machine_name(text) .. "-1000"), text)
+      assert.is_true(requests.KINDS.name.accepts(references.machine_name(text) .. "-1000"), text)
       local reference = references.parse(text, "/base")
       if reference then
         assert.equal(reference.name, references.parse(references.short(reference.name)).name)

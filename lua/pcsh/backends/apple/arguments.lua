@@ -62,14 +62,14 @@ end
 
 ---@param plan pcsh.Plan
 ---@param launch pcsh.AppleLaunch
----@param shared pcsh.Share[]
+---@param shared pcsh.AppleShare[]
 ---@return string[]
 local function env_flags(plan, launch, shared)
   local env, flags = require("pcsh.policy").environment(plan.policy, false), {}
-  for name, value in pairs(env) do
+  for _, name in ipairs(require("pcsh.policy.defaults").ca_variables) do
     -- A guest that is told of certificates that it can't see would trust none.
-    local names_certificates = name:find("CERT") or name:find("CA_BUNDLE") or name:find("CAINFO")
-    if names_certificates and value:sub(1, 1) == "/" and not shares.holding(shared, value) then
+    local value = env[name] or ""
+    if value:sub(1, 1) == "/" and not shares.holding(shared, value) then
       env[name] = nil
     end
   end
@@ -92,7 +92,7 @@ local function env_flags(plan, launch, shared)
 end
 
 ---Neither form has an escape, but each takes what the other can't.
----@param share pcsh.Share
+---@param share pcsh.AppleShare
 ---@return string?
 local function mount_flag(share)
   local paths = share.source .. share.target
@@ -106,7 +106,7 @@ end
 
 ---@param plan pcsh.Plan
 ---@param launch pcsh.AppleLaunch
----@param shared pcsh.Share[]
+---@param shared pcsh.AppleShare[]
 ---@return string[]?
 ---@return pcsh.Failure?
 local function container_flags(plan, launch, shared)
@@ -124,8 +124,8 @@ local function container_flags(plan, launch, shared)
   end
   words[#words + 1] = shares.is_offline(plan) and "--network=none" or nil
   for _, ports in ipairs(plan.policy.network.publish) do
-    local outer, inner = tostring(ports):match("^(%d+):?(%d*)$")
-    words[#words + 1] = ("--publish=127.0.0.1:%s:%s"):format(outer, inner ~= "" and inner or outer)
+    local outer, inner = require("pcsh.policy.network").ports(ports)
+    words[#words + 1] = ("--publish=127.0.0.1:%d:%d"):format(outer, inner)
   end
   words[#words + 1] = plan.policy.ssh_agent and "--ssh" or nil
   return words

@@ -2,22 +2,15 @@
 
 local uv = require("luv")
 local cli = require("pcsh.backends.apple.cli")
+local command = require("pcsh.exec.command")
 local signals = require("pcsh.exec.signals")
 
 local M = {}
-
-local CAPTURE_LIMIT = 1000 * 1000
 
 ---An outcome whose stderr, `timed_out` and `signal` are the command's, not the CLI's.
 ---@class pcsh.AppleOutcome: pcsh.WorkerOutcome
 ---@field heard pcsh.AppleStderr
 ---@field pid? string the command's, in the guest
-
----@param io pcsh.Io
----@return pcsh.StreamMode
-function M.stdin_mode(io)
-  return io.stdin and "pipe" or (io.inherit or io.inherit_stdin) and "inherit" or "null"
-end
 
 ---The CLI turns blocking off on its stdin and leaves it so, which fails the pipe's next reader.
 local function restore_blocking()
@@ -35,7 +28,7 @@ end
 ---@return fun(chunk: string) take
 ---@return { size: integer, [integer]: string } kept
 local function stderr_sink(wanted, on_output)
-  local kept, limit = { size = 0 }, wanted.max_output or CAPTURE_LIMIT
+  local kept, limit = { size = 0 }, wanted.max_output or command.CAPTURE_LIMIT
   local function take(chunk)
     if wanted.inherit then
       io.stderr:write(chunk)
@@ -70,7 +63,7 @@ function M.run(run)
   local deadline <close> = require("pcsh.deadline")(function()
     end_by(signals.TERM)
   end)
-  local on_output, meter = require("pcsh.exec.command").meter(io, function()
+  local on_output, meter = command.meter(io, function()
     end_by(signals.KILL)
   end)
   local take_stderr, stderr = stderr_sink(io, on_output)
@@ -92,11 +85,11 @@ function M.run(run)
     arguments = run.arguments,
     ssh_agent = run.ssh_agent,
     streams = {
-      stdin = M.stdin_mode(io),
+      stdin = command.stdin_mode(io),
       stdout = io.inherit and "inherit" or "pipe",
       stderr = "pipe",
       input = io.stdin,
-      limit = io.max_output or CAPTURE_LIMIT,
+      limit = io.max_output or command.CAPTURE_LIMIT,
       on_output = function(chunk, stream)
         if stream == "stderr" then
           heard:add(chunk)
@@ -115,7 +108,7 @@ function M.run(run)
       end
     end,
   })
-  if M.stdin_mode(io) == "inherit" then
+  if command.stdin_mode(io) == "inherit" then
     restore_blocking()
   end
   if not outcome then

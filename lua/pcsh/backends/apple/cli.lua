@@ -8,11 +8,11 @@ local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local timeout = require("pcsh.exec.timeout")
 local workers = require("pcsh.exec.worker")
+local signals = require("pcsh.exec.signals")
 
 local M = {}
 
 local MAX_OUTPUT = 64 << 20
-local SIGNALLED = 128
 
 ---@return string? program if the user has named one, which then serves on any host
 function M.named()
@@ -82,7 +82,7 @@ end
 ---@return nil
 ---@return pcsh.Failure
 function M.failed(doing, outcome)
-  if not outcome.status or outcome.status > SIGNALLED then
+  if not outcome.status or outcome.status > signals.SIGNALLED then
     return failure("interrupted", "Apple's `container` was ended before it could %s", doing)
   end
   return diagnose.error(doing, outcome.status, outcome.stderr)

@@ -4,13 +4,15 @@ local uv = require("luv")
 local arguments = require("pcsh.backends.apple.arguments")
 local attach = require("pcsh.backends.apple.attach")
 local cli = require("pcsh.backends.apple.cli")
+local command = require("pcsh.exec.command")
 local diagnose = require("pcsh.backends.apple.diagnose")
 local failure = require("pcsh.failure")
 local guest = require("pcsh.backends.apple.guest")
 local shares = require("pcsh.backends.apple.shares")
+local signals = require("pcsh.exec.signals")
 
 local DOING = "start the command"
-local CLI_ERROR, SIGNALLED = 1, 128
+local CLI_ERROR = 1
 
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
@@ -68,7 +70,8 @@ end
 ---@return boolean
 local function ended_by_itself(launch, outcome)
   local status = outcome.status
-  return status ~= nil and (status < SIGNALLED or outcome.heard.started or launch.machine ~= nil)
+  return status ~= nil
+    and (status < signals.SIGNALLED or outcome.heard.started or launch.machine ~= nil)
 end
 
 ---@param plan pcsh.Plan
@@ -138,7 +141,7 @@ end
 ---What the CLI has read from a pipe is gone.
 ---@param io pcsh.Io
 local function can_repeat_stdin(io)
-  return attach.stdin_mode(io) ~= "inherit"
+  return command.stdin_mode(io) ~= "inherit"
     or uv.guess_handle(0) == "tty"
     or (uv.fs_fstat(0) or {}).type == "char"
 end
@@ -155,7 +158,7 @@ return function(plan, machine, context)
     id = names.for_run(),
     machine = machine,
     folder = choose_folder(plan, context),
-    stdin = attach.stdin_mode(io) ~= "null",
+    stdin = command.stdin_mode(io) ~= "null",
     -- A guest's terminal merges its outputs, so one that is redirected rules it out.
     terminal = is_all_terminal(io),
   }

@@ -6,7 +6,7 @@ local places = require("pcsh.places")
 
 local M = {}
 
----@class pcsh.Share
+---@class pcsh.AppleShare
 ---@field source string on the host, without links
 ---@field target string in the guest
 ---@field writable boolean
@@ -19,9 +19,9 @@ function M.absolute(rule, plan)
 end
 
 ---The innermost share that holds a path.
----@param shares pcsh.Share[] outermost first
+---@param shares pcsh.AppleShare[] outermost first
 ---@param file string
----@return pcsh.Share?
+---@return pcsh.AppleShare?
 function M.holding(shares, file)
   for index = #shares, 1, -1 do
     if path.within(file, shares[index].target) then
@@ -52,7 +52,7 @@ end
 
 ---A link in the project or in another share leads nowhere, since a command may have planted it.
 ---@param target string
----@param outer? pcsh.Share
+---@param outer? pcsh.AppleShare
 ---@param plan pcsh.Plan
 ---@return string?
 local function source_of(target, outer, plan)
@@ -71,7 +71,7 @@ end
 
 ---A machine has the home or nothing. An ephemeral run has the project and the allowed folders.
 ---@param plan pcsh.Plan
----@return pcsh.Share[] outermost first
+---@return pcsh.AppleShare[] outermost first
 function M.of(plan)
   if M.in_machine(plan) then
     local mode = plan.machine and assert(plan.machine.record).home_mount

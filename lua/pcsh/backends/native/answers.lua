@@ -2,10 +2,9 @@
 
 local uv = require("luv")
 local path = require("pcsh.path")
+local signals = require("pcsh.exec.signals")
 
 local M = {}
-
-local SIGKILL = 9
 
 ---src/broker/guard.c tells the uses of a file apart.
 ---@class pcsh.TrappedCall
@@ -38,7 +37,7 @@ local BLIND = "cannot enforce the policy: this host doesn't let pcsh read the me
 ---@param call pcsh.TrappedCall
 local function give_up(sandbox, call)
   sandbox.failure = select(2, require("pcsh.failure")("no_ptrace", BLIND, call.program))
-  sandbox.job:cancel(SIGKILL)
+  sandbox.job:cancel(signals.KILL)
 end
 
 ---@param sandbox pcsh.Sandbox

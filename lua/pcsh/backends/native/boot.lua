@@ -1,4 +1,4 @@
--- Gives a sandbox its ids, its limits and its first mounts, for an ephemeral run or for a machine's keeper.
+-- Gives a sandbox its ids, its limits and its first mounts, for an ephemeral run or for a keeper.
 
 local layout = require("pcsh.backends.native.layout")
 local namespaces = require("pcsh.backends.native.namespaces")
@@ -36,12 +36,11 @@ local function map_ids(worker, site)
     return nil
   end
   -- The map fails too if the worker has, whose own report then names the cause.
-  local diagnose = require("pcsh.backends.native.diagnose")
   local outcome = worker:run({ { "exit" } })
   if outcome.step then
-    return select(2, diagnose.failed_step(outcome))
+    return select(2, require("pcsh.backends.native.diagnose").failed_step(outcome))
   end
-  return select(2, diagnose.no_namespaces("the id map", problem))
+  return select(2, require("pcsh.no_namespaces").refuse("the id map", problem))
 end
 
 ---Closing it ends the sandbox, unless a keeper has taken over.
@@ -66,7 +65,7 @@ end
 function M.start(site, limits, options, context)
   local worker, problem, errno = namespaces.take()
   if not worker then
-    return require("pcsh.backends.native.diagnose").no_namespaces("making them", problem, errno)
+    return require("pcsh.no_namespaces").refuse("making them", problem, errno)
   end
   local booted = setmetatable({ worker = worker }, Booted)
   local refusal = map_ids(worker, site)

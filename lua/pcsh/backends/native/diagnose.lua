@@ -1,66 +1,10 @@
--- Turns a failure to isolate into its cause and its fix.
+-- Turns a step that failed into its cause and its fix.
 
-local uv = require("luv")
 local failure = require("pcsh.failure")
-local files = require("pcsh.files")
+local no_namespaces = require("pcsh.no_namespaces")
 local text = require("pcsh.text")
 
 local M = {}
-
----The paths that the profile covers.
-local APPARMOR_PREFIXES = { ["/usr/bin/pcsh"] = "/usr", ["/usr/local/bin/pcsh"] = "/usr/local" }
-
----@param name string
----@return string?
-local function setting(name)
-  return (files.read("/proc/sys/" .. name:gsub("%.", "/")) or ""):match("%S+")
-end
-
----@class pcsh.HostFacts
----@field setting fun(name: string): string?
----@field nested boolean
----@field program string
-
----@param facts pcsh.HostFacts
----@param errno? string
----@return string
-function M.namespace_advice(facts, errno)
-  if facts.nested then
-    return "sandboxes don't nest; run pcsh on the host"
-  elseif facts.setting("kernel.apparmor_restrict_unprivileged_userns") == "1" then
-    local prefix = APPARMOR_PREFIXES[facts.program]
-    local advice = "AppArmor restricts them; %srun `sudo cp %s/share/pcsh/apparmor/pcsh"
-      .. " /etc/apparmor.d/ && sudo apparmor_parser -r /etc/apparmor.d/pcsh`"
-    local install = prefix and "" or "install pcsh with `sudo make install`, and "
-    return advice:format(install, prefix or "/usr/local")
-  elseif facts.setting("kernel.unprivileged_userns_clone") == "0" then
-    return "they are switched off; run `sudo sysctl kernel.unprivileged_userns_clone=1`"
-  elseif facts.setting("user.max_user_namespaces") == "0" then
-    return "they are switched off; run `sudo sysctl user.max_user_namespaces=15000`"
-  elseif errno == "ENOSPC" then
-    return "a limit on them is reached; stop some machines,"
-      .. " or raise the sysctls user.max_*_namespaces"
-  elseif errno == "EAGAIN" or errno == "ENOMEM" then
-    return "the host is out of processes or memory; free some, or raise `ulimit -u`"
-  end
-  return "a container, a chroot or a security module forbids them; in Docker, add"
-    .. " `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"
-end
-
----@param doing string
----@param reason? string
----@param errno? string
----@return nil
----@return pcsh.Failure
-function M.no_namespaces(doing, reason, errno)
-  local facts = {
-    setting = setting,
-    nested = os.getenv("PCSH_SANDBOX") ~= nil,
-    program = uv.exepath() or "",
-  }
-  local message = "cannot isolate: user namespaces are refused at %s (%s): %s"
-  return failure("cannot_isolate", message, doing, reason, M.namespace_advice(facts, errno))
-end
 
 local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }
 
@@ -74,7 +18,7 @@ function M.failed_step(outcome)
   end
   local name = step[1]
   if NEEDS_CAPABILITIES[name] then
-    return M.no_namespaces("the " .. name .. " step", reason, errno)
+    return no_namespaces.refuse("the " .. name .. " step", reason, errno)
   elseif name == "filesystem" and step[2] == "proc" and errno == "EPERM" then
     local message = "cannot isolate: /proc is partly masked here, as in a container, so the kernel"
       .. " gives a sandbox none of its own; in Docker add `--security-opt systempaths=unconfined`,"
@@ -84,6 +28,10 @@ function M.failed_step(outcome)
     local message = "cannot isolate: Landlock, which keeps runs apart, is missing or too old (%s);"
       .. " use Linux 5.19 or later, with `landlock` in the `lsm=` boot option"
     return failure("cannot_isolate", message, reason)
+  elseif (name == "aside" or name == "spawn") and (errno == "EAGAIN" or errno == "ENOMEM") then
+    local message = "cannot start the command: the host, or the machine, is out of processes or"
+      .. " memory; free some, or raise `ulimit -u`"
+    return failure("setup_failed", message)
   elseif errno == "ENOSYS" then
     local message =
       "cannot isolate: the kernel lacks a call of the %s step; use Linux 5.19 or later"

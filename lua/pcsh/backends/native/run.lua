@@ -2,7 +2,7 @@
 
 local command = require("pcsh.exec.command")
 local launch = require("pcsh.backends.native.launch")
-local net = require("pcsh.net")
+local network = require("pcsh.backends.native.network")
 local sandboxes = require("pcsh.backends.native.sandbox")
 
 ---@param cgroup? pcsh.Cgroup
@@ -85,7 +85,7 @@ return function(worker, site, cgroup, plan, context)
   end
   worker:send(launch.aside(plan, site))
   local sandbox <close>, refusal = sandboxes.set_up(worker, site, plan, context)
-  refusal = refusal or net.after_mounts(worker, plan)
+  refusal = refusal or network.after_mounts(worker, plan)
   if not sandbox or refusal then
     return nil, refusal
   end

@@ -4,7 +4,7 @@ local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local mounts = require("pcsh.backends.native.mounts")
-local net = require("pcsh.net")
+local network = require("pcsh.backends.native.network")
 local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
 
@@ -142,7 +142,7 @@ function M.set_up(worker, site, plan, context)
       worker.job:hold(held)
     end,
   }, Sandbox)
-  net.before_mounts(worker, sandbox)
+  network.before_mounts(worker, sandbox)
   if not plan.unbrokered then
     M.choose_guarded(sandbox)
   end

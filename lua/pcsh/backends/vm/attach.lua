@@ -7,8 +7,7 @@ local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local launch = require("pcsh.backends.native.launch")
 local workers = require("pcsh.exec.worker")
-
-local KILL = 9
+local signals = require("pcsh.exec.signals")
 
 ---See src/guest/command.c.
 ---@param folder string
@@ -33,7 +32,7 @@ end
 ---@param plan pcsh.Plan
 ---@return pcsh.RunResult
 local function out_of_memory(outcome, plan)
-  outcome.step, outcome.signal = nil, KILL
+  outcome.step, outcome.signal = nil, signals.KILL
   local result = command.result(outcome, plan.timeout_ms)
   result.out_of_memory = true
   result.problem = "out of memory in the VM; use a larger --size or --memory"

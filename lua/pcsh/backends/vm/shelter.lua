@@ -53,7 +53,7 @@ function M.steps(launch, shelter)
     -- The guest has applied the command's own.
     umask = { { "umask", "0" } },
     capabilities = { { "vm_enter" }, false },
-    landlock = { { "landlock", "." } },
+    landlock = { { "landlock", "/proc/self/cwd" } },
     close = { { "vm_close" } },
     chdir = { { "chdir", "/" } },
     env = { command.env_step({}) },

@@ -14,7 +14,7 @@ return {
       context.confirm, context.ask = console.confirm, require("pcsh.cli.perform").context().ask
     end
     local answer = arguments and tool.call(arguments, context)
-      or require("pcsh.agent.answer").of_failure(nil, assert(refusal))
+      or require("pcsh.answer").of_failure(nil, assert(refusal))
     print(require("pcsh.json").encode(answer))
     return answer.ok and 0 or 1
   end,

@@ -1,4 +1,4 @@
-// Connects a caller's socket on its behalf.
+// Connects a caller's socket on its behalf, to the very address that it gave.
 #pragma once
 
 #include "broker/call.h"
@@ -7,4 +7,4 @@
 
 // Connects `socket`, the broker's copy of the caller's, without blocking the broker. Returns what
 // the call comes to.
-long sockets_connect(struct call *call, int socket, const struct sockaddr *address, socklen_t size);
+long direct_connect(struct call *call, int socket, const struct sockaddr *address, socklen_t size);

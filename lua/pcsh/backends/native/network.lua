@@ -1,29 +1,23 @@
 -- What the network needs before a command starts. Most runs need nothing, and load no more.
 
 local uv = require("luv")
+local defaults = require("pcsh.policy.defaults")
 
 local M = {}
 
 local SSH_DROP_INS = "/etc/ssh/ssh_config.d/"
 
----Variables that name a file of trusted certificates, or folders of them.
--- stylua: ignore
-local CA_VARIABLES = {
-  "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
-  "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE",
-}
-
 ---@param worker pcsh.Worker
 ---@param sandbox pcsh.Sandbox
 function M.before_mounts(worker, sandbox)
   local is_needed = sandbox.site.image ~= nil
-  for _, name in ipairs(CA_VARIABLES) do
+  for _, name in ipairs(defaults.ca_variables) do
     local value = os.getenv(name)
     -- The host image has these folders anyway.
     is_needed = is_needed or value ~= nil and not value:find("^/etc/ssl/certs[^:]*$")
   end
   if is_needed then
-    require("pcsh.net.certificates").share(worker, sandbox, CA_VARIABLES)
+    require("pcsh.backends.native.certificates").share(worker, sandbox)
   end
 end
 
@@ -35,7 +29,7 @@ local function cover_ssh_drop_ins(worker, policy)
     paths[#paths + 1] = name:find("%.conf$") and SSH_DROP_INS .. name or nil
   end
   if paths[1] then
-    require("pcsh.net.ssh_config")(worker, policy, paths)
+    require("pcsh.backends.native.ssh_config")(worker, policy, paths)
   end
 end
 

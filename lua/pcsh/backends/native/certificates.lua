@@ -4,7 +4,9 @@
 
 local uv = require("luv")
 local defaults = require("pcsh.policy.defaults")
+local files = require("pcsh.files")
 local host = require("pcsh.host")
+local layout = require("pcsh.backends.native.layout")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 
@@ -23,7 +25,7 @@ local STORES = {
 ---@return string? bundle the host's, if it holds more than an image's would
 local function enlarged_bundle()
   for _, store in ipairs(STORES) do
-    if require("pcsh.files").list(store[1])[1] then
+    if files.list(store[1])[1] then
       return store[2]
     end
   end
@@ -82,8 +84,7 @@ end
 
 ---@param worker pcsh.Worker
 ---@param sandbox pcsh.Sandbox
----@param variables string[]
-function M.share(worker, sandbox, variables)
+function M.share(worker, sandbox)
   local steps, env, plan = {}, {}, sandbox.plan
   local show, is_passed = sharer(sandbox, steps), {}
   for _, name in ipairs(plan.policy.env) do
@@ -93,7 +94,7 @@ function M.share(worker, sandbox, variables)
     and is_passed.SSL_CERT_FILE
     and not os.getenv("SSL_CERT_FILE")
     and enlarged_bundle()
-  for _, name in ipairs(variables) do
+  for _, name in ipairs(defaults.ca_variables) do
     local value = is_passed[name] and (os.getenv(name) or name ~= "SSL_CERT_DIR" and bundle)
     if value then
       env[name] = name == "SSL_CERT_DIR" and value:gsub("[^:]+", show) or show(value)
@@ -101,9 +102,7 @@ function M.share(worker, sandbox, variables)
   end
   if sandbox.site.image and (env.SSL_CERT_FILE or ""):find('^/[^"\n]*$') then
     -- apt reads none of these variables.
-    local file = require("pcsh.backends.native.layout").STAGE
-      .. "/apt-"
-      .. require("pcsh.files").unique_name()
+    local file = layout.STAGE .. "/apt-" .. files.unique_name()
     env.APT_CONFIG = INSIDE .. "-apt.conf"
     steps[#steps + 1] =
       { "write", file, "644", ('Acquire::https::CaInfo "%s";\n'):format(env.SSL_CERT_FILE) }
