@@ -91,14 +91,4 @@ describe("the example", function()
     local count = expect.success(config.run_script(world, script, DOCS .. "/luals/pcsh.lua"))
     assert.is_true(tonumber(count) > 15)
   end)
-
-  it("of each block in the reference loads", function()
-    local blocks = 0
-    for block in files.read(DOCS .. "/lua.md"):gmatch("```lua\n(.-)```") do
-      as_project('local pcsh = require("pcsh")\n' .. block)
-      expect.success(world:pcsh({ "do" }))
-      blocks = blocks + 1
-    end
-    assert.is_true(blocks > 3)
-  end)
 end)

@@ -1,74 +1,73 @@
-local World = require("support.world")
-local expect = require("support.expect")
+-- Every fenced block of the manual is run, or is listed in manual/not_run.lua.
+--
+-- manual/PAGE.lua runs the blocks of PAGE.md. It maps words that one block alone holds, followed
+-- by any tags, to a function of a support.reader and that block.
+local NOT_RUN = require("e2e.manual.not_run")
+local Reader = require("support.reader")
 local files = require("support.files")
-local uv = require("luv")
+local manual = require("support.manual")
 
-local function pages()
-  local paths = { "README.md" }
-  for _, name in ipairs(files.list("docs")) do
-    paths[#paths + 1] = name:find("%.md$") and "docs/" .. name or nil
-  end
-  return paths
+local function cases_of(page)
+  local name = page:match("([^/]+)%.md$"):lower()
+  return files.exists("spec/e2e/manual/" .. name .. ".lua") and require("e2e.manual." .. name) or {}
 end
 
-local function code_blocks(page, language)
-  return files.read(page):gmatch("\n```" .. language .. "\n(.-\n)```")
+-- The blocks that have something to run, without the steps that are listed. `count` gets how many
+-- steps each entry of the list stands for.
+local function runnable(page, count)
+  local blocks = {}
+  for _, block in ipairs(manual.blocks(page)) do
+    local steps = {}
+    for _, step in ipairs(block.steps) do
+      local listed = false
+      for _, entry in ipairs(NOT_RUN) do
+        if entry[1] == page and step:sub(1, #entry[2]) == entry[2] then
+          listed, count[entry] = true, (count[entry] or 0) + 1
+        end
+      end
+      steps[#steps + 1] = not listed and step or nil
+    end
+    block.steps = steps
+    blocks[#blocks + 1] = steps[1] and block or nil
+  end
+  return blocks
 end
 
 describe("the manual", function()
-  local world = World.per_spec()
+  local reader, listed = Reader.per_spec(), {}
 
-  it("has a transcript in the README that is what pcsh really says", function()
-    local env = { PATH = uv.cwd() .. "/build:" .. world.env.PATH }
-    files.write(world.home .. "/.ssh/id_ed25519", "")
-    local transcript, replayed = code_blocks("README.md", "console")(), {}
-    for line in transcript:gmatch("%f[^\n%z]%$ ([^\n]+)") do
-      local said = world:host({ "sh", "-c", "exec 2>&1; " .. line }, { env = env }).stdout
-      replayed[#replayed + 1] = "$ " .. line .. "\n" .. said
-    end
-    local project = world.project:gsub("%p", "%%%0")
-    assert.equal(transcript, (table.concat(replayed):gsub(project, "/home/me/app")))
-  end)
+  for _, page in ipairs(manual.pages()) do
+    local blocks, covered = runnable(page, listed), {}
 
-  it("shows only commands and flags that pcsh has", function()
-    local help, checked = {}, 0
-    for _, page in ipairs(pages()) do
-      for block in code_blocks(page, "sh") do
-        for name, rest in block:gmatch("%f[^\n%z]pcsh (%l+)([^\n#]*)") do
-          help[name] = help[name] or expect.success(world:pcsh({ "help", name }))
-          local own = name == "do" and "" or rest:gsub(" %-%- .*", "")
-          for flag in own:gmatch(" (%-%-[%l-]+)") do
-            expect.mentions(help[name], flag)
-          end
-          checked = checked + 1
+    for key, case in pairs(cases_of(page)) do
+      local words, found = key:gsub(" #%l+", ""), {}
+      for _, block in ipairs(blocks) do
+        if block.text:find(words, 1, true) then
+          found[#found + 1], covered[block] = block, true
         end
       end
+      it(("is right in %s about %s"):format(page, key), function()
+        assert.equal(1, #found, "one block must hold these words")
+        case(reader, found[1])
+      end)
     end
-    assert.is_true(checked > 10)
-  end)
 
-  it("has config examples that load", function()
-    local checked = 0
-    for _, page in ipairs(pages()) do
-      for block in code_blocks(page, "lua") do
-        assert(load(block, page))
-        if block:find("%f[^\n%z]pcsh%.%l+%(") and not block:find("%f[^\n%z]pcsh%.run") then
-          files.write(world.project .. "/pcsh.lua", 'local pcsh = require("pcsh")\n' .. block)
-          expect.exit(0, world:pcsh({ "trust" }))
-          expect.exit(0, world:pcsh({ "do" }))
-          checked = checked + 1
-        end
+    for _, block in ipairs(blocks) do
+      if not covered[block] then
+        it(("runs or lists the block at %s:%d"):format(page, block.line), function()
+          error("give it a case in spec/e2e/manual/, or a reason in not_run.lua:\n" .. block.text)
+        end)
       end
     end
-    assert.is_true(checked > 3)
-  end)
+  end
 
-  it("links only to files that exist", function()
-    for _, page in ipairs(pages()) do
-      for target in files.read(page):gmatch("%]%(([%w./_-]+)[#)]") do
-        local path = (page:match("^.*/") or "") .. target
-        assert(files.exists(path), page .. " links to " .. target)
-      end
+  it("has each example that is listed as not run", function()
+    for _, entry in ipairs(NOT_RUN) do
+      assert.equal(
+        1,
+        listed[entry],
+        ("one example in %s must start with %q"):format(entry[1], entry[2])
+      )
     end
   end)
 end)

@@ -1,0 +1,5 @@
+return {
+  ["bwrap --unshare-all"] = function(reader, block)
+    reader:follow(block)
+  end,
+}
