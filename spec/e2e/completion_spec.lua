@@ -32,6 +32,7 @@ local CASES = {
   { "stop cre", "stop created-one" }, { "create host --size eno", "create host --size enormous" },
   { "run --size=eno", "run --size=enormous" }, { "do mat", "do matrix" },
   { "do matrix --qu", "do matrix --quickly" }, { "do matrix node:", "do matrix node:22" },
+  { "run --image ho", "run --image host" }, { "create ho", "create host" },
   { "run dev -- cat not", "run dev -- cat notes.txt" },
 }
 

@@ -32,6 +32,31 @@ for _, on in ipairs(World.TARGETS) do
       expect.failure(world:run({ "cat", draft }, { on = on, cwd = linked }))
     end)
 
+    it("prunes the work trees that are gone, and no other", function()
+      local first, second = world.home .. "/trees/first", world.home .. "/second"
+      for _, linked in ipairs({ first, second, world.home .. "/gone" }) do
+        world:git({ "worktree", "add", "-q", linked })
+      end
+      local draft = files.write(second .. "/draft", "secret")
+      expect.success(world:host({ "rm", "-r", world.home .. "/gone" }))
+      for _, cwd in ipairs({ world.project, first }) do
+        local said = world:run({ "git", "worktree", "prune", "-v" }, { on = on, cwd = cwd }).stderr
+        expect.omits(said, "first", "second")
+        expect.failure(world:run({ "cat", draft }, { on = on, cwd = cwd }))
+      end
+      local listed = world:git({ "worktree", "list" })
+      expect.mentions(listed, first, second)
+      expect.omits(listed, "gone")
+    end)
+
+    it("is not shown another repository's file by a planted work tree", function()
+      local other = files.write(world.home .. "/other/.git", "gitdir: /elsewhere\n")
+      files.write(world.project .. "/.git/worktrees/planted/gitdir", other .. "\n")
+      expect.failure(world:run({ "cat", other }, { on = on }))
+      files.write(other, "gitdir: " .. world.project .. "/.git/worktrees/planted\n")
+      expect.success(world:run({ "cat", other }, { on = on }))
+    end)
+
     it("commits in a submodule", function()
       local library, submodule = world.home .. "/library", world.project .. "/library"
       world:git({ "clone", "-q", ".", library })

@@ -109,8 +109,10 @@ describe("the owners in an image", function()
       local script = [[
         useradd --create-home --home-dir /srv/ada ada && touch /file && chown ada:greeter /file
         stat -c %U:%G /etc/shadow /var/lib/greeter /srv/ada /file; su ada -c 'id -un']]
+      local theirs = "su ada -c 'touch -d 2001-01-01 hers && cp -p hers copy && date -r copy +%Y'"
       local wanted = "root:shadow\ngreeter:greeter\nada:ada\nada:greeter\nada\n"
       expect.output(wanted, world:sh(script, options))
+      expect.output("2001\n", world:sh(theirs, options))
     end)
 
     it("can't leave their root by a second chroot #root", function()

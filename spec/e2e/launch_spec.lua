@@ -57,11 +57,24 @@ for _, on in ipairs(World.TARGETS) do
     end)
 
     it("starts under any limit on the stack", function()
-      local limited = { "sh", "-c", 'ulimit -s "$0" && exec "$@"' }
+      local limited = { "sh", "-c", 'ulimit -Ss "$0" && exec "$@"' }
       for _, kilobytes in ipairs({ "256", "100000000" }) do
         local via = World.join(limited, { kilobytes })
         expect.output(kilobytes .. "\n", world:sh("ulimit -s", { on = on, via = via }))
       end
+    end)
+
+    it("points to a shell for words that only a shell reads", function()
+      for _, argv in ipairs({ { "ls -l" }, { "cd", "/" }, { "A=1", "env" } }) do
+        expect.mentions(expect.exit(127, world:run(argv, { on = on })).stderr, "sh -c")
+      end
+      expect.omits(expect.exit(127, world:run({ "nosuch" }, { on = on })).stderr, "sh -c")
+    end)
+
+    it("says that sandboxes don't nest to a pcsh inside", function()
+      local inside = { World.PCSH, "run", "--", "true" }
+      local result = world:run(inside, { on = on, flags = { "--allow-read", World.PCSH } })
+      expect.mentions(expect.exit(125, result).stderr, "sandboxes don't nest")
     end)
 
     it("fails when its answer can't be written", function()

@@ -67,6 +67,32 @@ describe("pcsh do", function()
     end
   end)
 
+  it("names the line of a mistake in a call that is returned", function()
+    local text = 'pcsh.recipe("go", { run = function()\nreturn pcsh.run({\n%s }) end })'
+    for fields, words in pairs({
+      ['command = "make test"'] = "pcsh.run: command must be",
+      ['machine = "nope", command = { "true" }'] = "no machine",
+    }) do
+      config.project(world, text:format(fields))
+      local stderr = expect.exit(1, world:pcsh({ "do", "go" })).stderr
+      expect.mentions(stderr, words)
+      assert.matches("pcsh%.lua:%d: ", stderr)
+    end
+  end)
+
+  it("says once what blocked the run that it returns", function()
+    for _, stream in ipairs({ "true", "false" }) do
+      local run = 'return require("pcsh").run({ command = { "touch", ".env" }, stream = %s })'
+      local stderr = expect.exit(1, config.run_script(world, run:format(stream))).stderr
+      assert.equal(1, select(2, stderr:gsub("blocked: write", "")))
+    end
+  end)
+
+  it("says what a file lacks that uses pcsh without requiring it", function()
+    files.write(world.project .. "/bare.lua", "pcsh.list()")
+    expect.mentions(world:pcsh({ "do", "bare.lua" }).stderr, 'require("pcsh")')
+  end)
+
   it("turns what is returned into the exit status", function()
     -- stylua: ignore
     for value, status in pairs({

@@ -68,7 +68,8 @@ bool caller_writes_to(const struct call *call, int fd) {
     int folder = thread_of(call, false)->folder;
     snprintf(name, sizeof name, "fd/%d", fd);
     return fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) == 0 && link.st_mode & S_IWUSR &&
-           fstatat(folder, name, &file, 0) == 0 && S_ISREG(file.st_mode);
+           fstatat(folder, name, &file, 0) == 0 && S_ISREG(file.st_mode) &&
+           file.st_uid == link.st_uid;
 }
 
 void caller_expect_umask(const struct call *call) {

@@ -29,8 +29,8 @@ int caller_folder_path(const struct call *call, int fd, char *path, size_t room)
 // Whether the caller's root is the sandbox's.
 bool caller_has_plain_root(const struct call *call);
 
-// Whether the descriptor is a regular file that is open for writing. False also if that can't be
-// told.
+// Whether the descriptor is a regular file of the caller's own that is open for writing. False also
+// if that can't be told.
 bool caller_writes_to(const struct call *call, int fd);
 
 // Gives the broker the caller's umask. `checked` says that caller_folder_path or

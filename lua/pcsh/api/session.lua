@@ -4,6 +4,7 @@ local console = require("pcsh.cli.console")
 local errors = require("pcsh.config.errors")
 local scope = require("pcsh.api.scope")
 local signals = require("pcsh.exec.signals")
+local state = require("pcsh.config.state")
 local watchdog = require("pcsh.watchdog")
 
 local M = {}
@@ -76,6 +77,7 @@ function M.run(body, ...)
       scope.cancel(scope.root)
     end
   end, watchdog.chain_signal)
+  state.running_at = errors.place_of(body) or state.running_at
   watchdog.focus(true)
   local ok, result, problem = xpcall(body, errors.explain, ...)
   watchdog.focus(false)
@@ -86,6 +88,8 @@ function M.run(body, ...)
   local status = ok and status_of(result)
   if not status and not scope.cancelled() then
     report(ok and misreturned(result) or result)
+  elseif type(result) == "table" and result.blocked then
+    require("pcsh.cli.perform").explain_ending(result)
   end
   clean_up()
   return status or FAILED

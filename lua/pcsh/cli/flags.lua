@@ -14,6 +14,15 @@ function M.machine_names()
   return require("pcsh.machines").names()
 end
 
+---@return string[]
+function M.image_names()
+  local names = { require("pcsh.backends").DEFAULT_IMAGE }
+  for _, entry in ipairs(require("pcsh.image.inventory").list()) do
+    names[#names + 1] = entry.reference
+  end
+  return names
+end
+
 ---@type pcsh.Argument
 M.MACHINE = {
   name = "name",

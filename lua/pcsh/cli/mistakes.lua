@@ -110,6 +110,8 @@ function M.unknown_command(name)
     return text.format("%q is a recipe; run `pcsh do %s`", name, name)
   elseif registry.aliases:has(name) then
     return text.format("the alias %q leads to no command; see where in `pcsh help`", name)
+  elseif name == "start" then
+    return 'unknown command "start"; `pcsh run` and `pcsh shell` start a machine that is stopped'
   elseif ASKS_VERSION[name] then
     return text.format("unknown command %q; `pcsh --version` gives the version", name)
   end

@@ -8,6 +8,9 @@ local M = { FAILED = 125 }
 ---@type { confirm?: function, ask?: function }?
 M.lent = nil
 
+---A sandbox hides pcsh's own files, so these come before any try at a namespace.
+local MISLEADING_INSIDE = { host_error = true, untrusted = true }
+
 local SPELLINGS = {
   name = "NAME",
   machine = "NAME",
@@ -50,6 +53,11 @@ end
 ---@param as_json? boolean
 ---@return integer status
 function M.refuse(action, refusal, as_json)
+  if os.getenv("PCSH_SANDBOX") and MISLEADING_INSIDE[refusal.code] then
+    refusal.message = "this is inside a sandbox, and sandboxes don't nest; run pcsh on the host ("
+      .. refusal.message
+      .. ")"
+  end
   if as_json then
     print(require("pcsh.json").encode(require("pcsh.answer").of_failure(action, refusal)))
   else
@@ -74,9 +82,16 @@ function M.report(action, result, summary, as_json, notes)
   return 0
 end
 
----Says what a run's own output can't: why it ended, and what was blocked if it failed.
+---@type table<pcsh.RunResult, true>
+local explained = setmetatable({}, { __mode = "k" })
+
+---Says once what a run's own output can't: why it ended, and what was blocked if it failed.
 ---@param result pcsh.RunResult
 function M.explain_ending(result)
+  if explained[result] then
+    return
+  end
+  explained[result] = true
   if result.problem then
     console.say(result.problem)
   end

@@ -13,15 +13,9 @@ local FIXED_COMMANDS = { trust = true, tool = true, mcp = true, completion = tru
 ---@type pcsh.Definition[] those that wait for the end of their file, which may yet declare a parent
 local unfinished = {}
 
----@param level integer the first that can be a user's, counted from the function that calls this
----@return string place FILE:LINE of the user's code that called pcsh
-local function caller(level)
-  local frame
-  repeat
-    level = level + 1
-    frame = debug.getinfo(level, "Sl")
-  until not frame or frame.source:sub(1, 1) == "@"
-  return frame and frame.source:sub(2) .. ":" .. frame.currentline or "the config"
+---@return string
+local function caller()
+  return require("pcsh.config.errors").place() or "the config"
 end
 
 ---Raises an error at the user's line unless the value fits.
@@ -34,7 +28,7 @@ function M.checked(shape, value, kind, name)
   local copy, misfit = conform(shape, value)
   if misfit then
     local subject = name and ("%s %q"):format(kind, name) or kind
-    require("pcsh.config.misfits").raise(caller(2), subject, misfit)
+    require("pcsh.config.misfits").raise(caller(), subject, misfit)
   end
   return copy
 end
@@ -70,7 +64,7 @@ local ENTRIES = {
   end,
   sandbox = function(name, fields)
     local definitions = require("pcsh.config.definitions")
-    local definition = definitions.draft(name, fields, caller(4))
+    local definition = definitions.draft(name, fields, caller())
     unfinished[#unfinished + 1] = state.loading and definition or nil
     return state.loading and definition or definitions.complete(definition)
   end,
@@ -101,7 +95,7 @@ end
 ---@param rules table
 function M.policy(rules)
   local layer = M.checked(shapes.policy, rules, "pcsh.policy")
-  layer.source = caller(2)
+  layer.source = caller()
   table.insert(state.layers[state.loading or "project"], layer)
 end
 

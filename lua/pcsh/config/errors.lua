@@ -39,11 +39,24 @@ local function with_whole_paths(message)
   return message
 end
 
+---@param body function
+---@return string? place FILE:LINE on which it begins, if it is a user's
+function M.place_of(body)
+  local info = debug.getinfo(body, "S")
+  return info.source:find("^@") and info.source:sub(2) .. ":" .. info.linedefined or nil
+end
+
+---A tail call leaves no frame, so the line on which the running recipe begins stands in.
+---@return string? place FILE:LINE of the user's code that called pcsh
+function M.place()
+  return user_frames()[1] or state.running_at
+end
+
 ---Raises an error at the line of the user's code that called pcsh.
 ---@param format string
 ---@param ... any
 function M.raise(format, ...)
-  local place = user_frames()[1]
+  local place = M.place()
   error((place and place .. ": " or "") .. text.format(format, ...), 0)
 end
 
@@ -77,6 +90,9 @@ function M.explain(problem)
   local told = type(problem) == "table" and rawget(problem, "message") or problem
   -- pcsh's own code is embedded with no line numbers.
   local message = with_whole_paths(tostring(told)):gsub("^%?:%-?%d*:? ", ""):gsub("\n\t", "; ")
+  if message:find("(global 'pcsh')", 1, true) then
+    message = message .. '; begin the file with local pcsh = require("pcsh")'
+  end
   local place = message:match("^(/.-:%d+): ")
   if not place and frames[1] then
     place, message = frames[1], frames[1] .. ": " .. message

@@ -12,6 +12,9 @@ local M = {}
 ---@return string place
 function M.locate(place, keys)
   local file, first = place:match("^(.*):(%d+)$")
+  if not file then
+    return place
+  end
   local source = (state.texts[file] or ""):gsub("\r\n?", "\n")
   local number, wanted, found = 0, 1, tonumber(first)
   for line in (source .. "\n"):gmatch("(.-)\n") do
@@ -29,7 +32,7 @@ function M.locate(place, keys)
       wanted = from and wanted + 1 or wanted
     end
   end
-  return file and file .. ":" .. found or place
+  return file .. ":" .. found
 end
 
 ---@param keys (string|integer)[]

@@ -5,6 +5,7 @@
 ---@field located? boolean whether the project has been looked for
 ---@field started? boolean
 ---@field loading? "user"|"project" whose file is running
+---@field running_at? string FILE:LINE of the recipe or command that is running
 ---@field failure? pcsh.Failure
 ---@field may_ask? boolean whether a yes from the user would mend the failure
 ---@field lacks_trust? boolean whether the last module that could not be loaded was untrusted

@@ -137,7 +137,10 @@ local function ending(outcome, timeout_ms)
       local causes = "the interpreter that it names is missing, or its #! line has a Windows ending"
       return NOT_EXECUTABLE, ("%s cannot be run: %s"):format(program, causes)
     elseif outcome.errno == "ENOENT" or outcome.errno == "ENOTDIR" then
-      return NOT_FOUND, program .. ": command not found"
+      local word = tostring(outcome.step[2])
+      local is_for_shell = word == "cd" or word:find("^[^/]*[%s=]")
+      local hint = is_for_shell and "; no shell reads the command, so start it with sh -c" or ""
+      return NOT_FOUND, program .. ": command not found" .. hint
     end
     return NOT_EXECUTABLE, ("%s cannot be run: %s"):format(program, outcome.reason)
   elseif outcome.flooded then

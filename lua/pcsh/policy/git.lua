@@ -8,6 +8,7 @@ local path = require("pcsh.path")
 local M = {}
 
 local MAX_BYTES = 64 * 1024
+local GIT_FILE = "^gitdir: ([^\r\n]+)"
 
 ---Follows the path that a file holds.
 ---@param folder string
@@ -25,7 +26,7 @@ end
 ---@param root string a project whose `.git` is a file
 ---@return string? repository
 function M.outside_repository(root)
-  local git_dir = follow(root, ".git", "^gitdir: ([^\r\n]+)")
+  local git_dir = follow(root, ".git", GIT_FILE)
   if not git_dir or path.within(git_dir, root) then
     return nil
   end
@@ -35,6 +36,22 @@ function M.outside_repository(root)
   end
   local work_tree = follow(git_dir, "config", '\n%s*worktree%s*=%s*"?([^"\r\n]+)')
   return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
+end
+
+---The `.git` files of the repository's other work trees. git deletes all that it keeps for a work
+---tree whose file it can't see. Again each must point back.
+---@param repository string
+---@return string[]
+function M.work_tree_files(repository)
+  local found = {}
+  for _, name in ipairs(files.list(repository .. "/worktrees")) do
+    local git_dir = repository .. "/worktrees/" .. name
+    local file = follow(git_dir, "gitdir", "^[^\r\n]+")
+    local work_tree = file and file:match("^(.+)/%.git$")
+    local points_back = work_tree and follow(work_tree, ".git", GIT_FILE) == git_dir
+    found[#found + 1] = points_back and file or nil
+  end
+  return found
 end
 
 ---The folder that `core.hooksPath` names.

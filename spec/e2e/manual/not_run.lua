@@ -17,7 +17,6 @@ return {
   { "docs/network.md", " sandbox  ", "is a diagram" },
   { "docs/reliability.md", "make stress", "takes minutes, and holds this suite" },
   { "docs/vm.md", "sudo apt-get install", "needs root and Debian's mirror" },
-  { "docs/vm.md", "pcsh run box -- make test", "needs make, which debian:12 lacks" },
   { "docs/vm.md", "apt-get download", "needs Debian's mirror, and a VERSION" },
   { "docs/vm.md", "export PCSH_VM_KERNEL", "needs that download" },
   { "docs/vm.md", "pcsh ── stand-in", "is a diagram" },

@@ -7,7 +7,7 @@ return {
     local world = reader.world
     world.env.PCSH_VM_KERNEL = vm.KERNEL
     hub.serve(world, { "alpine:latest", "debian:12" })
-    reader:follow(block, { ["uname -r"] = vm.kernel_version() })
+    reader:follow(block, { ["uname -r"] = vm.kernel_version(), nproc = "4" })
     assert.equal("running", world:machine("box").status)
   end,
 }

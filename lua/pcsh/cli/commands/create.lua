@@ -5,7 +5,11 @@ local perform = require("pcsh.cli.perform")
 return {
   help = "Create a machine, a sandbox whose files last, and start it",
   arguments = {
-    { name = "image", help = "such as alpine:latest, or `host` for this computer's own programs" },
+    {
+      name = "image",
+      help = "such as alpine:latest, or `host` for this computer's own programs",
+      choices = flags.image_names,
+    },
     { name = "name", optional = true, help = "made from the image if left out" },
   },
   flags = flags.join(flags.SIZE, {

@@ -1,20 +1,25 @@
 local flags = require("pcsh.cli.flags")
 local perform = require("pcsh.cli.perform")
 
+---@type pcsh.Flag
+local IMAGE = {
+  name = "image",
+  value = "IMAGE",
+  help = "run in a fresh sandbox, not in a machine",
+  choices = flags.image_names,
+}
+
 ---@type pcsh.Command
 return {
   help = "Run a command in a machine, or in a sandbox that leaves nothing behind",
   details = "What follows -- reaches the program as it is, with no shell in between.\n"
+    .. "With no terminal a run times out after 120s, unless --timeout says otherwise.\n"
+    .. "--env, --publish and each --allow flag can be repeated.\n"
     .. "Exit status: the command's own; 128+N for signal N; 124 timed out; 125 pcsh failed or\n"
     .. "refused; 126 not executable; 127 not found.",
   arguments = { flags.MACHINE },
   takes_command = true,
-  flags = flags.join(
-    { { name = "image", value = "IMAGE", help = "run in a fresh sandbox, not in a machine" } },
-    flags.SIZE,
-    flags.RUN,
-    flags.JSON
-  ),
+  flags = flags.join({ IMAGE }, flags.SIZE, flags.RUN, flags.JSON),
   run = function(args)
     if args.name and args.image then
       local message = "give a machine's name or --image, not both"
