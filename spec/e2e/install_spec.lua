@@ -1,7 +1,6 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
-local poll = require("support.poll")
 local uv = require("luv")
 
 local CHECKOUT = uv.cwd()
@@ -15,7 +14,7 @@ describe("an installed pcsh", function()
   local world = World.per_spec()
 
   local function host(argv, options)
-    options = World.merge({ deadline = poll.DEADLINE * 18 }, options or {})
+    options = World.merge({ deadline = 180 }, options or {})
     return expect.success(world:host(argv, options))
   end
 

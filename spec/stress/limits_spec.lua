@@ -1,7 +1,6 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
-local poll = require("support.poll")
 
 local GIB = 1 << 30
 local SMALL_LIMIT = { PCSH_MAX_PROCESSES = "20" }
@@ -103,7 +102,7 @@ describe("a run past a limit ends alone, with the reason:", function()
     local function print_bytes(count)
       local command = { "head", "-c", tostring(count), "/dev/zero" }
       local request = { action = "run", machine = "dev", command = command }
-      return (world:tool(request, { deadline = 6 * poll.DEADLINE }))
+      return (world:tool(request, { deadline = 60 }))
     end
 
     it("past 1G", function()
@@ -124,7 +123,7 @@ describe("a run past a limit ends alone, with the reason:", function()
     it("but not output that goes to the caller's own pipe", function()
       local argv = world:run_argv({ "head", "-c", tostring(GIB + GIB // 8), "/dev/zero" })
       local count = World.join({ "sh", "-c", '"$@" | wc -c', "sh" }, argv)
-      expect.output(GIB + GIB // 8 .. "\n", world:host(count, { deadline = 6 * poll.DEADLINE }))
+      expect.output(GIB + GIB // 8 .. "\n", world:host(count, { deadline = 60 }))
     end)
   end)
 end)

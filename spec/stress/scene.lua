@@ -4,7 +4,6 @@ local assert = require("luassert")
 local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
-local poll = require("support.poll")
 
 local Scene = {}
 Scene.__index = Scene
@@ -14,7 +13,7 @@ Scene.MACHINES = { "on-host", "on-image" }
 -- `via` wraps every pcsh.
 function Scene.new(world, via)
   local self = setmetatable({ world = world, grants = {}, serial = 0 }, Scene)
-  self.options = { via = via, deadline = 6 * poll.DEADLINE }
+  self.options = { via = via, deadline = 60 }
   self.image = images.busybox(world.root .. "/image")
   self.to_pull = images.busybox(world.root .. "/to-pull", {
     { { "motd", "pulled" }, { "large", ("x"):rep(50000) }, compression = "gzip" },

@@ -4,7 +4,8 @@ local uv = require("luv")
 local poll = {}
 
 -- Generous, because it is only ever reached by a spec that fails. An emulated host needs more.
-poll.DEADLINE = 10 * (tonumber(os.getenv("PCSH_TEST_SLOWNESS")) or 1)
+poll.SLOWNESS = tonumber(os.getenv("PCSH_TEST_SLOWNESS")) or 1
+poll.DEADLINE = 10 * poll.SLOWNESS
 
 function poll.now()
   return uv.hrtime() / 1e9

@@ -126,7 +126,8 @@ end
 
 -- Runs any program on the host.
 function World:host(argv, options)
-  return self:spawn(argv, options):wait(options and options.deadline)
+  local deadline = options and options.deadline
+  return self:spawn(argv, options):wait(deadline and deadline * poll.SLOWNESS)
 end
 
 -- Starts any program on a terminal of its own.

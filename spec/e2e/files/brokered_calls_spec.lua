@@ -3,6 +3,7 @@ local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
 local policy = require("support.policy")
+local poll = require("support.poll")
 local uv = require("luv")
 
 local SEEDS, CALLS = 20, 300
@@ -92,12 +93,15 @@ make("e", None)]]
 import os, signal
 signal.signal(signal.SIGALRM, lambda *_: None)
 signal.siginterrupt(signal.SIGALRM, False)
-signal.setitimer(signal.ITIMER_REAL, 0.0003, 0.0003)
-for _ in range(1500):
+signal.setitimer(signal.ITIMER_REAL, %f, %f)
+for _ in range(%d):
     os.mkdir("d"); os.close(os.open("d/f", os.O_CREAT | os.O_EXCL | os.O_WRONLY))
     os.rename("d/f", "d/g"); os.unlink("d/g"); os.rmdir("d")
 signal.setitimer(signal.ITIMER_REAL, 0)
 print("done")]]
+    -- A slow machine would do nothing but take signals.
+    local gap = 0.0003 * poll.SLOWNESS
+    script = script:format(gap, gap, 1500 // poll.SLOWNESS)
     expect.output("done\n", python(script, { deadline = 60 }))
   end)
 
