@@ -63,7 +63,7 @@ describe("after a kill at a random moment #cgroup", function()
     -- Thus the moments come to span the whole command, however quick this host is.
     spans[name] = spans[name] * (in_time and 1.05 or 0.8)
 
-    local result = process:wait(6 * poll.DEADLINE)
+    local result = process:wait(60)
     expect.omits(result.stderr, "traceback")
     if busy then
       local _ = landed and busy:wait()

@@ -126,9 +126,10 @@ function Process:kill(signal)
 end
 
 -- Returns { code, stdout, stderr, seconds, streams_closed }; signal N gives the code 128+N. It
--- waits for the exit alone, as a background child may hold the streams open.
+-- waits for the exit alone, as a background child may hold the streams open. A slow host gets more
+-- than `seconds`.
 function Process:wait(seconds)
-  local exit = poll.within(seconds or poll.DEADLINE, function()
+  local exit = poll.within(seconds and seconds * poll.SLOWNESS or poll.DEADLINE, function()
     return self.exit
   end)
   if not exit then

@@ -19,7 +19,7 @@ local PUBLIC_HOSTS = [[
 203.0.113.10 registry.npmjs.org deb.debian.org
 ]]
 
-local DEADLINE = poll.DEADLINE * 12
+local DEADLINE = 120
 
 -- Call it in a `describe`.
 function Reader.per_spec()
@@ -96,7 +96,7 @@ function Reader:serving(url, text)
     local process = self:start("exec " .. command)
     poll.until_true(url .. " to answer", function()
       return process.exit or self.world:host(Internet.curl(url)).code == 0
-    end, DEADLINE)
+    end, DEADLINE * poll.SLOWNESS)
     local answer = self.world:host(Internet.curl(url))
     process:kill("sigterm")
     expect.exit(143, process:wait())

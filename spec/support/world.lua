@@ -16,7 +16,6 @@ local Terminal = require("support.terminal")
 local cjson = require("cjson")
 local expect = require("support.expect")
 local files = require("support.files")
-local poll = require("support.poll")
 local uv = require("luv")
 
 local World = {}
@@ -106,7 +105,7 @@ function World:close()
   end
   local env = merge(self.env, { XDG_CONFIG_HOME = self.root })
   -- Removing a whole Debian takes long on a busy disk.
-  local options = { env = env, cwd = self.root, deadline = poll.DEADLINE * 12 }
+  local options = { env = env, cwd = self.root, deadline = 120 }
   for _, argv in ipairs(removals) do
     Process.run(argv, options)
   end
@@ -126,8 +125,7 @@ end
 
 -- Runs any program on the host.
 function World:host(argv, options)
-  local deadline = options and options.deadline
-  return self:spawn(argv, options):wait(deadline and deadline * poll.SLOWNESS)
+  return self:spawn(argv, options):wait(options and options.deadline)
 end
 
 -- Starts any program on a terminal of its own.

@@ -144,7 +144,7 @@ describe("everyday work under the built-in policy asks nothing", function()
     local script = [[
       python3 -um http.server -b 127.0.0.1 8000 >log 2>&1 &
       until grep -qs Serving log; do sleep 0.05; done
-      "$@" http://127.0.0.1:8000/ 2>/dev/null]]
+      "$@" http://127.0.0.1:8000/]]
     files.write(
       world.home .. "/.config/pcsh/init.lua",
       'require("pcsh").policy({ network = { denied_domains = { "*" } } })'
