@@ -8,6 +8,12 @@ local CA_VARIABLES = {
 }
 
 -- stylua: ignore
+local CHROMIUM_PROFILES = {
+  "~/.config/google-chrome", "~/.config/chromium", "~/.config/BraveSoftware",
+  "~/.config/microsoft-edge",
+}
+
+-- stylua: ignore
 return {
   ---The host's own programs and settings, read-only on the `host` image. Of /var, only what
   ---programs look things up in: the rest holds logs, mail and sockets.
@@ -61,12 +67,13 @@ return {
     "~/.config/op", "~/.config/1Password", "~/.config/Bitwarden", "~/.config/sops",
     "~/.config/containers/auth.json", "~/.config/helm/registry", "~/.config/composer/auth.json",
     "~/.config/pypoetry/auth.toml", "~/.config/configstore", "~/.config/.wrangler",
-    "~/.config/google-chrome", "~/.config/chromium", "~/.config/BraveSoftware",
-    "~/.config/microsoft-edge", "~/.config/mozilla", "~/.config/Slack", "~/.config/Signal",
-    "~/.config/discord", "~/.local/share/keyrings", "~/.local/share/kwalletd",
-    "~/.local/share/python_keyring", "~/.local/share/uv/credentials",
-    "~/.local/share/opencode/auth.json", "~/.local/share/fish/fish_history", "~/.local/share/atuin",
+    "~/.config/mozilla", "~/.config/Slack", "~/.config/Signal", "~/.config/discord",
+    "~/.local/share/keyrings", "~/.local/share/kwalletd", "~/.local/share/python_keyring",
+    "~/.local/share/uv/credentials", "~/.local/share/opencode/auth.json",
+    "~/.local/share/fish/fish_history", "~/.local/share/atuin",
+    table.unpack(CHROMIUM_PROFILES),
   },
+  chromium_profiles = CHROMIUM_PROFILES,
 
   ---Root's commands own these files, even with no capabilities.
   system_secrets = {

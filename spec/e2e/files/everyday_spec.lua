@@ -144,12 +144,15 @@ describe("everyday work under the built-in policy asks nothing", function()
     local script = [[
       python3 -um http.server -b 127.0.0.1 8000 >log 2>&1 &
       until grep -qs Serving log; do sleep 0.05; done
-      "$@" http://127.0.0.1:8000/]]
+      "$@" http://127.0.0.1:8000/ 2>&1]]
     files.write(
       world.home .. "/.config/pcsh/init.lua",
       'require("pcsh").policy({ network = { denied_domains = { "*" } } })'
     )
-    expect.mentions(work(script, table.unpack(CHROMIUM)), "<body>42")
+    local said = work(script, table.unpack(CHROMIUM))
+    expect.mentions(said, "<body>42")
+    -- Whether the browser outlives its crash handler's failure is a race.
+    expect.omits(said, "chrome_crashpad_handler")
   end)
 end)
 

@@ -2,9 +2,12 @@
 
 local uv = require("luv")
 local command = require("pcsh.exec.command")
+local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
+local path = require("pcsh.path")
 local places = require("pcsh.places")
 local policies = require("pcsh.policy")
+local views = require("pcsh.policy.view")
 
 local M = {}
 
@@ -25,6 +28,21 @@ local CAPABILITIES = {
   },
 }
 
+---Tells the tools that a cover would trip up how to do without what it hides.
+---@param env table<string, string>
+---@param policy pcsh.Policy
+local function allow_for_covers(env, policy)
+  for target, reason in pairs(assert(views.of(policy)).hidden) do
+    if views.is_project_file(policy, target) then
+      -- Its cover has its size and time, and git must go by those alone.
+      env.GIT_CONFIG_PARAMETERS = "'core.checkStat=minimal'"
+    elseif path.within_any(reason.rule, defaults.chromium_profiles) then
+      -- With no folder for crash reports the browser may abort, whatever its --user-data-dir.
+      env.BREAKPAD_DUMP_LOCATION = "/tmp/crash-reports"
+    end
+  end
+end
+
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 ---@return table<string, string>
@@ -34,13 +52,7 @@ function M.environment(plan, site)
     env[name] = value
   end
   env.PATH, env.HOME, env.PCSH_SANDBOX = env.PATH or STANDARD_PATH, places.home(), site.name
-  local views = require("pcsh.policy.view")
-  for target in pairs(assert(views.of(plan.policy)).hidden) do
-    if views.is_project_file(plan.policy, target) then
-      -- Its cover has its size and time, and git must go by those alone.
-      env.GIT_CONFIG_PARAMETERS = "'core.checkStat=minimal'"
-    end
-  end
+  allow_for_covers(env, plan.policy)
   for name, value in pairs(plan.env) do
     env[name] = value
   end
