@@ -82,10 +82,14 @@ static int allow_beneath(int ruleset, int fd, uint64_t access) {
     return (int)syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 
-static bool has_file_for_stream(void) {
+static bool is_read_only(int stream) {
+    return (fcntl(stream, F_GETFL) & O_ACCMODE) == O_RDONLY;
+}
+
+static bool has_file_to_read(void) {
     struct stat info;
     for (int stream = 0; stream < 3; stream++)
-        if (fstat(stream, &info) < 0 || S_ISREG(info.st_mode))
+        if (fstat(stream, &info) < 0 || (S_ISREG(info.st_mode) && is_read_only(stream)))
             return true;
     return false;
 }
@@ -99,8 +103,8 @@ static int step_landlock(struct worker *worker, char **args) {
         errno = EOPNOTSUPP;
         return -1;
     }
-    // Guarding truncation slows every open, and matters only where a stream is a host's file.
-    bool truncating = version >= LANDLOCK_WITH_TRUNCATE && has_file_for_stream();
+    // Guarding truncation slows every open, and matters only for a host's file that is just read.
+    bool truncating = version >= LANDLOCK_WITH_TRUNCATE && has_file_to_read();
     uint64_t writing =
         LANDLOCK_ACCESS_FS_WRITE_FILE | (truncating ? LANDLOCK_ACCESS_FS_TRUNCATE : 0);
     // Moving a file between folders is refused in every domain that doesn't allow it by name.
@@ -118,7 +122,7 @@ static int step_landlock(struct worker *worker, char **args) {
         return -1;
     // This keeps /dev/stdout working. It fails for pipes, which need no rule.
     for (int stream = 0; stream < 3; stream++)
-        if ((fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY)
+        if (!is_read_only(stream))
             allow_beneath(ruleset, stream, writing);
     return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
