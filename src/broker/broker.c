@@ -15,11 +15,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/ioctl.h>
-
-// From Linux 6.6: the caller and the broker hand one CPU back and forth.
-#define SET_LISTENER_FLAGS SECCOMP_IOW(4, __u64)
-enum { SYNC_WAKE_UP = 1 };
 
 enum { CALLS, RESOLVER, ENTRANCE, RELAY };
 
@@ -156,7 +151,7 @@ static int step_trap(struct worker *worker, char **args) {
     unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
     if ((listener = confine_load_filter(args[0], flags)) < 0)
         return -1;
-    ioctl(listener, SET_LISTENER_FLAGS, SYNC_WAKE_UP);
+    call_share_cpu(listener, true);
     return 0;
 }
 

@@ -9,7 +9,14 @@
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
+#define SET_LISTENER_FLAGS SECCOMP_IOW(4, __u64)
+enum { SYNC_WAKE_UP = 1 };
+
 enum { PAGE = 4096, USUAL_PATH = 256 };
+
+void call_share_cpu(int listener, bool shared) {
+    ioctl(listener, SET_LISTENER_FLAGS, shared ? SYNC_WAKE_UP : 0);
+}
 
 static void take_argument(struct call *call, char letter, uint64_t value) {
     if (letter == 'd' || letter == 'f' || letter == 'D')
@@ -52,6 +59,19 @@ int call_receive(struct call *call, int listener) {
     return 0;
 }
 
+// The broker is on the last caller's CPU. To hand that to another caller too would pile a parallel
+// build onto one CPU, so the scheduler chooses where a different one wakes.
+static void respond(const struct call *call, struct seccomp_notif_resp *response) {
+    static unsigned last_caller;
+    bool is_another = last_caller && last_caller != call->notice.pid;
+    last_caller = call->notice.pid;
+    if (is_another)
+        call_share_cpu(call->listener, false);
+    ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, response);
+    if (is_another)
+        call_share_cpu(call->listener, true);
+}
+
 void call_finish(const struct call *call, long result) {
     struct seccomp_notif_resp response = {.id = call->notice.id};
     if (result == CALL_TAKEN)
@@ -62,7 +82,7 @@ void call_finish(const struct call *call, long result) {
         response.error = (int)result;
     else
         response.val = result;
-    ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    respond(call, &response);
 }
 
 // The caller wakes to take the descriptor. Left alone, it would be sent to an idle CPU, which costs

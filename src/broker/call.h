@@ -34,6 +34,9 @@ struct call {
     int questions; // how many were asked about it so far
 };
 
+// Whether the caller and the broker hand one CPU back and forth. No effect before Linux 6.6.
+void call_share_cpu(int listener, bool shared);
+
 // Fails if nothing is left to carry out.
 int call_receive(struct call *call, int listener);
 
