@@ -14,7 +14,8 @@ for _, on in ipairs(World.TARGETS) do
       sleeper:await(2)
       local result = expect.exit(124, run:wait())
       assert.equal("before\n", result.stdout)
-      assert.is_true(result.seconds >= 1 and result.seconds < 2, result.seconds .. " s")
+      local latest = 2 * poll.SLOWNESS
+      assert.is_true(result.seconds >= 1 and result.seconds < latest, result.seconds .. " s")
       assert.same({}, sleeper:pids())
       expect.mentions(result.stderr, "pcsh:", "timed out", "--timeout")
     end)

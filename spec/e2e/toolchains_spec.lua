@@ -21,7 +21,9 @@ describe("with no config", function()
     write("package.json", [[{"scripts":{"start":"node -p \"require('dep')\""}}]])
     write(".npmrc", "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n")
     local script = "npm install --silent --install-links ./dep && npm start --silent"
-    return expect.success(world:sh(script, options))
+    -- An emulated host needs longer than pcsh's default timeout.
+    local patient = { flags = { "--timeout=0" }, deadline = 60 }
+    return expect.success(world:sh(script, World.merge(options, patient)))
   end
 
   local function cargo_project(options)
