@@ -60,12 +60,12 @@ describe("the API", function()
     files.write(world.home .. "/two", "second\n")
     local script = config.script(
       world,
-      [[pcsh.sandbox("web", { setup = { { "sh", "-c", "cat ~/one" } }, timeout = 2 })
+      [[pcsh.sandbox("web", { setup = { { "sh", "-c", "cat ~/one" } }, timeout = arg[1] })
         return pcsh.run({ machine = "web", command = { "sh", "-c", "cat ~/two" }, stream = true })]]
     )
-    local terminal = world:terminal({ World.PCSH, "do", script })
+    local terminal = world:terminal({ World.PCSH, "do", script, poll.timeout(2) })
     terminal:expect("/home/one")
-    poll.pause(2.2)
+    poll.outlast(2)
     terminal:type("s")
     terminal:expect("first\n.*/home/two")
     terminal:type("s")

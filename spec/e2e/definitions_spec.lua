@@ -3,6 +3,7 @@ local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
+local poll = require("support.poll")
 
 describe("a definition", function()
   local world = World.per_spec()
@@ -93,8 +94,8 @@ describe("a definition", function()
   end
 
   it("times a step out only when it makes no progress", function()
-    define(setup("for i in $(seq 25); do echo $i; sleep 0.1; done"))
-    expect.success(world:run({ "true" }, { on = "web", flags = { "--timeout", "2s" } }))
+    define(setup(("for i in $(seq 25); do echo $i; sleep %g; done"):format(0.1 * poll.SLOWNESS)))
+    expect.success(world:run({ "true" }, { on = "web", flags = { "--timeout", poll.timeout(2) } }))
     define('timeout = "200ms", ' .. setup("sleep 99"))
     expect.refusal(world:run({ "true" }, WEB), "no output for 200ms")
   end)

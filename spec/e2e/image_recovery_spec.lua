@@ -58,14 +58,14 @@ describe("a pull that goes wrong", function()
 
   it("goes on past the timeout while it makes progress", function()
     proxy:allow(100000)
-    local pull = start_pull(relayed, "--timeout=3s")
+    local pull = start_pull(relayed, "--timeout=" .. poll.timeout(3))
     proxy:await_stall()
     for _ = 1, 16 do
-      poll.pause(0.25)
+      poll.pause(0.25 * poll.SLOWNESS)
       proxy:allow(20000)
     end
     proxy:allow()
-    assert.is_true(expect.exit(0, pull:wait()).seconds > 3)
+    assert.is_true(expect.exit(0, pull:wait()).seconds > 3 * poll.SLOWNESS)
   end)
 
   it("leaves nothing when it is interrupted", function()

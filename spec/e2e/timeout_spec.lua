@@ -9,13 +9,12 @@ for _, on in ipairs(World.TARGETS) do
     it("ends the whole tree with 124 and keeps the output so far", function()
       local sleeper = world:sleeper()
       local script = 'echo before; sleep "$0" & setsid sleep "$0" & wait'
-      local options = { on = on, flags = { "--timeout", "1s" } }
+      local options = { on = on, flags = { "--timeout", poll.timeout(1) } }
       local run = world:spawn(world:run_argv({ "sh", "-c", script, sleeper.duration }, options))
       sleeper:await(2)
       local result = expect.exit(124, run:wait())
       assert.equal("before\n", result.stdout)
-      local latest = 2 * poll.SLOWNESS
-      assert.is_true(result.seconds >= 1 and result.seconds < latest, result.seconds .. " s")
+      assert.equal(1, result.seconds // poll.SLOWNESS)
       assert.same({}, sleeper:pids())
       expect.mentions(result.stderr, "pcsh:", "timed out", "--timeout")
     end)
@@ -23,7 +22,8 @@ for _, on in ipairs(World.TARGETS) do
     it("sends TERM first, then KILL to what outlives it #root", function()
       local script = 'trap "echo got TERM" TERM; while :; do sleep "$1" & wait; done'
       local sleeper = world:sleeper()
-      local options = { on = on, flags = { "--timeout=300ms" }, args = { sleeper.duration } }
+      local flags = { "--timeout", poll.timeout(0.3) }
+      local options = { on = on, flags = flags, args = { sleeper.duration } }
       expect.mentions(expect.exit(124, world:sh(script, options)).stdout, "got TERM")
       assert.same({}, sleeper:pids())
     end)

@@ -7,6 +7,16 @@ local poll = {}
 poll.SLOWNESS = tonumber(os.getenv("PCSH_TEST_SLOWNESS")) or 1
 poll.DEADLINE = 10 * poll.SLOWNESS
 
+-- A timeout for pcsh that must leave the command time to get going, also on a slow host.
+function poll.timeout(seconds)
+  return ("%dms"):format(seconds * poll.SLOWNESS * 1000 // 1)
+end
+
+-- Waits until a `poll.timeout` of that length would have passed.
+function poll.outlast(seconds)
+  poll.pause(seconds * poll.SLOWNESS + 0.2)
+end
+
 function poll.now()
   return uv.hrtime() / 1e9
 end

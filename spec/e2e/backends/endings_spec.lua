@@ -1,6 +1,7 @@
 local backends = require("support.backends")
 local expect = require("support.expect")
 local heartbeat = require("support.heartbeat")
+local poll = require("support.poll")
 
 -- One child ignores TERM, one leaves the session and its parent, and one drops its environment.
 local TREE = [[
@@ -17,7 +18,7 @@ backends.describe_runs("the end of a command", function(world, on, backend)
   end
 
   it("at a timeout is 124, keeps the output, and leaves no survivor", function()
-    local limit = backend.emulated and "5s" or "2s"
+    local limit = poll.timeout(backend.emulated and 5 or 2)
     local result = expect.exit(124, start({ "--timeout", limit }):wait())
     assert.equal("so far\n", result.stdout)
     assert.matches("^pcsh: timed out after [^\n]*\n$", result.stderr)

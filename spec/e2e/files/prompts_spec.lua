@@ -123,9 +123,10 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
   end)
 
   it("stops the timeout's clock, which runs again afterwards", function()
-    local terminal = attend("cat ~/notes/diary; sleep 99", { flags = { "--timeout", "2s" } })
+    local terminal =
+      attend("cat ~/notes/diary; sleep 99", { flags = { "--timeout", poll.timeout(2) } })
     policy.prompt(terminal)
-    poll.pause(2.2)
+    poll.outlast(2)
     terminal:type("s")
     expect.mentions(expect.exit(124, terminal:wait()).stdout, "dear diary")
   end)

@@ -122,10 +122,10 @@ for i in 1 2 3 4 5; do curl -s site.test; done]])
     function()
       local terminal = on_terminal(
         "curl -s site.test; curl -s localhost:5001",
-        { on = "dev", flags = { ("--timeout=%ds"):format(2 * poll.SLOWNESS // 1) } }
+        { on = "dev", flags = { "--timeout", poll.timeout(2) } }
       )
       terminal:expect("%[a%] always: ")
-      poll.pause(2.2 * poll.SLOWNESS)
+      poll.outlast(2)
       terminal:type("s")
       assert.equal("localhost:5001", answer(terminal, "p"))
       expect.mentions(expect.success(terminal:wait()), "far 80", "near 5001")
