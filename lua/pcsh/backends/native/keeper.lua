@@ -103,8 +103,7 @@ local function start(machine, site, require_limits, context)
       return nil, refusal
     end
   end
-  -- A layer can only be laid now, over a folder that exists.
-  require("pcsh.files").make_folder(require("pcsh.places").home() .. "/.config")
+  layout.prepare_home()
   local steps = {}
   for _, name in ipairs(defaults.layered) do
     layout.add_layer(steps, site, name)

@@ -125,6 +125,11 @@ function M.layer(own, name)
   return own .. "/own" .. name
 end
 
+---A machine's layers are laid only when it starts, and only over folders that exist.
+function M.prepare_home()
+  require("pcsh.files").make_folder(places.home() .. "/.config")
+end
+
 ---Lays the sandbox's own folder over the host's. Where the file system can't do that, the sandbox
 ---has its own folder alone.
 ---@param steps pcsh.Step[]

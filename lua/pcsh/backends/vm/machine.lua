@@ -2,9 +2,12 @@
 
 local document = require("pcsh.document")
 local failure = require("pcsh.failure")
+local footing = require("pcsh.backends.vm.footing")
 local host = require("pcsh.host")
 local native = require("pcsh.backends.native")
 local terms = require("pcsh.backends.vm.terms")
+local text = require("pcsh.text")
+local views = require("pcsh.policy.view")
 
 local M = {}
 
@@ -23,10 +26,11 @@ end
 
 ---@param machine pcsh.Machine
 ---@param plan pcsh.Plan
+---@param view pcsh.View
 ---@param context pcsh.Context
 ---@return pcsh.RunResult? ending of a run whose time ran out, or that was ended, during the boot
 ---@return pcsh.Failure?
-local function boot_guest(machine, plan, context)
+local function boot_guest(machine, plan, view, context)
   local boots, booted_with = require("pcsh.backends.vm.boot"), terms.of(plan.policy)
   local boot, refusal = boots.prepare(plan, machine.folder, context)
   if not boot then
@@ -38,6 +42,7 @@ local function boot_guest(machine, plan, context)
       2,
       document.write(machine.folder .. BOOTED, VERSION, {
         terms = booted_with,
+        footing = footing.of(view),
         project = plan.project and plan.project.root,
         cpus = boot.shape.cpus,
         memory = boot.shape.memory,
@@ -57,24 +62,37 @@ local function boot_guest(machine, plan, context)
   return nil, refusal
 end
 
+---@param booted table what guest.json holds
+---@param plan pcsh.Plan
+---@return string? how the guest booted, if not as this plan would
+local function other_terms(booted, plan)
+  local changed = terms.changed(booted.terms or {}, terms.of(plan.policy))
+  if changed[1] == "project" then
+    return booted.project and "in the project " .. text.quote(booted.project) or "in no project"
+  end
+  return changed[1] and "with other rules for " .. table.concat(changed, ", ")
+end
+
 ---@param machine pcsh.Machine
 ---@param plan pcsh.Plan
+---@param view pcsh.View
+---@param context pcsh.Context
 ---@return nil
 ---@return pcsh.Failure?
-local function check_terms(machine, plan)
+local function check_guest(machine, plan, view, context)
   local booted = document.read(machine.folder .. BOOTED, VERSION) or {}
-  local changed = terms.changed(booted.terms or {}, terms.of(plan.policy))
-  if not changed[1] then
-    return nil
+  local name = require("pcsh.machines").id(machine.key)
+  local unsafe, stale = footing.compare(booted.footing or {}, view)
+  local difference = other_terms(booted, plan)
+    or unsafe and ("before %s was made or replaced"):format(text.escape(unsafe))
+  if difference then
+    local message = "machine %q booted %s, and a VM's project and policy are fixed until it stops;"
+      .. " run `pcsh stop %s`, then this again"
+    return failure("fixed_at_boot", message, name, difference, name)
+  elseif stale then
+    local note = "machine %q doesn't see the present %s until you run `pcsh stop %s`"
+    context.note(text.format(note, name, text.escape(stale), name))
   end
-  local text, name = require("pcsh.text"), require("pcsh.machines").id(machine.key)
-  local difference = changed[1] ~= "project"
-      and "with other rules for " .. table.concat(changed, ", ")
-    or booted.project and "in the project " .. text.quote(booted.project)
-    or "in no project"
-  local message = "machine %q booted %s, and a VM's project and policy are fixed until it stops;"
-    .. " run `pcsh stop %s`, then this again"
-  return failure("fixed_at_boot", message, name, difference, name)
 end
 
 ---@param machine pcsh.Machine
@@ -87,10 +105,15 @@ local function bring_up(machine, plan, context)
     require("pcsh.lock").acquire(machine.folder .. LOCK, { wait_ms = LOCK_WAIT_MS })
   if not lock then
     return failure("host_error", "cannot start machine %q: %s", machine.key, problem)
-  elseif host.vm().is_up(machine.folder) then
-    return check_terms(machine, plan)
   end
-  return boot_guest(machine, plan, context)
+  require("pcsh.backends.native.layout").prepare_home()
+  local view, refusal = views.of(plan.policy)
+  if not view then
+    return nil, refusal
+  elseif host.vm().is_up(machine.folder) then
+    return check_guest(machine, plan, view, context)
+  end
+  return boot_guest(machine, plan, view, context)
 end
 
 ---@param plan pcsh.Plan

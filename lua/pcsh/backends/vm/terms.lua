@@ -21,7 +21,8 @@ end
 
 ---Stored text must be UTF-8, and a path need not be.
 ---@param value any
-local function as_text(value)
+---@return string
+function M.as_text(value)
   return (spell(value):gsub("[\128-\255]", function(byte)
     return "\\" .. byte:byte()
   end))
@@ -30,12 +31,12 @@ end
 ---@param policy pcsh.Policy
 ---@return table<string, string>
 function M.of(policy)
-  local terms = { project = as_text(policy.project and policy.project.root) }
+  local terms = { project = M.as_text(policy.project and policy.project.root) }
   for _, rule in ipairs(FILE_RULES) do
-    terms[rule] = as_text(policy[rule])
+    terms[rule] = M.as_text(policy[rule])
   end
   for _, rule in ipairs(NETWORK_RULES) do
-    terms[rule] = as_text(policy.network[rule])
+    terms[rule] = M.as_text(policy.network[rule])
   end
   return terms
 end

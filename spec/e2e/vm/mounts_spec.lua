@@ -1,0 +1,59 @@
+-- A guest's mounts are made once, and the host's files go on changing beneath them.
+local expect = require("support.expect")
+local files = require("support.files")
+local uv = require("luv")
+local vm = require("support.vm")
+
+local HIDING = 'require("pcsh").policy({ filesystem = { deny_read = { ".env", "later" } } })'
+
+local function replace(path, text)
+  assert(uv.fs_rename(files.write(path .. ".new", text), path))
+end
+
+describe("a VM machine whose host has changed #kernel", function()
+  local world = vm.world()
+
+  local function cat(path)
+    return world:run({ "cat", path }, { on = "box" })
+  end
+
+  local function boot()
+    expect.success(world:pcsh({ "create", "host", "box", "--backend", "vm" }))
+  end
+
+  it("refuses runs rather than show a hidden file that is new", function()
+    files.write(world.home .. "/.config/pcsh/init.lua", HIDING)
+    local history = files.write(world.home .. "/.local/share/fish/fish_history", "old")
+    local secret = files.write(world.project .. "/.env", "old")
+    boot()
+
+    replace(history, "new")
+    assert.equal("", expect.failure(cat(history)).stdout)
+    expect.output("open", cat(files.write(world.project .. "/plain", "open")))
+
+    for _, path in ipairs({ world.project .. "/later", world.home .. "/.config/gh" }) do
+      expect.refusal(cat(files.write(path, "new")), path, "pcsh stop box")
+      assert(uv.fs_unlink(path))
+    end
+    expect.output("open", cat("plain"))
+    replace(secret, "new")
+    expect.refusal(cat(secret), secret, "pcsh stop box")
+  end)
+
+  it(
+    "notes a replaced file that it reads, and refuses a replaced project until it stops",
+    function()
+      local settings = files.write(world.home .. "/.gitconfig", "old")
+      boot()
+      replace(settings, "new")
+      expect.mentions(expect.exit(0, cat(settings)).stderr, settings, "pcsh stop box")
+
+      assert(uv.fs_rename(world.project, world.project .. ".old"))
+      files.write(world.project .. "/file", "new")
+      expect.refusal(cat("file"), world.project, "made or replaced")
+      expect.success(world:pcsh({ "stop", "box" }))
+      expect.output("new", cat("file"))
+      expect.output("new", cat(settings))
+    end
+  )
+end)
