@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -21,6 +22,9 @@
 #define SHARE_OPTIONS "trans=virtio,version=9p2000.L,cache=mmap,msize=512000"
 
 enum { RETRY_US = 2000 };
+
+// The kernel's own limits are too low for a build or a server.
+static const struct rlimit open_files = {.rlim_cur = 65536, .rlim_max = 524288};
 
 static const struct {
     const char *type, *target, *options;
@@ -102,6 +106,8 @@ _Noreturn void init_main(void) {
     enter_root();
     if (name && sethostname(name, strlen(name)) < 0)
         give_up("set the host name");
+    if (setrlimit(RLIMIT_NOFILE, &open_files) < 0)
+        give_up("raise the limit on open files");
     network_set_up();
     signal(SIGCHLD, SIG_IGN);
     hub.line = open_line();

@@ -17,7 +17,7 @@
 ---@field no_ask? boolean whether to refuse what would be asked
 ---@field unbrokered? boolean set by `native` once it has fallen back on its weaker mode
 ---For `native`: gives the steps to run in place of those that would launch the command.
----@field amend? fun(steps: pcsh.Step[], worker: pcsh.Worker, site: pcsh.Site): pcsh.Step[]
+---@field amend? fun(steps: pcsh.Step[], worker: pcsh.Worker, sandbox: pcsh.Sandbox): pcsh.Step[]
 
 ---@class pcsh.Feature
 ---@field name string

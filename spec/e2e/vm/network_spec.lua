@@ -39,9 +39,11 @@ describe("a guest's network #kernel", function()
     files.write(world.home .. "/.config/pcsh/init.lua", CONFIG:format(port, published))
   end)
 
-  it("obeys the domain rules, and an ephemeral run reports what was blocked", function()
+  it("obeys the domain rules, and an ephemeral run reports what failed", function()
     local options = { flags = { "--backend", "vm", "--json" }, args = { tostring(port) } }
-    local details = expect.json(world:sh(FETCH .. "; echo >.env", options)).details
+    local answer = expect.json(world:sh(FETCH .. "; busybox nc api.test 1; echo >.env", options))
+    local details = answer.details
+    expect.mentions(answer.text, "could not reach api.test:1: connection refused")
     assert.equal(FETCHED, details.stdout)
     local blocked = {}
     for _, entry in ipairs(details.blocked) do

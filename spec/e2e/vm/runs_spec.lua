@@ -80,6 +80,12 @@ describe("a run in a VM that is up #kernel", function()
     expect.output("through\n", world:host(argv("cd /dev/shm; mkfifo f; echo through >f & cat f")))
   end)
 
+  it("can listen on a low port, and open many files", function()
+    local listens =
+      "busybox httpd -p 127.0.0.1:80 && busybox nc 127.0.0.1 80 </dev/null && ulimit -n"
+    expect.output("65536\n", world:host(argv(listens)))
+  end)
+
   it("takes only well-formed frames from the guest, and shows its words as text", function()
     local folder = world.env.XDG_DATA_HOME .. "/pcsh/machines/box"
     assert(uv.fs_rename(folder .. "/vm.sock", folder .. "/real.sock"))

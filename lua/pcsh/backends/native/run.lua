@@ -49,7 +49,7 @@ end
 local function run_command(worker, sandbox)
   local steps, plan = {}, sandbox.plan
   launch.add(steps, plan, sandbox.site)
-  steps = plan.amend and plan.amend(steps, worker, sandbox.site) or steps
+  steps = plan.amend and plan.amend(steps, worker, sandbox) or steps
   local outcome = command.run(worker, steps, sandbox.context.io or {}, function(...)
     answer(sandbox, ...)
   end)

@@ -68,7 +68,7 @@ end
 ---@field plan pcsh.Plan the sandbox's
 ---@field kernel pcsh.Kernel
 ---@field worker? pcsh.Worker once the sandbox is made
----@field site? pcsh.Site
+---@field sandbox? pcsh.Sandbox
 
 ---@param plan pcsh.Plan
 ---@param folder string for the hub's socket
@@ -107,8 +107,8 @@ function M.prepare(plan, folder, context)
     env = {},
     no_ask = true,
     timeout_ms = timeout_ms,
-    amend = function(steps, worker, site)
-      boot.worker, boot.site = worker, site
+    amend = function(steps, worker, sandbox)
+      boot.worker, boot.sandbox = worker, sandbox
       return shelters.steps(steps, shelter)
     end,
   }

@@ -41,7 +41,7 @@ return function(plan, context)
         -- From here on, the timeout and signals are the command's.
         boot.worker.job:hold(true)
         signals.forget(boot.worker.job)
-        result, refusal = attach(scratch.folder, plan, boot.site, context)
+        result, refusal = attach(scratch.folder, plan, boot.sandbox.site, context)
         boot.worker:cancel()
       end
     end,
@@ -52,5 +52,6 @@ return function(plan, context)
     return boots.explain(boot, hub)
   end
   result.blocked = hub.blocked
+  result.problem = result.problem or not result.ok and boot.sandbox.unreachable or nil
   return result
 end

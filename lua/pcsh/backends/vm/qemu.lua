@@ -20,6 +20,7 @@ local BOARDS = {
 }
 
 local OPTIONS = "quiet panic=-1 oops=panic cryptomgr.notests audit=0"
+  .. " sysctl.net.ipv4.ip_unprivileged_port_start=0"
 ---An emulated CPU doesn't speculate, and these checks and defences are slow on one.
 local EMULATED_OPTIONS = "mitigations=off rodata=off init_on_alloc=0"
 
