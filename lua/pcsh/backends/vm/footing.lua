@@ -1,5 +1,5 @@
--- The host's files that a guest's mounts stand on. A mount stays with its file, so one that the host
--- makes or replaces after the boot is not shared, or not covered.
+-- The host's files that a guest's mounts stand on. A mount stays with its file, so one that the
+-- host makes or replaces after the boot is not shared, or not covered.
 
 local uv = require("luv")
 local terms = require("pcsh.backends.vm.terms")
