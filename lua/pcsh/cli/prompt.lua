@@ -99,7 +99,7 @@ function M.ask(question)
   end
   local answer, interrupted = put(keyboard, question)
   if interrupted then
-    uv.kill(uv.os_getpid(), signals.INT)
+    signals.interrupt()
   end
   return answer
 end

@@ -61,6 +61,15 @@ local function listen()
   end
 end
 
+---For a Ctrl-C that was read as a key. Commands get it at once, ahead of whatever is sent next.
+function M.interrupt()
+  if handles[M.INT] and handles[M.INT]:is_active() then
+    on_signal(M.INT)
+  else
+    uv.kill(uv.os_getpid(), M.INT)
+  end
+end
+
 ---From now on no signal ends pcsh by itself, so that the caller can clean up first.
 ---@param after_signal fun()
 ---@param on_listen fun(signal: integer) told of each signal that is caught

@@ -40,10 +40,13 @@ describe("a prompt", function()
     end)
   end
 
-  it("ends the run on Ctrl-C", function()
-    local terminal = attend("cat ~/notes/diary; sleep 99")
-    policy.prompt(terminal, Terminal.CTRL_C)
-    expect.omits(expect.exit(130, terminal:wait()).stdout, "dear")
+  it("ends the run on Ctrl-C, before the paused call can go on", function()
+    for _ = 1, 5 do
+      local terminal = attend("cat ~/notes/diary; echo >went-on; sleep 99")
+      policy.prompt(terminal, Terminal.CTRL_C)
+      expect.omits(expect.exit(130, terminal:wait()).stdout, "cat:")
+      assert.is_false(files.exists(world.project .. "/went-on"))
+    end
   end)
 
   -- Whether it holds: in the machine, after its restart, in an ephemeral run, in another project.
