@@ -72,7 +72,7 @@ local function everyday_work(bench)
   for _, work in ipairs(WORK) do
     for _, mode in ipairs({ { "", 1.25 }, { ", --no-ask", 1.1, "--no-ask" } }) do
       local name, argv = work[1] .. mode[1], { "sh", "-ec", work[2] }
-      local comparison = { name = name, peer = argv, at_most = mode[2], rounds = 5, runs = 2 }
+      local comparison = { name = name, peer = argv, at_most = mode[2], rounds = 8, runs = 2 }
       compare_inside(bench, comparison, mode[3])
     end
   end
