@@ -25,6 +25,8 @@ static struct {
 
 static struct sigaction chained[MAX_SIGNAL];
 static volatile sig_atomic_t caught, unheard_since;
+// A signal that has neither reached the event loop nor stopped any code.
+static volatile sig_atomic_t pending;
 
 static void aim(lua_State *L, lua_State *volatile *target, bool at_caller) {
     if (*target)
@@ -42,8 +44,10 @@ static void stop_user_code(lua_State *L, lua_Debug *frame) {
         return;
     // A limit stays in force, or `pcall` in a loop would get round it.
     bool expired = L == limited && limit.expired;
-    if (!expired)
+    if (!expired) {
+        pending = 0;
         lua_sethook(L, NULL, 0, 0);
+    }
     lua_pushfstring(L, "%s:%d: %s", frame->short_src, frame->currentline,
                     expired ? limit.reason : "interrupted");
     lua_error(L);
@@ -87,6 +91,13 @@ static int start_limit(lua_State *L) {
     return 0;
 }
 
+static void interrupt_focused(void) {
+    if (focused && pending) {
+        caught = pending;
+        lua_sethook(focused, stop_user_code, LUA_MASKCOUNT, 1);
+    }
+}
+
 static void on_signal(int number) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -97,10 +108,9 @@ static void on_signal(int number) {
     }
     if (!unheard_since)
         unheard_since = (sig_atomic_t)now.tv_sec;
-    if (focused && !(caught && number == SIGPIPE)) {
-        caught = number;
-        lua_sethook(focused, stop_user_code, LUA_MASKCOUNT, 1);
-    }
+    if (!caught || number != SIGPIPE)
+        pending = number;
+    interrupt_focused();
     chained[number].sa_handler(number);
 }
 
@@ -118,12 +128,14 @@ static int chain_signal(lua_State *L) {
 static int focus(lua_State *L) {
     bool had_focus = focused == L;
     aim(L, &focused, lua_toboolean(L, 1));
+    // The event loop may have had no turn since a signal came, and this code may never give it one.
+    interrupt_focused();
     lua_pushboolean(L, had_focus);
     return 1;
 }
 
 static int heard(lua_State *L) {
-    unheard_since = 0;
+    unheard_since = pending = 0;
     return 0;
 }
 
