@@ -49,12 +49,25 @@ for _, on in ipairs(World.TARGETS) do
       expect.omits(listed, "gone")
     end)
 
-    it("is not shown another repository's file by a planted work tree", function()
-      local other = files.write(world.home .. "/other/.git", "gitdir: /elsewhere\n")
-      files.write(world.project .. "/.git/worktrees/planted/gitdir", other .. "\n")
-      expect.failure(world:run({ "cat", other }, { on = on }))
-      files.write(other, "gitdir: " .. world.project .. "/.git/worktrees/planted\n")
-      expect.success(world:run({ "cat", other }, { on = on }))
+    it("neither commits nor writes in another work tree, until it is allowed", function()
+      local other = world.home .. "/other"
+      expect.success(world:sh(COMMIT, { on = on }))
+      world:git({ "worktree", "add", "-q", other })
+      expect.failure(world:run({ "cat", other .. "/.git" }, { on = on }))
+      expect.exit(128, world:run({ "git", "-C", other, "commit", "-am", "emptied" }, { on = on }))
+      assert.equal("Ada: inside\n", last_commit(other))
+
+      local edit = { "sh", "-c", 'echo edited >"$0/file" && git -C "$0" commit -qam edited', other }
+      expect.mentions(expect.failure(world:run(edit, { on = on })).stderr, "blocked: write")
+      expect.success(world:run(edit, { on = on, flags = { "--allow-write", other } }))
+      assert.equal("Ada: edited\n", last_commit(other))
+    end)
+
+    it("runs, and shows nothing more, with a work tree planted in pcsh's own files", function()
+      local planted = world.project .. "/.git/worktrees/planted"
+      local file = files.write(world.state .. "/planted/.git", "gitdir: " .. planted .. "\n")
+      files.write(planted .. "/gitdir", file .. "\n")
+      expect.exit(1, world:run({ "cat", file }, { on = on }))
     end)
 
     it("commits in a submodule", function()

@@ -38,18 +38,17 @@ function M.outside_repository(root)
   return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
 end
 
----The `.git` files of the repository's other work trees. git deletes all that it keeps for a work
----tree whose file it can't see. Again each must point back.
+---The repository's linked work trees. Again each must point back.
 ---@param repository string
 ---@return string[]
-function M.work_tree_files(repository)
+function M.work_trees(repository)
   local found = {}
   for _, name in ipairs(files.list(repository .. "/worktrees")) do
     local git_dir = repository .. "/worktrees/" .. name
     local file = follow(git_dir, "gitdir", "^[^\r\n]+")
     local work_tree = file and file:match("^(.+)/%.git$")
     local points_back = work_tree and follow(work_tree, ".git", GIT_FILE) == git_dir
-    found[#found + 1] = points_back and file or nil
+    found[#found + 1] = points_back and work_tree or nil
   end
   return found
 end

@@ -163,11 +163,6 @@ local function add_shown(reach, policy)
   if reach.repository and reach.shown[policy.project.root] then
     show(reach, policy, reach.repository, reach.shown[policy.project.root])
   end
-  local repository = reach.repository or policy.project and policy.project.root .. "/.git"
-  if repository and host.file_kind(repository .. "/worktrees") then
-    local found = require("pcsh.policy.git").work_tree_files(repository)
-    show_built_in(reach, policy, found, "git's other work trees")
-  end
   if policy.conveniences then
     show_built_in(reach, policy, defaults.git_config, "git's config", true)
   end

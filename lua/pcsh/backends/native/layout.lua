@@ -16,6 +16,9 @@ M.HOSTS, M.RESOLV_CONF = M.STAGE .. "/hosts", M.STAGE .. "/resolv.conf"
 ---Where a grant is put together, and where the broker notes the sandbox's sockets.
 M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 
+---The sticky bit tells the broker that a folder, or an empty file, stands in for something hidden.
+M.PLACEHOLDER_MODE = "1755"
+
 ---In a machine's folder.
 M.KEEPER_SOCKET = "keeper.sock"
 
@@ -101,8 +104,7 @@ function M.base(site)
     { "hostname", site.name },
     { "stage", M.STAGE },
     { "mkdir", "755", "root", "graft", "sockets" },
-    -- The sticky bit tells the broker that these stand in for something hidden.
-    { "mkdir", "1755", "empty" },
+    { "mkdir", M.PLACEHOLDER_MODE, "empty" },
     { "write", M.EMPTY_FILE, "1000", "" },
     { "write", M.HOSTS, "644", hosts:format(site.name) },
   }

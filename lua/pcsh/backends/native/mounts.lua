@@ -1,5 +1,6 @@
 -- From a view to the steps that mount it.
 
+local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local path = require("pcsh.path")
 local views = require("pcsh.policy.view")
@@ -61,6 +62,25 @@ local function add_links(steps, way, step)
   end
 end
 
+---git prunes a work tree that has no `.git`. With the real one and no other file, it would take all
+---for deleted. A link that leads nowhere does neither.
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+local function mark_hidden_work_trees(steps, sandbox)
+  local view, project = sandbox.view, sandbox.policy.project
+  local repository = view.repository or project and project.root .. "/.git"
+  if not repository or not host.file_kind(repository .. "/worktrees") then
+    return
+  end
+  for _, folder in ipairs(require("pcsh.policy.git").work_trees(repository)) do
+    local share = views.share_around(view, folder)
+    if not share or share.mode == "own" then
+      steps[#steps + 1] = { "?folder", folder, layout.PLACEHOLDER_MODE }
+      steps[#steps + 1] = { "?link", "/hidden-by-pcsh", folder, ".git" }
+    end
+  end
+end
+
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[]
 function M.at_start(sandbox)
@@ -69,6 +89,7 @@ function M.at_start(sandbox)
     add_share(steps, sandbox, share)
   end
   add_links(steps, views.missing_links(view, view.links), "link")
+  mark_hidden_work_trees(steps, sandbox)
   steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }
   steps[#steps + 1] = { "enter", not sandbox.site.image and "ro" or nil }
