@@ -161,6 +161,8 @@ describe("pulling an image", function()
       local odd = files.mkdir(world.project .. "/a:b")
       images.busybox(odd .. "/image", { { { "motd", "odd" } } })
       expect.output("odd", motd("oci:image:latest", { cwd = odd }))
+      local created = world:pcsh({ "create", "oci:./image", "box", "--json" }, { cwd = odd })
+      expect.mentions(expect.exit(0, created).stdout, '"image":"oci:./image"')
     end)
 
     it("follows the source as it changes, and outlasts it", function()

@@ -65,7 +65,7 @@ local function make(request, context)
     return nil, refusal
   end
   local wanted = {
-    image = require("pcsh.image.anchor")(assert(request.image)),
+    image = request.image,
     backend = request.backend,
     cpus = limits.cpus,
     memory = limits.memory,

@@ -29,14 +29,25 @@ local INHERITED = { "image", "backend", "home_mount", "timeout", "workdir" }
 ---@field package previous? pcsh.Definition the one of the same name that it replaces
 ---@field package completing? boolean
 
+---An image in a file is the same one from whichever folder pcsh runs.
+---@param image string
+---@param base string
+---@return string
+local function anchored(image, base)
+  if not image:find("^oci[:-]") and not image:find("^docker%-archive:") then
+    return image
+  end
+  local reference = require("pcsh.image.reference").parse(image, base)
+  return reference and reference.form and reference.name or image
+end
+
 ---@param name string
 ---@param fields table
 ---@param source string
 ---@return pcsh.Definition
 function M.draft(name, fields, source)
   local root = state.loading ~= "user" and state.project and state.project.root or nil
-  fields.image = fields.image
-    and require("pcsh.image.anchor")(fields.image, root or require("pcsh.places").config())
+  fields.image = fields.image and anchored(fields.image, root or require("pcsh.places").config())
   return {
     name = name,
     origin = root and require("pcsh.project").id(root) or "user",
