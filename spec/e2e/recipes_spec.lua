@@ -88,6 +88,15 @@ describe("pcsh do", function()
     end
   end)
 
+  it("takes only the status from a table of the recipe's own making", function()
+    for _, script in ipairs({
+      "return { exit_code = 3, blocked = { 'x' } }",
+      'local r = require("pcsh").run({ command = { "sh", "-c", "exit 3" } }) r.blocked = 0 return r',
+    }) do
+      assert.equal("", expect.exit(3, config.run_script(world, script)).stderr)
+    end
+  end)
+
   it("says what a file lacks that uses pcsh without requiring it", function()
     files.write(world.project .. "/bare.lua", "pcsh.list()")
     expect.mentions(world:pcsh({ "do", "bare.lua" }).stderr, 'require("pcsh")')

@@ -88,8 +88,8 @@ function M.run(body, ...)
   local status = ok and status_of(result)
   if not status and not scope.cancelled() then
     report(ok and misreturned(result) or result)
-  elseif type(result) == "table" and result.blocked then
-    require("pcsh.cli.perform").explain_ending(result)
+  elseif status ~= 0 and state.unexplained[result] then
+    require("pcsh.cli.perform").explain_ending(state.unexplained[result])
   end
   clean_up()
   return status or FAILED

@@ -82,16 +82,9 @@ function M.report(action, result, summary, as_json, notes)
   return 0
 end
 
----@type table<pcsh.RunResult, true>
-local explained = setmetatable({}, { __mode = "k" })
-
----Says once what a run's own output can't: why it ended, and what was blocked if it failed.
+---Says what a run's own output can't: why it ended, and what was blocked if it failed.
 ---@param result pcsh.RunResult
 function M.explain_ending(result)
-  if explained[result] then
-    return
-  end
-  explained[result] = true
   if result.problem then
     console.say(result.problem)
   end

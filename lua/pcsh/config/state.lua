@@ -13,6 +13,7 @@
 ---@field trusted? table<string, string> the text of each of the project's trusted files, by path
 ---@field texts table<string, string> the text of each file that was compiled, by path
 ---@field checking table<thread, true?> the tasks that work for a check
+---@field unexplained table<any, table> how each run ended that nobody watched, by its result
 ---@field protected_files string[]
 ---@field layers pcsh.Layers
 local M = {
@@ -20,6 +21,7 @@ local M = {
   PROJECT_JSON = "/.pi/sandbox.json",
   texts = {},
   checking = setmetatable({}, { __mode = "k" }),
+  unexplained = setmetatable({}, { __mode = "k" }),
   protected_files = {},
   layers = { user = {}, project = {} },
 }
