@@ -72,8 +72,8 @@ static int step_bound(struct worker *worker, char **args) {
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
 
-// capabilities [NUMBER]...: keeps only these.
-static int step_capabilities(struct worker *worker, char **args) {
+// keep_capabilities [NUMBER]...: drops all others.
+static int step_keep_capabilities(struct worker *worker, char **args) {
     return confine_set_capabilities(confine_capability_mask(args), 0);
 }
 
@@ -142,7 +142,7 @@ static int step_seccomp(struct worker *worker, char **args) {
 
 const struct step confine_steps[] = {
     {"bound", 0, step_bound},
-    {"capabilities", 0, step_capabilities},
+    {"keep_capabilities", 0, step_keep_capabilities},
     {"landlock", 0, step_landlock},
     {"seccomp", 1, step_seccomp},
     {0},

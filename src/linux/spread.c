@@ -4,8 +4,9 @@
 #include <sched.h>
 #include <stdbool.h>
 
-// Not the user's limit, which can be any size. `execvp` may put a pointer to each word here.
-enum { STACK_SIZE = 16 << 20 };
+// Not the user's limit, which can be any size. `execvp` may put a pointer to each word here, and
+// the kernel takes at most 6 MiB of them.
+enum { STACK_SIZE = 8 << 20 };
 
 // The CPUs that this thread may use, and those of them that it is not on now, if there are any.
 static bool find_others(cpu_set_t *allowed, cpu_set_t *others) {

@@ -154,6 +154,13 @@ describe("everyday work under the built-in policy asks nothing", function()
     -- Whether the browser outlives its crash handler's failure is a race.
     expect.omits(said, "chrome_crashpad_handler")
   end)
+
+  it("and leaves Chromium a folder for crash reports that the user chose", function()
+    local rules = 'require("pcsh").policy({ env = { "BREAKPAD_*" } })'
+    files.write(world.home .. "/.config/pcsh/init.lua", rules)
+    local env = { BREAKPAD_DUMP_LOCATION = "/tmp/mine" }
+    expect.output("/tmp/mine\n", world:run({ "printenv", "BREAKPAD_DUMP_LOCATION" }, { env = env }))
+  end)
 end)
 
 describe("git's edits to its config", function()

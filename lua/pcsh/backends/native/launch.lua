@@ -38,7 +38,7 @@ local function allow_for_covers(env, policy)
       env.GIT_CONFIG_PARAMETERS = "'core.checkStat=minimal'"
     elseif path.within_any(reason.rule, defaults.chromium_profiles) then
       -- With no folder for crash reports the browser may abort, whatever its --user-data-dir.
-      env.BREAKPAD_DUMP_LOCATION = "/tmp/crash-reports"
+      env.BREAKPAD_DUMP_LOCATION = env.BREAKPAD_DUMP_LOCATION or "/tmp/crash-reports"
     end
   end
 end
@@ -130,7 +130,7 @@ function M.add(steps, plan, site)
   if site.lasting then
     add_settings(steps, plan, priority, rlimits)
   end
-  steps[#steps + 1] = { "capabilities", table.unpack(capabilities) }
+  steps[#steps + 1] = { "keep_capabilities", table.unpack(capabilities) }
   steps[#steps + 1] = { "landlock" }
   steps[#steps + 1] = { "close" }
   steps[#steps + 1] = { "chdir", M.workdir(plan, site) }

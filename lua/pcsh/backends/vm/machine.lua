@@ -84,6 +84,7 @@ local function check_guest(machine, plan, view, context)
   local name = require("pcsh.machines").id(machine.key)
   local unsafe, stale = footing.compare(booted.footing or {}, view)
   local difference = other_terms(booted, plan)
+    or not booted.footing and "under another version of pcsh"
     or unsafe and ("before %s was made or replaced"):format(text.escape(unsafe))
   if difference then
     local message = "machine %q booted %s, and a VM's project and policy are fixed until it stops;"
