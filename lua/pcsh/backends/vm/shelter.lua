@@ -52,7 +52,7 @@ function M.steps(launch, shelter)
   local replacements = {
     -- The guest has applied the command's own.
     umask = { { "umask", "0" } },
-    capabilities = { { "vm_enter" }, false },
+    keep_capabilities = { { "vm_enter" }, false },
     landlock = { { "landlock", "/proc/self/cwd" } },
     close = { { "vm_close" } },
     chdir = { { "chdir", "/" } },
