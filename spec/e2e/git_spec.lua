@@ -63,6 +63,35 @@ for _, on in ipairs(World.TARGETS) do
       assert.equal("Ada: edited\n", last_commit(other))
     end)
 
+    it("keeps another work tree, and shows the part of it that is allowed", function()
+      local other = world.home .. "/other"
+      world:git({ "worktree", "add", "-q", other })
+      files.write(other .. "/docs/page", "shown")
+      local look = { "sh", "-c", 'git worktree prune && cat "$0/docs/page"', other }
+      local flags = { "--allow-read", other .. "/docs" }
+      assert.equal("shown", expect.success(world:run(look, { on = on, flags = flags })))
+      expect.mentions(world:git({ "worktree", "list" }), other)
+    end)
+
+    it("leaves nothing in the way once a work tree is removed", function()
+      local other = world.home .. "/other"
+      world:git({ "worktree", "add", "-q", other })
+      expect.success(world:run({ "test", "-L", other .. "/.git" }, { on = on }))
+      world:git({ "worktree", "remove", other })
+      expect.success(world:run({ "git", "clone", "-q", ".", other }, { on = on }))
+    end)
+
+    it("writes in its own /tmp beside a work tree of the host's", function()
+      local trees = assert(require("luv").fs_mkdtemp("/tmp/pcsh-trees.XXXXXX"))
+      finally(function()
+        world:host({ "rm", "-r", trees })
+      end)
+      world:git({ "worktree", "add", "-q", trees .. "/a" })
+      local beside = { "sh", "-c", 'test -L "$0/a/.git" && mkdir -p "$0/b"', trees }
+      expect.success(world:run(beside, { on = on }))
+      expect.failure(world:host({ "test", "-e", trees .. "/b" }))
+    end)
+
     it("runs, and shows nothing more, with a work tree planted in pcsh's own files", function()
       local planted = world.project .. "/.git/worktrees/planted"
       local file = files.write(world.state .. "/planted/.git", "gitdir: " .. planted .. "\n")

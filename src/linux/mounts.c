@@ -72,6 +72,10 @@ static int open_in_last_bind(const char *path) {
     return resolve_exact(last_bind, path);
 }
 
+static int make_empty_cover(void) {
+    return tree_make("tmpfs", (char *[]){"mode=1555", NULL});
+}
+
 // hide PATH [FOLDER FILE]: covers PATH in the last bind with FOLDER or FILE, whichever fits, or
 // with a new tmpfs, in which later steps can make targets.
 static int step_hide(struct worker *worker, char **args) {
@@ -80,7 +84,7 @@ static int step_hide(struct worker *worker, char **args) {
     if (target < 0 || fstat(target, &info) < 0)
         return errno == ENOENT ? 0 : -1;
     if (!args[1] || !args[2]) {
-        SCOPED_FD int fresh = tree_make("tmpfs", (char *[]){"mode=1555", NULL});
+        SCOPED_FD int fresh = make_empty_cover();
         return tree_attach(fresh, target);
     }
     SCOPED_FD int cover = mounts_open_host(S_ISDIR(info.st_mode) ? args[1] : args[2]);
@@ -139,6 +143,19 @@ static int step_link(struct worker *worker, char **args) {
     return symlinkat(args[0], folder, args[2]) < 0 && errno != EEXIST ? -1 : 0;
 }
 
+// passing_link TEXT FOLDER NAME: makes a link that only this run sees, on a tmpfs over FOLDER. A
+// folder that is the sandbox's own is left as it is.
+static int step_passing_link(struct worker *worker, char **args) {
+    struct stat info;
+    SCOPED_FD int folder = resolve_or_create(root, args[1], PLACEHOLDER_FOLDER);
+    if (folder < 0 || fstat(folder, &info) < 0)
+        return -1;
+    if (!resolve_is_placeholder(&info))
+        return 0;
+    SCOPED_FD int cover = make_empty_cover();
+    return cover < 0 || symlinkat(args[0], cover, args[2]) < 0 ? -1 : tree_attach(cover, folder);
+}
+
 // folder TARGET MODE: makes it if it is missing.
 static int step_folder(struct worker *worker, char **args) {
     mode_t mode = S_IFDIR | (mode_t)strtoul(args[1], NULL, 8);
@@ -190,6 +207,7 @@ const struct step mount_steps[] = {
     {"pin", 1, step_pin},
     {"filesystem", 2, step_filesystem},
     {"link", 3, step_link},
+    {"passing_link", 3, step_passing_link},
     {"folder", 2, step_folder},
     {"enter", 0, step_enter},
     {"graft", 1, step_graft},

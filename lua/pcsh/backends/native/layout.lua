@@ -17,7 +17,7 @@ M.HOSTS, M.RESOLV_CONF = M.STAGE .. "/hosts", M.STAGE .. "/resolv.conf"
 M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 
 ---The sticky bit tells the broker that a folder, or an empty file, stands in for something hidden.
-M.PLACEHOLDER_MODE = "1755"
+local PLACEHOLDER_MODE = "1755"
 
 ---In a machine's folder.
 M.KEEPER_SOCKET = "keeper.sock"
@@ -104,7 +104,7 @@ function M.base(site)
     { "hostname", site.name },
     { "stage", M.STAGE },
     { "mkdir", "755", "root", "graft", "sockets" },
-    { "mkdir", M.PLACEHOLDER_MODE, "empty" },
+    { "mkdir", PLACEHOLDER_MODE, "empty" },
     { "write", M.EMPTY_FILE, "1000", "" },
     { "write", M.HOSTS, "644", hosts:format(site.name) },
   }

@@ -62,34 +62,48 @@ local function add_links(steps, way, step)
   end
 end
 
+---@param sandbox pcsh.Sandbox
+---@return string[] folders of the repository's other work trees, outermost first
+local function hidden_work_trees(sandbox)
+  local view, project, hidden = sandbox.view, sandbox.policy.project, {}
+  local repository = view.repository or project and project.root .. "/.git"
+  if repository and host.file_kind(repository .. "/worktrees") then
+    for _, folder in ipairs(require("pcsh.policy.git").work_trees(repository)) do
+      local share = views.share_around(view, folder)
+      if not share or share.mode == "own" and share.path ~= folder then
+        hidden[#hidden + 1] = folder
+      end
+    end
+    table.sort(hidden)
+  end
+  return hidden
+end
+
 ---git prunes a work tree that has no `.git`. With the real one and no other file, it would take all
 ---for deleted. A link that leads nowhere does neither.
 ---@param steps pcsh.Step[]
----@param sandbox pcsh.Sandbox
-local function mark_hidden_work_trees(steps, sandbox)
-  local view, project = sandbox.view, sandbox.policy.project
-  local repository = view.repository or project and project.root .. "/.git"
-  if not repository or not host.file_kind(repository .. "/worktrees") then
-    return
+---@param folder string
+local function mark_work_tree(steps, folder)
+  if path.within(folder, "/tmp") then
+    -- All that is above it stays the sandbox's own, to write in unasked.
+    steps[#steps + 1] = { "?folder", (path.split(folder)), "755" }
   end
-  for _, folder in ipairs(require("pcsh.policy.git").work_trees(repository)) do
-    local share = views.share_around(view, folder)
-    if not share or share.mode == "own" then
-      steps[#steps + 1] = { "?folder", folder, layout.PLACEHOLDER_MODE }
-      steps[#steps + 1] = { "?link", "/hidden-by-pcsh", folder, ".git" }
-    end
-  end
+  steps[#steps + 1] = { "?passing_link", "/hidden-by-pcsh", folder, ".git" }
 end
 
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[]
 function M.at_start(sandbox)
-  local steps, view = {}, sandbox.view
+  local steps, view, work_trees = {}, sandbox.view, hidden_work_trees(sandbox)
+  local in_work_trees = {}
   for _, share in ipairs(view.shares) do
-    add_share(steps, sandbox, share)
+    add_share(path.within_any(share.path, work_trees) and in_work_trees or steps, sandbox, share)
   end
+  for _, folder in ipairs(work_trees) do
+    mark_work_tree(steps, folder)
+  end
+  table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
   add_links(steps, views.missing_links(view, view.links), "link")
-  mark_hidden_work_trees(steps, sandbox)
   steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }
   steps[#steps + 1] = { "enter", not sandbox.site.image and "ro" or nil }
