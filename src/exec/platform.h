@@ -3,6 +3,8 @@
 
 #include "exec/steps.h"
 
+#include <poll.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -32,8 +34,11 @@ bool platform_has_orphans(void);
 // Moves up to `size` bytes from one pipe to another, without blocking.
 ssize_t platform_move_pipe(int from, int to, size_t size);
 
-// Lets a pipe that carries bulk data hold more of it.
-void platform_widen_pipe(int pipe);
+// Lets a pipe that carries bulk data hold more of it. Returns whether it now does.
+bool platform_widen_pipe(int pipe);
+
+// As poll, for less time than a writer needs to fill a widened pipe.
+int platform_poll_briefly(struct pollfd *events, nfds_t count);
 
 // Opens the other end of a terminal's master.
 int platform_open_terminal_peer(int master);

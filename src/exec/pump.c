@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { CHUNK = 64 << 10 };
+enum { CHUNK = 64 << 10, BULK = 32 << 10 };
 
 int pump_open(struct pump *pump, int *stream, bool to_socket) {
     int ends[2];
@@ -27,7 +27,7 @@ static bool has_backlog(const struct pump *pump) {
 struct pollfd pump_interest(const struct pump *pump) {
     if (has_backlog(pump))
         return (struct pollfd){.fd = pump->to, .events = POLLOUT};
-    return (struct pollfd){.fd = pump->from, .events = POLLIN};
+    return (struct pollfd){.fd = pump->resting ? -1 : pump->from, .events = POLLIN};
 }
 
 static ssize_t move_to_socket(struct pump *pump) {
@@ -53,11 +53,13 @@ static ssize_t move_to_pipe(struct pump *pump) {
     ssize_t moved;
     if (pump->due >= PIPE_BUF) {
         if (!pump->widened) {
-            platform_widen_pipe(pump->from);
+            pump->may_rest = platform_widen_pipe(pump->from);
             platform_widen_pipe(pump->to);
             pump->widened = true;
         }
         moved = platform_move_pipe(pump->from, pump->to, pump->due);
+        // Woken for each write, the pump and the reader would cost the writer a third of its speed.
+        pump->resting = pump->may_rest && moved >= BULK && (size_t)moved == pump->due;
     } else {
         // Moved as they are, a few short lines would fill the pipe's slots. Written, they merge.
         char bytes[PIPE_BUF];

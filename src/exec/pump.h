@@ -11,7 +11,8 @@
 struct pump {
     int from, to; // owned; -1 once closed
     bool to_socket;
-    bool widened;
+    bool widened, may_rest;
+    bool resting; // lets bulk output gather: wait only briefly, and then clear this
     bool finishing;
     size_t due;         // bytes in `from` that are known and still to be moved
     char *held;         // read from `from`, and not yet taken by the socket

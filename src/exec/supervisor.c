@@ -173,6 +173,13 @@ static int wait_ms(const struct supervisor *self) {
     return left < 0 ? 0 : (int)left;
 }
 
+static int await(struct supervisor *self, struct pollfd *events, nfds_t count) {
+    struct pump *pumps = self->streams.pumps;
+    bool briefly = pumps[0].resting || pumps[1].resting;
+    pumps[0].resting = pumps[1].resting = false;
+    return briefly ? platform_poll_briefly(events, count) : poll(events, count, wait_ms(self));
+}
+
 _Noreturn static void supervise(struct supervisor *self) {
     enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, ATTENDANT };
     const struct attendant *attendant = self->worker->attendant;
@@ -189,7 +196,7 @@ _Noreturn static void supervise(struct supervisor *self) {
         // After the report pcsh takes no questions, and sends what background children will need.
         if (attendant)
             attendant->watch(events + ATTENDANT, self->phase == REPORTED && self->channel >= 0);
-        if (poll(events, ATTENDANT + (attendant ? ATTENDANT_EVENTS : 0), wait_ms(self)) < 0)
+        if (await(self, events, ATTENDANT + (attendant ? ATTENDANT_EVENTS : 0)) < 0)
             continue;
         if (attendant)
             attendant->serve(events + ATTENDANT);

@@ -26,7 +26,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { WIDE_PIPE = 1 << 20 };
+enum { WIDE_PIPE = 1 << 20, BRIEF_NS = 100 * 1000 };
 
 static const struct step *const step_tables[] = {
     mount_steps, overlay_steps, namespace_steps,   confine_steps, keeper_steps, keeper_lock_steps,
@@ -76,8 +76,12 @@ ssize_t platform_move_pipe(int from, int to, size_t size) {
     return splice(from, NULL, to, NULL, size, SPLICE_F_NONBLOCK);
 }
 
-void platform_widen_pipe(int pipe) {
-    fcntl(pipe, F_SETPIPE_SZ, WIDE_PIPE);
+bool platform_widen_pipe(int pipe) {
+    return fcntl(pipe, F_SETPIPE_SZ, WIDE_PIPE) >= 0;
+}
+
+int platform_poll_briefly(struct pollfd *events, nfds_t count) {
+    return ppoll(events, count, &(struct timespec){.tv_nsec = BRIEF_NS}, NULL);
 }
 
 int platform_open_terminal_peer(int master) {

@@ -68,7 +68,12 @@ ssize_t platform_move_pipe(int from, int to, size_t size) {
     return got > 0 ? write(to, bytes, (size_t)got) : got;
 }
 
-void platform_widen_pipe(int pipe) {
+bool platform_widen_pipe(int pipe) {
+    return false;
+}
+
+int platform_poll_briefly(struct pollfd *events, nfds_t count) {
+    return poll(events, count, 0);
 }
 
 int platform_open_terminal_peer(int master) {
