@@ -111,11 +111,16 @@ _Noreturn void worker_finish(struct worker *worker) {
     worker_fail(worker);
 }
 
+static bool receive_steps(int channel, struct message *batch) {
+    platform_await_steps(channel);
+    return channel_receive(channel, batch) == 0 && batch->header.kind == MESSAGE_STEPS;
+}
+
 _Noreturn void worker_serve(int channel) {
     struct worker worker = {.channel = channel, .streams = {-1, -1, -1}};
     struct message batch;
     umask(0);
-    while (channel_receive(channel, &batch) == 0 && batch.header.kind == MESSAGE_STEPS) {
+    while (receive_steps(channel, &batch)) {
         memcpy(worker.streams, batch.fds, sizeof(int) * (size_t)batch.fd_count);
         worker.foreground = batch.header.value;
         if (worker_run_steps(&worker, &batch) < 0)
@@ -175,6 +180,7 @@ int worker_connect(const char *folder, const char *name) {
             return -1;
         snprintf(address.sun_path, room, "/proc/self/fd/%d/%s", parent, name);
     }
+    platform_prepare_channel(channel);
     if (connect(channel, (struct sockaddr *)&address, sizeof address) < 0)
         return -1;
     return fd_take(&channel);

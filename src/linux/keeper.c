@@ -6,6 +6,7 @@
 #include "linux/confine.h"
 #include "linux/keeper_lock.h"
 #include "linux/process_tree.h"
+#include "linux/spread.h"
 #include "net/resolver.h"
 
 #include <errno.h>
@@ -52,7 +53,7 @@ static void fork_worker(int listener, int signals) {
         peer.pid != 0 || peer.uid != getuid())
         return;
     pid_t *grown = realloc(workers, (worker_count + 1) * sizeof *grown);
-    pid_t pid = grown ? fork() : -1;
+    pid_t pid = grown ? spread_fork_worker_for(channel) : -1;
     workers = grown ? grown : workers;
     if (pid == 0) {
         close(listener);

@@ -23,7 +23,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { WIDE_PIPE = 1 << 20, BRIEF_NS = 100 * 1000 };
@@ -46,10 +45,15 @@ pid_t platform_fork(char **namespaces) {
     int flags = namespaces ? namespace_flags(namespaces) : 0;
     if (flags <= 0)
         return flags < 0 ? -1 : _Fork();
-    pid_t pid = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
-    if (pid > 0)
-        spread_out(pid);
-    return pid;
+    return spread_fork_worker((unsigned long)flags | SIGCHLD);
+}
+
+void platform_prepare_channel(int channel) {
+    spread_name_channel(channel);
+}
+
+void platform_await_steps(int channel) {
+    spread_await(channel);
 }
 
 pid_t platform_spawn(void (*child)(void *), void *argument, bool at_once) {

@@ -1,40 +1,128 @@
 #include "linux/spread.h"
 
+#include "exec/fd.h"
+
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 // Not the user's limit, which can be any size. `execvp` may put a pointer to each word here, and
 // the kernel takes at most 6 MiB of them.
 enum { STACK_SIZE = 8 << 20 };
 
-// The CPUs that this thread may use, and those of them that it is not on now, if there are any.
-static bool find_others(cpu_set_t *allowed, cpu_set_t *others) {
-    int here = sched_getcpu();
-    if (here < 0 || sched_getaffinity(0, sizeof *allowed, allowed) < 0)
-        return false;
-    *others = *allowed;
-    CPU_CLR(here, others);
-    return CPU_COUNT(others) > 0;
+struct cpus {
+    cpu_set_t allowed, others;
+    bool has_others;
+};
+
+// In a worker: the CPU of whoever sends its steps, and what it is held to just now.
+static int senders_cpu = -1;
+static struct cpus held;
+
+// The CPUs that this thread may use, and those of them that are not `cpu`.
+static struct cpus apart_from(int cpu) {
+    struct cpus found = {0};
+    if (cpu >= 0 && sched_getaffinity(0, sizeof found.allowed, &found.allowed) == 0) {
+        found.others = found.allowed;
+        CPU_CLR(cpu, &found.others);
+        found.has_others = CPU_COUNT(&found.others) > 0;
+    }
+    return found;
+}
+
+static void hold(pid_t pid, const struct cpus *cpus) {
+    if (cpus->has_others)
+        sched_setaffinity(pid, sizeof cpus->others, &cpus->others);
+}
+
+static void release(pid_t pid, const struct cpus *cpus) {
+    if (cpus->has_others)
+        sched_setaffinity(pid, sizeof cpus->allowed, &cpus->allowed);
 }
 
 void spread_out(pid_t child) {
-    cpu_set_t allowed;
-    cpu_set_t others;
-    if (find_others(&allowed, &others) && sched_setaffinity(child, sizeof others, &others) == 0)
-        sched_setaffinity(child, sizeof allowed, &allowed);
+    struct cpus cpus = apart_from(sched_getcpu());
+    hold(child, &cpus);
+    release(child, &cpus);
 }
 
-int spread_thread(void *(*body)(void *)) {
-    cpu_set_t allowed;
-    cpu_set_t others;
+int spread_thread(void *(*body)(void *), int channel) {
+    // With no steps waiting, their sender is the one that is behind, and must not be held up.
+    struct cpus cpus = apart_from(fd_available(channel) > 0 ? sched_getcpu() : senders_cpu);
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    bool spreads = find_others(&allowed, &others) &&
-                   pthread_attr_setaffinity_np(&attributes, sizeof others, &others) == 0;
+    bool spreads = cpus.has_others &&
+                   pthread_attr_setaffinity_np(&attributes, sizeof cpus.others, &cpus.others) == 0;
     int error = pthread_create(&thread, &attributes, body, NULL);
     pthread_attr_destroy(&attributes);
-    return error || !spreads ? error : pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+    return error || !spreads ? error
+                             : pthread_setaffinity_np(thread, sizeof cpus.allowed, &cpus.allowed);
+}
+
+// The worker releases itself at its first steps, which this process sends only afterwards.
+pid_t spread_fork_worker(unsigned long clone_flags) {
+    int cpu = sched_getcpu();
+    struct cpus cpus = apart_from(cpu);
+    pid_t pid = (pid_t)syscall(SYS_clone, clone_flags, NULL, NULL, NULL, NULL);
+    if (pid > 0) {
+        hold(pid, &cpus);
+    } else if (pid == 0) {
+        senders_cpu = cpu;
+        held = cpus;
+    }
+    return pid;
+}
+
+// An abstract name, which the other end can read without waiting for a message.
+void spread_name_channel(int channel) {
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    int length = snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "%d pcsh %d %d",
+                          sched_getcpu(), getpid(), channel);
+    (void)!bind(channel, (struct sockaddr *)&name,
+                offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+static int clients_cpu(int channel) {
+    struct sockaddr_un name = {0};
+    socklen_t size = sizeof name - 1;
+    bool is_named = getpeername(channel, (struct sockaddr *)&name, &size) == 0 && name.sun_path[1];
+    return is_named ? (int)strtol(name.sun_path + 1, NULL, 10) : -1;
+}
+
+// Here the steps may have come already, so the worker must be held from its birth.
+pid_t spread_fork_worker_for(int channel) {
+    int cpu = clients_cpu(channel);
+    struct cpus cpus = apart_from(cpu);
+    hold(0, &cpus);
+    pid_t pid = fork();
+    if (pid == 0) {
+        senders_cpu = cpu;
+        held = cpus;
+    } else {
+        release(0, &cpus);
+    }
+    return pid;
+}
+
+void spread_await(int channel) {
+    struct pollfd steps = {.fd = channel, .events = POLLIN};
+    if (!held.has_others && senders_cpu >= 0 && poll(&steps, 1, 0) == 0) {
+        held = apart_from(senders_cpu);
+        hold(0, &held);
+    }
+    if (held.has_others)
+        poll(&steps, 1, -1);
+    release(0, &held);
+    held.has_others = false;
 }

@@ -1,10 +1,23 @@
-// The scheduler tends to leave a new task queued behind its parent for longer than a start takes.
-// These put it on another CPU, and leave it free to run on any that it could before.
+// The scheduler tends to leave a new or woken task queued behind the one that made or woke it, for
+// longer than a start takes, although another CPU is idle. These put it on another CPU, and leave
+// it free to run on any that it could before.
 #pragma once
 
 #include <sys/types.h>
 
 void spread_out(pid_t child);
 
-// Starts a thread that is never joined. Returns what pthread_create does.
-int spread_thread(void *(*body)(void *));
+// Starts a thread in a worker, never to be joined. Returns what pthread_create does.
+int spread_thread(void *(*body)(void *), int channel);
+
+// Forks a worker that keeps off this process's CPU while it waits for this process's steps.
+pid_t spread_fork_worker(unsigned long clone_flags);
+
+// A client names its end of a channel after its CPU, for spread_fork_worker_for.
+void spread_name_channel(int channel);
+
+// Forks a worker that keeps off the CPU of the channel's client while it waits for steps.
+pid_t spread_fork_worker_for(int channel);
+
+// Waits until the channel can be read. A worker of the above calls this before anything else.
+void spread_await(int channel);

@@ -68,6 +68,12 @@ ssize_t platform_move_pipe(int from, int to, size_t size) {
     return got > 0 ? write(to, bytes, (size_t)got) : got;
 }
 
+void platform_prepare_channel(int channel) {
+}
+
+void platform_await_steps(int channel) {
+}
+
 bool platform_widen_pipe(int pipe) {
     return false;
 }
