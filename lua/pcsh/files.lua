@@ -1,6 +1,6 @@
 -- Reading and writing pcsh's own files.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 
 local M = {}
@@ -24,23 +24,6 @@ function M.read(path, limit)
     return nil, path .. ": " .. why
   end
   return text or ""
-end
-
----Writes in place, in one call, as the kernel's control files need.
----@param path string
----@param text string
----@return boolean? ok
----@return string? problem
----@return string? errno
-function M.write_control(path, text)
-  local file, problem, errno = uv.fs_open(path, uv.constants.O_WRONLY, 0)
-  if not file then
-    return nil, problem, errno
-  end
-  local written
-  written, problem, errno = uv.fs_write(file, text)
-  uv.fs_close(file)
-  return written and true, problem, errno
 end
 
 ---@return string

@@ -51,6 +51,12 @@
 ---Of the paths that start with ~/ or /, those that may exist, as a set.
 ---@field existing fun(paths: string[], home: string): table<string, true>
 ---@field real_path fun(path: string): string? without links, if it exists
+---@field read_link fun(path: string): string?
+---Writes in place, in one call, as the kernel's control files need.
+---@field write_control fun(path: string, text: string): true?, string?, string?
+---@field is_terminal fun(fd: integer): boolean
+---@field uid integer
+---@field gid integer
 ---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
 ---Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`.
 ---@field start_helper fun(output: integer, elsewhere: boolean, ...: string): integer?, string?

@@ -51,8 +51,8 @@ function M.map(pid, ids)
       problem = ("%s: %s"):format(range.program, why)
     end
   end
-  start(ids.uids, uv.getuid(), true)
-  start(ids.gids, uv.getgid(), false)
+  start(ids.uids, host.uid, true)
+  start(ids.gids, host.gid, false)
   uv.fs_close(output.write)
   local said = read_to_end(output.read, function()
     for helper in pairs(running) do

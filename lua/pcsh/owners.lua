@@ -3,8 +3,8 @@
 -- On `host` the user is the user. In an image the user is root, and the image's other owners are
 -- the user's subordinate ids, where there are any. Root keeps every id as it is.
 
-local uv = require("luv")
 local files = require("pcsh.files")
+local host = require("pcsh.host")
 local workers = require("pcsh.exec.worker")
 
 local M = {}
@@ -28,12 +28,12 @@ M.ONE_ID = "an image has only one id here, so root owns all its files, and chown
 
 ---@return pcsh.Ids
 function M.for_host()
-  return { kind = uv.getuid() == 0 and "root" or "user" }
+  return { kind = host.uid == 0 and "root" or "user" }
 end
 
 ---@return pcsh.Ids
 function M.for_images()
-  if uv.getuid() == 0 then
+  if host.uid == 0 then
     return { kind = "root", key = "root" }
   end
   return require("pcsh.subordinate_ids").find(IMAGE_IDS)
@@ -65,12 +65,12 @@ end
 local function map_directly(pid, ids)
   local folder = "/proc/" .. pid .. "/"
   if ids.kind ~= "root" then
-    files.write_control(folder .. "setgroups", "deny")
+    host.write_control(folder .. "setgroups", "deny")
   end
   local ok, problem =
-    files.write_control(folder .. "uid_map", map_text("uid_map", uv.getuid(), ids))
+    host.write_control(folder .. "uid_map", map_text("uid_map", host.uid, ids))
   if ok then
-    ok, problem = files.write_control(folder .. "gid_map", map_text("gid_map", uv.getgid(), ids))
+    ok, problem = host.write_control(folder .. "gid_map", map_text("gid_map", host.gid, ids))
   end
   return ok or nil, problem
 end

@@ -1,6 +1,6 @@
 -- Where the user's home and pcsh's own files are, by the XDG base directories.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 

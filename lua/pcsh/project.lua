@@ -1,6 +1,5 @@
 -- Finds the project that a command works on.
 
-local uv = require("luv")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
@@ -37,7 +36,7 @@ local function nearest_with(current, marker)
     if
       kind
       and not is_hollow
-      and (owner == uv.getuid() or owner == select(2, host.file_kind(folder)))
+      and (owner == host.uid or owner == select(2, host.file_kind(folder)))
     then
       return folder
     end
@@ -48,7 +47,7 @@ end
 ---The folder of the nearest pcsh.lua, else the git work tree, else the current folder.
 ---@return pcsh.Project? project none in home, above it, or in a folder that was removed
 function M.find()
-  local current = uv.cwd()
+  local current = host.real_path(".")
   if not current or not can_be_project(current) then
     return nil
   end

@@ -1,6 +1,6 @@
 -- Machines on disk. Each is a folder, which appears and disappears whole, by one rename.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local document = require("pcsh.document")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")

@@ -2,6 +2,7 @@
 
 local uv = require("luv")
 local files = require("pcsh.files")
+local host = require("pcsh.host")
 local programs = require("pcsh.programs")
 
 local M = {}
@@ -44,7 +45,7 @@ end
 ---@param most integer how many ids are of use
 ---@return pcsh.Ids
 function M.find(most)
-  local number = ("%d"):format(uv.getuid())
+  local number = ("%d"):format(host.uid)
   local user = (uv.os_get_passwd() or {}).username or number
   local found = {}
   for _, id in ipairs({ "uid", "gid" }) do

@@ -1,7 +1,7 @@
 -- Waiting, on one event loop. Code that waits reads straight down, and runs side by side with other
 -- such code when each is in a task.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 
 local M = {}
 

@@ -1,7 +1,8 @@
-// The few calls that luv lacks, or makes too slowly for the path of a run.
+// The few calls that luv lacks, and those that a run makes before luv is loaded (see late_uv.lua).
 
 #include "bind/failure.h"
 #include "bind/host.h"
+#include "exec/fd.h"
 #include "exec/lock.h"
 
 #include <errno.h>
@@ -65,6 +66,29 @@ static int real_path(lua_State *L) {
     return 1;
 }
 
+static int read_link(lua_State *L) {
+    char text[PATH_MAX];
+    ssize_t size = readlink(luaL_checkstring(L, 1), text, sizeof text);
+    return size >= 0 && lua_pushlstring(L, text, (size_t)size);
+}
+
+static int write_control(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 2, &size);
+    int file = open(luaL_checkstring(L, 1), O_WRONLY | O_CLOEXEC);
+    int error = file < 0 || write(file, text, size) < 0 ? errno : 0;
+    fd_close(&file);
+    if (error)
+        return bind_failure(L, error);
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+static int is_terminal(lua_State *L) {
+    lua_pushboolean(L, isatty((int)luaL_checkinteger(L, 1)));
+    return 1;
+}
+
 static int ignores_signal(lua_State *L) {
     struct sigaction action;
     int number = (int)luaL_checkinteger(L, 1);
@@ -100,9 +124,16 @@ void bind_system(lua_State *L) {
         {"file_kind", file_kind},
         {"existing", existing},
         {"real_path", real_path},
+        {"read_link", read_link},
+        {"write_control", write_control},
+        {"is_terminal", is_terminal},
         {"ignores_signal", ignores_signal},
         {"process_settings", process_settings},
         {0},
     };
     luaL_setfuncs(L, functions, 0);
+    lua_pushinteger(L, getuid());
+    lua_setfield(L, -2, "uid");
+    lua_pushinteger(L, getgid());
+    lua_setfield(L, -2, "gid");
 }

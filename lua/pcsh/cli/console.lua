@@ -1,13 +1,13 @@
 -- pcsh's own words, and its questions.
 
-local uv = require("luv")
+local host = require("pcsh.host")
 
 local M = {}
 
 ---@param fd integer
 ---@return boolean
 function M.is_terminal(fd)
-  return uv.guess_handle(fd) == "tty"
+  return host.is_terminal(fd)
 end
 
 ---@param message string

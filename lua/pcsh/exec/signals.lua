@@ -1,6 +1,6 @@
 -- While commands run, a signal that would end pcsh ends them first.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 
 local M = { HUP = 1, INT = 2, QUIT = 3, KILL = 9, PIPE = 13, TERM = 15, SIGNALLED = 128 }

@@ -1,6 +1,5 @@
 -- A worker is a process that carries out steps. Hold one in a `<close>` variable.
 
-local uv = require("luv")
 local host = require("pcsh.host")
 local signals = require("pcsh.exec.signals")
 local task = require("pcsh.task")
@@ -51,7 +50,7 @@ end
 ---@param streams pcsh.Streams
 local function shares_terminal(streams)
   return streams.stdin == "inherit"
-    and (uv.guess_handle(0) == "tty" or uv.guess_handle(1) == "tty" or uv.guess_handle(2) == "tty")
+    and (host.is_terminal(0) or host.is_terminal(1) or host.is_terminal(2))
 end
 
 ---@class pcsh.WorkerOutcome: pcsh.Outcome
@@ -64,6 +63,8 @@ end
 function Worker:run(steps, streams)
   streams = streams or {}
   table.move(steps, 1, #steps, #self.sent + 1, self.sent)
+  -- The job runs on its loop.
+  require("luv")
   local outcome = task.await(function(wake)
     streams.on_done = wake
     local started, problem = self.job:start(steps, streams)

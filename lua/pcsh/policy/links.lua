@@ -1,6 +1,5 @@
 -- Follows symbolic links, but never one that a sandbox could have planted.
 
-local uv = require("luv")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 
@@ -33,7 +32,7 @@ local function walk(start, writable)
     local next_path = step_into(real, name)
     local kind = host.file_kind(next_path)
     if kind == "link" then
-      local text = uv.fs_readlink(next_path)
+      local text = host.read_link(next_path)
       if not text or #links == MAX_LINKS or path.within_any(real, writable) then
         return nil, links
       end
@@ -74,7 +73,7 @@ local function follow(start, budget)
   local folder, name = path.split(start)
   folder = follow(folder, budget)
   local named = step_into(folder, name)
-  local text = budget.links > 0 and uv.fs_readlink(named)
+  local text = budget.links > 0 and host.read_link(named)
   if not text then
     return named
   end

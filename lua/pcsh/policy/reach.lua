@@ -1,6 +1,6 @@
 -- The host's paths that the read and write rules come to, without links.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local defaults = require("pcsh.policy.defaults")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
@@ -69,7 +69,7 @@ local function add_hidden(reach, policy)
     end
   end
   each_path(policy, policy.deny_read, policy.origins.deny_read or NONE, hide)
-  if uv.getuid() == 0 then
+  if host.uid == 0 then
     each_path(policy, defaults.system_secrets, NONE, hide)
   end
   for _, folder in ipairs(reach.state) do

@@ -1,6 +1,6 @@
 -- What a sandbox sees of the host: which folders are shared, and what is covered up inside each.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local lists = require("pcsh.lists")

@@ -51,7 +51,7 @@ end
 ---@param name string
 ---@param value string|integer
 local function set(folder, name, value)
-  return files.write_control(folder .. "/" .. name, tostring(value))
+  return host.write_control(folder .. "/" .. name, tostring(value))
 end
 
 ---@param cgroup pcsh.Cgroup

@@ -1,6 +1,7 @@
 -- Finds the folders of a process's cgroups.
 
 local files = require("pcsh.files")
+local host = require("pcsh.host")
 local path = require("pcsh.path")
 
 local M = {}
@@ -58,9 +59,9 @@ end
 function M.with_controllers(own)
   for _, folder in ipairs(own.unified and { own.unified, (path.split(own.unified)) } or {}) do
     local control = folder .. "/cgroup.subtree_control"
-    if files.write_control(control, "+memory") then
-      files.write_control(control, "+cpu")
-      files.write_control(control, "+pids")
+    if host.write_control(control, "+memory") then
+      host.write_control(control, "+cpu")
+      host.write_control(control, "+pids")
       return folder
     end
   end

@@ -1,6 +1,5 @@
 -- The steps from a finished root to the command: supervise, confine, exec.
 
-local uv = require("luv")
 local command = require("pcsh.exec.command")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
@@ -85,7 +84,7 @@ end
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 local function add_filters(steps, plan, site)
-  if uv.getuid() == 0 then
+  if host.uid == 0 then
     steps[#steps + 1] = { "seccomp", "no_setuid_files" }
     steps[#steps + 1] = plan.unbrokered and { "seccomp", "no_setuid_modes" } or nil
   elseif site.image and site.image.ids.kind == "single" then
@@ -98,7 +97,7 @@ end
 ---@param site pcsh.Site
 ---@return integer[] capabilities those that its commands have
 function M.capabilities(site)
-  return CAPABILITIES[site.image and "image" or uv.getuid() == 0 and "root" or "user"]
+  return CAPABILITIES[site.image and "image" or host.uid == 0 and "root" or "user"]
 end
 
 ---What the command's own thread does while the worker mounts.
@@ -116,7 +115,7 @@ end
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 function M.add(steps, plan, site)
-  local user = uv.getuid() == 0 and "root" or "user"
+  local user = host.uid == 0 and "root" or "user"
   local umask, priority, rlimits = host.process_settings()
   local capabilities, env = M.capabilities(site), M.environment(plan, site)
   if plan.shell and (env.SHELL or ""):find("/zsh$") then

@@ -1,6 +1,6 @@
 -- The mounts that a sandbox has whatever runs in it. A machine's keeper holds them for all runs.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local places = require("pcsh.places")
@@ -62,7 +62,7 @@ end
 ---@param steps pcsh.Step[]
 local function add_proc(steps)
   steps[#steps + 1] = { "filesystem", "proc", "/proc", "noexec" }
-  if uv.getuid() == 0 then
+  if host.uid == 0 then
     for _, name in ipairs(PROC_CONTROLS) do
       steps[#steps + 1] = { "pin", name, "ro" }
     end

@@ -1,7 +1,7 @@
 -- What the network needs before a command starts. Most runs need nothing, and load no more.
 
-local uv = require("luv")
 local defaults = require("pcsh.policy.defaults")
+local host = require("pcsh.host")
 
 local M = {}
 
@@ -41,7 +41,7 @@ function M.after_mounts(worker, plan)
     worker:send({ { "no_resolver" } })
     return require("pcsh.policy.network").refuse_without_broker(plan.policy)
   end
-  if plan.policy.on_host and uv.getuid() ~= 0 then
+  if plan.policy.on_host and host.uid ~= 0 then
     cover_ssh_drop_ins(worker, plan.policy)
   end
   return plan.policy.network.publish[1] and require("pcsh.net.publish")(worker, plan) or nil

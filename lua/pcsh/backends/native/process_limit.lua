@@ -4,6 +4,7 @@
 local uv = require("luv")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
+local host = require("pcsh.host")
 local locks = require("pcsh.lock")
 local signals = require("pcsh.exec.signals")
 
@@ -124,10 +125,10 @@ function M.start(worker, parent)
     return failure("cannot_limit", message, parent, lock)
   end
   -- Version 2 allows a child of a cgroup that holds processes only in this form.
-  local threaded = files.write_control(folder .. "/cgroup.type", "threaded")
+  local threaded = host.write_control(folder .. "/cgroup.type", "threaded")
   local members = folder .. (threaded and "/cgroup.threads" or "/tasks")
   local limit = setmetatable({ members = members, most = most, lock = lock }, Limit)
-  local set, problem = files.write_control(folder .. "/pids.max", tostring(most))
+  local set, problem = host.write_control(folder .. "/pids.max", tostring(most))
   if set then
     limit.events, problem = uv.fs_open(folder .. "/pids.events", "r", 0)
   end

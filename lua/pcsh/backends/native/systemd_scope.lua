@@ -1,9 +1,9 @@
 -- Asks systemd for a cgroup. Only it can move a process out of a login session.
 
-local uv = require("luv")
 local exec = require("pcsh.exec")
 local files = require("pcsh.files")
 local hierarchy = require("pcsh.backends.native.cgroup_hierarchy")
+local host = require("pcsh.host")
 local task = require("pcsh.task")
 
 local M = {}
@@ -30,7 +30,7 @@ local function call(unit, pid, limits)
   end
   -- stylua: ignore
   local argv = {
-    "/usr/bin/busctl", uv.getuid() == 0 and "--system" or "--user", "call",
+    "/usr/bin/busctl", host.uid == 0 and "--system" or "--user", "call",
     "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager",
     "StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", tostring(#properties),
   }
@@ -51,7 +51,7 @@ function M.start(pid, limits)
   local result = exec.run({
     command = call(unit, pid, limits),
     -- The caller's variables are missing under cron or sudo, and may name a bus without systemd.
-    env = { XDG_RUNTIME_DIR = "/run/user/" .. math.tointeger(uv.getuid()) },
+    env = { XDG_RUNTIME_DIR = "/run/user/" .. host.uid },
     timeout = WAIT_MS / 1000,
   })
   return result

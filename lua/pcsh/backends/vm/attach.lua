@@ -1,7 +1,6 @@
 -- Runs a command in a guest that has booted. A worker stands in for it on the host, so its streams,
 -- its terminal and its timeout are those of any command.
 
-local uv = require("luv")
 local command = require("pcsh.exec.command")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
@@ -16,7 +15,7 @@ local signals = require("pcsh.exec.signals")
 ---@return pcsh.Step
 local function attach_step(folder, plan, site)
   local env = launch.environment(plan, site)
-  local uid, gid = site.image and 0 or uv.getuid(), site.image and 0 or uv.getgid()
+  local uid, gid = site.image and 0 or host.uid, site.image and 0 or host.gid
   local step =
     { "vm_attach", folder, uid, gid, host.process_settings(), launch.workdir(plan, site) }
   local variables, argv = command.env_step(env), plan.command or { "true" }
