@@ -5,8 +5,6 @@ local host = require("pcsh.host")
 
 local M = {}
 
-local ENTRIES_AT_ONCE = 64
-
 local PRIVATE_FOLDER, PRIVATE_FILE = tonumber("700", 8), tonumber("600", 8)
 local DRAFT_WAIT_MS = 30 * 1000
 
@@ -84,20 +82,7 @@ end
 ---@param folder string
 ---@return string[] names sorted; none if the folder can't be read
 function M.list(folder)
-  -- Not fs_scandir, which in luv 1.44 leaks at each call.
-  ---@diagnostic disable-next-line: param-type-mismatch
-  local names, open = {}, uv.fs_opendir(folder, nil, ENTRIES_AT_ONCE)
-  if not open then
-    return names
-  end
-  local entries = uv.fs_readdir(open)
-  while entries do
-    for _, entry in ipairs(entries) do
-      names[#names + 1] = entry.name
-    end
-    entries = uv.fs_readdir(open)
-  end
-  uv.fs_closedir(open)
+  local names = host.list_folder(folder)
   table.sort(names)
   return names
 end

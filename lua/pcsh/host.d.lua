@@ -54,6 +54,9 @@
 ---@field read_link fun(path: string): string?
 ---Writes in place, in one call, as the kernel's control files need.
 ---@field write_control fun(path: string, text: string): true?, string?, string?
+---@field list_folder fun(path: string): string[] in no order, and empty if it can't be read
+---@field environment fun(): table<string, string>
+---@field defer_signals fun(deferred: boolean) in pairs, with no wait between them
 ---@field is_terminal fun(fd: integer): boolean
 ---@field uid integer
 ---@field gid integer

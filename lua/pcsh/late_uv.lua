@@ -1,5 +1,5 @@
--- luv, loaded at its first use. It takes as long to load as a worker takes to mount, so the modules
--- on the way to a run's mounts leave it for then.
+-- luv, loaded at its first use. The modules on the way to a run's start take it from here, so that
+-- it loads while the command is being started.
 
 ---@type uv
 local uv = setmetatable({}, {

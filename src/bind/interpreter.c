@@ -30,12 +30,23 @@ static int search_embedded(lua_State *L) {
     return 1;
 }
 
+// luv 1.44 runs all its callbacks on the thread that loads it, and a coroutine may end.
+static int open_luv(lua_State *L) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+    lua_State *main_thread = lua_tothread(L, -1);
+    lua_checkstack(main_thread, 1);
+    lua_pushcfunction(main_thread, luaopen_luv);
+    lua_call(main_thread, 0, 1);
+    lua_xmove(main_thread, L, 1);
+    return 1;
+}
+
 // Modules come from the binary alone. Lua's own paths include the current folder and LUA_PATH,
 // where a sandbox could have left code.
 static void set_up_require(lua_State *L) {
     static const luaL_Reg libraries[] = {{"pcsh.host", luaopen_pcsh_host},
                                          {"pcsh.watchdog", luaopen_pcsh_watchdog},
-                                         {"luv", luaopen_luv},
+                                         {"luv", open_luv},
                                          {"cjson", luaopen_cjson},
                                          {0}};
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);

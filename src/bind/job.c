@@ -161,7 +161,14 @@ static int method_send(lua_State *L) {
     return 0;
 }
 
-// The job runs on luv's loop, so the caller has loaded luv.
+static uv_loop_t *find_loop(struct job *job) {
+    lua_State *L = ((struct bound_job *)job)->main;
+    lua_checkstack(L, LUA_MINSTACK);
+    luaL_requiref(L, "luv", luaopen_luv, false);
+    lua_pop(L, 1);
+    return luv_loop(L);
+}
+
 static int method_start(lua_State *L) {
     static const char *const names[] = {"stdin", "stdout", "stderr"};
     static const char *const modes[] = {"inherit", "null", "pipe", NULL};
@@ -187,7 +194,8 @@ static int method_start(lua_State *L) {
     bound->options = luaL_ref(L, LUA_REGISTRYINDEX);
     bound->job.on_done = on_done;
     bound->job.on_question = on_question;
-    if (job_start(&bound->job, luv_loop(L), steps, size, &streams) < 0)
+    bound->job.find_loop = find_loop;
+    if (job_start(&bound->job, steps, size, &streams) < 0)
         return bind_failure(L, errno);
     lua_pushboolean(L, true);
     return 1;

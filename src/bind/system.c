@@ -5,6 +5,7 @@
 #include "exec/fd.h"
 #include "exec/lock.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <lauxlib.h>
@@ -84,6 +85,45 @@ static int write_control(lua_State *L) {
     return 1;
 }
 
+static int list_folder(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    lua_newtable(L);
+    DIR *folder = opendir(path);
+    lua_Integer count = 0;
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+            lua_pushstring(L, entry->d_name);
+            lua_rawseti(L, -2, ++count);
+        }
+    }
+    if (folder)
+        closedir(folder);
+    return 1;
+}
+
+static int environment(lua_State *L) {
+    extern char **environ;
+    lua_newtable(L);
+    for (char **entry = environ; *entry; entry++) {
+        const char *equals = strchr(*entry, '=');
+        if (equals) {
+            lua_pushlstring(L, *entry, (size_t)(equals - *entry));
+            lua_pushstring(L, equals + 1);
+            lua_rawset(L, -3);
+        }
+    }
+    return 1;
+}
+
+static int defer_signals(lua_State *L) {
+    static sigset_t before;
+    sigset_t all;
+    sigfillset(&all);
+    bool deferred = lua_toboolean(L, 1);
+    sigprocmask(SIG_SETMASK, deferred ? &all : &before, deferred ? &before : NULL);
+    return 0;
+}
+
 static int is_terminal(lua_State *L) {
     lua_pushboolean(L, isatty((int)luaL_checkinteger(L, 1)));
     return 1;
@@ -126,6 +166,9 @@ void bind_system(lua_State *L) {
         {"real_path", real_path},
         {"read_link", read_link},
         {"write_control", write_control},
+        {"list_folder", list_folder},
+        {"environment", environment},
+        {"defer_signals", defer_signals},
         {"is_terminal", is_terminal},
         {"ignores_signal", ignores_signal},
         {"process_settings", process_settings},

@@ -62,7 +62,7 @@ static void on_message(void *owner) {
         outcome->detail = message.payload;
         message.payload = NULL;
     } else if (header.kind == MESSAGE_TERMINAL && message.fd_count == 1) {
-        terminal_attach(&job->terminal, job->loop, fd_take(&message.fds[0]));
+        terminal_attach(&job->terminal, job->find_loop(job), fd_take(&message.fds[0]));
     } else if (header.kind == MESSAGE_STOPPED) {
         terminal_command_stopped(&job->terminal, header.value);
     } else if (header.kind == MESSAGE_QUESTION) {
@@ -106,19 +106,13 @@ static int open_stream(struct job *job, const struct job_streams *streams, int n
     if (streams->modes[number] == JOB_NULL)
         return open("/dev/null", O_RDWR | O_CLOEXEC);
     if (number == 0)
-        return feed_open(&job->feed, job->loop, streams->input, streams->input_size);
-    return capture_open(&job->captures[number - 1], job->loop);
+        return feed_open(&job->feed, job->find_loop(job), streams->input, streams->input_size);
+    return capture_open(&job->captures[number - 1], job->find_loop(job));
 }
 
-int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size,
-              const struct job_streams *streams) {
+int job_start(struct job *job, const char *steps, size_t size, const struct job_streams *streams) {
     if (size > MESSAGE_MAX_PAYLOAD) {
         errno = E2BIG;
-        return -1;
-    }
-    job->loop = loop;
-    if (watch_open(&job->messages, loop, job->channel, on_message, job) < 0) {
-        job->channel = -1;
         return -1;
     }
     struct message message = steps_message(steps, size);
@@ -129,11 +123,17 @@ int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size,
         message.header.value = terminal_prepare(&job->terminal, message.fds, job->channel);
         // A worker that has already failed takes no more, and its report is waiting.
         channel_send(job->channel, &message);
-        watch_for(&job->messages, UV_READABLE);
     }
     message.payload = NULL;
     channel_release(&message);
-    return fd < 0 ? -1 : 0;
+    if (fd < 0)
+        return -1;
+    if (watch_open(&job->messages, job->find_loop(job), job->channel, on_message, job) < 0) {
+        job->channel = -1;
+        return -1;
+    }
+    watch_for(&job->messages, UV_READABLE);
+    return 0;
 }
 
 void job_answer(struct job *job, int number, int verdict, const char *steps, size_t size) {

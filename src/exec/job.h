@@ -24,7 +24,8 @@ struct job_outcome {
 };
 
 struct job {
-    uv_loop_t *loop;
+    // Called as late as can be, since the first call may take a while.
+    uv_loop_t *(*find_loop)(struct job *job);
     pid_t pid;   // 0 for a keeper's worker
     int channel; // -1 once closed
     struct watch messages;
@@ -46,8 +47,7 @@ int job_connect(struct job *job, const char *folder, const char *name);
 void job_send(struct job *job, const char *steps, size_t size);
 
 // Sends the last steps with the command's streams. The loop then calls on_done once.
-int job_start(struct job *job, uv_loop_t *loop, const char *steps, size_t size,
-              const struct job_streams *streams);
+int job_start(struct job *job, const char *steps, size_t size, const struct job_streams *streams);
 
 // Has the supervisor run the steps, and then end the call as `verdict` says (see channel.h).
 void job_answer(struct job *job, int number, int verdict, const char *steps, size_t size);

@@ -83,6 +83,19 @@ function M.hold(after_signal, on_listen)
   end
 end
 
+local DEFERRAL = setmetatable({}, {
+  __close = function()
+    host.defer_signals(false)
+  end,
+})
+
+---Signals wait until the result is closed. Wait for nothing meanwhile.
+---@return table
+function M.defer()
+  host.defer_signals(true)
+  return DEFERRAL
+end
+
 ---@param job pcsh.Job
 ---@param on_terminal boolean
 function M.watch(job, on_terminal)

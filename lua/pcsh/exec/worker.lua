@@ -63,10 +63,10 @@ end
 function Worker:run(steps, streams)
   streams = streams or {}
   table.move(steps, 1, #steps, #self.sent + 1, self.sent)
-  -- The job runs on its loop.
-  require("luv")
   local outcome = task.await(function(wake)
     streams.on_done = wake
+    -- The command may be running before its signals are caught.
+    local _ <close> = signals.defer()
     local started, problem = self.job:start(steps, streams)
     if started then
       signals.watch(self.job, shares_terminal(streams))

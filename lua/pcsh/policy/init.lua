@@ -53,7 +53,7 @@ end
 ---@param on_host boolean whether the image is `host`
 ---@return table<string, string>
 function M.environment(policy, on_host)
-  local env, present = {}, require("luv").os_environ()
+  local env, present = {}, require("pcsh.host").environment()
   for _, names in ipairs({ policy.env, on_host and defaults.host_env or nil }) do
     for _, name in ipairs(names) do
       if name:byte(-1) == STAR then
