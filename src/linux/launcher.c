@@ -75,7 +75,7 @@ static int step_aside(struct worker *worker, char **args) {
     mallopt(M_ARENA_MAX, 1);
     sem_init(&launcher.ordered, 0, 0);
     sem_init(&launcher.done, 0, 0);
-    if ((errno = spread_thread(launch)) != 0)
+    if ((errno = spread_thread(launch, worker->channel)) != 0)
         return -1;
     launcher.exists = true;
     *worker = rest;

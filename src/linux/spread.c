@@ -1,5 +1,7 @@
 #include "linux/spread.h"
 
+#include "exec/fd.h"
+
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -53,8 +55,9 @@ void spread_out(pid_t child) {
     release(child, &cpus);
 }
 
-int spread_thread(void *(*body)(void *)) {
-    struct cpus cpus = apart_from(sched_getcpu());
+int spread_thread(void *(*body)(void *), int channel) {
+    // With no steps waiting, their sender is the one that is behind, and must not be held up.
+    struct cpus cpus = apart_from(fd_available(channel) > 0 ? sched_getcpu() : senders_cpu);
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);

@@ -7,8 +7,8 @@
 
 void spread_out(pid_t child);
 
-// Starts a thread that is never joined. Returns what pthread_create does.
-int spread_thread(void *(*body)(void *));
+// Starts a thread in a worker, never to be joined. Returns what pthread_create does.
+int spread_thread(void *(*body)(void *), int channel);
 
 // Forks a worker that keeps off this process's CPU while it waits for this process's steps.
 pid_t spread_fork_worker(unsigned long clone_flags);

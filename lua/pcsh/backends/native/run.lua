@@ -83,6 +83,7 @@ return function(worker, site, cgroup, plan, context)
   if unlimited then
     return nil, unlimited
   end
+  worker:send(launch.aside(plan, site))
   local sandbox <close>, refusal = sandboxes.set_up(worker, site, plan, context)
   refusal = refusal or network.after_mounts(worker, plan)
   if not sandbox or refusal then

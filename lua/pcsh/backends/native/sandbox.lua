@@ -2,7 +2,6 @@
 
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
-local launch = require("pcsh.backends.native.launch")
 local layout = require("pcsh.backends.native.layout")
 local mounts = require("pcsh.backends.native.mounts")
 local network = require("pcsh.backends.native.network")
@@ -147,10 +146,7 @@ function M.set_up(worker, site, plan, context)
   if not plan.unbrokered then
     M.choose_guarded(sandbox)
   end
-  local steps = mounts.at_start(sandbox)
-  -- No sooner: on two cores, the launcher would take the CPU of whoever plans or mounts.
-  worker:send(launch.aside(plan, site))
-  worker:send(steps)
+  worker:send(mounts.at_start(sandbox))
   worker:send(not plan.unbrokered and add_zones({}, sandbox) or {})
   return sandbox
 end
