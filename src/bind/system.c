@@ -73,6 +73,24 @@ static int read_link(lua_State *L) {
     return size >= 0 && lua_pushlstring(L, text, (size_t)size);
 }
 
+static int read_regular(lua_State *L) {
+    lua_Integer limit = luaL_checkinteger(L, 2);
+    struct stat info;
+    // Opening a FIFO must not block.
+    SCOPED_FD int file = open(luaL_checkstring(L, 1), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (file < 0 || fstat(file, &info) < 0)
+        return bind_failure(L, errno);
+    if (!S_ISREG(info.st_mode) || info.st_size > limit)
+        return bind_failure(L, S_ISREG(info.st_mode) ? EFBIG : EINVAL);
+    luaL_Buffer text;
+    size_t size = (size_t)info.st_size;
+    ssize_t got = read(file, luaL_buffinitsize(L, &text, size), size);
+    if (got < 0)
+        return bind_failure(L, errno);
+    luaL_pushresultsize(&text, (size_t)got);
+    return 1;
+}
+
 static int write_control(lua_State *L) {
     size_t size;
     const char *text = luaL_checklstring(L, 2, &size);
@@ -165,6 +183,7 @@ void bind_system(lua_State *L) {
         {"existing", existing},
         {"real_path", real_path},
         {"read_link", read_link},
+        {"read_regular", read_regular},
         {"write_control", write_control},
         {"list_folder", list_folder},
         {"environment", environment},

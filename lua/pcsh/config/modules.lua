@@ -1,7 +1,7 @@
 -- How users' code loads more code. What a sandbox could have written comes only from the trusted
 -- copy, whatever the way: `require`, `package.path`, `dofile` or `loadfile`.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local errors = require("pcsh.config.errors")
 local host = require("pcsh.host")
 local path = require("pcsh.path")

@@ -1,6 +1,6 @@
 -- Keeps sandboxes from writing the files that config is made of, where those are in the project.
 
-local uv = require("luv")
+local host = require("pcsh.host")
 local path = require("pcsh.path")
 local state = require("pcsh.config.state")
 
@@ -23,14 +23,14 @@ end
 function M.file(file)
   if not is_protected[file] then
     add(file)
-    add(uv.fs_realpath(file))
+    add(host.real_path(file))
   end
 end
 
 ---A manager of dotfiles may link the user's modules to a project, one by one or as a folder.
 ---@param file string
 function M.links_in(file)
-  local kind = require("pcsh.host").file_kind(file)
+  local kind = host.file_kind(file)
   if kind == "link" then
     M.file(file)
   elseif kind == "folder" then

@@ -1,37 +1,25 @@
 -- From a file that a sandbox may have planted to text, and from text to a function.
 
-local uv = require("luv")
+local host = require("pcsh.host")
 local state = require("pcsh.config.state")
 
 local M = { MAX_BYTES = 1000 * 1000 }
 
--- Opening a FIFO must not block.
-local FLAGS = uv.constants.O_RDONLY | uv.constants.O_NONBLOCK | uv.constants.O_NOCTTY
+local PROBLEMS = {
+  EINVAL = "is not a regular file",
+  EFBIG = "is over 1 MB, which is too large for config",
+}
 
 ---@param path string
 ---@param limit? integer
 ---@return string? text
 ---@return string? problem to follow the path; none if nothing is there
 function M.read(path, limit)
-  local file, problem, errno = uv.fs_open(path, FLAGS, 0)
-  if not file then
-    local absent = errno == "ENOENT" or errno == "ENOTDIR"
-    if absent and not require("pcsh.host").file_kind(path) then
-      return nil
-    end
-    return nil, absent and "is a link to nothing" or "can't be read: " .. problem:match(": ([^:]*)")
+  local text, problem, errno = host.read_regular(path, limit or M.MAX_BYTES)
+  if errno == "ENOENT" or errno == "ENOTDIR" then
+    return nil, host.file_kind(path) and "is a link to nothing"
   end
-  local info, text = assert(uv.fs_fstat(file)), nil
-  if info.type ~= "file" then
-    problem = "is not a regular file"
-  elseif info.size > (limit or M.MAX_BYTES) then
-    problem = "is over 1 MB, which is too large for config"
-  else
-    text = uv.fs_read(file, info.size)
-    problem = not text and "can't be read" or nil
-  end
-  uv.fs_close(file)
-  return text, problem
+  return text, problem and (PROBLEMS[errno] or "can't be read: " .. problem:lower())
 end
 
 ---@param path string

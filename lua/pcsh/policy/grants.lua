@@ -1,7 +1,7 @@
 -- What the user has allowed, by a prompt or by `pcsh allow`.
 -- A machine has a store of its own for the grants that last until it stops.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local failure = require("pcsh.failure")
 local policies = require("pcsh.policy.base")
 local store = require("pcsh.policy.grant_store")

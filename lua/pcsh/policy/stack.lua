@@ -21,7 +21,7 @@ end
 ---@return table? paths
 ---@return pcsh.Failure?
 local function request_paths(name, rules)
-  local paths, current = { replace = rules.replace }, require("luv").cwd() or "/"
+  local paths, current = { replace = rules.replace }, require("pcsh.host").real_path(".") or "/"
   for index, rule in ipairs(rules) do
     paths[index] = assert(policies.expand(rule, current))
     if name ~= "deny_read" and (rule == "" or not host.file_kind(paths[index])) then
