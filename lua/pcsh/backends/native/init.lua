@@ -29,6 +29,7 @@ local function run_ephemeral(plan, context)
   if not booted then
     return nil, unbooted
   end
+  booted.worker:send(layout.likely_layers(site, plan.policy))
   return require("pcsh.backends.native.run")(booted.worker, site, booted.cgroup, plan, context)
 end
 

@@ -42,6 +42,7 @@ local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags"
 ---@field scratch? pcsh.Scratch holds an ephemeral run's changes to its image
 ---@field scratch_step? pcsh.Step has that removed even if pcsh is killed
 ---@field lasting boolean whether it is a machine
+---@field laid? table<string, true> the layers that an ephemeral run has so far
 
 ---@param steps pcsh.Step[]
 local function add_devices(steps)
@@ -143,6 +144,32 @@ function M.add_layer(steps, site, name)
   lower = host.file_kind(lower) == "folder" and lower or uv.fs_realpath(lower)
   steps[#steps + 1] = { "?mkdir", "700", upper, work }
   steps[#steps + 1] = lower and { "?overlay", "userxattr", upper, upper, work, lower }
+end
+
+---@param steps pcsh.Step[]
+---@param site pcsh.Site
+---@param name string
+function M.need_layer(steps, site, name)
+  if site.laid and not site.laid[name] then
+    site.laid[name] = true
+    M.add_layer(steps, site, name)
+  end
+end
+
+---Those that the rules name outright, for the worker to lay while Lua works out the rest.
+---@param site pcsh.Site
+---@param policy pcsh.Policy
+---@return pcsh.Step[]
+function M.likely_layers(site, policy)
+  local steps = {}
+  for _, name in ipairs(defaults.layered) do
+    for _, rule in ipairs(policy.allow_read) do
+      if rule == "~/" .. name then
+        M.need_layer(steps, site, name)
+      end
+    end
+  end
+  return steps
 end
 
 ---What a run in a machine does first, while Lua plans the rest.

@@ -29,11 +29,8 @@ local function add_share(steps, sandbox, share)
     steps[#steps + 1] = site.image and { "folder", share.path, "755" }
       or { "bind", site.own .. "/home", share.path }
   elseif share.layer then
-    local folder = layout.layer(site.own, share.layer)
-    if not site.lasting then
-      layout.add_layer(steps, site, share.layer)
-    end
-    steps[#steps + 1] = { "bind", folder, share.path }
+    layout.need_layer(steps, site, share.layer)
+    steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), share.path }
   else
     steps[#steps + 1] =
       { "bind", share.path, share.path, sandbox.guarded[share.path] and "ro" or share.mode }

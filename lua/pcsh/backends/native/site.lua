@@ -73,7 +73,8 @@ end
 ---@return pcsh.Site?
 ---@return pcsh.Failure?
 function M.ephemeral(reference, context, timeout_ms)
-  local site = setmetatable({ name = "sandbox", own = layout.STAGE, lasting = false }, Site)
+  local site = { name = "sandbox", own = layout.STAGE, lasting = false, laid = {} }
+  setmetatable(site, Site)
   if reference == "host" then
     return site
   end
