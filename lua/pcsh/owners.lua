@@ -67,8 +67,7 @@ local function map_directly(pid, ids)
   if ids.kind ~= "root" then
     host.write_control(folder .. "setgroups", "deny")
   end
-  local ok, problem =
-    host.write_control(folder .. "uid_map", map_text("uid_map", host.uid, ids))
+  local ok, problem = host.write_control(folder .. "uid_map", map_text("uid_map", host.uid, ids))
   if ok then
     ok, problem = host.write_control(folder .. "gid_map", map_text("gid_map", host.gid, ids))
   end

@@ -1,4 +1,5 @@
 local World = require("support.world")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local uv = require("luv")
@@ -15,6 +16,27 @@ int main(void) { return prctl(PR_SET_PDEATHSIG, SIGKILL) || usleep(3000); }
 for _, on in ipairs(World.TARGETS) do
   describe("a run " .. on.label, function()
     local world = World.per_spec()
+
+    it("may use every CPU that pcsh may, wherever its worker waited", function()
+      local look = { "grep", "Cpus_allowed_list", "/proc/self/status" }
+      local outside = expect.success(world:host(look))
+      for _ = 1, 20 do
+        expect.output(outside, world:run(look, { on = on }))
+      end
+    end)
+
+    it("has an event loop although a coroutine that has ended loaded it", function()
+      config.user(
+        world,
+        [[
+        local uv = coroutine.wrap(function() return require("luv") end)()
+        collectgarbage()
+        uv.new_timer():start(0, 0, function() print(select(2, coroutine.running())) end)
+        uv.run()
+      ]]
+      )
+      expect.output("true\n", world:run({ "true" }, { on = on }))
+    end)
 
     it("blames the interpreter of a script that is there", function()
       for _, first_line in ipairs({ "#!/no/such/shell\n", "#!/bin/sh\r\n" }) do

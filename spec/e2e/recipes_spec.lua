@@ -91,7 +91,8 @@ describe("pcsh do", function()
   it("takes only the status from a table of the recipe's own making", function()
     for _, script in ipairs({
       "return { exit_code = 3, blocked = { 'x' } }",
-      'local r = require("pcsh").run({ command = { "sh", "-c", "exit 3" } }) r.blocked = 0 return r',
+      'local r = require("pcsh").run({ command = { "sh", "-c", "exit 3" } })\nr.blocked = 0\n'
+        .. "return r",
     }) do
       assert.equal("", expect.exit(3, config.run_script(world, script)).stderr)
     end

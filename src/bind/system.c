@@ -16,6 +16,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <uv.h>
 
 static int try_lock(lua_State *L) {
     int holder = lock_try(luaL_checkstring(L, 1), lua_toboolean(L, 2));
@@ -120,16 +121,16 @@ static int list_folder(lua_State *L) {
 }
 
 static int environment(lua_State *L) {
-    extern char **environ;
-    lua_newtable(L);
-    for (char **entry = environ; *entry; entry++) {
-        const char *equals = strchr(*entry, '=');
-        if (equals) {
-            lua_pushlstring(L, *entry, (size_t)(equals - *entry));
-            lua_pushstring(L, equals + 1);
-            lua_rawset(L, -3);
-        }
+    uv_env_item_t *items;
+    int count;
+    if (uv_os_environ(&items, &count) < 0)
+        return luaL_error(L, "not enough memory");
+    lua_createtable(L, 0, count);
+    for (int i = 0; i < count; i++) {
+        lua_pushstring(L, items[i].value);
+        lua_setfield(L, -2, items[i].name);
     }
+    uv_os_free_environ(items, count);
     return 1;
 }
 

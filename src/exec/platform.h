@@ -12,8 +12,8 @@
 // libuv's would close descriptors whose numbers a worker has given to other files.
 pid_t platform_fork(char **namespaces);
 
-// These let a worker run beside whoever sends its steps. A client calls the first before it connects
-// to a keeper, and a worker calls the second before it reads.
+// These let a worker run beside whoever sends its steps. A client calls the first before it
+// connects to a keeper, and a worker calls the second before it reads.
 void platform_prepare_channel(int channel);
 void platform_await_steps(int channel);
 

@@ -19,7 +19,7 @@ function M.read(path, limit)
   if errno == "ENOENT" or errno == "ENOTDIR" then
     return nil, host.file_kind(path) and "is a link to nothing"
   end
-  return text, problem and (PROBLEMS[errno] or "can't be read: " .. problem:lower())
+  return text, problem and (PROBLEMS[errno] or ("can't be read: " .. problem:lower()))
 end
 
 ---@param path string
