@@ -63,6 +63,13 @@ pid_t platform_fork(char **namespaces) {
     abort();
 }
 
+void platform_prepare_channel(int channel) {
+    abort();
+}
+
+void platform_await_steps(int channel) {
+}
+
 void platform_close_from(int first) {
     abort();
 }

@@ -1,6 +1,7 @@
 local World = require("support.world")
 local disk = require("support.files")
 local files = require("pcsh.files")
+local host = require("pcsh.host")
 local uv = require("luv")
 
 local function mode(path)
@@ -52,8 +53,8 @@ describe("pcsh's own files", function()
 
   it("are never made by a write to a control file", function()
     local path = world.project .. "/control"
-    assert.equal("ENOENT", select(3, files.write_control(path, "1")))
-    assert.is_true(files.write_control(disk.write(path, ""), "1"))
+    assert.equal("ENOENT", select(3, host.write_control(path, "1")))
+    assert.is_true(host.write_control(disk.write(path, ""), "1"))
     assert.equal("1", disk.read(path))
   end)
 
