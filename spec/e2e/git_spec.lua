@@ -81,6 +81,13 @@ for _, on in ipairs(World.TARGETS) do
       expect.success(world:run({ "git", "clone", "-q", ".", other }, { on = on }))
     end)
 
+    it("writes in its own home beside a work tree of the host's", function()
+      local trees = world.home .. "/trees"
+      world:git({ "worktree", "add", "-q", trees .. "/a" })
+      expect.success(world:run({ "mkdir", "-p", trees .. "/b" }, { on = on }))
+      expect.failure(world:host({ "test", "-e", trees .. "/b" }))
+    end)
+
     it("writes in its own /tmp beside a work tree of the host's", function()
       local trees = assert(require("luv").fs_mkdtemp("/tmp/pcsh-trees.XXXXXX"))
       finally(function()

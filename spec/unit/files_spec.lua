@@ -53,7 +53,8 @@ describe("pcsh's own files", function()
 
   it("are never made by a write to a control file", function()
     local path = world.project .. "/control"
-    assert.equal("ENOENT", select(3, host.write_control(path, "1")))
+    local refusal = { nil, path .. ": No such file or directory", "ENOENT" }
+    assert.same(refusal, { host.write_control(path, "1") })
     assert.is_true(host.write_control(disk.write(path, ""), "1"))
     assert.equal("1", disk.read(path))
   end)

@@ -95,13 +95,17 @@ static int read_regular(lua_State *L) {
 static int write_control(lua_State *L) {
     size_t size;
     const char *text = luaL_checklstring(L, 2, &size);
-    int file = open(luaL_checkstring(L, 1), O_WRONLY | O_CLOEXEC);
+    const char *path = luaL_checkstring(L, 1);
+    int file = open(path, O_WRONLY | O_CLOEXEC);
     int error = file < 0 || write(file, text, size) < 0 ? errno : 0;
     fd_close(&file);
-    if (error)
-        return bind_failure(L, error);
     lua_pushboolean(L, true);
-    return 1;
+    if (!error)
+        return 1;
+    int count = bind_failure(L, error);
+    lua_pushfstring(L, "%s: %s", path, strerror(error));
+    lua_replace(L, -3);
+    return count;
 }
 
 static int list_folder(lua_State *L) {

@@ -144,7 +144,7 @@ static int step_link(struct worker *worker, char **args) {
 }
 
 // passing_link TEXT FOLDER NAME: makes a link that only this run sees, on a tmpfs over FOLDER. A
-// folder that is the sandbox's own is left as it is.
+// folder that is there already and is no placeholder is left as it is.
 static int step_passing_link(struct worker *worker, char **args) {
     struct stat info;
     SCOPED_FD int folder = resolve_or_create(root, args[1], PLACEHOLDER_FOLDER);

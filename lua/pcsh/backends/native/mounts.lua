@@ -81,10 +81,8 @@ end
 ---@param steps pcsh.Step[]
 ---@param folder string
 local function mark_work_tree(steps, folder)
-  if path.within(folder, "/tmp") then
-    -- All that is above it stays the sandbox's own, to write in unasked.
-    steps[#steps + 1] = { "?folder", (path.split(folder)), "755" }
-  end
+  -- All that is above it stays the sandbox's own, to write in unasked.
+  steps[#steps + 1] = { "?folder", (path.split(folder)), "755" }
   steps[#steps + 1] = { "?passing_link", "/hidden-by-pcsh", folder, ".git" }
 end
 
