@@ -34,9 +34,8 @@ end
 
 ---@param pid integer
 ---@param ids pcsh.Ids subordinate ones
----@return true?
----@return string? problem
-function M.map(pid, ids)
+---@return fun(): true?, string? wait to be called once; gives the problem, if any
+function M.start(pid, ids)
   local output, running, problem = assert(uv.pipe()), {}, nil
   local function start(range, own, elsewhere)
     local words = {}
@@ -52,19 +51,28 @@ function M.map(pid, ids)
     end
   end
   start(ids.uids, host.uid, true)
-  start(ids.gids, host.gid, false)
-  uv.fs_close(output.write)
-  local said = read_to_end(output.read, function()
-    for helper in pairs(running) do
-      uv.kill(helper, "sigkill")
-    end
-  end)
-  for helper, program in pairs(running) do
-    if not host.reap_helper(helper) then
-      problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
-    end
+  -- With no third CPU, the second is quickest on this one, once there is nothing else to do.
+  local has_room = #host.allowed_cpus() > 2
+  if has_room then
+    start(ids.gids, host.gid, true)
   end
-  return not problem or nil, problem
+  return function()
+    if not has_room then
+      start(ids.gids, host.gid, false)
+    end
+    uv.fs_close(output.write)
+    local said = read_to_end(output.read, function()
+      for helper in pairs(running) do
+        uv.kill(helper, "sigkill")
+      end
+    end)
+    for helper, program in pairs(running) do
+      if not host.reap_helper(helper) then
+        problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
+      end
+    end
+    return not problem or nil, problem
+  end
 end
 
 return M

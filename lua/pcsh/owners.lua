@@ -31,12 +31,21 @@ function M.for_host()
   return { kind = host.uid == 0 and "root" or "user" }
 end
 
+---@type pcsh.Ids?
+local foreseen
+
 ---@return pcsh.Ids
 function M.for_images()
-  if host.uid == 0 then
-    return { kind = "root", key = "root" }
-  end
-  return require("pcsh.subordinate_ids").find(IMAGE_IDS)
+  local ids = foreseen or host.uid == 0 and { kind = "root", key = "root" }
+  foreseen = nil
+  return ids or require("pcsh.subordinate_ids").find(IMAGE_IDS)
+end
+
+---As `for_images`, whose next call then costs nothing.
+---@return pcsh.Ids
+function M.foresee()
+  foreseen = M.for_images()
+  return foreseen
 end
 
 ---@param ids pcsh.Ids
@@ -84,7 +93,7 @@ function M.map(worker, ids)
   if not present then
     return map_directly(worker.job:pid(), ids)
   elseif present.key == ids.key then
-    return require("pcsh.id_helpers").map(worker.job:pid(), present)
+    return require("pcsh.id_helpers").start(worker.job:pid(), present)()
   end
   return nil, present.missing or "the subordinate ids have changed"
 end

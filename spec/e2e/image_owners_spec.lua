@@ -63,6 +63,28 @@ describe("the owners in an image", function()
     expect.output("70\n", owner("many"))
   end)
 
+  it("are those of the last --image, although the first one's are begun", function()
+    local image = owned_image().reference
+    local function id_on(first, last)
+      return world:pcsh({ "run", "--image", first, "--image", last, "--", "id", "-u" })
+    end
+    expect.output(("%d\n"):format(uv.getuid()), id_on(image, "host"))
+    expect.output("0\n", id_on("host", image))
+  end)
+
+  it("are refused with the cause when newuidmap can't be started", function()
+    local image = owned_image()
+    expect.output("70\n", owner(image.target))
+    local id = uv.getuid()
+    -- Enough ids for pcsh to try the program.
+    local set_up = ("mount --no-mtab --bind %s /etc/subuid; mount --no-mtab --bind %s /etc/subgid\n"):format(
+      files.write(world.root .. "/subuid", ("%d:%d:1\n"):format(id, id)),
+      files.write(world.root .. "/subgid", ("%d:%d:1\n"):format(id, uv.getgid()))
+    )
+    local via = hosts.after(set_up .. "mount --no-mtab --bind /dev/null /usr/bin/newuidmap")
+    expect.refusal(owner(image.target, via), "/usr/bin/newuidmap: Permission denied")
+  end)
+
   describe("of Debian #debian", function()
     local CONTROL = "Package: greeter\nVersion: 1\nArchitecture: all\nDescription: Greets\n"
       .. "Maintainer: Specs <specs@example.test>\n"

@@ -15,16 +15,20 @@
 // open descriptors.
 enum { MAX_DEPTH = 32 };
 
+enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+
+// Freeing a folder's block can wait for the disk, and is put off for as long as the folder is open.
+enum { MAX_LEFT_OPEN = 32 };
+
 struct removal {
-    int top;
+    int top, may_leave_open;
     unsigned long hoisted;
 };
 
 static int open_folder(int parent, const char *name) {
-    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
-    int folder = openat(parent, name, flags);
+    int folder = openat(parent, name, FOLDER_FLAGS);
     if (folder < 0 && errno == EACCES && fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW) == 0)
-        folder = openat(parent, name, flags);
+        folder = openat(parent, name, FOLDER_FLAGS);
     if (folder >= 0)
         fchmod(folder, 0700);
     return folder;
@@ -46,6 +50,8 @@ static int remove_entry(struct removal *removal, int parent, const char *name, i
     if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
         return 0;
     int refusal = errno;
+    if (removal->may_leave_open > 0 && openat(parent, name, FOLDER_FLAGS) >= 0)
+        removal->may_leave_open--;
     if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
         return 0;
     SCOPED_FD int folder = open_folder(parent, name);
@@ -81,4 +87,9 @@ static int remove_entry(struct removal *removal, int parent, const char *name, i
 
 int remove_tree(int base, const char *path) {
     return remove_entry(&(struct removal){.top = -1}, base, path, 0);
+}
+
+int remove_tree_before_exit(int base, const char *path) {
+    struct removal removal = {.top = -1, .may_leave_open = MAX_LEFT_OPEN};
+    return remove_entry(&removal, base, path, 0);
 }

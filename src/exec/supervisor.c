@@ -148,7 +148,7 @@ static void advance_phase(struct supervisor *self) {
             return;
         }
         if (self->worker->scratch_name)
-            remove_tree(self->worker->scratch_parent, self->worker->scratch_name);
+            remove_tree_before_exit(self->worker->scratch_parent, self->worker->scratch_name);
         pump_finish(&pumps[0]);
         pump_finish(&pumps[1]);
         self->phase = FLUSHING;

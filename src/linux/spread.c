@@ -24,8 +24,9 @@ struct cpus {
     bool has_others;
 };
 
-// In a worker: the CPU of whoever sends its steps, and what it is held to just now.
+// The CPU that sends a worker's steps, as the worker and its sender both remember it.
 static int senders_cpu = -1;
+// In a worker: what it is held to just now.
 static struct cpus held;
 
 // The CPUs that this thread may use, and those of them that are not `cpu`.
@@ -49,10 +50,13 @@ static void release(pid_t pid, const struct cpus *cpus) {
         sched_setaffinity(pid, sizeof cpus->allowed, &cpus->allowed);
 }
 
-void spread_out(pid_t child) {
+pid_t spread_fork(void) {
     struct cpus cpus = apart_from(sched_getcpu());
-    hold(child, &cpus);
-    release(child, &cpus);
+    pid_t pid = _Fork();
+    // Whichever runs first moves the child. After a setuid exec, the parent no longer may.
+    if (pid >= 0)
+        hold(pid, &cpus);
+    return pid;
 }
 
 int spread_thread(void *(*body)(void *), int channel) {
@@ -72,16 +76,21 @@ int spread_thread(void *(*body)(void *), int channel) {
 
 // The worker releases itself at its first steps, which this process sends only afterwards.
 pid_t spread_fork_worker(unsigned long clone_flags) {
-    int cpu = sched_getcpu();
-    struct cpus cpus = apart_from(cpu);
+    senders_cpu = sched_getcpu();
+    struct cpus cpus = apart_from(senders_cpu);
     pid_t pid = (pid_t)syscall(SYS_clone, clone_flags, NULL, NULL, NULL, NULL);
-    if (pid > 0) {
+    if (pid > 0)
         hold(pid, &cpus);
-    } else if (pid == 0) {
-        senders_cpu = cpu;
+    else if (pid == 0)
         held = cpus;
-    }
     return pid;
+}
+
+void spread_return(void) {
+    struct cpus cpus = apart_from(sched_getcpu() == senders_cpu ? -1 : senders_cpu);
+    CPU_XOR(&cpus.others, &cpus.others, &cpus.allowed);
+    hold(0, &cpus);
+    release(0, &cpus);
 }
 
 // An abstract name, which the other end can read without waiting for a message.

@@ -5,13 +5,17 @@
 
 #include <sys/types.h>
 
-void spread_out(pid_t child);
+// For a child that soon ends. It alone stays on the other CPUs for good.
+pid_t spread_fork(void);
 
 // Starts a thread in a worker, never to be joined. Returns what pthread_create does.
 int spread_thread(void *(*body)(void *), int channel);
 
 // Forks a worker that keeps off this process's CPU while it waits for this process's steps.
 pid_t spread_fork_worker(unsigned long clone_flags);
+
+// Goes back to the CPU that the last such worker keeps off, after a wake-up from another.
+void spread_return(void);
 
 // A client names its end of a channel after its CPU, for spread_fork_worker_for.
 void spread_name_channel(int channel);

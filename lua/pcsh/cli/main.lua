@@ -4,14 +4,13 @@ local ON_LINUX = require("pcsh.host").platform == "linux"
 
 ---Only a guess, made before anything else has loaded. A wrong one costs a little time.
 ---@param words string[]
----@return boolean
-local function looks_ephemeral(words)
-  for _, word in ipairs(words[1] == "run" and words or {}) do
+---@return string? image of an ephemeral run
+local function guess_image(words)
+  for index, word in ipairs(words[1] == "run" and words or {}) do
     if word == "--" or word:find("^%-%-image") then
-      return word ~= "--"
+      return word == "--image" and words[index + 1] or word:match("=(.*)")
     end
   end
-  return false
 end
 
 ---@return string[] words none if the user leaves
@@ -51,8 +50,9 @@ end
 ---@param words string[]
 ---@return integer status
 return function(words)
-  if ON_LINUX and looks_ephemeral(words) then
-    require("pcsh.backends.native.namespaces").begin()
+  local image = ON_LINUX and guess_image(words)
+  if image then
+    require("pcsh.backends.native.namespaces").begin(image ~= "host")
   end
   local signals = require("pcsh.exec.signals")
   local status = run(words)

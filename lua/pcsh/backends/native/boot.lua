@@ -1,4 +1,4 @@
--- Gives a sandbox its ids, its limits and its first mounts, for an ephemeral run or for a keeper.
+-- Gives a sandbox its limits and its first mounts, for an ephemeral run or for a keeper.
 
 local layout = require("pcsh.backends.native.layout")
 local namespaces = require("pcsh.backends.native.namespaces")
@@ -27,22 +27,6 @@ local function apply_limits(worker, limits, required, context)
   return cgroup
 end
 
----@param worker pcsh.Worker
----@param site pcsh.Site
----@return pcsh.Failure?
-local function map_ids(worker, site)
-  local mapped, problem = owners.map(worker, site.image and site.image.ids or owners.for_host())
-  if mapped then
-    return nil
-  end
-  -- The map fails too if the worker has, whose own report then names the cause.
-  local outcome = worker:run({ { "exit" } })
-  if outcome.step then
-    return select(2, require("pcsh.backends.native.diagnose").failed_step(outcome))
-  end
-  return select(2, require("pcsh.no_namespaces").refuse("the id map", problem))
-end
-
 ---Closing it ends the sandbox, unless a keeper has taken over.
 ---@class pcsh.Booted
 ---@field worker pcsh.Worker
@@ -63,13 +47,12 @@ end
 ---@return pcsh.Booted?
 ---@return pcsh.Failure?
 function M.start(site, limits, options, context)
-  local worker, problem, errno = namespaces.take()
+  local worker, refusal = namespaces.take(site.image and site.image.ids or owners.for_host())
   if not worker then
-    return require("pcsh.no_namespaces").refuse("making them", problem, errno)
+    return nil, refusal
   end
   local booted = setmetatable({ worker = worker }, Booted)
-  local refusal = map_ids(worker, site)
-  if not refusal and (limits.cpus or limits.memory) then
+  if limits.cpus or limits.memory then
     booted.cgroup, refusal = apply_limits(worker, limits, options.require_limits, context)
   end
   if refusal then
