@@ -47,6 +47,19 @@ local function unsigned(module)
   return module:sub(1, -(#SIGNED + INFO_BYTES + size + 1))
 end
 
+---Sections that serve only to trace the kernel, and take a third of the time that loading does.
+local FOR_TRACING =
+  { "\0%.BTF", "%.rela_ftrace_events", "%.rela_ftrace_eval_map", "%.rela__mcount_loc" }
+
+---The kernel finds a section by its name, and passes over one that it doesn't know.
+---@param module string
+local function untraceable(module)
+  for _, name in ipairs(FOR_TRACING) do
+    module = module:gsub("(" .. name:sub(1, -2) .. ")" .. name:sub(-1) .. "\0", "%1-\0")
+  end
+  return module
+end
+
 ---@param folder string
 ---@param unpack fun(bytes: string): string?, string?
 ---@param keep_signatures boolean
@@ -74,7 +87,7 @@ function M.read(folder, unpack, keep_signatures)
     for needed in (bytes:match("\0depends=([^\0]*)") or ""):gmatch("[^,]+") do
       problem = problem or add((needed:gsub("-", "_")))
     end
-    ordered[#ordered + 1] = keep_signatures and bytes or unsigned(bytes)
+    ordered[#ordered + 1] = keep_signatures and bytes or untraceable(unsigned(bytes))
     return problem
   end
   for _, name in ipairs(NEEDED) do

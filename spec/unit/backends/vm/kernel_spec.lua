@@ -57,4 +57,16 @@ describe("a guest's kernel", function()
     assert.same(wanted, modules.read(folder, formats.unpack, false))
     assert.equal(wanted[2] .. signature, modules.read(folder, formats.unpack, true)[2])
   end)
+
+  it(
+    "has the sections for tracing renamed in place, unless its modules must stay signed",
+    function()
+      local folder = install("6.12.0", { "9p" })
+      local module = "\0.BTF\0.BTF.base\0.rela__mcount_loc\0.rela.text\0"
+      files.write(folder .. "/kernel/9p.ko", module)
+      local renamed = "\0.BT-\0.BTF.base\0.rela__mcount_lo-\0.rela.text\0"
+      assert.same({ renamed }, modules.read(folder, formats.unpack, false))
+      assert.same({ module }, modules.read(folder, formats.unpack, true))
+    end
+  )
 end)
