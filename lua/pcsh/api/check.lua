@@ -24,15 +24,21 @@ local function copy_of(value)
   return copy
 end
 
+---@return string
+local function default_machine()
+  local machines = require("pcsh.machines")
+  return machines.id((machines.resolve()))
+end
+
 ---A check can't change the request, and it is told the machine also where that is the default.
 ---@param request pcsh.Request
 ---@return pcsh.Request
 local function view_of(request)
-  local view, machines = copy_of(request), require("pcsh.machines")
+  local view = copy_of(request)
   if view.action == "run" and not view.image and not view.machine then
-    view.machine = machines.id((machines.resolve()))
+    view.machine = default_machine()
   elseif view.action == "stop" and not view.name then
-    view.name = machines.id((machines.resolve()))
+    view.name = default_machine()
   end
   return view
 end
