@@ -26,7 +26,7 @@ end
 
 ---@return string
 function M.unique_name()
-  return ("%016x"):format(math.random(0) ~ (uv.os_getpid() // 1 | 0) << 40 ~ (uv.hrtime() // 1 | 0))
+  return ("%016x"):format(host.random_number())
 end
 
 ---After a crash the file holds the old text or the new, whole. Writers take turns at one draft, so

@@ -1,6 +1,6 @@
 -- Locks between pcsh processes and tasks. Hold one in a `<close>` variable.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local task = require("pcsh.task")
 

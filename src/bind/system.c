@@ -124,6 +124,15 @@ static int list_folder(lua_State *L) {
     return 1;
 }
 
+static int random_number(lua_State *L) {
+    lua_Integer number;
+    int error = uv_random(NULL, NULL, &number, sizeof number, 0, NULL);
+    if (error)
+        return luaL_error(L, "no random bytes: %s", uv_strerror(error));
+    lua_pushinteger(L, number);
+    return 1;
+}
+
 static int environment(lua_State *L) {
     uv_env_item_t *items;
     int count;
@@ -191,6 +200,7 @@ void bind_system(lua_State *L) {
         {"read_regular", read_regular},
         {"write_control", write_control},
         {"list_folder", list_folder},
+        {"random_number", random_number},
         {"environment", environment},
         {"defer_signals", defer_signals},
         {"is_terminal", is_terminal},

@@ -2,7 +2,6 @@
 -- is shown under /run, and its variable says so: mounted in an image's /etc, it would break that
 -- image's own update-ca-certificates.
 
-local uv = require("luv")
 local defaults = require("pcsh.policy.defaults")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
@@ -31,6 +30,13 @@ local function enlarged_bundle()
   end
 end
 
+---@param real string
+local function is_readable(real)
+  -- Opening a FIFO would wait.
+  local opened <close> = host.file_kind(real) ~= "other" and io.open(real) or nil
+  return opened ~= nil
+end
+
 ---A setting must not open more than certificates: not through a link that a sandbox planted, and
 ---not by naming a folder that holds secrets.
 ---@param sandbox pcsh.Sandbox
@@ -43,7 +49,7 @@ local function safe_path(sandbox, named)
   end
   local real = named:sub(1, 1) == "/"
     and require("pcsh.policy.links").resolve(path.absolute(named, "/"), writable)
-  if not real or path.within_any(real, writable) or not uv.fs_access(real, "R") then
+  if not real or path.within_any(real, writable) or not is_readable(real) then
     return nil
   end
   local is_folder = host.file_kind(real) == "folder"
