@@ -77,7 +77,8 @@ describe("the owners in an image", function()
     expect.output("70\n", owner(image.target))
     local id = uv.getuid()
     -- Enough ids for pcsh to try the program.
-    local set_up = ("mount --no-mtab --bind %s /etc/subuid; mount --no-mtab --bind %s /etc/subgid\n"):format(
+    local binds = "mount --no-mtab --bind %s /etc/subuid; mount --no-mtab --bind %s /etc/subgid\n"
+    local set_up = binds:format(
       files.write(world.root .. "/subuid", ("%d:%d:1\n"):format(id, id)),
       files.write(world.root .. "/subgid", ("%d:%d:1\n"):format(id, uv.getgid()))
     )

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_WORDS = 16, MAX_WORD = 64, CANNOT_EXEC = 126 };
+enum { FIRST_WORD = 3, MAX_WORDS = 16, MAX_WORD = 64, CANNOT_EXEC = 126 };
 
 _Noreturn static void become_helper(int said, char **argv) {
     if (dup2(said, STDOUT_FILENO) >= 0 && dup2(said, STDERR_FILENO) >= 0)
@@ -25,13 +25,14 @@ _Noreturn static void become_helper(int said, char **argv) {
 // A fork, since posix_spawn would wait for the exec.
 static int start_helper(lua_State *L) {
     char words[MAX_WORDS][MAX_WORD];
-    char *argv[MAX_WORDS + 1] = {0};
+    char *argv[MAX_WORDS + 1] = {words[0]};
     int said = (int)luaL_checkinteger(L, 1);
-    luaL_argcheck(L, lua_gettop(L) >= 3 && lua_gettop(L) - 2 <= MAX_WORDS, 3, "1 to 16 words");
-    for (int i = 3; i <= lua_gettop(L); i++) {
-        argv[i - 3] = words[i - 3];
-        int length = snprintf(argv[i - 3], MAX_WORD, "%s", luaL_checkstring(L, i));
-        luaL_argcheck(L, length < MAX_WORD, i, "too long");
+    int count = lua_gettop(L) - FIRST_WORD + 1;
+    luaL_argcheck(L, count >= 1 && count <= MAX_WORDS, FIRST_WORD, "1 to 16 words");
+    for (int i = 0; i < count; i++) {
+        argv[i] = words[i];
+        int length = snprintf(words[i], MAX_WORD, "%s", luaL_checkstring(L, FIRST_WORD + i));
+        luaL_argcheck(L, length < MAX_WORD, FIRST_WORD + i, "too long");
     }
     // pcsh's handlers must not run in the child.
     sigset_t all;
