@@ -88,6 +88,39 @@ for _, on in ipairs(World.TARGETS) do
       expect.failure(world:host({ "test", "-e", trees .. "/b" }))
     end)
 
+    it("doesn't take the host's files beside a work tree for its own", function()
+      local note = files.write(world.home .. "/papers/note", "kept\n")
+      world:git({ "worktree", "add", "-q", world.home .. "/papers/a" })
+      local function write(target, flags)
+        return world:run({ "sh", "-c", 'echo new >"$0"', target }, { on = on, flags = flags })
+      end
+      for _, target in ipairs({ note, note .. ".new" }) do
+        expect.mentions(expect.failure(write(target)).stderr, "blocked: write")
+      end
+      expect.success(write(note, { "--allow-write", note }))
+      assert.equal("new\n", files.read(note))
+    end)
+
+    it("asks for a new folder in a work tree, or beside one that is next to a grant", function()
+      local trees, shown = world.home .. "/trees", files.mkdir(world.home .. "/trees/shown")
+      world:git({ "worktree", "add", "-q", trees .. "/a" })
+      for target, flags in pairs({ ["/a/new"] = {}, ["/new"] = { "--allow-read", shown } }) do
+        local result = world:run({ "mkdir", trees .. target }, { on = on, flags = flags })
+        expect.mentions(expect.failure(result).stderr, "blocked: write")
+      end
+      expect.success(world:run({ "mkdir", trees .. "/new" }, { on = on }))
+    end)
+
+    it("keeps a work tree in a folder that once led to another", function()
+      local outer = world.home .. "/trees/fix"
+      world:git({ "worktree", "add", "-q", outer .. "/a" })
+      expect.success(world:run({ "true" }, { on = on }))
+      world:git({ "worktree", "remove", outer .. "/a" })
+      world:git({ "worktree", "add", "-q", outer })
+      expect.success(world:run({ "git", "worktree", "prune" }, { on = on }))
+      expect.mentions(world:git({ "worktree", "list" }), outer)
+    end)
+
     it("writes in its own /tmp beside a work tree of the host's", function()
       local trees = assert(require("luv").fs_mkdtemp("/tmp/pcsh-trees.XXXXXX"))
       finally(function()

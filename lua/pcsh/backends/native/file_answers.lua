@@ -2,6 +2,7 @@
 
 local files = require("pcsh.policy.files")
 local host = require("pcsh.host")
+local mounts = require("pcsh.backends.native.mounts")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local prompts = require("pcsh.policy.prompts")
@@ -117,6 +118,14 @@ local function is_meant_for_host(sandbox, call, decision)
   return host.file_kind(NEEDS_FILE[call.use] and target or (path.split(target))) ~= nil
 end
 
+---Without the mark of a work tree, `mkdir -p` would have made the folders above as the sandbox's.
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@return boolean
+local function is_folder_beside_mark(sandbox, call)
+  return call.use == "mkdir" and mounts.leads_only_to_marks(sandbox, (path.split(call.target)))
+end
+
 ---Version managers keep notes in their own folders, and do without.
 ---@param sandbox pcsh.Sandbox
 ---@param decision pcsh.Decision
@@ -144,7 +153,9 @@ return function(sandbox, call)
     return ask(sandbox, call, decision)
   end
   local quietness = quiet.kind_of(sandbox.policy, call.target)
-  local is_own = decision.verdict == "allow" or quietness == "cache"
+  local is_own = decision.verdict == "allow"
+    or quietness == "cache"
+    or is_folder_beside_mark(sandbox, call)
   if is_own or not is_meant_for_host(sandbox, call, decision) then
     sandbox.job:answer({}, call.number, "unchanged")
   elseif quietness and sandbox.plan.shell then

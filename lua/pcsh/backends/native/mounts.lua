@@ -76,14 +76,22 @@ local function hidden_work_trees(sandbox)
   return hidden
 end
 
----git prunes a work tree that has no `.git`. With the real one and no other file, it would take all
----for deleted. A link that leads nowhere does neither.
----@param steps pcsh.Step[]
+---Whether the sandbox has this folder, in a part that is its own, only for a work tree's mark.
+---@param sandbox pcsh.Sandbox
 ---@param folder string
-local function mark_work_tree(steps, folder)
-  -- All that is above it stays the sandbox's own, to write in unasked.
-  steps[#steps + 1] = { "?folder", (path.split(folder)), "755" }
-  steps[#steps + 1] = { "?passing_link", "/hidden-by-pcsh", folder, ".git" }
+---@return boolean
+function M.leads_only_to_marks(sandbox, folder)
+  local work_trees, share = hidden_work_trees(sandbox), views.share_around(sandbox.view, folder)
+  local is_own = share and share.mode == "own"
+    or not share and (sandbox.site.image or path.within(folder, "/tmp"))
+  if is_own and not path.within_any(folder, work_trees) then
+    for _, work_tree in ipairs(work_trees) do
+      if path.within(work_tree, folder) then
+        return not holds_targets(sandbox.view, folder)
+      end
+    end
+  end
+  return false
 end
 
 ---@param sandbox pcsh.Sandbox
@@ -94,8 +102,10 @@ function M.at_start(sandbox)
   for _, share in ipairs(view.shares) do
     add_share(path.within_any(share.path, work_trees) and in_work_trees or steps, sandbox, share)
   end
+  -- git prunes a work tree that has no `.git`. With the real one and no other file, it would take
+  -- all for deleted. A link that leads nowhere does neither.
   for _, folder in ipairs(work_trees) do
-    mark_work_tree(steps, folder)
+    steps[#steps + 1] = { "?passing_link", "/hidden-by-pcsh", folder, ".git" }
   end
   table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
   add_links(steps, views.missing_links(view, view.links), "link")
