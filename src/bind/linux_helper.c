@@ -3,6 +3,7 @@
 #include "bind/failure.h"
 #include "bind/heap.h"
 #include "bind/host.h"
+#include "exec/signals.h"
 #include "linux/spread.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@
 enum { FIRST_WORD = 3, MAX_WORDS = 16, MAX_WORD = 64, CANNOT_EXEC = 126 };
 
 _Noreturn static void become_helper(int said, char **argv) {
+    signals_reset();
     if (dup2(said, STDOUT_FILENO) >= 0 && dup2(said, STDERR_FILENO) >= 0)
         execve(argv[0], argv, (char *[]){NULL});
     dprintf(said, "%s: %s\n", argv[0], strerrordesc_np(errno));

@@ -4,6 +4,7 @@
 #include "exec/fd.h"
 #include "exec/platform.h"
 #include "exec/remove_tree.h"
+#include "exec/signals.h"
 #include "exec/streams.h"
 #include "exec/worker.h"
 
@@ -225,11 +226,7 @@ static void become_command(void *supervisor) {
     setpgid(0, 0);
     if (streams_adopt(&self->streams, &worker) < 0)
         worker_fail(&worker);
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    signals_reset();
     worker_finish(&worker);
 }
 

@@ -1,0 +1,6 @@
+// The signals that a started program begins with.
+#pragma once
+
+// For a child that has every signal blocked, just before its exec: leaves none caught, ignored or
+// blocked.
+void signals_reset(void);
