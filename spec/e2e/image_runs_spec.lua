@@ -105,6 +105,18 @@ describe("a sandbox from an image", function()
     expect.output("hello", world:sh("test ! -e /a && cat /motd", { on = on }))
   end)
 
+  it("leaves nothing of a killed run that may open few files", function()
+    local mess = "for i in $(seq 50); do mkdir -p /d$i/a/b; done; echo up; sleep 99"
+    local argv = world:run_argv({ "sh", "-c", mess }, { on = build({}).target })
+    local run = world:spawn({ "prlimit", "--nofile=64", table.unpack(argv) })
+    run:await_output("up")
+    assert.equal(1, #files.list(world.state .. "/scratch"))
+    run:kill("sigkill")
+    poll.until_true("the changes to go", function()
+      return #files.list(world.state .. "/scratch") == 0
+    end)
+  end)
+
   it("keeps a machine's changes after stop, to itself, and removes them with it #root", function()
     local image = build({ { "motd", "hello" } })
     expect.success(world:pcsh({ "create", image.reference, "one" }))

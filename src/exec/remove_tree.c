@@ -21,7 +21,8 @@ enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
 enum { MAX_LEFT_OPEN = 32 };
 
 struct removal {
-    int top, may_leave_open;
+    int top;
+    int left_open[MAX_LEFT_OPEN], open_count, may_leave_open;
     unsigned long hoisted;
 };
 
@@ -50,8 +51,10 @@ static int remove_entry(struct removal *removal, int parent, const char *name, i
     if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
         return 0;
     int refusal = errno;
-    if (removal->may_leave_open > 0 && openat(parent, name, FOLDER_FLAGS) >= 0)
-        removal->may_leave_open--;
+    bool has_room = removal->open_count < removal->may_leave_open;
+    int held = has_room ? openat(parent, name, FOLDER_FLAGS) : -1;
+    if (held >= 0)
+        removal->left_open[removal->open_count++] = held;
     if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
         return 0;
     SCOPED_FD int folder = open_folder(parent, name);
@@ -91,5 +94,10 @@ int remove_tree(int base, const char *path) {
 
 int remove_tree_before_exit(int base, const char *path) {
     struct removal removal = {.top = -1, .may_leave_open = MAX_LEFT_OPEN};
-    return remove_entry(&removal, base, path, 0);
+    if (remove_entry(&removal, base, path, 0) == 0)
+        return 0;
+    // The walk may have run out of descriptors.
+    while (removal.open_count > 0)
+        close(removal.left_open[--removal.open_count]);
+    return remove_tree(base, path);
 }
