@@ -78,7 +78,7 @@ static void open_streams(struct request *request, uid_t owner, int *ours, int *t
 
 _Noreturn static void become(const struct request *request, char **words, const int *streams) {
     setpgid(0, 0);
-    if (streams[STREAM_TERMINAL] >= 0)
+    if (request->foreground)
         tcsetpgrp(streams[STREAM_TERMINAL], getpid());
     for (int i = 0; i < 3; i++)
         dup2(streams[request->streams[i]], i);

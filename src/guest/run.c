@@ -58,6 +58,18 @@ static bool read_output(int stream) {
     return size > 0;
 }
 
+static void resume(const struct frame *order) {
+    int terminal = command.streams[STREAM_TERMINAL];
+    bool foreground = order->header.value;
+    struct termios modes;
+    if (order->header.size == sizeof modes)
+        tcsetattr(terminal, TCSANOW, memcpy(&modes, order->payload, sizeof modes));
+    // A shell inside hands the terminal to its own jobs; leave that as it is.
+    if (!foreground || tcgetpgrp(terminal) == getpgrp())
+        tcsetpgrp(terminal, foreground ? command.pid : getpgrp());
+    kill(-command.pid, SIGCONT);
+}
+
 static void obey(void) {
     static struct frame frame;
     if (frame_receive(connection, &frame) < 0) {
@@ -74,6 +86,8 @@ static void obey(void) {
         flows[value].awaits_taken = false;
     } else if (frame.header.kind == FRAME_SIGNAL && !exited) {
         kill(-command.pid, value);
+    } else if (frame.header.kind == FRAME_RESUME && !exited) {
+        resume(&frame);
     } else if (frame.header.kind == FRAME_END) {
         ending = true;
         process_tree_signal(value, NULL);
@@ -94,7 +108,7 @@ static void reap(int signals) {
         exited = !WIFSTOPPED(news);
         status = news;
         if (!exited)
-            frame_send(connection, FRAME_STOPPED, 0, NULL, 0);
+            frame_send(connection, FRAME_STOPPED, WSTOPSIG(news), NULL, 0);
     }
     childless = pid < 0;
 }

@@ -18,6 +18,7 @@ enum { LAST_ERRNO = EHWPOISON, SIGNALLED = 128 };
 struct attachment {
     int connection;
     int terminal; // or -1
+    bool has_had_terminal, has_terminal;
     struct request request;
     bool may_read[STREAM_COUNT];
 };
@@ -28,16 +29,23 @@ static int descriptor_of(const struct attachment *self, int stream) {
     return stream == STREAM_TERMINAL ? self->terminal : stream;
 }
 
-static bool in_foreground(const struct attachment *self) {
-    return self->terminal >= 0 && tcgetpgrp(self->terminal) == getpgrp();
-}
-
 // The guest's terminal echoes and edits, so this one must not.
 static void take_terminal(struct attachment *self) {
     struct termios raw = self->request.modes;
     cfmakeraw(&raw);
-    self->may_read[STREAM_TERMINAL] =
-        in_foreground(self) && tcsetattr(self->terminal, TCSANOW, &raw) == 0;
+    self->has_terminal = tcsetattr(self->terminal, TCSANOW, &raw) == 0;
+    self->has_had_terminal = true;
+}
+
+// When pcsh first hands a terminal over, it gives it the user's modes.
+static void resume(struct attachment *self) {
+    struct termios *modes = &self->request.modes;
+    bool foreground = self->terminal >= 0 && tcgetpgrp(self->terminal) == getpgrp();
+    bool is_new = foreground && !self->has_had_terminal && tcgetattr(self->terminal, modes) == 0;
+    self->has_terminal = false;
+    if (foreground)
+        take_terminal(self);
+    frame_send(self->connection, FRAME_RESUME, foreground, modes, is_new ? sizeof *modes : 0);
 }
 
 static void pass_signal(struct attachment *self, int signals) {
@@ -46,10 +54,10 @@ static void pass_signal(struct attachment *self, int signals) {
     if (read(signals, &info, sizeof info) != sizeof info)
         return;
     int number = (int)info.ssi_signo;
-    if (number == SIGCONT && !self->may_read[STREAM_TERMINAL])
-        take_terminal(self);
-    if (number != SIGWINCH) {
-        bool ends = number != SIGCONT && !(number == SIGINT && self->terminal >= 0);
+    if (number == SIGCONT) {
+        resume(self);
+    } else if (number != SIGWINCH) {
+        bool ends = number != SIGINT || self->terminal < 0;
         frame_send(self->connection, ends ? FRAME_END : FRAME_SIGNAL, number, NULL, 0);
     } else if (ioctl(self->terminal, TIOCGWINSZ, &size) == 0) {
         frame_send(self->connection, FRAME_RESIZE, 0, &size, sizeof size);
@@ -93,12 +101,12 @@ static int take_frame(struct attachment *self, struct worker *worker) {
         }
         frame_send(self->connection, FRAME_TAKEN, value, NULL, 0);
     } else if (kind == FRAME_TAKEN && (value == STREAM_IN || value == STREAM_TERMINAL)) {
-        self->may_read[value] = value == STREAM_TERMINAL
-                                    ? in_foreground(self)
-                                    : self->request.streams[STREAM_IN] == STREAM_IN;
+        self->may_read[value] =
+            value == STREAM_TERMINAL || self->request.streams[STREAM_IN] == STREAM_IN;
     } else if (kind == FRAME_STOPPED) {
+        // So pcsh learns that a command in the background needs the terminal.
         if (self->terminal >= 0)
-            kill(getpid(), SIGTSTP);
+            kill(getpid(), value == SIGTTIN || value == SIGTTOU ? value : SIGTSTP);
     } else if (kind == FRAME_EXITED) {
         end_as(value);
     } else if (kind == FRAME_FAILED) {
@@ -128,15 +136,18 @@ int vm_attach(struct worker *worker, char **args) {
     struct attachment self = {.connection = vm_connect(args[0])};
     self.terminal = request_describe(&self.request);
     self.may_read[STREAM_IN] = self.request.streams[STREAM_IN] == STREAM_IN;
-    take_terminal(&self);
+    self.may_read[STREAM_TERMINAL] = true;
+    if (self.request.foreground)
+        take_terminal(&self);
     if (signals < 0 || self.connection < 0 ||
         request_send(self.connection, &self.request, args + 1) < 0)
         return -1;
     for (;;) {
+        bool reads_keys = self.has_terminal && self.may_read[STREAM_TERMINAL];
         struct pollfd events[COUNT] = {
             [SIGNALS] = {signals, POLLIN, 0},
             [INPUT] = {self.may_read[STREAM_IN] ? STDIN_FILENO : -1, POLLIN, 0},
-            [KEYS] = {self.may_read[STREAM_TERMINAL] ? self.terminal : -1, POLLIN, 0},
+            [KEYS] = {reads_keys ? self.terminal : -1, POLLIN, 0},
             [GUEST] = {self.connection, POLLIN, 0},
         };
         if (poll(events, COUNT, -1) < 0)

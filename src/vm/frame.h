@@ -24,10 +24,11 @@ enum frame_kind {
     FRAME_SIGNAL,  // value: a signal for the command's process group
     FRAME_END,     // value: a signal for its whole tree, none of which may then outlive it
     FRAME_RESIZE,  // payload: a struct winsize
+    FRAME_RESUME,  // value: whether in the foreground; payload: the terminal's modes, if new
     // From the guest.
-    FRAME_STOPPED,
-    FRAME_EXITED, // value: a wait status
-    FRAME_FAILED, // value: errno; payload: what failed, in a word, and any more about it
+    FRAME_STOPPED, // value: by which signal
+    FRAME_EXITED,  // value: a wait status
+    FRAME_FAILED,  // value: errno; payload: what failed, in a word, and any more about it
 };
 
 enum { STREAM_IN, STREAM_OUT, STREAM_ERROR, STREAM_TERMINAL, STREAM_COUNT };
@@ -52,6 +53,7 @@ struct frame {
 // Words follow it, each ended by NUL: see src/guest/command.c.
 struct request {
     uint8_t streams[3]; // for the command's stdin, stdout and stderr
+    bool foreground;    // see src/exec/terminal.h
     struct termios modes;
     struct winsize size;
     struct timespec now;

@@ -18,6 +18,8 @@ int request_describe(struct request *request) {
     if (descriptor_same_file(STDOUT_FILENO, STDERR_FILENO))
         request->streams[STREAM_ERROR] = request->streams[STREAM_OUT];
     if (terminal >= 0) {
+        // In this order, since pcsh sets the modes and then hands the terminal over.
+        request->foreground = tcgetpgrp(terminal) == getpgrp();
         tcgetattr(terminal, &request->modes);
         ioctl(terminal, TIOCGWINSZ, &request->size);
     }

@@ -14,7 +14,7 @@ while True:
     held.append(server.accept()[0])
     if held[-1].recv(1 << 16): held[-1].send(bytes.fromhex(answers.pop(0)))
 ]]
-local DATA, EXITED, FAILED = 4, 11, 12
+local DATA, EXITED, FAILED = 4, 12, 13
 
 local function frame(kind, value, payload, size)
   local bytes = string.pack("=I4I4i4I4", 0, kind, value, size or #payload) .. payload
@@ -119,6 +119,37 @@ while :; do sleep 0.1; done]]))
     terminal:type(terminal.CTRL_C)
     terminal:expect("interrupted")
     expect.exit(7, terminal:wait())
+  end)
+
+  local function piped(pipeline, script)
+    return world:terminal(world.join({ "sh", "-c", pipeline, "sh" }, argv(script)))
+  end
+
+  it("shows typed text once, and a password not at all, when its output is piped", function()
+    local script = "stty -echo; echo first >&2; read -r a; stty echo; echo second >&2; read -r b"
+    local terminal = piped('"$@" | cat', script .. '; echo "${#a} ${#b}"')
+    terminal:expect("first")
+    terminal:type("secret\r")
+    terminal:expect("second")
+    terminal:type("name\r")
+    assert.equal("first\nsecond\nname\n6 4\n", expect.success(terminal:wait()))
+  end)
+
+  it("can ask on its terminal when its input is piped, and ends lines as usual", function()
+    local script = "exec 3</dev/tty; stty -echo <&3; echo ready; read -r a <&3; cat; stty -a <&3"
+    local terminal = piped('echo piped | "$@"', script)
+    terminal:expect("ready")
+    terminal:type("secret\r")
+    local screen = expect.success(terminal:wait())
+    expect.mentions(screen, "ready\npiped\n", "\nopost ")
+  end)
+
+  it("leaves the keys to the rest of a pipeline", function()
+    local pipeline = '"$@" | { head -1; read -r a </dev/tty; echo "got $a"; echo >done; }'
+    local terminal = piped(pipeline, "echo ready; until [ -e done ]; do sleep 0.1; done")
+    terminal:expect("ready")
+    terminal:type("keys\r")
+    assert.equal("ready\nkeys\ngot keys\n", expect.success(terminal:wait()))
   end)
 
   it("stops at Ctrl-Z, and goes on at fg", function()
