@@ -48,4 +48,11 @@ describe("the vm back end #kernel", function()
     expect.mentions(expect.exit(124, result).stderr, "200ms", "before the guest had booted")
     assert.same({}, vm.qemus(world))
   end)
+
+  it("names the setting that gives the boot of a new machine longer", function()
+    local env = { PCSH_VM_BOOT_TIMEOUT = "200ms" }
+    local created = world:pcsh({ "create", "host", "box", "--backend", "vm" }, { env = env })
+    expect.omits(expect.refusal(created, "200ms", "PCSH_VM_BOOT_TIMEOUT").stderr, "--timeout")
+    assert.same({}, world:machines())
+  end)
 end)

@@ -144,7 +144,7 @@ function M.explain(boot, result)
     local message = "the guest did not boot from %q: %s; check that kernel, and the VM's size"
     return failure("boot_failed", message, boot.kernel.file, text.escape(cause))
   elseif result.timed_out then
-    local message = "timed out after %s, before the guest had booted; raise --timeout or"
+    local message = "timed out after %s, before the guest had booted; give it longer with"
       .. " PCSH_VM_BOOT_TIMEOUT, or check the kernel %q"
     local limit = units.format_duration(boot.plan.timeout_ms)
     result.problem = text.format(message, limit, boot.kernel.file)
