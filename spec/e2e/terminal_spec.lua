@@ -140,6 +140,16 @@ for _, on in ipairs(World.TARGETS) do
       assert.equal("4", terminal:expect("bytes=(%d+)%."))
     end)
 
+    for _, pipeline in ipairs({ '"$@"', 'true | "$@"', '"$@" | cat' }) do
+      it("ends each line once, before and after it sets its modes, in " .. pipeline, function()
+        local script = "exec >&2; echo a; stty -echo </dev/tty; echo b; echo c"
+        local run = world:run_argv({ "sh", "-c", script }, { on = on })
+        local terminal = world:terminal(World.join({ "sh", "-c", pipeline, "sh" }, run))
+        expect.success(terminal:wait())
+        assert.equal("a\r\nb\r\nc\r\n", terminal.process:stdout())
+      end)
+    end
+
     it("ends when the terminal is closed", function()
       local sleeper = world:sleeper()
       local terminal = start(sleeper.argv)

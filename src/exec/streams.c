@@ -22,12 +22,8 @@ static int open_terminal(struct streams *streams, const struct worker *worker, i
 
     struct termios modes;
     struct winsize size;
-    if (tcgetattr(model, &modes) == 0) {
-        // Until pcsh takes the user's terminal, that one still turns \n into \r\n.
-        if (!worker->foreground)
-            modes.c_oflag &= ~(tcflag_t)OPOST;
+    if (tcgetattr(model, &modes) == 0)
         tcsetattr(streams->terminal, TCSANOW, &modes);
-    }
     if (ioctl(model, TIOCGWINSZ, &size) == 0)
         ioctl(streams->terminal, TIOCSWINSZ, &size);
     struct message offer = {

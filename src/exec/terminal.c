@@ -50,15 +50,12 @@ static bool take(struct terminal *self) {
         tcgetattr(fd, &self->saved) < 0)
         return holder == self;
     struct termios raw = self->saved;
-    struct termios inner = self->saved;
     cfmakeraw(&raw);
-    if (!self->is_stdout) {
-        // The rest of the pipeline writes plain newlines here.
+    // The rest of the pipeline writes plain newlines here.
+    if (!self->is_stdout)
         raw.c_oflag = self->saved.c_oflag;
-        inner.c_oflag &= ~(tcflag_t)OPOST;
-    }
     if (!self->modes_copied)
-        tcsetattr(self->master.fd, TCSANOW, &inner);
+        tcsetattr(self->master.fd, TCSANOW, &self->saved);
     tcsetattr(fd, TCSANOW, &raw);
     holder = self;
     self->modes_copied = true;
@@ -77,11 +74,25 @@ static void give_back(struct terminal *self) {
     update_watches(self);
 }
 
+// Unless it is raw, the user's terminal turns \n into \r\n, as the command's has done already.
+static size_t drop_spare_returns(int screen, char *bytes, size_t size) {
+    struct termios modes;
+    if (tcgetattr(screen, &modes) < 0 || !(modes.c_oflag & OPOST) || !(modes.c_oflag & ONLCR))
+        return size;
+    size_t kept = 0;
+    for (size_t i = 0; i < size; i++) {
+        while (bytes[i] == '\n' && kept > 0 && bytes[kept - 1] == '\r')
+            kept--;
+        bytes[kept++] = bytes[i];
+    }
+    return kept;
+}
+
 static bool show_output(struct terminal *self) {
     char bytes[CHUNK];
     ssize_t got = read(self->master.fd, bytes, sizeof bytes);
     if (got > 0)
-        fd_write_all(self->screen, bytes, (size_t)got);
+        fd_write_all(self->screen, bytes, drop_spare_returns(self->screen, bytes, (size_t)got));
     else if (got == 0 || (errno != EAGAIN && errno != EINTR))
         watch_for(&self->master, 0);
     return got > 0;

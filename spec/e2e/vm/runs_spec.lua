@@ -127,7 +127,7 @@ while :; do sleep 0.1; done]]))
 
   it("shows typed text once, and a password not at all, when its output is piped", function()
     local script = "stty -echo; echo first >&2; read -r a; stty echo; echo second >&2; read -r b"
-    local terminal = piped('"$@" | cat', script .. '; echo "${#a} ${#b}"')
+    local terminal = piped('"$@" | cat', script .. '; echo "${#a} ${#b}" >&2')
     terminal:expect("first")
     terminal:type("secret\r")
     terminal:expect("second")
@@ -136,12 +136,12 @@ while :; do sleep 0.1; done]]))
   end)
 
   it("can ask on its terminal when its input is piped, and ends lines as usual", function()
-    local script = "exec 3</dev/tty; stty -echo <&3; echo ready; read -r a <&3; cat; stty -a <&3"
+    local script = "exec 3</dev/tty; stty -echo <&3; echo ready; read -r a <&3; cat"
     local terminal = piped('echo piped | "$@"', script)
     terminal:expect("ready")
     terminal:type("secret\r")
-    local screen = expect.success(terminal:wait())
-    expect.mentions(screen, "ready\npiped\n", "\nopost ")
+    expect.success(terminal:wait())
+    assert.equal("ready\r\npiped\r\n", terminal.process:stdout())
   end)
 
   it("leaves the keys to the rest of a pipeline", function()
