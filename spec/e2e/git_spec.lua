@@ -40,8 +40,11 @@ for _, on in ipairs(World.TARGETS) do
       local draft = files.write(second .. "/draft", "secret")
       expect.success(world:host({ "rm", "-r", world.home .. "/gone" }))
       for _, cwd in ipairs({ world.project, first }) do
-        local said = world:run({ "git", "worktree", "prune", "-v" }, { on = on, cwd = cwd }).stderr
-        expect.omits(said, "first", "second")
+        local pruned = world:run({ "git", "worktree", "prune", "-v" }, { on = on, cwd = cwd })
+        expect.omits(expect.exit(0, pruned).stderr, "first", "second", "error", "blocked")
+        if cwd == world.project then
+          expect.mentions(pruned.stderr, "Removing worktrees/gone")
+        end
         expect.failure(world:run({ "cat", draft }, { on = on, cwd = cwd }))
       end
       local listed = world:git({ "worktree", "list" })
