@@ -40,8 +40,11 @@ function expect.mentions(text, ...)
   end
 end
 
-function expect.omits(text, word)
-  assert(not text:find(word, 1, true), ("did not expect %q in:\n%s"):format(word, text))
+function expect.omits(text, ...)
+  assert(..., "no word to look for")
+  for _, word in ipairs({ ... }) do
+    assert(not text:find(word, 1, true), ("did not expect %q in:\n%s"):format(word, text))
+  end
 end
 
 -- pcsh said no, in its own name, with these words.
