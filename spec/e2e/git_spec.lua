@@ -39,14 +39,16 @@ for _, on in ipairs(World.TARGETS) do
       end
       local draft = files.write(second .. "/draft", "secret")
       expect.success(world:host({ "rm", "-r", world.home .. "/gone" }))
+      local prune, gone =
+        { "git", "worktree", "prune", "-v" }, world.project .. "/.git/worktrees/gone"
       for _, cwd in ipairs({ world.project, first }) do
-        local pruned = world:run({ "git", "worktree", "prune", "-v" }, { on = on, cwd = cwd })
-        expect.omits(expect.exit(0, pruned).stderr, "first", "second", "error", "blocked")
-        if cwd == world.project then
-          expect.mentions(pruned.stderr, "Removing worktrees/gone")
-        end
+        expect.omits(world:run(prune, { on = on, cwd = cwd }).stderr, "first", "second")
         expect.failure(world:run({ "cat", draft }, { on = on, cwd = cwd }))
       end
+      -- Removing it is asked for, like any change to it.
+      assert.truthy(files.read(gone .. "/commondir"))
+      expect.success(world:run(prune, { on = on, flags = { "--allow-write", gone } }))
+      expect.failure(world:host({ "test", "-e", gone }))
       local listed = world:git({ "worktree", "list" })
       expect.mentions(listed, first, second)
       expect.omits(listed, "gone")
@@ -148,6 +150,34 @@ for _, on in ipairs(World.TARGETS) do
       world:git({ "-c", "protocol.file.allow=always", "submodule", "-q", "add", library })
       expect.success(world:sh(COMMIT, { on = on, cwd = submodule }))
       assert.equal("Ada: inside\n", last_commit(submodule))
+    end)
+
+    it("keeps its hooks and settings in every work tree and submodule", function()
+      local library, linked = world.home .. "/library", world.home .. "/linked"
+      local function git_submodule(cwd, ...)
+        world:git({ "-c", "protocol.file.allow=always", "submodule", "-q", ... }, { cwd = cwd })
+      end
+      world:git({ "clone", "-q", ".", library })
+      git_submodule(world.project, "add", library)
+      world:git({ "commit", "-qm", "library" })
+      world:git({ "worktree", "add", "-q", linked })
+      git_submodule(linked, "update", "--init")
+      local function append(target, cwd, flags)
+        return world:run({ "sh", "-c", ': >>"$0"', target }, { on = on, cwd = cwd, flags = flags })
+      end
+      for _, tree in ipairs({ world.project, linked }) do
+        local found = world:git({ "rev-parse", "--absolute-git-dir" }, { cwd = tree .. "/library" })
+        local git_dir = found:match("[^\n]+")
+        for _, cwd in ipairs({ world.project, linked }) do
+          for _, name in ipairs({ "/config", "/config.worktree", "/commondir", "/hooks/pre-commit" }) do
+            expect.mentions(expect.failure(append(git_dir .. name, cwd)).stderr, "blocked: write")
+          end
+          expect.success(append(git_dir .. "/description", cwd))
+          expect.success(
+            append(git_dir .. "/config", cwd, { "--allow-write", git_dir .. "/config" })
+          )
+        end
+      end
     end)
 
     it("is not led into another repository by a planted .git file", function()

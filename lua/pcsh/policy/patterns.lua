@@ -21,14 +21,16 @@ local M = {}
 -- stylua: ignore start
 local PROJECT_FILES = {
   "./pcsh.lua", ".pi/sandbox.json", "**/.git/hooks/*", "**/.git/modules/**/hooks/*",
-  "!**/.git/**/hooks/*.sample",
+  "**/.git/worktrees/*/modules/**/hooks/*", "!**/.git/**/hooks/*.sample",
 }
 
 ---Each can name a program for git to run, or lead it to a config that does.
 local GIT_SETTINGS = {
   "**/.git", "!**/.git/", "**/.git/config", "**/.git/commondir", "**/.git/config.worktree",
   "**/.git/modules/**/config", "**/.git/modules/**/commondir", "**/.git/worktrees/*/commondir",
-  "**/.git/worktrees/*/config.worktree",
+  "**/.git/worktrees/*/config.worktree", "**/.git/modules/**/config.worktree",
+  "**/.git/worktrees/*/modules/**/config", "**/.git/worktrees/*/modules/**/commondir",
+  "**/.git/worktrees/*/modules/**/config.worktree",
 }
 -- stylua: ignore end
 
