@@ -162,6 +162,7 @@ for _, on in ipairs(World.TARGETS) do
       world:git({ "commit", "-qm", "library" })
       world:git({ "worktree", "add", "-q", linked })
       git_submodule(linked, "update", "--init")
+      local guarded = { "/config", "/config.worktree", "/commondir", "/hooks/pre-commit" }
       local function append(target, cwd, flags)
         return world:run({ "sh", "-c", ': >>"$0"', target }, { on = on, cwd = cwd, flags = flags })
       end
@@ -169,7 +170,7 @@ for _, on in ipairs(World.TARGETS) do
         local found = world:git({ "rev-parse", "--absolute-git-dir" }, { cwd = tree .. "/library" })
         local git_dir = found:match("[^\n]+")
         for _, cwd in ipairs({ world.project, linked }) do
-          for _, name in ipairs({ "/config", "/config.worktree", "/commondir", "/hooks/pre-commit" }) do
+          for _, name in ipairs(guarded) do
             expect.mentions(expect.failure(append(git_dir .. name, cwd)).stderr, "blocked: write")
           end
           expect.success(append(git_dir .. "/description", cwd))
