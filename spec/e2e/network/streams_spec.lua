@@ -98,7 +98,7 @@ except ConnectionResetError:
   it("passes on the client's reset", function()
     expect.success(run([[
 peer = dial(9)
-peer.recv(5)
+read_all(peer)
 peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 peer.close()]]))
     internet:await_log("far was reset")
