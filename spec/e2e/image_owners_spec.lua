@@ -72,7 +72,7 @@ describe("the owners in an image", function()
     expect.output("0\n", id_on("host", image))
   end)
 
-  local function with_in_place_of(helpers, program)
+  local function with_newuidmap(program)
     local id = uv.getuid()
     -- Enough ids for pcsh to try the program.
     local binds = "mount --no-mtab --bind %s /etc/subuid; mount --no-mtab --bind %s /etc/subgid\n"
@@ -80,26 +80,22 @@ describe("the owners in an image", function()
       files.write(world.root .. "/subuid", ("%d:%d:1\n"):format(id, id)),
       files.write(world.root .. "/subgid", ("%d:%d:1\n"):format(id, uv.getgid()))
     )
-    for _, helper in ipairs(helpers) do
-      set_up = ("%smount --no-mtab --bind %s /usr/bin/%s\n"):format(set_up, program, helper)
-    end
-    return hosts.after(set_up)
+    -- The real one would refuse these ids, and pcsh quotes whichever helper speaks first.
+    set_up = set_up .. "mount --no-mtab --bind /bin/true /usr/bin/newgidmap\n"
+    return hosts.after(("%smount --no-mtab --bind %s /usr/bin/newuidmap"):format(set_up, program))
   end
 
   it("are refused with the cause when newuidmap can't be started", function()
     local image = owned_image()
     expect.output("70\n", owner(image.target))
-    local via = with_in_place_of({ "newuidmap" }, "/dev/null")
+    local via = with_newuidmap("/dev/null")
     expect.refusal(owner(image.target, via), "/usr/bin/newuidmap: Permission denied")
   end)
 
   it("are mapped by a program that signals can end", function()
     local tells_mask = "#!/usr/bin/env -S grep -hs SigBlk /proc/self/status\n"
-    local program = files.write(world.root .. "/newuidmap", tells_mask)
-    assert(uv.fs_chmod(program, tonumber("755", 8)))
-    -- Both, since the refusal quotes whichever speaks first.
-    local via = with_in_place_of({ "newuidmap", "newgidmap" }, program)
-    expect.refusal(owner(owned_image().target, via), ("0"):rep(16))
+    local program = files.write(world.root .. "/newuidmap", tells_mask, "755")
+    expect.refusal(owner(owned_image().target, with_newuidmap(program)), ("0"):rep(16))
   end)
 
   describe("of Debian #debian", function()
