@@ -45,7 +45,7 @@ for _, on in ipairs(World.TARGETS) do
         expect.omits(world:run(prune, { on = on, cwd = cwd }).stderr, "first", "second")
         expect.failure(world:run({ "cat", draft }, { on = on, cwd = cwd }))
       end
-      -- Removing it is asked for, like any change to it.
+      -- Removing commondir is asked for, like any change to it.
       assert.truthy(files.read(gone .. "/commondir"))
       expect.success(world:run(prune, { on = on, flags = { "--allow-write", gone } }))
       expect.failure(world:host({ "test", "-e", gone }))
@@ -144,21 +144,26 @@ for _, on in ipairs(World.TARGETS) do
       expect.exit(1, world:run({ "cat", file }, { on = on }))
     end)
 
-    it("commits in a submodule", function()
-      local library, submodule = world.home .. "/library", world.project .. "/library"
+    local function git_submodule(cwd, ...)
+      world:git({ "-c", "protocol.file.allow=always", "submodule", "-q", ... }, { cwd = cwd })
+    end
+
+    local function add_library()
+      local library = world.home .. "/library"
       world:git({ "clone", "-q", ".", library })
-      world:git({ "-c", "protocol.file.allow=always", "submodule", "-q", "add", library })
+      git_submodule(world.project, "add", library)
+    end
+
+    it("commits in a submodule", function()
+      local submodule = world.project .. "/library"
+      add_library()
       expect.success(world:sh(COMMIT, { on = on, cwd = submodule }))
       assert.equal("Ada: inside\n", last_commit(submodule))
     end)
 
     it("keeps its hooks and settings in every work tree and submodule", function()
-      local library, linked = world.home .. "/library", world.home .. "/linked"
-      local function git_submodule(cwd, ...)
-        world:git({ "-c", "protocol.file.allow=always", "submodule", "-q", ... }, { cwd = cwd })
-      end
-      world:git({ "clone", "-q", ".", library })
-      git_submodule(world.project, "add", library)
+      local linked = world.home .. "/linked"
+      add_library()
       world:git({ "commit", "-qm", "library" })
       world:git({ "worktree", "add", "-q", linked })
       git_submodule(linked, "update", "--init")
