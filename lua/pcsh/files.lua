@@ -66,17 +66,14 @@ end
 ---@return boolean? ok
 ---@return string? problem
 function M.make_folder(path)
-  if host.file_kind(path) == "folder" then
-    return true
-  end
-  local ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
+  local ok, problem, errno = host.make_folder(path, PRIVATE_FOLDER)
   if errno == "ENOENT" and M.make_folder((require("pcsh.path").split(path))) then
-    ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
+    ok, problem, errno = host.make_folder(path, PRIVATE_FOLDER)
   end
-  if ok or errno == "EEXIST" and (uv.fs_stat(path) or {}).type == "directory" then
+  if ok or errno == "EEXIST" and host.file_kind(path .. "/.") then
     return true
   end
-  return nil, problem
+  return nil, ("%s: %s"):format(path, problem)
 end
 
 ---@param folder string

@@ -48,8 +48,11 @@
 ---@field platform "linux"|"macos"|"portable"
 ---Gives the word that matches, and how much of the path; see src/match/rules.h.
 ---@field match_rules fun(words: string[], path: string, kind?: pcsh.EntryKind): integer?, string?
----Of the paths that start with ~/ or /, those that may exist, as a set.
----@field existing fun(paths: string[], home: string): table<string, true>
+---@field within fun(path: string, folder: string): boolean whether it is that, or lies beneath it
+---@field within_any fun(path: string, folders: string[]): string? the first that holds the path
+---Leaves out each path that starts with ~/ or / and doesn't exist, unless it is a key of `spared`.
+---@field without_missing fun(paths: string[], home: string, spared: table): string[]
+---@field is_plain fun(path: string): boolean whether one quick look shows it to be its real path
 ---@field real_path fun(path: string): string? without links, if it exists
 ---@field read_link fun(path: string): string?
 ---Fails with EINVAL for any other kind of file, and with EFBIG past the limit.
@@ -61,12 +64,19 @@
 ---@field environment fun(): table<string, string>
 ---@field defer_signals fun(deferred: boolean) in pairs, with no wait between them
 ---@field is_terminal fun(fd: integer): boolean
+---@field close fun(fd: integer)
+---@field make_folder fun(path: string, mode: integer): true?, string?, string?
+---@field account fun(): string?, string? the user's name and home, by the system's database
 ---@field uid integer
 ---@field gid integer
 ---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
 ---Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`.
 ---@field start_helper fun(output: integer, elsewhere: boolean, ...: string): integer?, string?
 ---@field reap_helper fun(pid: integer): boolean whether it succeeded
+---@field pipe fun(): integer?, integer|string the ends for reading and for writing
+---Whether a pipe's last writer closes it in that time, with nothing written. It blocks.
+---@field ends_empty fun(reader: integer, milliseconds: integer): boolean
+---@field gains_privileges fun(): boolean whether a setuid program that is started from here does
 ---@field allowed_cpus fun(): integer[]
 ---@field open_net fun(): pcsh.NetHost
 ---@field landlock_version fun(): integer

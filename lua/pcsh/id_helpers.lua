@@ -3,11 +3,13 @@
 -- Every ephemeral run of an image waits for them, so they are started directly: the executor's
 -- supervisor would cost two more forks each.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local task = require("pcsh.task")
 
 local M = {}
+
+local USUAL_MS = 20
 
 ---Reads until the last writer has closed the pipe.
 ---@param fd integer
@@ -34,16 +36,17 @@ end
 
 ---@param pid integer
 ---@param ids pcsh.Ids subordinate ones
----@return fun(): true?, string? wait to be called once; gives the problem, if any
+---@return fun(alone?: boolean): true?, string? wait to be called once; gives the problem, if any.
+---`alone` says that no other task is waiting, so that the event loop need not be loaded.
 function M.start(pid, ids)
-  local output, running, problem = assert(uv.pipe()), {}, nil
+  local reader, writer = assert(host.pipe())
+  local running, problem = {}, nil
   local function start(range, own, elsewhere)
     local words = {}
     for index, number in ipairs({ pid, 0, own, 1, 1, range.first, range.count }) do
       words[index] = ("%d"):format(number)
     end
-    local helper, why =
-      host.start_helper(output.write, elsewhere, range.program, table.unpack(words))
+    local helper, why = host.start_helper(writer, elsewhere, range.program, table.unpack(words))
     if helper then
       running[helper] = range.program
     else
@@ -51,21 +54,20 @@ function M.start(pid, ids)
     end
   end
   start(ids.uids, host.uid, true)
-  -- With no third CPU, the second is quickest on this one, once there is nothing else to do.
-  local has_room = #host.allowed_cpus() > 2
-  if has_room then
-    start(ids.gids, host.gid, true)
-  end
-  return function()
-    if not has_room then
-      start(ids.gids, host.gid, false)
+  start(ids.gids, host.gid, #host.allowed_cpus() > 2)
+  host.close(writer)
+  local function kill()
+    for helper in pairs(running) do
+      uv.kill(helper, "sigkill")
     end
-    uv.fs_close(output.write)
-    local said = read_to_end(output.read, function()
-      for helper in pairs(running) do
-        uv.kill(helper, "sigkill")
-      end
-    end)
+  end
+  return function(alone)
+    local said = ""
+    if alone and host.ends_empty(reader, USUAL_MS) then
+      host.close(reader)
+    else
+      said = read_to_end(reader, kill)
+    end
     for helper, program in pairs(running) do
       if not host.reap_helper(helper) then
         problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"

@@ -1,6 +1,5 @@
 -- Locks between pcsh processes and tasks. Hold one in a `<close>` variable.
 
-local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local task = require("pcsh.task")
 
@@ -13,7 +12,7 @@ Lock.__index = Lock
 
 function Lock:release()
   if self.holder then
-    uv.fs_close(self.holder)
+    host.close(self.holder)
     self.holder = nil
   end
 end

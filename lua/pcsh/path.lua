@@ -1,8 +1,8 @@
 -- Absolute paths as text. Nothing here touches the disk.
 
-local M = {}
+local host = require("pcsh.host")
 
-local SLASH = ("/"):byte()
+local M = { within = host.within, within_any = host.within_any }
 
 ---@param folder string
 ---@param name string
@@ -17,27 +17,6 @@ end
 function M.split(path)
   local folder, name = path:match("^(.*)/([^/]*)$")
   return folder == "" and "/" or folder, name
-end
-
----Whether `path` is `folder` or lies beneath it.
----@param path string
----@param folder string
----@return boolean
-function M.within(path, folder)
-  return path == folder
-    or folder == "/" and path:byte() == SLASH
-    or path:byte(#folder + 1) == SLASH and path:find(folder, 1, true) == 1
-end
-
----@param path string
----@param folders string[]
----@return string? folder the first that holds the path
-function M.within_any(path, folders)
-  for _, folder in ipairs(folders) do
-    if M.within(path, folder) then
-      return folder
-    end
-  end
 end
 
 ---@param path string

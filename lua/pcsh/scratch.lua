@@ -1,7 +1,7 @@
 -- Folders for work in progress, beside the stored state. One that nobody has locked was left by a
 -- pcsh that died, and is swept away.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
@@ -21,7 +21,7 @@ end
 ---@return true?
 ---@return pcsh.Failure?
 local function remove(folder)
-  if uv.fs_rmdir(folder) or uv.fs_unlink(folder) or not host.file_kind(folder) then
+  if not host.file_kind(folder) or uv.fs_rmdir(folder) or uv.fs_unlink(folder) then
     return true
   end
   return require("pcsh.owners").remove_tree(folder)

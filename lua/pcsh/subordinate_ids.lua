@@ -1,6 +1,5 @@
 -- Finds the ids that the system has set aside for this user, and the programs that map them.
 
-local uv = require("luv")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
 local programs = require("pcsh.programs")
@@ -46,7 +45,7 @@ end
 ---@return pcsh.Ids
 function M.find(most)
   local number = ("%d"):format(host.uid)
-  local user = (uv.os_get_passwd() or {}).username or number
+  local user = host.account() or number
   local found = {}
   for _, id in ipairs({ "uid", "gid" }) do
     local text = files.read("/etc/sub" .. id) or ""
@@ -63,7 +62,7 @@ function M.find(most)
     end
     found[id] = { first = range.first, count = range.count, program = program }
   end
-  if (files.read("/proc/self/status") or ""):find("NoNewPrivs:%s*1") then
+  if not host.gains_privileges() then
     return single("newuidmap can't work under no_new_privs; start pcsh from an ordinary shell")
   end
   local uids, gids = found.uid, found.gid

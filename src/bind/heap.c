@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#if defined __SANITIZE_ADDRESS__ || !defined MAP_POPULATE
+#if defined __SANITIZE_ADDRESS__ || !defined MADV_POPULATE_WRITE
 enum { REGION_SIZE = 0, POPULATE = 0 };
 #else
-enum { REGION_SIZE = 1 << 20, POPULATE = MAP_POPULATE };
+enum { REGION_SIZE = 1 << 20, POPULATE = MADV_POPULATE_WRITE };
 #endif
 enum { GRAIN = 16, LARGEST = 32 << 10, STRIDE = 64 << 10 };
 
@@ -28,15 +28,16 @@ static bool is_ours(const void *block) {
 
 // Pages are mapped many at a time, since a fault for each would cost more.
 static bool make_room(size_t size) {
-    enum { FLAGS = MAP_PRIVATE | MAP_ANON };
+    enum { ACCESS = PROT_READ | PROT_WRITE, FLAGS = MAP_PRIVATE | MAP_ANON };
     if (used + size > REGION_SIZE)
         return false;
-    if (!region && (region = mmap(NULL, REGION_SIZE, PROT_NONE, FLAGS, -1, 0)) == MAP_FAILED)
+    if (!region && (region = mmap(NULL, REGION_SIZE, ACCESS, FLAGS, -1, 0)) == MAP_FAILED)
         abort();
-    if (used + size > mapped && mmap(region + mapped, STRIDE, PROT_READ | PROT_WRITE,
-                                     FLAGS | MAP_FIXED | POPULATE, -1, 0) != MAP_FAILED)
+    if (used + size > mapped) {
+        madvise(region + mapped, STRIDE, POPULATE);
         mapped += STRIDE;
-    return used + size <= mapped;
+    }
+    return true;
 }
 
 static void *take(size_t size) {

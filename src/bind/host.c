@@ -14,6 +14,7 @@ int luaopen_pcsh_host(lua_State *L) {
     lua_setfield(L, -2, "platform");
     bind_job(L);
     bind_system(L);
+    bind_paths(L);
     bind_match(L);
 #ifndef PCSH_PORTABLE
     bind_keeper(L);

@@ -8,6 +8,7 @@ int luaopen_pcsh_host(lua_State *L);
 // Each adds its subject's functions to the table on top of the stack.
 void bind_job(lua_State *L);
 void bind_system(lua_State *L);
+void bind_paths(lua_State *L);
 void bind_match(lua_State *L);
 
 // These exist on Linux alone.

@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <lauxlib.h>
-#include <limits.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,52 +26,25 @@ static int try_lock(lua_State *L) {
     return 1;
 }
 
-static int file_kind(lua_State *L) {
-    struct stat info;
-    if (lstat(luaL_checkstring(L, 1), &info) < 0)
+static int close_descriptor(lua_State *L) {
+    close((int)luaL_checkinteger(L, 1));
+    return 0;
+}
+
+static int make_folder(lua_State *L) {
+    if (mkdir(luaL_checkstring(L, 1), (mode_t)luaL_checkinteger(L, 2)) < 0)
+        return bind_failure(L, errno);
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+static int account(lua_State *L) {
+    const struct passwd *entry = getpwuid(geteuid());
+    if (!entry)
         return 0;
-    mode_t mode = info.st_mode;
-    lua_pushstring(L, S_ISDIR(mode)   ? "folder"
-                      : S_ISREG(mode) ? "file"
-                      : S_ISLNK(mode) ? "link"
-                                      : "other");
-    lua_pushinteger(L, info.st_uid);
+    lua_pushstring(L, entry->pw_name);
+    lua_pushstring(L, entry->pw_dir);
     return 2;
-}
-
-static int existing(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    const char *home_path = luaL_checkstring(L, 2);
-    lua_createtable(L, 0, 8);
-    int home = open(home_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) == LUA_TSTRING; i++) {
-        const char *rule = lua_tostring(L, -1);
-        bool in_home = rule[0] == '~';
-        const char *path = in_home ? rule + 1 + strspn(rule + 1, "/") : rule;
-        lua_pushboolean(L, true);
-        // If home can't be opened, Lua is left to look.
-        if ((in_home && (home < 0 || !path[0])) ||
-            ((in_home || path[0] == '/') && faccessat(home, path, F_OK, AT_EACCESS) == 0))
-            lua_rawset(L, -3);
-        else
-            lua_pop(L, 2);
-    }
-    if (home >= 0)
-        close(home);
-    lua_pop(L, 1);
-    return 1;
-}
-
-static int real_path(lua_State *L) {
-    char real[PATH_MAX];
-    lua_pushstring(L, realpath(luaL_checkstring(L, 1), real));
-    return 1;
-}
-
-static int read_link(lua_State *L) {
-    char text[PATH_MAX];
-    ssize_t size = readlink(luaL_checkstring(L, 1), text, sizeof text);
-    return size >= 0 && lua_pushlstring(L, text, (size_t)size);
 }
 
 static int read_regular(lua_State *L) {
@@ -193,10 +166,9 @@ static int process_settings(lua_State *L) {
 void bind_system(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"try_lock", try_lock},
-        {"file_kind", file_kind},
-        {"existing", existing},
-        {"real_path", real_path},
-        {"read_link", read_link},
+        {"close", close_descriptor},
+        {"make_folder", make_folder},
+        {"account", account},
         {"read_regular", read_regular},
         {"write_control", write_control},
         {"list_folder", list_folder},

@@ -4,3 +4,6 @@
 // For a child that has every signal blocked, just before its exec: leaves none caught, ignored or
 // blocked.
 void signals_reset(void);
+
+// Does most of that ahead of a fork, in a process that blocks every signal but SIGCHLD.
+void signals_prepare_reset(void);

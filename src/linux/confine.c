@@ -57,18 +57,20 @@ uint64_t confine_capability_mask(char **numbers) {
 }
 
 int confine_bound_capabilities(uint64_t kept) {
-    // Reading is far cheaper than dropping, and a keeper has dropped them for all its runs.
-    for (int capability = 0, held; (held = prctl(PR_CAPBSET_READ, capability)) >= 0; capability++)
-        if (held && !(kept >> capability & 1) && prctl(PR_CAPBSET_DROP, capability) < 0)
-            return -1;
+    enum { MAX_CAPABILITIES = 64 };
+    for (int capability = 0; capability < MAX_CAPABILITIES; capability++)
+        if (!(kept >> capability & 1) && prctl(PR_CAPBSET_DROP, capability) < 0)
+            return errno == EINVAL && capability > 0 ? 0 : -1; // past the kernel's last
     return 0;
 }
 
-// bound [NUMBER]...: lets no program that is started from here have any capability but these, or
-// gain any privilege.
+// bound [NUMBER]...: lets no program that is started from here have any capability but these.
 static int step_bound(struct worker *worker, char **args) {
-    if (confine_bound_capabilities(confine_capability_mask(args)) < 0)
-        return -1;
+    return confine_bound_capabilities(confine_capability_mask(args));
+}
+
+// no_new_privs: lets no program that is started from here gain any privilege.
+static int step_no_new_privs(struct worker *worker, char **args) {
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
 
@@ -142,6 +144,7 @@ static int step_seccomp(struct worker *worker, char **args) {
 
 const struct step confine_steps[] = {
     {"bound", 0, step_bound},
+    {"no_new_privs", 0, step_no_new_privs},
     {"keep_capabilities", 0, step_keep_capabilities},
     {"landlock", 0, step_landlock},
     {"seccomp", 1, step_seccomp},

@@ -2,6 +2,7 @@
 
 #include "exec/channel.h"
 #include "exec/fd.h"
+#include "exec/signals.h"
 #include "exec/worker.h"
 #include "linux/confine.h"
 #include "linux/keeper_lock.h"
@@ -121,6 +122,7 @@ void keeper_run_if_named(int argc, char **argv) {
     fcntl((int)strtol(argv[3], NULL, 10), F_SETFD, FD_CLOEXEC);
     prctl(PR_SET_NAME, KEEPER_NAME);
     signal(SIGCHLD, SIG_DFL);
+    signals_prepare_reset();
     if (prctl(PR_SET_DUMPABLE, 0) < 0 || resolver_open_shared() < 0 ||
         confine_bound_capabilities(strtoull(argv[4], NULL, 10)) < 0 ||
         prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) < 0)

@@ -1,5 +1,6 @@
 #include "linux/launcher.h"
 
+#include "exec/signals.h"
 #include "exec/worker.h"
 #include "linux/confine.h"
 #include "linux/spread.h"
@@ -43,7 +44,9 @@ static void wait_for(sem_t *event) {
 _Noreturn static void *launch(void *unused) {
     if (worker_run_rest(&launcher.worker) < 0)
         worker_fail(&launcher.worker);
+    signals_prepare_reset();
     wait_for(&launcher.ordered);
+    spread_release_thread();
     carry_out(&launcher.order);
     sem_post(&launcher.done);
     // If this thread ended, a command that has asked to die with its parent would.
@@ -55,6 +58,7 @@ _Noreturn static void *launch(void *unused) {
 pid_t launcher_spawn(void (*child)(void *), void *argument, bool at_once) {
     launcher.order = (struct order){.child = child, .argument = argument, .at_once = at_once};
     if (launcher.exists) {
+        spread_recall_thread();
         sem_post(&launcher.ordered);
         wait_for(&launcher.done);
     } else {

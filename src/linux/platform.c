@@ -3,6 +3,7 @@
 #include "broker/broker.h"
 #include "broker/guard.h"
 #include "broker/unix_sockets.h"
+#include "exec/fd.h"
 #include "image/unpack.h"
 #include "linux/confine.h"
 #include "linux/covers.h"
@@ -13,6 +14,7 @@
 #include "linux/namespaces.h"
 #include "linux/overlay.h"
 #include "linux/process_tree.h"
+#include "linux/resolve.h"
 #include "linux/spread.h"
 #include "net/link.h"
 #include "net/resolver.h"
@@ -86,6 +88,11 @@ bool platform_widen_pipe(int pipe) {
 
 int platform_poll_briefly(struct pollfd *events, nfds_t count) {
     return ppoll(events, count, &(struct timespec){.tv_nsec = BRIEF_NS}, NULL);
+}
+
+bool platform_has_no_links(const char *path) {
+    SCOPED_FD int found = resolve_exact(AT_FDCWD, path);
+    return found >= 0;
 }
 
 int platform_open_terminal_peer(int master) {

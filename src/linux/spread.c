@@ -28,6 +28,9 @@ struct cpus {
 static int senders_cpu = -1;
 // In a worker: what it is held to just now.
 static struct cpus held;
+// In a worker: its second thread, and the CPUs that it gets back.
+static pthread_t thread;
+static struct cpus threads_cpus;
 
 // The CPUs that this thread may use, and those of them that are not `cpu`.
 static struct cpus apart_from(int cpu) {
@@ -63,7 +66,6 @@ int spread_thread(void *(*body)(void *), int channel) {
     // With no steps waiting, their sender is the one that is behind, and must not be held up.
     struct cpus cpus = apart_from(fd_available(channel) > 0 ? sched_getcpu() : senders_cpu);
     pthread_attr_t attributes;
-    pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     bool spreads = cpus.has_others &&
@@ -72,6 +74,19 @@ int spread_thread(void *(*body)(void *), int channel) {
     pthread_attr_destroy(&attributes);
     return error || !spreads ? error
                              : pthread_setaffinity_np(thread, sizeof cpus.allowed, &cpus.allowed);
+}
+
+void spread_recall_thread(void) {
+    cpu_set_t here;
+    CPU_ZERO(&here);
+    CPU_SET(sched_getcpu(), &here);
+    threads_cpus = apart_from(sched_getcpu());
+    if (threads_cpus.has_others)
+        pthread_setaffinity_np(thread, sizeof here, &here);
+}
+
+void spread_release_thread(void) {
+    release(0, &threads_cpus);
 }
 
 // The worker releases itself at its first steps, which this process sends only afterwards.

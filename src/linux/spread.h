@@ -11,6 +11,11 @@ pid_t spread_fork(void);
 // Starts a thread in a worker, never to be joined. Returns what pthread_create does.
 int spread_thread(void *(*body)(void *), int channel);
 
+// The other way round: the worker is about to wait for that thread, which is to take over its CPU.
+// The thread calls the second once it has.
+void spread_recall_thread(void);
+void spread_release_thread(void);
+
 // Forks a worker that keeps off this process's CPU while it waits for this process's steps.
 pid_t spread_fork_worker(unsigned long clone_flags);
 

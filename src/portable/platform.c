@@ -82,6 +82,10 @@ int platform_poll_briefly(struct pollfd *events, nfds_t count) {
     return poll(events, count, 0);
 }
 
+bool platform_has_no_links(const char *path) {
+    return false;
+}
+
 int platform_open_terminal_peer(int master) {
     const char *name = ptsname(master);
     return name ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;

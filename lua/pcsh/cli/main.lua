@@ -52,7 +52,7 @@ end
 return function(words)
   local image = ON_LINUX and guess_image(words)
   if image then
-    require("pcsh.backends.native.namespaces").begin(image ~= "host")
+    require("pcsh.backends.native.head_start").begin(image ~= "host")
   end
   local signals = require("pcsh.exec.signals")
   local status = run(words)

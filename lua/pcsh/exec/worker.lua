@@ -43,8 +43,10 @@ end
 ---Sends steps ahead. They run while the caller works out the rest.
 ---@param steps pcsh.Step[]
 function Worker:send(steps)
-  table.move(steps, 1, #steps, #self.sent + 1, self.sent)
-  self.job:send(steps)
+  if steps[1] then
+    table.move(steps, 1, #steps, #self.sent + 1, self.sent)
+    self.job:send(steps)
+  end
 end
 
 ---@param streams pcsh.Streams

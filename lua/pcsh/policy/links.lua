@@ -51,13 +51,10 @@ end
 ---@return string? real the path without links, if it exists and is safe to use
 ---@return pcsh.Link[]? links those on the way
 function M.resolve(start, writable)
-  local kind = host.file_kind(start)
-  if not kind then
-    return nil
-  end
-  local folder = start:match("^(.+)/")
-  if kind ~= "link" and (not folder or host.real_path(folder) == folder) then
+  if host.is_plain(start) then
     return start
+  elseif not host.file_kind(start) then
+    return nil
   end
   return walk(start, writable)
 end

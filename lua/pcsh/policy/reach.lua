@@ -16,7 +16,6 @@ M.NEVER_SHARED = { ["/"] = true, ["/proc"] = true, ["/sys"] = true, ["/dev"] = t
 local BUILT_IN = { source = "built-in", rank = 0 }
 local FINAL = { source = "built-in", rank = math.maxinteger }
 local NONE = {}
-local TILDE, SLASH = ("~/"):byte(1, 2)
 
 ---Why a path is shown or hidden.
 ---@class pcsh.Reason
@@ -41,12 +40,9 @@ local TILDE, SLASH = ("~/"):byte(1, 2)
 ---@param origins table<string, pcsh.Origin>
 ---@param visit fun(target: string, rule: string, origin: pcsh.Origin)
 local function each_path(policy, rules, origins, visit)
-  local root, existing =
-    policy.project and policy.project.root, host.existing(rules, (places.home()))
-  for _, rule in ipairs(rules) do
-    local origin, first = origins[rule], rule:byte()
-    local may_exist = existing[rule] or origin or first ~= TILDE and first ~= SLASH
-    local target = may_exist and policies.expand(rule, root)
+  local root = policy.project and policy.project.root
+  for _, rule in ipairs(host.without_missing(rules, places.home(), origins)) do
+    local origin, target = origins[rule], policies.expand(rule, root)
     local is_glob = target and origin and not origin.literal and rule:find("[%*%?%[]")
     if target and is_glob and not host.file_kind(target) then
       for _, match in ipairs(require("pcsh.policy.globs").expand(target)) do

@@ -47,7 +47,14 @@ end
 ---@return pcsh.Booted?
 ---@return pcsh.Failure?
 function M.start(site, limits, options, context)
-  local worker, refusal = namespaces.take(site.image and site.image.ids or owners.for_host())
+  local worker, refusal
+  if not site.lasting then
+    worker, refusal = require("pcsh.backends.native.head_start").take(site)
+  end
+  local is_staged = worker ~= nil
+  if not worker and not refusal then
+    worker, refusal = namespaces.make(site.image and site.image.ids or owners.for_host())
+  end
   if not worker then
     return nil, refusal
   end
@@ -60,7 +67,12 @@ function M.start(site, limits, options, context)
     return nil, refusal
   end
   worker:send({ { "unshare", "cgroup" }, options.first or site.scratch_step })
-  worker:send(layout.base(site))
+  if not is_staged then
+    worker:send(layout.stage(site))
+  end
+  if not is_staged or site.image then
+    worker:send(layout.root(site))
+  end
   return booted
 end
 

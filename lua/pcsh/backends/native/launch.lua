@@ -105,7 +105,9 @@ end
 ---@param site pcsh.Site
 ---@return pcsh.Step[]
 function M.aside(plan, site)
-  local steps = { { "bound", table.unpack(M.capabilities(site)) } }
+  local steps = { { "no_new_privs" } }
+  -- A keeper has done this for all its workers.
+  steps[2] = not site.lasting and { "bound", table.unpack(M.capabilities(site)) } or nil
   add_filters(steps, plan, site)
   table.insert(steps, 1, { "aside", #steps })
   return steps

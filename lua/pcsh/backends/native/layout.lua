@@ -97,11 +97,17 @@ local function add_image_root(steps, site, layers)
   steps[#steps + 1] = site.image.workdir and { "?folder", site.image.workdir, "755" }
 end
 
+---What every ephemeral run's site has.
+---@return pcsh.Site
+function M.ephemeral_site()
+  return { name = "sandbox", own = M.STAGE, lasting = false, laid = {} }
+end
+
 ---@param site pcsh.Site
 ---@return pcsh.Step[]
-function M.base(site)
+function M.stage(site)
   local hosts = "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost ip6-localhost ip6-loopback\n"
-  local steps = {
+  return {
     { "hostname", site.name },
     { "stage", M.STAGE },
     { "mkdir", "755", "root", "graft", "sockets" },
@@ -109,6 +115,12 @@ function M.base(site)
     { "write", M.EMPTY_FILE, "1000", "" },
     { "write", M.HOSTS, "644", hosts:format(site.name) },
   }
+end
+
+---@param site pcsh.Site
+---@return pcsh.Step[]
+function M.root(site)
+  local steps = {}
   if site.image then
     add_image_root(steps, site, site.image.layers)
   else
@@ -158,13 +170,13 @@ end
 
 ---Those that the rules name outright, for the worker to lay while Lua works out the rest.
 ---@param site pcsh.Site
----@param policy pcsh.Policy
+---@param policy { allow_read: string[] }
 ---@return pcsh.Step[]
 function M.likely_layers(site, policy)
   local steps = {}
   for _, name in ipairs(defaults.layered) do
     for _, rule in ipairs(policy.allow_read) do
-      if rule == "~/" .. name then
+      if rule == "~/" .. name and host.file_kind(places.home() .. "/" .. name) then
         M.need_layer(steps, site, name)
       end
     end

@@ -73,8 +73,7 @@ end
 ---@return pcsh.Site?
 ---@return pcsh.Failure?
 function M.ephemeral(reference, context, timeout_ms)
-  local site = { name = "sandbox", own = layout.STAGE, lasting = false, laid = {} }
-  setmetatable(site, Site)
+  local site = setmetatable(layout.ephemeral_site(), Site)
   if reference == "host" then
     return site
   end
