@@ -2,6 +2,7 @@
 
 #include "exec/fd.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@ enum { REMEMBERED = 16, STATUS_ROOM = 4096 };
 static struct thread {
     unsigned id; // 0 for none
     int folder;
+    int descriptors; // its `fd`, from the first need
     bool umask_known;
     mode_t umask;
 } threads[REMEMBERED];
@@ -28,10 +30,13 @@ static struct thread *thread_of(const struct call *call, bool afresh) {
     struct thread *thread = &threads[call->notice.pid % REMEMBERED];
     if (thread->id == call->notice.pid && !afresh)
         return thread;
-    if (thread->id)
+    if (thread->id) {
         fd_close(&thread->folder);
+        fd_close(&thread->descriptors);
+    }
     snprintf(path, sizeof path, "/proc/%u", call->notice.pid);
-    *thread = (struct thread){.id = call->notice.pid, .folder = open(path, O_PATH | O_CLOEXEC)};
+    *thread = (struct thread){
+        .id = call->notice.pid, .folder = open(path, O_PATH | O_CLOEXEC), .descriptors = -1};
     return thread;
 }
 
@@ -40,10 +45,20 @@ static int open_in_proc(const struct call *call, const char *name, int flags) {
     return file >= 0 ? file : openat(thread_of(call, true)->folder, name, flags | O_CLOEXEC);
 }
 
+static int descriptors_of(struct thread *thread) {
+    if (thread->descriptors < 0)
+        thread->descriptors = openat(thread->folder, "fd", O_PATH | O_CLOEXEC);
+    return thread->descriptors;
+}
+
+// A name that is a number is a descriptor's.
 static int read_link(const struct call *call, const char *name, char *text, size_t room) {
-    ssize_t size = readlinkat(thread_of(call, false)->folder, name, text, room);
-    if (size < 0)
-        size = readlinkat(thread_of(call, true)->folder, name, text, room);
+    ssize_t size = -1;
+    for (int afresh = 0; afresh < 2 && size < 0; afresh++) {
+        struct thread *thread = thread_of(call, afresh);
+        size = readlinkat(isdigit(name[0]) ? descriptors_of(thread) : thread->folder, name, text,
+                          room);
+    }
     if (size < 0 || size == (ssize_t)room)
         return -1;
     text[size] = '\0';
@@ -51,8 +66,8 @@ static int read_link(const struct call *call, const char *name, char *text, size
 }
 
 int caller_folder_path(const struct call *call, int fd, char *path, size_t room) {
-    char name[32];
-    snprintf(name, sizeof name, "fd/%d", fd);
+    char name[16];
+    snprintf(name, sizeof name, "%d", fd);
     return read_link(call, fd == AT_FDCWD ? "cwd" : name, path, room);
 }
 
@@ -62,11 +77,11 @@ bool caller_has_plain_root(const struct call *call) {
 }
 
 bool caller_writes_to(const struct call *call, int fd) {
-    char name[32];
+    char name[16];
     struct stat link;
     struct stat file;
-    int folder = thread_of(call, false)->folder;
-    snprintf(name, sizeof name, "fd/%d", fd);
+    int folder = descriptors_of(thread_of(call, false));
+    snprintf(name, sizeof name, "%d", fd);
     return fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) == 0 && link.st_mode & S_IWUSR &&
            fstatat(folder, name, &file, 0) == 0 && S_ISREG(file.st_mode) &&
            file.st_uid == link.st_uid;

@@ -12,6 +12,19 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool may_hide(const struct entry *entry) {
+    return entry->zone && (entry->zone->kind == ZONE_OWN || entry->zone->kind == ZONE_HIDDEN);
+}
+
+// Compilers and git look for many files that are simply not there.
+static bool is_plainly_missing(const struct call *call, const char *text) {
+    struct entry entry;
+    if (entry_guess(&entry, call, text) < 0 || may_hide(&entry))
+        return false;
+    SCOPED_FD int found = resolve_exact(AT_FDCWD, entry.path);
+    return found < 0 && errno == ENOENT;
+}
+
 // The mounts decide what is read. This only notices a path that is hidden, in order to ask.
 static long notice_hidden(struct call *call) {
     char text[PATH_MAX];
@@ -24,11 +37,10 @@ static long notice_hidden(struct call *call) {
         return CALL_CONTINUE;
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
     bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
-    if (found ? !resolve_is_placeholder(&info) : errno != ENOENT)
+    if (found ? !resolve_is_placeholder(&info) : errno != ENOENT || is_plainly_missing(call, text))
         return CALL_CONTINUE;
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
-    if (entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0 || !entry.zone ||
-        (entry.zone->kind != ZONE_OWN && entry.zone->kind != ZONE_HIDDEN))
+    if (entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0 || !may_hide(&entry))
         return CALL_CONTINUE;
     return questions_ask(call, &(struct question){"read", entry.path, ""}, CALL_CONTINUE);
 }

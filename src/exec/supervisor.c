@@ -182,11 +182,12 @@ static int await(struct supervisor *self, struct pollfd *events, nfds_t count) {
 }
 
 _Noreturn static void supervise(struct supervisor *self) {
-    enum { CHILDREN, CHANNEL, STDOUT, STDERR, TERMINAL, ATTENDANT };
+    // The attendant's are ready most often, and poll sets up no wait for those after a ready one.
+    enum { CHILDREN = ATTENDANT_EVENTS, CHANNEL, STDOUT, STDERR, TERMINAL, COUNT };
     const struct attendant *attendant = self->worker->attendant;
     struct pump *pumps = self->streams.pumps;
     while (self->channel >= 0 || !self->childless || self->phase == CLEARING) {
-        struct pollfd events[ATTENDANT + ATTENDANT_EVENTS] = {
+        struct pollfd events[COUNT] = {
             [CHILDREN] = {.fd = wakeup[0], .events = POLLIN},
             [CHANNEL] = {.fd = self->channel, .events = POLLIN},
             [STDOUT] = pump_interest(&pumps[0]),
@@ -196,11 +197,12 @@ _Noreturn static void supervise(struct supervisor *self) {
         };
         // After the report pcsh takes no questions, and sends what background children will need.
         if (attendant)
-            attendant->watch(events + ATTENDANT, self->phase == REPORTED && self->channel >= 0);
-        if (await(self, events, ATTENDANT + (attendant ? ATTENDANT_EVENTS : 0)) < 0)
+            attendant->watch(events, self->phase == REPORTED && self->channel >= 0);
+        int first = attendant ? 0 : CHILDREN;
+        if (await(self, events + first, (nfds_t)(COUNT - first)) < 0)
             continue;
         if (attendant)
-            attendant->serve(events + ATTENDANT);
+            attendant->serve(events);
         char dropped[PIPE_BUF];
         for (int i = 0; i < 2; i++)
             if (events[STDOUT + i].revents)

@@ -19,6 +19,7 @@ struct rule {
     int count;
     uint64_t deep, plain; // those that are `**`, and those with no wildcard
     uint64_t expected;    // while judging: those that the next name may match
+    uint64_t at_folder;   // the same, after the remembered folder
     int word, list;
     bool denies, spares, folders_only;
 };
@@ -49,6 +50,7 @@ void rules_free(struct rules *rules) {
     for (size_t i = 0; i < rules->count; i++)
         free(rules->items[i].text);
     free(rules->items);
+    free(rules->folder);
     *rules = (struct rules){0};
 }
 
@@ -113,11 +115,14 @@ static bool advance(struct rule *rule, const char *name, enum rules_kind kind) {
     return moved & bit(rule->count) && (kind == RULES_FOLDER || !rule->folders_only);
 }
 
+// `leaf` is the path's last name. With `resumes`, all before it is the remembered folder.
 static struct rules_match judge_list(struct rule *first, const struct rule *end, const char *path,
-                                     enum rules_kind kind) {
+                                     const char *leaf, bool resumes, enum rules_kind kind) {
     for (struct rule *rule = first; rule < end; rule++)
-        rule->expected = skip_deep(rule, 1);
-    for (const char *next = path + strspn(path, "/"); *next;) {
+        rule->expected = resumes ? rule->at_folder : skip_deep(rule, 1);
+    for (const char *next = resumes ? leaf : path + strspn(path, "/"); *next;) {
+        for (struct rule *rule = first; rule < end && next == leaf; rule++)
+            rule->at_folder = rule->expected;
         char name[NAME_MAX + 1];
         size_t size = strcspn(next, "/");
         size_t kept = size < NAME_MAX ? size : NAME_MAX;
@@ -136,11 +141,20 @@ static struct rules_match judge_list(struct rule *first, const struct rule *end,
 }
 
 struct rules_match rules_judge(struct rules *rules, const char *path, enum rules_kind kind) {
+    const char *leaf = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    size_t size = (size_t)(leaf - path);
+    bool resumes = leaf[0] && rules->folder && strlen(rules->folder) == size &&
+                   memcmp(rules->folder, path, size) == 0;
     struct rules_match match = {0};
     for (size_t first = 0, end = 0; first < rules->count && !match.word; first = end) {
         while (end < rules->count && rules->items[end].list == rules->items[first].list)
             end++;
-        match = judge_list(rules->items + first, rules->items + end, path, kind);
+        match = judge_list(rules->items + first, rules->items + end, path, leaf, resumes, kind);
+    }
+    if (!resumes) {
+        free(rules->folder);
+        // After a match, some lists have not been as far as the leaf.
+        rules->folder = leaf[0] && !match.word ? strndup(path, size) : NULL;
     }
     return match;
 }

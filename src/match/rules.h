@@ -16,6 +16,7 @@ extern const char *const rules_kind_names[];
 struct rules {
     struct rule *items;
     size_t count;
+    char *folder; // of the last path, since files are mostly made a folder at a time
 };
 
 struct rules_match {

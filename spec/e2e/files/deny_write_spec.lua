@@ -100,6 +100,21 @@ describe("deny_write", function()
     assert.equal(table.concat(spared, " "), writable(World.join(denied, spared)))
   end)
 
+  it("judges each file by its own folder, whichever was written in before", function()
+    local spared, guarded = "node_modules/", "node_modulez/"
+    local paths, allowed = {}, {}
+    for number, folder in ipairs({ spared, guarded, guarded, spared, spared, guarded }) do
+      for _, name in ipairs({ number .. ".txt", number .. ".pem", number .. ".md" }) do
+        write(folder .. "there")
+        paths[#paths + 1] = folder .. name
+        allowed[#allowed + 1] = (folder == spared or not name:find("pem")) and folder .. name or nil
+      end
+    end
+    local script = 'for path; do true 2>&- >"$path" && echo "$path"; done; true'
+    local said = expect.success(world:sh(script, { args = paths }))
+    assert.equal(table.concat(allowed, "\n") .. "\n", said)
+  end)
+
   it("beats a grant and a flag", function()
     local key = write("a.key")
     assert.equal("", writable({ key }, { flags = { "--allow-write", key } }))
