@@ -54,7 +54,7 @@ local function tidy(value)
       -- In an array null stays, or the items after it would be lost.
       if item == cjson.null and type(key) == "string" then
         value[key] = nil
-      else
+      elseif type(item) ~= "string" then
         value[key] = tidy(item)
       end
     end

@@ -1,7 +1,6 @@
 -- Errors in users' code, told by their files and lines alone.
 
 local state = require("pcsh.config.state")
-local text = require("pcsh.text")
 
 local M = {}
 
@@ -11,12 +10,13 @@ local MAX_FRAMES, MAX_LEVELS = 12, 200
 ---@field message string
 ---@field frames string[] the user's calls that led there, innermost first
 
+---@param most? integer
 ---@return string[] places FILE:LINE of each of the user's frames
-local function user_frames()
+local function user_frames(most)
   local frames = {}
   for level = 2, MAX_LEVELS do
     local frame = debug.getinfo(level, "Sl")
-    if not frame or #frames == MAX_FRAMES then
+    if not frame or #frames == (most or MAX_FRAMES) then
       break
     elseif frame.source:sub(1, 1) == "@" then
       local place = frame.source:sub(2) .. ":" .. frame.currentline
@@ -49,7 +49,7 @@ end
 ---A tail call leaves no frame, so the line on which the running recipe begins stands in.
 ---@return string? place FILE:LINE of the user's code that called pcsh
 function M.place()
-  return user_frames()[1] or state.running_at
+  return user_frames(1)[1] or state.running_at
 end
 
 ---Raises an error at the line of the user's code that called pcsh.
@@ -57,7 +57,7 @@ end
 ---@param ... any
 function M.raise(format, ...)
   local place = M.place()
-  error((place and place .. ": " or "") .. text.format(format, ...), 0)
+  error((place and place .. ": " or "") .. require("pcsh.text").format(format, ...), 0)
 end
 
 ---@alias pcsh.Carried { problem: any, frames: string[] }

@@ -1,6 +1,7 @@
 -- One rule of allowed_domains or denied_domains: how it is written, and what it matches.
 
 local addresses = require("pcsh.net.addresses")
+local forms = require("pcsh.net.forms")
 
 local M = {}
 
@@ -18,20 +19,13 @@ local M = {}
 ---@field address? pcsh.Address
 ---@field port? integer
 
-local MAX_NAME, MAX_LABEL, MAX_TEXT = 253, 63, 300
+local MAX_NAME, MAX_TEXT = 253, 300
 local FORMS = "write a name, *.name, *, an address or a range, and if you like :PORT"
 
 local LOCALHOST = {
   { address = addresses.LOOPBACK_V4, bits = 128 },
   { address = addresses.LOOPBACK_V6, bits = 128 },
 }
-
----@param text string|integer
----@return integer?
-function M.port(text)
-  local port = tostring(text):find("^%d%d?%d?%d?%d?$") and math.tointeger(tonumber(text))
-  return port and port >= 1 and port <= 65535 and port or nil
-end
 
 ---@param text string in lower case
 ---@return string? name with no final dot
@@ -48,7 +42,7 @@ function M.name(text)
     return nil, "it is no IPv4 address, which is four numbers up to 255 with no leading zeros"
   end
   for label in (name .. "."):gmatch("([^.]*)%.") do
-    if not label:find("^[%w_-]+$") or #label > MAX_LABEL or #name > MAX_NAME then
+    if not label:find("^[%w_-]+$") or #label > forms.MAX_LABEL or #name > MAX_NAME then
       return nil, "it is not a host's name; " .. FORMS
     end
   end
@@ -99,15 +93,6 @@ local function parse_host(host)
   return name == "localhost" and { text = name, ranges = LOCALHOST } or { text = name, name = name }
 end
 
----A quick yes for most rules that are well formed. Every start checks them all, and few parse any.
----@param text string
----@return boolean
-function M.is_plain(text)
-  return #text <= MAX_LABEL
-    and text:find("^%w[%w.-]*%.%a+$") ~= nil
-    and not text:find("..", 1, true)
-end
-
 ---@param text string as a user wrote it
 ---@return pcsh.NetRule?
 ---@return string? problem what is wrong with it, and what to write
@@ -123,7 +108,7 @@ function M.parse(text)
   local host, port = split(text)
   local rule, problem = parse_host(host)
   if rule and port then
-    rule.port = M.port(port)
+    rule.port = forms.port(port)
     if not rule.port then
       return nil, "a port is one number from 1 to 65535"
     end
@@ -142,7 +127,8 @@ function M.target(text)
     address = addresses.is_v4(address) and addresses.LOOPBACK_V4 or addresses.LOOPBACK_V6
   end
   local name = not address and M.name(host) or nil
-  return (address or name) and { address = address, name = name, port = M.port(port or "") } or nil
+  return (address or name) and { address = address, name = name, port = forms.port(port or "") }
+    or nil
 end
 
 ---As a prompt shows it, and a grant stores it.

@@ -19,7 +19,8 @@ local function is_sound(grant)
   return type(grant) == "table"
     and KINDS[grant.kind] ~= nil
     and type(grant.target) == "string"
-    and grant.target:find(grant.kind == "net" and "^[^\0]+$" or "^/[^\0]*$") ~= nil
+    and grant.target:find(grant.kind == "net" and "^." or "^/") ~= nil
+    and not grant.target:find("\0", 1, true)
 end
 
 ---@param file string

@@ -23,9 +23,9 @@ local LISTS = {
 function M.layer(grants, source)
   local layer = { source = source, literal = true, filesystem = {}, network = {} }
   for _, grant in ipairs(grants) do
-    local section, name = table.unpack(LISTS[grant.kind])
-    layer[section][name] = layer[section][name] or {}
-    table.insert(layer[section][name], grant.target)
+    local section, name = layer[LISTS[grant.kind][1]], LISTS[grant.kind][2]
+    local list = section[name] or {}
+    section[name], list[#list + 1] = list, grant.target
   end
   return layer
 end

@@ -71,12 +71,13 @@ local function add_rule(policy, holder, name, value, origin)
   else
     holder[name] = value
   end
-  policy.origins[name] = policy.origins[name] or {}
+  local origins, written, holds_paths = policy.origins[name] or {}, policy.written, PATH_LISTS[name]
   local root = policy.project and policy.project.root
+  policy.origins[name] = origins
   for _, item in ipairs(items) do
-    policy.origins[name][item] = origin
-    item = PATH_LISTS[name] and policies.expand(item, root) or item
-    table.insert(policy.written, { rule = name, value = item, source = origin.source })
+    origins[item] = origin
+    item = holds_paths and policies.expand(item, root) or item
+    written[#written + 1] = { rule = name, value = item, source = origin.source }
   end
 end
 

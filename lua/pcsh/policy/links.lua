@@ -38,6 +38,9 @@ local function walk(start, writable)
       end
       links[#links + 1] = { path = next_path, text = text }
       real, rest = text:sub(1, 1) == "/" and "/" or real, text .. after
+      if host.is_plain(path.join(real, rest)) then
+        return path.join(real, rest), links
+      end
     elseif kind then
       real, rest = next_path, after
     else
@@ -53,8 +56,6 @@ end
 function M.resolve(start, writable)
   if host.is_plain(start) then
     return start
-  elseif not host.file_kind(start) then
-    return nil
   end
   return walk(start, writable)
 end

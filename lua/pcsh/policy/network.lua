@@ -1,23 +1,28 @@
 -- The network half of a policy: whether its rules are well formed, and what they say of a target.
 
 local failure = require("pcsh.failure")
-local rules = require("pcsh.net.rules")
+local forms = require("pcsh.net.forms")
 
 local M = {}
+
+---@param text string
+local function parse(text)
+  return require("pcsh.net.rules").parse(text)
+end
 
 ---@param value string|integer PORT, or "HOSTPORT:PORT"
 ---@return integer? host_port
 ---@return integer? port
 function M.ports(value)
   local outer, inner = tostring(value):match("^(%d+):(%d+)$")
-  local host_port, port = rules.port(outer or value), rules.port(inner or value)
+  local host_port, port = forms.port(outer or value), forms.port(inner or value)
   return port and host_port, host_port and port
 end
 
 ---@param value string
 ---@return string? problem
 local function rule_problem(value)
-  return not rules.is_plain(value) and select(2, rules.parse(value)) or nil
+  return not forms.is_plain(value) and select(2, parse(value)) or nil
 end
 
 ---Each gives what is wrong with one entry of its list.
@@ -29,7 +34,7 @@ local PROBLEMS = {
     return not M.ports(value) and "write PORT or HOSTPORT:PORT, with ports from 1 to 65535" or nil
   end,
   hosts = function(name, network)
-    local key, value = rules.parse(name), rules.parse(network.hosts[name])
+    local key, value = parse(name), parse(network.hosts[name])
     if not key or not key.name or key.port or key.name:find("%.localhost$") then
       return "a key is one name, with no port or wildcard, and not localhost"
     elseif not value or not value.ranges or value.ranges[1].bits < 128 or value.port then
@@ -95,7 +100,7 @@ function M.decide(policy, target)
   return {
     verdict = found.verdict,
     kind = "net",
-    target = rules.describe(target),
+    target = require("pcsh.net.rules").describe(target),
     list = found.list,
     pattern = found.pattern,
     rule = found.rule,
@@ -111,7 +116,7 @@ end
 ---@return pcsh.Decision?
 ---@return pcsh.Failure?
 function M.check(policy, text)
-  local rule, problem = rules.parse(text)
+  local rule, problem = parse(text)
   if not rule then
     return failure("bad_request", "cannot use %q as a host: %s", text, problem)
   end

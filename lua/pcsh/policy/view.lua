@@ -72,12 +72,12 @@ local function add_own_home(modes)
   return layers
 end
 
+---@param parent pcsh.Share the innermost around the target
 ---@param view pcsh.View
 ---@param target string
 ---@param mode string
-local function is_shown_already(view, target, mode)
-  local parent, cover = M.share_around(view, target)
-  if not parent or cover or parent.mode == "own" or mode == "own" then
+local function is_shown_by(parent, view, target, mode)
+  if parent.mode == "own" or mode == "own" or path.within_any(target, parent.hidden) then
     return false
   elseif parent.mode == "layered" then
     -- An overlay would show a socket, and not connect to it.
@@ -104,14 +104,14 @@ function M.of(policy)
   end
   local layers = add_own_home(modes)
   view.shares = {}
+  local innermost_first, by_path = {}, {}
   for _, target in ipairs(lists.sorted_keys(modes)) do
-    local mode = modes[target]
-    if not is_shown_already(view, target, mode) then
+    local mode, parent = modes[target], by_path[path.within_any(target, innermost_first)]
+    if not (parent and is_shown_by(parent, view, target, mode)) then
       local covers = mode ~= "own" and outermost_beneath(target, hidden) or {}
-      table.insert(
-        view.shares,
-        { path = target, mode = mode, layer = layers[target], hidden = covers }
-      )
+      by_path[target] = { path = target, mode = mode, layer = layers[target], hidden = covers }
+      table.insert(view.shares, by_path[target])
+      table.insert(innermost_first, 1, target)
     end
   end
   policy.view = view

@@ -91,7 +91,7 @@ describe("a network rule", function()
         assert.same(rule, rules.parse(rule.text))
       else
         assert.is_string(problem)
-        assert.is_false(rules.is_plain(text), text)
+        assert.is_false(require("pcsh.net.forms").is_plain(text), text)
       end
     end, 5000)
   end)

@@ -1,0 +1,21 @@
+-- The simple forms of a network rule's parts. Every start checks its rules, and few need the parser.
+
+local M = { MAX_LABEL = 63 }
+
+---@param text string|integer
+---@return integer?
+function M.port(text)
+  local port = tostring(text):find("^%d%d?%d?%d?%d?$") and math.tointeger(tonumber(text))
+  return port and port >= 1 and port <= 65535 and port or nil
+end
+
+---A quick yes for most rules that are well formed.
+---@param text string
+---@return boolean
+function M.is_plain(text)
+  return #text <= M.MAX_LABEL
+    and text:find("^%w[%w.-]*%.%a+$") ~= nil
+    and not text:find("..", 1, true)
+end
+
+return M
