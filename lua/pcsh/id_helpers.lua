@@ -26,7 +26,9 @@ local function read_to_end(fd, on_timeout)
   task.await(function(wake)
     pipe:read_start(function(_, chunk)
       said = said .. (chunk or "")
-      return chunk or wake()
+      if not chunk then
+        wake()
+      end
     end)
   end)
   pipe:close()

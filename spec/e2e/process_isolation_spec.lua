@@ -36,6 +36,7 @@ for _, on in ipairs(World.TARGETS) do
     it("has no capabilities, can gain no privileges, and runs under seccomp", function()
       assert.matches("^0+$", status_field("CapEff"))
       assert.matches("^0+$", status_field("CapPrm"))
+      assert.matches("^0+$", status_field("CapBnd"))
       assert.equal("1", status_field("NoNewPrivs"))
       assert.equal("2", status_field("Seccomp"))
     end)

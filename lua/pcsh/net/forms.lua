@@ -1,4 +1,4 @@
--- The simple forms of a network rule's parts. Every start checks its rules, and few need the parser.
+-- The simple forms of a network rule. Every start checks its rules, and few need the parser.
 
 local M = { MAX_LABEL = 63 }
 

@@ -10,7 +10,7 @@ local M = {}
 ---@class pcsh.HeadStart
 ---@field worker pcsh.Worker
 ---@field ids pcsh.Ids
----@field site pcsh.Site as far as all have it in common
+---@field site? pcsh.Site as far as all have it in common, once it is staged
 ---@field wait? fun(alone: boolean): true?, string? while it is being given its ids
 ---@field problem? string why it has none
 

@@ -19,7 +19,7 @@ function M.fork(steps)
   end
   -- Before any more code is loaded, since these take the kernel long.
   job:send(steps)
-  return require("pcsh.exec.worker").of(job, steps)
+  return (require("pcsh.exec.worker").of(job, steps))
 end
 
 ---Closes the worker.

@@ -1,0 +1,54 @@
+local World = require("support.world")
+local disk = require("support.files")
+local host = require("pcsh.host")
+local links = require("pcsh.policy.links")
+local property = require("support.property")
+local uv = require("luv")
+
+describe("looking a path up", function()
+  local world = World.per_spec()
+
+  before_each(function()
+    for _, folder in ipairs({ world.project, world.project .. "/a", world.project .. "/a/a" }) do
+      disk.write(folder .. "/file", "")
+      disk.link(folder .. "/down", "a")
+      disk.link(folder .. "/up", "..")
+      disk.link(folder .. "/far", world.project .. "/a/down")
+      disk.link(folder .. "/dangling", "nowhere")
+    end
+  end)
+
+  local function random_path(names)
+    return table.concat({
+      world.project,
+      table.unpack(property.list(4, function()
+        return property.pick(names)
+      end)),
+    }, "/")
+  end
+
+  it("gives the system's real path, however it is spelt", function()
+    property.holds(function()
+      local named =
+        random_path({ "a", "a", "file", "down", "up", "far", "dangling", ".", "..", "" })
+      assert.equal(uv.fs_realpath(named), host.real_path(named), named)
+    end)
+  end)
+
+  it("follows every link, but for those that a sandbox could have planted", function()
+    property.holds(function()
+      local named = random_path({ "a", "a", "file", "down", "up", "far", "dangling" })
+      local real = uv.fs_realpath(named)
+      assert.equal(real, (links.resolve(named, {})), named)
+      assert.equal(real == named and real or nil, (links.resolve(named, { world.project })), named)
+    end)
+  end)
+
+  it("leaves out the rules for missing paths, but not relative or spared ones", function()
+    local file = world.project .. "/file"
+    local kept = { "~", "~/file", file, "relative", "~/spared", "/spared" }
+    local rules = World.join({ "~/missing", "~/dangling" }, kept, { "/missing" })
+    local spared = { ["~/spared"] = true, ["/spared"] = true }
+    assert.same(kept, host.without_missing(rules, world.project, spared))
+  end)
+end)
