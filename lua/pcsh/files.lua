@@ -67,13 +67,17 @@ end
 ---@return string? problem
 function M.make_folder(path)
   local ok, problem, errno = host.make_folder(path, PRIVATE_FOLDER)
-  if errno == "ENOENT" and M.make_folder((require("pcsh.path").split(path))) then
+  if errno == "ENOENT" then
+    ok, problem = M.make_folder((require("pcsh.path").split(path)))
+    if not ok then
+      return nil, problem
+    end
     ok, problem, errno = host.make_folder(path, PRIVATE_FOLDER)
   end
   if ok or errno == "EEXIST" and host.file_kind(path .. "/.") then
     return true
   end
-  return nil, ("%s: %s"):format(path, problem)
+  return nil, problem
 end
 
 ---@param folder string

@@ -52,7 +52,7 @@
 ---@field within_any fun(path: string, folders: string[]): string? the first that holds the path
 ---Leaves out each path that starts with ~/ or / and doesn't exist, unless it is a key of `spared`.
 ---@field without_missing fun(paths: string[], home: string, spared: table): string[]
----@field is_plain fun(path: string): boolean whether one quick look shows it to be its real path
+---@field is_real_path fun(path: string): boolean false also if one quick look can't tell
 ---@field real_path fun(path: string): string? without links, if it exists
 ---@field read_link fun(path: string): string?
 ---Fails with EINVAL for any other kind of file, and with EFBIG past the limit.

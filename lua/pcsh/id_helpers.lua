@@ -36,13 +36,47 @@ local function read_to_end(fd, on_timeout)
   return said
 end
 
+---@class pcsh.IdHelpers
+---@field package output integer
+---@field package running table<integer, string> each one's program, by its pid
+---@field package problem? string
+local Helpers = {}
+Helpers.__index = Helpers
+
+---Waits a moment, and holds up every other task meanwhile. After a yes, `wait` loads no event loop.
+---@return boolean
+function Helpers:end_soon()
+  return host.ends_empty(self.output, USUAL_MS)
+end
+
+---To be called once.
+---@return true?
+---@return string? problem
+function Helpers:wait()
+  local said, problem = "", self.problem
+  if host.ends_empty(self.output, 0) then
+    host.close(self.output)
+  else
+    said = read_to_end(self.output, function()
+      for helper in pairs(self.running) do
+        uv.kill(helper, "sigkill")
+      end
+    end)
+  end
+  for helper, program in pairs(self.running) do
+    if not host.reap_helper(helper) then
+      problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
+    end
+  end
+  return not problem or nil, problem
+end
+
 ---@param pid integer
 ---@param ids pcsh.Ids subordinate ones
----@return fun(alone?: boolean): true?, string? wait to be called once; gives the problem, if any.
----`alone` says that no other task is waiting, so that the event loop need not be loaded.
+---@return pcsh.IdHelpers
 function M.start(pid, ids)
   local reader, writer = assert(host.pipe())
-  local running, problem = {}, nil
+  local helpers = setmetatable({ output = reader, running = {} }, Helpers)
   local function start(range, own, elsewhere)
     local words = {}
     for index, number in ipairs({ pid, 0, own, 1, 1, range.first, range.count }) do
@@ -50,33 +84,15 @@ function M.start(pid, ids)
     end
     local helper, why = host.start_helper(writer, elsewhere, range.program, table.unpack(words))
     if helper then
-      running[helper] = range.program
+      helpers.running[helper] = range.program
     else
-      problem = ("%s: %s"):format(range.program, why)
+      helpers.problem = ("%s: %s"):format(range.program, why)
     end
   end
   start(ids.uids, host.uid, true)
   start(ids.gids, host.gid, #host.allowed_cpus() > 2)
   host.close(writer)
-  local function kill()
-    for helper in pairs(running) do
-      uv.kill(helper, "sigkill")
-    end
-  end
-  return function(alone)
-    local said = ""
-    if alone and host.ends_empty(reader, USUAL_MS) then
-      host.close(reader)
-    else
-      said = read_to_end(reader, kill)
-    end
-    for helper, program in pairs(running) do
-      if not host.reap_helper(helper) then
-        problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
-      end
-    end
-    return not problem or nil, problem
-  end
+  return helpers
 end
 
 return M

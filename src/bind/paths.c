@@ -89,7 +89,7 @@ static bool is_tidy(const char *path) {
     return true;
 }
 
-static int is_plain(lua_State *L) {
+static int is_real_path(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     lua_pushboolean(L, is_tidy(path) && platform_has_no_links(path));
     return 1;
@@ -110,10 +110,14 @@ static int read_link(lua_State *L) {
 
 void bind_paths(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"within", within},       {"within_any", within_any},
-        {"file_kind", file_kind}, {"without_missing", without_missing},
-        {"is_plain", is_plain},   {"real_path", real_path},
-        {"read_link", read_link}, {0},
+        {"within", within},
+        {"within_any", within_any},
+        {"file_kind", file_kind},
+        {"without_missing", without_missing},
+        {"is_real_path", is_real_path},
+        {"real_path", real_path},
+        {"read_link", read_link},
+        {0},
     };
     luaL_setfuncs(L, functions, 0);
 }

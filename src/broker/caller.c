@@ -2,7 +2,6 @@
 
 #include "exec/fd.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,14 +50,15 @@ static int descriptors_of(struct thread *thread) {
     return thread->descriptors;
 }
 
-// A name that is a number is a descriptor's.
-static int read_link(const struct call *call, const char *name, char *text, size_t room) {
+static int folder_of(struct thread *thread) {
+    return thread->folder;
+}
+
+static int read_link(const struct call *call, int (*place)(struct thread *), const char *name,
+                     char *text, size_t room) {
     ssize_t size = -1;
-    for (int afresh = 0; afresh < 2 && size < 0; afresh++) {
-        struct thread *thread = thread_of(call, afresh);
-        size = readlinkat(isdigit(name[0]) ? descriptors_of(thread) : thread->folder, name, text,
-                          room);
-    }
+    for (int afresh = 0; afresh < 2 && size < 0; afresh++)
+        size = readlinkat(place(thread_of(call, afresh)), name, text, room);
     if (size < 0 || size == (ssize_t)room)
         return -1;
     text[size] = '\0';
@@ -67,13 +67,15 @@ static int read_link(const struct call *call, const char *name, char *text, size
 
 int caller_folder_path(const struct call *call, int fd, char *path, size_t room) {
     char name[16];
+    if (fd == AT_FDCWD)
+        return read_link(call, folder_of, "cwd", path, room);
     snprintf(name, sizeof name, "%d", fd);
-    return read_link(call, fd == AT_FDCWD ? "cwd" : name, path, room);
+    return read_link(call, descriptors_of, name, path, room);
 }
 
 bool caller_has_plain_root(const struct call *call) {
     char path[2];
-    return read_link(call, "root", path, sizeof path) == 0;
+    return read_link(call, folder_of, "root", path, sizeof path) == 0;
 }
 
 bool caller_writes_to(const struct call *call, int fd) {
@@ -167,6 +169,6 @@ int caller_identify(const struct call *call, struct caller_identity *identity) {
 }
 
 void caller_program(const struct call *call, char *path, size_t room) {
-    if (read_link(call, "exe", path, room) < 0)
+    if (read_link(call, folder_of, "exe", path, room) < 0)
         path[0] = '\0';
 }

@@ -45,7 +45,7 @@ bool platform_widen_pipe(int pipe);
 // As poll, for less time than a writer needs to fill a widened pipe.
 int platform_poll_briefly(struct pollfd *events, nfds_t count);
 
-// Whether one quick look shows that a path exists and has no link on its way. No says nothing.
+// Whether a path exists and has no link on its way. False also if one quick look can't tell.
 bool platform_has_no_links(const char *path);
 
 // Opens the other end of a terminal's master.

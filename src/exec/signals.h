@@ -5,5 +5,6 @@
 // blocked.
 void signals_reset(void);
 
-// Does most of that ahead of a fork, in a process that blocks every signal but SIGCHLD.
+// Does most of that ahead of a fork, in a process that blocks every signal but SIGCHLD. From then
+// on neither it nor a fork of it may catch or ignore any other.
 void signals_prepare_reset(void);

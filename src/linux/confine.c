@@ -64,7 +64,7 @@ int confine_bound_capabilities(uint64_t kept) {
     return 0;
 }
 
-// bound [NUMBER]...: lets no program that is started from here have any capability but these.
+// bound_capabilities [NUMBER]...: lets no program that is started from here have any others.
 static int step_bound(struct worker *worker, char **args) {
     return confine_bound_capabilities(confine_capability_mask(args));
 }
@@ -143,7 +143,7 @@ static int step_seccomp(struct worker *worker, char **args) {
 }
 
 const struct step confine_steps[] = {
-    {"bound", 0, step_bound},
+    {"bound_capabilities", 0, step_bound},
     {"no_new_privs", 0, step_no_new_privs},
     {"keep_capabilities", 0, step_keep_capabilities},
     {"landlock", 0, step_landlock},

@@ -30,7 +30,7 @@ static int senders_cpu = -1;
 static struct cpus held;
 // In a worker: its second thread, and the CPUs that it gets back.
 static pthread_t thread;
-static struct cpus threads_cpus;
+static struct cpus recalled;
 
 // The CPUs that this thread may use, and those of them that are not `cpu`.
 static struct cpus apart_from(int cpu) {
@@ -80,13 +80,13 @@ void spread_recall_thread(void) {
     cpu_set_t here;
     CPU_ZERO(&here);
     CPU_SET(sched_getcpu(), &here);
-    threads_cpus = apart_from(sched_getcpu());
-    if (threads_cpus.has_others)
+    recalled = apart_from(sched_getcpu());
+    if (recalled.has_others)
         pthread_setaffinity_np(thread, sizeof here, &here);
 }
 
 void spread_release_thread(void) {
-    release(0, &threads_cpus);
+    release(0, &recalled);
 }
 
 // The worker releases itself at its first steps, which this process sends only afterwards.

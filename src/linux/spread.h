@@ -11,9 +11,10 @@ pid_t spread_fork(void);
 // Starts a thread in a worker, never to be joined. Returns what pthread_create does.
 int spread_thread(void *(*body)(void *), int channel);
 
-// The other way round: the worker is about to wait for that thread, which is to take over its CPU.
-// The thread calls the second once it has.
+// Holds that thread to the worker's CPU, just before the worker wakes it and waits for it.
 void spread_recall_thread(void);
+
+// In the thread, once it is awake: gives it all of the worker's CPUs again.
 void spread_release_thread(void);
 
 // Forks a worker that keeps off this process's CPU while it waits for this process's steps.

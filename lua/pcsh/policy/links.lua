@@ -37,9 +37,11 @@ local function walk(start, writable)
         return nil, links
       end
       links[#links + 1] = { path = next_path, text = text }
-      real, rest = text:sub(1, 1) == "/" and "/" or real, text .. after
-      if host.is_plain(path.join(real, rest)) then
-        return path.join(real, rest), links
+      local is_absolute = text:sub(1, 1) == "/"
+      real, rest = is_absolute and "/" or real, text .. after
+      local whole = is_absolute and rest or path.join(real, rest)
+      if host.is_real_path(whole) then
+        return whole, links
       end
     elseif kind then
       real, rest = next_path, after
@@ -52,9 +54,9 @@ end
 ---@param start string an absolute path
 ---@param writable string[] folders whose links are not followed
 ---@return string? real the path without links, if it exists and is safe to use
----@return pcsh.Link[]? links those on the way
+---@return pcsh.Link[]? links those on the way, as far as it got
 function M.resolve(start, writable)
-  if host.is_plain(start) then
+  if host.is_real_path(start) then
     return start
   end
   return walk(start, writable)

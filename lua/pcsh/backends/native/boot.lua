@@ -1,6 +1,7 @@
 -- Gives a sandbox its limits and its first mounts, for an ephemeral run or for a keeper.
 
 local layout = require("pcsh.backends.native.layout")
+local lists = require("pcsh.lists")
 local namespaces = require("pcsh.backends.native.namespaces")
 local owners = require("pcsh.owners")
 
@@ -47,11 +48,10 @@ end
 ---@return pcsh.Booted?
 ---@return pcsh.Failure?
 function M.start(site, limits, options, context)
-  local worker, refusal
+  local worker, refusal, steps
   if not site.lasting then
-    worker, refusal = require("pcsh.backends.native.head_start").take(site)
+    worker, refusal, steps = require("pcsh.backends.native.head_start").take(site)
   end
-  local is_staged = worker ~= nil
   if not worker and not refusal then
     worker, refusal = namespaces.make(site.image and site.image.ids or owners.for_host())
   end
@@ -67,12 +67,7 @@ function M.start(site, limits, options, context)
     return nil, refusal
   end
   worker:send({ { "unshare", "cgroup" }, options.first or site.scratch_step })
-  if not is_staged then
-    worker:send(layout.stage(site))
-  end
-  if not is_staged or site.image then
-    worker:send(layout.root(site))
-  end
+  worker:send(steps or lists.join(layout.stage(site), layout.root(site)))
   return booted
 end
 

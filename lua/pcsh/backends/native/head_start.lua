@@ -10,27 +10,31 @@ local M = {}
 ---@class pcsh.HeadStart
 ---@field worker pcsh.Worker
 ---@field ids pcsh.Ids
----@field site? pcsh.Site as far as all have it in common, once it is staged
----@field wait? fun(alone: boolean): true?, string? while it is being given its ids
----@field problem? string why it has none
+---@field first pcsh.Step[] what was held back until it has its ids
+---@field helpers? pcsh.IdHelpers while they run
+---@field problem? string why it has no ids
+---@field laid? table<string, true> its layers, once it has been sent its stage
 
 ---@type pcsh.HeadStart?
 local spare
 
 ---@param begun pcsh.HeadStart
----@param first? pcsh.Step[]
-local function stage_once_mapped(begun, first)
-  local wait = begun.wait
-  begun.wait, begun.problem = nil, wait and select(2, wait(true)) or begun.problem
-  if begun.problem then
-    return
+local function await_ids(begun)
+  if begun.helpers then
+    begun.problem = select(2, begun.helpers:wait())
+    begun.helpers = nil
   end
-  begun.worker:send(first or {})
-  local layout, worker = require("pcsh.backends.native.layout"), begun.worker
-  begun.site = layout.ephemeral_site()
-  worker:send(layout.stage(begun.site))
-  worker:send(not begun.ids.key and layout.root(begun.site) or {})
-  worker:send(layout.likely_layers(begun.site, require("pcsh.policy.defaults").shared_with_pi))
+end
+
+---@param begun pcsh.HeadStart one that has its ids
+local function stage(begun)
+  begun.worker:send(begun.first)
+  local layout = require("pcsh.backends.native.layout")
+  local site, rules = layout.ephemeral_site(), require("pcsh.policy.defaults").shared_with_pi
+  local root = begun.ids.key and {} or layout.root(site)
+  local lists = require("pcsh.lists")
+  begun.worker:send(lists.join(layout.stage(site), root, layout.likely_layers(site, rules)))
+  begun.laid = site.laid
 end
 
 ---A failure is left for the run to meet again.
@@ -44,36 +48,42 @@ function M.begin(on_image)
     return
   end
   local owners = require("pcsh.owners")
-  spare = { worker = worker, ids = on_image and owners.foresee() or owners.for_host() }
-  if spare.ids.kind == "subordinate" then
-    spare.wait = require("pcsh.id_helpers").start(worker.job:pid(), spare.ids)
+  local ids = on_image and owners.foresee() or owners.for_host()
+  spare = { worker = worker, ids = ids, first = helpers_first and namespaces.STEPS or {} }
+  if ids.kind == "subordinate" then
+    spare.helpers = require("pcsh.id_helpers").start(worker.job:pid(), ids)
   else
-    spare.problem = select(2, owners.map(worker, spare.ids))
+    spare.problem = select(2, owners.map(worker, ids))
   end
-  if helpers_first or not spare.wait then
-    stage_once_mapped(spare, helpers_first and namespaces.STEPS or nil)
+  if helpers_first and spare.helpers and spare.helpers:end_soon() then
+    await_ids(spare)
+  end
+  if not spare.helpers and not spare.problem then
+    stage(spare)
   end
 end
 
----The worker has been sent `layout.stage`, and on `host` also `layout.root`.
 ---@param site pcsh.Site an ephemeral one
 ---@return pcsh.Worker? worker none if no fitting one was begun
 ---@return pcsh.Failure?
+---@return pcsh.Step[]? rest what it still lacks of `layout.stage` and `layout.root`
 function M.take(site)
   local begun = spare
   spare = nil
   if not begun then
     return nil
-  elseif begun.wait then
-    stage_once_mapped(begun)
   end
+  await_ids(begun)
   if begun.ids.key ~= (site.image and site.image.ids.key) then
-    return begun.worker:close()
+    begun.worker:close()
+    return nil
   elseif begun.problem then
     return namespaces.explain_unmapped(begun.worker, begun.problem)
+  elseif not begun.laid then
+    stage(begun)
   end
-  site.laid = begun.site.laid
-  return begun.worker
+  site.laid = begun.laid
+  return begun.worker, nil, site.image and require("pcsh.backends.native.layout").root(site) or {}
 end
 
 return M

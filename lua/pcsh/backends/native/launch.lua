@@ -107,7 +107,8 @@ end
 function M.aside(plan, site)
   local steps = { { "no_new_privs" } }
   -- A keeper has done this for all its workers.
-  steps[2] = not site.lasting and { "bound", table.unpack(M.capabilities(site)) } or nil
+  steps[2] = not site.lasting and { "bound_capabilities", table.unpack(M.capabilities(site)) }
+    or nil
   add_filters(steps, plan, site)
   table.insert(steps, 1, { "aside", #steps })
   return steps
