@@ -6,6 +6,10 @@ local text = require("pcsh.text")
 
 local M = {}
 
+---A keeper's workers know only the steps of the pcsh that started it.
+M.OTHER_VERSION = "the machine was started by another version of pcsh, and is in use; "
+  .. "`pcsh stop` ends what runs in it, and the next run starts it afresh"
+
 local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }
 
 ---@param outcome pcsh.WorkerOutcome
@@ -37,8 +41,7 @@ function M.failed_step(outcome)
       "cannot isolate: the kernel lacks a call of the %s step; use Linux 5.19 or later"
     return failure("cannot_isolate", message, name)
   elseif errno == "EPROTO" then
-    local message = "the machine was started by another version of pcsh; run `pcsh stop` on it"
-    return failure("host_error", message)
+    return failure("host_error", M.OTHER_VERSION)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
     return failure("setup_failed", message, reason, require("pcsh.places").data())
