@@ -92,6 +92,15 @@ describe("the owners in an image", function()
     expect.refusal(owner(image.target, via), "/usr/bin/newuidmap: Permission denied")
   end)
 
+  it("are not waited for by a command line that runs nothing", function()
+    local gate = files.write(world.root .. "/gate", "")
+    local slow = ("#!/bin/sh\nwhile test -e %s; do sleep 0.02; done"):format(gate)
+    local via = with_newuidmap(files.write(world.root .. "/newuidmap", slow, "755"))
+    local result = world:pcsh({ "run", "--image", "oci:unused", "--help" }, { via = via })
+    assert(os.remove(gate))
+    expect.mentions(expect.success(result), "--image")
+  end)
+
   it("are mapped by a program that signals can end", function()
     local tells_mask = "#!/usr/bin/env -S grep -hs SigBlk /proc/self/status\n"
     local program = files.write(world.root .. "/newuidmap", tells_mask, "755")

@@ -27,6 +27,13 @@ describe("a sandbox from an image", function()
     end
   end)
 
+  it("can never have more capabilities than installers need #root", function()
+    for _, on in targets(build({})) do
+      local result = world:run({ "grep", "CapBnd", "/proc/self/status" }, { on = on })
+      expect.output("CapBnd:\t00000000200405fb\n", result)
+    end
+  end)
+
   it("has the image's Env, beneath --env, and finds programs on its PATH", function()
     local tool = { "opt/tool", '#!/bin/sh\necho "$A $B $PATH"', mode = "755" }
     local image = build({ tool }, { Env = { "PATH=/opt:/bin", "A=x=y", "B=image", "broken" } })

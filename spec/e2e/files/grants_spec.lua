@@ -153,6 +153,15 @@ end)
 describe("the flags of a run", function()
   local world = World.per_spec()
 
+  it("let a new file be made in an opened folder by way of a link to it", function()
+    local folder = files.mkdir(world.home .. "/real")
+    files.link(world.home .. "/link", "real")
+    local script = "echo made >~/link/new"
+    expect.failure(world:sh(script, { flags = { "--no-ask" } }))
+    expect.success(world:sh(script, { flags = { "--no-ask", "--allow-write", folder } }))
+    assert.equal("made\n", files.read(folder .. "/new"))
+  end)
+
   it("open a path for that run alone, from the current folder", function()
     local diary = files.write(world.home .. "/notes/diary", "dear")
     local script = "cat ~/notes/diary && printf ' more' >>~/notes/diary"
