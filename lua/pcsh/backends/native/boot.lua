@@ -1,6 +1,6 @@
 -- Gives a sandbox its limits and its first mounts, for an ephemeral run or for a keeper.
 
-local layout = require("pcsh.backends.native.layout")
+local foundation = require("pcsh.backends.native.foundation")
 local lists = require("pcsh.lists")
 local namespaces = require("pcsh.backends.native.namespaces")
 local owners = require("pcsh.owners")
@@ -67,7 +67,7 @@ function M.start(site, limits, options, context)
     return nil, refusal
   end
   worker:send({ { "unshare", "cgroup" }, options.first or site.scratch_step })
-  worker:send(steps or lists.join(layout.stage(site), layout.root(site)))
+  worker:send(steps or lists.join(foundation.stage(site), foundation.root(site)))
   return booted
 end
 

@@ -29,11 +29,12 @@ end
 ---@param begun pcsh.HeadStart one that has its ids
 local function stage(begun)
   begun.worker:send(begun.first)
+  local foundation = require("pcsh.backends.native.foundation")
   local layout = require("pcsh.backends.native.layout")
   local site, rules = layout.ephemeral_site(), require("pcsh.policy.defaults").shared_with_pi
-  local root = begun.ids.key and {} or layout.root(site)
+  local root = begun.ids.key and {} or foundation.root(site)
   local lists = require("pcsh.lists")
-  begun.worker:send(lists.join(layout.stage(site), root, layout.likely_layers(site, rules)))
+  begun.worker:send(lists.join(foundation.stage(site), root, layout.likely_layers(site, rules)))
   begun.laid = site.laid
 end
 
@@ -66,7 +67,7 @@ end
 ---@param site pcsh.Site an ephemeral one
 ---@return pcsh.Worker? worker none if no fitting one was begun
 ---@return pcsh.Failure?
----@return pcsh.Step[]? rest what it still lacks of `layout.stage` and `layout.root`
+---@return pcsh.Step[]? rest what it still lacks of its foundation
 function M.take(site)
   local begun = spare
   spare = nil
@@ -83,7 +84,8 @@ function M.take(site)
     stage(begun)
   end
   site.laid = begun.laid
-  return begun.worker, nil, site.image and require("pcsh.backends.native.layout").root(site) or {}
+  local foundation = require("pcsh.backends.native.foundation")
+  return begun.worker, nil, site.image and foundation.root(site) or {}
 end
 
 return M

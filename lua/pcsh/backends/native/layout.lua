@@ -1,4 +1,4 @@
--- The mounts that a sandbox has whatever runs in it. A machine's keeper holds them for all runs.
+-- Where a sandbox's parts lie on its stage, and its own layers over the host's folders.
 
 local uv = require("pcsh.late_uv")
 local defaults = require("pcsh.policy.defaults")
@@ -16,23 +16,8 @@ M.HOSTS, M.RESOLV_CONF = M.STAGE .. "/hosts", M.STAGE .. "/resolv.conf"
 ---Where a grant is put together, and where the broker notes the sandbox's sockets.
 M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 
----The sticky bit tells the broker that a folder, or an empty file, stands in for something hidden.
-local PLACEHOLDER_MODE = "1755"
-
 ---In a machine's folder.
 M.KEEPER_SOCKET = "keeper.sock"
-
-local DEVICES = { "null", "zero", "full", "random", "urandom", "tty" }
-local DEVICE_LINKS = {
-  fd = "/proc/self/fd",
-  stdin = "/proc/self/fd/0",
-  stdout = "/proc/self/fd/1",
-  stderr = "/proc/self/fd/2",
-  ptmx = "pts/ptmx",
-}
----Root's commands could change the host through these, even with no capabilities.
-local PROC_CONTROLS = { "sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound" }
-local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags", "vmallocinfo" }
 
 ---@class pcsh.Site
 ---@field name string the sandbox's host name
@@ -44,93 +29,10 @@ local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags"
 ---@field lasting boolean whether it is a machine
 ---@field laid? table<string, true> the layers that an ephemeral run has so far
 
----@param steps pcsh.Step[]
-local function add_devices(steps)
-  steps[#steps + 1] = { "mkdir", "755", "dev" }
-  steps[#steps + 1] = { "mkdir", "1777", "shm" }
-  for name, target in pairs(DEVICE_LINKS) do
-    steps[#steps + 1] = { "symlink", target, "dev/" .. name }
-  end
-  steps[#steps + 1] = { "bind", M.STAGE .. "/dev", "/dev" }
-  for _, name in ipairs(DEVICES) do
-    -- Read-only, so that root can't change the host's modes. Writing to a device still works.
-    steps[#steps + 1] = { "bind", "/dev/" .. name, "/dev/" .. name, "dev", "ro" }
-  end
-  steps[#steps + 1] = { "bind", M.STAGE .. "/shm", "/dev/shm" }
-  steps[#steps + 1] = { "filesystem", "devpts", "/dev/pts", "dev", "ptmxmode=0666", "mode=0620" }
-end
-
----@param steps pcsh.Step[]
-local function add_proc(steps)
-  steps[#steps + 1] = { "filesystem", "proc", "/proc", "noexec" }
-  if host.uid == 0 then
-    for _, name in ipairs(PROC_CONTROLS) do
-      steps[#steps + 1] = { "pin", name, "ro" }
-    end
-    for _, name in ipairs(PROC_SECRETS) do
-      steps[#steps + 1] = { "hide", name, M.EMPTY_FOLDER, M.EMPTY_FILE }
-    end
-  end
-end
-
----@param steps pcsh.Step[]
----@param site pcsh.Site
-local function add_host_root(steps, site)
-  steps[#steps + 1] = { "root", M.ROOT, "mount" }
-  steps[#steps + 1] = { "?mkdir", "700", site.own .. "/home" }
-  steps[#steps + 1] = { "?mkdir", "1777", site.own .. "/tmp" }
-  steps[#steps + 1] = { "bind", site.own .. "/tmp", "/tmp" }
-  steps[#steps + 1] = { "link", "/tmp", "/var", "tmp" }
-  steps[#steps + 1] = { "link", "/tmp", "/var", "lock" }
-end
-
----@param steps pcsh.Step[]
----@param site pcsh.Site
----@param layers string[]
-local function add_image_root(steps, site, layers)
-  local upper, work = site.upper .. "/upper", site.upper .. "/work"
-  steps[#steps + 1] = { "?mkdir", "755", upper, work }
-  local options = site.lasting and "userxattr" or "userxattr,volatile"
-  steps[#steps + 1] = { "overlay", options, M.ROOT, upper, work, table.unpack(layers) }
-  steps[#steps + 1] = { "root", M.ROOT }
-  steps[#steps + 1] = { "folder", "/tmp", "1777" }
-  steps[#steps + 1] = site.image.workdir and { "?folder", site.image.workdir, "755" }
-end
-
 ---What every ephemeral run's site has.
 ---@return pcsh.Site
 function M.ephemeral_site()
   return { name = "sandbox", own = M.STAGE, lasting = false, laid = {} }
-end
-
----@param site pcsh.Site
----@return pcsh.Step[]
-function M.stage(site)
-  local hosts = "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost ip6-localhost ip6-loopback\n"
-  return {
-    { "hostname", site.name },
-    { "stage", M.STAGE },
-    { "mkdir", "755", "root", "graft", "sockets" },
-    { "mkdir", PLACEHOLDER_MODE, "empty" },
-    { "write", M.EMPTY_FILE, "1000", "" },
-    { "write", M.HOSTS, "644", hosts:format(site.name) },
-  }
-end
-
----@param site pcsh.Site
----@return pcsh.Step[]
-function M.root(site)
-  local steps = {}
-  if site.image then
-    add_image_root(steps, site, site.image.layers)
-  else
-    add_host_root(steps, site)
-  end
-  add_devices(steps)
-  add_proc(steps)
-  steps[#steps + 1] = { "resolver", M.RESOLV_CONF }
-  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
-  return steps
 end
 
 ---@param own string the folder of the sandbox's own files

@@ -1,0 +1,106 @@
+-- The mounts that a sandbox has whatever runs in it. A machine's keeper holds them for all runs.
+
+local host = require("pcsh.host")
+local layout = require("pcsh.backends.native.layout")
+
+local M = {}
+
+---The sticky bit tells the broker that a folder, or an empty file, stands in for something hidden.
+local PLACEHOLDER_MODE = "1755"
+
+local DEVICES = { "null", "zero", "full", "random", "urandom", "tty" }
+local DEVICE_LINKS = {
+  fd = "/proc/self/fd",
+  stdin = "/proc/self/fd/0",
+  stdout = "/proc/self/fd/1",
+  stderr = "/proc/self/fd/2",
+  ptmx = "pts/ptmx",
+}
+---Root's commands could change the host through these, even with no capabilities.
+local PROC_CONTROLS = { "sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound" }
+local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags", "vmallocinfo" }
+
+---@param steps pcsh.Step[]
+local function add_devices(steps)
+  steps[#steps + 1] = { "mkdir", "755", "dev" }
+  steps[#steps + 1] = { "mkdir", "1777", "shm" }
+  for name, target in pairs(DEVICE_LINKS) do
+    steps[#steps + 1] = { "symlink", target, "dev/" .. name }
+  end
+  steps[#steps + 1] = { "bind", layout.STAGE .. "/dev", "/dev" }
+  for _, name in ipairs(DEVICES) do
+    -- Read-only, so that root can't change the host's modes. Writing to a device still works.
+    steps[#steps + 1] = { "bind", "/dev/" .. name, "/dev/" .. name, "dev", "ro" }
+  end
+  steps[#steps + 1] = { "bind", layout.STAGE .. "/shm", "/dev/shm" }
+  steps[#steps + 1] = { "filesystem", "devpts", "/dev/pts", "dev", "ptmxmode=0666", "mode=0620" }
+end
+
+---@param steps pcsh.Step[]
+local function add_proc(steps)
+  steps[#steps + 1] = { "filesystem", "proc", "/proc", "noexec" }
+  if host.uid == 0 then
+    for _, name in ipairs(PROC_CONTROLS) do
+      steps[#steps + 1] = { "pin", name, "ro" }
+    end
+    for _, name in ipairs(PROC_SECRETS) do
+      steps[#steps + 1] = { "hide", name, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
+    end
+  end
+end
+
+---@param steps pcsh.Step[]
+---@param site pcsh.Site
+local function add_host_root(steps, site)
+  steps[#steps + 1] = { "root", layout.ROOT, "mount" }
+  steps[#steps + 1] = { "?mkdir", "700", site.own .. "/home" }
+  steps[#steps + 1] = { "?mkdir", "1777", site.own .. "/tmp" }
+  steps[#steps + 1] = { "bind", site.own .. "/tmp", "/tmp" }
+  steps[#steps + 1] = { "link", "/tmp", "/var", "tmp" }
+  steps[#steps + 1] = { "link", "/tmp", "/var", "lock" }
+end
+
+---@param steps pcsh.Step[]
+---@param site pcsh.Site
+---@param layers string[]
+local function add_image_root(steps, site, layers)
+  local upper, work = site.upper .. "/upper", site.upper .. "/work"
+  steps[#steps + 1] = { "?mkdir", "755", upper, work }
+  local options = site.lasting and "userxattr" or "userxattr,volatile"
+  steps[#steps + 1] = { "overlay", options, layout.ROOT, upper, work, table.unpack(layers) }
+  steps[#steps + 1] = { "root", layout.ROOT }
+  steps[#steps + 1] = { "folder", "/tmp", "1777" }
+  steps[#steps + 1] = site.image.workdir and { "?folder", site.image.workdir, "755" }
+end
+
+---@param site pcsh.Site
+---@return pcsh.Step[]
+function M.stage(site)
+  local hosts = "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost ip6-localhost ip6-loopback\n"
+  return {
+    { "hostname", site.name },
+    { "stage", layout.STAGE },
+    { "mkdir", "755", "root", "graft", "sockets" },
+    { "mkdir", PLACEHOLDER_MODE, "empty" },
+    { "write", layout.EMPTY_FILE, "1000", "" },
+    { "write", layout.HOSTS, "644", hosts:format(site.name) },
+  }
+end
+
+---@param site pcsh.Site
+---@return pcsh.Step[]
+function M.root(site)
+  local steps = {}
+  if site.image then
+    add_image_root(steps, site, site.image.layers)
+  else
+    add_host_root(steps, site)
+  end
+  add_devices(steps)
+  add_proc(steps)
+  steps[#steps + 1] = { "resolver", layout.RESOLV_CONF }
+  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
+  return steps
+end
+
+return M
