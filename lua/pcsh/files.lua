@@ -66,15 +66,14 @@ end
 ---@return boolean? ok
 ---@return string? problem
 function M.make_folder(path)
-  local ok, problem, errno = host.make_folder(path, PRIVATE_FOLDER)
-  if errno == "ENOENT" then
-    ok, problem = M.make_folder((require("pcsh.path").split(path)))
-    if not ok then
-      return nil, problem
-    end
-    ok, problem, errno = host.make_folder(path, PRIVATE_FOLDER)
+  if host.file_kind(path) == "folder" then
+    return true
   end
-  if ok or errno == "EEXIST" and host.file_kind(path .. "/.") then
+  local ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
+  if errno == "ENOENT" and M.make_folder((require("pcsh.path").split(path))) then
+    ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
+  end
+  if ok or errno == "EEXIST" and (uv.fs_stat(path) or {}).type == "directory" then
     return true
   end
   return nil, problem

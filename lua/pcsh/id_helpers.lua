@@ -3,13 +3,11 @@
 -- Every ephemeral run of an image waits for them, so they are started directly: the executor's
 -- supervisor would cost two more forks each.
 
-local uv = require("pcsh.late_uv")
+local uv = require("luv")
 local host = require("pcsh.host")
 local task = require("pcsh.task")
 
 local M = {}
-
-local USUAL_MS = 20
 
 ---Reads until the last writer has closed the pipe.
 ---@param fd integer
@@ -36,63 +34,47 @@ local function read_to_end(fd, on_timeout)
   return said
 end
 
----@class pcsh.IdHelpers
----@field package output integer
----@field package running table<integer, string> each one's program, by its pid
----@field package problem? string
-local Helpers = {}
-Helpers.__index = Helpers
-
----Waits a moment, and holds up every other task meanwhile. After a yes, `wait` loads no event loop.
----@return boolean
-function Helpers:end_soon()
-  return host.ends_empty(self.output, USUAL_MS)
-end
-
----To be called once.
----@return true?
----@return string? problem
-function Helpers:wait()
-  local said, problem = "", self.problem
-  if host.ends_empty(self.output, 0) then
-    host.close(self.output)
-  else
-    said = read_to_end(self.output, function()
-      for helper in pairs(self.running) do
-        uv.kill(helper, "sigkill")
-      end
-    end)
-  end
-  for helper, program in pairs(self.running) do
-    if not host.reap_helper(helper) then
-      problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
-    end
-  end
-  return not problem or nil, problem
-end
-
 ---@param pid integer
 ---@param ids pcsh.Ids subordinate ones
----@return pcsh.IdHelpers
+---@return fun(): true?, string? wait to be called once; gives the problem, if any
 function M.start(pid, ids)
-  local reader, writer = assert(host.pipe())
-  local helpers = setmetatable({ output = reader, running = {} }, Helpers)
+  local output, running, problem = assert(uv.pipe()), {}, nil
   local function start(range, own, elsewhere)
     local words = {}
     for index, number in ipairs({ pid, 0, own, 1, 1, range.first, range.count }) do
       words[index] = ("%d"):format(number)
     end
-    local helper, why = host.start_helper(writer, elsewhere, range.program, table.unpack(words))
+    local helper, why =
+      host.start_helper(output.write, elsewhere, range.program, table.unpack(words))
     if helper then
-      helpers.running[helper] = range.program
+      running[helper] = range.program
     else
-      helpers.problem = ("%s: %s"):format(range.program, why)
+      problem = ("%s: %s"):format(range.program, why)
     end
   end
   start(ids.uids, host.uid, true)
-  start(ids.gids, host.gid, #host.allowed_cpus() > 2)
-  host.close(writer)
-  return helpers
+  -- With no third CPU, the second is quickest on this one, once there is nothing else to do.
+  local has_room = #host.allowed_cpus() > 2
+  if has_room then
+    start(ids.gids, host.gid, true)
+  end
+  return function()
+    if not has_room then
+      start(ids.gids, host.gid, false)
+    end
+    uv.fs_close(output.write)
+    local said = read_to_end(output.read, function()
+      for helper in pairs(running) do
+        uv.kill(helper, "sigkill")
+      end
+    end)
+    for helper, program in pairs(running) do
+      if not host.reap_helper(helper) then
+        problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
+      end
+    end
+    return not problem or nil, problem
+  end
 end
 
 return M

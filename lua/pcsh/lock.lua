@@ -1,5 +1,6 @@
 -- Locks between pcsh processes and tasks. Hold one in a `<close>` variable.
 
+local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local task = require("pcsh.task")
 
@@ -12,7 +13,7 @@ Lock.__index = Lock
 
 function Lock:release()
   if self.holder then
-    host.close(self.holder)
+    uv.fs_close(self.holder)
     self.holder = nil
   end
 end

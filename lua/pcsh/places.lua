@@ -1,5 +1,6 @@
 -- Where the user's home and pcsh's own files are, by the XDG base directories.
 
+local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 
@@ -18,7 +19,7 @@ local home, real_home
 ---@return string without links
 function M.home()
   if not home then
-    home = folder_in("HOME") or select(2, host.account()) or "/"
+    home = folder_in("HOME") or (uv.os_get_passwd() or {}).homedir or "/"
     -- An account with no home of its own gets one inside.
     home = home == "/" and "/home/sandbox" or home
     real_home = host.real_path(home) or home

@@ -1,7 +1,7 @@
 -- Folders for work in progress, beside the stored state. One that nobody has locked was left by a
 -- pcsh that died, and is swept away.
 
-local uv = require("pcsh.late_uv")
+local uv = require("luv")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local host = require("pcsh.host")

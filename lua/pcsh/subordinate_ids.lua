@@ -1,5 +1,6 @@
 -- Finds the ids that the system has set aside for this user, and the programs that map them.
 
+local uv = require("luv")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
 local programs = require("pcsh.programs")
@@ -45,7 +46,7 @@ end
 ---@return pcsh.Ids
 function M.find(most)
   local number = ("%d"):format(host.uid)
-  local user = host.account() or number
+  local user = (uv.os_get_passwd() or {}).username or number
   local found = {}
   for _, id in ipairs({ "uid", "gid" }) do
     local text = files.read("/etc/sub" .. id) or ""
@@ -62,7 +63,7 @@ function M.find(most)
     end
     found[id] = { first = range.first, count = range.count, program = program }
   end
-  if not host.gains_privileges() then
+  if (files.read("/proc/self/status") or ""):find("NoNewPrivs:%s*1") then
     return single("newuidmap can't work under no_new_privs; start pcsh from an ordinary shell")
   end
   local uids, gids = found.uid, found.gid

@@ -80,8 +80,8 @@ end
 ---@param attempt fun(): T?
 ---@return T?
 function M.retry(milliseconds, attempt)
-  local result, pause = attempt(), 1
-  local deadline = not result and uv.hrtime() + milliseconds * 1e6
+  local deadline, pause = uv.hrtime() + milliseconds * 1e6, 1
+  local result = attempt()
   while not result and uv.hrtime() < deadline do
     M.sleep(pause)
     pause = math.min(pause * 2, 32)

@@ -7,13 +7,10 @@
 #include "linux/spread.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <lauxlib.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,30 +63,8 @@ static int reap_helper(lua_State *L) {
     return 1;
 }
 
-static int make_pipe(lua_State *L) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return bind_failure(L, errno);
-    lua_pushinteger(L, ends[0]);
-    lua_pushinteger(L, ends[1]);
-    return 2;
-}
-
-static int ends_empty(lua_State *L) {
-    struct pollfd reader = {.fd = (int)luaL_checkinteger(L, 1), .events = POLLIN};
-    int count = poll(&reader, 1, (int)luaL_checkinteger(L, 2));
-    lua_pushboolean(L, count == 1 && reader.revents == POLLHUP);
-    return 1;
-}
-
-static int gains_privileges(lua_State *L) {
-    lua_pushboolean(L, prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1);
-    return 1;
-}
-
 void bind_helper(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"start_helper", start_helper}, {"reap_helper", reap_helper},           {"pipe", make_pipe},
-        {"ends_empty", ends_empty},     {"gains_privileges", gains_privileges}, {0}};
+        {"start_helper", start_helper}, {"reap_helper", reap_helper}, {0}};
     luaL_setfuncs(L, functions, 0);
 }

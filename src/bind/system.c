@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <lauxlib.h>
-#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,27 +23,6 @@ static int try_lock(lua_State *L) {
         return bind_failure(L, errno);
     lua_pushinteger(L, holder);
     return 1;
-}
-
-static int close_descriptor(lua_State *L) {
-    close((int)luaL_checkinteger(L, 1));
-    return 0;
-}
-
-static int make_folder(lua_State *L) {
-    if (mkdir(luaL_checkstring(L, 1), (mode_t)luaL_checkinteger(L, 2)) < 0)
-        return bind_failure(L, errno);
-    lua_pushboolean(L, true);
-    return 1;
-}
-
-static int account(lua_State *L) {
-    const struct passwd *entry = getpwuid(geteuid());
-    if (!entry)
-        return 0;
-    lua_pushstring(L, entry->pw_name);
-    lua_pushstring(L, entry->pw_dir);
-    return 2;
 }
 
 static int read_regular(lua_State *L) {
@@ -166,9 +144,6 @@ static int process_settings(lua_State *L) {
 void bind_system(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"try_lock", try_lock},
-        {"close", close_descriptor},
-        {"make_folder", make_folder},
-        {"account", account},
         {"read_regular", read_regular},
         {"write_control", write_control},
         {"list_folder", list_folder},

@@ -94,7 +94,7 @@ local function parse_local(form, rest, base)
     -- No shell expands it in the middle of a word.
     path = require("pcsh.places").home() .. path:sub(2)
   end
-  path = require("pcsh.path").absolute(path, base or require("pcsh.host").real_path(".") or "/")
+  path = require("pcsh.path").absolute(path, base or require("luv").cwd() or "/")
   return { name = form .. ":" .. path .. selector, form = form, path = path, selector = selector }
 end
 

@@ -1,7 +1,6 @@
 -- Gives a sandbox its limits and its first mounts, for an ephemeral run or for a keeper.
 
 local foundation = require("pcsh.backends.native.foundation")
-local lists = require("pcsh.lists")
 local namespaces = require("pcsh.backends.native.namespaces")
 local owners = require("pcsh.owners")
 
@@ -48,9 +47,9 @@ end
 ---@return pcsh.Booted?
 ---@return pcsh.Failure?
 function M.start(site, limits, options, context)
-  local worker, refusal, steps
+  local worker, refusal, has_foundation
   if not site.lasting then
-    worker, refusal, steps = require("pcsh.backends.native.head_start").take(site)
+    worker, refusal, has_foundation = require("pcsh.backends.native.head_start").take(site)
   end
   if not worker and not refusal then
     worker, refusal = namespaces.make(site.image and site.image.ids or owners.for_host())
@@ -67,7 +66,9 @@ function M.start(site, limits, options, context)
     return nil, refusal
   end
   worker:send({ { "unshare", "cgroup" }, options.first or site.scratch_step })
-  worker:send(steps or lists.join(foundation.stage(site), foundation.root(site)))
+  if not has_foundation then
+    worker:send(foundation(site))
+  end
   return booted
 end
 

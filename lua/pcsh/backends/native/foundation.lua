@@ -3,8 +3,6 @@
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 
-local M = {}
-
 ---The sticky bit tells the broker that a folder, or an empty file, stands in for something hidden.
 local PLACEHOLDER_MODE = "1755"
 
@@ -75,9 +73,9 @@ end
 
 ---@param site pcsh.Site
 ---@return pcsh.Step[]
-function M.stage(site)
+return function(site)
   local hosts = "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost ip6-localhost ip6-loopback\n"
-  return {
+  local steps = {
     { "hostname", site.name },
     { "stage", layout.STAGE },
     { "mkdir", "755", "root", "graft", "sockets" },
@@ -85,12 +83,6 @@ function M.stage(site)
     { "write", layout.EMPTY_FILE, "1000", "" },
     { "write", layout.HOSTS, "644", hosts:format(site.name) },
   }
-end
-
----@param site pcsh.Site
----@return pcsh.Step[]
-function M.root(site)
-  local steps = {}
   if site.image then
     add_image_root(steps, site, site.image.layers)
   else
@@ -102,5 +94,3 @@ function M.root(site)
   steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
   return steps
 end
-
-return M

@@ -5,21 +5,20 @@ local host = require("pcsh.host")
 local M = {}
 
 ---@type pcsh.Step[]
-M.STEPS = { { "unshare", "ipc", "uts" }, { "network" } }
+local STEPS = { { "unshare", "ipc", "uts" }, { "network" } }
 
 ---It has no ids yet.
----@param steps pcsh.Step[] `STEPS`, or none if the caller will send those
 ---@return pcsh.Worker?
 ---@return string? problem
 ---@return string? errno
-function M.fork(steps)
+function M.fork()
   local job, problem, errno = host.fork_worker("user", "mount", "pid")
   if not job then
     return nil, problem, errno
   end
   -- Before any more code is loaded, since these take the kernel long.
-  job:send(steps)
-  return (require("pcsh.exec.worker").of(job, steps))
+  job:send(STEPS)
+  return (require("pcsh.exec.worker").of(job, STEPS))
 end
 
 ---Closes the worker.
@@ -41,7 +40,7 @@ end
 ---@return pcsh.Worker? worker with those ids
 ---@return pcsh.Failure?
 function M.make(ids)
-  local worker, problem, errno = M.fork(M.STEPS)
+  local worker, problem, errno = M.fork()
   if not worker then
     return require("pcsh.no_namespaces").refuse("making them", problem, errno)
   end
