@@ -1,6 +1,9 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local host = require("pcsh.host")
+local poll = require("support.poll")
+local uv = require("luv")
 
 local IN_DEV = { on = "dev" }
 
@@ -25,12 +28,23 @@ describe("a machine that another version of pcsh started", function()
     assert.equal("", world:run({ "true" }, IN_DEV).stderr)
   end)
 
-  it("is restarted once for many runs at a time", function()
+  it("is restarted once, and cuts off no run that waits in its keeper's queue", function()
     run_with_other_version("true")
-    local runs, said = {}, ""
-    for index = 1, 6 do
-      runs[index] = world:spawn(world:run_argv({ "sleep", "0.1" }, IN_DEV))
+    local keeper, runs, said = world:machine("dev").pid, {}, ""
+    local function start_runs(count)
+      for _ = 1, count do
+        runs[#runs + 1] = world:spawn(world:run_argv({ "sleep", "0.1" }, IN_DEV))
+      end
+      poll.pause(0.3)
     end
+    -- The first run is refused, and gets the lock only once the others are queued.
+    local lock = assert(host.try_lock(world.state .. "/machines/dev@builtin/machine.lock"))
+    start_runs(1)
+    uv.kill(keeper, "sigstop")
+    start_runs(3)
+    uv.fs_close(lock)
+    poll.pause(0.3)
+    uv.kill(keeper, "sigcont")
     for _, run in ipairs(runs) do
       local result = run:wait()
       expect.success(result)

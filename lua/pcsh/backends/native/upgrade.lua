@@ -3,12 +3,14 @@
 local uv = require("luv")
 local files = require("pcsh.files")
 local keepers = require("pcsh.backends.native.keeper")
+local layout = require("pcsh.backends.native.layout")
 local task = require("pcsh.task")
+local workers = require("pcsh.exec.worker")
 
 local M = {}
 
----The worker that has just failed takes a moment to go.
-local SETTLE_MS = 300
+---The workers of the runs that it refuses take a moment to go, and longer on a busy host.
+local SETTLE_MS = 2000
 
 ---@param pid integer
 local function runs_this_program(pid)
@@ -23,6 +25,19 @@ local function becomes_idle(pid)
   end)
 end
 
+---A run that is in the keeper's queue when that stops would be cut off. So later runs find no
+---socket and wait for the machine's lock, and one last call shows that the earlier ones are served.
+---@param machine pcsh.Machine
+local function drain_queue(machine)
+  local socket = machine.folder .. "/" .. layout.KEEPER_SOCKET
+  uv.fs_rename(socket, socket .. ".old")
+  local last <close> = workers.connect(machine.folder, layout.KEEPER_SOCKET .. ".old")
+  uv.fs_unlink(socket .. ".old")
+  if last then
+    last:run({ { "exit" } })
+  end
+end
+
 ---Stops such a machine if nothing runs in it, so that the next run starts it afresh.
 ---@param machine pcsh.Machine
 ---@param context pcsh.Context
@@ -35,7 +50,11 @@ function M.make_way(machine, context)
   elseif runs_this_program(state.pid) then
     -- Another run has got here first.
     return true
-  elseif not becomes_idle(state.pid) or not keepers.stop(machine) then
+  elseif not becomes_idle(state.pid) then
+    return false
+  end
+  drain_queue(machine)
+  if not keepers.stop(machine) then
     return false
   end
   context.note("restarting the idle machine, since another version of pcsh started it")
