@@ -53,13 +53,9 @@ static void release(pid_t pid, const struct cpus *cpus) {
         sched_setaffinity(pid, sizeof cpus->allowed, &cpus->allowed);
 }
 
-pid_t spread_fork(void) {
-    struct cpus cpus = apart_from(sched_getcpu());
-    pid_t pid = _Fork();
-    // Whichever runs first moves the child. After a setuid exec, the parent no longer may.
-    if (pid >= 0)
-        hold(pid, &cpus);
-    return pid;
+void spread_away(pid_t pid, int cpu) {
+    struct cpus cpus = apart_from(cpu);
+    hold(pid, &cpus);
 }
 
 int spread_thread(void *(*body)(void *), int channel) {

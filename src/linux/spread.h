@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
-// For a child that soon ends. It alone stays on the other CPUs for good.
-pid_t spread_fork(void);
+// For a child that soon ends: keeps it off that CPU for good. With -1 this does nothing.
+void spread_away(pid_t pid, int cpu);
 
 // Starts a thread in a worker, never to be joined. Returns what pthread_create does.
 int spread_thread(void *(*body)(void *), int channel);
