@@ -55,6 +55,17 @@ describe("a running machine", function()
     expect.output("new\n", world:run({ "cat", path }, IN_DEV))
   end)
 
+  it("shows a file in ~/.config or ~/.cache that an earlier run found missing", function()
+    files.mkdir(world.home .. "/.cache")
+    local options = { on = "dev", flags = { "--allow-read", world.home } }
+    for _, folder in ipairs({ "/.config", "/.cache" }) do
+      local path = world.home .. folder .. "/late"
+      expect.failure(world:run({ "cat", path }, options))
+      files.write(path, "new\n")
+      expect.output("new\n", world:run({ "cat", path }, options))
+    end
+  end)
+
   it("has its name as its full host name", function()
     expect.output("dev\n", world:run({ "hostname", "--fqdn" }, IN_DEV))
   end)

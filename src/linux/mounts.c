@@ -17,13 +17,13 @@
 
 enum { PLAIN_FOLDER = S_IFDIR | 0755 };
 
-static int host = -1;
+static int host = -1; // the host's root, from `enter` on
 static int root = -1;
 static int last_bind = -1;
 
 int mounts_open_host(const char *path) {
     if (host < 0)
-        host = resolve_exact(AT_FDCWD, "/");
+        return resolve_exact(AT_FDCWD, path);
     return resolve_exact(host, path[1] ? path + 1 : ".");
 }
 
@@ -167,6 +167,8 @@ static int step_folder(struct worker *worker, char **args) {
 static int step_enter(struct worker *worker, char **args) {
     struct mount_attr change = {.attr_set = tree_attributes(args)};
     if (mount_setattr(root, "", AT_EMPTY_PATH, &change, sizeof change) < 0)
+        return -1;
+    if (host < 0 && (host = resolve_exact(AT_FDCWD, "/")) < 0)
         return -1;
     return tree_enter(root);
 }

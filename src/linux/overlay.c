@@ -1,6 +1,7 @@
 #include "linux/overlay.h"
 
 #include "exec/fd.h"
+#include "linux/mounts.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
@@ -35,19 +36,21 @@ static int mount_by_descriptors(const int *folders, int count, const char *extra
 // With no room for its work folder, the kernel mounts an overlay read-only and reports no error.
 static int check_writable(const char *target) {
     struct statvfs mounted;
-    if (statvfs(target, &mounted) < 0)
+    SCOPED_FD int folder = mounts_open_host(target);
+    if (folder < 0 || fstatvfs(folder, &mounted) < 0)
         return -1;
     errno = mounted.f_bavail == 0 || (mounted.f_files && !mounted.f_favail) ? ENOSPC : EROFS;
     return mounted.f_flag & ST_RDONLY ? -1 : 0;
 }
 
-// overlay OPTIONS TARGET UPPER WORK LOWER...: the first lower layer is the topmost.
+// overlay OPTIONS TARGET UPPER WORK LOWER...: the first lower layer is the topmost. All are in the
+// host's tree.
 static int step_overlay(struct worker *worker, char **args) {
     int folders[MAX_FOLDERS] = {0};
     int count = 0;
     char **path = args + 1;
     errno = E2BIG;
-    while (*path && count < MAX_FOLDERS && (folders[count] = resolve_exact(AT_FDCWD, *path)) >= 0) {
+    while (*path && count < MAX_FOLDERS && (folders[count] = mounts_open_host(*path)) >= 0) {
         count++;
         path++;
     }
@@ -59,7 +62,8 @@ static int step_overlay(struct worker *worker, char **args) {
 
 // refresh OVERLAY: drops cached names, so that what the host changed in a lower layer shows.
 static int step_refresh(struct worker *worker, char **args) {
-    SCOPED_FD int context = fspick(AT_FDCWD, args[0], FSPICK_CLOEXEC);
+    SCOPED_FD int overlay = mounts_open_host(args[0]);
+    SCOPED_FD int context = fspick(overlay, "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH);
     return context < 0 ? -1 : fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
 }
 

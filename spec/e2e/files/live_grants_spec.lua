@@ -102,6 +102,14 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image" }) do
       assert.equal("host", after_yes("cat ~/notes/diary", "read ~/dotfiles/notes/diary"))
     end)
 
+    it("opens the folder that ~/.cache leads to, and keeps writes to it inside", function()
+      in_home("disk/cache/blob")
+      files.link(world.home .. "/.cache", "disk/cache")
+      local script = ": <~/disk/cache && cd ~/disk/cache && printf own >new && cat blob new"
+      assert.equal("hostown", after_yes(script, "read ~/disk/cache"))
+      assert.same({ "blob" }, files.list(world.home .. "/disk/cache"))
+    end)
+
     it("opens a file outside home", function()
       local data = files.write(world.root .. "/data/file", "host")
       assert.equal("host", after_yes("cat ~/../data/file", "read " .. data))

@@ -82,6 +82,7 @@ return function(site)
     { "mkdir", PLACEHOLDER_MODE, "empty" },
     { "write", layout.EMPTY_FILE, "1000", "" },
     { "write", layout.HOSTS, "644", hosts:format(site.name) },
+    layout.layer_folders(site.own),
   }
   if site.image then
     add_image_root(steps, site, site.image.layers)

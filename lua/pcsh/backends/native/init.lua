@@ -29,7 +29,6 @@ local function run_ephemeral(plan, context)
   if not booted then
     return nil, unbooted
   end
-  booted.worker:send(layout.likely_layers(site, plan.policy))
   return require("pcsh.backends.native.run")(booted.worker, site, booted.cgroup, plan, context)
 end
 
@@ -46,7 +45,7 @@ local function run_in_machine(machine, plan, context)
   if not worker then
     return nil, refusal
   end
-  worker:send(layout.join(machine.folder))
+  worker:send(layout.JOIN)
   local site
   site, refusal = sites.of_machine(machine)
   if not site then

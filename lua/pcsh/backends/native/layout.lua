@@ -27,7 +27,7 @@ M.KEEPER_SOCKET = "keeper.sock"
 ---@field scratch? pcsh.Scratch holds an ephemeral run's changes to its image
 ---@field scratch_step? pcsh.Step has that removed even if pcsh is killed
 ---@field lasting boolean whether it is a machine
----@field laid? table<string, true> the layers that an ephemeral run has so far
+---@field laid table<string, true> the layers that are ready for this run
 
 ---What every ephemeral run's site has.
 ---@return pcsh.Site
@@ -42,6 +42,24 @@ function M.layer(own, name)
   return own .. "/own" .. name
 end
 
+---@param own string
+---@param name string
+local function work_folder(own, name)
+  return own .. "/work" .. name
+end
+
+---For every layer, since a grant may call for one when the stage is out of a path's reach.
+---@param own string
+---@return pcsh.Step
+function M.layer_folders(own)
+  local step = { "?mkdir", "700" }
+  for _, name in ipairs(defaults.layered) do
+    step[#step + 1] = M.layer(own, name)
+    step[#step + 1] = work_folder(own, name)
+  end
+  return step
+end
+
 ---A machine's layers are laid only when it starts, and only over folders that exist.
 function M.prepare_home()
   require("pcsh.files").make_folder(places.home() .. "/.config")
@@ -53,24 +71,28 @@ end
 ---@param site pcsh.Site
 ---@param name string
 function M.add_layer(steps, site, name)
-  local upper, work = M.layer(site.own, name), site.own .. "/work" .. name
+  local upper, work = M.layer(site.own, name), work_folder(site.own, name)
   local lower = select(2, places.home()) .. "/" .. name
   lower = host.file_kind(lower) == "folder" and lower or uv.fs_realpath(lower)
-  steps[#steps + 1] = { "?mkdir", "700", upper, work }
   steps[#steps + 1] = lower and { "?overlay", "userxattr", upper, upper, work, lower }
 end
 
+---A machine has the layer already, and only has to see what the host has changed beneath it.
 ---@param steps pcsh.Step[]
 ---@param site pcsh.Site
 ---@param name string
 function M.need_layer(steps, site, name)
-  if site.laid and not site.laid[name] then
-    site.laid[name] = true
+  if site.laid[name] then
+    return
+  elseif site.lasting then
+    steps[#steps + 1] = { "?refresh", M.layer(site.own, name) }
+  else
     M.add_layer(steps, site, name)
   end
+  site.laid[name] = true
 end
 
----Those that the rules name outright, for the worker to lay while Lua works out the rest.
+---Those that the rules name outright, for the worker to ready while Lua works out the rest.
 ---@param site pcsh.Site
 ---@param policy { allow_read: string[] }
 ---@return pcsh.Step[]
@@ -87,14 +109,7 @@ function M.likely_layers(site, policy)
 end
 
 ---What a run in a machine does first, while Lua plans the rest.
----@param own string the machine's folder
----@return pcsh.Step[]
-function M.join(own)
-  local steps = { { "unshare", "mount" }, { "root", M.ROOT } }
-  for _, name in ipairs(defaults.layered) do
-    steps[#steps + 1] = { "?refresh", M.layer(own, name) }
-  end
-  return steps
-end
+---@type pcsh.Step[]
+M.JOIN = { { "unshare", "mount" }, { "root", M.ROOT } }
 
 return M

@@ -2,6 +2,7 @@
 
 local command = require("pcsh.exec.command")
 local launch = require("pcsh.backends.native.launch")
+local layout = require("pcsh.backends.native.layout")
 local network = require("pcsh.backends.native.network")
 local sandboxes = require("pcsh.backends.native.sandbox")
 
@@ -83,6 +84,7 @@ return function(worker, site, cgroup, plan, context)
   if unlimited then
     return nil, unlimited
   end
+  worker:send(layout.likely_layers(site, plan.policy))
   worker:send(launch.aside(plan, site))
   local sandbox <close>, refusal = sandboxes.set_up(worker, site, plan, context)
   refusal = refusal or network.after_mounts(worker, plan)

@@ -58,7 +58,8 @@ end
 ---@return pcsh.Failure?
 function M.of_machine(machine, starting)
   local record = assert(machine.record)
-  local site = { name = record.name, own = machine.folder, upper = machine.folder, lasting = true }
+  local folder = machine.folder
+  local site = { name = record.name, own = folder, upper = folder, lasting = true, laid = {} }
   local refusal
   if record.image_id then
     site.image, refusal = image_of(record, starting)
