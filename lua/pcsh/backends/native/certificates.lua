@@ -119,11 +119,11 @@ function M.share(worker, sandbox)
     env[name] = value
   end
   plan.env = env
-  if steps[1] then
-    -- The mount points then stay out of an image's changes, which are on the disk.
+  if steps[1] and not (sandbox.site.image and sandbox.site.lasting) then
+    -- The mount points then stay off the disk. An image's machine makes them only once.
     table.insert(steps, 1, { "?filesystem", "tmpfs", (path.split(INSIDE)), "mode=0755" })
-    worker:send(steps)
   end
+  worker:send(steps)
 end
 
 return M
