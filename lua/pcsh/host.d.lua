@@ -69,7 +69,7 @@
 ---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
 ---Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`.
 ---@field start_helper fun(output: integer, elsewhere: boolean, ...: string): integer?, string?
----@field reap_helper fun(pid: integer): boolean whether it succeeded
+---@field reap_helper fun(pid: integer): boolean?, string? whether it succeeded; why it never ran
 ---@field allowed_cpus fun(): integer[]
 ---@field open_net fun(): pcsh.NetHost
 ---@field landlock_version fun(): integer

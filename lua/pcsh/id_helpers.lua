@@ -69,7 +69,10 @@ function M.start(pid, ids)
       end
     end)
     for helper, program in pairs(running) do
-      if not host.reap_helper(helper) then
+      local succeeded, why = host.reap_helper(helper)
+      if why then
+        problem = problem or ("%s: %s"):format(program, why)
+      elseif not succeeded then
         problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
       end
     end

@@ -90,6 +90,8 @@ describe("the owners in an image", function()
     expect.output("70\n", owner(image.target))
     local via = with_newuidmap("/dev/null")
     expect.refusal(owner(image.target, via), "/usr/bin/newuidmap: Permission denied")
+    via = with_newuidmap(files.write(world.root .. "/newuidmap", "no program", "755"))
+    expect.refusal(owner(image.target, via), "/usr/bin/newuidmap: Exec format error")
   end)
 
   it("are not waited for by a command line that runs nothing", function()

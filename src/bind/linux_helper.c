@@ -31,8 +31,9 @@ static int start_helper(lua_State *L) {
 }
 
 static int reap_helper(lua_State *L) {
-    lua_pushboolean(L, helper_reap((pid_t)luaL_checkinteger(L, 1)));
-    return 1;
+    int exec_error;
+    lua_pushboolean(L, helper_reap((pid_t)luaL_checkinteger(L, 1), &exec_error));
+    return exec_error ? bind_failure(L, exec_error) : 1;
 }
 
 void bind_helper(lua_State *L) {

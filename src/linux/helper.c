@@ -16,6 +16,7 @@ struct helper {
     _Alignas(16) char stack[STACK_SIZE];
     struct helper_command command;
     int shunned_cpu;
+    int exec_error;
     pid_t pid;
     struct helper *next;
 };
@@ -39,15 +40,17 @@ static int become_helper(void *argument) {
     dup2(helper->command.output, STDOUT_FILENO);
     dup2(helper->command.output, STDERR_FILENO);
     execve(argv[0], argv, (char *[]){NULL});
+    helper->exec_error = errno;
     return CANNOT_EXEC;
 }
 
 pid_t helper_start(const struct helper_command *command) {
-    // The child could not say why its exec failed.
+    // This keeps the child's exec from failing, in all but rare cases.
     struct helper *helper = access(command->words[0], X_OK) < 0 ? NULL : malloc(sizeof *helper);
     if (!helper)
         return -1;
     helper->command = *command;
+    helper->exec_error = 0;
     helper->shunned_cpu = command->elsewhere ? sched_getcpu() : -1;
     // pcsh's handlers must not run in the child.
     sigset_t all;
@@ -68,7 +71,7 @@ pid_t helper_start(const struct helper_command *command) {
     return pid;
 }
 
-bool helper_reap(pid_t pid) {
+bool helper_reap(pid_t pid, int *exec_error) {
     int status = -1;
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
         continue;
@@ -76,6 +79,7 @@ bool helper_reap(pid_t pid) {
     while (*place && (*place)->pid != pid)
         place = &(*place)->next;
     struct helper *helper = *place;
+    *exec_error = helper ? helper->exec_error : 0;
     if (helper)
         *place = helper->next;
     free(helper);

@@ -16,5 +16,5 @@ struct helper_command {
 
 pid_t helper_start(const struct helper_command *command);
 
-// Waits for it, and returns whether it succeeded.
-bool helper_reap(pid_t pid);
+// Waits for it, and returns whether it succeeded. `exec_error` is 0 unless it never started.
+bool helper_reap(pid_t pid, int *exec_error);
