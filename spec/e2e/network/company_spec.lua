@@ -144,6 +144,24 @@ cat "$SSL_CERT_FILE"; echo "$PIP_CERT"; grep -c "$SSL_CERT_FILE" "$APT_CONFIG"
     end
   end)
 
+  it("hold in a machine whatever its earlier runs were shown, or did", function()
+    local image = images.busybox(world.root .. "/image")
+    expect.success(world:pcsh({ "create", image.reference, "box" }))
+    local function with_bundle(bundle, script)
+      return world:sh(script, { on = "box", env = { SSL_CERT_FILE = bundle } })
+    end
+    local first = files.write(world.home .. "/corp", "first")
+    local spoil = 'cat "$SSL_CERT_FILE"; mv /run/pcsh/ca /run/pcsh/old; echo >/run/pcsh/ca'
+    assert.equal("first", with_bundle(first, spoil).stdout)
+    expect.output("first", with_bundle(first, 'cat "$SSL_CERT_FILE"'))
+    assert(os.remove(first))
+    expect.output(
+      "second",
+      with_bundle(files.write(first .. "/ca", "second"), 'cat "$SSL_CERT_FILE"')
+    )
+    expect.failure(with_bundle(nil, 'test -e "/run/pcsh/ca$HOME/corp"'))
+  end)
+
   it("hold in an image when the company's CA is in the host's store", function()
     local image = images.busybox(world.root .. "/image")
     local store = [[

@@ -11,7 +11,7 @@ local places = require("pcsh.places")
 
 local M = {}
 
-local INSIDE = "/run/pcsh/ca"
+local INSIDE, BUNDLES, APT_FILE = "/run/pcsh", "/ca", "/ca-apt.conf"
 
 ---Where an administrator adds a company's CA, and the bundle that it then goes into.
 local STORES = {
@@ -64,9 +64,9 @@ local function safe_path(sandbox, named)
 end
 
 ---@param sandbox pcsh.Sandbox
----@param steps pcsh.Step[]
----@return fun(named: string): string gives the path for inside, and adds the step that it needs
-local function sharer(sandbox, steps)
+---@param reals string[] gets the host's paths that are to be mounted
+---@return fun(named: string): string gives the path for inside
+local function sharer(sandbox, reals)
   local places_inside, is_bound = {}, {}
   local function place_of(named)
     local real = safe_path(sandbox, named)
@@ -77,9 +77,9 @@ local function sharer(sandbox, steps)
       return named
     elseif not is_bound[real] then
       is_bound[real] = true
-      steps[#steps + 1] = { "?bind", real, INSIDE .. real, "ro" }
+      reals[#reals + 1] = real
     end
-    return INSIDE .. real
+    return INSIDE .. BUNDLES .. real
   end
   return function(named)
     -- Most variables name the same file.
@@ -88,11 +88,40 @@ local function sharer(sandbox, steps)
   end
 end
 
+---The mount points lie on the stage, where no command can change them, in a folder that is named
+---for what it holds. So a machine's runs with the same settings share one.
+---@param reals string[]
+---@param apt_text string
+---@return pcsh.Step[]
+local function steps_for(reals, apt_text)
+  local points = {}
+  for index, real in ipairs(reals) do
+    points[index] = BUNDLES .. real .. (host.file_kind(real) == "folder" and "/" or "")
+  end
+  local contents = table.concat(points, "\0") .. "\0" .. apt_text
+  local tree = layout.STAGE .. "/ca-" .. require("pcsh.project").id(contents)
+  local folders = { "?mkdir", "755", tree }
+  local steps = { folders, { "?write", tree .. APT_FILE, "644", apt_text } }
+  for _, point in ipairs(points) do
+    for slash in point:sub(2):gmatch("()/") do
+      folders[#folders + 1] = tree .. point:sub(1, slash)
+    end
+    steps[#steps + 1] = point:sub(-1) ~= "/" and { "?write", tree .. point, "644", "" } or nil
+  end
+  -- `bind` would mark it as standing in for something hidden.
+  steps[#steps + 1] = { "?folder", INSIDE, "755" }
+  steps[#steps + 1] = { "?bind", tree, INSIDE, "ro" }
+  for _, real in ipairs(reals) do
+    steps[#steps + 1] = { "?bind", real, INSIDE .. BUNDLES .. real, "ro" }
+  end
+  return steps
+end
+
 ---@param worker pcsh.Worker
 ---@param sandbox pcsh.Sandbox
 function M.share(worker, sandbox)
-  local steps, env, plan = {}, {}, sandbox.plan
-  local show, is_passed = sharer(sandbox, steps), {}
+  local reals, apt_text, env, plan = {}, "", {}, sandbox.plan
+  local show, is_passed = sharer(sandbox, reals), {}
   for _, name in ipairs(plan.policy.env) do
     is_passed[name] = true
   end
@@ -108,22 +137,16 @@ function M.share(worker, sandbox)
   end
   if sandbox.site.image and (env.SSL_CERT_FILE or ""):find('^/[^"\n]*$') then
     -- apt reads none of these variables.
-    local file = layout.STAGE .. "/apt-" .. files.unique_name()
-    env.APT_CONFIG = INSIDE .. "-apt.conf"
-    steps[#steps + 1] =
-      { "write", file, "644", ('Acquire::https::CaInfo "%s";\n'):format(env.SSL_CERT_FILE) }
-    steps[#steps + 1] = { "?bind", file, env.APT_CONFIG, "ro" }
-    steps[#steps + 1] = { "?remove", file }
+    env.APT_CONFIG = INSIDE .. APT_FILE
+    apt_text = ('Acquire::https::CaInfo "%s";\n'):format(env.SSL_CERT_FILE)
   end
   for name, value in pairs(plan.env) do
     env[name] = value
   end
   plan.env = env
-  if steps[1] and not (sandbox.site.image and sandbox.site.lasting) then
-    -- The mount points then stay off the disk. An image's machine makes them only once.
-    table.insert(steps, 1, { "?filesystem", "tmpfs", (path.split(INSIDE)), "mode=0755" })
+  if reals[1] or apt_text ~= "" then
+    worker:send(steps_for(reals, apt_text))
   end
-  worker:send(steps)
 end
 
 return M

@@ -48,7 +48,7 @@ local function work_folder(own, name)
   return own .. "/work" .. name
 end
 
----For every layer, since a grant may call for one when the stage is out of a path's reach.
+---For every layer: a grant may call for one after `enter`, when `mkdir` can't reach the stage.
 ---@param own string
 ---@return pcsh.Step
 function M.layer_folders(own)
