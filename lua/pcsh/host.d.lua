@@ -44,6 +44,10 @@
 ---@field cancel fun(self: pcsh.Job, signal: integer)
 ---@field close fun(self: pcsh.Job, wait?: boolean)
 
+---@class pcsh.Helper
+---@field kill fun(self: pcsh.Helper)
+---@field reap fun(self: pcsh.Helper): boolean?, string? whether it succeeded; why it never ran
+
 ---@class pcsh.Host
 ---@field platform "linux"|"macos"|"portable"
 ---Gives the word that matches, and how much of the path; see src/match/rules.h.
@@ -68,8 +72,9 @@
 ---@field gid integer
 ---@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
 ---Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`.
----@field start_helper fun(output: integer, elsewhere: boolean, ...: string): integer?, string?
----@field reap_helper fun(pid: integer): boolean?, string? whether it succeeded; why it never ran
+---@field start_helper fun(output: integer, elsewhere: boolean, ...: string): pcsh.Helper?, string?
+---@field open_pipe fun(): integer?, integer|string the ends to read and to write
+---@field user_name fun(): string?
 ---@field allowed_cpus fun(): integer[]
 ---@field open_net fun(): pcsh.NetHost
 ---@field landlock_version fun(): integer

@@ -3,11 +3,9 @@
 -- Every ephemeral run of an image waits for them, so they are started directly: the executor's
 -- supervisor would cost two more forks each.
 
-local uv = require("luv")
+local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local task = require("pcsh.task")
-
-local M = {}
 
 ---Reads until the last writer has closed the pipe.
 ---@param fd integer
@@ -36,16 +34,18 @@ end
 
 ---@param pid integer
 ---@param ids pcsh.Ids subordinate ones
----@return fun(): true?, string? wait to be called once; gives the problem, if any
-function M.start(pid, ids)
-  local output, running, problem = assert(uv.pipe()), {}, nil
+---@return true?
+---@return string? problem
+return function(pid, ids)
+  local reading, writing = assert(host.open_pipe())
+  ---@cast writing integer
+  local running, problem = {}, nil
   local function start(range, own, elsewhere)
     local words = {}
     for index, number in ipairs({ pid, 0, own, 1, 1, range.first, range.count }) do
       words[index] = ("%d"):format(number)
     end
-    local helper, why =
-      host.start_helper(output.write, elsewhere, range.program, table.unpack(words))
+    local helper, why = host.start_helper(writing, elsewhere, range.program, table.unpack(words))
     if helper then
       running[helper] = range.program
     else
@@ -53,31 +53,20 @@ function M.start(pid, ids)
     end
   end
   start(ids.uids, host.uid, true)
-  -- With no third CPU, the second is quickest on this one, once there is nothing else to do.
-  local has_room = #host.allowed_cpus() > 2
-  if has_room then
-    start(ids.gids, host.gid, true)
-  end
-  return function()
-    if not has_room then
-      start(ids.gids, host.gid, false)
+  start(ids.gids, host.gid, false)
+  uv.fs_close(writing)
+  local said = read_to_end(reading, function()
+    for helper in pairs(running) do
+      helper:kill()
     end
-    uv.fs_close(output.write)
-    local said = read_to_end(output.read, function()
-      for helper in pairs(running) do
-        uv.kill(helper, "sigkill")
-      end
-    end)
-    for helper, program in pairs(running) do
-      local succeeded, why = host.reap_helper(helper)
-      if why then
-        problem = problem or ("%s: %s"):format(program, why)
-      elseif not succeeded then
-        problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
-      end
+  end)
+  for helper, program in pairs(running) do
+    local succeeded, why = helper:reap()
+    if why then
+      problem = problem or ("%s: %s"):format(program, why)
+    elseif not succeeded then
+      problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
     end
-    return not problem or nil, problem
   end
+  return not problem or nil, problem
 end
-
-return M

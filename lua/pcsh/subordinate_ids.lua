@@ -1,6 +1,5 @@
 -- Finds the ids that the system has set aside for this user, and the programs that map them.
 
-local uv = require("luv")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
 local programs = require("pcsh.programs")
@@ -46,7 +45,7 @@ end
 ---@return pcsh.Ids
 function M.find(most)
   local number = ("%d"):format(host.uid)
-  local user = (uv.os_get_passwd() or {}).username or number
+  local user = host.user_name() or number
   local found = {}
   for _, id in ipairs({ "uid", "gid" }) do
     local text = files.read("/etc/sub" .. id) or ""

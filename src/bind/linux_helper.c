@@ -8,6 +8,8 @@
 #include <lauxlib.h>
 #include <stdio.h>
 
+#define HELPER_TYPE "pcsh.helper"
+
 enum { OUTPUT = 1, ELSEWHERE, FIRST_WORD };
 
 static int start_helper(lua_State *L) {
@@ -23,21 +25,38 @@ static int start_helper(lua_State *L) {
         int length = snprintf(command.words[i], HELPER_MAX_WORD, "%s", word);
         luaL_argcheck(L, length < HELPER_MAX_WORD, FIRST_WORD + i, "too long");
     }
-    pid_t pid = helper_start(&command);
-    if (pid < 0)
-        return bind_failure(L, errno);
-    lua_pushinteger(L, pid);
-    return 1;
+    struct helper **helper = lua_newuserdatauv(L, sizeof(struct helper *), 0);
+    luaL_setmetatable(L, HELPER_TYPE);
+    *helper = helper_start(&command);
+    return *helper ? 1 : bind_failure(L, errno);
 }
 
-static int reap_helper(lua_State *L) {
+static struct helper **check_helper(lua_State *L) {
+    struct helper **helper = luaL_checkudata(L, 1, HELPER_TYPE);
+    luaL_argcheck(L, *helper, 1, "the helper is reaped");
+    return helper;
+}
+
+static int method_kill(lua_State *L) {
+    helper_kill(*check_helper(L));
+    return 0;
+}
+
+static int method_reap(lua_State *L) {
+    struct helper **helper = check_helper(L);
     int exec_error;
-    lua_pushboolean(L, helper_reap((pid_t)luaL_checkinteger(L, 1), &exec_error));
+    lua_pushboolean(L, helper_reap(*helper, &exec_error));
+    *helper = NULL;
     return exec_error ? bind_failure(L, exec_error) : 1;
 }
 
 void bind_helper(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"start_helper", start_helper}, {"reap_helper", reap_helper}, {0}};
-    luaL_setfuncs(L, functions, 0);
+    static const luaL_Reg methods[] = {{"kill", method_kill}, {"reap", method_reap}, {0}};
+    luaL_newmetatable(L, HELPER_TYPE);
+    luaL_setfuncs(L, methods, 0);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+    lua_pop(L, 1);
+    lua_pushcfunction(L, start_helper);
+    lua_setfield(L, -2, "start_helper");
 }

@@ -98,6 +98,24 @@ static int environment(lua_State *L) {
     return 1;
 }
 
+static int user_name(lua_State *L) {
+    uv_passwd_t user;
+    if (uv_os_get_passwd(&user) < 0)
+        return 0;
+    lua_pushstring(L, user.username);
+    uv_os_free_passwd(&user);
+    return 1;
+}
+
+static int open_pipe(lua_State *L) {
+    int ends[2];
+    if (fd_pipe(ends) < 0)
+        return bind_failure(L, errno);
+    lua_pushinteger(L, ends[0]);
+    lua_pushinteger(L, ends[1]);
+    return 2;
+}
+
 static int defer_signals(lua_State *L) {
     static sigset_t before;
     sigset_t all;
@@ -149,6 +167,8 @@ void bind_system(lua_State *L) {
         {"list_folder", list_folder},
         {"random_number", random_number},
         {"environment", environment},
+        {"user_name", user_name},
+        {"open_pipe", open_pipe},
         {"defer_signals", defer_signals},
         {"is_terminal", is_terminal},
         {"ignores_signal", ignores_signal},

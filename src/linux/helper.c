@@ -18,10 +18,7 @@ struct helper {
     int shunned_cpu;
     int exec_error;
     pid_t pid;
-    struct helper *next;
 };
-
-static struct helper *unreaped;
 
 // pcsh runs on beside this, with the same errno. So only the exec may fail here, and no static
 // variable may change, as one does in signals_reset.
@@ -44,11 +41,11 @@ static int become_helper(void *argument) {
     return CANNOT_EXEC;
 }
 
-pid_t helper_start(const struct helper_command *command) {
+struct helper *helper_start(const struct helper_command *command) {
     // This keeps the child's exec from failing, in all but rare cases.
     struct helper *helper = access(command->words[0], X_OK) < 0 ? NULL : malloc(sizeof *helper);
     if (!helper)
-        return -1;
+        return NULL;
     helper->command = *command;
     helper->exec_error = 0;
     helper->shunned_cpu = command->elsewhere ? sched_getcpu() : -1;
@@ -61,27 +58,23 @@ pid_t helper_start(const struct helper_command *command) {
     sigprocmask(SIG_SETMASK, &before, NULL);
     if (pid < 0) {
         free(helper);
-        return -1;
+        return NULL;
     }
     // Whichever runs first moves the child. After a setuid exec, the parent no longer may.
     spread_away(pid, helper->shunned_cpu);
     helper->pid = pid;
-    helper->next = unreaped;
-    unreaped = helper;
-    return pid;
+    return helper;
 }
 
-bool helper_reap(pid_t pid, int *exec_error) {
+void helper_kill(const struct helper *helper) {
+    kill(helper->pid, SIGKILL);
+}
+
+bool helper_reap(struct helper *helper, int *exec_error) {
     int status = -1;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+    while (waitpid(helper->pid, &status, 0) < 0 && errno == EINTR)
         continue;
-    struct helper **place = &unreaped;
-    while (*place && (*place)->pid != pid)
-        place = &(*place)->next;
-    struct helper *helper = *place;
-    *exec_error = helper ? helper->exec_error : 0;
-    if (helper)
-        *place = helper->next;
+    *exec_error = helper->exec_error;
     free(helper);
     spread_return();
     return status == 0;

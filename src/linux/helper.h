@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 enum { HELPER_MAX_WORDS = 16, HELPER_MAX_WORD = 64 };
 
@@ -14,7 +13,11 @@ struct helper_command {
     bool elsewhere; // whether it keeps off the caller's CPU
 };
 
-pid_t helper_start(const struct helper_command *command);
+struct helper;
 
-// Waits for it, and returns whether it succeeded. `exec_error` is 0 unless it never started.
-bool helper_reap(pid_t pid, int *exec_error);
+struct helper *helper_start(const struct helper_command *command);
+
+void helper_kill(const struct helper *helper);
+
+// Waits for it, frees it, and returns whether it succeeded. `exec_error` is 0 unless it never ran.
+bool helper_reap(struct helper *helper, int *exec_error);

@@ -47,10 +47,11 @@ end
 ---@return pcsh.Booted?
 ---@return pcsh.Failure?
 function M.start(site, limits, options, context)
-  local worker, refusal, has_foundation
+  local worker, refusal
   if not site.lasting then
-    worker, refusal, has_foundation = require("pcsh.backends.native.head_start").take(site)
+    worker, refusal = require("pcsh.backends.native.head_start").take(site)
   end
+  local is_begun = worker ~= nil
   if not worker and not refusal then
     worker, refusal = namespaces.make(site.image and site.image.ids or owners.for_host())
   end
@@ -66,8 +67,11 @@ function M.start(site, limits, options, context)
     return nil, refusal
   end
   worker:send({ { "unshare", "cgroup" }, options.first or site.scratch_step })
-  if not has_foundation then
-    worker:send(foundation(site))
+  if not is_begun then
+    worker:send(foundation.stage(site))
+  end
+  if not is_begun or site.image then
+    worker:send(foundation.root(site))
   end
   return booted
 end

@@ -3,6 +3,8 @@
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 
+local M = {}
+
 ---The sticky bit tells the broker that a folder, or an empty file, stands in for something hidden.
 local PLACEHOLDER_MODE = "1755"
 
@@ -20,11 +22,6 @@ local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags"
 
 ---@param steps pcsh.Step[]
 local function add_devices(steps)
-  steps[#steps + 1] = { "mkdir", "755", "dev" }
-  steps[#steps + 1] = { "mkdir", "1777", "shm" }
-  for name, target in pairs(DEVICE_LINKS) do
-    steps[#steps + 1] = { "symlink", target, "dev/" .. name }
-  end
   steps[#steps + 1] = { "bind", layout.STAGE .. "/dev", "/dev" }
   for _, name in ipairs(DEVICES) do
     -- Read-only, so that root can't change the host's modes. Writing to a device still works.
@@ -71,19 +68,32 @@ local function add_image_root(steps, site, layers)
   steps[#steps + 1] = site.image.workdir and { "?folder", site.image.workdir, "755" }
 end
 
+---What needs no image, and so can be made before the request has been read.
 ---@param site pcsh.Site
 ---@return pcsh.Step[]
-return function(site)
+function M.stage(site)
   local hosts = "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost ip6-localhost ip6-loopback\n"
   local steps = {
     { "hostname", site.name },
     { "stage", layout.STAGE },
-    { "mkdir", "755", "root", "graft", "sockets" },
+    { "mkdir", "755", "root", "graft", "sockets", "dev" },
+    { "mkdir", "1777", "shm" },
     { "mkdir", PLACEHOLDER_MODE, "empty" },
     { "write", layout.EMPTY_FILE, "1000", "" },
     { "write", layout.HOSTS, "644", hosts:format(site.name) },
+    { "resolver", layout.RESOLV_CONF },
     layout.layer_folders(site.own),
   }
+  for name, target in pairs(DEVICE_LINKS) do
+    steps[#steps + 1] = { "symlink", target, "dev/" .. name }
+  end
+  return steps
+end
+
+---@param site pcsh.Site
+---@return pcsh.Step[]
+function M.root(site)
+  local steps = {}
   if site.image then
     add_image_root(steps, site, site.image.layers)
   else
@@ -91,7 +101,8 @@ return function(site)
   end
   add_devices(steps)
   add_proc(steps)
-  steps[#steps + 1] = { "resolver", layout.RESOLV_CONF }
   steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
   return steps
 end
+
+return M

@@ -9,20 +9,22 @@ local M = {}
 ---@class pcsh.HeadStart
 ---@field worker pcsh.Worker
 ---@field ids pcsh.Ids
----@field wait? fun(): true?, string? while helpers give it those ids
 ---@field problem? string why it has no ids
----@field laid? table<string, true> its layers, once it has been sent its foundation
+---@field laid? table<string, true> its layers
 
 ---@type pcsh.HeadStart?
 local spare
 
----Only on `host`: an image is not known until the request is.
+---An image's root has to wait, since the image is not known until the request is.
 ---@param worker pcsh.Worker
+---@param on_image boolean
 ---@return table<string, true> laid
-local function lay_foundation(worker)
+local function lay_foundation(worker, on_image)
+  local foundation = require("pcsh.backends.native.foundation")
   local layout = require("pcsh.backends.native.layout")
   local site = layout.ephemeral_site()
-  worker:send(require("pcsh.backends.native.foundation")(site))
+  worker:send(foundation.stage(site))
+  worker:send(on_image and {} or foundation.root(site))
   worker:send(layout.likely_layers(site, require("pcsh.policy.defaults").shared_with_pi))
   return site.laid
 end
@@ -36,37 +38,26 @@ function M.begin(on_image)
   end
   local owners = require("pcsh.owners")
   local ids = on_image and owners.foresee() or owners.for_host()
-  spare = { worker = worker, ids = ids }
-  if ids.kind == "subordinate" then
-    spare.wait = require("pcsh.id_helpers").start(worker.job:pid(), ids)
-  else
-    spare.problem = select(2, owners.map(worker, ids))
-  end
-  if not on_image and not spare.problem then
-    spare.laid = lay_foundation(worker)
-  end
+  spare = { worker = worker, ids = ids, problem = select(2, owners.map(worker, ids)) }
+  spare.laid = not spare.problem and lay_foundation(worker, on_image) or nil
 end
 
 ---@param site pcsh.Site an ephemeral one
 ---@return pcsh.Worker? worker none if no fitting one was begun
 ---@return pcsh.Failure?
----@return boolean? has_foundation
 function M.take(site)
   local begun = spare
   spare = nil
   if not begun then
     return nil
-  elseif begun.wait then
-    begun.problem = select(2, begun.wait())
-  end
-  if begun.ids.key ~= (site.image and site.image.ids.key) then
+  elseif begun.ids.key ~= (site.image and site.image.ids.key) then
     begun.worker:close()
     return nil
   elseif begun.problem then
     return namespaces.explain_unmapped(begun.worker, begun.problem)
   end
-  site.laid = begun.laid or site.laid
-  return begun.worker, nil, begun.laid ~= nil
+  site.laid = begun.laid
+  return begun.worker
 end
 
 return M
