@@ -7,36 +7,71 @@ local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local task = require("pcsh.task")
 
----Reads until the last writer has closed the pipe.
----@param fd integer
----@param on_timeout fun()
----@return string
-local function read_to_end(fd, on_timeout)
-  local pipe, timer, said = assert(uv.new_pipe()), assert(uv.new_timer()), ""
-  local timeout_ms = require("pcsh.exec.timeout").resolve() or 0
-  uv.update_time()
-  if timeout_ms > 0 then
-    timer:start(timeout_ms, 0, on_timeout)
-  end
-  pipe:open(fd)
-  task.await(function(wake)
-    pipe:read_start(function(_, chunk)
-      said = said .. (chunk or "")
-      if not chunk then
-        wake()
+local M = {}
+
+---The two programs, while they run.
+---@class pcsh.Mapping
+---@field private running table<pcsh.Helper, string> their paths
+---@field private output? uv.uv_pipe_t until both have closed it
+---@field private said string
+---@field private problem? string
+local Mapping = {}
+Mapping.__index = Mapping
+
+---@param wait_ms integer 0 for no limit
+---@return boolean
+function Mapping:has_ended(wait_ms)
+  local output = self.output
+  if output then
+    local timer = assert(uv.new_timer())
+    uv.update_time()
+    task.await(function(wake)
+      if wait_ms > 0 then
+        timer:start(wait_ms, 0, wake)
       end
+      output:read_start(function(_, chunk)
+        self.said = self.said .. (chunk or "")
+        if not chunk then
+          output:close()
+          self.output = nil
+          wake()
+        end
+      end)
     end)
-  end)
-  pipe:close()
-  timer:close()
-  return said
+    timer:close()
+  end
+  if self.output then
+    self.output:read_stop()
+  end
+  return not self.output
+end
+
+---To be called once.
+---@return true?
+---@return string? problem
+function Mapping:finish()
+  if self.output and not self:has_ended(require("pcsh.exec.timeout").resolve() or 0) then
+    for helper in pairs(self.running) do
+      helper:kill()
+    end
+    self:has_ended(0)
+  end
+  local problem = self.problem
+  for helper, program in pairs(self.running) do
+    local succeeded, why = helper:reap()
+    if why then
+      problem = problem or ("%s: %s"):format(program, why)
+    elseif not succeeded then
+      problem = problem or self.said:match("[^\n]+") or program .. " failed, or took too long"
+    end
+  end
+  return not problem or nil, problem
 end
 
 ---@param pid integer
 ---@param ids pcsh.Ids subordinate ones
----@return true?
----@return string? problem
-return function(pid, ids)
+---@return pcsh.Mapping
+function M.start(pid, ids)
   local reading, writing = assert(host.open_pipe())
   ---@cast writing integer
   local running, problem = {}, nil
@@ -55,18 +90,9 @@ return function(pid, ids)
   start(ids.uids, host.uid, true)
   start(ids.gids, host.gid, false)
   uv.fs_close(writing)
-  local said = read_to_end(reading, function()
-    for helper in pairs(running) do
-      helper:kill()
-    end
-  end)
-  for helper, program in pairs(running) do
-    local succeeded, why = helper:reap()
-    if why then
-      problem = problem or ("%s: %s"):format(program, why)
-    elseif not succeeded then
-      problem = problem or said:match("[^\n]+") or program .. " failed, or took too long"
-    end
-  end
-  return not problem or nil, problem
+  local output = assert(uv.new_pipe())
+  output:open(reading)
+  return setmetatable({ running = running, output = output, said = "", problem = problem }, Mapping)
 end
+
+return M

@@ -93,7 +93,7 @@ function M.map(worker, ids)
   if not present then
     return map_directly(worker.job:pid(), ids)
   elseif present.key == ids.key then
-    return require("pcsh.id_helpers")(worker.job:pid(), present)
+    return require("pcsh.id_helpers").start(worker.job:pid(), present):finish()
   end
   return nil, present.missing or "the subordinate ids have changed"
 end

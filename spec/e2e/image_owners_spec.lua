@@ -72,7 +72,7 @@ describe("the owners in an image", function()
     expect.output("0\n", id_on("host", image))
   end)
 
-  local function with_newuidmap(program)
+  local function with_newuidmap(program, newgidmap)
     local id = uv.getuid()
     -- Enough ids for pcsh to try the program.
     local binds = "mount --no-mtab --bind %s /etc/subuid; mount --no-mtab --bind %s /etc/subgid\n"
@@ -81,7 +81,8 @@ describe("the owners in an image", function()
       files.write(world.root .. "/subgid", ("%d:%d:1\n"):format(id, uv.getgid()))
     )
     -- The real one would refuse these ids, and pcsh quotes whichever helper speaks first.
-    set_up = set_up .. "mount --no-mtab --bind /bin/true /usr/bin/newgidmap\n"
+    set_up = set_up
+      .. ("mount --no-mtab --bind %s /usr/bin/newgidmap\n"):format(newgidmap or "/bin/true")
     return hosts.after(("%smount --no-mtab --bind %s /usr/bin/newuidmap"):format(set_up, program))
   end
 
@@ -101,6 +102,23 @@ describe("the owners in an image", function()
     local result = world:pcsh({ "run", "--image", "oci:unused", "--help" }, { via = via })
     assert(os.remove(gate))
     expect.mentions(expect.success(result), "--image")
+  end)
+
+  it("are waited for by a run while they are slow to come, but not past the timeout", function()
+    local function after(seconds)
+      local function program(kind)
+        local map = '#!/bin/sh\nsleep %s >&- 2>&-; echo "$2 $3 $4" >/proc/$1/%s_map'
+        return files.write(world.root .. "/new" .. kind, map:format(seconds, kind), "755")
+      end
+      return with_newuidmap(program("uid"), program("gid"))
+    end
+    local run = { "run", "--image", images.busybox(world.root .. "/image").reference }
+    table.move({ "--", "id", "-u" }, 1, 3, #run + 1, run)
+    for _ = 1, 2 do
+      expect.output("0\n", world:pcsh(run, { via = after(0.2) }))
+    end
+    local hurried = world:pcsh(run, { via = after(2), env = { PCSH_TIMEOUT_MS = "100" } })
+    expect.refusal(hurried, "took too long")
   end)
 
   it("are mapped by a program that signals can end", function()

@@ -5,10 +5,14 @@ local namespaces = require("pcsh.backends.native.namespaces")
 
 local M = {}
 
+---Slower id helpers are left to go on, since the command line may run nothing.
+local PATIENCE_MS = 50
+
 ---It ends with pcsh, if nobody takes it.
 ---@class pcsh.HeadStart
 ---@field worker pcsh.Worker
 ---@field ids pcsh.Ids
+---@field mapping? pcsh.Mapping while helpers give it those ids
 ---@field problem? string why it has no ids
 ---@field laid? table<string, true> its layers
 
@@ -16,17 +20,21 @@ local M = {}
 local spare
 
 ---An image's root has to wait, since the image is not known until the request is.
----@param worker pcsh.Worker
----@param on_image boolean
----@return table<string, true> laid
-local function lay_foundation(worker, on_image)
+---@param begun pcsh.HeadStart
+local function lay_foundation(begun)
+  if begun.mapping then
+    begun.mapping, begun.problem = nil, select(2, begun.mapping:finish())
+  end
+  if begun.problem or begun.laid then
+    return
+  end
   local foundation = require("pcsh.backends.native.foundation")
   local layout = require("pcsh.backends.native.layout")
-  local site = layout.ephemeral_site()
+  local site, worker = layout.ephemeral_site(), begun.worker
   worker:send(foundation.stage(site))
-  worker:send(on_image and {} or foundation.root(site))
+  worker:send(begun.ids.key and {} or foundation.root(site))
   worker:send(layout.likely_layers(site, require("pcsh.policy.defaults").shared_with_pi))
-  return site.laid
+  begun.laid = site.laid
 end
 
 ---A failure is left for the run to meet again.
@@ -38,8 +46,15 @@ function M.begin(on_image)
   end
   local owners = require("pcsh.owners")
   local ids = on_image and owners.foresee() or owners.for_host()
-  spare = { worker = worker, ids = ids, problem = select(2, owners.map(worker, ids)) }
-  spare.laid = not spare.problem and lay_foundation(worker, on_image) or nil
+  spare = { worker = worker, ids = ids }
+  if ids.kind == "subordinate" then
+    spare.mapping = require("pcsh.id_helpers").start(worker.job:pid(), ids)
+  else
+    spare.problem = select(2, owners.map(worker, ids))
+  end
+  if not spare.mapping or spare.mapping:has_ended(PATIENCE_MS) then
+    lay_foundation(spare)
+  end
 end
 
 ---@param site pcsh.Site an ephemeral one
@@ -50,7 +65,9 @@ function M.take(site)
   spare = nil
   if not begun then
     return nil
-  elseif begun.ids.key ~= (site.image and site.image.ids.key) then
+  end
+  lay_foundation(begun)
+  if begun.ids.key ~= (site.image and site.image.ids.key) then
     begun.worker:close()
     return nil
   elseif begun.problem then
