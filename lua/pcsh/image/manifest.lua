@@ -10,7 +10,7 @@ local skopeo = require("pcsh.image.skopeo")
 local M = {}
 
 local MAX_DOCUMENT = 4 << 20
-local MAX_LAYERS = 500 -- the most that the kernel stacks
+local MAX_LAYERS = require("pcsh.image.store").MAX_LAYERS
 
 ---@class pcsh.Manifest
 ---@field digest string

@@ -43,6 +43,7 @@ local function store_record(pull, id, record)
   local _, refusal = document.write(target .. store.RECORD, store.VERSION, record)
   problem = problem or refusal and refusal.message
   if not problem and target == draft then
+    require("pcsh.image.mount_points").make(draft)
     problem = select(2, files.make_folder(store.path("records")))
     if not problem and not uv.fs_rename(draft, folder) then
       -- Another pull was first, under another name.

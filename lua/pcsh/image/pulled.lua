@@ -13,9 +13,18 @@ local M = {}
 ---@field ids pcsh.Ids whose ids its files have
 ---@field lock? pcsh.Lock
 local Image = {}
+Image.__index = Image
 
 function Image:__close()
   local _ <close> = self.lock
+end
+
+---For an ephemeral run. A machine makes its mount points once, and keeps them.
+function Image:add_mount_points()
+  if #self.layers < store.MAX_LAYERS then
+    local record = store.path("records", self.id)
+    self.layers[#self.layers + 1] = require("pcsh.image.mount_points").find(record)
+  end
 end
 
 ---For an image that a machine keeps in the store. Returns nothing at all if it isn't there.

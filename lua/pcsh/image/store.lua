@@ -7,6 +7,9 @@ local places = require("pcsh.places")
 
 local M = { VERSION = 1, RECORD = "/image.json" }
 
+---The most that the kernel stacks.
+M.MAX_LAYERS = 500
+
 local LOCK_WAIT_MS = 10 * 1000
 
 ---What image.json holds.

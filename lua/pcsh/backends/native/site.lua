@@ -81,6 +81,7 @@ function M.ephemeral(reference, context, timeout_ms)
   local refusal
   site.image, refusal = require("pcsh.image").open(reference, context, { timeout_ms = timeout_ms })
   if site.image then
+    site.image:add_mount_points()
     site.scratch, refusal = require("pcsh.scratch").make()
   end
   if not site.scratch then
