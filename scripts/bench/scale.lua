@@ -50,7 +50,7 @@ end
 
 ---@param usual Bench
 return function(usual)
-  local large <close> = usual.new(usual.pcsh, usual.root .. "/large")
+  local large <close> = usual.new(usual.pcsh, usual.root .. "-large")
   fill(usual, 1)
   fill(large, 10)
   for _, case in ipairs({ { "ephemeral", "--image", "host" }, { "machine", "m1" } }) do

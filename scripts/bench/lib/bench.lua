@@ -4,7 +4,7 @@ local system = require("lib.system")
 
 ---@class Bench
 ---@field pcsh string the binary
----@field root string a scratch folder, which holds the home
+---@field root string a scratch folder
 ---@field home string
 ---@field project string where every command runs
 ---@field env string[]
@@ -33,11 +33,14 @@ local HOME_FILES = {
   ["code/project/src/main.c"] = "int main(void) {}\n",
 }
 
+---The home lies beside the scratch folder and not in it, to be nearly as shallow as a real one: a
+---sandbox has to make each folder on the way to it.
 ---@param pcsh string
 ---@param root string
 ---@return Bench
 function Bench.new(pcsh, root)
-  local home = root .. "/home"
+  local home = root .. "-home"
+  system.mkdir(root)
   local self = setmetatable({
     pcsh = pcsh,
     root = root,

@@ -1,4 +1,5 @@
--- main.lua PCSH SCRATCH [GROUP...]: runs each group in a home of its own. Fails on a missed target.
+-- main.lua PCSH SCRATCH [GROUP...]: runs each group in folders of its own, whose paths start with
+-- SCRATCH. Fails on a missed target.
 local Bench = require("lib.bench")
 local system = require("lib.system")
 
@@ -18,7 +19,7 @@ for _, group in ipairs(#arg > 2 and { table.unpack(arg, 3) } or known) do
     os.exit(2)
   end
   print(group)
-  local bench <close> = Bench.new(pcsh, scratch .. "/" .. group)
+  local bench <close> = Bench.new(pcsh, scratch .. "-" .. group)
   dofile(group .. ".lua")(bench)
   misses = misses + bench.misses
 end
