@@ -86,7 +86,7 @@ local function cost_of_config(bench)
   configured:run({ bench.pcsh, "trust" })
 
   local run, with, without = { bench.pcsh, "run", "--image", "host", "--", "true" }, {}, {}
-  for _ = 1, 20 do
+  for _ = 1, bench.ROUNDS do
     bench.time_round(configured, {}, run, with)
     bench.time_round(bench, {}, run, without)
   end

@@ -7,15 +7,16 @@ local AT_MOST = 1.1
 
 ---@param bench Bench
 return function(bench)
-  for _, sink in ipairs({ { "pipe", "pipe" }, { "file", bench.root .. "/output" } }) do
+  for _, sink in ipairs({ { "pipe", "pipe" }, { "file", "../output" } }) do
     bench:compare({
       name = "512 MiB to a " .. sink[1],
       command = { bench.pcsh, "run", "dev", "--", table.unpack(WRITE_512_MIB) },
       peer = WRITE_512_MIB,
       peer_name = "native",
       at_most = AT_MOST,
+      rounds = 20,
       runs = 1,
-      flags = { "--output", sink[2], "--prepare", "rm -f ../../../output" },
+      flags = { "--output", sink[2], "--prepare", "rm -f ../output" },
     })
   end
 end

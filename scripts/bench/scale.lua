@@ -57,7 +57,7 @@ return function(usual)
     local run = { usual.pcsh, "run", table.unpack(case, 2) }
     table.move({ "--", "true" }, 1, 2, #run + 1, run)
     local ten, one = {}, {}
-    for _ = 1, 10 do
+    for _ = 1, usual.ROUNDS do
       usual.time_round(large, {}, run, ten)
       usual.time_round(usual, {}, run, one)
     end

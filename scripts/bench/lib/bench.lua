@@ -19,6 +19,10 @@ Bench.BUBBLEWRAP = {
   "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "true",
 }
 
+-- Many short turns, since a virtual machine's speed changes within a second.
+local RUNS = 10
+Bench.ROUNDS = 100
+
 -- An empty home would flatter pcsh, which has work to do for each of these.
 local HOME_FILES = {
   [".bashrc"] = "",
@@ -112,8 +116,8 @@ end
 ---@field peer string[]
 ---@field peer_name string
 ---@field at_most number the target for the command's median over the peer's
----@field rounds? integer 10 by default
----@field runs? integer of each side in a round; 30 by default
+---@field rounds? integer
+---@field runs? integer of each side in a round
 ---@field flags? string[] more for hyperfine, such as --output or --prepare
 
 ---Adds one round of times for `argv` to `times`.
@@ -128,7 +132,7 @@ local function time_round(bench, comparison, argv, times)
   -- stylua: ignore
   bench:run({
     "sh", "-c", quietly, "sh", "hyperfine", "-N", "--style=none", "--warmup=1",
-    "--runs=" .. (comparison.runs or 30), "--export-json", export, quote(argv),
+    "--runs=" .. (comparison.runs or RUNS), "--export-json", export, quote(argv),
     table.unpack(comparison.flags or {}),
   })
   local round = cjson.decode(assert(system.read(export))).results[1].times
@@ -142,7 +146,7 @@ Bench.time_round, Bench.median = time_round, median
 ---@param comparison Comparison
 function Bench:compare(comparison)
   local ours, theirs = {}, {}
-  for _ = 1, comparison.rounds or 10 do
+  for _ = 1, comparison.rounds or Bench.ROUNDS do
     time_round(self, comparison, comparison.command, ours)
     time_round(self, comparison, comparison.peer, theirs)
   end
