@@ -44,7 +44,7 @@ function M.load(id)
     local name, value = variable:match("^([^=]+)=(.*)$")
     image.env[name] = value
   end
-  return setmetatable(image, Image)
+  return (setmetatable(image, Image))
 end
 
 ---@param id string
