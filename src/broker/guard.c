@@ -5,6 +5,7 @@
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/mounts.h"
+#include "linux/placeholder.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
@@ -98,7 +99,7 @@ static bool may_be_granted(const struct entry *entry, enum guard_use use) {
         return use == GUARD_REMOVE && S_ISREG(entry->mode) && !entry->path[entry->zone->length];
     if (entry->zone->kind == ZONE_OWN)
         return entry->form == ENTRY_BEYOND ||
-               (fstat(entry->at, &info) == 0 && resolve_is_placeholder(&info));
+               (fstat(entry->at, &info) == 0 && placeholder_matches(&info));
     long foregone = foregone_result(entry, use);
     return foregone == 0 || (foregone == -ENOENT && entry->zone->kind == ZONE_HIDDEN);
 }

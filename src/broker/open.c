@@ -5,6 +5,7 @@
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
+#include "linux/placeholder.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
@@ -37,7 +38,7 @@ static long notice_hidden(struct call *call) {
         return CALL_CONTINUE;
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
     bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
-    if (found ? !resolve_is_placeholder(&info) : errno != ENOENT || is_plainly_missing(call, text))
+    if (found ? !placeholder_matches(&info) : errno != ENOENT || is_plainly_missing(call, text))
         return CALL_CONTINUE;
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0 || !may_hide(&entry))

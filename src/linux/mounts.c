@@ -1,6 +1,7 @@
 #include "linux/mounts.h"
 
 #include "exec/fd.h"
+#include "linux/placeholder.h"
 #include "linux/resolve.h"
 #include "linux/tree.h"
 
@@ -132,14 +133,20 @@ static int step_filesystem(struct worker *worker, char **args) {
     return 0;
 }
 
-// link TEXT FOLDER NAME: makes a symbolic link in the target FOLDER, in place of an outdated one.
+// link TEXT FOLDER NAME: makes a symbolic link in the target FOLDER, in place of an outdated one
+// or of a placeholder.
 static int step_link(struct worker *worker, char **args) {
     char text[PATH_MAX] = "";
     SCOPED_FD int folder = resolve_or_create(root, args[1], PLAIN_FOLDER);
     if (folder < 0)
         return -1;
-    if (readlinkat(folder, args[2], text, sizeof text - 1) > 0 && strcmp(text, args[0]) != 0)
+    ssize_t length = readlinkat(folder, args[2], text, sizeof text - 1);
+    if (length > 0 && strcmp(text, args[0]) == 0)
+        return 0;
+    if (length > 0)
         unlinkat(folder, args[2], 0);
+    else if (errno == EINVAL)
+        placeholder_clear(folder, args[2], S_IFLNK);
     return symlinkat(args[0], folder, args[2]) < 0 && errno != EEXIST ? -1 : 0;
 }
 
@@ -150,7 +157,7 @@ static int step_passing_link(struct worker *worker, char **args) {
     SCOPED_FD int folder = resolve_or_create(root, args[1], PLACEHOLDER_FOLDER);
     if (folder < 0 || fstat(folder, &info) < 0)
         return -1;
-    if (!resolve_is_placeholder(&info))
+    if (!placeholder_matches(&info))
         return 0;
     SCOPED_FD int cover = make_empty_cover();
     return cover < 0 || symlinkat(args[0], cover, args[2]) < 0 ? -1 : tree_attach(cover, folder);

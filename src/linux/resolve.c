@@ -1,6 +1,7 @@
 #include "linux/resolve.h"
 
 #include "exec/fd.h"
+#include "linux/placeholder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,9 +43,12 @@ static int create(int folder, const char *name, mode_t mode) {
 
 // NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
 int resolve_or_create(int root, const char *path, mode_t mode) {
-    int found = resolve_in_root(root, path);
-    if (found >= 0 || errno != ENOENT)
-        return found;
+    struct stat info;
+    SCOPED_FD int found = resolve_in_root(root, path);
+    bool is_outdated =
+        found >= 0 && fstat(found, &info) == 0 && placeholder_is_outdated(&info, mode);
+    if (found >= 0 ? !is_outdated : errno != ENOENT && errno != ENOTDIR)
+        return fd_take(&found);
 
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
@@ -56,6 +60,8 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
     free(above);
     if (folder < 0)
         return -1;
+    if (is_outdated)
+        placeholder_clear(folder, name, mode);
     bool is_new = create(folder, name, mode) == 0;
     if (!is_new && errno != EEXIST)
         return -1;
@@ -67,9 +73,4 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
             return -1;
     }
     return resolve_unfollowed(folder, name);
-}
-
-bool resolve_is_placeholder(const struct stat *info) {
-    bool marked = (info->st_mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
-    return marked && (S_ISDIR(info->st_mode) || info->st_blocks == 0);
 }

@@ -2,7 +2,6 @@
 // Each function returns an O_PATH descriptor that the caller owns.
 #pragma once
 
-#include <stdbool.h>
 #include <sys/stat.h>
 
 // Fails if any part of the path is a symbolic link.
@@ -15,11 +14,6 @@ int resolve_in_root(int root, const char *path);
 int resolve_unfollowed(int base, const char *path);
 
 // As resolve_in_root, but makes what is missing: folders, and at the end a folder or an empty file
-// of that type and mode. A link that leads nowhere counts as missing, and is replaced.
+// of that type and mode. A link that leads nowhere counts as missing, and is replaced. So does an
+// outdated placeholder.
 int resolve_or_create(int root, const char *path, mode_t mode);
-
-// A mount point that pcsh made can outlast its mount. The sticky bit marks it, and the covers of
-// hidden paths, as standing in for something of the host's.
-enum { PLACEHOLDER_FOLDER = S_IFDIR | S_ISVTX | 0755, PLACEHOLDER_FILE = S_IFREG | S_ISVTX | 0644 };
-
-bool resolve_is_placeholder(const struct stat *info);

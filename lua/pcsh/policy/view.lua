@@ -63,9 +63,12 @@ local function add_own_home(modes)
   for _, name in ipairs(defaults.layered) do
     local folder = home .. "/" .. name
     local kind = host.file_kind(folder)
-    local real = kind == "link" and uv.fs_realpath(folder) or kind == "folder" and folder
-    if real and (modes[real] or modes[home]) == "ro" then
-      modes[real], layers[real] = "layered", name
+    if kind == "link" then
+      folder = uv.fs_realpath(folder) or folder
+      kind = host.file_kind(folder)
+    end
+    if kind == "folder" and (modes[folder] or modes[home]) == "ro" then
+      modes[folder], layers[folder] = "layered", name
     end
   end
   modes[home] = modes[home] or "own"

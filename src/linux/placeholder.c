@@ -1,0 +1,50 @@
+#include "linux/placeholder.h"
+
+#include "exec/fd.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+// A command can make folders that look like placeholders, to any depth.
+enum { MAX_DEPTH = 16 };
+
+bool placeholder_matches(const struct stat *info) {
+    bool marked = (info->st_mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
+    return marked && (S_ISDIR(info->st_mode) || info->st_blocks == 0);
+}
+
+bool placeholder_is_outdated(const struct stat *info, mode_t mode) {
+    return placeholder_matches(info) && (info->st_mode & S_IFMT) != (mode & S_IFMT);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it.
+static void clear(int folder, const char *name, mode_t mode, int depth) {
+    struct stat info;
+    if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !placeholder_is_outdated(&info, mode))
+        return;
+    if (!S_ISDIR(info.st_mode)) {
+        if (info.st_size == 0)
+            unlinkat(folder, name, 0);
+        return;
+    }
+    if (unlinkat(folder, name, AT_REMOVEDIR) == 0 || errno != ENOTEMPTY || depth == MAX_DEPTH)
+        return;
+    SCOPED_FD int inner = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *entries = inner < 0 ? NULL : fdopendir(inner);
+    if (!entries)
+        return;
+    fd_take(&inner);
+    for (struct dirent *entry; (entry = readdir(entries));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            clear(dirfd(entries), entry->d_name, 0, depth + 1);
+    closedir(entries);
+    unlinkat(folder, name, AT_REMOVEDIR);
+}
+
+void placeholder_clear(int folder, const char *name, mode_t mode) {
+    clear(folder, name, mode, 0);
+}
