@@ -19,8 +19,8 @@ local Mapping = {}
 Mapping.__index = Mapping
 
 ---@param wait_ms integer 0 for no limit
----@return boolean
-function Mapping:has_ended(wait_ms)
+---@return boolean has_ended
+function Mapping:wait(wait_ms)
   local output = self.output
   if output then
     local timer = assert(uv.new_timer())
@@ -49,12 +49,16 @@ end
 ---To be called once.
 ---@return true?
 ---@return string? problem
+---@return string? errno
 function Mapping:finish()
-  if self.output and not self:has_ended(require("pcsh.exec.timeout").resolve() or 0) then
+  local is_late = self.output and not self:wait(require("pcsh.exec.timeout").resolve() or 0)
+  if is_late then
+    self.output:close()
     for helper in pairs(self.running) do
       helper:kill()
+      helper:reap()
     end
-    self:has_ended(0)
+    return nil, "newuidmap or newgidmap took too long", "ETIMEDOUT"
   end
   local problem = self.problem
   for helper, program in pairs(self.running) do
@@ -62,7 +66,7 @@ function Mapping:finish()
     if why then
       problem = problem or ("%s: %s"):format(program, why)
     elseif not succeeded then
-      problem = problem or self.said:match("[^\n]+") or program .. " failed, or took too long"
+      problem = problem or self.said:match("[^\n]+") or program .. " failed"
     end
   end
   return not problem or nil, problem

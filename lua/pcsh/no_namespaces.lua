@@ -26,6 +26,8 @@ end
 function M.advice(facts, errno)
   if facts.nested then
     return "sandboxes don't nest; run pcsh on the host"
+  elseif errno == "ETIMEDOUT" then
+    return "those programs look up the user, so try `getent passwd $USER`, or raise PCSH_TIMEOUT_MS"
   elseif facts.setting("kernel.apparmor_restrict_unprivileged_userns") == "1" then
     local prefix = APPARMOR_PREFIXES[facts.program]
     local advice = "AppArmor restricts them; %srun `sudo cp %s/share/pcsh/apparmor/pcsh"

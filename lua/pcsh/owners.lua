@@ -88,6 +88,7 @@ end
 ---@param ids pcsh.Ids
 ---@return true?
 ---@return string? problem
+---@return string? errno
 function M.map(worker, ids)
   local present = ids.kind == "subordinate" and (ids.uids and ids or M.for_images())
   if not present then
@@ -104,7 +105,7 @@ end
 function M.fork(ids)
   local worker, problem, errno = workers.fork(table.unpack(ids and { "user", "mount" } or {}))
   if worker and ids then
-    problem = select(2, M.map(worker, ids))
+    problem, errno = select(2, M.map(worker, ids))
   end
   if not problem then
     return worker

@@ -107,7 +107,7 @@ describe("the owners in an image", function()
   it("are waited for by a run while they are slow to come, but not past the timeout", function()
     local function after(seconds)
       local function program(kind)
-        local map = '#!/bin/sh\nsleep %s >&- 2>&-; echo "$2 $3 $4" >/proc/$1/%s_map'
+        local map = '#!/bin/sh\nsleep %s; echo "$2 $3 $4" >/proc/$1/%s_map'
         return files.write(world.root .. "/new" .. kind, map:format(seconds, kind), "755")
       end
       return with_newuidmap(program("uid"), program("gid"))
@@ -117,8 +117,9 @@ describe("the owners in an image", function()
     for _ = 1, 2 do
       expect.output("0\n", world:pcsh(run, { via = after(0.2) }))
     end
-    local hurried = world:pcsh(run, { via = after(2), env = { PCSH_TIMEOUT_MS = "100" } })
-    expect.refusal(hurried, "took too long")
+    local sleeper = world:sleeper()
+    local hurried = { via = after(sleeper.duration), env = { PCSH_TIMEOUT_MS = "100" } }
+    expect.refusal(world:pcsh(run, hurried), "took too long", "PCSH_TIMEOUT_MS")
   end)
 
   it("are mapped by a program that signals can end", function()

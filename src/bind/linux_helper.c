@@ -50,6 +50,7 @@ static int method_reap(lua_State *L) {
     return exec_error ? bind_failure(L, exec_error) : 1;
 }
 
+// No __gc: until its exec the child runs on the helper's memory, so only reaping may free it.
 void bind_helper(lua_State *L) {
     static const luaL_Reg methods[] = {{"kill", method_kill}, {"reap", method_reap}, {0}};
     luaL_newmetatable(L, HELPER_TYPE);

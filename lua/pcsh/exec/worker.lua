@@ -69,11 +69,11 @@ function Worker:run(steps, streams)
     streams.on_done = wake
     -- The command may be running before its signals are caught.
     local _ <close> = signals.defer()
-    local started, problem = self.job:start(steps, streams)
+    local started, problem, errno = self.job:start(steps, streams)
     if started then
       signals.watch(self.job, shares_terminal(streams))
     else
-      wake({ step = { "start" }, reason = problem })
+      wake({ step = { "start" }, reason = problem, errno = errno })
     end
   end)
   signals.forget(self.job)

@@ -12,8 +12,10 @@ local PATIENCE_MS = 50
 ---@class pcsh.HeadStart
 ---@field worker pcsh.Worker
 ---@field ids pcsh.Ids
+---@field on_image boolean
 ---@field mapping? pcsh.Mapping while helpers give it those ids
 ---@field problem? string why it has no ids
+---@field errno? string
 ---@field laid? table<string, true> its layers
 
 ---@type pcsh.HeadStart?
@@ -21,9 +23,9 @@ local spare
 
 ---An image's root has to wait, since the image is not known until the request is.
 ---@param begun pcsh.HeadStart
-local function lay_foundation(begun)
+local function await_ids_and_lay_foundation(begun)
   if begun.mapping then
-    begun.mapping, begun.problem = nil, select(2, begun.mapping:finish())
+    begun.mapping, begun.problem, begun.errno = nil, select(2, begun.mapping:finish())
   end
   if begun.problem or begun.laid then
     return
@@ -32,7 +34,7 @@ local function lay_foundation(begun)
   local layout = require("pcsh.backends.native.layout")
   local site, worker = layout.ephemeral_site(), begun.worker
   worker:send(foundation.stage(site))
-  worker:send(begun.ids.key and {} or foundation.root(site))
+  worker:send(begun.on_image and {} or foundation.root(site))
   worker:send(layout.likely_layers(site, require("pcsh.policy.defaults").shared_with_pi))
   begun.laid = site.laid
 end
@@ -46,14 +48,14 @@ function M.begin(on_image)
   end
   local owners = require("pcsh.owners")
   local ids = on_image and owners.foresee() or owners.for_host()
-  spare = { worker = worker, ids = ids }
+  spare = { worker = worker, ids = ids, on_image = on_image }
   if ids.kind == "subordinate" then
     spare.mapping = require("pcsh.id_helpers").start(worker.job:pid(), ids)
   else
     spare.problem = select(2, owners.map(worker, ids))
   end
-  if not spare.mapping or spare.mapping:has_ended(PATIENCE_MS) then
-    lay_foundation(spare)
+  if not spare.mapping or spare.mapping:wait(PATIENCE_MS) then
+    await_ids_and_lay_foundation(spare)
   end
 end
 
@@ -66,12 +68,12 @@ function M.take(site)
   if not begun then
     return nil
   end
-  lay_foundation(begun)
+  await_ids_and_lay_foundation(begun)
   if begun.ids.key ~= (site.image and site.image.ids.key) then
     begun.worker:close()
     return nil
   elseif begun.problem then
-    return namespaces.explain_unmapped(begun.worker, begun.problem)
+    return namespaces.explain_unmapped(begun.worker, begun.problem, begun.errno)
   end
   site.laid = begun.laid
   return begun.worker

@@ -24,16 +24,17 @@ end
 ---Closes the worker.
 ---@param worker pcsh.Worker
 ---@param problem string?
+---@param errno? string
 ---@return nil
 ---@return pcsh.Failure?
-function M.explain_unmapped(worker, problem)
+function M.explain_unmapped(worker, problem, errno)
   local _ <close> = worker
   -- The map fails too if the worker has, whose own report then names the cause.
   local outcome = worker:run({ { "exit" } })
   if outcome.step then
     return require("pcsh.backends.native.diagnose").failed_step(outcome)
   end
-  return require("pcsh.no_namespaces").refuse("the id map", problem)
+  return require("pcsh.no_namespaces").refuse("the id map", problem, errno)
 end
 
 ---@param ids pcsh.Ids
@@ -44,9 +45,9 @@ function M.make(ids)
   if not worker then
     return require("pcsh.no_namespaces").refuse("making them", problem, errno)
   end
-  problem = select(2, require("pcsh.owners").map(worker, ids))
+  problem, errno = select(2, require("pcsh.owners").map(worker, ids))
   if problem then
-    return M.explain_unmapped(worker, problem)
+    return M.explain_unmapped(worker, problem, errno)
   end
   return worker
 end
