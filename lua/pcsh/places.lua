@@ -32,6 +32,17 @@ function M.config()
   return (folder_in("XDG_CONFIG_HOME") or M.home() .. "/.config") .. "/pcsh"
 end
 
+---A setgid parent would hand down its group, which no sandbox has an id for.
+---@param folder string
+---@return string? real
+local function make_own(folder)
+  if require("pcsh.files").make_folder(folder) then
+    uv.fs_chown(folder, host.uid, host.gid)
+    uv.fs_chmod(folder, tonumber("700", 8))
+    return host.real_path(folder)
+  end
+end
+
 local data
 
 ---Machines, images and all else that pcsh stores. It is made if missing, because a sandbox can
@@ -40,9 +51,7 @@ local data
 function M.data()
   if not data then
     local folder = (folder_in("XDG_DATA_HOME") or M.home() .. "/.local/share") .. "/pcsh"
-    data = host.real_path(folder)
-      or require("pcsh.files").make_folder(folder) and host.real_path(folder)
-      or folder
+    data = host.real_path(folder) or make_own(folder) or folder
   end
   return data
 end
