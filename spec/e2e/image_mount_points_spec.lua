@@ -67,7 +67,8 @@ describe("the mount points that are stored with an image", function()
     local look = { "test", "-e", world.home .. "/.config" }
     expect.success(world:run(look, { on = on }))
     local data = world.state:match("^(.*)/pcsh$")
-    local env = { HOME = files.mkdir(world.root .. "/other"), XDG_DATA_HOME = data }
-    expect.exit(1, world:run(look, { on = on, env = env }))
+    for _, home in ipairs({ files.mkdir(world.root .. "/other"), world.root }) do
+      expect.exit(1, world:run(look, { on = on, env = { HOME = home, XDG_DATA_HOME = data } }))
+    end
   end)
 end)

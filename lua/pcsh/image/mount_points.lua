@@ -8,14 +8,15 @@ local places = require("pcsh.places")
 
 local M = {}
 
-local NAME = "/mount-points"
-
 ---The sticky bit marks what stands in for a path of the host's.
 local PLAIN, SHARED, PLACEHOLDER = tonumber("755", 8), tonumber("1777", 8), tonumber("1755", 8)
 
----@return string
-local function real_home()
-  return (select(2, places.home()))
+---@param record string the folder of an image's record
+---@return string layer one that is for this home alone
+---@return string home
+local function place_in(record)
+  local _, home = places.home()
+  return record .. "/mount-points" .. home .. "/files", home
 end
 
 ---@param folder string
@@ -33,7 +34,7 @@ end
 
 ---@param record string the folder of an image's record, before it is published
 function M.make(record)
-  local top, home = record .. NAME, real_home()
+  local top, home = place_in(record)
   local is_made = add_folder(top .. "/tmp", SHARED)
     and add_folder(top .. "/run/pcsh", PLAIN)
     and add_folder(top .. "/etc", PLAIN)
@@ -51,8 +52,8 @@ end
 ---@param record string the folder of an image's record
 ---@return string? layer unless it was made for another home
 function M.find(record)
-  local top = record .. NAME
-  return host.file_kind(top .. real_home()) and top or nil
+  local top, home = place_in(record)
+  return host.file_kind(top .. home) and top or nil
 end
 
 return M
