@@ -11,6 +11,7 @@ local M = {}
 
 ---The two programs, while they run.
 ---@class pcsh.Mapping
+---@field shares_cpu boolean whether one of them has to take turns with this process
 ---@field private running table<pcsh.Helper, string> their paths
 ---@field private output? uv.uv_pipe_t until both have closed it
 ---@field private said string
@@ -91,12 +92,15 @@ function M.start(pid, ids)
       problem = ("%s: %s"):format(range.program, why)
     end
   end
+  local shares_cpu = #host.allowed_cpus() <= 2
   start(ids.uids, host.uid, true)
-  start(ids.gids, host.gid, false)
+  start(ids.gids, host.gid, not shares_cpu)
   uv.fs_close(writing)
   local output = assert(uv.new_pipe())
   output:open(reading)
-  return setmetatable({ running = running, output = output, said = "", problem = problem }, Mapping)
+  local mapping = { running = running, output = output, said = "", problem = problem }
+  mapping.shares_cpu = shares_cpu
+  return setmetatable(mapping, Mapping)
 end
 
 return M

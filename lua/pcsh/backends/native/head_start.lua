@@ -54,7 +54,8 @@ function M.begin(on_image)
   else
     spare.problem = select(2, owners.map(worker, ids))
   end
-  if not spare.mapping or spare.mapping:wait(PATIENCE_MS) then
+  -- Where the helpers have CPUs of their own, the request is read meanwhile.
+  if not spare.mapping or spare.mapping.shares_cpu and spare.mapping:wait(PATIENCE_MS) then
     await_ids_and_lay_foundation(spare)
   end
 end
