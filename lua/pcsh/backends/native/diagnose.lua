@@ -6,9 +6,13 @@ local text = require("pcsh.text")
 
 local M = {}
 
+local IN_USE =
+  ", and is in use; `pcsh stop` ends what runs in it, and the next run starts it afresh"
+
 ---A keeper's workers know only the steps of the pcsh that started it.
-M.OTHER_VERSION = "the machine was started by another version of pcsh, and is in use; "
-  .. "`pcsh stop` ends what runs in it, and the next run starts it afresh"
+M.OTHER_VERSION = "the machine was started by another version of pcsh" .. IN_USE
+M.OTHER_FOLDERS = "the machine was started before ~/.config, ~/.local or ~/.cache was replaced"
+  .. IN_USE
 
 local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }
 
@@ -42,6 +46,8 @@ function M.failed_step(outcome)
     return failure("cannot_isolate", message, name)
   elseif errno == "EPROTO" then
     return failure("host_error", M.OTHER_VERSION)
+  elseif name == "same_folder" then
+    return failure("host_error", M.OTHER_FOLDERS)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
     return failure("setup_failed", message, reason, require("pcsh.places").data())

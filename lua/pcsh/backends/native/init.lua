@@ -55,14 +55,6 @@ local function run_in_machine(machine, plan, context)
   return require("pcsh.backends.native.run")(worker, site, cgroup, plan, context)
 end
 
----@param machine pcsh.Machine
----@param refusal pcsh.Failure
----@param context pcsh.Context
-local function mends_by_restart(machine, refusal, context)
-  return refusal.message == require("pcsh.backends.native.diagnose").OTHER_VERSION
-    and require("pcsh.backends.native.upgrade").make_way(machine, context)
-end
-
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
 ---@return pcsh.RunResult?
@@ -74,7 +66,9 @@ function M.run(plan, context)
   local result, refusal
   if plan.machine then
     result, refusal = run_in_machine(plan.machine, plan, context)
-    if refusal and mends_by_restart(plan.machine, refusal, context) then
+    if
+      refusal and require("pcsh.backends.native.restart").mends(plan.machine, refusal, context)
+    then
       result, refusal = run_in_machine(plan.machine, plan, context)
     end
   else

@@ -65,6 +65,21 @@ function M.prepare_home()
   require("pcsh.files").make_folder(places.home() .. "/.config")
 end
 
+---@param name string
+---@return string folder the host's, without links
+local function beneath(name)
+  local folder = select(2, places.home()) .. "/" .. name
+  return host.file_kind(folder) == "link" and uv.fs_realpath(folder) or folder
+end
+
+---Covers are chosen by what the host has now. On a folder that it has since replaced, they would
+---miss what is to be hidden.
+---@param name string
+---@return pcsh.Step
+function M.check_layer(name)
+  return { "same_folder", M.STAGE, "beneath" .. name, beneath(name) }
+end
+
 ---Lays the sandbox's own folder over the host's. Where the file system can't do that, the sandbox
 ---has its own folder alone.
 ---@param steps pcsh.Step[]
@@ -72,9 +87,8 @@ end
 ---@param name string
 function M.add_layer(steps, site, name)
   local upper, work = M.layer(site.own, name), work_folder(site.own, name)
-  local lower = select(2, places.home()) .. "/" .. name
-  lower = host.file_kind(lower) == "folder" and lower or uv.fs_realpath(lower)
-  steps[#steps + 1] = lower and { "?overlay", "userxattr", upper, upper, work, lower }
+  steps[#steps + 1] = site.lasting and M.check_layer(name) or nil
+  steps[#steps + 1] = { "?overlay", "userxattr", upper, upper, work, beneath(name) }
 end
 
 ---A machine has the layer already, and only has to see what the host has changed beneath it.
@@ -85,6 +99,7 @@ function M.need_layer(steps, site, name)
   if site.laid[name] then
     return
   elseif site.lasting then
+    steps[#steps + 1] = M.check_layer(name)
     steps[#steps + 1] = { "?refresh", M.layer(site.own, name) }
   else
     M.add_layer(steps, site, name)

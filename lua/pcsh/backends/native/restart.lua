@@ -1,6 +1,8 @@
--- A machine that another version of pcsh started runs nothing for this one.
+-- A machine that has become outdated runs nothing until it is started afresh.
 
 local uv = require("luv")
+local defaults = require("pcsh.policy.defaults")
+local diagnose = require("pcsh.backends.native.diagnose")
 local files = require("pcsh.files")
 local keepers = require("pcsh.backends.native.keeper")
 local layout = require("pcsh.backends.native.layout")
@@ -13,10 +15,32 @@ local M = {}
 local SETTLE_MS = 2000
 
 ---@param pid integer
-local function runs_this_program(pid)
+local function runs_this_program(_, pid)
   local ours, theirs = uv.fs_stat("/proc/self/exe"), uv.fs_stat(("/proc/%d/exe"):format(pid))
   return ours and theirs and ours.dev == theirs.dev and ours.ino == theirs.ino
 end
+
+---@param machine pcsh.Machine
+local function has_present_folders(machine)
+  local steps = {}
+  for index, name in ipairs(defaults.layered) do
+    steps[index] = layout.check_layer(name)
+  end
+  steps[#steps + 1] = { "exit" }
+  local worker <close> = workers.connect(machine.folder, layout.KEEPER_SOCKET)
+  return worker and worker:run(steps).status == 0
+end
+
+local CAUSES = {
+  [diagnose.OTHER_VERSION] = {
+    is_mended = runs_this_program,
+    since = "another version of pcsh started it",
+  },
+  [diagnose.OTHER_FOLDERS] = {
+    is_mended = has_present_folders,
+    since = "~/.config, ~/.local or ~/.cache has been replaced",
+  },
+}
 
 ---@param pid integer a keeper's, which is the ancestor of all in its machine
 local function becomes_idle(pid)
@@ -40,24 +64,31 @@ end
 
 ---Stops such a machine if nothing runs in it, so that the next run starts it afresh.
 ---@param machine pcsh.Machine
+---@param refusal pcsh.Failure of a run
 ---@param context pcsh.Context
 ---@return boolean whether a run is worth another try
-function M.make_way(machine, context)
+function M.mends(machine, refusal, context)
+  local cause = CAUSES[refusal.message]
+  if not cause then
+    return false
+  end
   local lock <close> = require("pcsh.store").lock(machine)
   local state = keepers.state(machine)
   if not lock or not state.pid then
     return state.status == "stopped"
-  elseif runs_this_program(state.pid) then
+  elseif cause.is_mended(machine, state.pid) then
     -- Another run has got here first.
     return true
   elseif not becomes_idle(state.pid) then
     return false
   end
   drain_queue(machine)
+  -- The runs from the queue have yet to be refused.
+  becomes_idle(state.pid)
   if not keepers.stop(machine) then
     return false
   end
-  context.note("restarting the idle machine, since another version of pcsh started it")
+  context.note("restarting the idle machine, since " .. cause.since)
   return true
 end
 

@@ -1,0 +1,69 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local uv = require("luv")
+
+local IN_DEV = { on = "dev" }
+
+describe("a running machine whose ~/.config the host replaces", function()
+  local world = World.per_spec()
+  local config, token, settings
+
+  before_each(function()
+    config = world.home .. "/.config"
+    token, settings = files.write(config .. "/gh/hosts.yml", "secret"), config .. "/app/settings"
+    files.write(settings, "old")
+  end)
+
+  local function replace()
+    assert(uv.fs_rename(config, config .. ".bak"))
+    files.write(settings, "new")
+  end
+
+  it("restarts if it is idle, and shows the new folder and no old secret #root", function()
+    expect.output("old", world:sh("cat ~/.config/app/settings; echo own >~/.config/own", IN_DEV))
+    replace()
+    local result = world:run({ "cat", token }, IN_DEV)
+    assert.equal("", expect.failure(result).stdout)
+    expect.mentions(result.stderr, "restarting", "~/.config")
+    result = world:run({ "cat", settings, config .. "/own" }, IN_DEV)
+    assert.same({ "newown\n", "" }, { result.stdout, result.stderr })
+  end)
+
+  it("follows a link that now leads elsewhere", function()
+    assert(uv.fs_rename(config, world.home .. "/work"))
+    files.link(config, "work")
+    expect.output("old", world:run({ "cat", settings }, IN_DEV))
+    files.write(world.home .. "/private/app/settings", "new")
+    assert(uv.fs_unlink(config))
+    files.link(config, "private")
+    expect.output("new", world:run({ "cat", settings }, IN_DEV))
+    assert.equal("", expect.failure(world:run({ "cat", token }, IN_DEV)).stdout)
+  end)
+
+  it("refuses runs while it is in use, and ends nothing", function()
+    local sleeper = world:sleeper()
+    expect.success(world:sh('"$@" >/dev/null 2>&1 &', { on = "dev", args = sleeper.argv }))
+    sleeper:await(1)
+    replace()
+    expect.refusal(world:run({ "cat", token }, IN_DEV), "~/.config", "pcsh stop")
+    assert.equal(1, #sleeper:pids())
+    expect.success(world:pcsh({ "stop", "dev" }))
+    expect.output("new", world:run({ "cat", settings }, IN_DEV))
+  end)
+
+  it("goes on as it is if the folder only moves behind a link", function()
+    expect.success(world:run({ "true" }, IN_DEV))
+    assert(uv.fs_rename(config, world.home .. "/dotfiles"))
+    files.link(config, "dotfiles")
+    local result = world:run({ "cat", settings }, IN_DEV)
+    assert.same({ "old", "" }, { result.stdout, result.stderr })
+  end)
+
+  it("shows a ~/.cache that is made and granted later", function()
+    expect.success(world:run({ "true" }, IN_DEV))
+    local blob = files.write(world.home .. "/.cache/blob", "cached")
+    local flags = { "--allow-read", world.home .. "/.cache" }
+    expect.output("cached", world:run({ "cat", blob }, { on = "dev", flags = flags }))
+  end)
+end)
