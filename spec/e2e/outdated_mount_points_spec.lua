@@ -2,6 +2,7 @@ local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
+local policy = require("support.policy")
 
 describe("a shown path that changes its kind on the host", function()
   local world = World.per_spec()
@@ -67,14 +68,75 @@ describe("a shown path that changes its kind on the host", function()
   it("is still shown in the ephemeral runs of an image that was pulled before", function()
     reads_each_kind(world.home .. "/.config", pulled().target)
   end)
-
-  it("costs a machine nothing that it wrote at that path", function()
-    local kept = world.home .. "/notes/inner/kept"
-    local file = KINDS.folder(world.home .. "/notes", "first")
-    expect.success(world:run({ "true" }, { on = "dev", flags = only_the_file(file) }))
-    expect.success(world:host({ "rm", "-r", world.home .. "/notes" }))
-    expect.success(world:sh('echo kept >"$1"', { on = "dev", args = { kept } }))
-    file = KINDS["link to a folder"](world.home .. "/notes", "second")
-    expect.output("kept\n", world:run({ "cat", kept }, { on = "dev", flags = only_the_file(file) }))
-  end)
 end)
+
+for _, image in ipairs({ "host", "an image" }) do
+  describe("what earlier runs left in a machine on " .. image, function()
+    local world = World.per_spec()
+    local IN_BOX = { on = "box" }
+
+    before_each(function()
+      local reference = image == "host" and image
+        or images.busybox(world.root .. "/image").reference
+      files.mkdir(world.home .. "/.config")
+      expect.success(world:pcsh({ "create", reference, "box" }))
+    end)
+
+    it("sends no later mount elsewhere by a link that the host had", function()
+      local old = files.link(world.home .. "/old", world.project)
+      files.write(world.project .. "/id", "project")
+      expect.output("project", world:run({ "cat", old .. "/id" }, IN_BOX))
+      expect.success(world:host({ "rm", old }))
+      files.write(old .. "/id", " and old")
+      local options = { on = "box", flags = { "--allow-read", old } }
+      expect.output("project and old", world:run({ "cat", "id", old .. "/id" }, options))
+    end)
+
+    it("makes way for a later project, and keeps its contents under another name", function()
+      local leave = "cd; echo mine >file; mkfifo fifo; ln -s /usr link; ln -s loop loop"
+      expect.success(world:sh(leave, IN_BOX))
+      for _, name in ipairs({ "file", "fifo", "link", "loop" }) do
+        local project = files.mkdir(world.home .. "/" .. name .. "/project")
+        expect.output(project .. "\n", world:sh("pwd -P", { on = "box", cwd = project }))
+      end
+      expect.output("mine\n", world:sh("cat ~/file.~1~", IN_BOX))
+    end)
+
+    it("makes way for the host's later file or link, each time under a new name", function()
+      local config = world.home .. "/.gitconfig"
+      expect.success(world:sh("mkdir ~/.gitconfig; echo first >~/.gitconfig/note", IN_BOX))
+      files.write(config, "host's file\n")
+      expect.output("host's file\n", world:run({ "cat", config }, IN_BOX))
+      expect.success(world:host({ "rm", config }))
+      expect.success(world:sh("rm ~/.gitconfig; echo second >~/.gitconfig", IN_BOX))
+      files.link(config, files.write(world.home .. "/dotfiles/git", "host's link\n"))
+      local all = { "cat", config, config .. ".~1~/note", config .. ".~2~" }
+      expect.output("host's link\nfirst\nsecond\n", world:run(all, IN_BOX))
+    end)
+
+    it("stays where it is if a command only looks through a link of the host's", function()
+      expect.success(world:sh("mkdir ~/notes; echo mine >~/notes/own", IN_BOX))
+      files.link(world.home .. "/notes", world.project)
+      files.write(world.project .. "/id", "project")
+      expect.output("mine\n", world:sh("cat ~/notes/id >/dev/null; cat ~/notes/own", IN_BOX))
+    end)
+
+    it("stops no run, and opens nothing, where the host later keeps credentials", function()
+      expect.success(world:sh("cd ~/.config; ln -s /tmp gcloud; touch helm", IN_BOX))
+      files.write(world.home .. "/.config/gcloud/token", "secret")
+      files.write(world.home .. "/.config/helm/registry/token", "secret")
+      local script = "echo ran; cd ~/.config; rm gcloud helm; mkdir gcloud helm; "
+      local result = world:sh(script .. "cat gcloud/token helm/registry/token", IN_BOX)
+      assert.equal("ran\n", expect.failure(result).stdout)
+    end)
+
+    it("keeps no tool from making its folders once ~/.config is no longer shown", function()
+      expect.success(world:run({ "true" }, IN_BOX))
+      policy.rules(world, { allow_read = { ".", replace = true } })
+      local script =
+        "mkdir -p ~/.config/tool && echo own >~/.config/tool/rc && cat ~/.config/tool/rc"
+      expect.output("own\n", world:sh(script, IN_BOX))
+      assert.is_false(files.exists(world.home .. "/.config/tool"))
+    end)
+  end)
+end

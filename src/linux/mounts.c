@@ -82,8 +82,9 @@ static int make_empty_cover(void) {
 static int step_hide(struct worker *worker, char **args) {
     struct stat info;
     SCOPED_FD int target = open_in_last_bind(args[0]);
+    // In a layer, a machine's own file or link lies over all that the host has at that name.
     if (target < 0 || fstat(target, &info) < 0)
-        return errno == ENOENT ? 0 : -1;
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
     if (!args[1] || !args[2]) {
         SCOPED_FD int fresh = make_empty_cover();
         return tree_attach(fresh, target);
@@ -145,6 +146,8 @@ static int step_link(struct worker *worker, char **args) {
         return 0;
     if (length > 0)
         unlinkat(folder, args[2], 0);
+    else if (errno == EINVAL && resolve_insists(args[1]))
+        placeholder_make_way(folder, args[2], S_IFLNK);
     else if (errno == EINVAL)
         placeholder_clear(folder, args[2], S_IFLNK);
     return symlinkat(args[0], folder, args[2]) < 0 && errno != EEXIST ? -1 : 0;

@@ -5,11 +5,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 // A command can make folders that look like placeholders, to any depth.
 enum { MAX_DEPTH = 16 };
+enum { MAX_SET_ASIDE = 99 };
 
 bool placeholder_matches(const struct stat *info) {
     bool marked = (info->st_mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
@@ -47,4 +50,25 @@ static void clear(int folder, const char *name, mode_t mode, int depth) {
 
 void placeholder_clear(int folder, const char *name, mode_t mode) {
     clear(folder, name, mode, 0);
+}
+
+bool placeholder_fits(const struct stat *info, mode_t mode) {
+    return S_ISLNK(info->st_mode) == S_ISLNK(mode) && S_ISDIR(info->st_mode) == S_ISDIR(mode);
+}
+
+void placeholder_make_way(int folder, const char *name, mode_t mode) {
+    struct stat info;
+    placeholder_clear(folder, name, mode);
+    if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) < 0 || placeholder_fits(&info, mode))
+        return;
+    if (S_ISLNK(info.st_mode)) {
+        unlinkat(folder, name, 0);
+        return;
+    }
+    for (int number = 1; number <= MAX_SET_ASIDE; number++) {
+        char aside[PATH_MAX];
+        snprintf(aside, sizeof aside, "%s.~%d~", name, number);
+        if (renameat2(folder, name, folder, aside, RENAME_NOREPLACE) == 0 || errno != EEXIST)
+            return;
+    }
 }

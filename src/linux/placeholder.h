@@ -15,3 +15,9 @@ bool placeholder_is_outdated(const struct stat *info, mode_t mode);
 // Removes NAME if it is outdated, with the placeholders in it. What a command wrote there stays,
 // and so does the way to it.
 void placeholder_clear(int folder, const char *name, mode_t mode);
+
+// Whether something of `mode`'s type can be mounted on it.
+bool placeholder_fits(const struct stat *info, mode_t mode);
+
+// Frees NAME unless it fits. A link or a placeholder is removed, and all else becomes NAME.~N~.
+void placeholder_make_way(int folder, const char *name, mode_t mode);

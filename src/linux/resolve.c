@@ -41,13 +41,20 @@ static int create(int folder, const char *name, mode_t mode) {
     return S_ISDIR(mode) ? mkdirat(folder, name, mode & ALLPERMS) : mknodat(folder, name, mode, 0);
 }
 
+bool resolve_insists(const char *path) {
+    return strstr(path, "/./") != NULL;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
 int resolve_or_create(int root, const char *path, mode_t mode) {
     struct stat info;
-    SCOPED_FD int found = resolve_in_root(root, path);
-    bool is_outdated =
-        found >= 0 && fstat(found, &info) == 0 && placeholder_is_outdated(&info, mode);
-    if (found >= 0 ? !is_outdated : errno != ENOENT && errno != ENOTDIR)
+    bool insists = resolve_insists(path);
+    SCOPED_FD int found = insists ? open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS)
+                                  : resolve_in_root(root, path);
+    if (found < 0 ? !insists && errno != ENOENT && errno != ENOTDIR : fstat(found, &info) < 0)
+        return -1;
+    if (found >= 0 &&
+        (insists ? placeholder_fits(&info, mode) : !placeholder_is_outdated(&info, mode)))
         return fd_take(&found);
 
     const char *slash = strrchr(path, '/');
@@ -60,7 +67,9 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
     free(above);
     if (folder < 0)
         return -1;
-    if (is_outdated)
+    if (insists)
+        placeholder_make_way(folder, name, mode);
+    else if (found >= 0)
         placeholder_clear(folder, name, mode);
     bool is_new = create(folder, name, mode) == 0;
     if (!is_new && errno != EEXIST)

@@ -1,5 +1,6 @@
 -- What becomes of a call on a file that the broker can't settle by itself.
 
+local defaults = require("pcsh.policy.defaults")
 local files = require("pcsh.policy.files")
 local host = require("pcsh.host")
 local mounts = require("pcsh.backends.native.mounts")
@@ -126,6 +127,18 @@ local function is_folder_beside_mark(sandbox, call)
   return call.use == "mkdir" and mounts.leads_only_to_marks(sandbox, (path.split(call.target)))
 end
 
+---Where the host's ~/.config and the like are hidden, the sandbox may have them only as the mount
+---points of other runs. Tools make their folders there all the same.
+---@param share? pcsh.Share
+---@param call pcsh.TrappedCall
+---@return boolean
+local function is_tools_folder(share, call)
+  if call.use ~= "mkdir" or not share or share.mode ~= "own" then
+    return false
+  end
+  return path.within_any(path.relative(call.target, share.path), defaults.layered) ~= nil
+end
+
 ---Version managers keep notes in their own folders, and do without.
 ---@param sandbox pcsh.Sandbox
 ---@param decision pcsh.Decision
@@ -155,6 +168,7 @@ return function(sandbox, call)
   local quietness = quiet.kind_of(sandbox.policy, call.target)
   local is_own = decision.verdict == "allow"
     or quietness == "cache"
+    or is_tools_folder(share, call)
     or is_folder_beside_mark(sandbox, call)
   if is_own or not is_meant_for_host(sandbox, call, decision) then
     sandbox.job:answer({}, call.number, "unchanged")

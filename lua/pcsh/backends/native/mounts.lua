@@ -1,11 +1,27 @@
 -- From a view to the steps that mount it.
 
+local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local path = require("pcsh.path")
+local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
 
 local M = {}
+
+local IMAGE_FOLDERS = { "/var", "/run" }
+
+---A machine keeps links and files from earlier runs, which would send a mount elsewhere or stand
+---in its way. Only the links of an image's own layout are followed, such as /home or /var/run.
+---@param target string
+---@return string target with `/./` where no more links are followed
+local function insisting(target)
+  local _, home = places.home()
+  local top = path.within(target, home) and home
+    or not (path.within_any(target, defaults.system) or path.within_any(target, IMAGE_FOLDERS))
+      and target:match("^/[^/]+")
+  return top and #target > #top and top .. "/." .. target:sub(#top + 1) or target
+end
 
 ---@param view pcsh.View
 ---@param folder string
@@ -24,16 +40,16 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@param share pcsh.Share
 local function add_share(steps, sandbox, share)
-  local site = sandbox.site
+  local site, point = sandbox.site, insisting(share.path)
   if share.mode == "own" then
     steps[#steps + 1] = site.image and { "folder", share.path, "755" }
       or { "bind", site.own .. "/home", share.path }
   elseif share.layer then
     layout.need_layer(steps, site, share.layer)
-    steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), share.path }
+    steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), point }
   else
     steps[#steps + 1] =
-      { "bind", share.path, share.path, sandbox.guarded[share.path] and "ro" or share.mode }
+      { "bind", share.path, point, sandbox.guarded[share.path] and "ro" or share.mode }
   end
   if sandbox.plan.unbrokered and share.mode == "rw" then
     require("pcsh.backends.native.unbrokered").add_pins(steps, sandbox, share)
@@ -52,10 +68,9 @@ end
 
 ---@param steps pcsh.Step[]
 ---@param way pcsh.Link[]
----@param step string
-local function add_links(steps, way, step)
+local function offer_links(steps, way)
   for _, link in ipairs(way) do
-    steps[#steps + 1] = { step, link.text, path.split(link.path) }
+    steps[#steps + 1] = { "?link", link.text, path.split(link.path) }
   end
 end
 
@@ -108,7 +123,9 @@ function M.at_start(sandbox)
     steps[#steps + 1] = { "?passing_link", "/hidden-by-pcsh", folder, ".git" }
   end
   table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
-  add_links(steps, views.missing_links(view, view.links), "link")
+  for _, link in ipairs(views.missing_links(view, view.links)) do
+    steps[#steps + 1] = { "link", link.text, insisting(link.path):match("^(.*/)(.*)$") }
+  end
   steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }
   steps[#steps + 1] = { "enter", not sandbox.site.image and "ro" or nil }
@@ -133,7 +150,7 @@ function M.add_graft(steps, sandbox, top)
       add_share(steps, sandbox, share)
     end
   end
-  steps[#steps + 1] = { "graft", folder, not sandbox.site.image and layout.ROOT or nil }
+  steps[#steps + 1] = { "graft", insisting(folder), not sandbox.site.image and layout.ROOT or nil }
 end
 
 ---Makes links in a sandbox that runs.
@@ -142,10 +159,10 @@ end
 ---@param way pcsh.Link[]
 function M.add_late_links(steps, sandbox, way)
   steps[#steps + 1] = { "root" }
-  add_links(steps, way, "?link")
+  offer_links(steps, way)
   if not sandbox.site.image then
     steps[#steps + 1] = { "root", layout.ROOT }
-    add_links(steps, way, "?link")
+    offer_links(steps, way)
   end
 end
 
