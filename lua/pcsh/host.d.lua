@@ -75,6 +75,8 @@
 ---@field start_helper fun(output: integer, elsewhere: boolean, ...: string): pcsh.Helper?, string?
 ---@field open_pipe fun(): integer?, integer|string the ends to read and to write
 ---@field user_name fun(): string?
+---@field group_name fun(): string?
+---@field remove_acls? fun(path: string) on Linux
 ---@field allowed_cpus fun(): integer[]
 ---@field open_net fun(): pcsh.NetHost
 ---@field landlock_version fun(): integer

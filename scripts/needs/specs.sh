@@ -11,6 +11,7 @@ package test,bench util-linux /usr/bin/setpriv
 package test lua-busted /usr/bin/busted
 package test apache2-utils /usr/bin/htpasswd
 package test gcc-multilib /usr/lib32/libc.a
+package test libnss-extrausers '/usr/lib*/libnss_extrausers.so.2'
 package test sqlite3 /usr/bin/sqlite3
 package test tmux /usr/bin/tmux
 package test openssh-client /usr/bin/ssh-agent

@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <lauxlib.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -107,6 +108,12 @@ static int user_name(lua_State *L) {
     return 1;
 }
 
+static int group_name(lua_State *L) {
+    const struct group *group = getgrgid(getgid());
+    lua_pushstring(L, group ? group->gr_name : NULL);
+    return 1;
+}
+
 static int open_pipe(lua_State *L) {
     int ends[2];
     if (fd_pipe(ends) < 0)
@@ -168,6 +175,7 @@ void bind_system(lua_State *L) {
         {"random_number", random_number},
         {"environment", environment},
         {"user_name", user_name},
+        {"group_name", group_name},
         {"open_pipe", open_pipe},
         {"defer_signals", defer_signals},
         {"is_terminal", is_terminal},

@@ -23,13 +23,19 @@ end
 
 ---@param worker pcsh.Worker
 ---@param policy pcsh.Policy
-local function cover_ssh_drop_ins(worker, policy)
-  local paths = {}
-  for _, name in ipairs(require("pcsh.files").list(SSH_DROP_INS)) do
-    paths[#paths + 1] = name:find("%.conf$") and SSH_DROP_INS .. name or nil
+local function mend_system_files(worker, policy)
+  local files = require("pcsh.files")
+  for _, name in ipairs(files.list(SSH_DROP_INS)) do
+    if name:find("%.conf$") then
+      require("pcsh.backends.native.system_files").cover_ssh_drop_in(
+        worker,
+        policy,
+        SSH_DROP_INS .. name
+      )
+    end
   end
-  if paths[1] then
-    require("pcsh.backends.native.ssh_config")(worker, policy, paths)
+  if not (files.read("/etc/passwd") or ""):find((":%d:%%d+:"):format(host.uid)) then
+    require("pcsh.backends.native.system_files").add_account(worker, policy)
   end
 end
 
@@ -37,12 +43,12 @@ end
 ---@param plan pcsh.Plan
 ---@return pcsh.Failure?
 function M.after_mounts(worker, plan)
+  if plan.policy.on_host and host.uid ~= 0 then
+    mend_system_files(worker, plan.policy)
+  end
   if plan.unbrokered then
     worker:send({ { "no_resolver" } })
     return require("pcsh.policy.network").refuse_without_broker(plan.policy)
-  end
-  if plan.policy.on_host and host.uid ~= 0 then
-    cover_ssh_drop_ins(worker, plan.policy)
   end
   return plan.policy.network.publish[1] and require("pcsh.net.publish")(worker, plan) or nil
 end
