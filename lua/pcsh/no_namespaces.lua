@@ -22,12 +22,19 @@ end
 
 ---@param facts pcsh.HostFacts
 ---@param errno? string
+---@param reason? string which may be an id helper's own words
 ---@return string
-function M.advice(facts, errno)
+function M.advice(facts, errno, reason)
+  local complaint = (reason or ""):match("^new[ug]idmap: (.*)") or ""
   if facts.nested then
     return "sandboxes don't nest; run pcsh on the host"
   elseif errno == "ETIMEDOUT" then
     return "those programs look up the user, so try `getent passwd $USER`, or raise PCSH_TIMEOUT_MS"
+  elseif complaint:find("owned by a different user") then
+    return "it serves only your login group; leave `newgrp` or `sg`"
+  elseif complaint:find("not allowed") or complaint:find("Invalid argument") then
+    return "mend your lines in /etc/subuid and /etc/subgid: they must have no Windows line endings,"
+      .. " and their ranges must not hold your own id"
   elseif facts.setting("kernel.apparmor_restrict_unprivileged_userns") == "1" then
     local prefix = APPARMOR_PREFIXES[facts.program]
     local advice = "AppArmor restricts them; %srun `sudo cp %s/share/pcsh/apparmor/pcsh"
@@ -60,7 +67,7 @@ function M.refuse(doing, reason, errno)
     program = uv.exepath() or "",
   }
   local message = "cannot isolate: user namespaces are refused at %s (%s): %s"
-  return failure("cannot_isolate", message, doing, reason, M.advice(facts, errno))
+  return failure("cannot_isolate", message, doing, reason, M.advice(facts, errno, reason))
 end
 
 return M

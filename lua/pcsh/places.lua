@@ -32,11 +32,14 @@ function M.config()
   return (folder_in("XDG_CONFIG_HOME") or M.home() .. "/.config") .. "/pcsh"
 end
 
----A setgid parent would hand down its group, which no sandbox has an id for.
+---Its parent may hand down a group and ACLs, which name ids that no sandbox has.
 ---@param folder string
 ---@return string? real
 local function make_own(folder)
   if require("pcsh.files").make_folder(folder) then
+    if host.remove_acls then
+      host.remove_acls(folder)
+    end
     uv.fs_chown(folder, host.uid, host.gid)
     uv.fs_chmod(folder, tonumber("700", 8))
     return host.real_path(folder)
@@ -54,6 +57,15 @@ function M.data()
     data = host.real_path(folder) or make_own(folder) or folder
   end
   return data
+end
+
+---@return string what to do when no overlay can be laid there
+function M.data_advice()
+  if (uv.fs_stat(M.data()) or host).gid ~= host.gid then
+    return "that folder has another group than yours; run pcsh under that group, or set"
+      .. " XDG_DATA_HOME to a folder in which pcsh can make its own"
+  end
+  return "set XDG_DATA_HOME to a folder on a local file system, such as ext4, XFS or Btrfs"
 end
 
 return M

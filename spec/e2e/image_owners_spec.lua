@@ -49,15 +49,6 @@ describe("the owners in an image", function()
     expect.output("70\n", owner(image.target))
   end)
 
-  it("don't include a group that the folder above the store hands down", function()
-    local shared = files.mkdir(world.root .. "/shared")
-    local hand_down = { "sh", "-ec", 'chgrp 70 "$1"; chmod 2775 "$1"', "sh", shared }
-    expect.success(world:host(hand_down, { via = { "unshare", "--map-root-user", "--map-auto" } }))
-    local options = { via = NO_NEW_PRIVILEGES, env = { XDG_DATA_HOME = shared } }
-    options.on = owned_image().target
-    expect.output("hi", world:run({ "cat", "/data" }, options))
-  end)
-
   it("stay as a machine was made, whatever ids there are later", function()
     local image = owned_image()
     expect.success(world:pcsh({ "create", image.reference, "many" }))

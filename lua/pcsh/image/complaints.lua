@@ -124,9 +124,9 @@ function M.of_unpacking(pull, number, outcome)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     return M.cannot_pull(reference, "disk_full", FULL)
   elseif outcome.step[1] ~= "unpack" then
-    local message = "cannot stack its layers in %s (%s); set XDG_DATA_HOME to a folder on a local"
-      .. " file system, such as ext4, XFS or Btrfs"
-    return M.cannot_pull(reference, "host_error", message, require("pcsh.places").data(), detail)
+    local message, places = "cannot stack its layers in %s (%s); %s", require("pcsh.places")
+    local advice = places.data_advice()
+    return M.cannot_pull(reference, "host_error", message, places.data(), detail, advice)
   elseif errno == "ERANGE" then
     local message = "it unpacks to more than %s; raise PCSH_IMAGE_MAX_SIZE if you trust it"
     return M.cannot_pull(reference, "too_large", message, units.format_size(pull.limits.size))

@@ -8,7 +8,12 @@ local owners = require("pcsh.owners")
 ---@return pcsh.Feature
 local function feature(name, how, problem)
   local detail, fix = (problem or ""):match("^(.-); (.*)$")
-  return { name = name, enforced = not problem, detail = detail or tostring(how), fix = fix }
+  return {
+    name = name,
+    enforced = not problem,
+    detail = detail or problem or tostring(how),
+    fix = fix,
+  }
 end
 
 ---@return pcsh.Feature[]
@@ -16,8 +21,13 @@ return function()
   local skopeo, refusal = require("pcsh.image.skopeo").program()
   local ids = owners.for_images()
   local how = ids.kind == "root" and "kept as they are" or "kept, by subordinate ids"
+  local problem = ids.missing and owners.ONE_ID .. ": " .. ids.missing
+  if ids.kind == "subordinate" then
+    local _ <close>, unmapped = owners.fork(ids)
+    problem = unmapped and unmapped.message
+  end
   return {
     feature("images", skopeo and "pulled by " .. skopeo, refusal and refusal.message),
-    feature("image owners", how, ids.missing and owners.ONE_ID .. ": " .. ids.missing),
+    feature("image owners", how, problem),
   }
 end

@@ -11,7 +11,8 @@ local store = require("pcsh.image.store")
 local LARGEST_ID = (1 << 32) - 2
 local MAX_REPORTS = 16 << 20
 
--- apt fetches as a user of its own, and stops if it can't become that user.
+-- apt fetches as a user of its own, and stops if it can't become that user, in nobody's group.
+local NOBODY = 65534
 local APT_FILE = "/etc/apt/apt.conf.d/00pcsh-one-id"
 local APT_AS_ROOT = 'APT::Sandbox::User "root";\n'
 
@@ -43,7 +44,7 @@ local function steps_for(pull, below, blob, draft)
     "unpack", blob, root, layer, last_id(ids, ids.uids), last_id(ids, ids.gids),
     pull.limits.size - below:total("size"), pull.limits.entries - below:total("entries"),
   }
-  if ids.kind == "single" then
+  if math.min(last_id(ids, ids.uids), last_id(ids, ids.gids)) < NOBODY then
     steps[#steps + 1] = { "?remove", APT_FILE }
     steps[#steps + 1] = { "?write", APT_FILE, "644", APT_AS_ROOT }
   end

@@ -2,6 +2,7 @@
 
 local failure = require("pcsh.failure")
 local no_namespaces = require("pcsh.no_namespaces")
+local places = require("pcsh.places")
 local text = require("pcsh.text")
 
 local M = {}
@@ -50,11 +51,10 @@ function M.failed_step(outcome)
     return failure("host_error", M.OTHER_FOLDERS)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
-    return failure("setup_failed", message, reason, require("pcsh.places").data())
+    return failure("setup_failed", message, reason, places.data())
   elseif name == "overlay" then
-    local message = "cannot lay the sandbox's changes over its image in %s (%s); set XDG_DATA_HOME"
-      .. " to a folder on a local file system, such as ext4, XFS or Btrfs"
-    return failure("setup_failed", message, require("pcsh.places").data(), reason)
+    local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
+    return failure("setup_failed", message, places.data(), reason, places.data_advice())
   elseif name == "chdir" then
     local message = "cannot start in %q inside the sandbox: %s; choose another --workdir"
     return failure("bad_workdir", message, step[2], reason)

@@ -1,6 +1,10 @@
 -- What this host can enforce, found by trying it.
 
 local cgroups = require("pcsh.backends.native.cgroup")
+local foundation = require("pcsh.backends.native.foundation")
+local layout = require("pcsh.backends.native.layout")
+local namespaces = require("pcsh.backends.native.namespaces")
+local owners = require("pcsh.owners")
 local policies = require("pcsh.policy.base")
 local workers = require("pcsh.exec.worker")
 
@@ -18,6 +22,28 @@ local function sizes()
   cgroups.release(cgroup)
   local detail, fix = (problem or ""):match("^(.-); (.*)$")
   return { name = "sizes", enforced = not problem, detail = detail or cgroup.how, fix = fix }
+end
+
+---A run goes on without such a layer, and says nothing.
+---@return pcsh.Feature
+local function home_layers()
+  local site = layout.ephemeral_site()
+  local steps = foundation.stage(site)
+  for _, step in ipairs(layout.likely_layers(site, policies.builtin())) do
+    steps[#steps + 1] = table.move(step, 2, #step, 2, { "overlay" })
+  end
+  steps[#steps + 1] = { "exit" }
+  local worker <close> = namespaces.make(owners.for_host())
+  local outcome = worker and worker:run(steps) or {}
+  local feature = { name = "home", enforced = not (outcome.step and outcome.step[1] == "overlay") }
+  if feature.enforced then
+    feature.detail = "~/.config and ~/.local are shown, and writes there stay inside"
+  else
+    local folder = outcome.step[#outcome.step]
+    feature.detail = ("%s can't be shown, and looks empty (%s)"):format(folder, outcome.reason)
+    feature.fix = "if something is mounted beneath it, mount that elsewhere and link to it"
+  end
+  return feature
 end
 
 ---@param unbrokered? boolean
@@ -60,7 +86,7 @@ return function(run)
   }
   for _, more in ipairs({
     policy_features(plan.unbrokered),
-    { sizes() },
+    { home_layers(), sizes() },
     require("pcsh.image.status")(),
   }) do
     table.move(more, 1, #more, #features + 1, features)
