@@ -38,7 +38,7 @@
 ---@field answer fun(self: pcsh.Job, steps: pcsh.Step[], number: integer, verdict: pcsh.CallVerdict)
 ---@field hold fun(self: pcsh.Job, held: boolean) stops the timeout's clock, or starts it again
 ---@field send fun(self: pcsh.Job, steps: pcsh.Step[])
----@field start fun(self: pcsh.Job, steps: pcsh.Step[], streams: pcsh.Streams): boolean?, string?, string?
+---@field start fun(self: pcsh.Job, steps: pcsh.Step[], io: pcsh.Streams): true?, string?, string?
 ---@field pid fun(self: pcsh.Job): integer
 ---@field signal fun(self: pcsh.Job, signal: integer)
 ---@field cancel fun(self: pcsh.Job, signal: integer)

@@ -103,6 +103,7 @@ end
 ---@return pcsh.Worker?
 ---@return pcsh.Failure?
 function M.fork(ids)
+  ---@type pcsh.Worker?, string?, string?
   local worker, problem, errno = workers.fork(table.unpack(ids and { "user", "mount" } or {}))
   if worker and ids then
     problem, errno = select(2, M.map(worker, ids))
