@@ -24,7 +24,10 @@ describe("on a host that others share", function()
   describe("an account from a directory", function()
     local function from_directory()
       local uid, gid, folder = uv.getuid(), uv.getgid(), world.root .. "/directory"
-      files.write(folder .. "/passwd", ("ada:x:%d:%d::/home/ada:/bin/sh\n"):format(uid, gid))
+      files.write(
+        folder .. "/passwd",
+        ("ada:x:%d:%d:Full Name:/home/ada:/bin/sh\n"):format(uid, gid)
+      )
       files.write(folder .. "/group", ("guild:x:%d:\n"):format(gid))
       return hosts.after(covering({
         ["/etc/passwd"] = "root:x:0:0::/root:/bin/sh",
@@ -38,6 +41,8 @@ describe("on a host that others share", function()
         local script = "id -un && id -gn && id -un 0 && ssh -G localhost | grep '^user '"
         local result = world:sh(script, { on = on, via = from_directory() })
         expect.output("ada\nguild\nroot\nuser ada\n", result)
+        local entry = world:run({ "getent", "passwd", "ada" }, { on = on, via = from_directory() })
+        expect.mentions(entry.stdout, ":Full Name:/home/ada:/bin/sh")
       end)
     end
 

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <lauxlib.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,10 +109,18 @@ static int user_name(lua_State *L) {
     return 1;
 }
 
-static int group_name(lua_State *L) {
+static int account_lines(lua_State *L) {
+    const struct passwd *user = getpwuid(getuid());
+    if (!user)
+        return 0;
+    lua_pushfstring(L, "%s:x:%I:%I:%s:%s:%s", user->pw_name, (lua_Integer)user->pw_uid,
+                    (lua_Integer)user->pw_gid, user->pw_gecos ? user->pw_gecos : "", user->pw_dir,
+                    user->pw_shell);
     const struct group *group = getgrgid(getgid());
-    lua_pushstring(L, group ? group->gr_name : NULL);
-    return 1;
+    if (!group)
+        return 1;
+    lua_pushfstring(L, "%s:x:%I:", group->gr_name, (lua_Integer)group->gr_gid);
+    return 2;
 }
 
 static int open_pipe(lua_State *L) {
@@ -175,7 +184,7 @@ void bind_system(lua_State *L) {
         {"random_number", random_number},
         {"environment", environment},
         {"user_name", user_name},
-        {"group_name", group_name},
+        {"account_lines", account_lines},
         {"open_pipe", open_pipe},
         {"defer_signals", defer_signals},
         {"is_terminal", is_terminal},

@@ -5,6 +5,7 @@ local launch = require("pcsh.backends.native.launch")
 local layout = require("pcsh.backends.native.layout")
 local network = require("pcsh.backends.native.network")
 local sandboxes = require("pcsh.backends.native.sandbox")
+local system_files = require("pcsh.backends.native.system_files")
 
 ---@param cgroup? pcsh.Cgroup
 local function memory_kills(cgroup)
@@ -91,6 +92,7 @@ return function(worker, site, cgroup, plan, context)
   if not sandbox or refusal then
     return nil, refusal
   end
+  system_files.mend(worker, plan.policy)
   local kills_before = memory_kills(cgroup)
   local result, failure = run_command(worker, sandbox)
   if not result then
