@@ -140,3 +140,50 @@ for _, image in ipairs({ "host", "an image" }) do
     end)
   end)
 end
+
+describe("a link on the way to what is shown", function()
+  local world = World.per_spec()
+
+  local function read_through(folder, on)
+    files.write(world.home .. "/real/note", "through")
+    local link = files.link(folder .. "/links/current", world.home .. "/real")
+    local options = { on = on, flags = { "--allow-read", link } }
+    expect.output("through", world:run({ "cat", link .. "/note" }, options))
+  end
+
+  for _, on in ipairs(World.TARGETS) do
+    it("is made in a folder that is not there yet, " .. on.label, function()
+      read_through(world.home, on)
+      read_through(world.root, on)
+    end)
+  end
+
+  it("is made in an image whose folder of homes is a link #root", function()
+    local top = world.home:match("^/([^/]+)")
+    local layer = { { "var/" .. top .. "/" }, { top, symlink = "var/" .. top } }
+    local image = images.busybox(world.root .. "/image", { layer })
+    files.link(world.home .. "/.gitconfig", files.write(world.home .. "/dotfiles/git", "git"))
+    expect.success(world:pcsh({ "create", image.reference, "box" }))
+    for _, on in ipairs({ image.target, "box", "box" }) do
+      read_through(files.mkdir(world.home .. "/" .. #files.list(world.home)), on)
+      expect.output("git", world:sh("cat ~/.gitconfig", { on = on }))
+    end
+  end)
+end)
+
+describe("a machine's link into a folder of the host's", function()
+  local world, temporary = World.per_spec(), World.per_spec("/tmp")
+
+  it("has nothing there make way", function()
+    local out, wanted = world.home .. "/out", files.write(temporary.root .. "/wanted", "")
+    local precious = files.write(out .. temporary.root:sub(#"/tmp" + 1), "precious")
+    expect.success(
+      world:pcsh({ "create", images.busybox(world.root .. "/image").reference, "box" })
+    )
+    expect.success(world:sh('rm -r /tmp && ln -s "$1" /tmp', { on = "box", args = { out } }))
+    local flags = { "--allow-write", out, "--allow-read", wanted }
+    expect.refusal(world:run({ "true" }, { on = "box", flags = flags }), "Not a directory")
+    assert.equal("precious", files.read(precious))
+    assert.equal(1, #files.list(out))
+  end)
+end)

@@ -1,6 +1,7 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local poll = require("support.poll")
 local uv = require("luv")
 
 local IN_DEV = { on = "dev" }
@@ -18,6 +19,13 @@ describe("a running machine whose ~/.config the host replaces", function()
   local function replace()
     assert(uv.fs_rename(config, config .. ".bak"))
     files.write(settings, "new")
+  end
+
+  local function keep_busy(on)
+    local sleeper = world:sleeper()
+    expect.success(world:sh('"$@" >/dev/null 2>&1 &', { on = on, args = sleeper.argv }))
+    sleeper:await(1)
+    return sleeper
   end
 
   it("restarts if it is idle, and shows the new folder and no old secret #root", function()
@@ -42,9 +50,7 @@ describe("a running machine whose ~/.config the host replaces", function()
   end)
 
   it("refuses runs while it is in use, and ends nothing", function()
-    local sleeper = world:sleeper()
-    expect.success(world:sh('"$@" >/dev/null 2>&1 &', { on = "dev", args = sleeper.argv }))
-    sleeper:await(1)
+    local sleeper = keep_busy("dev")
     replace()
     expect.refusal(world:run({ "cat", token }, IN_DEV), "~/.config", "pcsh stop")
     assert.equal(1, #sleeper:pids())
@@ -60,8 +66,29 @@ describe("a running machine whose ~/.config the host replaces", function()
     assert.same({ "old", "" }, { result.stdout, result.stderr })
   end)
 
-  it("shows a ~/.cache that is made and granted later", function()
-    expect.success(world:run({ "true" }, IN_DEV))
+  it("goes on while it is in use, if it is not shown that folder", function()
+    world:create("box", "--home-mount", "none")
+    keep_busy("box")
+    replace()
+    expect.output("ran\n", world:run({ "echo", "ran" }, { on = "box" }))
+  end)
+
+  it("hides what the host has moved or deleted while another run has it covered #root", function()
+    local password = files.write(config .. "/git/credentials", "secret")
+    local sleeper = keep_busy("dev")
+    assert(uv.fs_rename(config .. "/gh", world.home .. "/gh.bak"))
+    assert(uv.fs_unlink(password))
+    assert.equal("old", world:run({ "cat", token, password, settings }, IN_DEV).stdout)
+    sleeper:close()
+    -- Once the covers are gone, the name is the machine's own to use.
+    poll.until_true("a login inside", function()
+      return world:sh("mkdir ~/.config/gh && echo own >~/.config/gh/hosts.yml", IN_DEV).code == 0
+    end)
+    expect.output("own\n", world:run({ "cat", token }, IN_DEV))
+  end)
+
+  it("shows a ~/.cache that is filled and granted later", function()
+    keep_busy("dev")
     local blob = files.write(world.home .. "/.cache/blob", "cached")
     local flags = { "--allow-read", world.home .. "/.cache" }
     expect.output("cached", world:run({ "cat", blob }, { on = "dev", flags = flags }))

@@ -77,21 +77,26 @@ static int make_empty_cover(void) {
     return tree_make("tmpfs", (char *[]){"mode=1555", NULL});
 }
 
+static int copy_cover(const char *source) {
+    SCOPED_FD int cover = mounts_open_host(source);
+    return cover < 0 ? -1 : tree_copy(cover, (char *[]){"ro", NULL});
+}
+
+int mounts_hide(const char *path, char **covers) {
+    struct stat info;
+    SCOPED_FD int target = open_in_last_bind(path);
+    // In a layer, a machine's own file or link may lie over what the host has on that path.
+    if (target < 0 || fstat(target, &info) < 0)
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
+    SCOPED_FD int tree = covers[0] && covers[1] ? copy_cover(covers[S_ISDIR(info.st_mode) ? 0 : 1])
+                                                : make_empty_cover();
+    return tree_attach(tree, target) < 0 ? -1 : 1;
+}
+
 // hide PATH [FOLDER FILE]: covers PATH in the last bind with FOLDER or FILE, whichever fits, or
 // with a new tmpfs, in which later steps can make targets.
 static int step_hide(struct worker *worker, char **args) {
-    struct stat info;
-    SCOPED_FD int target = open_in_last_bind(args[0]);
-    // In a layer, a machine's own file or link lies over all that the host has at that name.
-    if (target < 0 || fstat(target, &info) < 0)
-        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
-    if (!args[1] || !args[2]) {
-        SCOPED_FD int fresh = make_empty_cover();
-        return tree_attach(fresh, target);
-    }
-    SCOPED_FD int cover = mounts_open_host(S_ISDIR(info.st_mode) ? args[1] : args[2]);
-    SCOPED_FD int tree = cover < 0 ? -1 : tree_copy(cover, (char *[]){"ro", NULL});
-    return tree_attach(tree, target);
+    return mounts_hide(args[0], args + 1) < 0 ? -1 : 0;
 }
 
 // disguise PATH FOLDER: covers a file in the last bind with an unreadable one of its size and time,
@@ -146,9 +151,9 @@ static int step_link(struct worker *worker, char **args) {
         return 0;
     if (length > 0)
         unlinkat(folder, args[2], 0);
-    else if (errno == EINVAL && resolve_insists(args[1]))
+    else if (resolve_insists_in(root, args[1]))
         placeholder_make_way(folder, args[2], S_IFLNK);
-    else if (errno == EINVAL)
+    else
         placeholder_clear(folder, args[2], S_IFLNK);
     return symlinkat(args[0], folder, args[2]) < 0 && errno != EEXIST ? -1 : 0;
 }

@@ -11,5 +11,8 @@ extern const struct step mount_steps[];
 // Opens an absolute path without links in the host's tree, also after `enter`.
 int mounts_open_host(const char *path);
 
+// Does as the step `hide`. Returns 1 if it covered the path, and 0 if that is not there.
+int mounts_hide(const char *path, char **covers);
+
 // Moves this process, which has a mount namespace of its own, to a root that holds only `proc`.
 int mounts_enter_empty_root(const char *proc);

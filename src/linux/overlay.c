@@ -6,9 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -62,33 +60,7 @@ static int step_overlay(struct worker *worker, char **args) {
     return result < 0 || !args[1] ? -1 : check_writable(args[1]);
 }
 
-// refresh OVERLAY: drops cached names, so that what the host changed in a lower layer shows.
-static int step_refresh(struct worker *worker, char **args) {
-    SCOPED_FD int overlay = mounts_open_host(args[0]);
-    SCOPED_FD int context = fspick(overlay, "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH);
-    return context < 0 ? -1 : fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
-}
-
-// same_folder NOTES NAME FOLDER: fails with ESTALE unless FOLDER is what it was, or is as missing,
-// as when this first ran with NAME. The overlay on it keeps its inode's number from being reused.
-static int step_same_folder(struct worker *worker, char **args) {
-    struct stat info = {0};
-    char now[48];
-    char noted[48] = "";
-    SCOPED_FD int folder = mounts_open_host(args[2]);
-    SCOPED_FD int notes = mounts_open_host(args[0]);
-    if (notes < 0 || (folder >= 0 && fstat(folder, &info) < 0))
-        return -1;
-    snprintf(now, sizeof now, "%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
-    if (readlinkat(notes, args[1], noted, sizeof noted - 1) < 0)
-        return symlinkat(now, notes, args[1]);
-    errno = ESTALE;
-    return strcmp(now, noted) == 0 ? 0 : -1;
-}
-
 const struct step overlay_steps[] = {
     {"overlay", 5, step_overlay},
-    {"refresh", 1, step_refresh},
-    {"same_folder", 3, step_same_folder},
     {0},
 };

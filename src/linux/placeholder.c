@@ -12,7 +12,7 @@
 
 // A command can make folders that look like placeholders, to any depth.
 enum { MAX_DEPTH = 16 };
-enum { MAX_SET_ASIDE = 99 };
+enum { MAX_SET_ASIDE = 9999 };
 
 bool placeholder_matches(const struct stat *info) {
     bool marked = (info->st_mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;

@@ -10,6 +10,7 @@
 #include "linux/keeper.h"
 #include "linux/keeper_lock.h"
 #include "linux/launcher.h"
+#include "linux/lower.h"
 #include "linux/mounts.h"
 #include "linux/namespaces.h"
 #include "linux/overlay.h"
@@ -30,9 +31,9 @@
 enum { WIDE_PIPE = 1 << 20, BRIEF_NS = 100 * 1000 };
 
 static const struct step *const step_tables[] = {
-    mount_steps, overlay_steps, namespace_steps,   confine_steps, keeper_steps, keeper_lock_steps,
-    zone_steps,  guard_steps,   unix_socket_steps, broker_steps,  unpack_steps, resolver_steps,
-    link_steps,  vm_steps,      launcher_steps,    cover_steps,   NULL,
+    mount_steps,       overlay_steps, lower_steps, namespace_steps,   confine_steps, keeper_steps,
+    keeper_lock_steps, zone_steps,    guard_steps, unix_socket_steps, broker_steps,  unpack_steps,
+    resolver_steps,    link_steps,    vm_steps,    launcher_steps,    cover_steps,   NULL,
 };
 
 const struct step *platform_step(const char *name) {

@@ -5,12 +5,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define MARK "/./"
 
 // The kernel gives up on `..` whenever anything on the host is renamed or mounted meanwhile.
 enum { MAX_TRIES = 64 };
@@ -41,30 +44,46 @@ static int create(int folder, const char *name, mode_t mode) {
     return S_ISDIR(mode) ? mkdirat(folder, name, mode & ALLPERMS) : mknodat(folder, name, mode, 0);
 }
 
-bool resolve_insists(const char *path) {
-    return strstr(path, "/./") != NULL;
+bool resolve_insists_in(int root, const char *folder) {
+    char top[PATH_MAX];
+    snprintf(top, sizeof top, "%s/", folder);
+    char *mark = strstr(top, MARK);
+    if (!mark)
+        return false;
+    mark[1] = '\0';
+    // A link that leads into another mount may lead to the host's files.
+    SCOPED_FD int direct = open_path(root, top, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+    if (direct >= 0 || errno == ENOENT)
+        return true;
+    SCOPED_FD int linked = open_path(root, top, 0, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
+    return linked >= 0 || errno == ENOENT;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
 int resolve_or_create(int root, const char *path, mode_t mode) {
     struct stat info;
-    bool insists = resolve_insists(path);
-    SCOPED_FD int found = insists ? open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS)
-                                  : resolve_in_root(root, path);
-    if (found < 0 ? !insists && errno != ENOENT && errno != ENOTDIR : fstat(found, &info) < 0)
-        return -1;
-    if (found >= 0 &&
-        (insists ? placeholder_fits(&info, mode) : !placeholder_is_outdated(&info, mode)))
+    SCOPED_FD int found = open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+    if (found >= 0 && fstat(found, &info) == 0 && placeholder_fits(&info, mode))
         return fd_take(&found);
 
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
-    char *above = slash && slash != path ? strndup(path, (size_t)(slash - path)) : strdup("/");
+    char above[PATH_MAX] = "/";
+    if (slash && slash != path)
+        snprintf(above, sizeof above, "%.*s", (int)(slash - path), path);
+    bool is_missing = found < 0 && errno == ENOENT;
+    bool insists = !is_missing && resolve_insists_in(root, above);
+    fd_close(&found);
+    if (!is_missing && !insists) {
+        found = resolve_in_root(root, path);
+        if (found < 0 ? errno != ENOENT && errno != ENOTDIR
+                      : fstat(found, &info) < 0 || !placeholder_is_outdated(&info, mode))
+            return fd_take(&found);
+    }
     // The folders above a placeholder stand in for the host's too.
     bool stands_in = (mode & (S_ISVTX | S_IWOTH)) == S_ISVTX;
     mode_t folder_mode = stands_in ? PLACEHOLDER_FOLDER : S_IFDIR | 0755;
-    SCOPED_FD int folder = above ? resolve_or_create(root, above, folder_mode) : -1;
-    free(above);
+    SCOPED_FD int folder = resolve_or_create(root, above, folder_mode);
     if (folder < 0)
         return -1;
     if (insists)

@@ -12,7 +12,7 @@ local IN_USE =
 
 ---A keeper's workers know only the steps of the pcsh that started it.
 M.OTHER_VERSION = "the machine was started by another version of pcsh" .. IN_USE
-M.OTHER_FOLDERS = "the machine was started before ~/.config, ~/.local or ~/.cache was replaced"
+M.OTHER_FOLDERS = "the machine was started with another folder as ~/.config, ~/.local or ~/.cache"
   .. IN_USE
 
 local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }

@@ -62,7 +62,9 @@ end
 
 ---A machine's layers are laid only when it starts, and only over folders that exist.
 function M.prepare_home()
-  require("pcsh.files").make_folder(places.home() .. "/.config")
+  for _, name in ipairs(defaults.layered) do
+    require("pcsh.files").make_folder(places.home() .. "/" .. name)
+  end
 end
 
 ---@param name string
@@ -72,12 +74,30 @@ local function beneath(name)
   return host.file_kind(folder) == "link" and uv.fs_realpath(folder) or folder
 end
 
+---@param name string
+local function notes_folder(name)
+  return M.STAGE .. "/notes" .. name
+end
+
 ---Covers are chosen by what the host has now. On a folder that it has since replaced, they would
 ---miss what is to be hidden.
 ---@param name string
 ---@return pcsh.Step
 function M.check_layer(name)
-  return { "same_folder", M.STAGE, "beneath" .. name, beneath(name) }
+  return { "same_folder", notes_folder(name), beneath(name) }
+end
+
+---For a machine's layer, just after it has been mounted at the share.
+---@param steps pcsh.Step[]
+---@param share pcsh.Share
+function M.follow_host(steps, share)
+  local notes = notes_folder(share.layer)
+  local hide = { "hide_gone", notes, share.path, M.EMPTY_FOLDER, M.EMPTY_FILE }
+  for _, target in ipairs(share.hidden) do
+    hide[#hide + 1] = require("pcsh.path").relative(target, share.path)
+  end
+  steps[#steps + 1] = { "same_folder", notes, share.path }
+  steps[#steps + 1] = hide
 end
 
 ---Lays the sandbox's own folder over the host's. Where the file system can't do that, the sandbox
@@ -87,7 +107,10 @@ end
 ---@param name string
 function M.add_layer(steps, site, name)
   local upper, work = M.layer(site.own, name), work_folder(site.own, name)
-  steps[#steps + 1] = site.lasting and M.check_layer(name) or nil
+  if site.lasting then
+    steps[#steps + 1] = { "mkdir", "700", notes_folder(name) }
+    steps[#steps + 1] = M.check_layer(name)
+  end
   steps[#steps + 1] = { "?overlay", "userxattr", upper, upper, work, beneath(name) }
 end
 
@@ -99,7 +122,6 @@ function M.need_layer(steps, site, name)
   if site.laid[name] then
     return
   elseif site.lasting then
-    steps[#steps + 1] = M.check_layer(name)
     steps[#steps + 1] = { "?refresh", M.layer(site.own, name) }
   else
     M.add_layer(steps, site, name)

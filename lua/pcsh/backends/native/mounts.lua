@@ -12,15 +12,16 @@ local M = {}
 local IMAGE_FOLDERS = { "/var", "/run" }
 
 ---A machine keeps links and files from earlier runs, which would send a mount elsewhere or stand
----in its way. Only the links of an image's own layout are followed, such as /home or /var/run.
+---in its way. Those at the top and in the system's folders are left: they are an image's layout.
 ---@param target string
----@return string target with `/./` where no more links are followed
+---@return string target with `/.` after the folder beneath which they have to make way
 local function insisting(target)
-  local _, home = places.home()
-  local top = path.within(target, home) and home
-    or not (path.within_any(target, defaults.system) or path.within_any(target, IMAGE_FOLDERS))
-      and target:match("^/[^/]+")
-  return top and #target > #top and top .. "/." .. target:sub(#top + 1) or target
+  local _, top = places.home()
+  if not path.within(target, top) then
+    local is_system = path.within_any(target, defaults.system)
+    top = not is_system and not path.within_any(target, IMAGE_FOLDERS) and target:match("^/[^/]+")
+  end
+  return top and target ~= top and top .. "/." .. target:sub(#top + 1) or target
 end
 
 ---@param view pcsh.View
@@ -47,6 +48,9 @@ local function add_share(steps, sandbox, share)
   elseif share.layer then
     layout.need_layer(steps, site, share.layer)
     steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), point }
+    if site.lasting then
+      layout.follow_host(steps, share)
+    end
   else
     steps[#steps + 1] =
       { "bind", share.path, point, sandbox.guarded[share.path] and "ro" or share.mode }
@@ -124,7 +128,7 @@ function M.at_start(sandbox)
   end
   table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
   for _, link in ipairs(views.missing_links(view, view.links)) do
-    steps[#steps + 1] = { "link", link.text, insisting(link.path):match("^(.*/)(.*)$") }
+    steps[#steps + 1] = { "link", link.text, path.split(insisting(link.path)) }
   end
   steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }

@@ -38,7 +38,7 @@ local CAUSES = {
   },
   [diagnose.OTHER_FOLDERS] = {
     is_mended = has_present_folders,
-    since = "~/.config, ~/.local or ~/.cache has been replaced",
+    since = "~/.config, ~/.local or ~/.cache is another folder now",
   },
 }
 
