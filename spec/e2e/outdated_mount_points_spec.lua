@@ -158,6 +158,15 @@ describe("a link on the way to what is shown", function()
     end)
   end
 
+  it("is followed for every path alike, if an image has it just above home", function()
+    local layer = { { "data/" }, { world.root:sub(2), symlink = "/data" } }
+    local beside = files.write(world.root .. "/side/note", "beside ")
+    files.write(world.project .. "/note", "within")
+    local on = images.busybox(world.root .. "/image", { layer }).target
+    local options = { on = on, flags = { "--allow-read", beside } }
+    expect.output("beside within", world:run({ "cat", beside, "note" }, options))
+  end)
+
   it("is made in an image whose folder of homes is a link #root", function()
     local top = world.home:match("^/([^/]+)")
     local layer = { { "var/" .. top .. "/" }, { top, symlink = "var/" .. top } }

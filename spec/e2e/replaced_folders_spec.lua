@@ -87,6 +87,23 @@ describe("a running machine whose ~/.config the host replaces", function()
     expect.output("own\n", world:run({ "cat", token }, IN_DEV))
   end)
 
+  it("hides a folder that is partly its own too, and then gives its own part back", function()
+    local own, cloud = config .. "/gcloud/own", config .. "/gcloud/token"
+    expect.success(world:sh("mkdir ~/.config/gcloud && printf mine >~/.config/gcloud/own", IN_DEV))
+    files.write(cloud, "secret")
+    poll.until_true("the host's folder to be seen", function()
+      return world:run({ "cat", cloud }, { on = "dev", flags = { "--allow-read", cloud } }).code
+        == 0
+    end)
+    local sleeper = keep_busy("dev")
+    assert(uv.fs_rename(config .. "/gcloud", world.home .. "/gcloud.bak"))
+    assert.equal("", world:run({ "cat", cloud }, IN_DEV).stdout)
+    sleeper:close()
+    poll.until_true("its own file alone", function()
+      return world:run({ "cat", own, cloud }, IN_DEV).stdout == "mine"
+    end)
+  end)
+
   it("shows a ~/.cache that is filled and granted later", function()
     keep_busy("dev")
     local blob = files.write(world.home .. "/.cache/blob", "cached")

@@ -2,6 +2,7 @@
 
 #include "exec/fd.h"
 #include "linux/mounts.h"
+#include "linux/resolve.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,6 +18,7 @@
 #define FOLDER_NOTE "folder"
 
 enum { PATH_NOTE = '|' };
+enum { NOTES, LOWER, OWN, LAYER, COVERS, FIRST_PATH = COVERS + 2 };
 
 // refresh OVERLAY: drops cached names, so that what the host changed in a lower layer shows.
 static int step_refresh(struct worker *worker, char **args) {
@@ -50,22 +52,37 @@ static void note_path(int notes, const char *path) {
     (void)!symlinkat(path, notes, name);
 }
 
-static int hide_if_gone(int notes, const char *name, int lower, char **covers) {
+// Whether all that the overlay shows at that path is from its upper folder.
+static bool is_machines_own(char **args, const char *path) {
+    char relative[PATH_MAX];
+    struct stat info;
+    if (snprintf(relative, sizeof relative, "%s/%s", args[LAYER], path) >= PATH_MAX)
+        return false;
+    SCOPED_FD int own = mounts_open_host(args[OWN]);
+    // The overlay is mounted on its upper folder, which shows in a copy of the mount beneath.
+    SCOPED_FD int beneath = open_tree(own, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+    SCOPED_FD int upper = resolve_unfollowed(beneath, relative);
+    SCOPED_FD int shown = resolve_unfollowed(own, relative);
+    // A folder that is merged with a lower one has one link.
+    return upper >= 0 && fstat(shown, &info) == 0 && (!S_ISDIR(info.st_mode) || info.st_nlink > 1);
+}
+
+static int hide_if_gone(int notes, const char *name, int lower, char **args) {
     char path[PATH_MAX] = "";
     if (readlinkat(notes, name, path, sizeof path - 1) < 0 || faccessat(lower, path, F_OK, 0) == 0)
         return 0;
-    int hidden = mounts_hide(path, covers);
+    int hidden = is_machines_own(args, path) ? 0 : mounts_hide(path, args + COVERS);
     if (hidden == 0)
         unlinkat(notes, name, 0);
     return hidden < 0 ? -1 : 0;
 }
 
-// hide_gone NOTES FOLDER EMPTY_FOLDER EMPTY_FILE [PATH]...: notes that the PATHs are hidden in the
-// last bind, and hides those of earlier runs that FOLDER has lost and the overlay still shows. It
-// shows one for as long as some run's cover is on it.
+// hide_gone NOTES LOWER OWN LAYER EMPTY_FOLDER EMPTY_FILE [PATH]...: notes that the PATHs are
+// hidden in the last bind, which is of the overlay OWN/LAYER. It hides those of earlier runs that
+// LOWER has lost and the overlay still shows, as it does while some run's cover is on one.
 static int step_hide_gone(struct worker *worker, char **args) {
-    SCOPED_FD int place = mounts_open_host(args[0]);
-    SCOPED_FD int lower = mounts_open_host(args[1]);
+    SCOPED_FD int place = mounts_open_host(args[NOTES]);
+    SCOPED_FD int lower = mounts_open_host(args[LOWER]);
     SCOPED_FD int notes = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *entries = notes < 0 ? NULL : fdopendir(notes);
     if (!entries)
@@ -74,10 +91,10 @@ static int step_hide_gone(struct worker *worker, char **args) {
     int result = 0;
     for (struct dirent *entry; result == 0 && (entry = readdir(entries));)
         if (entry->d_name[0] == PATH_NOTE)
-            result = hide_if_gone(place, entry->d_name, lower, args + 2);
+            result = hide_if_gone(place, entry->d_name, lower, args);
     int error = errno;
     closedir(entries);
-    for (char **path = args + 4; *path; path++)
+    for (char **path = args + FIRST_PATH; *path; path++)
         note_path(place, *path);
     errno = error;
     return result;
@@ -86,6 +103,6 @@ static int step_hide_gone(struct worker *worker, char **args) {
 const struct step lower_steps[] = {
     {"refresh", 1, step_refresh},
     {"same_folder", 2, step_same_folder},
-    {"hide_gone", 4, step_hide_gone},
+    {"hide_gone", FIRST_PATH, step_hide_gone},
     {0},
 };

@@ -89,10 +89,11 @@ end
 
 ---For a machine's layer, just after it has been mounted at the share.
 ---@param steps pcsh.Step[]
+---@param site pcsh.Site
 ---@param share pcsh.Share
-function M.follow_host(steps, share)
-  local notes = notes_folder(share.layer)
-  local hide = { "hide_gone", notes, share.path, M.EMPTY_FOLDER, M.EMPTY_FILE }
+function M.follow_host(steps, site, share)
+  local notes, layer = notes_folder(share.layer), M.layer(".", share.layer)
+  local hide = { "hide_gone", notes, share.path, site.own, layer, M.EMPTY_FOLDER, M.EMPTY_FILE }
   for _, target in ipairs(share.hidden) do
     hide[#hide + 1] = require("pcsh.path").relative(target, share.path)
   end

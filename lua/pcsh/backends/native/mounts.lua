@@ -12,16 +12,22 @@ local M = {}
 local IMAGE_FOLDERS = { "/var", "/run" }
 
 ---A machine keeps links and files from earlier runs, which would send a mount elsewhere or stand
----in its way. Those at the top and in the system's folders are left: they are an image's layout.
+---in its way. Those at the top, on the way to home and in the system's folders are left: they are
+---an image's layout.
 ---@param target string
 ---@return string target with `/.` after the folder beneath which they have to make way
 local function insisting(target)
   local _, top = places.home()
   if not path.within(target, top) then
-    local is_system = path.within_any(target, defaults.system)
-    top = not is_system and not path.within_any(target, IMAGE_FOLDERS) and target:match("^/[^/]+")
+    if path.within_any(target, defaults.system) or path.within_any(target, IMAGE_FOLDERS) then
+      return target
+    end
+    repeat
+      top = path.split(top)
+    until path.within(target, top)
+    top = top == "/" and target:match("^/[^/]*") or top
   end
-  return top and target ~= top and top .. "/." .. target:sub(#top + 1) or target
+  return target == top and target or top .. "/." .. target:sub(#top + 1)
 end
 
 ---@param view pcsh.View
@@ -49,7 +55,7 @@ local function add_share(steps, sandbox, share)
     layout.need_layer(steps, site, share.layer)
     steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), point }
     if site.lasting then
-      layout.follow_host(steps, share)
+      layout.follow_host(steps, site, share)
     end
   else
     steps[#steps + 1] =
