@@ -93,7 +93,8 @@ static long foregone_result(const struct entry *entry, enum guard_use use) {
 
 static bool may_be_granted(const struct entry *entry, enum guard_use use) {
     struct stat info;
-    if (entry->form == ENTRY_OBJECT)
+    // `mkdir -p` may try every folder on the way, and expects EEXIST.
+    if (entry->form == ENTRY_OBJECT || (use == GUARD_CREATE && S_ISDIR(entry->mode)))
         return false;
     if (entry->zone->kind == ZONE_FREE)
         return use == GUARD_REMOVE && S_ISREG(entry->mode) && !entry->path[entry->zone->length];
