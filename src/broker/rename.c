@@ -19,11 +19,9 @@ struct move {
 
 // NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds the depth.
 static long admit_contents(struct move *move, int parent, const char *name) {
-    SCOPED_FD int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *listing = folder < 0 ? NULL : fdopendir(folder);
+    DIR *listing = fd_list(parent, name);
     if (!listing)
         return -errno;
-    fd_take(&folder);
     size_t sizes[] = {strlen(move->paths[0]), strlen(move->paths[1])};
     long result = 0;
     for (const struct dirent *item; result == 0 && (item = readdir(listing));) {

@@ -21,6 +21,14 @@ int fd_take(int *fd) {
     return taken;
 }
 
+DIR *fd_list(int parent, const char *name) {
+    SCOPED_FD int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *entries = folder < 0 ? NULL : fdopendir(folder);
+    if (entries)
+        fd_take(&folder);
+    return entries;
+}
+
 int fd_pipe(int ends[2]) {
     if (pipe(ends) < 0)
         return -1;

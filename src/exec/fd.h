@@ -1,6 +1,7 @@
 // Small helpers for file descriptors.
 #pragma once
 
+#include <dirent.h>
 #include <stddef.h>
 
 // Closes the descriptor when its scope ends. Never use it where a Lua error can be raised.
@@ -11,6 +12,9 @@ void fd_close(int *fd);
 
 // Hands *fd to the caller, and sets it to -1.
 int fd_take(int *fd);
+
+// Opens NAME in `parent` for readdir, unless it is a link.
+DIR *fd_list(int parent, const char *name);
 
 // Makes a pipe that closes on exec.
 int fd_pipe(int ends[2]);

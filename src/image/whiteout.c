@@ -38,11 +38,9 @@ static int remove_inherited(int merged, int own, const char *name) {
     if (!S_ISDIR(info.st_mode))
         return 0;
     SCOPED_FD int own_folder = resolve_exact(own, name);
-    SCOPED_FD int folder = openat(merged, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *entries = own_folder < 0 || folder < 0 ? NULL : fdopendir(folder);
+    DIR *entries = own_folder < 0 ? NULL : fd_list(merged, name);
     if (!entries)
         return -1;
-    fd_take(&folder);
     int result = 0;
     for (struct dirent *entry; result == 0 && (entry = readdir(entries));)
         if (!is_dots(entry->d_name))

@@ -81,21 +81,19 @@ static int hide_if_gone(int notes, const char *name, int lower, char **args) {
 // hidden in the last bind, which is of the overlay OWN/LAYER. It hides those of earlier runs that
 // LOWER has lost and the overlay still shows, as it does while some run's cover is on one.
 static int step_hide_gone(struct worker *worker, char **args) {
-    SCOPED_FD int place = mounts_open_host(args[NOTES]);
+    SCOPED_FD int notes = mounts_open_host(args[NOTES]);
     SCOPED_FD int lower = mounts_open_host(args[LOWER]);
-    SCOPED_FD int notes = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *entries = notes < 0 ? NULL : fdopendir(notes);
+    DIR *entries = fd_list(notes, ".");
     if (!entries)
         return -1;
-    fd_take(&notes);
     int result = 0;
     for (struct dirent *entry; result == 0 && (entry = readdir(entries));)
         if (entry->d_name[0] == PATH_NOTE)
-            result = hide_if_gone(place, entry->d_name, lower, args);
+            result = hide_if_gone(notes, entry->d_name, lower, args);
     int error = errno;
     closedir(entries);
     for (char **path = args + FIRST_PATH; *path; path++)
-        note_path(place, *path);
+        note_path(notes, *path);
     errno = error;
     return result;
 }

@@ -36,11 +36,9 @@ static void clear(int folder, const char *name, mode_t mode, int depth) {
     }
     if (unlinkat(folder, name, AT_REMOVEDIR) == 0 || errno != ENOTEMPTY || depth == MAX_DEPTH)
         return;
-    SCOPED_FD int inner = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *entries = inner < 0 ? NULL : fdopendir(inner);
+    DIR *entries = fd_list(folder, name);
     if (!entries)
         return;
-    fd_take(&inner);
     for (struct dirent *entry; (entry = readdir(entries));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             clear(dirfd(entries), entry->d_name, 0, depth + 1);
