@@ -19,28 +19,26 @@ local M = {}
 local Mapping = {}
 Mapping.__index = Mapping
 
+---Not to be called once they have ended.
 ---@param wait_ms integer 0 for no limit
 ---@return boolean has_ended
 function Mapping:wait(wait_ms)
-  local output = self.output
-  if output then
-    local timer = assert(uv.new_timer())
-    uv.update_time()
-    task.await(function(wake)
-      if wait_ms > 0 then
-        timer:start(wait_ms, 0, wake)
+  local output, timer = assert(self.output), assert(uv.new_timer())
+  uv.update_time()
+  task.await(function(wake)
+    if wait_ms > 0 then
+      timer:start(wait_ms, 0, wake)
+    end
+    output:read_start(function(_, chunk)
+      self.said = self.said .. (chunk or "")
+      if not chunk then
+        output:close()
+        self.output = nil
+        wake()
       end
-      output:read_start(function(_, chunk)
-        self.said = self.said .. (chunk or "")
-        if not chunk then
-          output:close()
-          self.output = nil
-          wake()
-        end
-      end)
     end)
-    timer:close()
-  end
+  end)
+  timer:close()
   if self.output then
     self.output:read_stop()
   end

@@ -27,6 +27,19 @@ function M.home()
   return home, real_home
 end
 
+---@param name string such as ".config"
+---@return string path where it leads, if it is a link
+---@return string? kind of what is there
+function M.in_home(name)
+  local entry = select(2, M.home()) .. "/" .. name
+  local kind = host.file_kind(entry)
+  local real = kind == "link" and uv.fs_realpath(entry)
+  if real then
+    return real, host.file_kind(real)
+  end
+  return entry, kind
+end
+
 ---@return string
 function M.config()
   return (folder_in("XDG_CONFIG_HOME") or M.home() .. "/.config") .. "/pcsh"

@@ -23,6 +23,9 @@ return {
     "/var/lib/ghc", "/var/cache/fontconfig",
   },
 
+  ---What is an image's own layout, besides the folders above.
+  image_system = { "/var", "/run" },
+
   ---pi-sandbox's defaults. A list in a sandbox.json stands in for the one here.
   shared_with_pi = {
     allow_read = { ".", "~/.config", "~/.local", "Library" },

@@ -1,6 +1,5 @@
 -- What a sandbox sees of the host: which folders are shared, and what is covered up inside each.
 
-local uv = require("pcsh.late_uv")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local lists = require("pcsh.lists")
@@ -61,12 +60,7 @@ local function add_own_home(modes)
   local layers = {}
   local _, home = places.home()
   for _, name in ipairs(defaults.layered) do
-    local folder = home .. "/" .. name
-    local kind = host.file_kind(folder)
-    if kind == "link" then
-      folder = uv.fs_realpath(folder) or folder
-      kind = host.file_kind(folder)
-    end
+    local folder, kind = places.in_home(name)
     if kind == "folder" and (modes[folder] or modes[home]) == "ro" then
       modes[folder], layers[folder] = "layered", name
     end

@@ -1,6 +1,5 @@
 -- Where a sandbox's parts lie on its stage, and its own layers over the host's folders.
 
-local uv = require("pcsh.late_uv")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local places = require("pcsh.places")
@@ -68,13 +67,6 @@ function M.prepare_home()
 end
 
 ---@param name string
----@return string folder the host's, without links
-local function beneath(name)
-  local folder = select(2, places.home()) .. "/" .. name
-  return host.file_kind(folder) == "link" and uv.fs_realpath(folder) or folder
-end
-
----@param name string
 local function notes_folder(name)
   return M.STAGE .. "/notes" .. name
 end
@@ -82,9 +74,10 @@ end
 ---Covers are chosen by what the host has now. On a folder that it has since replaced, they would
 ---miss what is to be hidden.
 ---@param name string
+---@param lower string the host's folder, without links
 ---@return pcsh.Step
-function M.check_layer(name)
-  return { "same_folder", notes_folder(name), beneath(name) }
+function M.check_layer(name, lower)
+  return { "same_folder", notes_folder(name), lower }
 end
 
 ---For a machine's layer, just after it has been mounted at the share.
@@ -97,7 +90,7 @@ function M.follow_host(steps, site, share)
   for _, target in ipairs(share.hidden) do
     hide[#hide + 1] = require("pcsh.path").relative(target, share.path)
   end
-  steps[#steps + 1] = { "same_folder", notes, share.path }
+  steps[#steps + 1] = M.check_layer(share.layer, share.path)
   steps[#steps + 1] = hide
 end
 
@@ -108,11 +101,12 @@ end
 ---@param name string
 function M.add_layer(steps, site, name)
   local upper, work = M.layer(site.own, name), work_folder(site.own, name)
+  local lower = places.in_home(name)
   if site.lasting then
     steps[#steps + 1] = { "mkdir", "700", notes_folder(name) }
-    steps[#steps + 1] = M.check_layer(name)
+    steps[#steps + 1] = M.check_layer(name, lower)
   end
-  steps[#steps + 1] = { "?overlay", "userxattr", upper, upper, work, beneath(name) }
+  steps[#steps + 1] = { "?overlay", "userxattr", upper, upper, work, lower }
 end
 
 ---A machine has the layer already, and only has to see what the host has changed beneath it.

@@ -9,8 +9,6 @@ local views = require("pcsh.policy.view")
 
 local M = {}
 
-local IMAGE_FOLDERS = { "/var", "/run" }
-
 ---A machine keeps links and files from earlier runs, which would send a mount elsewhere or stand
 ---in its way. Those at the top, on the way to home and in the system's folders are left: they are
 ---an image's layout.
@@ -19,7 +17,9 @@ local IMAGE_FOLDERS = { "/var", "/run" }
 local function insisting(target)
   local _, top = places.home()
   if not path.within(target, top) then
-    if path.within_any(target, defaults.system) or path.within_any(target, IMAGE_FOLDERS) then
+    if
+      path.within_any(target, defaults.system) or path.within_any(target, defaults.image_system)
+    then
       return target
     end
     repeat

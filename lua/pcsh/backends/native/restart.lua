@@ -6,6 +6,7 @@ local diagnose = require("pcsh.backends.native.diagnose")
 local files = require("pcsh.files")
 local keepers = require("pcsh.backends.native.keeper")
 local layout = require("pcsh.backends.native.layout")
+local places = require("pcsh.places")
 local task = require("pcsh.task")
 local workers = require("pcsh.exec.worker")
 
@@ -24,7 +25,7 @@ end
 local function has_present_folders(machine)
   local steps = {}
   for index, name in ipairs(defaults.layered) do
-    steps[index] = layout.check_layer(name)
+    steps[index] = layout.check_layer(name, (places.in_home(name)))
   end
   steps[#steps + 1] = { "exit" }
   local worker <close> = workers.connect(machine.folder, layout.KEEPER_SOCKET)

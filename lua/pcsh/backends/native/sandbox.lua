@@ -60,7 +60,7 @@ local function zones_step(sandbox)
   end
   add("free", { "/proc", "/sys", "/dev" })
   add("free", on_image and defaults.system or {})
-  add("free", on_image and { "/var", "/run" } or {})
+  add("free", on_image and defaults.image_system or {})
   add("hidden", { views.above_project(sandbox.policy.project) })
   for _, share in ipairs(view.shares) do
     add(ZONES[share.mode], { share.path })
