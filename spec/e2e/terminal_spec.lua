@@ -9,12 +9,17 @@ local REPL = {
   "python3",
   "-ISuc",
   [[
-import os, signal, sys
+import os, select, signal, sys
 interrupts = []
 signal.signal(signal.SIGINT, lambda *_: (interrupts.append(1), print("interrupted")))
 signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"resized\n"))
+def next_line():
+    # Python runs no handler during a read for a signal that came just before it.
+    while not select.select([0], [], [], 0.05)[0]:
+        pass
+    return sys.stdin.readline()
 print("ready")
-for line in sys.stdin:
+for line in iter(next_line, ""):
     size = os.get_terminal_size(0)
     print(f"{line.strip()}: interrupts={len(interrupts)} size={size.lines}x{size.columns}.")
 ]],
