@@ -65,6 +65,19 @@ describe("a shown path that changes its kind on the host", function()
     reads_each_kind(world.home .. "/notes", "box", only_the_file)
   end)
 
+  it("can still be asked for beside home, in a machine that runs", function()
+    local path = world.root .. "/beside-home"
+    for number, kind in ipairs({ "file", "folder", "file" }) do
+      expect.success(world:host({ "rm", "-rf", path }))
+      local file = KINDS[kind](path, "text-" .. number)
+      local terminal = policy.attend(world, 'cat "$1"', { on = "dev", args = { file } })
+      policy.prompt(terminal, "p")
+      terminal:expect("text%-" .. number)
+      expect.success(terminal:wait())
+      expect.success(world:pcsh({ "revoke", "read", file }))
+    end
+  end)
+
   it("is still shown in the ephemeral runs of an image that was pulled before", function()
     reads_each_kind(world.home .. "/.config", pulled().target)
   end)

@@ -38,7 +38,8 @@ static long notice_hidden(struct call *call) {
         return CALL_CONTINUE;
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
     bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
-    if (found ? !placeholder_matches(&info) : errno != ENOENT || is_plainly_missing(call, text))
+    bool is_missing = !found && (errno == ENOENT || errno == ENOTDIR);
+    if (found ? !placeholder_matches(&info) : !is_missing || is_plainly_missing(call, text))
         return CALL_CONTINUE;
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0 || !may_hide(&entry))

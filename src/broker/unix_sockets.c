@@ -65,7 +65,7 @@ static int stage_path(const char *path, int folder) {
     if (powers_raise() < 0 || unshare(CLONE_NEWNS) < 0 || mounts_enter_empty_root("/.proc") < 0)
         return -1;
     SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
-    SCOPED_FD int made = resolve_or_create(root, parent, S_IFDIR | 0755);
+    SCOPED_FD int made = resolve_or_create(root, parent, S_IFDIR | 0755, NULL);
     return made < 0 || rmdir(parent) < 0 ? -1 : symlink(link, parent);
 }
 
@@ -109,12 +109,12 @@ static bool is_reachable(const struct entry *entry, int file) {
     if (faccessat(register_folder, key_of(file).text, F_OK, 0) == 0)
         return true;
     for (char **path = opened; *path; path++) {
-        struct stat info;
-        SCOPED_FD int named = mounts_open_host(*path);
-        if (named < 0 || fstat(named, &info) < 0)
-            continue;
-        if (S_ISDIR(info.st_mode) ? zone_path_within(entry->path, *path)
-                                  : descriptor_same_file(named, file))
+        if (strcmp(*path, "/") == 0)
+            return true;
+        // By identity, since a command's links can give any socket a path in that folder.
+        bool is_within = zone_path_within(entry->path, *path);
+        SCOPED_FD int named = mounts_open_host(is_within ? entry->path : *path);
+        if (named >= 0 && descriptor_same_file(named, file))
             return true;
     }
     return false;

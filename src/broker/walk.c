@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
+#include "linux/placeholder.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
@@ -101,14 +102,22 @@ static void skip_plain_folders(struct walk *walk) {
         walk->rest = slash + 1;
 }
 
+// The host may have a folder by now where an earlier run was shown a file.
+static bool is_placeholder(int folder, const char *name) {
+    struct stat info;
+    return fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && placeholder_matches(&info);
+}
+
 // Returns as take_name does. `rest` is the path from `name` on.
 static int go_into(struct walk *walk, const char *name, const char *rest) {
     int folder = openat(walk->entry->at, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder >= 0)
         return move_to(walk->entry, folder) + 1;
-    if (errno == ENOENT)
+    if (errno != ENOENT && errno != ENOTDIR)
+        return -1;
+    if (errno == ENOENT || is_placeholder(walk->entry->at, name))
         return entry_settle(walk->entry, ENTRY_BEYOND, rest);
-    return errno != ENOTDIR || follow_link(walk, name) < 0 ? -1 : 1;
+    return follow_link(walk, name) < 0 ? -1 : 1;
 }
 
 // Returns 1 to go on, and 0 once the entry is settled.

@@ -15,6 +15,13 @@ static const char *const kind_names[] = {"free", "own", "hidden", "shown", NULL}
 static struct zone *zones;
 static size_t zone_count;
 
+// Where a link in the image has put a path of the host's.
+static struct alias {
+    char *inside;
+    const char *path;
+} * aliases;
+static size_t alias_count;
+
 static size_t length_of(const char *folder) {
     return folder[1] ? strlen(folder) : 0;
 }
@@ -36,16 +43,19 @@ const struct zone *zone_of(const char *path) {
 }
 
 int zone_spell_as_host(char *path, size_t room) {
-    for (const struct zone *zone = zones; zone < zones + zone_count; zone++) {
-        if (!zone->inside || !zone_path_within(path, zone->inside))
-            continue;
-        const char *rest = path + strlen(zone->inside);
-        if (zone->length + strlen(rest) >= room)
-            return -1;
-        memmove(path + zone->length, rest, strlen(rest) + 1);
-        memcpy(path, zone->path, zone->length);
-        break;
-    }
+    const struct alias *best = NULL;
+    for (const struct alias *alias = aliases; alias < aliases + alias_count; alias++)
+        if (zone_path_within(path, alias->inside) &&
+            (!best || strlen(alias->inside) > strlen(best->inside)))
+            best = alias;
+    if (!best)
+        return 0;
+    const char *rest = path + strlen(best->inside);
+    size_t length = strlen(best->path);
+    if (length + strlen(rest) >= room)
+        return -1;
+    memmove(path + length, rest, strlen(rest) + 1);
+    memcpy(path, best->path, length);
     return 0;
 }
 
@@ -68,10 +78,10 @@ static int add(struct zone zone) {
 
 // zones [KIND PATH]...: replaces all zones. Of two at one path, the later holds.
 static int step_zones(struct worker *worker, char **args) {
-    while (zone_count > 0) {
+    while (zone_count > 0)
         fd_close(&zones[--zone_count].twin);
-        free(zones[zone_count].inside);
-    }
+    while (alias_count > 0)
+        free(aliases[--alias_count].inside);
     for (; args[0] && args[1]; args += 2) {
         int kind = 0;
         while (kind_names[kind] && strcmp(kind_names[kind], args[0]) != 0)
@@ -83,20 +93,41 @@ static int step_zones(struct worker *worker, char **args) {
     return 0;
 }
 
+static int locate(const char *path) {
+    char inside[PATH_MAX];
+    SCOPED_FD int found = open(path, O_PATH | O_CLOEXEC);
+    if (found < 0 || descriptor_path(found, inside, sizeof inside) < 0)
+        return -1;
+    if (strcmp(inside, path) == 0 || strcmp(inside, "/") == 0)
+        return 0;
+    struct alias *grown = realloc(aliases, (alias_count + 1) * sizeof *grown);
+    if (!grown)
+        return -1;
+    aliases = grown;
+    aliases[alias_count] = (struct alias){strdup(inside), path};
+    if (!aliases[alias_count].inside)
+        return -1;
+    alias_count++;
+    return 0;
+}
+
+// locate [PATH]...: after `zones`, has what links have put elsewhere spelled as on the host.
+static int step_locate(struct worker *worker, char **args) {
+    for (; *args; args++)
+        if (locate(*args) < 0 && errno == ENOMEM)
+            return -1;
+    return 0;
+}
+
 // brokered FOLDER: after `enter`, makes a read-only share a zone that the broker writes.
 static int step_brokered(struct worker *worker, char **args) {
-    char inside[PATH_MAX];
     struct zone zone = {.kind = ZONE_BROKERED, .path = args[0], .twin = mounts_open_host(args[0])};
-    SCOPED_FD int share = open(args[0], O_PATH | O_CLOEXEC);
-    if (zone.twin < 0 || share < 0 || descriptor_path(share, inside, sizeof inside) < 0 ||
-        add(zone) < 0)
-        return -1;
-    zones[zone_count - 1].inside = strcmp(inside, zone.path) == 0 ? NULL : strdup(inside);
-    return 0;
+    return zone.twin < 0 || locate(zone.path) < 0 ? -1 : add(zone);
 }
 
 const struct step zone_steps[] = {
     {"zones", 0, step_zones},
+    {"locate", 0, step_locate},
     {"brokered", 1, step_brokered},
     {0},
 };

@@ -18,7 +18,6 @@ struct zone {
     const char *path;
     size_t length; // 0 for the root
     int twin;      // of a brokered zone: the same folder, writable
-    char *inside;  // where a link in the image has put a brokered zone, if one has
 };
 
 extern const struct step zone_steps[];

@@ -21,7 +21,7 @@ static int step_resolv_conf(struct worker *worker, char **args) {
     SCOPED_FD int target = resolve_unfollowed(AT_FDCWD, "/etc/resolv.conf");
     if (target < 0) {
         SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
-        target = resolve_or_create(root, "/etc/resolv.conf", S_IFREG | 0644);
+        target = resolve_or_create(root, "/etc/resolv.conf", S_IFREG | 0644, NULL);
     }
     return cover(source, target);
 }

@@ -48,7 +48,13 @@ static int step_root(struct worker *worker, char **args) {
     return root < 0 ? -1 : 0;
 }
 
-// bind SOURCE TARGET [ro] [dev] [noexec]
+static const char *path_among(char **words) {
+    while (*words && **words != '/')
+        words++;
+    return *words;
+}
+
+// bind SOURCE TARGET [ro] [dev] [noexec] [TOP]: here and below, TOP is as for resolve_or_create.
 static int step_bind(struct worker *worker, char **args) {
     fd_close(&last_bind);
     struct stat info;
@@ -56,7 +62,9 @@ static int step_bind(struct worker *worker, char **args) {
     if (source < 0 || fstat(source, &info) < 0)
         return -1;
     SCOPED_FD int tree = tree_copy(source, args + 2);
-    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], placeholder_for(&info));
+    const char *top = path_among(args + 2);
+    SCOPED_FD int target =
+        tree < 0 ? -1 : resolve_or_create(root, args[1], placeholder_for(&info), top);
     if (tree_attach(tree, target) < 0)
         return -1;
     last_bind = fd_take(&tree);
@@ -132,18 +140,18 @@ static int step_pin(struct worker *worker, char **args) {
 static int step_filesystem(struct worker *worker, char **args) {
     fd_close(&last_bind);
     SCOPED_FD int tree = tree_make(args[0], args + 2);
-    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], PLAIN_FOLDER);
+    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], PLAIN_FOLDER, NULL);
     if (tree_attach(tree, target) < 0)
         return -1;
     last_bind = fd_take(&tree);
     return 0;
 }
 
-// link TEXT FOLDER NAME: makes a symbolic link in the target FOLDER, in place of an outdated one
-// or of a placeholder.
+// link TEXT FOLDER NAME [TOP]: makes a symbolic link in the target FOLDER, in place of an outdated
+// one or of a placeholder.
 static int step_link(struct worker *worker, char **args) {
     char text[PATH_MAX] = "";
-    SCOPED_FD int folder = resolve_or_create(root, args[1], PLAIN_FOLDER);
+    SCOPED_FD int folder = resolve_or_create(root, args[1], PLAIN_FOLDER, args[3]);
     if (folder < 0)
         return -1;
     ssize_t length = readlinkat(folder, args[2], text, sizeof text - 1);
@@ -151,7 +159,7 @@ static int step_link(struct worker *worker, char **args) {
         return 0;
     if (length > 0)
         unlinkat(folder, args[2], 0);
-    else if (resolve_insists_in(root, args[1]))
+    else if (resolve_insists_in(root, args[1], args[3]))
         placeholder_make_way(folder, args[2], S_IFLNK);
     else
         placeholder_clear(folder, args[2], S_IFLNK);
@@ -162,7 +170,7 @@ static int step_link(struct worker *worker, char **args) {
 // folder that is there already and is no placeholder is left as it is.
 static int step_passing_link(struct worker *worker, char **args) {
     struct stat info;
-    SCOPED_FD int folder = resolve_or_create(root, args[1], PLACEHOLDER_FOLDER);
+    SCOPED_FD int folder = resolve_or_create(root, args[1], PLACEHOLDER_FOLDER, NULL);
     if (folder < 0 || fstat(folder, &info) < 0)
         return -1;
     if (!placeholder_matches(&info))
@@ -174,7 +182,7 @@ static int step_passing_link(struct worker *worker, char **args) {
 // folder TARGET MODE: makes it if it is missing.
 static int step_folder(struct worker *worker, char **args) {
     mode_t mode = S_IFDIR | (mode_t)strtoul(args[1], NULL, 8);
-    SCOPED_FD int folder = resolve_or_create(root, args[0], mode);
+    SCOPED_FD int folder = resolve_or_create(root, args[0], mode, NULL);
     return folder < 0 ? -1 : 0;
 }
 
@@ -188,18 +196,25 @@ static int step_enter(struct worker *worker, char **args) {
     return tree_enter(root);
 }
 
-// graft PATH [SKELETON]: after `enter`, moves what is mounted at PATH in the tree to that path in
-// the sandbox, with all its covers at once. SKELETON is where a read-only root can be written.
+static bool takes_mount(int target, mode_t mode) {
+    struct stat info;
+    return fstat(target, &info) == 0 && placeholder_fits(&info, mode);
+}
+
+// graft PATH TOP [SKELETON]: after `enter`, moves what is mounted at PATH in the tree to that path
+// in the sandbox, with all its covers at once. SKELETON is where a read-only root can be written.
 static int step_graft(struct worker *worker, char **args) {
     struct stat info;
     SCOPED_FD int tree = resolve_in_root(root, args[0]);
     SCOPED_FD int sandbox = resolve_exact(AT_FDCWD, "/");
     if (tree < 0 || sandbox < 0 || fstat(tree, &info) < 0)
         return -1;
-    SCOPED_FD int target = resolve_or_create(sandbox, args[0], placeholder_for(&info));
-    if (target < 0 && errno == EROFS && args[1]) {
-        SCOPED_FD int skeleton = mounts_open_host(args[1]);
-        SCOPED_FD int made = resolve_or_create(skeleton, args[0], placeholder_for(&info));
+    mode_t mode = placeholder_for(&info);
+    SCOPED_FD int target = resolve_or_create(sandbox, args[0], mode, args[1]);
+    if (args[2] && !takes_mount(target, mode)) {
+        SCOPED_FD int skeleton = mounts_open_host(args[2]);
+        SCOPED_FD int made = resolve_or_create(skeleton, args[0], mode, args[1]);
+        fd_close(&target);
         target = made < 0 ? -1 : resolve_in_root(sandbox, args[0]);
     }
     return tree_attach(tree, target);
@@ -211,7 +226,7 @@ int mounts_enter_empty_root(const char *proc) {
     SCOPED_FD int empty = tree_make("tmpfs", (char *[]){"mode=0755", NULL});
     if (processes < 0 || empty < 0 || tree_enter(empty) < 0)
         return -1;
-    SCOPED_FD int target = resolve_or_create(empty, proc, PLAIN_FOLDER);
+    SCOPED_FD int target = resolve_or_create(empty, proc, PLAIN_FOLDER, NULL);
     return tree_attach(processes, target);
 }
 
@@ -227,6 +242,6 @@ const struct step mount_steps[] = {
     {"passing_link", 3, step_passing_link},
     {"folder", 2, step_folder},
     {"enter", 0, step_enter},
-    {"graft", 1, step_graft},
+    {"graft", 2, step_graft},
     {0},
 };

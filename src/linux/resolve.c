@@ -13,8 +13,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MARK "/./"
-
 // The kernel gives up on `..` whenever anything on the host is renamed or mounted meanwhile.
 enum { MAX_TRIES = 64 };
 
@@ -44,13 +42,9 @@ static int create(int folder, const char *name, mode_t mode) {
     return S_ISDIR(mode) ? mkdirat(folder, name, mode & ALLPERMS) : mknodat(folder, name, mode, 0);
 }
 
-bool resolve_insists_in(int root, const char *folder) {
-    char top[PATH_MAX];
-    snprintf(top, sizeof top, "%s/", folder);
-    char *mark = strstr(top, MARK);
-    if (!mark)
+bool resolve_insists_in(int root, const char *folder, const char *top) {
+    if (!top || strlen(folder) < strlen(top))
         return false;
-    mark[1] = '\0';
     // A link that leads into another mount may lead to the host's files.
     SCOPED_FD int direct = open_path(root, top, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
     if (direct >= 0 || errno == ENOENT)
@@ -60,7 +54,7 @@ bool resolve_insists_in(int root, const char *folder) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
-int resolve_or_create(int root, const char *path, mode_t mode) {
+int resolve_or_create(int root, const char *path, mode_t mode, const char *top) {
     struct stat info;
     SCOPED_FD int found = open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
     if (found >= 0 && fstat(found, &info) == 0 && placeholder_fits(&info, mode))
@@ -72,7 +66,7 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
     if (slash && slash != path)
         snprintf(above, sizeof above, "%.*s", (int)(slash - path), path);
     bool is_missing = found < 0 && errno == ENOENT;
-    bool insists = !is_missing && resolve_insists_in(root, above);
+    bool insists = !is_missing && resolve_insists_in(root, above, top);
     fd_close(&found);
     if (!is_missing && !insists) {
         found = resolve_in_root(root, path);
@@ -83,7 +77,7 @@ int resolve_or_create(int root, const char *path, mode_t mode) {
     // The folders above a placeholder stand in for the host's too.
     bool stands_in = (mode & (S_ISVTX | S_IWOTH)) == S_ISVTX;
     mode_t folder_mode = stands_in ? PLACEHOLDER_FOLDER : S_IFDIR | 0755;
-    SCOPED_FD int folder = resolve_or_create(root, above, folder_mode);
+    SCOPED_FD int folder = resolve_or_create(root, above, folder_mode, top);
     if (folder < 0)
         return -1;
     if (insists)

@@ -17,8 +17,10 @@ int resolve_unfollowed(int base, const char *path);
 // As resolve_in_root, but makes what is missing: folders, and at the end a folder or an empty file
 // of that type and mode. A link that leads nowhere counts as missing, and is replaced. So does an
 // outdated placeholder.
-// In a folder where that insists, no link is followed and whatever is there has to make way.
-int resolve_or_create(int root, const char *path, mode_t mode);
+// `top` is NULL, or a folder on the path. Beneath it no link is followed, and whatever is there has
+// to make way.
+int resolve_or_create(int root, const char *path, mode_t mode, const char *top);
 
-// Whether the folder is spelled TOP/. or TOP/./MORE, and no link takes TOP into another mount.
-bool resolve_insists_in(int root, const char *folder);
+// Whether things in a folder on that path make way: it is not above `top`, and no link takes `top`
+// into another mount.
+bool resolve_insists_in(int root, const char *folder, const char *top);

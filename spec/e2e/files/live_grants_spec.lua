@@ -4,7 +4,9 @@ local files = require("support.files")
 local images = require("support.images")
 local policy = require("support.policy")
 
-for _, where in ipairs({ "ephemeral", "in a machine", "in an image" }) do
+local LINKED = "in an image whose folder of homes is a link"
+
+for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) do
   describe("a yes while the command runs, " .. where, function()
     local world = World.per_spec()
     local on
@@ -14,7 +16,10 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image" }) do
     end
 
     before_each(function()
+      local top = world.home:match("^/([^/]+)")
+      local linked = { { "var/" .. top .. "/" }, { top, symlink = "var/" .. top } }
       on = where == "in a machine" and "dev"
+        or where == LINKED and images.busybox(world.root .. "/image", { linked }).target
         or where == "in an image" and images.busybox(world.root .. "/image").target
         or nil
     end)
@@ -65,7 +70,7 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image" }) do
       policy.rules(world, { allow_read = { "~/notes", "~/work" } })
       local script = "echo >a; mv a ~/notes/ && cd ~/work && echo y | rm list && touch new"
       -- BusyBox copies by path, and with no O_EXCL.
-      after_yes(script, "write ~/notes" .. (where == "in an image" and "/a" or ""), "write ~/work")
+      after_yes(script, "write ~/notes" .. (where:find("image") and "/a" or ""), "write ~/work")
       assert.same({ "a", "diary" }, files.list(world.home .. "/notes"))
       assert.same({ "new" }, files.list(world.home .. "/work"))
     end)

@@ -47,7 +47,7 @@ function M.failed_step(outcome)
     return failure("cannot_isolate", message, name)
   elseif errno == "EPROTO" then
     return failure("host_error", M.OTHER_VERSION)
-  elseif name == "same_folder" then
+  elseif name == "same_folder" and errno == "ESTALE" then
     return failure("host_error", M.OTHER_FOLDERS)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"

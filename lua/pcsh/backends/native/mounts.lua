@@ -13,8 +13,8 @@ local M = {}
 ---in its way. Those at the top, on the way to home and in the system's folders are left: they are
 ---an image's layout.
 ---@param target string
----@return string target with `/.` after the folder beneath which they have to make way
-local function insisting(target)
+---@return string folder beneath which they have to make way; the target itself for none
+local function insisting_top(target)
   local _, top = places.home()
   if not path.within(target, top) then
     if
@@ -27,7 +27,7 @@ local function insisting(target)
     until path.within(target, top)
     top = top == "/" and target:match("^/[^/]*") or top
   end
-  return target == top and target or top .. "/." .. target:sub(#top + 1)
+  return top
 end
 
 ---@param view pcsh.View
@@ -47,19 +47,19 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@param share pcsh.Share
 local function add_share(steps, sandbox, share)
-  local site, point = sandbox.site, insisting(share.path)
+  local site, top = sandbox.site, insisting_top(share.path)
   if share.mode == "own" then
     steps[#steps + 1] = site.image and { "folder", share.path, "755" }
       or { "bind", site.own .. "/home", share.path }
   elseif share.layer then
     layout.need_layer(steps, site, share.layer)
-    steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), point }
+    steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), share.path, top }
     if site.lasting then
       layout.follow_host(steps, site, share)
     end
   else
     steps[#steps + 1] =
-      { "bind", share.path, point, sandbox.guarded[share.path] and "ro" or share.mode }
+      { "bind", share.path, share.path, sandbox.guarded[share.path] and "ro" or share.mode, top }
   end
   if sandbox.plan.unbrokered and share.mode == "rw" then
     require("pcsh.backends.native.unbrokered").add_pins(steps, sandbox, share)
@@ -134,7 +134,8 @@ function M.at_start(sandbox)
   end
   table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
   for _, link in ipairs(views.missing_links(view, view.links)) do
-    steps[#steps + 1] = { "link", link.text, path.split(insisting(link.path)) }
+    local folder, name = path.split(link.path)
+    steps[#steps + 1] = { "link", link.text, folder, name, insisting_top(link.path) }
   end
   steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }
@@ -160,7 +161,8 @@ function M.add_graft(steps, sandbox, top)
       add_share(steps, sandbox, share)
     end
   end
-  steps[#steps + 1] = { "graft", insisting(folder), not sandbox.site.image and layout.ROOT or nil }
+  local skeleton = not sandbox.site.image and layout.ROOT or nil
+  steps[#steps + 1] = { "graft", folder, insisting_top(folder), skeleton }
 end
 
 ---Makes links in a sandbox that runs.

@@ -5,6 +5,7 @@ local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local mounts = require("pcsh.backends.native.mounts")
 local network = require("pcsh.backends.native.network")
+local path = require("pcsh.path")
 local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
 
@@ -73,12 +74,25 @@ local function zones_step(sandbox)
   return step
 end
 
+---An image may have links on the way to a share, as /home is one to /var/home in Fedora's.
+---@param view pcsh.View
+---@return pcsh.Step
+local function locate_step(view)
+  local _, home = places.home()
+  local outermost = {}
+  for _, share in ipairs(view.shares) do
+    outermost[#outermost + 1] = not path.within_any(share.path, outermost) and share.path or nil
+  end
+  return { "locate", home:match("^/[^/]*"), table.unpack(outermost) }
+end
+
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[] steps
 local function add_zones(steps, sandbox)
   local view = sandbox.view
   steps[#steps + 1] = zones_step(sandbox)
+  steps[#steps + 1] = sandbox.site.image and locate_step(view) or nil
   for _, share in ipairs(view.shares) do
     local brokered = sandbox.guarded[share.path] and host.file_kind(share.path) == "folder"
     steps[#steps + 1] = brokered and { "brokered", share.path } or nil
