@@ -176,6 +176,13 @@ mount -n --bind "$COMPANY" /etc/ssl/certs/ca-certificates.crt
       internet.certificate:rep(2),
       world:sh('cat "$SSL_CERT_FILE" "$NODE_EXTRA_CA_CERTS"', options)
     )
+    local env =
+      { "SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt", "NODE_EXTRA_CA_CERTS=/own.pem" }
+    images.busybox(image.folder, {}, { config = { Env = env } })
+    expect.output(
+      internet.certificate .. "/own.pem\n",
+      world:sh('cat "$SSL_CERT_FILE"; echo "$NODE_EXTRA_CA_CERTS"', options)
+    )
   end)
 
   it("open no secret, by a planted link or by a folder that holds one", function()

@@ -30,6 +30,16 @@ local function enlarged_bundle()
   end
 end
 
+local STOCK_BUNDLES = { "ca-certificates.crt", "ca-bundle.crt", "ca-bundle.pem", "cert.pem" }
+
+---Whether the image's variable names a CA of its maker's, which the host's bundle would lack.
+---@param image pcsh.Image
+---@param name string
+local function has_own_setting(image, name)
+  local file = (image.env[name] or ""):match("[^/]+$")
+  return file ~= nil and not path.within_any(file, STOCK_BUNDLES)
+end
+
 ---@param real string
 local function is_readable(real)
   -- Opening a FIFO would wait.
@@ -125,17 +135,19 @@ function M.share(worker, sandbox)
   for _, name in ipairs(plan.policy.env) do
     is_passed[name] = true
   end
-  local bundle = sandbox.site.image
+  local image = sandbox.site.image
+  local bundle = image
     and is_passed.SSL_CERT_FILE
     and not os.getenv("SSL_CERT_FILE")
     and enlarged_bundle()
   for _, name in ipairs(defaults.ca_variables) do
-    local value = is_passed[name] and (os.getenv(name) or name ~= "SSL_CERT_DIR" and bundle)
+    local takes_bundle = image and name ~= "SSL_CERT_DIR" and not has_own_setting(image, name)
+    local value = is_passed[name] and (os.getenv(name) or takes_bundle and bundle)
     if value then
       env[name] = name == "SSL_CERT_DIR" and value:gsub("[^:]+", show) or show(value)
     end
   end
-  if sandbox.site.image and (env.SSL_CERT_FILE or ""):find('^/[^"\n]*$') then
+  if image and (env.SSL_CERT_FILE or ""):find('^/[^"\n]*$') then
     -- apt reads none of these variables.
     env.APT_CONFIG = INSIDE .. APT_FILE
     apt_text = ('Acquire::https::CaInfo "%s";\n'):format(env.SSL_CERT_FILE)
