@@ -1,9 +1,11 @@
 local Process = require("support.process")
 local Registry = require("support.registry")
 local World = require("support.world")
+local cjson = require("cjson")
 local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
+local tar = require("support.tar")
 local uv = require("luv")
 
 describe("pulling an image", function()
@@ -58,6 +60,29 @@ describe("pulling an image", function()
       expect.success(pull(reference))
       registry:close()
       expect.output("hello", motd(reference .. "@" .. digest))
+    end)
+
+    it("removes by a digest only the names in that repository", function()
+      local image = build("hello")
+      local app, other = registry:push(image, "app"), registry:push(image, "other")
+      local digest = Registry.manifest(app)
+      expect.success(pull(app))
+      expect.success(pull(other))
+      registry:close()
+      expect.refusal(world:pcsh({ "image", "remove", app .. "x@" .. digest }), "no image")
+      expect.success(world:pcsh({ "image", "remove", app .. "@" .. digest }))
+      expect.refusal(motd(app), "can't be reached")
+      expect.output("hello", motd(other))
+    end)
+
+    it("removes an image by the digest of the set that it was pulled from", function()
+      local set = images.index("set", { build("ours", { tag = "ours" }) })
+      local reference = registry:push(set, "set")
+      local digest = Registry.manifest(reference)
+      expect.success(pull(reference .. "@" .. digest))
+      assert.not_matches(digest:sub(8), files.list(world.state .. "/images/records")[1])
+      expect.success(world:pcsh({ "image", "remove", digest:sub(8, 19) }))
+      assert.same({}, files.list(world.state .. "/images/records"))
     end)
 
     it("doesn't download a stored layer again", function()
@@ -163,6 +188,39 @@ describe("pulling an image", function()
       expect.output("odd", motd("oci:image:latest", { cwd = odd }))
       local created = world:pcsh({ "create", "oci:./image", "box", "--json" }, { cwd = odd })
       expect.mentions(expect.exit(0, created).stdout, '"image":"oci:./image"')
+    end)
+
+    it("reads a layer that `docker save` wrote as a link, and asks which image is meant", function()
+      local layer = tar.of({ { "motd", "linked" } })
+      local digests = {}
+      for index, text in ipairs({ images.busybox_layer().text, layer }) do
+        digests[index] = "sha256:"
+          .. Process.run({ "sha256sum" }, { stdin = text }).stdout:match("%x+")
+      end
+      local function entry(tag, folder)
+        return {
+          Config = "c.json",
+          RepoTags = { tag },
+          Layers = { "b/layer.tar", folder .. "/layer.tar" },
+        }
+      end
+      files.write(
+        world.project .. "/two.tar",
+        tar.of({
+          { "b/layer.tar", images.busybox_layer().text },
+          { "1/layer.tar", layer },
+          { "2/layer.tar", symlink = "../1/layer.tar" },
+          {
+            "c.json",
+            cjson.encode({ os = "linux", rootfs = { type = "layers", diff_ids = digests } }),
+          },
+          { "manifest.json", cjson.encode({ entry("app:1", "1"), entry("app:2", "2") }) },
+        })
+      )
+      expect.output("linked", motd("docker-archive:two.tar:app:2"))
+      expect.refusal(pull("docker-archive:two.tar"), "several images", "FILE:NAME:TAG")
+      build("one", { tag = "one" })
+      expect.refusal(pull("oci:" .. build("two").folder), "several images")
     end)
 
     it("follows the source as it changes, and outlasts it", function()

@@ -38,6 +38,11 @@ local CAUSES = {
     advice = "there is no such image; check the name and the tag or digest",
   },
   {
+    code = "pull_failed",
+    words = { "expected 1 item", "more than one image" },
+    advice = "it holds several images; name one, as in oci:DIR:TAG or docker-archive:FILE:NAME:TAG",
+  },
+  {
     code = "bad_image",
     words = { "index.json: no such file", "loading tar component", "untarring file", "gzip:" },
     advice = "it is damaged, or of another form: docker-archive: is for what `docker save` wrote, "

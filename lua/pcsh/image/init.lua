@@ -2,6 +2,7 @@
 
 local owners = require("pcsh.owners")
 local pulled = require("pcsh.image.pulled")
+local references = require("pcsh.image.reference")
 local store = require("pcsh.image.store")
 
 local M = {}
@@ -14,7 +15,7 @@ local function find_by_digest(reference, ids)
   local id = store.id(assert(reference.digest), ids)
   local stored = require("pcsh.image.inventory").take().by_id[id]
   for _, name in pairs(stored and stored.tags or {}) do
-    if name:match("^(.*):") == reference.name:match("^[^@]*") then
+    if references.repository(name) == references.repository(reference.name) then
       return pulled.hold(id, ids)
     end
   end
@@ -27,7 +28,7 @@ end
 ---@return pcsh.Image?
 ---@return pcsh.Failure?
 function M.open(text, context, options)
-  local reference, refusal = require("pcsh.image.reference").parse(text)
+  local reference, refusal = references.parse(text)
   if not reference then
     return nil, refusal
   end

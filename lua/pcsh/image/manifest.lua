@@ -12,6 +12,13 @@ local M = {}
 local MAX_DOCUMENT = 4 << 20
 local MAX_LAYERS = require("pcsh.image.store").MAX_LAYERS
 
+---A registry also holds charts and signatures. Early Docker images have the last of these.
+local CONFIG_TYPES = {
+  ["application/vnd.oci.image.config.v1+json"] = true,
+  ["application/vnd.docker.container.image.v1+json"] = true,
+  ["application/octet-stream"] = true,
+}
+
 ---@class pcsh.Manifest
 ---@field digest string
 ---@field layers string[] their digests' hex digits, the lowest first
@@ -57,7 +64,9 @@ function M.check(reference, digest, manifest, config)
     layers[#layers + 1] = hex_of(descriptor)
   end
   local foreign = config and platform.foreign(config)
-  if not config or #layers == 0 or #layers < #listed then
+  local kind = as_table(manifest.config).mediaType
+  local is_artifact = type(kind) == "string" and kind ~= "" and not CONFIG_TYPES[kind]
+  if not config or is_artifact or #layers == 0 or #layers < #listed then
     local message = "it is not an OCI or Docker image that has files; choose another"
     return complaints.cannot_pull(reference, "bad_image", message)
   elseif foreign then

@@ -116,6 +116,13 @@ function M.parse(text, base)
   return reference
 end
 
+---@param name string in full
+---@return string? repository with its registry; absent for a local form
+function M.repository(name)
+  return not LOCAL_FORMS[name:match("^[%l-]*")] and (name:match("^(.*)@") or name:match("^(.*):"))
+    or nil
+end
+
 ---The name as people write it: `alpine:latest` for `docker.io/library/alpine:latest`.
 ---@param name string
 ---@return string

@@ -94,19 +94,43 @@ function M.collect()
   return remove_spare_layers()
 end
 
+---@param text string
+---@param digest? string
+local function begins_digest(text, digest)
+  local prefix = "sha256:" .. text:gsub("^sha256:", "")
+  return #text >= MIN_DIGEST_PREFIX and (digest or ""):sub(1, #prefix) == prefix
+end
+
+---With a digest, a reference means each of the image's names in that repository.
+---@param reference pcsh.Reference
+---@param image pcsh.StoredImage
+---@param name string
+local function means(reference, image, name)
+  return name == reference.name
+    or reference.digest == image.digest
+      and references.repository(name) == references.repository(reference.name)
+end
+
 ---@param text string a reference, or the start of a digest
----@return { image: pcsh.StoredImage, tag?: string }[] with `tag` where the image has other names
+---@return { image: pcsh.StoredImage, tags?: string[] }[] with `tags` where it keeps other names
 local function matches(text)
   local reference, found = references.parse(text), {}
-  local prefix = "sha256:" .. text:gsub("^sha256:", "")
   for _, image in ipairs(inventories.take()) do
-    local named, names = nil, 0
+    local tags, has_others = {}, false
     for tag, name in pairs(image.tags) do
-      named, names = reference and name == reference.name and tag or named, names + 1
+      if
+        reference and means(reference, image, name) or begins_digest(text, name:match("@(.*)"))
+      then
+        tags[#tags + 1] = tag
+      else
+        has_others = true
+      end
     end
-    local by_digest = #text >= MIN_DIGEST_PREFIX and image.digest:sub(1, #prefix) == prefix
-    if named or by_digest or reference and reference.digest == image.digest then
-      found[#found + 1] = { image = image, tag = names > 1 and named or nil }
+    local is_nameless_match = not has_others and reference and reference.digest == image.digest
+    if begins_digest(text, image.digest) or is_nameless_match then
+      found[#found + 1] = { image = image }
+    elseif tags[1] then
+      found[#found + 1] = { image = image, tags = has_others and tags or nil }
     end
   end
   return found
@@ -121,9 +145,10 @@ function M.remove(text)
     return failure("unknown_image", "there is no image %q; see `pcsh image list`", text)
   end
   for _, match in ipairs(found) do
-    if match.tag then
-      uv.fs_unlink(store.path("tags", match.tag))
-    else
+    for _, tag in ipairs(match.tags or {}) do
+      uv.fs_unlink(store.path("tags", tag))
+    end
+    if not match.tags then
       local removed, refusal = remove_image(match.image.id, text)
       if not removed then
         return nil, refusal

@@ -35,14 +35,15 @@ end
 ---An image's path is relative to the pull's folder, because skopeo reads a colon as its end.
 ---@param program string
 ---@param pull pcsh.Pull
+---@param compressing? boolean whether plain layers are to be compressed, and so get other digests
 ---@return string[]
-local function copy_argv(program, pull)
+local function copy_argv(program, pull, compressing)
   local reference = pull.reference
-  -- stylua: ignore
-  local argv = {
-    program, "--tmpdir", pull.folder .. "/tmp", "copy",
-    "--preserve-digests", "--remove-signatures", "--dest-oci-accept-uncompressed-layers",
-  }
+  local argv = { program, "--tmpdir", pull.folder .. "/tmp", "copy", "--remove-signatures" }
+  if not compressing then
+    argv[#argv + 1] = "--preserve-digests"
+    argv[#argv + 1] = "--dest-oci-accept-uncompressed-layers"
+  end
   if reference.registry and references.is_loopback(reference.registry) then
     argv[#argv + 1] = "--src-tls-verify=false"
   end
@@ -109,6 +110,25 @@ local function run(pull, argv, steps)
   return true
 end
 
+---`docker save` writes a repeated layer as a link, which skopeo takes to be empty unless it
+---compresses the layer.
+---@param program string
+---@param pull pcsh.Pull
+---@param steps pcsh.Step[]
+---@return true?
+---@return pcsh.Failure?
+local function copy_local(program, pull, steps)
+  local copied, refusal = run(pull, copy_argv(program, pull), steps)
+  if
+    refusal
+    and pull.reference.form == "docker-archive"
+    and refusal.message:find("expected 0, got")
+  then
+    return run(pull, copy_argv(program, pull, true), steps)
+  end
+  return copied, refusal
+end
+
 ---@param pull pcsh.Pull
 ---@return true?
 ---@return pcsh.Failure?
@@ -123,7 +143,7 @@ function M.copy(pull)
   if not real then
     return nil, missing
   elseif pull.reference.form ~= "docker-archive" or files.read(real, #GZIP_MAGIC) ~= GZIP_MAGIC then
-    return run(pull, copy_argv(program, pull), source_steps(pull, real, "source"))
+    return copy_local(program, pull, source_steps(pull, real, "source"))
   end
   -- `docker save | gzip` is common, and Debian 12's skopeo can't read it.
   local gunzip = { programs.find("gzip") or "/bin/gzip", "-dkf", "source.gz" }
@@ -131,7 +151,7 @@ function M.copy(pull)
   if not unzipped then
     return nil, unreadable
   end
-  return run(pull, copy_argv(program, pull), {})
+  return copy_local(program, pull, {})
 end
 
 return M

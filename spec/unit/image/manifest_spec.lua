@@ -27,6 +27,15 @@ describe("an image's manifest", function()
     assert.equal("bad_image", code({}, { LAYER, { digest = "sha256:../../etc/passwd" } }))
   end)
 
+  it("is refused for a chart, which a registry can hold too", function()
+    local function of_type(kind)
+      local manifest = { layers = { LAYER }, config = { mediaType = "application/vnd." .. kind } }
+      return manifests.check({ name = "app" }, LAYER.digest, manifest, {})
+    end
+    assert.is_table((of_type("docker.container.image.v1+json")))
+    assert.equal("bad_image", select(2, of_type("cncf.helm.config.v1+json")).code)
+  end)
+
   it("is refused for another system, and past the layers that the kernel stacks", function()
     assert.equal("wrong_architecture", code({ os = "windows" }))
     local layers = {}
