@@ -95,6 +95,18 @@ describe("unpacking an image", function()
     expect.output("lownewx", sh(image, script))
   end)
 
+  it("makes a parent behind a link that leads nowhere yet", function()
+    local image = build({ { { "opt", symlink = "var/opt" } }, { { "opt/app/x", "behind" } } })
+    expect.output("var/opt\nbehind", sh(image, "readlink /opt; cat /var/opt/app/x"))
+  end)
+
+  it("leaves out a device under each of its names", function()
+    local image = build({
+      { { "t/null", device = true }, { "t/same", hardlink = "t/null" }, { "t/file", "" } },
+    })
+    assert.equal("file\n", tree(image))
+  end)
+
   it("gives a missing parent the mode that it has below, else 755", function()
     local image = build({
       { { "t/sticky/", mode = "1777" }, { "t/real/" }, { "t/link", symlink = "/t/real" } },

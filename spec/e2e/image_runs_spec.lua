@@ -55,6 +55,65 @@ describe("a sandbox from an image", function()
     expect.output(world.project .. "\n", world:run({ "pwd" }, { on = at_root.target }))
   end)
 
+  it("makes WorkingDir again once it is gone, and keeps a link that stands for it", function()
+    local web, at_top = files.mkdir(world.project .. "/web"), { "--workdir", "/" }
+    expect.success(world:pcsh({ "create", build({}, { WorkingDir = "/app" }).reference, "box" }))
+    expect.success(world:sh("rmdir /app", { on = "box" }))
+    expect.output("/app\n", world:sh("pwd -P; rmdir /app", { on = "box" }))
+    expect.success(world:run({ "ln", "-s", web, "/app" }, { on = "box", flags = at_top }))
+    expect.success(world:pcsh({ "stop", "box" }))
+    expect.success(world:run({ "touch", "after" }, { on = "box" }))
+    assert.same({ "after" }, files.list(web))
+
+    expect.success(world:host({ "rm", "-r", web }))
+    expect.refusal(world:run({ "true" }, { on = "box" }), "/app")
+    expect.output(web .. "\n", world:run({ "readlink", "/app" }, { on = "box", flags = at_top }))
+    assert.same({}, files.list(world.project))
+  end)
+
+  it("makes what the image's links lead to, and only inside #root", function()
+    local layer = {
+      { "app", symlink = "new/../../../srv/app/" },
+      { "tmp", symlink = "/sysroot/tmp" },
+      { "run", symlink = "bin/sh/never" },
+    }
+    for _, on in targets(build(layer, { WorkingDir = "/app" })) do
+      local script = "pwd -P; readlink /tmp; stat -Lc %a /tmp; test -d /run"
+      expect.output("/srv/app\n/sysroot/tmp\n1777\n", world:sh(script, { on = on }))
+    end
+  end)
+
+  for _, owner in ipairs({ 0, 1000 }) do
+    it(
+      "shows what user " .. owner .. " has in the image's home, beneath the host's #root",
+      function()
+        local home = world.home:sub(2)
+        files.write(world.home .. "/.local/bin/both", "host ")
+        files.write(world.home .. "/.config/gh/hosts.yml", "secret")
+        local layer = {
+          { home .. "/", mode = "700", uid = owner },
+          { home .. "/.local/bin/both", "image " },
+          { home .. "/.local/bin/tool", "tool " },
+        }
+        for _, on in targets(build(layer)) do
+          local script = "cd ~/.local/bin; echo more >>tool; cat both tool; ls ~/.config/gh 2>&-; :"
+          expect.output("host tool more\n", world:sh(script, { on = on }))
+        end
+        assert.same({ "both" }, files.list(world.home .. "/.local/bin"))
+      end
+    )
+  end
+
+  it("lets a name be added to /etc/hosts, until the machine stops", function()
+    local add = "echo 127.0.0.9 redis >>/etc/hosts && grep -c redis /etc/hosts"
+    for _, on in targets(build({})) do
+      expect.output("1\n", world:sh(add, { on = on }))
+    end
+    expect.output("2\n", world:sh(add, { on = "box" }))
+    expect.success(world:pcsh({ "stop", "box" }))
+    expect.output("1\n", world:sh(add, { on = "box" }))
+  end)
+
   it("never starts outside its root, whatever WorkingDir says #root", function()
     local marker = files.write(world.root .. "/marker", "")
     local look = { "sh", "-c", 'test ! -e "$0"', ("../"):rep(20) .. marker }

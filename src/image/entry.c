@@ -1,7 +1,9 @@
 #include "image/entry.h"
 
+#include "exec/fd.h"
 #include "exec/remove_tree.h"
 #include "image/whiteout.h"
+#include "linux/resolve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,6 +79,32 @@ static int copy_data(struct unpacking *self, int64_t size) {
     }
 }
 
+// No user namespace can make a device, and a sandbox has a /dev of its own.
+static bool is_left_out(struct unpacking *self, struct archive_entry *entry) {
+    const char *original = lib.archive_entry_hardlink(entry);
+    mode_t type = lib.archive_entry_filetype(entry);
+    struct stat info;
+    if (original)
+        return self->has_left_out_device && lstat(original, &info) < 0;
+    self->has_left_out_device |= type == AE_IFCHR || type == AE_IFBLK;
+    return type == AE_IFCHR || type == AE_IFBLK;
+}
+
+// libarchive makes missing parents too, but none behind a link that leads nowhere yet.
+static int write_header(struct unpacking *self, struct archive_entry *entry, char *path) {
+    int64_t size = lib.archive_entry_size(entry);
+    int status = lib.archive_write_header(self->writer, entry);
+    char *slash = strrchr(path, '/');
+    if (status != ARCHIVE_FAILED || !slash)
+        return status;
+    *slash = '\0';
+    // The failure has cleared it.
+    lib.archive_entry_set_size(entry, size);
+    SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
+    SCOPED_FD int parent = resolve_or_create(root, path, S_IFDIR | 0755, NULL);
+    return parent < 0 ? status : lib.archive_write_header(self->writer, entry);
+}
+
 int entry_write(struct unpacking *self, struct archive_entry *entry) {
     char path[PATH_MAX];
     const char *name = lib.archive_entry_pathname(entry);
@@ -91,16 +119,14 @@ int entry_write(struct unpacking *self, struct archive_entry *entry) {
         return whiteout_apply(self->layer, path);
     if (make_way(path, entry) < 0)
         return -1;
-    // No user namespace can make a device, and a sandbox has a /dev of its own.
-    mode_t type = lib.archive_entry_filetype(entry);
-    if (type == AE_IFCHR || type == AE_IFBLK)
+    if (is_left_out(self, entry))
         return 0;
 
     drop_overlay_attributes(entry);
     lib.archive_entry_set_uid(entry, mapped(lib.archive_entry_uid(entry), self->last_uid));
     lib.archive_entry_set_gid(entry, mapped(lib.archive_entry_gid(entry), self->last_gid));
     int64_t size = lib.archive_entry_size(entry);
-    if (check_written(self, lib.archive_write_header(self->writer, entry)) < 0 ||
+    if (check_written(self, write_header(self, entry, path)) < 0 ||
         (size > 0 && copy_data(self, size) < 0))
         return -1;
     return check_written(self, lib.archive_write_finish_entry(self->writer));

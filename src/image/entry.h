@@ -10,7 +10,8 @@ struct unpacking {
     int layer;                  // the folder that gets the files
     int64_t last_uid, last_gid; // a file with a higher id becomes root's
     bool ended;                 // the archive stops short, but after a whole file
-    const char *problem;        // libarchive's words for a failure, where errno says too little
+    bool has_left_out_device;
+    const char *problem; // libarchive's words for a failure, where errno says too little
     void (*on_progress)(struct unpacking *self);
 };
 

@@ -13,7 +13,7 @@
     EACH(write_disk_new) EACH(write_disk_set_options) EACH(write_header) \
     EACH(write_data_block) EACH(write_finish_entry) EACH(write_close) \
     EACH(entry_pathname) EACH(entry_hardlink) EACH(entry_filetype) EACH(entry_size) \
-    EACH(entry_uid) EACH(entry_gid) EACH(entry_set_uid) EACH(entry_set_gid) \
+    EACH(entry_uid) EACH(entry_gid) EACH(entry_set_uid) EACH(entry_set_gid) EACH(entry_set_size) \
     EACH(entry_xattr_reset) EACH(entry_xattr_next) EACH(entry_xattr_clear)
 // clang-format on
 

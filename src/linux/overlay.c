@@ -44,15 +44,21 @@ static int check_writable(const char *target) {
 }
 
 // overlay OPTIONS TARGET UPPER WORK LOWER...: the first lower layer is the topmost. All are in the
-// host's tree.
+// host's tree, and a last one that begins with ? is left out unless it is a folder.
 static int step_overlay(struct worker *worker, char **args) {
     int folders[MAX_FOLDERS] = {0};
     int count = 0;
     char **path = args + 1;
     errno = E2BIG;
-    while (*path && count < MAX_FOLDERS && (folders[count] = mounts_open_host(*path)) >= 0) {
+    while (*path && **path != '?' && count < MAX_FOLDERS &&
+           (folders[count] = mounts_open_host(*path)) >= 0) {
         count++;
         path++;
+    }
+    if (*path && **path == '?' && count < MAX_FOLDERS) {
+        SCOPED_FD int found = mounts_open_host(*path++ + 1);
+        if ((folders[count] = resolve_exact(found, ".")) >= 0)
+            count++;
     }
     int result = *path ? -1 : mount_by_descriptors(folders, count, args[0]);
     while (count > 0)

@@ -65,7 +65,6 @@ local function add_image_root(steps, site, layers)
   steps[#steps + 1] = { "overlay", options, layout.ROOT, upper, work, table.unpack(layers) }
   steps[#steps + 1] = { "root", layout.ROOT }
   steps[#steps + 1] = { "folder", "/tmp", "1777" }
-  steps[#steps + 1] = site.image.workdir and { "?folder", site.image.workdir, "755" }
 end
 
 ---What needs no image, and so can be made before the request has been read.

@@ -70,7 +70,7 @@ function M.take(site)
     return nil
   end
   await_ids_and_lay_foundation(begun)
-  if begun.ids.key ~= (site.image and site.image.ids.key) then
+  if site.has_home_files or begun.ids.key ~= (site.image and site.image.ids.key) then
     begun.worker:close()
     return nil
   elseif begun.problem then

@@ -22,6 +22,7 @@ M.KEEPER_SOCKET = "keeper.sock"
 ---@field name string the sandbox's host name
 ---@field own string the folder of the sandbox's own files
 ---@field image? pcsh.Image absent on `host`
+---@field has_home_files? boolean whether its image has some beneath the layers
 ---@field upper? string the folder of an image's changes
 ---@field scratch? pcsh.Scratch holds an ephemeral run's changes to its image
 ---@field scratch_step? pcsh.Step has that removed even if pcsh is killed
@@ -94,8 +95,25 @@ function M.follow_host(steps, site, share)
   steps[#steps + 1] = hide
 end
 
----Lays the sandbox's own folder over the host's. Where the file system can't do that, the sandbox
----has its own folder alone.
+---Whether the image may have files where a layer goes, as root's tools are in /root/.local. A home
+---that belongs to one of its other users can't be looked into from here.
+---@param image? pcsh.Image
+---@return boolean
+function M.has_home_files(image)
+  local _, home = places.home()
+  for _, layer in ipairs(image and image.layers or {}) do
+    local _, owner = host.file_kind(layer .. home)
+    for _, name in ipairs(owner and defaults.layered or {}) do
+      if owner ~= host.uid or host.file_kind(layer .. home .. "/" .. name) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---Lays the sandbox's own folder over the host's, and that over the image's. Where the file system
+---can't do that, the sandbox has its own folder alone.
 ---@param steps pcsh.Step[]
 ---@param site pcsh.Site
 ---@param name string
@@ -106,7 +124,8 @@ function M.add_layer(steps, site, name)
     steps[#steps + 1] = { "mkdir", "700", notes_folder(name) }
     steps[#steps + 1] = M.check_layer(name, lower)
   end
-  steps[#steps + 1] = { "?overlay", "userxattr", upper, upper, work, lower }
+  local images = site.has_home_files and "?" .. M.ROOT .. lower or nil
+  steps[#steps + 1] = { "?overlay", "userxattr", upper, upper, work, lower, images }
 end
 
 ---A machine has the layer already, and only has to see what the host has changed beneath it.

@@ -137,9 +137,14 @@ function M.at_start(sandbox)
     local folder, name = path.split(link.path)
     steps[#steps + 1] = { "link", link.text, folder, name, insisting_top(link.path) }
   end
-  steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", "ro" }
+  local image = sandbox.site.image
+  -- After the shares, into which a machine may have made it a link.
+  if image and image.workdir and not (sandbox.site.lasting and sandbox.plan.workdir) then
+    steps[#steps + 1] = { "?folder", image.workdir, "755" }
+  end
+  steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", image and "rw" or "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }
-  steps[#steps + 1] = { "enter", not sandbox.site.image and "ro" or nil }
+  steps[#steps + 1] = { "enter", not image and "ro" or nil }
   steps[#steps + 1] = { "?resolv_conf", layout.RESOLV_CONF }
   return steps
 end

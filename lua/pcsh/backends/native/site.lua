@@ -63,6 +63,7 @@ function M.of_machine(machine, starting)
   local refusal
   if record.image_id then
     site.image, refusal = image_of(record, starting)
+    site.has_home_files = starting and layout.has_home_files(site.image)
   end
   return not refusal and site or nil, refusal
 end
@@ -81,6 +82,7 @@ function M.ephemeral(reference, context, timeout_ms)
   local refusal
   site.image, refusal = require("pcsh.image").open(reference, context, { timeout_ms = timeout_ms })
   if site.image then
+    site.has_home_files = layout.has_home_files(site.image)
     site.image:add_mount_points()
     site.scratch, refusal = require("pcsh.scratch").make()
   end
