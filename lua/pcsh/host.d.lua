@@ -70,7 +70,9 @@
 ---@field is_terminal fun(fd: integer): boolean
 ---@field uid integer
 ---@field gid integer
----@field pause_terminals fun(paused: boolean) keeps commands from the keys and the screen
+---@field begin_question fun(): boolean keeps commands from the terminal; false while another has it
+---@field end_question fun()
+---@field in_foreground fun(terminal: integer): boolean
 ---Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`.
 ---@field start_helper fun(output: integer, elsewhere: boolean, ...: string): pcsh.Helper?, string?
 ---@field open_pipe fun(): integer?, integer|string the ends to read and to write

@@ -218,9 +218,19 @@ static int method_hold(lua_State *L) {
     return 0;
 }
 
-static int pause_terminals(lua_State *L) {
-    terminal_pause_all(lua_toboolean(L, 1));
+static int begin_question(lua_State *L) {
+    lua_pushboolean(L, terminal_begin_question());
+    return 1;
+}
+
+static int end_question(lua_State *L) {
+    terminal_end_question();
     return 0;
+}
+
+static int in_foreground(lua_State *L) {
+    lua_pushboolean(L, terminal_in_foreground((int)luaL_checkinteger(L, 1)));
+    return 1;
 }
 
 static int method_pid(lua_State *L) {
@@ -254,10 +264,10 @@ void bind_job(lua_State *L) {
         {"cancel", method_cancel}, {"close", method_close},
         {"__gc", method_close},    {0},
     };
-    static const luaL_Reg functions[] = {{"pause_terminals", pause_terminals},
-                                         {"fork_worker", fork_worker},
-                                         {"connect_worker", connect_worker},
-                                         {0}};
+    static const luaL_Reg functions[] = {
+        {"begin_question", begin_question}, {"end_question", end_question},
+        {"in_foreground", in_foreground},   {"fork_worker", fork_worker},
+        {"connect_worker", connect_worker}, {0}};
     luaL_newmetatable(L, JOB_TYPE);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

@@ -2,6 +2,7 @@
 
 #include "exec/channel.h"
 #include "exec/fd.h"
+#include "exec/turns.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,9 +17,10 @@ enum { TICK_MS = 150, CHUNK = 16 << 10, MAX_LAST_CHUNKS = 64 };
 // Of several commands at once, only one can have the keys.
 static struct terminal *holder;
 static struct terminal *attached;
-static bool paused;
+static bool paused; // for a question of this process or of another
+static bool asking;
 
-static bool in_foreground(int fd) {
+bool terminal_in_foreground(int fd) {
     pid_t group = tcgetpgrp(fd);
     return group < 0 || group == getpgrp();
 }
@@ -28,7 +30,8 @@ bool terminal_prepare(struct terminal *self, const int streams[3], int channel) 
     self->is_stdin = isatty(streams[0]);
     self->is_stdout = isatty(streams[1]);
     self->screen = self->is_stdout ? 1 : isatty(streams[2]) ? 2 : 0;
-    self->wanted = self->is_stdin && self->is_stdout && !holder && in_foreground(0);
+    self->wanted = self->is_stdin && self->is_stdout && !holder && terminal_in_foreground(0) &&
+                   !turns_is_anothers(TURN_KEYS);
     self->modes_copied = self->wanted;
     return self->wanted;
 }
@@ -46,9 +49,13 @@ static void copy_size(struct terminal *self) {
 
 static bool take(struct terminal *self) {
     int fd = self->keyboard.fd;
-    if (holder || paused || !self->keyboard.handle || !in_foreground(fd) ||
-        tcgetattr(fd, &self->saved) < 0)
+    if (holder || paused || !self->keyboard.handle || !terminal_in_foreground(fd) ||
+        !turns_take(TURN_KEYS))
         return holder == self;
+    if (tcgetattr(fd, &self->saved) < 0) {
+        turns_leave(TURN_KEYS);
+        return false;
+    }
     struct termios raw = self->saved;
     cfmakeraw(&raw);
     // The rest of the pipeline writes plain newlines here.
@@ -69,8 +76,9 @@ static void give_back(struct terminal *self) {
     if (holder != self)
         return;
     holder = NULL;
-    if (self->keyboard.handle && in_foreground(self->keyboard.fd))
+    if (self->keyboard.handle && terminal_in_foreground(self->keyboard.fd))
         tcsetattr(self->keyboard.fd, TCSANOW, &self->saved);
+    turns_leave(TURN_KEYS);
     update_watches(self);
 }
 
@@ -143,10 +151,27 @@ static void on_continued(uv_signal_t *handle, int signal) {
     }
 }
 
+static void pause_all(bool now_paused) {
+    paused = now_paused;
+    for (struct terminal *self = attached; self; self = self->next) {
+        // The question gets the terminal as the user had it, whatever happens to the command.
+        if (paused)
+            show_last_output(self);
+        self->wanted |= paused && holder == self;
+        if (paused)
+            give_back(self);
+        else if (self->wanted && take(self))
+            channel_tell(self->channel, MESSAGE_RESUME, true, 0);
+        update_watches(self);
+    }
+}
+
 // A command that polls before it reads never asks for the terminal. Keys that nobody else takes
 // are for it. This also notices `fg`, which sends no signal to a job that runs.
 static void on_tick(uv_timer_t *handle) {
     struct terminal *self = handle->data;
+    if (!asking && paused != turns_is_anothers(TURN_QUESTION))
+        pause_all(!paused);
     if (holder == self)
         return;
     bool keys_waiting = self->is_stdin && fd_available(self->keyboard.fd) > 0;
@@ -197,7 +222,7 @@ void terminal_command_stopped(struct terminal *self, int signal) {
     bool had_terminal = holder == self;
     if (!needs_terminal && !had_terminal)
         return;
-    if (!needs_terminal || (self->keyboard.handle && !in_foreground(self->keyboard.fd))) {
+    if (!needs_terminal || (self->keyboard.handle && !terminal_in_foreground(self->keyboard.fd))) {
         show_last_output(self);
         give_back(self);
         // The user's shell sees its job stop. This returns after `fg` or `bg`.
@@ -218,6 +243,8 @@ void terminal_close(struct terminal *self) {
     while (*link != self)
         link = &(*link)->next;
     *link = self->next;
+    // With no tick left, the end of another's question would go unnoticed.
+    paused = paused && (asking || attached);
     watch_close(&self->master);
     watch_close(&self->keyboard);
     watch_dispose_handle(self->resized);
@@ -225,17 +252,19 @@ void terminal_close(struct terminal *self) {
     watch_dispose_handle(self->ticker);
 }
 
-void terminal_pause_all(bool now_paused) {
-    paused = now_paused;
-    for (struct terminal *self = attached; self; self = self->next) {
-        // The question gets the terminal as the user had it, whatever happens to the command.
-        if (paused)
-            show_last_output(self);
-        self->wanted |= paused && holder == self;
-        if (paused)
-            give_back(self);
-        else if (self->wanted && take(self))
-            channel_tell(self->channel, MESSAGE_RESUME, true, 0);
-        update_watches(self);
+bool terminal_begin_question(void) {
+    if (!asking && turns_take(TURN_QUESTION)) {
+        asking = true;
+        pause_all(true);
     }
+    return asking && turns_take(TURN_KEYS);
+}
+
+void terminal_end_question(void) {
+    if (!asking)
+        return;
+    asking = false;
+    turns_leave(TURN_KEYS);
+    turns_leave(TURN_QUESTION);
+    pause_all(false);
 }

@@ -39,5 +39,11 @@ void terminal_command_stopped(struct terminal *self, int signal);
 // Shows the last output, and gives the terminal back as it was. Harmless if never attached.
 void terminal_close(struct terminal *self);
 
-// While pcsh asks the user something, no command gets a key or draws on the screen.
-void terminal_pause_all(bool paused);
+bool terminal_in_foreground(int fd);
+
+// While pcsh asks the user something, no command gets a key or draws on the screen. Call it until
+// it succeeds: another pcsh may have the terminal.
+bool terminal_begin_question(void);
+
+// Also after a beginning that has not succeeded.
+void terminal_end_question(void);

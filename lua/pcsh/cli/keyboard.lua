@@ -2,9 +2,11 @@
 
 local uv = require("luv")
 local host = require("pcsh.host")
+local signals = require("pcsh.exec.signals")
 local task = require("pcsh.task")
 
 local RAW, AS_IT_WAS = 1, 0
+local POLL_MS, SETTLE_MS = 30, 100
 
 ---@class pcsh.Keyboard
 ---@field tty uv.uv_tty_t
@@ -14,15 +16,54 @@ local RAW, AS_IT_WAS = 1, 0
 local Keyboard = {}
 Keyboard.__index = Keyboard
 
+---Stops this job until `fg` or `bg`. The kernel would stop it again before it had seen a TERM.
+---@return boolean was_stopped false where no shell could resume it
+local function stop_for_terminal()
+  local continued, was_stopped = assert(uv.new_signal()), false
+  continued:start("sigcont", function()
+    was_stopped = true
+  end)
+  uv.kill(0, "sigttou")
+  task.sleep(SETTLE_MS)
+  continued:close()
+  return was_stopped
+end
+
+---@param fd integer
+---@param is_needed fun(): boolean
+---@return boolean
+local function wait_for_turn(fd, is_needed)
+  while is_needed() and not signals.received do
+    if not host.in_foreground(fd) then
+      host.end_question()
+      if not stop_for_terminal() then
+        break
+      end
+    elseif host.begin_question() then
+      return true
+    else
+      task.sleep(POLL_MS)
+    end
+  end
+  host.end_question()
+  return false
+end
+
+---Waits until this job has the terminal, and no other pcsh in it does.
+---@param is_needed fun(): boolean
 ---@return pcsh.Keyboard?
-function Keyboard.open()
+function Keyboard.open(is_needed)
   local fd = uv.fs_open("/dev/tty", "r+", 0)
     or uv.guess_handle(0) == "tty" and uv.fs_open("/dev/fd/0", "r+", 0)
-  local tty = fd and uv.new_tty(fd, true)
-  if not fd or not tty then
+  if not fd then
     return nil
   end
-  host.pause_terminals(true)
+  local tty = wait_for_turn(fd, is_needed) and uv.new_tty(fd, true)
+  if not tty then
+    host.end_question()
+    uv.fs_close(fd)
+    return nil
+  end
   tty:set_mode(RAW)
   return setmetatable({ tty = tty, fd = fd, timer = assert(uv.new_timer()) }, Keyboard)
 end
@@ -43,7 +84,7 @@ function Keyboard:close()
   end
   self.tty:close()
   self.timer:close()
-  host.pause_terminals(false)
+  host.end_question()
   if self.wake then
     self.wake(false)
   end

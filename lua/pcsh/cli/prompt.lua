@@ -93,7 +93,13 @@ end
 ---@param question pcsh.Question
 ---@return "no"|pcsh.Scope
 function M.ask(question)
-  local keyboard <close> = Keyboard.open()
+  local is_needed = true
+  question.withdraw = function()
+    is_needed = false
+  end
+  local keyboard <close> = Keyboard.open(function()
+    return is_needed
+  end)
   if not keyboard then
     return "no"
   end

@@ -1,0 +1,38 @@
+#include "exec/turns.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+enum { TURNS = TURN_QUESTION + 1 };
+
+// A lock is on the terminal's own device, which no sandbox can open, and leaves no file behind.
+static int open_terminal(void) {
+    static int terminal = -1;
+    char name[PATH_MAX];
+    for (int fd = 0; terminal < 0 && fd <= STDERR_FILENO; fd++)
+        if (ttyname_r(fd, name, sizeof name) == 0)
+            terminal = open(name, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    return terminal;
+}
+
+// Each job has bytes of its own, so one that was stopped in its turn holds up no other.
+static struct flock range_of(enum turn turn, short type) {
+    return (struct flock){.l_type = type, .l_start = (off_t)getpgrp() * TURNS + turn, .l_len = 1};
+}
+
+bool turns_take(enum turn turn) {
+    struct flock range = range_of(turn, F_WRLCK);
+    return fcntl(open_terminal(), F_OFD_SETLK, &range) == 0 || errno != EAGAIN;
+}
+
+void turns_leave(enum turn turn) {
+    struct flock range = range_of(turn, F_UNLCK);
+    fcntl(open_terminal(), F_OFD_SETLK, &range);
+}
+
+bool turns_is_anothers(enum turn turn) {
+    struct flock range = range_of(turn, F_WRLCK);
+    return fcntl(open_terminal(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
