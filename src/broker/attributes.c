@@ -81,7 +81,7 @@ long broker_access(struct call *call) {
     if (entry.zone->kind == ZONE_SHOWN && (S_ISREG(entry.mode) || S_ISDIR(entry.mode)))
         return -EACCES;
     if (!entry_is_brokered(&entry) || guard_open_file(&entry) < 0)
-        return CALL_CONTINUE;
+        return guard_pass_on(&entry);
     if (guard_denies(entry.path, guard_kind(&entry)))
         return -EACCES;
     return call_result(faccessat(entry.twin, "", (int)call->mode, AT_EMPTY_PATH | AT_EACCESS));

@@ -65,6 +65,11 @@ bool entry_is_brokered(const struct entry *entry) {
     return entry->zone && entry->zone->kind == ZONE_BROKERED;
 }
 
+bool entry_is_shared_alone(const struct entry *entry) {
+    return entry->form == ENTRY_NAME && S_ISREG(entry->mode) && entry->zone &&
+           !entry->path[entry->zone->length];
+}
+
 struct entry_name entry_name(const struct entry *entry) {
     struct entry_name name;
     snprintf(name.text, sizeof name.text, "%s%s", entry->name, entry->slash ? "/" : "");

@@ -41,6 +41,9 @@ int entry_guess(struct entry *entry, const struct call *call, const char *text);
 
 bool entry_is_brokered(const struct entry *entry);
 
+// Whether it is a file with a mount of its own.
+bool entry_is_shared_alone(const struct entry *entry);
+
 struct entry_name {
     char text[NAME_MAX + 3];
 };

@@ -97,7 +97,7 @@ static bool may_be_granted(const struct entry *entry, enum guard_use use) {
     if (entry->form == ENTRY_OBJECT || (use == GUARD_CREATE && S_ISDIR(entry->mode)))
         return false;
     if (entry->zone->kind == ZONE_FREE)
-        return use == GUARD_REMOVE && S_ISREG(entry->mode) && !entry->path[entry->zone->length];
+        return use == GUARD_REMOVE && entry_is_shared_alone(entry);
     if (entry->zone->kind == ZONE_OWN)
         return entry->form == ENTRY_BEYOND ||
                (fstat(entry->at, &info) == 0 && placeholder_matches(&info));
@@ -115,6 +115,11 @@ static const char *question_kind(const struct call *call, enum guard_use use) {
     return call->operation == TRAP_OPEN && !(call->flags & O_EXCL) ? "create" : "add";
 }
 
+long guard_pass_on(const struct entry *entry) {
+    bool is_too_long = entry->form == ENTRY_NAME && strlen(entry->name) > NAME_MAX;
+    return entry_is_brokered(entry) && !entry->mode && !is_too_long ? -ENOENT : CALL_CONTINUE;
+}
+
 long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind) {
     struct question question = {question_kind(call, use), entry->path, rules_kind_names[kind]};
     if (!entry->zone)
@@ -124,7 +129,7 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
                                           : CALL_CONTINUE;
     bool has_name = entry->form == ENTRY_NAME && entry->path[entry->zone->length];
     if (entry->form == ENTRY_BEYOND || (use != GUARD_CHANGE && !has_name))
-        return CALL_CONTINUE;
+        return guard_pass_on(entry);
     if (guard_matches(entry->path, kind)) {
         long foregone = foregone_result(entry, use);
         return foregone ? foregone : questions_ask(call, &question, -EACCES);

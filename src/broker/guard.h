@@ -29,6 +29,10 @@ bool guard_has_rules(void);
 // Opens the entry's twin for GUARD_CHANGE, without looking at the rules.
 int guard_open_file(struct entry *entry);
 
+// The result of a call that the broker has no part in. The kernel is not asked about a name that is
+// missing: another thread may make it meanwhile, and the mount would then call itself read-only.
+long guard_pass_on(const struct entry *entry);
+
 // Whether a rule refuses the path, or has it asked for.
 bool guard_matches(const char *path, enum rules_kind kind);
 

@@ -3,11 +3,23 @@
 #include "broker/caller.h"
 #include "broker/guard.h"
 #include "broker/operations.h"
+#include "broker/questions.h"
 #include "broker/walk.h"
+#include "exec/fd.h"
 #include "linux/descriptors.h"
+#include "linux/mounts.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+// Whether it would be at the top of the sandbox's own home or /tmp, where the host has that name.
+static bool would_shadow(const struct entry *entry) {
+    if (entry->form != ENTRY_NAME || entry->mode || !entry->zone || entry->zone->kind != ZONE_OWN ||
+        entry->name != entry->path + entry->zone->length + 1)
+        return false;
+    SCOPED_FD int hosts = mounts_open_host(entry->path);
+    return hosts >= 0 || errno == ELOOP;
+}
 
 long broker_create(struct call *call) {
     char text[PATH_MAX];
@@ -19,6 +31,8 @@ long broker_create(struct call *call) {
         (kind == RULES_LINK && call_read_text(call, call->values[0], text, sizeof text) < 0))
         return CALL_CONTINUE;
     long refusal = guard_admit(call, &entry, GUARD_CREATE, kind);
+    if (refusal == CALL_CONTINUE && kind == RULES_FOLDER && would_shadow(&entry))
+        return questions_ask(call, &(struct question){"shadow", entry.path, ""}, CALL_CONTINUE);
     if (refusal)
         return refusal;
     struct entry_name name = entry_name(&entry);
@@ -50,8 +64,11 @@ long broker_link(struct call *call) {
     SCOPED_ENTRY struct entry to = ENTRY_NONE;
     entry_stops *follow = call->flags & AT_SYMLINK_FOLLOW ? entry_never_stops : NULL;
     if (call->flags & ~(unsigned)(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH) ||
-        entry_find_subject(&from, call, follow) < 0 || !from.mode ||
-        entry_find(&to, call, 1, NULL) < 0)
+        entry_find_subject(&from, call, follow) < 0)
+        return CALL_CONTINUE;
+    if (!from.mode)
+        return guard_pass_on(&from);
+    if (entry_find(&to, call, 1, NULL) < 0)
         return CALL_CONTINUE;
     enum rules_kind kind = guard_kind(&from);
     long refusal = guard_admit(call, &to, GUARD_CREATE, kind);

@@ -54,13 +54,30 @@ static long give(struct call *call, int file) {
     return call_give_descriptor(call, &file, call->flags & O_CLOEXEC);
 }
 
+static long reopen(struct call *call, int file) {
+    int flags = ((int)call->flags & ~(O_NOFOLLOW | O_CREAT)) | O_CLOEXEC;
+    return give(call, open(descriptor_name(file).text, flags));
+}
+
 static long open_nameless(struct call *call, struct entry *entry) {
     if (!entry_is_brokered(entry) || !S_ISDIR(entry->mode))
-        return CALL_CONTINUE;
+        return guard_pass_on(entry);
     if (guard_open_file(entry) < 0 || caller_take_umask(call, false) < 0)
         return -errno;
     int file = openat(entry->twin, ".", (int)call->flags | O_CLOEXEC, call->mode);
     return give(call, file);
+}
+
+// Left to the kernel, O_CREAT would fail if the file were gone by then. It is opened on the
+// read-only mount, as any other for reading.
+static long open_for_reading(struct call *call, const struct entry *entry) {
+    struct stat opened;
+    if (!entry_is_brokered(entry) || !S_ISREG(entry->mode))
+        return CALL_CONTINUE;
+    SCOPED_FD int file = entry_open(entry);
+    if (file < 0 || fstat(file, &opened) < 0 || !S_ISREG(opened.st_mode))
+        return -ENOENT;
+    return reopen(call, file);
 }
 
 static long open_existing(struct call *call, struct entry *entry) {
@@ -68,15 +85,14 @@ static long open_existing(struct call *call, struct entry *entry) {
     if (!S_ISREG(entry->mode) && !(S_ISLNK(entry->mode) && !(call->flags & O_NOFOLLOW)))
         return CALL_CONTINUE;
     if ((call->flags & O_ACCMODE) == O_RDONLY && !(call->flags & O_TRUNC))
-        return CALL_CONTINUE;
+        return open_for_reading(call, entry);
     struct stat opened;
     long refusal = guard_admit(call, entry, GUARD_CHANGE, RULES_FILE);
     if (refusal)
         return refusal;
     if (fstat(entry->twin, &opened) < 0 || !S_ISREG(opened.st_mode))
         return -ENOENT;
-    int flags = ((int)call->flags & ~(O_NOFOLLOW | O_CREAT)) | O_CLOEXEC;
-    return give(call, open(descriptor_name(entry->twin).text, flags));
+    return reopen(call, entry->twin);
 }
 
 static long open_new(struct call *call, struct entry *entry) {

@@ -2,10 +2,12 @@
 
 #include "broker/guard.h"
 #include "broker/operations.h"
+#include "broker/overwrite.h"
 #include "broker/powers.h"
 #include "broker/questions.h"
 #include "broker/walk.h"
 #include "exec/fd.h"
+#include "linux/descriptors.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -84,13 +86,21 @@ long broker_rename(struct call *call) {
         return CALL_CONTINUE;
     if (from.mode && to.form == ENTRY_BEYOND)
         return guard_admit(call, &to, GUARD_PUT, guard_kind(&from));
+    if (overwrite_fits(call, &from, &to))
+        return to.zone->kind == ZONE_FREE ? overwrite(call, &from, &to)
+                                          : guard_admit(call, &to, GUARD_CHANGE, RULES_FILE);
+    // Its name can come or go only with its folder shared.
+    if (from.zone != to.zone && from.mode && descriptor_same_mount(from.at, to.at) &&
+        (entry_is_shared_alone(&from) || entry_is_shared_alone(&to)))
+        return guard_admit(call, entry_is_shared_alone(&from) ? &from : &to, GUARD_REMOVE,
+                           RULES_FILE);
     // Between two mounts, the kernel's answer is EXDEV, and programs then copy.
     if (from.zone != to.zone)
         return CALL_CONTINUE;
     if (call->flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE))
         return entry_is_brokered(&from) ? -EINVAL : CALL_CONTINUE;
     if (entry_is_brokered(&from) && (from.form != ENTRY_NAME || to.form != ENTRY_NAME))
-        return CALL_CONTINUE;
+        return guard_pass_on(from.form == ENTRY_BEYOND || to.form == ENTRY_NAME ? &from : &to);
     if (entry_is_brokered(&from) && guard_lock(true) < 0)
         return -errno;
     long refusal = admit_move(call, &from, &to);

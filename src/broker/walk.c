@@ -113,11 +113,16 @@ static int go_into(struct walk *walk, const char *name, const char *rest) {
     int folder = openat(walk->entry->at, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder >= 0)
         return move_to(walk->entry, folder) + 1;
-    if (errno != ENOENT && errno != ENOTDIR)
-        return -1;
-    if (errno == ENOENT || is_placeholder(walk->entry->at, name))
+    if (errno == ENOENT)
         return entry_settle(walk->entry, ENTRY_BEYOND, rest);
-    return follow_link(walk, name) < 0 ? -1 : 1;
+    if (errno != ENOTDIR)
+        return -1;
+    if (!is_placeholder(walk->entry->at, name))
+        return follow_link(walk, name) < 0 ? -1 : 1;
+    // In a shared folder, the file only looks like one.
+    if (entry_settle(walk->entry, ENTRY_BEYOND, rest) < 0 || entry_is_brokered(walk->entry))
+        return fail(ENOTDIR);
+    return 0;
 }
 
 // Returns 1 to go on, and 0 once the entry is settled.

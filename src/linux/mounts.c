@@ -1,6 +1,7 @@
 #include "linux/mounts.h"
 
 #include "exec/fd.h"
+#include "linux/descriptors.h"
 #include "linux/placeholder.h"
 #include "linux/resolve.h"
 #include "linux/tree.h"
@@ -220,6 +221,16 @@ static int step_graft(struct worker *worker, char **args) {
     return tree_attach(tree, target);
 }
 
+// unbind PATH: after `enter`, takes away the mount of the host's file there. Whatever a command has
+// made of the path, a cover is never that file.
+static int step_unbind(struct worker *worker, char **args) {
+    SCOPED_FD int hosts = mounts_open_host(args[0]);
+    SCOPED_FD int mounted = open(args[0], O_PATH | O_CLOEXEC);
+    if (hosts < 0 || mounted < 0 || !descriptor_same_file(hosts, mounted))
+        return -1;
+    return umount2(descriptor_name(mounted).text, MNT_DETACH);
+}
+
 int mounts_enter_empty_root(const char *proc) {
     SCOPED_FD int source = resolve_exact(AT_FDCWD, "/proc");
     SCOPED_FD int processes = source < 0 ? -1 : tree_copy(source, (char *[]){NULL});
@@ -243,5 +254,6 @@ const struct step mount_steps[] = {
     {"folder", 2, step_folder},
     {"enter", 0, step_enter},
     {"graft", 2, step_graft},
+    {"unbind", 1, step_unbind},
     {0},
 };

@@ -28,6 +28,16 @@ function M.is_kernels(target)
   return path.within_any(target, KERNEL_FOLDERS) ~= nil and not path.within(target, "/dev/shm")
 end
 
+---Whether the host has a folder there, directly in home, that is for the user's work. Tools keep
+---theirs under names with a dot, and Go in ~/go.
+---@param target string
+---@return boolean
+function M.is_users_folder(target)
+  local parent, name = path.split(target)
+  local is_tools = name:sub(1, 1) == "." or name == "go"
+  return parent == real_home() and not is_tools and host.file_kind(target .. "/.") == "folder"
+end
+
 ---@param policy pcsh.Policy
 ---@param target string
 ---@return boolean

@@ -70,6 +70,16 @@ describe("calls that the broker carries out", function()
     expect.output("50\n0\n", world:sh(script))
   end)
 
+  it("give only the kernel's errors while other threads make and remove the same names", function()
+    local script = assert(files.read("spec/support/racing_calls.py"))
+    local outside = files.mkdir(world.home .. "/outside")
+    expect.output(
+      "[]\n",
+      world:host({ "python3", "-ISc", script }, { cwd = outside, deadline = 60 })
+    )
+    expect.output("[]\n", python(script, { deadline = 60 }))
+  end)
+
   it("follow the umask of the moment, in every thread", function()
     local script = [[
 import os, threading

@@ -58,6 +58,49 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.equal("in", files.read(world.home .. "/notes/sub/file"))
     end)
 
+    it("asks for what `mkdir -p` makes in a folder of the host's, and for all after it", function()
+      in_home("notes/diary")
+      in_home(".tool/rc")
+      local script = "echo text >file && mkdir -p ~/notes/a/b ~/.tool/own ~/new/own"
+        .. " && mv file ~/notes/a/b/ && echo more >>~/notes/diary"
+      after_yes(script, "write ~/notes/a", "write ~/notes/diary")
+      assert.equal("text\n", files.read(world.home .. "/notes/a/b/file"))
+      assert.equal("hostmore\n", files.read(world.home .. "/notes/diary"))
+      assert.same({ "rc" }, files.list(world.home .. "/.tool"))
+      assert.is_false(files.exists(world.home .. "/new"))
+    end)
+
+    it("opens the folder of a file that was opened alone, to rename it", function()
+      in_home("notes/diary")
+      in_home("work/list")
+      local script = "echo new >~/notes/draft && mv ~/notes/draft ~/notes/diary"
+        .. " && cat ~/work/list && mv ~/work/list ~/work/done"
+      after_yes(script, "write ~/notes/draft", "write ~/notes", "read ~/work/list", "write ~/work")
+      assert.same({ "diary" }, files.list(world.home .. "/notes"))
+      assert.equal("new\n", files.read(world.home .. "/notes/diary"))
+      assert.same({ "done" }, files.list(world.home .. "/work"))
+    end)
+
+    it("lets such a file be removed through the folder that the command has open", function()
+      in_home("notes/diary")
+      local asked = { "write ~/notes/new", "read ~/notes", "write ~/notes" }
+      if where:find("image") then
+        table.remove(asked, 2)
+      end
+      after_yes("echo >~/notes/new && gzip ~/notes/new", table.unpack(asked))
+      assert.same({ "diary", "new.gz" }, files.list(world.home .. "/notes"))
+    end)
+
+    it("lets a file that was opened alone be replaced, as an editor saves it #root", function()
+      local rc = in_home(".tool.conf", "a long old text")
+      local script = "sed -i 's/a long old/new/' ~/.tool.conf && ls -A ~ | grep -e sed -e tool"
+      policy.rules(world, { allow_read = { rc } })
+      expect.failure(world:sh(script, { on = on }))
+      assert.equal("a long old text", files.read(rc))
+      assert.equal(".tool.conf\n", after_yes(script, "write ~/.tool.conf"))
+      assert.equal("new text", files.read(rc))
+    end)
+
     it("opens the folder to which a name is added", function()
       in_home("notes/diary")
       after_yes("echo text >file && mv file ~/notes/moved && rm ~/notes/diary", "write ~/notes")

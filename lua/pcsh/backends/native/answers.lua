@@ -9,7 +9,7 @@ local M = {}
 ---src/broker/guard.c tells the uses of a file apart.
 ---@class pcsh.TrappedCall
 ---@field number integer
----@field use "read"|"change"|"create"|"mkdir"|"add"|"remove"|"socket"|"blind"
+---@field use "read"|"change"|"create"|"mkdir"|"add"|"remove"|"shadow"|"socket"|"blind"
 ---@field target string as the sandbox sees it
 ---@field entry? pcsh.EntryKind
 ---@field program string
@@ -26,6 +26,19 @@ local function answer_socket(sandbox, call)
     require("pcsh.policy.prompts").block(sandbox, entry)
   end
   sandbox.job:answer({}, call.number, "unchanged")
+end
+
+---`mkdir -p ~/notes/new` first makes ~/notes. Were that the sandbox's own, all that followed would
+---miss the host's without a word. So it stands in for the host's, and writes in it are asked for.
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+local function answer_shadow(sandbox, call)
+  if require("pcsh.policy.placement").is_users_folder(call.target) then
+    local mode = require("pcsh.backends.native.layout").PLACEHOLDER_MODE
+    sandbox.job:answer({ { "root" }, { "folder", call.target, mode } }, call.number, "again")
+  else
+    sandbox.job:answer({}, call.number, "unchanged")
+  end
 end
 
 local BLIND = "cannot enforce the policy: this host doesn't let pcsh read the memory of %q. Set"
@@ -59,6 +72,8 @@ function M.give(sandbox, number, use, target, detail, program, mode)
   }
   if use == "blind" then
     give_up(sandbox, call)
+  elseif use == "shadow" then
+    answer_shadow(sandbox, call)
   elseif use == "socket" then
     answer_socket(sandbox, call)
   elseif use == "read" and not uv.fs_access(target, "R") then

@@ -5,9 +5,6 @@ local layout = require("pcsh.backends.native.layout")
 
 local M = {}
 
----The sticky bit tells the broker that a folder, or an empty file, stands in for something hidden.
-local PLACEHOLDER_MODE = "1755"
-
 local DEVICES = { "null", "zero", "full", "random", "urandom", "tty" }
 local DEVICE_LINKS = {
   fd = "/proc/self/fd",
@@ -77,7 +74,7 @@ function M.stage(site)
     { "stage", layout.STAGE },
     { "mkdir", "755", "root", "graft", "sockets", "dev" },
     { "mkdir", "1777", "shm" },
-    { "mkdir", PLACEHOLDER_MODE, "empty" },
+    { "mkdir", layout.PLACEHOLDER_MODE, "empty" },
     { "write", layout.EMPTY_FILE, "1000", "" },
     { "write", layout.HOSTS, "644", hosts:format(site.name) },
     { "resolver", layout.RESOLV_CONF },

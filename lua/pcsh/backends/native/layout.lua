@@ -15,6 +15,9 @@ M.HOSTS, M.RESOLV_CONF = M.STAGE .. "/hosts", M.STAGE .. "/resolv.conf"
 ---Where a grant is put together, and where the broker notes the sandbox's sockets.
 M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 
+---The sticky bit tells the broker that a folder, or an empty file, stands in for something hidden.
+M.PLACEHOLDER_MODE = "1755"
+
 ---In a machine's folder.
 M.KEEPER_SOCKET = "keeper.sock"
 

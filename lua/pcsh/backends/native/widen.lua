@@ -56,6 +56,23 @@ local function add_mounts(steps, sandbox, before, granted, kind)
   end
 end
 
+---The kernel removes or renames no file that has a mount on it, even a covered one. So a file that
+---was shared alone in a shown folder loses its mount once the folder is writable.
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+---@param before pcsh.View
+---@param granted string
+local function release_files(steps, sandbox, before, granted)
+  for _, share in ipairs(before.shares) do
+    local around, cover = views.share_around(before, (path.split(share.path)))
+    local is_on_hosts = around and around.mode == "ro" and not cover
+    local now = views.share_around(sandbox.view, share.path)
+    if is_on_hosts and now and now.path == granted and now.path ~= share.path then
+      steps[#steps + 1] = host.file_kind(share.path) == "file" and { "?unbind", share.path } or nil
+    end
+  end
+end
+
 ---The command may hold the folder open, or stand in it, on the mount that was there before. The
 ---broker goes by paths, so its writes work there too.
 ---@param sandbox pcsh.Sandbox
@@ -84,6 +101,7 @@ return function(sandbox, call, decision)
     sandboxes.choose_guarded(sandbox)
     if granted then
       guard_new_folder(sandbox, before, granted)
+      release_files(steps, sandbox, before, granted)
       add_mounts(steps, sandbox, before, granted, decision.kind)
       table.insert(sandbox.granted, granted)
     end
