@@ -70,6 +70,16 @@ local function place(scope, policy)
   return always, scope == "project" and root or nil
 end
 
+---@param kind pcsh.Access
+---@param target string
+---@param policy pcsh.Policy
+local function lay(kind, target, policy)
+  require("pcsh.policy.layers").add(
+    policy,
+    M.layer({ { kind = kind, target = target } }, "a prompt")
+  )
+end
+
 ---Stores a grant, and adds it to the policy. A session with no machine is just this policy's life.
 ---@param kind pcsh.Access
 ---@param target string a path without links, or a host
@@ -80,7 +90,7 @@ end
 function M.add(kind, target, scope, policy)
   local file, project = place(scope, policy)
   local grant = { kind = kind, target = target, project = project }
-  require("pcsh.policy.layers").add(policy, M.layer({ grant }, "a prompt"))
+  lay(kind, target, policy)
   if file and not utf8.len(target .. (project or "")) then
     return failure("bad_request", "cannot store a grant for %q: its path is not UTF-8", target)
   end
@@ -100,6 +110,35 @@ function M.remove(kind, target, scope, policy)
     return false
   end
   return store.set(file, { kind = kind, target = target, project = project }, false)
+end
+
+---@param kind pcsh.Access
+---@param target string
+---@param scope pcsh.Scope
+---@param policy pcsh.Policy
+---@return boolean is_stored
+function M.has(kind, target, scope, policy)
+  local file, project = place(scope, policy)
+  for _, grant in ipairs(file and store.read(file) or {}) do
+    if grant.kind == kind and grant.target == target and grant.project == project then
+      return true
+    end
+  end
+  return false
+end
+
+---Takes in a grant that another run has stored since this policy was laid. One that the policy has
+---already is overruled by a later rule, and stays so.
+---@param kind pcsh.Access
+---@param target string
+---@param policy pcsh.Policy
+function M.adopt(kind, target, policy)
+  local is_known = (policy.origins[LISTS[kind][2]] or {})[target]
+  for _, scope in ipairs(is_known and {} or { "session", "project", "always" }) do
+    if M.has(kind, target, scope, policy) then
+      return lay(kind, target, policy)
+    end
+  end
 end
 
 ---@param machine pcsh.Machine

@@ -107,6 +107,7 @@ function M.ask(asker, question, is_allowed)
   asker.waiting = (asker.waiting or 0) + 1
   asker.hold(true)
   local _ <close> = take_turn()
+  grants.adopt(question.kind, question.target, asker.policy)
   local allowed = is_allowed()
   if not allowed and M.may_ask(asker, question) then
     allowed = put(asker, question)

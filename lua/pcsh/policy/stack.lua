@@ -5,6 +5,8 @@ local host = require("pcsh.host")
 local layers = require("pcsh.policy.layers")
 local policies = require("pcsh.policy.base")
 
+local FILE_LISTS = { "allow_read", "deny_read", "allow_write", "deny_write", "ask_write" }
+
 ---@param config pcsh.Layers
 ---@return pcsh.PiFiles?
 ---@return pcsh.Failure?
@@ -122,6 +124,26 @@ local function open_ssh_agent(policy)
   layers.extend(policy, "allow_read", { "~/.ssh/known_hosts" }, origin)
 end
 
+---@param policy pcsh.Policy
+local function warn_of_slips(policy)
+  local root = policy.project and policy.project.root
+  for _, name in ipairs(FILE_LISTS) do
+    local origins = policy.origins[name]
+    for _, rule in ipairs(origins and policy[name] or {}) do
+      local origin = origins[rule]
+      local slip = origin
+        and not origin.literal
+        and (rule:find("^[/!$]") or rule:find("{", 1, true))
+        and require("pcsh.policy.slips")(name, rule, root)
+      if slip then
+        local text =
+          require("pcsh.text").format("%s: in %s, %q %s", origin.source, name, rule, slip)
+        table.insert(policy.warnings, text)
+      end
+    end
+  end
+end
+
 ---@param request table
 ---@param config pcsh.Layers
 ---@param project? pcsh.Project
@@ -140,6 +162,7 @@ return function(request, config, project, machine, definition)
   local policy = policies.builtin(project, pi.displaced)
   policy.pi, policy.warnings = pi.settings, pi.warnings
   add_all(policy, { pi.global }, config.user, { pi.project }, config.project, defined)
+  warn_of_slips(policy)
   add_home_mount(policy, machine and machine.record and machine.record.home_mount)
   add_grants(policy, machine)
   add_all(policy, { own })

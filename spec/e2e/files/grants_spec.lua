@@ -39,6 +39,19 @@ describe("pcsh allow and revoke", function()
     assert.is_false(is_readable(other))
   end)
 
+  it("say when the other of two grants still holds", function()
+    expect.success(world:pcsh({ "allow", "read", diary }))
+    expect.success(world:pcsh({ "allow", "read", diary, "--global" }))
+    expect.mentions(
+      expect.success(world:pcsh({ "revoke", "read", diary })),
+      "still",
+      "with --global"
+    )
+    assert.is_true(is_readable())
+    expect.omits(expect.success(world:pcsh({ "revoke", "read", diary, "--global" })), "still")
+    assert.is_false(is_readable())
+  end)
+
   it("take back a session's grant, also while the config is not trusted", function()
     local terminal = policy.attend(world, "cat ~/notes/diary", { on = "dev" })
     policy.prompt(terminal, "s")

@@ -149,6 +149,57 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     assert.equal(2, policy.count_prompts(terminal))
   end)
 
+  it("comes in turn for two runs of one job, which leave the terminal as it was", function()
+    files.write(world.home .. "/notes/list", "eggs\n")
+    local around = 'stty -g; exec 3<&0; "$@" diary <&3 & "$@" list <&3 & wait; stty -g'
+    local terminal = attend('cat ~/notes/"$1"; sleep 0.5', { around = around })
+    local before = terminal:expect("(%x+:[%x:]+)\n")
+    local first = policy.prompt(terminal)
+    poll.pause(0.6)
+    assert.equal(1, policy.count_prompts(terminal))
+    terminal:type("s")
+    assert.not_equal(first, policy.prompt(terminal, "s"))
+    assert.equal(before, terminal:expect("(%x+:[%x:]+)\n"))
+    expect.mentions(expect.success(terminal:wait()), "dear diary", "eggs")
+  end)
+
+  it("gets the keys from another run of its job, and gives them back", function()
+    local around = 'exec 3<&0; "$@" reader <&3 & until test -e up; do sleep 0.01; done; "$@"; wait'
+    local script =
+      'if test "$1"; then touch up; read line; echo "got $line"; else cat ~/notes/diary; fi'
+    local terminal = attend(script, { around = around })
+    policy.prompt(terminal, "s")
+    terminal:expect("dear diary")
+    poll.pause(0.5)
+    terminal:type("more\r")
+    expect.mentions(expect.success(terminal:wait()), "got more")
+  end)
+
+  it("lets TERM end a run that waits for it in the background", function()
+    local terminal = attend(nil, { around = 'timeout 1 "$@"; echo "status $?"' })
+    expect.mentions(expect.success(terminal:wait()), "status 124")
+    assert.equal(0, policy.count_prompts(terminal))
+  end)
+
+  it("stops a job in the background, and comes after `fg`", function()
+    local around = 'set -m; "$@" & until jobs >jobs; grep -q Stopped jobs; do sleep 0.01; done; fg'
+    local terminal = attend(nil, { around = around })
+    policy.prompt(terminal, "s")
+    expect.mentions(expect.success(terminal:wait()), "dear diary")
+  end)
+
+  it("doesn't come for what another run has been granted meanwhile", function()
+    local waiting =
+      attend("echo up; until test -e go; do sleep 0.01; done; cat ~/notes/diary", { on = "dev" })
+    waiting:expect("up")
+    local first = attend(nil, { on = "dev" })
+    policy.prompt(first, "s")
+    expect.success(first:wait())
+    files.write(world.project .. "/go", "")
+    expect.mentions(expect.success(waiting:wait()), "dear diary")
+    assert.equal(0, policy.count_prompts(waiting))
+  end)
+
   it("is withdrawn when the command ends, and leaves the terminal as it was", function()
     local script = "cat ~/notes/diary & until test -e go; do sleep 0.01; done"
     local terminal = attend(script, { around = 'stty -g; "$@"; stty -g' })

@@ -122,6 +122,26 @@ describe("sandbox.json", function()
     expect.mentions(expect.success(world:pcsh({ "policy" })), table.unpack(words))
   end)
 
+  it("warns of rules that are written as for a shell or for git, in Lua too", function()
+    files.mkdir(world.project .. "/migrations")
+    local meant = { "./migrations", "/usr/local", "/no-such-folder", "!x.pem" }
+    policy.json(world, { filesystem = { denyWrite = meant } })
+    assert.equal("", expect.exit(0, world:run({ "true" })).stderr)
+    local slips = { denyWrite = { "/migrations" }, allowRead = { "!~/notes/todo" } }
+    local file = policy.json(world, { filesystem = slips })
+    local lua = policy.rules(world, { deny_read = { "$HOME/notes", "{.env,a.pem}" } })
+    local warned = expect.exit(0, world:run({ "true" })).stderr
+    expect.mentions(
+      warned,
+      file,
+      "put a dot",
+      "an exception",
+      lua,
+      '"$HOME/notes"',
+      '"{.env,a.pem}"'
+    )
+  end)
+
   it("warns of a misspelt section, and of a folder that is never shared", function()
     local file = policy.json(world, { filesytem = {}, filesystem = { allowRead = { "/" } } })
     local warned = expect.exit(0, world:run({ "true" })).stderr

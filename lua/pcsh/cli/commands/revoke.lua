@@ -42,6 +42,12 @@ local function revoke(args)
     return failure("unknown_grant", message, args.kind, decision.target, other)
   end
   local said = require("pcsh.text").format("Revoked %s %q.", args.kind, decision.target)
+  local other_scope = args.global and "project" or "always"
+  if grants.has(args.kind, decision.target, other_scope, all[1]) then
+    local where = args.global and "in this project; revoke it without --global too"
+      or "everywhere; revoke it with --global too"
+    said = said .. " It is still granted " .. where .. "."
+  end
   return { kind = args.kind, target = decision.target }, said
 end
 
