@@ -137,6 +137,17 @@ for _, on in ipairs(World.TARGETS) do
       expect.failure(world:host({ "test", "-e", trees .. "/b" }))
     end)
 
+    it("shows no credential, and nothing by a writable config, that git's config names", function()
+      local notes, key = world.home .. "/notes", files.write(world.home .. "/.ssh/id", "key")
+      local text = "[include]\npath = ~/notes\npath = ~/.ssh/id\npath = ~/.gitconfig\n"
+      local config = files.write(world.home .. "/.gitconfig", text)
+      files.write(notes, "notes")
+      assert.equal("notes", world:run({ "cat", notes, key }, { on = on }).stdout)
+      os.remove(config)
+      files.link(config, files.write(world.project .. "/gitconfig", text))
+      assert.equal("", world:run({ "cat", notes, key }, { on = on }).stdout)
+    end)
+
     it("runs, and shows nothing more, with a work tree planted in pcsh's own files", function()
       local planted = world.project .. "/.git/worktrees/planted"
       local file = files.write(world.state .. "/planted/.git", "gitdir: " .. planted .. "\n")

@@ -2,6 +2,7 @@ local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
 local toolchains = require("support.toolchains")
+local uv = require("luv")
 
 describe("with no config", function()
   local world = World.per_spec()
@@ -109,6 +110,25 @@ describe("with no config", function()
     expect.mentions(result.stderr, "pcsh allow read " .. program)
     expect.success(world:pcsh({ "allow", "read", program }))
     expect.output("hi\n", world:run({ "tool" }, options))
+  end)
+
+  it("a virtual environment's hidden Python is named by its installation", function()
+    local prefix, venv = world.home .. "/conda", world.project .. "/.venv"
+    files.mkdir(prefix .. "/conda-meta")
+    assert(
+      uv.fs_chmod(
+        files.write(prefix .. "/bin/python3.0", "#!/bin/sh\necho base"),
+        tonumber("755", 8)
+      )
+    )
+    files.link(venv .. "/bin/python", files.link(prefix .. "/bin/python3", "python3.0"))
+    local remedy = "pcsh allow read " .. prefix .. "`"
+    expect.mentions(expect.exit(127, world:run({ ".venv/bin/python" })).stderr, remedy)
+    local active = { env = { VIRTUAL_ENV = venv } }
+    expect.mentions(expect.exit(1, world:run({ "false" }, active)).stderr, remedy)
+    expect.success(world:pcsh({ "allow", "read", prefix }))
+    expect.output("base\n", world:run({ ".venv/bin/python" }))
+    assert.equal("", expect.exit(1, world:run({ "false" }, active)).stderr)
   end)
 
   it("home itself on PATH stays hidden", function()

@@ -25,12 +25,13 @@ local M = {
     "AGENTS.md", "CLAUDE.md",
   },
 
-  ---A sandbox keeps its own, so a miss in these is not even reported.
+  ---A sandbox keeps its own, so a miss in these is not even reported. By the last, pnpm tries each
+  ---folder above the project for its store.
   CACHES = {
     "~/.cache", "~/.npm", "~/.node-gyp", "~/.yarn", "~/.bun/install", "~/.cargo/registry",
     "~/.cargo/git", "~/.cargo/.*", "~/.m2/repository", "~/.gradle/caches", "~/go/pkg", "~/.ccache",
     "/tmp/node-compile-cache", "/tmp/v8-compile-cache*", "/tmp/hsperfdata_*", "/tmp/pytest-of-*",
-    "/tmp/jiti", "/tmp/tsx-*", "/tmp/jest*", "/**/__pycache__",
+    "/tmp/jiti", "/tmp/tsx-*", "/tmp/jest*", "/**/__pycache__", "/**/_tmp_[0-9]*_*",
   },
 
   ---The C library and others try these sockets whenever they run.

@@ -150,6 +150,29 @@ local function show_built_in(reach, policy, targets, rule, implied)
   end)
 end
 
+---A config that a sandbox can write opens nothing.
+---@param reach pcsh.Reach
+---@param policy pcsh.Policy
+local function show_git_config(reach, policy)
+  local rule, home, seen = "git's config", places.home(), {}
+  show_built_in(reach, policy, defaults.git_config, rule, true)
+  local configs = { home .. "/.gitconfig", home .. "/.config/git/config" }
+  for _, config in ipairs(configs) do
+    local real = links.resolve(config, reach.untrusted)
+    local counts = real and not seen[real] and not path.within_any(real, reach.untrusted)
+    if real and counts and is_modest(reach, policy, real) and host.file_kind(real) == "file" then
+      seen[real] = true
+      local text = require("pcsh.files").read(real) or ""
+      -- Few name any file.
+      if text:find("/", 1, true) or text:find("[Ii]nclude") then
+        local named, included = require("pcsh.policy.git_settings")(text, config)
+        show_built_in(reach, policy, named, rule, true)
+        table.move(included, 1, #included, #configs + 1, configs)
+      end
+    end
+  end
+end
+
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 local function add_shown(reach, policy)
@@ -160,7 +183,7 @@ local function add_shown(reach, policy)
     show(reach, policy, reach.repository, reach.shown[policy.project.root])
   end
   if policy.conveniences then
-    show_built_in(reach, policy, defaults.git_config, "git's config", true)
+    show_git_config(reach, policy)
   end
   if policy.on_host then
     show_built_in(reach, policy, defaults.system, "system folders")

@@ -63,21 +63,27 @@ local function add_manager(entry, found)
   return false
 end
 
+---@param bin string a folder of programs
+---@return string? prefix the folder around it, if that is an installation and nothing else
+function M.installation(bin)
+  local prefix, name = path.split(bin)
+  local may_be = name == "bin" and not path.within(select(2, places.home()), prefix)
+  for _, marker in ipairs(may_be and MARKERS or {}) do
+    if host.file_kind(prefix .. "/" .. marker) then
+      return prefix
+    end
+  end
+end
+
 ---@param bin string
 ---@param found string[]
 local function add_installation(bin, found)
   local prefix, name = path.split(bin)
-  if name == ".bin" and prefix:find("/node_modules$") then
+  if name == ".bin" and prefix:find("/node_modules$") or M.installation(bin) then
     found[#found + 1] = prefix
     return
   elseif name ~= "bin" or path.within(select(2, places.home()), prefix) then
     return
-  end
-  for _, marker in ipairs(MARKERS) do
-    if host.file_kind(prefix .. "/" .. marker) then
-      found[#found + 1] = prefix
-      return
-    end
   end
   for _, sibling in ipairs(SIBLINGS) do
     local folder = prefix .. "/" .. sibling

@@ -2,6 +2,7 @@ local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
 local policy = require("support.policy")
+local uv = require("luv")
 
 -- stylua: ignore
 local LIVED_IN = {
@@ -47,6 +48,46 @@ describe("everyday work under the built-in policy asks nothing", function()
     expect.success(result)
     return files.read(world.project .. "/.git/out")
   end
+
+  it("of git, with the author, hook and ignored files that its config names elsewhere", function()
+    local config = '[includeIf "gitdir:~/code/"]\r\n\tpath = "git/at work" # note\r\n'
+    files.write(
+      world.home .. "/.gitconfig",
+      "[user]\nname = Ada\nemail = home@example.test\n" .. config
+    )
+    local more = "[user]\nemail = work@example.test\n[core]\nhooksPath = ~/git/hooks\n"
+    files.write(world.home .. "/git/at work", more .. "excludesFile = ~/git/ignored ; note\n")
+    files.write(world.home .. "/git/ignored", "*.log\n")
+    files.write(world.home .. "/git/diary", "")
+    local hook = files.write(world.home .. "/git/hooks/pre-commit", "#!/bin/sh\ntest ! -e secret")
+    expect.success(world:host({ "chmod", "+x", hook }))
+    local script = [[
+      touch a.log secret; git status --short; git add .; git commit -qm no || echo stopped
+      git rm -qf secret; git commit -q --allow-empty -m yes; git log --format=%ae
+      test ! -e ~/git/diary]]
+    assert.equal("?? secret\nstopped\nwork@example.test\n", work(script))
+  end)
+
+  it("of pnpm, which takes turns with the host at one node_modules #pnpm #node", function()
+    local tools = {
+      uv.fs_realpath(".tools/node") .. "/bin",
+      uv.fs_realpath(".tools/pnpm") .. "/node_modules/.bin",
+    }
+    world.env.PATH = table.concat(tools, ":") .. ":" .. world.env.PATH
+    for _, name in ipairs({ "one", "two", "three" }) do
+      write("package/package.json", ('{"name":"%s","version":"1.0.0"}'):format(name))
+      expect.success(world:host({ "tar", "-czf", name .. ".tgz", "package" }))
+    end
+    write("package.json", "{}")
+    write(".npmrc", "offline=true\nupdate-notifier=false\n")
+    expect.success(world:host({ "pnpm", "add", "./one.tgz" }, { deadline = 60 }))
+    assert.equal("one\ntwo\n", work("pnpm add ./two.tgz >&2; ls node_modules"))
+    expect.success(world:host({ "pnpm", "add", "./three.tgz" }, { deadline = 60 }))
+    assert.is_false(files.exists(world.project .. "/.pnpm-store"))
+    -- With no lock file yet, it looks for a place for a store of its own.
+    work("rm -r node_modules pnpm-lock.yaml")
+    assert.equal("one\nthree\ntwo\n", work("pnpm install >&2; ls node_modules"))
+  end)
 
   it("of git: commit, switch, merge, stash, rebase, fetch, push and gc", function()
     world:git({ "init", "-q", "--bare", ".git/remote" })

@@ -52,6 +52,10 @@ function M.environment(plan, site)
   end
   env.PATH, env.HOME, env.PCSH_SANDBOX = env.PATH or STANDARD_PATH, places.home(), site.name
   allow_for_covers(env, plan.policy)
+  local root = plan.project and plan.project.root
+  if root and host.file_kind(root .. "/pnpm-lock.yaml") then
+    require("pcsh.backends.native.pnpm_store")(env, root)
+  end
   for name, value in pairs(plan.env) do
     env[name] = value
   end

@@ -64,10 +64,14 @@ local function run_command(worker, sandbox)
     return nil, sandbox.failure
   elseif command.never_started(outcome) then
     return explain_failure(outcome)
-  elseif outcome.errno == "ENOENT" then
-    require("pcsh.backends.native.not_found")(sandbox, tostring(outcome.step[2]))
   end
-  local result = command.result(outcome, plan.timeout_ms)
+  local result, venv = command.result(outcome, plan.timeout_ms), os.getenv("VIRTUAL_ENV")
+  -- Where an active environment's Python is hidden, PATH leads on to the system's.
+  local missing = outcome.errno == "ENOENT" and tostring(outcome.step[2])
+    or not result.ok and venv and venv .. "/bin/python"
+  if missing then
+    require("pcsh.backends.native.not_found")(sandbox, missing, launch.workdir(plan, sandbox.site))
+  end
   result.blocked = sandbox.blocked
   result.problem = result.problem or not result.ok and sandbox.unreachable or nil
   return result

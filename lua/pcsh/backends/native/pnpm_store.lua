@@ -1,0 +1,33 @@
+-- pnpm links a package's files from its store in home. Inside, home and the project are two mounts,
+-- so it would start a second store in the project, and refuse the node_modules that the host made.
+
+local files = require("pcsh.files")
+local host = require("pcsh.host")
+local places = require("pcsh.places")
+
+local MAX_BYTES = 1 << 20
+
+---@param file string
+---@return string
+local function text_of(file)
+  return host.file_kind(file) == "file" and files.read(file, MAX_BYTES) or ""
+end
+
+---Names the usual store, from which pnpm then copies, unless another one is in use.
+---@param env table<string, string>
+---@param root string the project's
+return function(env, root)
+  local home = places.home()
+  local store = (env.PNPM_HOME or home .. "/.local/share/pnpm") .. "/store"
+  local installed = text_of(root .. "/node_modules/.modules.yaml")
+  local settings = text_of(root .. "/.npmrc")
+    .. text_of(root .. "/pnpm-workspace.yaml")
+    .. text_of(home .. "/.config/pnpm/rc")
+    .. text_of(home .. "/.config/pnpm/config.yaml")
+  local is_chosen = settings:find("store%-?[Dd]ir")
+  if not is_chosen and (installed == "" or installed:find(store .. "/", 1, true)) then
+    -- The second name is that of pnpm 11 and later.
+    env.npm_config_store_dir = env.npm_config_store_dir or store
+    env.pnpm_config_store_dir = env.pnpm_config_store_dir or store
+  end
+end
