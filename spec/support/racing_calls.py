@@ -20,6 +20,7 @@ CALLS = {
     "write": lambda: open_and_close("d/file", os.O_WRONLY),
     "lock": lambda: open_and_close("d/file", os.O_RDONLY | os.O_CREAT),
     "chmod": lambda: os.chmod("d/file", 0o600),
+    "slash": lambda: os.chmod("d/", 0o755),
     "link": lambda: os.link("d/file", "d/second"),
     "rename": lambda: os.rename("d/second", "d/file"),
     "symlink": lambda: os.symlink("file", "d/link"),

@@ -67,21 +67,32 @@ long broker_change(struct call *call) {
         return CALL_CONTINUE;
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (find_subject(&entry, call, guard_stops_at_link) < 0)
-        return CALL_CONTINUE;
+        return errno == ENOENT ? guard_pass_on(&entry) : CALL_CONTINUE;
     long refusal = guard_admit(call, &entry, GUARD_CHANGE, guard_kind(&entry));
-    return refusal ? refusal : changes_apply(call, entry.twin);
+    if (refusal || call->operation != TRAP_TRUNCATE)
+        return refusal ? refusal : changes_apply(call, entry.twin);
+    // It waits for whoever has a lease on the file.
+    long result = powers_fork(call);
+    if (result == 0)
+        powers_finish(call, changes_apply(call, entry.twin));
+    return result;
 }
 
 long broker_access(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
-    if (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_EACCESS) ||
-        find_subject(&entry, call, entry_never_stops) < 0 || !entry.zone)
+    if (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_EACCESS))
+        return CALL_CONTINUE;
+    if (find_subject(&entry, call, entry_never_stops) < 0)
+        return errno == ENOENT ? guard_pass_on(&entry) : CALL_CONTINUE;
+    if (!entry.zone)
         return CALL_CONTINUE;
     // Told that the file system is read-only, `rm` would give up before it could be asked for.
     if (entry.zone->kind == ZONE_SHOWN && (S_ISREG(entry.mode) || S_ISDIR(entry.mode)))
         return -EACCES;
-    if (!entry_is_brokered(&entry) || guard_open_file(&entry) < 0)
+    if (!entry_is_brokered(&entry) || !entry.mode)
         return guard_pass_on(&entry);
+    if (guard_open_file(&entry) < 0)
+        return errno == ENTRY_CHANGED ? -errno : CALL_CONTINUE;
     if (guard_denies(entry.path, guard_kind(&entry)))
         return -EACCES;
     return call_result(faccessat(entry.twin, "", (int)call->mode, AT_EMPTY_PATH | AT_EACCESS));

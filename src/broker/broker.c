@@ -40,11 +40,21 @@ static bool needs_rules(const struct call *call) {
     return call->operation != TRAP_CONNECT;
 }
 
+static long attempt(struct call *call) {
+    enum { MAX_TRIES = 64 };
+    for (int i = 0; i < MAX_TRIES; i++) {
+        long result = operations[call->operation](call);
+        if (result != -ENTRY_CHANGED)
+            return result;
+    }
+    return -ENOENT;
+}
+
 static void carry_out(struct call *call) {
     // Lua sends the rules at the first write. Without them, the call fails.
     long result = !guard_has_rules() && needs_rules(call)
                       ? questions_ask(call, &(struct question){"rules", "", ""}, -EIO)
-                      : operations[call->operation](call);
+                      : attempt(call);
     guard_unlock();
     call_finish(call, result);
 }

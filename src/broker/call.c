@@ -1,8 +1,7 @@
 #include "broker/call.h"
 
-#include "exec/fd.h"
-
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <sched.h>
 #include <string.h>
@@ -88,7 +87,12 @@ void call_finish(const struct call *call, long result) {
 // The caller wakes to take the descriptor. Left alone, it would be sent to an idle CPU, which costs
 // more than the whole call. It runs none of its own code meanwhile, so it never sees that it was
 // held to this one.
-static long add_descriptor(const struct call *call, struct seccomp_notif_addfd *gift) {
+long call_give_descriptor(const struct call *call, int fd, bool close_on_exec) {
+    struct seccomp_notif_addfd gift = {
+        .id = call->notice.id,
+        .srcfd = (unsigned)fd,
+        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
+    };
     pid_t caller = (pid_t)call->notice.pid;
     cpu_set_t allowed;
     cpu_set_t here;
@@ -96,20 +100,9 @@ static long add_descriptor(const struct call *call, struct seccomp_notif_addfd *
     CPU_SET(sched_getcpu(), &here);
     bool is_held = sched_getaffinity(caller, sizeof allowed, &allowed) == 0 &&
                    sched_setaffinity(caller, sizeof here, &here) == 0;
-    long result = call_result(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, gift));
+    long result = call_result(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
     if (is_held)
         sched_setaffinity(caller, sizeof allowed, &allowed);
-    return result;
-}
-
-long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec) {
-    struct seccomp_notif_addfd gift = {
-        .id = call->notice.id,
-        .srcfd = (unsigned)*fd,
-        .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
-    };
-    long result = add_descriptor(call, &gift);
-    fd_close(fd);
     return result;
 }
 

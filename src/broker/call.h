@@ -42,9 +42,9 @@ int call_receive(struct call *call, int listener);
 
 void call_finish(const struct call *call, long result);
 
-// Gives the caller a copy of `*fd`, and returns what the call comes to. It closes `*fd` before the
+// Gives the caller a copy of `fd`, and returns what the call comes to. Close `fd` before the
 // caller goes on, since a program can't be run while anybody has it open for writing.
-long call_give_descriptor(const struct call *call, int *fd, bool close_on_exec);
+long call_give_descriptor(const struct call *call, int fd, bool close_on_exec);
 
 // Whether the caller still waits.
 bool call_is_waiting(const struct call *call);

@@ -123,9 +123,12 @@ int caller_take_umask(const struct call *call, bool checked) {
 int caller_descriptor(const struct call *call, int fd) {
     if (fd == AT_FDCWD)
         return open_in_proc(call, "cwd", O_PATH);
-    // A notice names a thread, and only a process's first has a pidfd on every kernel.
+    // A notice names a thread, and before Linux 6.9 only a process's first has a pidfd.
+    enum { OF_THREAD = O_EXCL };
     struct caller_identity identity;
-    SCOPED_FD int process = (int)syscall(SYS_pidfd_open, call->notice.pid, 0);
+    SCOPED_FD int process = (int)syscall(SYS_pidfd_open, call->notice.pid, OF_THREAD);
+    if (process < 0)
+        process = (int)syscall(SYS_pidfd_open, call->notice.pid, 0);
     if (process < 0 && caller_identify(call, &identity) == 0)
         process = (int)syscall(SYS_pidfd_open, identity.process, 0);
     if (process < 0 || !call_is_waiting(call))

@@ -42,6 +42,7 @@ int entry_settle(struct entry *entry, enum entry_form form, const char *name) {
         return -1;
     entry->form = form;
     entry->mode = info.st_mode;
+    entry->inode = info.st_ino;
     return descriptor_path(entry->at, entry->path, PATH_MAX) < 0 ? fail(ENTRY_TOO_DEEP)
                                                                  : append(entry, name);
 }

@@ -15,6 +15,9 @@
 // The errno for a path that the kernel could take, and that doesn't fit in an entry.
 enum { ENTRY_TOO_DEEP = ERANGE };
 
+// The errno for a tree that has changed since the entry was found. The call then starts over.
+enum { ENTRY_CHANGED = ERESTART };
+
 enum entry_form {
     ENTRY_NAME,   // `name` in the folder `at`, whether or not it exists
     ENTRY_OBJECT, // `at` itself, reached by a descriptor, `.` or `..`
@@ -29,7 +32,8 @@ struct entry {
     const char *name;    // its last part
     const struct zone *zone;
     mode_t mode; // of what was there, unfollowed; 0 for nothing
-    int twin;    // what the guard opened for writing: see guard.h
+    ino_t inode;
+    int twin; // what the guard opened for writing: see guard.h
 };
 
 // Fills the entry in, for `name` in the folder `at`.

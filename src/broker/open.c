@@ -1,6 +1,7 @@
 #include "broker/caller.h"
 #include "broker/guard.h"
 #include "broker/operations.h"
+#include "broker/powers.h"
 #include "broker/questions.h"
 #include "broker/walk.h"
 #include "exec/fd.h"
@@ -47,16 +48,42 @@ static long notice_hidden(struct call *call) {
     return questions_ask(call, &(struct question){"read", entry.path, ""}, CALL_CONTINUE);
 }
 
-static long give(struct call *call, int file) {
+static long give(const struct call *call, int file) {
     if (file < 0)
         return -errno;
     guard_unlock();
-    return call_give_descriptor(call, &file, call->flags & O_CLOEXEC);
+    return call_give_descriptor(call, file, call->flags & O_CLOEXEC);
 }
 
-static long reopen(struct call *call, int file) {
-    int flags = ((int)call->flags & ~(O_NOFOLLOW | O_CREAT)) | O_CLOEXEC;
-    return give(call, open(descriptor_name(file).text, flags));
+// A caller with no room for another descriptor has made no file.
+static long give_new(const struct call *call, struct entry *entry, int file) {
+    long result = give(call, file);
+    if (file >= 0 && result == -EMFILE)
+        guard_take_back(entry, file);
+    return result;
+}
+
+// Nor has it emptied one, so that comes last.
+static long give_existing(const struct call *call, int found, int more_flags) {
+    int flags = (int)call->flags & ~(O_NOFOLLOW | O_CREAT);
+    int later = flags & O_ACCMODE && !(flags & O_APPEND) ? flags & O_TRUNC : 0;
+    SCOPED_FD int file =
+        open(descriptor_name(found).text, (flags & ~later) | more_flags | O_CLOEXEC);
+    if (file >= 0 && more_flags && fcntl(file, F_SETFL, flags) < 0)
+        return -errno;
+    long result = give(call, file);
+    return result >= 0 && later && ftruncate(file, 0) < 0 ? -errno : result;
+}
+
+// An open waits for whoever has a lease on the file, and that may be a caller of this broker's.
+static long reopen(struct call *call, int found) {
+    long result = give_existing(call, found, O_NONBLOCK);
+    if (result != -EWOULDBLOCK || call->flags & O_NONBLOCK)
+        return result;
+    guard_unlock();
+    if ((result = powers_fork(call)) == 0)
+        powers_finish(call, give_existing(call, found, 0));
+    return result;
 }
 
 static long open_nameless(struct call *call, struct entry *entry) {
@@ -64,7 +91,7 @@ static long open_nameless(struct call *call, struct entry *entry) {
         return guard_pass_on(entry);
     if (guard_open_file(entry) < 0 || caller_take_umask(call, false) < 0)
         return -errno;
-    int file = openat(entry->twin, ".", (int)call->flags | O_CLOEXEC, call->mode);
+    SCOPED_FD int file = openat(entry->twin, ".", (int)call->flags | O_CLOEXEC, call->mode);
     return give(call, file);
 }
 
@@ -76,7 +103,7 @@ static long open_for_reading(struct call *call, const struct entry *entry) {
         return CALL_CONTINUE;
     SCOPED_FD int file = entry_open(entry);
     if (file < 0 || fstat(file, &opened) < 0 || !S_ISREG(opened.st_mode))
-        return -ENOENT;
+        return -ENTRY_CHANGED;
     return reopen(call, file);
 }
 
@@ -95,14 +122,28 @@ static long open_existing(struct call *call, struct entry *entry) {
     return reopen(call, entry->twin);
 }
 
+// Somebody else has made the file between the look and the act, and may remove it again.
+static long open_latecomer(struct call *call, const struct entry *entry) {
+    struct stat opened;
+    int flags =
+        O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (int)(call->flags & O_ACCMODE);
+    SCOPED_FD int file = openat(entry->twin, entry->name, flags, call->mode);
+    if (file < 0 || fstat(file, &opened) < 0 || !S_ISREG(opened.st_mode))
+        return -ENTRY_CHANGED;
+    return reopen(call, file);
+}
+
 static long open_new(struct call *call, struct entry *entry) {
     long refusal = guard_admit(call, entry, GUARD_PUT, RULES_FILE);
     if (refusal)
         return refusal;
     if (caller_take_umask(call, false) < 0)
         return -errno;
-    int file = openat(entry->twin, entry->name, (int)call->flags | O_EXCL | O_CLOEXEC, call->mode);
-    return give(call, file);
+    int flags = (int)call->flags | O_EXCL | O_CLOEXEC;
+    SCOPED_FD int file = openat(entry->twin, entry->name, flags, call->mode);
+    if (file < 0 && errno == EEXIST && !(call->flags & O_EXCL))
+        return open_latecomer(call, entry);
+    return give_new(call, entry, file);
 }
 
 static long open_for_writing(struct call *call) {
@@ -118,8 +159,11 @@ static long open_for_writing(struct call *call) {
         return CALL_CONTINUE;
     if (entry.mode && exclusive)
         return entry_is_brokered(&entry) ? -EEXIST : CALL_CONTINUE;
-    if (entry.mode)
-        return open_existing(call, &entry);
+    if (entry.mode) {
+        long result = open_existing(call, &entry);
+        bool has_just_gone = result == -ENTRY_CHANGED && S_ISREG(entry.mode);
+        return has_just_gone && creates ? open_new(call, &entry) : result;
+    }
     if (creates)
         return open_new(call, &entry);
     long refusal = guard_admit(call, &entry, GUARD_CHANGE, RULES_FILE);
@@ -128,29 +172,20 @@ static long open_for_writing(struct call *call) {
 
 // Archives and package managers make files by the thousand, by plain paths. Whatever goes wrong
 // here is left for the long way to find out.
-static int create_quickly(const struct call *call) {
+static int create_quickly(const struct call *call, struct entry *entry) {
     char text[PATH_MAX];
-    struct entry entry;
     if (!(call->flags & O_CREAT) || call->flags & O_DIRECTORY ||
         call_read_text(call, call->paths[0], text, sizeof text) < 0 ||
-        entry_guess(&entry, call, text) < 0 || !entry_is_brokered(&entry) ||
+        entry_guess(entry, call, text) < 0 || !entry_is_brokered(entry) ||
         caller_take_umask(call, true) < 0)
         return -1;
-    return guard_create(&entry, (int)call->flags, call->mode);
+    return guard_create(entry, (int)call->flags, call->mode);
 }
 
 long broker_open(struct call *call) {
-    enum { MAX_TRIES = 8 };
     if (call->flags & O_PATH || !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
         return notice_hidden(call);
-    int file = create_quickly(call);
-    if (file >= 0)
-        return give(call, file);
-    long result = open_for_writing(call);
-    // Somebody else made or removed the file between the look and the act.
-    for (int i = 0; i < MAX_TRIES && (call->flags & (O_CREAT | O_EXCL)) == O_CREAT &&
-                    (result == -EEXIST || result == -ENOENT);
-         i++)
-        result = open_for_writing(call);
-    return result;
+    SCOPED_ENTRY struct entry guessed = ENTRY_NONE;
+    SCOPED_FD int file = create_quickly(call, &guessed);
+    return file >= 0 ? give_new(call, &guessed, file) : open_for_writing(call);
 }

@@ -23,7 +23,7 @@ struct move {
 static long admit_contents(struct move *move, int parent, const char *name) {
     DIR *listing = fd_list(parent, name);
     if (!listing)
-        return -errno;
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? -ENTRY_CHANGED : -errno;
     size_t sizes[] = {strlen(move->paths[0]), strlen(move->paths[1])};
     long result = 0;
     for (const struct dirent *item; result == 0 && (item = readdir(listing));) {
@@ -90,7 +90,8 @@ long broker_rename(struct call *call) {
         return to.zone->kind == ZONE_FREE ? overwrite(call, &from, &to)
                                           : guard_admit(call, &to, GUARD_CHANGE, RULES_FILE);
     // Its name can come or go only with its folder shared.
-    if (from.zone != to.zone && from.mode && descriptor_same_mount(from.at, to.at) &&
+    bool is_taken = to.mode && call->flags & RENAME_NOREPLACE;
+    if (from.zone != to.zone && from.mode && !is_taken && descriptor_same_mount(from.at, to.at) &&
         (entry_is_shared_alone(&from) || entry_is_shared_alone(&to)))
         return guard_admit(call, entry_is_shared_alone(&from) ? &from : &to, GUARD_REMOVE,
                            RULES_FILE);

@@ -86,10 +86,11 @@ long broker_socketcall(struct call *call) {
     if (call_read(call, call->values[1], words, sizeof words) < 0)
         return -errno;
     if (which == SYS_SOCKET) {
-        int made = words[0] > AF_NETLINK ? -1 : socket((int)words[0], (int)words[1], (int)words[2]);
+        SCOPED_FD int made =
+            words[0] > AF_NETLINK ? -1 : socket((int)words[0], (int)words[1], (int)words[2]);
         if (made < 0)
             return words[0] > AF_NETLINK ? -EAFNOSUPPORT : -errno;
-        return call_give_descriptor(call, &made, words[1] & SOCK_CLOEXEC);
+        return call_give_descriptor(call, made, words[1] & SOCK_CLOEXEC);
     }
     call->operation = which == SYS_BIND ? TRAP_BIND : TRAP_CONNECT;
     call->folders[0] = (int)words[0];

@@ -14,6 +14,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
@@ -69,6 +70,12 @@ static int stage_path(const char *path, int folder) {
     return made < 0 || rmdir(parent) < 0 ? -1 : symlink(link, parent);
 }
 
+// Held in common while a socket is bound and not yet in the register.
+static int lock_register(int how) {
+    SCOPED_FD int lock = openat(register_folder, ".", O_RDONLY | O_CLOEXEC);
+    return lock < 0 || flock(lock, how) < 0 ? -1 : fd_take(&lock);
+}
+
 static long bind_in(const struct call *call, int socket, const char *path,
                     const struct entry *entry) {
     struct caller_identity identity;
@@ -76,6 +83,7 @@ static long bind_in(const struct call *call, int socket, const char *path,
     const char *slash = strrchr(path, '/');
     if (caller_identify(call, &identity) < 0)
         return -errno;
+    SCOPED_FD int binding = lock_register(LOCK_SH);
     umask(0);
     // Past `..` no such tree can be made, and the socket's path is then its last name.
     bool staged = slash && !strstr(path, "..") && stage_path(path, folder) == 0;
@@ -138,8 +146,13 @@ long unix_sockets_connect(struct call *call, int socket, const char *path) {
     SCOPED_FD int file = entry_open(&entry);
     if (file < 0)
         return errno == ENOENT ? questions_ask(call, &question, -ENOENT) : -errno;
-    if (!is_reachable(&entry, file))
-        return is_stale(file) ? -ECONNREFUSED : questions_ask(call, &question, -EACCES);
+    if (!is_reachable(&entry, file)) {
+        // It may be the sandbox's own, whose `bind` has not returned yet.
+        SCOPED_FD int settled = lock_register(LOCK_EX | LOCK_NB);
+        if ((settled < 0 && errno == EWOULDBLOCK) || is_reachable(&entry, file) || is_stale(file))
+            return -ECONNREFUSED;
+        return questions_ask(call, &question, -EACCES);
+    }
     if (caller_identify(call, &identity) < 0)
         return -errno;
     long result = powers_fork_as(call, &identity);

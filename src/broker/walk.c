@@ -73,15 +73,18 @@ static int follow_in_proc(struct walk *walk, const char *name) {
     return move_to(walk->entry, openat(walk->entry->at, name, O_PATH | O_CLOEXEC));
 }
 
-static int follow_link(struct walk *walk, const char *name) {
+static int follow_link(struct walk *walk, const char *name, bool was_link) {
     char link[PATH_MAX];
     struct statfs system;
     ssize_t length = readlinkat(walk->entry->at, name, link, sizeof link - 1);
-    if (length < 0)
+    if (length < 0 && errno != ENOENT && !(errno == EINVAL && was_link))
         return fail(errno == EINVAL ? ENOTDIR : errno);
-    link[length] = '\0';
     if (++walk->links > MAX_LINKS)
         return fail(ELOOP);
+    // It has just been removed or replaced, so the name is taken again.
+    if (length < 0)
+        return continue_with(walk, name);
+    link[length] = '\0';
     if (fstatfs(walk->entry->at, &system) < 0)
         return -1;
     return system.f_type == PROC_SUPER_MAGIC ? follow_in_proc(walk, name)
@@ -118,7 +121,7 @@ static int go_into(struct walk *walk, const char *name, const char *rest) {
     if (errno != ENOTDIR)
         return -1;
     if (!is_placeholder(walk->entry->at, name))
-        return follow_link(walk, name) < 0 ? -1 : 1;
+        return follow_link(walk, name, false) < 0 ? -1 : 1;
     // In a shared folder, the file only looks like one.
     if (entry_settle(walk->entry, ENTRY_BEYOND, rest) < 0 || entry_is_brokered(walk->entry))
         return fail(ENOTDIR);
@@ -146,7 +149,7 @@ static int take_name(struct walk *walk, entry_stops *follow) {
         return -1;
     if (!follow || !S_ISLNK(entry->mode) || follow(entry->path))
         return 0;
-    return follow_link(walk, name) < 0 ? -1 : 1;
+    return follow_link(walk, name, true) < 0 ? -1 : 1;
 }
 
 int entry_find_text(struct entry *entry, const struct call *call, int folder, const char *text,

@@ -80,6 +80,73 @@ describe("calls that the broker carries out", function()
     expect.output("[]\n", python(script, { deadline = 60 }))
   end)
 
+  it("stay in a folder that the host renames and swaps with another meanwhile", function()
+    local bystander = files.write(world.project .. "/other/file", "")
+    local run = world:spawn(world:run_argv({
+      "python3",
+      "-ISc",
+      [[
+import os
+os.mkdir("mine")
+folder = os.open("mine", os.O_RDONLY)
+print("up", flush=True)
+while not os.path.exists("enough"):
+    os.mkdir("file", dir_fd=folder)
+    os.chmod("file", 0o700, dir_fd=folder)
+    os.rmdir("file", dir_fd=folder)
+    try:
+        os.unlink("file", dir_fd=folder)
+    except FileNotFoundError:
+        pass]],
+    }))
+    run:await_output("up")
+    for _ = 1, 200 do
+      for _, move in ipairs({ { "mine", "aside" }, { "other", "mine" }, { "aside", "other" } }) do
+        assert(uv.fs_rename(world.project .. "/" .. move[1], world.project .. "/" .. move[2]))
+      end
+      uv.sleep(1)
+    end
+    files.write(world.project .. "/enough", "")
+    expect.output("up\n", run:wait())
+    assert.is_true(files.exists(bystander))
+  end)
+
+  it("make and empty no file for a caller that has no descriptor left", function()
+    local kept = files.write(world.project .. "/kept", "text")
+    expect.output(
+      "24\n24\n",
+      python([[
+import os, resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+for name, flag in ("lock", os.O_EXCL), ("kept", os.O_TRUNC):
+    try:
+        os.open(name, os.O_WRONLY | os.O_CREAT | flag)
+    except OSError as error:
+        print(error.errno)]])
+    )
+    assert.same({ { "kept" }, "text" }, { files.list(world.project), files.read(kept) })
+  end)
+
+  it("go on for the holder of a lease, while another waits for it", function()
+    files.write(world.project .. "/leased", "text")
+    local script = [[
+import fcntl, os, signal, threading
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGIO})
+for write in lambda: open("leased", "a").close(), lambda: os.truncate("leased", 0):
+    held = os.open("leased", os.O_RDONLY)
+    fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    writer = threading.Thread(target=write)
+    writer.start()
+    signal.sigwait({signal.SIGIO})
+    os.mkdir("meanwhile")
+    os.rmdir("meanwhile")
+    print(writer.is_alive())
+    os.close(held)
+    writer.join()]]
+    expect.output("True\nTrue\n", python(script))
+    assert.equal("", files.read(world.project .. "/leased"))
+  end)
+
   it("follow the umask of the moment, in every thread", function()
     local script = [[
 import os, threading

@@ -55,6 +55,21 @@ describe("Unix sockets", function()
     expect.failure(dial("own.sock"))
   end)
 
+  it("of the sandbox's own are never forbidden while their server starts", function()
+    local script = [[
+import os, socket, threading
+def serve(server):
+    server.bind("sock")
+    server.listen()
+for _ in range(200):
+    with socket.socket(socket.AF_UNIX) as server, socket.socket(socket.AF_UNIX) as client:
+        threading.Thread(target=serve, args=(server,)).start()
+        while (error := client.connect_ex("sock")) != 0:
+            assert error in (2, 111), error
+        os.unlink("sock")]]
+    expect.success(world:run({ "python3", "-ISc", script }, { deadline = 60 }))
+  end)
+
   it("of the sandbox's own carry datagrams, and have abstract names", function()
     local script = [[
 import socket
