@@ -165,6 +165,21 @@ for _, on in ipairs(World.TARGETS) do
   end)
 end
 
+describe("two runs of one job", function()
+  local world = World.per_spec()
+
+  it("both get the terminal, and leave it as it was when the first ends first", function()
+    local first = "touch up; until test -e went; do sleep 0.01; done"
+    local second = "stty -echo; touch went; until test -e ended; do sleep 0.01; done"
+    local around = 'stty -g; exec 3<&0; ("$@" "$FIRST" <&3; touch ended) &'
+      .. ' until test -e up; do sleep 0.01; done; "$@" "$SECOND" </dev/tty; wait; stty -g'
+    local argv = world.join({ "sh", "-c", around, "sh" }, world:run_argv({ "sh", "-c" }))
+    local terminal = world:terminal(argv, { env = { FIRST = first, SECOND = second } })
+    assert.equal(terminal:expect("(%x+:[%x:]+)\n"), terminal:expect("(%x+:[%x:]+)\n"))
+    expect.success(terminal:wait())
+  end)
+end)
+
 describe("pcsh shell", function()
   local world = World.per_spec()
 

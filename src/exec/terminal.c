@@ -30,8 +30,7 @@ bool terminal_prepare(struct terminal *self, const int streams[3], int channel) 
     self->is_stdin = isatty(streams[0]);
     self->is_stdout = isatty(streams[1]);
     self->screen = self->is_stdout ? 1 : isatty(streams[2]) ? 2 : 0;
-    self->wanted = self->is_stdin && self->is_stdout && !holder && terminal_in_foreground(0) &&
-                   !turns_is_anothers(TURN_KEYS);
+    self->wanted = self->is_stdin && self->is_stdout && !holder && terminal_in_foreground(0);
     self->modes_copied = self->wanted;
     return self->wanted;
 }
@@ -47,14 +46,14 @@ static void copy_size(struct terminal *self) {
         ioctl(self->master.fd, TIOCSWINSZ, &size);
 }
 
-static bool take(struct terminal *self) {
+// Where another pcsh has made the terminal raw, the modes are that one's to put back.
+static void make_raw(struct terminal *self) {
     int fd = self->keyboard.fd;
-    if (holder || paused || !self->keyboard.handle || !terminal_in_foreground(fd) ||
-        !turns_take(TURN_KEYS))
-        return holder == self;
+    if (self->has_modes || !terminal_in_foreground(fd) || !turns_take(TURN_MODES))
+        return;
     if (tcgetattr(fd, &self->saved) < 0) {
-        turns_leave(TURN_KEYS);
-        return false;
+        turns_leave(TURN_MODES);
+        return;
     }
     struct termios raw = self->saved;
     cfmakeraw(&raw);
@@ -64,6 +63,14 @@ static bool take(struct terminal *self) {
     if (!self->modes_copied)
         tcsetattr(self->master.fd, TCSANOW, &self->saved);
     tcsetattr(fd, TCSANOW, &raw);
+    self->has_modes = true;
+}
+
+static bool take(struct terminal *self) {
+    if (holder || paused || !self->keyboard.handle || !terminal_in_foreground(self->keyboard.fd) ||
+        !turns_share(TURN_KEYS))
+        return holder == self;
+    make_raw(self);
     holder = self;
     self->modes_copied = true;
     self->wanted = false;
@@ -76,8 +83,10 @@ static void give_back(struct terminal *self) {
     if (holder != self)
         return;
     holder = NULL;
-    if (self->keyboard.handle && terminal_in_foreground(self->keyboard.fd))
+    if (self->has_modes && self->keyboard.handle && terminal_in_foreground(self->keyboard.fd))
         tcsetattr(self->keyboard.fd, TCSANOW, &self->saved);
+    self->has_modes = false;
+    turns_leave(TURN_MODES);
     turns_leave(TURN_KEYS);
     update_watches(self);
 }
@@ -172,8 +181,10 @@ static void on_tick(uv_timer_t *handle) {
     struct terminal *self = handle->data;
     if (!asking && paused != turns_is_anothers(TURN_QUESTION))
         pause_all(!paused);
-    if (holder == self)
+    if (holder == self) {
+        make_raw(self);
         return;
+    }
     bool keys_waiting = self->is_stdin && fd_available(self->keyboard.fd) > 0;
     bool wanted = self->wanted || (self->is_stdin && self->is_stdout) ||
                   (keys_waiting && self->keys_were_waiting);

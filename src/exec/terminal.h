@@ -19,6 +19,7 @@ struct terminal {
     uv_signal_t *resized, *continued;
     uv_timer_t *ticker;
     struct termios saved;
+    bool has_modes;    // whether it has changed the user's, and must put `saved` back
     bool modes_copied; // whether the command's terminal has the user's modes
     bool wanted;       // whether the command waits for the terminal
     bool keys_were_waiting;

@@ -3,16 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { TURNS = TURN_QUESTION + 1 };
 
-// A lock is on the terminal's own device, which no sandbox can open, and leaves no file behind.
+// A lock is on the terminal's own device, which no sandbox can open. /dev/tty is everybody's.
 static int open_terminal(void) {
     static int terminal = -1;
     char name[PATH_MAX];
     for (int fd = 0; terminal < 0 && fd <= STDERR_FILENO; fd++)
-        if (ttyname_r(fd, name, sizeof name) == 0)
+        if (ttyname_r(fd, name, sizeof name) == 0 && strcmp(name, "/dev/tty") != 0)
             terminal = open(name, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     return terminal;
 }
@@ -22,14 +23,21 @@ static struct flock range_of(enum turn turn, short type) {
     return (struct flock){.l_type = type, .l_start = (off_t)getpgrp() * TURNS + turn, .l_len = 1};
 }
 
-bool turns_take(enum turn turn) {
-    struct flock range = range_of(turn, F_WRLCK);
+static bool lock(enum turn turn, short type) {
+    struct flock range = range_of(turn, type);
     return fcntl(open_terminal(), F_OFD_SETLK, &range) == 0 || errno != EAGAIN;
 }
 
+bool turns_take(enum turn turn) {
+    return lock(turn, F_WRLCK);
+}
+
+bool turns_share(enum turn turn) {
+    return lock(turn, F_RDLCK);
+}
+
 void turns_leave(enum turn turn) {
-    struct flock range = range_of(turn, F_UNLCK);
-    fcntl(open_terminal(), F_OFD_SETLK, &range);
+    lock(turn, F_UNLCK);
 }
 
 bool turns_is_anothers(enum turn turn) {

@@ -4,12 +4,16 @@
 #include <stdbool.h>
 
 enum turn {
-    TURN_KEYS,     // to read the keys, and so to change the terminal's modes
+    TURN_KEYS,     // to read the keys; commands share it
+    TURN_MODES,    // to change the terminal's modes, and to put them back
     TURN_QUESTION, // to ask the user; whoever has the keys gives them up
 };
 
 // Fails only if another process has it. A terminal that can't be locked is everybody's.
 bool turns_take(enum turn turn);
+
+// Fails only if another process has taken it.
+bool turns_share(enum turn turn);
 
 void turns_leave(enum turn turn);
 

@@ -77,7 +77,7 @@ local function put(keyboard, question)
   end
   if wait_for_silence(keyboard):find(CTRL_C, 1, true) then
     return "no", true
-  elseif keyboard:is_closed() then
+  elseif keyboard:is_closed() or question.is_settled and question.is_settled() then
     return "no"
   end
   local takes_codes = os.getenv("TERM") ~= "dumb" and (os.getenv("NO_COLOR") or "") == ""

@@ -13,6 +13,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field program? string
 ---@field rule string
 ---@field timeout_seconds? number how long to wait for the answer, if the user has said; 0 for ever
+---@field is_settled? fun(): boolean whether another run has had a yes to it meanwhile
 ---@field withdraw? fun() set by whoever asks, and called if the command ends meanwhile
 
 ---@class pcsh.Blocked
@@ -107,10 +108,13 @@ function M.ask(asker, question, is_allowed)
   asker.waiting = (asker.waiting or 0) + 1
   asker.hold(true)
   local _ <close> = take_turn()
-  grants.adopt(question.kind, question.target, asker.policy)
-  local allowed = is_allowed()
+  function question.is_settled()
+    grants.adopt(question.kind, question.target, asker.policy)
+    return is_allowed()
+  end
+  local allowed = question.is_settled()
   if not allowed and M.may_ask(asker, question) then
-    allowed = put(asker, question)
+    allowed = put(asker, question) or is_allowed()
   end
   asker.refused[question.kind .. " " .. question.target] = not allowed or nil
   asker.waiting = asker.waiting - 1

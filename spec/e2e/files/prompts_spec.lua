@@ -163,6 +163,15 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     expect.mentions(expect.success(terminal:wait()), "dear diary", "eggs")
   end)
 
+  it("comes once for two runs of one job that want the same", function()
+    local terminal = attend(nil, { on = "dev", around = '"$@" & "$@" & wait' })
+    policy.prompt(terminal)
+    poll.pause(0.5)
+    terminal:type("s")
+    assert.equal(2, select(2, expect.success(terminal:wait()):gsub("dear diary", "")))
+    assert.equal(1, policy.count_prompts(terminal))
+  end)
+
   it("gets the keys from another run of its job, and gives them back", function()
     local around = 'exec 3<&0; "$@" reader <&3 & until test -e up; do sleep 0.01; done; "$@"; wait'
     local script =
