@@ -81,10 +81,29 @@ function M.names()
   return names
 end
 
+---A project's machines stay with its path.
+---@param name string
+---@return string? advice if a project that has moved, or is gone, left one of that name
+function M.left_behind(name)
+  for _, machine in ipairs(store.list()) do
+    local record = machine.record
+    local project = record and record.name == name and record.project
+    if project and not require("pcsh.host").file_kind(project) then
+      local message =
+        "the project %s is gone, and left the machine %q; stop or remove it by that name"
+      return require("pcsh.text").format(message, project, M.id(machine.key))
+    end
+  end
+end
+
 ---@param name string
 ---@return nil
 ---@return pcsh.Failure
 function M.unknown(name)
+  local advice = M.left_behind(name)
+  if advice then
+    return failure("unknown_machine", "there is no machine %q here; %s", name, advice)
+  end
   for _, machine in ipairs(store.list()) do
     local record = machine.record
     if record and record.name == name and record.project then

@@ -14,11 +14,13 @@ local M = {}
 
 ---Later tables win. `true` is the host's value, and `false` is none.
 ---@param ... table<string, string|boolean>
----@return table<string, string>
+---@return table<string, string> env
+---@return table<string, true?> withheld
 local function environment(...)
-  local env = {}
+  local env, withheld = {}, {}
   for _, asked in ipairs({ ... }) do
     for name, value in pairs(asked) do
+      withheld[name] = value == false or nil
       if value == true then
         env[name] = os.getenv(name)
       else
@@ -26,7 +28,7 @@ local function environment(...)
       end
     end
   end
-  return env
+  return env, withheld
 end
 
 ---@param request pcsh.Request|table
@@ -47,6 +49,7 @@ function M.draft(request, definition, context)
   elseif defined.workdir then
     workdir = path.absolute(defined.workdir, project and project.root or places.home())
   end
+  local env, withheld = environment(defined.env or {}, request.env or {})
   return {
     image = request.image or defined.image,
     limits = {},
@@ -54,7 +57,8 @@ function M.draft(request, definition, context)
     shell = request.shell,
     workdir = workdir,
     project = project,
-    env = environment(defined.env or {}, request.env or {}),
+    env = env,
+    withheld = withheld,
     timeout_ms = timeout_ms,
     no_ask = request.no_ask,
   }

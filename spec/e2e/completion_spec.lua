@@ -16,6 +16,7 @@ local SHELLS = {
 local CONFIG = [[
   pcsh.tier("enormous", { cpus = 64 })
   pcsh.sandbox("website", {})
+  pcsh.sandbox("twin", {})
   pcsh.alias("go", { "run" })
   pcsh.command("greet", { help = "Say: hello", flags = { { name = "loudly" } }, run = print })
   pcsh.recipe("matrix", {
@@ -33,6 +34,7 @@ local CASES = {
   { "run --size=eno", "run --size=enormous" }, { "do mat", "do matrix" },
   { "do matrix --qu", "do matrix --quickly" }, { "do matrix node:", "do matrix node:22" },
   { "run --image ho", "run --image host" }, { "create ho", "create host" },
+  { "stop twin@cr", "stop twin@created" }, { "stop twin@", "stop twin@created" },
   { "run dev -- cat not", "run dev -- cat notes.txt" },
 }
 
@@ -46,6 +48,7 @@ describe("completion", function()
 
   for name, shell in pairs(SHELLS) do
     it("completes commands, flags, machines, tiers, recipes and files in " .. name, function()
+      world:create("twin")
       config.project(world, CONFIG)
       world:create("created-one")
       files.write(world.project .. "/notes.txt", "")
@@ -83,7 +86,7 @@ describe("completion", function()
     assert.equal("", offered("gre"))
     assert.is_false(files.exists(world.project .. "/ran"))
     config.trust(world)
-    assert.equal("dev website ", offered("run", ""))
+    assert.equal("dev website twin ", offered("run", ""))
   end)
 
   it("is not disturbed by config that prints or fails", function()

@@ -168,6 +168,35 @@ describe("a definition", function()
     expect.output("user web\n", world:sh(script, { on = "bare" }))
   end)
 
+  it("withholds a variable that is false, although the policy lets it in", function()
+    config.user(world, 'pcsh.policy({ env = { "TOKEN" } })')
+    define("env = { TOKEN = false, CI = false }")
+    local script, env = "echo $TOKEN $CI", { TOKEN = "secret", CI = "1" }
+    expect.output("secret 1\n", world:sh(script, { on = "dev", env = env }))
+    expect.output("\n", world:sh(script, { on = "web", env = env }))
+    expect.output("1\n", world:sh(script, { on = "web", env = env, flags = { "--env", "CI" } }))
+  end)
+
+  it("has its setup make the workdir, and go on there", function()
+    define(
+      ('workdir = "build", setup = { %s, %s }'):format(step("mkdir build"), step("touch made"))
+    )
+    expect.output("made\n", world:run({ "ls" }, WEB))
+  end)
+
+  it("names the machine that a project left behind when it moved", function()
+    define("")
+    expect.success(world:run({ "true" }, WEB))
+    assert(os.rename(world.project, world.project .. "-moved"))
+    world.project = world.project .. "-moved"
+    local id = world:machines()[1].id
+    expect.refusal(world:pcsh({ "stop", "web" }), "is gone", id)
+    config.trust(world)
+    expect.mentions(expect.exit(0, world:pcsh({ "stop", "web" })).stderr, "is gone", id)
+    expect.success(world:pcsh({ "stop", id }))
+    assert.equal("stopped", world:machine(id).status)
+  end)
+
   it("is one project's alone: two that define web get two machines", function()
     local other = files.mkdir(world.home .. "/other")
     define("")

@@ -6,6 +6,16 @@ local files = require("support.files")
 describe("pcsh do", function()
   local world = World.per_spec()
 
+  it("says why a host's command failed that was streamed or returned", function()
+    for _, stream in ipairs({ "true", "false" }) do
+      local text = 'return require("pcsh").exec({ command = { "no-such-tool" }, stream = %s })'
+      local result =
+        world:pcsh({ "do", files.write(world.project .. "/x.lua", text:format(stream)) })
+      expect.one_line(expect.exit(127, result).stderr)
+      expect.mentions(result.stderr, "no-such-tool", "not found")
+    end
+  end)
+
   local DEPLOY = [[
     pcsh.recipe("deploy", {
       help = "Ship it",

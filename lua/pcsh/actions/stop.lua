@@ -18,7 +18,7 @@ end
 
 ---@type pcsh.Action
 return {
-  run = function(request)
+  run = function(request, context)
     local key, machine, definition = machines.resolve(request.name)
     if machine then
       local stopped, refusal = stop(machine)
@@ -27,6 +27,11 @@ return {
       end
     elseif not definition then
       return machines.unknown(key)
+    else
+      local advice = machines.left_behind(definition.name)
+      if advice then
+        context.note(advice)
+      end
     end
     return { name = machines.id(key) }
   end,

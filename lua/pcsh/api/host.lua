@@ -57,6 +57,8 @@ function M.exec(given)
   finish(result)
   if not result then
     require("pcsh.config.errors").raise("%s", assert(refusal).message)
+  elseif not fields.io then
+    streams.explain(result, io)
   end
   return assert(result)
 end

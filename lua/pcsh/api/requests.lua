@@ -75,12 +75,8 @@ local function perform(action, shape, given)
   end
   if not result then
     raise(assert(refusal).message)
-  elseif finish and (context.io.on_output or context.io.inherit) then
-    -- Whoever watches the output should also learn why it ended.
-    require("pcsh.cli.perform").explain_ending(result)
   elseif finish then
-    state.unexplained[result] =
-      { ok = result.ok, problem = result.problem, blocked = result.blocked }
+    streams.explain(result, context.io)
   end
   return assert(result)
 end

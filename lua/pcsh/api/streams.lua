@@ -111,4 +111,17 @@ function M.take(fields, wait)
     end
 end
 
+---Whoever watches the output should also learn why it ended. Otherwise that waits, in case the
+---recipe returns the result.
+---@param result pcsh.RunResult
+---@param io pcsh.Io
+function M.explain(result, io)
+  local ending = { ok = result.ok, problem = result.problem, blocked = result.blocked or {} }
+  if io.on_output or io.inherit then
+    require("pcsh.cli.perform").explain_ending(ending)
+  else
+    require("pcsh.config.state").unexplained[result] = ending
+  end
+end
+
 return M

@@ -12,6 +12,8 @@
 ---@field workdir? string as asked for, made absolute
 ---@field project? pcsh.Project
 ---@field env table<string, string> what was asked for, beyond the policy's allow-list
+---@field withheld? table<string, true?> variables to leave out, although the allow-list has them
+---@field for_setup? boolean whether the command is a step of a definition's setup
 ---@field policy pcsh.Policy
 ---@field timeout_ms integer
 ---@field no_ask? boolean whether to refuse what would be asked

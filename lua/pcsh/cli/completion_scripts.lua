@@ -5,15 +5,16 @@ return {
   bash = [==[
 _pcsh() {
   local words=() word line current=${COMP_WORDS[COMP_CWORD]}
-  # bash makes words of its own of "=" and ":".
+  # bash makes words of its own of "=", ":" and "@". It completes the last with what follows.
   for word in "${COMP_WORDS[@]:1:COMP_CWORD}"; do
-    if [[ ${#words[@]} -gt 0 && ($word == [=:] || ${words[${#words[@]} - 1]} == *[=:]) ]]; then
+    if [[ ${#words[@]} -gt 0 && ($word == [=:@] || ${words[${#words[@]} - 1]} == *[=:@]) ]]; then
       words[${#words[@]} - 1]+=$word
     else
       words+=("$word")
     fi
   done
   [[ $current != [=:] ]] || current=
+  [[ ${COMP_WORDS[COMP_CWORD - 1]} != @ ]] || current=@$current
   local kept=${words[${#words[@]} - 1]%"$current"}
   COMPREPLY=()
   while IFS=$'\t' read -r line _; do

@@ -94,6 +94,18 @@ local function cause(result, tail)
   return table.concat(parts, "; ")
 end
 
+---A step may be what makes the definition's folder in the project.
+---@param plan pcsh.Plan
+---@return string?
+local function workdir_for(plan)
+  local root, wanted = plan.project and plan.project.root, plan.workdir
+  local is_missing = root
+    and wanted
+    and require("pcsh.path").within(wanted, root)
+    and not require("pcsh.host").file_kind(wanted)
+  return not is_missing and wanted or root
+end
+
 ---@param definition pcsh.Definition
 ---@param context pcsh.Context
 ---@param make_plan fun(): pcsh.Plan?, pcsh.Failure?
@@ -110,7 +122,7 @@ function M.run(definition, context, make_plan)
     context.note(
       text.format("setting up %q, step %d of %d: %s", definition.name, index, #steps, shown)
     )
-    plan.command, plan.workdir = step, plan.workdir or plan.project and plan.project.root
+    plan.command, plan.workdir, plan.for_setup = step, workdir_for(plan), true
     local result, refusal, tail = run_step(plan, context)
     if not result then
       return nil, refusal

@@ -103,13 +103,18 @@ return function(worker, plan)
     order[#order + 1] = not ports[host_port] and host_port or nil
     ports[assert(host_port)] = port
   end
+  local last_for = {}
+  for _, host_port in ipairs(order) do
+    last_for[ports[host_port]] = host_port
+  end
   for _, host_port in ipairs(order) do
     local link, problem = link_to_publisher(host_port, ports[host_port], plan.machine)
-    if not link then
+    if link then
+      net.send(net.channel_of(worker.job), "steps", "", link)
+      uv.fs_close(link)
+      worker:send({ { "publisher", "/proc" } })
+    elseif last_for[ports[host_port]] == host_port and not plan.for_setup then
       return select(2, failure("cannot_publish", "cannot publish port %d: %s", host_port, problem))
     end
-    net.send(net.channel_of(worker.job), "steps", "", link)
-    uv.fs_close(link)
-    worker:send({ { "publisher", "/proc" } })
   end
 end

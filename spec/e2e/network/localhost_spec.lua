@@ -143,6 +143,18 @@ for port in 80, 443, 5001, 53, 3000, 8080:
     await_closed("localhost:3000")
   end)
 
+  it("does without a definition's busy port in its setup, and when a flag gives another", function()
+    config.project(
+      world,
+      [[pcsh.sandbox("web", { network = { publish = { "5001:3000" } }, setup = { { "true" } } })]]
+    )
+    expect.refusal(world:run({ "true" }, { on = "web" }), "port 5001", "--publish 5002:3000")
+    assert.equal("running", world:machine("web").status)
+    local run = serve("127.0.0.1", "3000", { on = "web", flags = { "--publish", "3001:3000" } })
+    expect.output("inside\n", world:host(curl("localhost:3001")))
+    finish(run)
+  end)
+
   it("keeps a server in a machine's background published until the machine stops", function()
     local options = { on = "dev", flags = { "--publish=3000" } }
     expect.success(world:run(python(SERVE, "127.0.0.1", "3000", "background"), options))

@@ -79,6 +79,9 @@ local function env_flags(plan, launch, shared)
   for name, value in pairs(plan.env) do
     env[name] = value
   end
+  for name in pairs(plan.withheld or {}) do
+    env[name] = nil
+  end
   if launch.machine then
     env.PCSH_RUN = launch.id
   end

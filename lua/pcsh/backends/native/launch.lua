@@ -59,6 +59,9 @@ function M.environment(plan, site)
   for name, value in pairs(plan.env) do
     env[name] = value
   end
+  for name in pairs(plan.withheld or {}) do
+    env[name] = nil
+  end
   return env
 end
 
