@@ -148,6 +148,15 @@ for _, on in ipairs(World.TARGETS) do
       assert.equal("", world:run({ "cat", notes, key }, { on = on }).stdout)
     end)
 
+    it("does without an included file once it is hidden", function()
+      files.write(world.home .. "/.gitconfig", '[include] path = ~/"at work"/git ; see [2]\n')
+      local included = files.write(world.home .. "/at work/git", "[user]\nname = Work\n")
+      local name = { "git", "config", "--default", "none", "user.name" }
+      expect.output("Work\n", world:run(name, { on = on }))
+      require("support.policy").rules(world, { deny_read = { included } })
+      expect.output("none\n", world:run(name, { on = on }))
+    end)
+
     it("runs, and shows nothing more, with a work tree planted in pcsh's own files", function()
       local planted = world.project .. "/.git/worktrees/planted"
       local file = files.write(world.state .. "/planted/.git", "gitdir: " .. planted .. "\n")

@@ -96,8 +96,14 @@ describe("unpacking an image", function()
   end)
 
   it("makes a parent behind a link that leads nowhere yet", function()
-    local image = build({ { { "opt", symlink = "var/opt" } }, { { "opt/app/x", "behind" } } })
-    expect.output("var/opt\nbehind", sh(image, "readlink /opt; cat /var/opt/app/x"))
+    local links = {
+      { "opt", symlink = "var/opt" },
+      { "var/opt", symlink = "/srv/new/../opt/" },
+      { "loop", symlink = "loop" },
+    }
+    local image = build({ links, { { "opt/app/x", "behind" } } })
+    expect.output("var/opt\nbehind", sh(image, "readlink /opt; cat /srv/opt/app/x"))
+    expect.refusal(sh(build({ links, { { "loop/x", "" } } }), "true"), "layer 3", "loop/x")
   end)
 
   it("leaves out a device under each of its names", function()

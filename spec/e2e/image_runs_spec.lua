@@ -71,15 +71,15 @@ describe("a sandbox from an image", function()
     assert.same({}, files.list(world.project))
   end)
 
-  it("makes what the image's links lead to, and only inside #root", function()
-    local layer = {
-      { "app", symlink = "new/../../../srv/app/" },
-      { "tmp", symlink = "/sysroot/tmp" },
-      { "run", symlink = "bin/sh/never" },
-    }
+  it("makes nothing in a shared folder for the image's links that lead nowhere #root", function()
+    local out, layer = files.mkdir(world.home .. "/out"), {}
+    for index, name in ipairs({ "app", "run", "tmp", "etc/hosts" }) do
+      layer[index] = { name, symlink = out .. "/" .. name }
+    end
     for _, on in targets(build(layer, { WorkingDir = "/app" })) do
-      local script = "pwd -P; readlink /tmp; stat -Lc %a /tmp; test -d /run"
-      expect.output("/srv/app\n/sysroot/tmp\n1777\n", world:sh(script, { on = on }))
+      local options = { on = on, flags = { "--allow-write", out } }
+      expect.output("/app\n1777\n", world:sh("pwd -P; stat -c %a /tmp", options))
+      assert.same({}, files.list(out))
     end
   end)
 

@@ -142,10 +142,19 @@ static int step_exit(struct worker *worker, char **args) {
     _exit(0);
 }
 
+// revision N: fails unless the steps mean here what they mean to their sender.
+static int step_revision(struct worker *worker, char **args) {
+    errno = EPROTO;
+    return strcmp(args[0], "2") == 0 ? 0 : -1;
+}
+
 const struct step basic_steps[] = {
-    {"close", 0, step_close},     {"chdir", 1, step_chdir},     {"mkdir", 2, step_mkdir},
-    {"symlink", 2, step_symlink}, {"write", 3, step_write},     {"remove", 0, step_remove},
-    {"umask", 1, step_umask},     {"nice", 1, step_nice},       {"rlimits", 0, step_rlimits},
-    {"spawn", 2, step_spawn},     {"env", 0, step_env},         {"exec", 1, step_exec},
-    {"exit", 0, step_exit},       {"scratch", 2, step_scratch}, {0},
+    {"close", 0, step_close},       {"chdir", 1, step_chdir},
+    {"mkdir", 2, step_mkdir},       {"symlink", 2, step_symlink},
+    {"write", 3, step_write},       {"remove", 0, step_remove},
+    {"umask", 1, step_umask},       {"nice", 1, step_nice},
+    {"rlimits", 0, step_rlimits},   {"spawn", 2, step_spawn},
+    {"env", 0, step_env},           {"exec", 1, step_exec},
+    {"exit", 0, step_exit},         {"scratch", 2, step_scratch},
+    {"revision", 1, step_revision}, {0},
 };

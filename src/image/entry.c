@@ -1,9 +1,7 @@
 #include "image/entry.h"
 
-#include "exec/fd.h"
 #include "exec/remove_tree.h"
 #include "image/whiteout.h"
-#include "linux/resolve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_LINKS = 40 };
 
 static const char OVERLAY_ATTRIBUTES[] = "user.overlay.";
 
@@ -90,19 +91,43 @@ static bool is_left_out(struct unpacking *self, struct archive_entry *entry) {
     return type == AE_IFCHR || type == AE_IFBLK;
 }
 
+// Makes the first folder that is missing on the way, also behind links.
+static int make_next_folder(const char *path) {
+    char way[PATH_MAX];
+    char text[PATH_MAX];
+    char next[PATH_MAX];
+    struct stat info;
+    snprintf(way, sizeof way, "%s", path);
+    for (int links = 0; links < MAX_LINKS; links++) {
+        char *end = way;
+        do {
+            end = strchrnul(end + 1, '/');
+            snprintf(next, sizeof next, "%.*s", (int)(end - way), way);
+        } while (stat(next, &info) == 0 && *end);
+        ssize_t length = readlink(next, text, sizeof text);
+        if (length < 0)
+            return mkdir(next, 0755);
+        const char *slash = strrchr(next, '/');
+        int kept = text[0] == '/' || !slash ? 0 : (int)(slash + 1 - next);
+        if (snprintf(way, sizeof way, "%.*s%.*s", kept, next, (int)length, text) >= PATH_MAX)
+            break;
+    }
+    return -1;
+}
+
 // libarchive makes missing parents too, but none behind a link that leads nowhere yet.
 static int write_header(struct unpacking *self, struct archive_entry *entry, char *path) {
     int64_t size = lib.archive_entry_size(entry);
     int status = lib.archive_write_header(self->writer, entry);
     char *slash = strrchr(path, '/');
-    if (status != ARCHIVE_FAILED || !slash)
+    if (status != ARCHIVE_FAILED || !slash || slash == path)
         return status;
     *slash = '\0';
+    while (make_next_folder(path) == 0)
+        continue;
     // The failure has cleared it.
     lib.archive_entry_set_size(entry, size);
-    SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
-    SCOPED_FD int parent = resolve_or_create(root, path, S_IFDIR | 0755, NULL);
-    return parent < 0 ? status : lib.archive_write_header(self->writer, entry);
+    return lib.archive_write_header(self->writer, entry);
 }
 
 int entry_write(struct unpacking *self, struct archive_entry *entry) {

@@ -180,8 +180,12 @@ static int step_passing_link(struct worker *worker, char **args) {
     return cover < 0 || symlinkat(args[0], cover, args[2]) < 0 ? -1 : tree_attach(cover, folder);
 }
 
-// folder TARGET MODE: makes it if it is missing.
+// folder TARGET MODE [plain]: makes it if it is missing; with `plain`, only if no link is on the
+// way.
 static int step_folder(struct worker *worker, char **args) {
+    SCOPED_FD int found = args[2] ? resolve_exact(root, args[0] + 1) : -1;
+    if (args[2] && (found >= 0 || errno != ENOENT))
+        return 0;
     mode_t mode = S_IFDIR | (mode_t)strtoul(args[1], NULL, 8);
     SCOPED_FD int folder = resolve_or_create(root, args[0], mode, NULL);
     return folder < 0 ? -1 : 0;

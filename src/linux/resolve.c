@@ -53,15 +53,7 @@ bool resolve_insists_in(int root, const char *folder, const char *top) {
     return linked >= 0 || errno == ENOENT;
 }
 
-// NOLINTBEGIN(misc-no-recursion): each call is for a shorter path, or has one link fewer before it.
-static int create_behind_link(int root, const char *above, const char *text, mode_t mode) {
-    char path[PATH_MAX];
-    errno = ENAMETOOLONG;
-    if (snprintf(path, sizeof path, "%s/%s", text[0] == '/' ? "" : above, text) >= PATH_MAX)
-        return -1;
-    return resolve_or_create(root, path, mode, NULL);
-}
-
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
 int resolve_or_create(int root, const char *path, mode_t mode, const char *top) {
     struct stat info;
     SCOPED_FD int found = open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
@@ -88,9 +80,6 @@ int resolve_or_create(int root, const char *path, mode_t mode, const char *top) 
     SCOPED_FD int folder = resolve_or_create(root, above, folder_mode, top);
     if (folder < 0)
         return -1;
-    // Looked up in `folder`, two dots could lead out of the root.
-    if (name[strspn(name, ".")] == '\0' && strlen(name) <= 2)
-        return resolve_in_root(root, path);
     if (insists)
         placeholder_make_way(folder, name, mode);
     else if (found >= 0)
@@ -99,15 +88,11 @@ int resolve_or_create(int root, const char *path, mode_t mode, const char *top) 
     if (!is_new && errno != EEXIST)
         return -1;
     // What was there already is another run's work of just now, or a link that leads nowhere.
-    char text[PATH_MAX] = "";
-    if (!is_new && readlinkat(folder, name, text, sizeof text - 1) > 0) {
-        int behind = insists ? -1 : create_behind_link(root, above, text, mode);
-        if (behind >= 0 || (!insists && errno == EROFS))
-            return behind;
+    char text;
+    if (!is_new && readlinkat(folder, name, &text, 1) > 0) {
         unlinkat(folder, name, 0);
         if (create(folder, name, mode) < 0 && errno != EEXIST)
             return -1;
     }
     return resolve_unfollowed(folder, name);
 }
-// NOLINTEND(misc-no-recursion)

@@ -15,8 +15,8 @@ int resolve_in_root(int root, const char *path);
 int resolve_unfollowed(int base, const char *path);
 
 // As resolve_in_root, but makes what is missing: folders, and at the end a folder or an empty file
-// of that type and mode. It also makes what a link leads to, and replaces a link that never could
-// lead anywhere, or an outdated placeholder.
+// of that type and mode. A link that leads nowhere counts as missing, and is replaced. So does an
+// outdated placeholder.
 // `top` is NULL, or a folder on the path. Beneath it no link is followed, and whatever is there has
 // to make way.
 int resolve_or_create(int root, const char *path, mode_t mode, const char *top);

@@ -14,7 +14,15 @@ local KINDS = {
 ---@param written string what follows the equals sign
 ---@return string
 local function value_of(written)
-  return written:match('^"([^"]*)"') or written:match("^[^#;]*"):match("^(.-)%s*$")
+  local value, is_quoted = "", false
+  for part in (written .. '"'):gmatch('([^"]*)"') do
+    local before_comment = not is_quoted and part:match("^([^#;]*)[#;]")
+    value, is_quoted = value .. (before_comment or part), not is_quoted
+    if before_comment then
+      break
+    end
+  end
+  return value:match("^(.-)%s*$")
 end
 
 ---@param text string
@@ -24,7 +32,7 @@ end
 return function(text, file)
   local named, included, section = {}, {}, ""
   for line in text:gsub("^\u{FEFF}", ""):gmatch("[^\r\n]+") do
-    local header, rest = line:match("^%s*%[(%w+).*%](.*)$")
+    local header, rest = line:gsub('^(%s*%[%w+%s+)".-"%]', "%1]"):match("^%s*%[(%w+)[^%]]*%](.*)$")
     section = header and header:lower() or section
     local key, written = (rest or line):match("^%s*(%a+)%s*=%s*(.*)$")
     local kind = key and KINDS[section .. "." .. key:lower()]

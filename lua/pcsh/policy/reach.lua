@@ -16,6 +16,7 @@ M.NEVER_SHARED = { ["/"] = true, ["/proc"] = true, ["/sys"] = true, ["/dev"] = t
 local BUILT_IN = { source = "built-in", rank = 0 }
 local FINAL = { source = "built-in", rank = math.maxinteger }
 local NONE = {}
+local MAX_CONFIG_BYTES = 64 * 1024
 
 ---Why a path is shown or hidden.
 ---@class pcsh.Reason
@@ -32,6 +33,7 @@ local NONE = {}
 ---@field state string[] pcsh's own, which nothing opens
 ---@field untrusted string[] folders in which a sandbox may have planted anything
 ---@field links pcsh.Link[] on the way to what is shown
+---@field named_by_git string[] what git's config names, whether or not it is shown
 ---@field repository? string that of a linked worktree or a submodule
 
 ---Calls `visit` for each path that a rule names. Of the built-in ones, most don't exist.
@@ -150,24 +152,29 @@ local function show_built_in(reach, policy, targets, rule, implied)
   end)
 end
 
----A config that a sandbox can write opens nothing.
+---A config that is hidden, or that a sandbox can write, opens nothing.
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 local function show_git_config(reach, policy)
   local rule, home, seen = "git's config", places.home(), {}
   show_built_in(reach, policy, defaults.git_config, rule, true)
-  local configs = { home .. "/.gitconfig", home .. "/.config/git/config" }
+  local configs, is_closed = { home .. "/.gitconfig", home .. "/.config/git/config" }, {}
   for _, config in ipairs(configs) do
-    local real = links.resolve(config, reach.untrusted)
-    local counts = real and not seen[real] and not path.within_any(real, reach.untrusted)
-    if real and counts and is_modest(reach, policy, real) and host.file_kind(real) == "file" then
+    local real = host.real_path(config)
+    local is_new = real and not seen[real] and host.file_kind(real) == "file"
+    local text = real and is_new and require("pcsh.files").read(real, MAX_CONFIG_BYTES) or ""
+    -- Few name any file.
+    if real and (text:find("/", 1, true) or text:find("[Ii]nclude")) then
       seen[real] = true
-      local text = require("pcsh.files").read(real) or ""
-      -- Few name any file.
-      if text:find("/", 1, true) or text:find("[Ii]nclude") then
-        local named, included = require("pcsh.policy.git_settings")(text, config)
-        show_built_in(reach, policy, named, rule, true)
-        table.move(included, 1, #included, #configs + 1, configs)
+      local named, included = require("pcsh.policy.git_settings")(text, config)
+      local opens = not is_closed[config]
+        and links.resolve(config, reach.untrusted)
+        and not path.within_any(real, reach.untrusted)
+        and is_modest(reach, policy, real)
+      show_built_in(reach, policy, opens and named or {}, rule, true)
+      table.move(named, 1, #named, #reach.named_by_git + 1, reach.named_by_git)
+      for _, file in ipairs(included) do
+        configs[#configs + 1], is_closed[file] = file, is_closed[file] or not opens
       end
     end
   end
@@ -207,6 +214,7 @@ function M.find(policy)
   local spelled_home, home = places.home()
   local root, usual = policy.project and policy.project.root, home .. "/.local/share/pcsh"
   local reach = { shown = {}, hidden = {}, awaited = {}, sockets = {}, untrusted = { root } }
+  reach.named_by_git = {}
   reach.state = { places.data(), usual ~= places.data() and uv.fs_realpath(usual) or nil }
   reach.links = spelled_home ~= home and select(2, links.resolve(spelled_home, NONE)) or {}
   if root and host.file_kind(root .. "/.git") == "file" then

@@ -61,7 +61,8 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
     it("asks for what `mkdir -p` makes in a folder of the host's, and for all after it", function()
       in_home("notes/diary")
       in_home(".tool/rc")
-      local script = "echo text >file && mkdir -p ~/notes/a/b ~/.tool/own ~/new/own"
+      local script = "echo text >file && mkdir ~/notes && rmdir ~/notes"
+        .. " && mkdir -p ~/notes/a/b ~/.tool/own ~/new/own"
         .. " && mv file ~/notes/a/b/ && echo more >>~/notes/diary"
       after_yes(script, "write ~/notes/a", "write ~/notes/diary")
       assert.equal("text\n", files.read(world.home .. "/notes/a/b/file"))
@@ -99,6 +100,9 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.equal("a long old text", files.read(rc))
       assert.equal(".tool.conf\n", after_yes(script, "write ~/.tool.conf"))
       assert.equal("new text", files.read(rc))
+      policy.rules(world, { allow_write = { rc } })
+      after_yes("printf moved >~/draft && mv ~/draft ~/.tool.conf")
+      assert.equal("moved", files.read(rc))
     end)
 
     it("opens the folder to which a name is added", function()

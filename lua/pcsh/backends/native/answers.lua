@@ -35,7 +35,8 @@ end
 local function answer_shadow(sandbox, call)
   if require("pcsh.policy.placement").is_users_folder(call.target) then
     local mode = require("pcsh.backends.native.layout").PLACEHOLDER_MODE
-    sandbox.job:answer({ { "root" }, { "folder", call.target, mode } }, call.number, "again")
+    sandbox.job:answer({ { "root" }, { "folder", call.target, mode } }, call.number, "done")
+    sandbox.just_made = call
   else
     sandbox.job:answer({}, call.number, "unchanged")
   end
@@ -70,12 +71,17 @@ function M.give(sandbox, number, use, target, detail, program, mode)
     program = program,
     mode = tonumber(mode) --[[@as integer]],
   }
+  local made = sandbox.just_made
   if use == "blind" then
     give_up(sandbox, call)
   elseif use == "shadow" then
     answer_shadow(sandbox, call)
   elseif use == "socket" then
     answer_socket(sandbox, call)
+  elseif use == "read" and made and made.target == target and made.program == program then
+    -- `mkdir -p` opens each folder that it has made, only to go on from there.
+    sandbox.just_made = nil
+    sandbox.job:answer({}, number, "unchanged")
   elseif use == "read" and not uv.fs_access(target, "R") then
     -- Nearly every question is this: the host doesn't have the file either.
     sandbox.job:answer({}, number, "unchanged")

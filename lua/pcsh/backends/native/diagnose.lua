@@ -47,16 +47,16 @@ function M.failed_step(outcome)
     return failure("cannot_isolate", message, name)
   elseif errno == "EPROTO" then
     return failure("host_error", M.OTHER_VERSION)
-  elseif name == "same_folder" and errno == "ESTALE" then
-    return failure("host_error", M.OTHER_FOLDERS)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
     return failure("setup_failed", message, reason, places.data())
+  elseif name == "same_folder" then
+    return failure("host_error", M.OTHER_FOLDERS)
   elseif name == "overlay" then
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())
   elseif name == "chdir" then
-    local message = "cannot start in %q inside the sandbox: %s; choose another --workdir"
+    local message = "cannot start in %q inside the sandbox: %s; make it, or give --workdir"
     return failure("bad_workdir", message, step[2], reason)
   elseif name == "spawn" and errno == "EISDIR" then
     return failure("bad_request", "stdin, stdout or stderr is a folder; redirect to a file instead")

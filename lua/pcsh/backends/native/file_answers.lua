@@ -148,6 +148,21 @@ local function is_toolchains_note(sandbox, decision)
     and files.decide(sandbox.policy, "read", decision.target).pattern == "toolchains on PATH"
 end
 
+---git opens such a file only if it seems to be there, as where a machine keeps the mount point of
+---an earlier run. It can do with that empty file, and not with an error.
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall
+---@return boolean
+local function is_gits_own_look(sandbox, call)
+  local is_git = call.use == "read" and call.program:find("/git[^/]*$")
+  for _, named in ipairs(is_git and sandbox.view.named_by_git or {}) do
+    if host.real_path(named) == call.target then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 return function(sandbox, call)
@@ -168,6 +183,7 @@ return function(sandbox, call)
   local quietness = quiet.kind_of(sandbox.policy, call.target)
   local is_own = decision.verdict == "allow"
     or quietness == "cache"
+    or is_gits_own_look(sandbox, call)
     or is_tools_folder(share, call)
     or is_folder_beside_mark(sandbox, call)
   if is_own or not is_meant_for_host(sandbox, call, decision) then

@@ -62,6 +62,10 @@ local function add_image_root(steps, site, layers)
   steps[#steps + 1] = { "overlay", options, layout.ROOT, upper, work, table.unpack(layers) }
   steps[#steps + 1] = { "root", layout.ROOT }
   steps[#steps + 1] = { "folder", "/tmp", "1777" }
+  -- This replaces a link that leads nowhere, as a machine's own into the project does by now.
+  local is_new = not site.lasting or not host.file_kind(upper)
+  steps[#steps + 1] = is_new and site.image.workdir and { "?folder", site.image.workdir, "755" }
+    or nil
 end
 
 ---What needs no image, and so can be made before the request has been read.

@@ -123,7 +123,11 @@ end
 ---@return pcsh.Step[]
 function M.at_start(sandbox)
   local steps, view, work_trees = {}, sandbox.view, hidden_work_trees(sandbox)
-  local in_work_trees = {}
+  local in_work_trees, image = {}, sandbox.site.image
+  if sandbox.site.lasting and image and image.workdir and not sandbox.plan.workdir then
+    -- A command may have removed it, or made it a link into a share.
+    steps[1] = { "?folder", image.workdir, "755", "plain" }
+  end
   for _, share in ipairs(view.shares) do
     add_share(path.within_any(share.path, work_trees) and in_work_trees or steps, sandbox, share)
   end
@@ -136,11 +140,6 @@ function M.at_start(sandbox)
   for _, link in ipairs(views.missing_links(view, view.links)) do
     local folder, name = path.split(link.path)
     steps[#steps + 1] = { "link", link.text, folder, name, insisting_top(link.path) }
-  end
-  local image = sandbox.site.image
-  -- After the shares, into which a machine may have made it a link.
-  if image and image.workdir and not (sandbox.site.lasting and sandbox.plan.workdir) then
-    steps[#steps + 1] = { "?folder", image.workdir, "755" }
   end
   steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", image and "rw" or "ro" }
   steps[#steps + 1] = { "folder", "/run", "755" }

@@ -19,6 +19,7 @@ local ZONES = { own = "own", layered = "free", ro = "shown", rw = "free" }
 ---@field plan pcsh.Plan
 ---@field view pcsh.View what is mounted now
 ---@field guarded table<string, true> the writable shares that are mounted read-only
+---@field just_made? pcsh.TrappedCall the last mkdir of a folder that stands in for the host's
 ---@field granted string[] what was added while it ran
 local Sandbox = {}
 
