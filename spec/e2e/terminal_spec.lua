@@ -170,7 +170,8 @@ describe("two runs of one job", function()
 
   it("both get the terminal, and leave it as it was when the first ends first", function()
     local first = "touch up; until test -e went; do sleep 0.01; done"
-    local second = "stty -echo; touch went; until test -e ended; do sleep 0.01; done"
+    local second = "stty -a | grep -q ' icanon' && stty -echo && touch went"
+      .. " && until test -e ended; do sleep 0.01; done"
     local around = 'stty -g; exec 3<&0; ("$@" "$FIRST" <&3; touch ended) &'
       .. ' until test -e up; do sleep 0.01; done; "$@" "$SECOND" </dev/tty; wait; stty -g'
     local argv = world.join({ "sh", "-c", around, "sh" }, world:run_argv({ "sh", "-c" }))

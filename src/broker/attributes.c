@@ -50,6 +50,19 @@ static long set_id_bits(struct call *call) {
     return result;
 }
 
+static long set_size_once_open(const struct call *call, int found, int flags) {
+    SCOPED_FD int file = open(descriptor_name(found).text, O_WRONLY | O_CLOEXEC | flags);
+    return file < 0 || !call_is_waiting(call) ? -errno : changes_apply(call, found);
+}
+
+// It waits for whoever has a lease on the file, and only an open can tell that without waiting.
+static long set_size(const struct call *call, int found) {
+    long result = set_size_once_open(call, found, O_NONBLOCK);
+    if (result == -EWOULDBLOCK && (result = powers_fork(call)) == 0)
+        powers_finish(call, set_size_once_open(call, found, 0));
+    return result;
+}
+
 long broker_change(struct call *call) {
     bool sets_times = call->operation >= TRAP_UTIMES && call->operation <= TRAP_UTIMENS64;
     call->by_descriptor |= sets_times && !call->paths[0];
@@ -69,13 +82,11 @@ long broker_change(struct call *call) {
     if (find_subject(&entry, call, guard_stops_at_link) < 0)
         return errno == ENOENT ? guard_pass_on(&entry) : CALL_CONTINUE;
     long refusal = guard_admit(call, &entry, GUARD_CHANGE, guard_kind(&entry));
-    if (refusal || call->operation != TRAP_TRUNCATE)
-        return refusal ? refusal : changes_apply(call, entry.twin);
-    // It waits for whoever has a lease on the file.
-    long result = powers_fork(call);
-    if (result == 0)
-        powers_finish(call, changes_apply(call, entry.twin));
-    return result;
+    if (refusal)
+        return refusal;
+    return call->operation == TRAP_TRUNCATE && S_ISREG(entry.mode)
+               ? set_size(call, entry.twin)
+               : changes_apply(call, entry.twin);
 }
 
 long broker_access(struct call *call) {

@@ -66,7 +66,8 @@ static long give_new(const struct call *call, struct entry *entry, int file) {
 // Nor has it emptied one, so that comes last.
 static long give_existing(const struct call *call, int found, int more_flags) {
     int flags = (int)call->flags & ~(O_NOFOLLOW | O_CREAT);
-    int later = flags & O_ACCMODE && !(flags & O_APPEND) ? flags & O_TRUNC : 0;
+    bool writes = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
+    int later = writes ? flags & O_TRUNC : 0;
     SCOPED_FD int file =
         open(descriptor_name(found).text, (flags & ~later) | more_flags | O_CLOEXEC);
     if (file >= 0 && more_flags && fcntl(file, F_SETFL, flags) < 0)
@@ -99,7 +100,8 @@ static long open_nameless(struct call *call, struct entry *entry) {
 // read-only mount, as any other for reading.
 static long open_for_reading(struct call *call, const struct entry *entry) {
     struct stat opened;
-    if (!entry_is_brokered(entry) || !S_ISREG(entry->mode))
+    if (!entry_is_brokered(entry) || !S_ISREG(entry->mode) ||
+        guard_matches(entry->path, RULES_FILE))
         return CALL_CONTINUE;
     SCOPED_FD int file = entry_open(entry);
     if (file < 0 || fstat(file, &opened) < 0 || !S_ISREG(opened.st_mode))
@@ -128,6 +130,8 @@ static long open_latecomer(struct call *call, const struct entry *entry) {
     int flags =
         O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (int)(call->flags & O_ACCMODE);
     SCOPED_FD int file = openat(entry->twin, entry->name, flags, call->mode);
+    if (file < 0 && errno != ELOOP && errno != EWOULDBLOCK && errno != ENXIO)
+        return -errno;
     if (file < 0 || fstat(file, &opened) < 0 || !S_ISREG(opened.st_mode))
         return -ENTRY_CHANGED;
     return reopen(call, file);

@@ -128,6 +128,18 @@ static bool is_reachable(const struct entry *entry, int file) {
     return false;
 }
 
+// It may be the sandbox's own, whose `bind` has not returned yet.
+static bool becomes_reachable(const struct entry *entry, int file) {
+    enum { MAX_PAUSES = 100, PAUSE_US = 1000 };
+    for (int i = 0; i < MAX_PAUSES; i++) {
+        SCOPED_FD int settled = lock_register(LOCK_EX | LOCK_NB);
+        if (settled >= 0 || errno != EWOULDBLOCK)
+            break;
+        usleep(PAUSE_US);
+    }
+    return is_reachable(entry, file);
+}
+
 // Daemons clear a stale socket away when they get ECONNREFUSED. Connecting a datagram socket tells
 // whether anybody is there, and they see nothing of it.
 static bool is_stale(int file) {
@@ -146,13 +158,8 @@ long unix_sockets_connect(struct call *call, int socket, const char *path) {
     SCOPED_FD int file = entry_open(&entry);
     if (file < 0)
         return errno == ENOENT ? questions_ask(call, &question, -ENOENT) : -errno;
-    if (!is_reachable(&entry, file)) {
-        // It may be the sandbox's own, whose `bind` has not returned yet.
-        SCOPED_FD int settled = lock_register(LOCK_EX | LOCK_NB);
-        if ((settled < 0 && errno == EWOULDBLOCK) || is_reachable(&entry, file) || is_stale(file))
-            return -ECONNREFUSED;
-        return questions_ask(call, &question, -EACCES);
-    }
+    if (!is_reachable(&entry, file) && !becomes_reachable(&entry, file))
+        return is_stale(file) ? -ECONNREFUSED : questions_ask(call, &question, -EACCES);
     if (caller_identify(call, &identity) < 0)
         return -errno;
     long result = powers_fork_as(call, &identity);

@@ -8,7 +8,7 @@
 
 enum message_kind {
     // To the worker.
-    MESSAGE_STEPS = 1,  // payload: see steps.h; value: whether the command starts in the foreground
+    MESSAGE_STEPS = 1,  // payload: see steps.h; value, detail: `foreground`, `default_modes`
     MESSAGE_SIGNAL = 2, // value: a signal for the command's process group
     MESSAGE_END = 3,    // value: a signal for the whole tree, which KILL follows
     MESSAGE_RESUME = 4, // value: whether the command goes on in the foreground

@@ -27,6 +27,7 @@ struct worker {
     int channel;
     int streams[3];     // the command's stdin, stdout and stderr, or -1
     bool foreground;    // whether the command starts in its terminal's foreground
+    bool default_modes; // whether the user's terminal is raw for another run, and so no model
     bool supervised;    // true in the process that `spawn` made
     int scratch_parent; // with scratch_name: what the supervisor removes when the command ends
     const char *scratch_name;

@@ -22,7 +22,7 @@ static int open_terminal(struct streams *streams, const struct worker *worker, i
 
     struct termios modes;
     struct winsize size;
-    if (tcgetattr(model, &modes) == 0)
+    if (!worker->default_modes && tcgetattr(model, &modes) == 0)
         tcsetattr(streams->terminal, TCSANOW, &modes);
     if (ioctl(model, TIOCGWINSZ, &size) == 0)
         ioctl(streams->terminal, TIOCSWINSZ, &size);

@@ -204,14 +204,20 @@ static uv_signal_t *on_signal(struct terminal *self, uv_loop_t *loop, int number
     return handle;
 }
 
+// Afresh if it can be, so as not to block: another reader may take the key that woke this one.
+static int open_keyboard(const struct terminal *self) {
+    const char *name = self->is_stdin ? ttyname(0) : "/dev/tty";
+    int keyboard = name ? open(name, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) : -1;
+    return keyboard < 0 && self->is_stdin ? fcntl(0, F_DUPFD_CLOEXEC, 0) : keyboard;
+}
+
 void terminal_attach(struct terminal *self, uv_loop_t *loop, int master) {
     fd_set_nonblocking(master);
     if (watch_open(&self->master, loop, master, on_master, self) < 0)
         return;
     self->next = attached;
     attached = self;
-    int keyboard =
-        self->is_stdin ? fcntl(0, F_DUPFD_CLOEXEC, 0) : open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    int keyboard = open_keyboard(self);
     if (keyboard >= 0)
         watch_open(&self->keyboard, loop, keyboard, on_keyboard, self);
     self->resized = on_signal(self, loop, SIGWINCH, on_resized);

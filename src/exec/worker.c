@@ -123,6 +123,7 @@ _Noreturn void worker_serve(int channel) {
     while (receive_steps(channel, &batch)) {
         memcpy(worker.streams, batch.fds, sizeof(int) * (size_t)batch.fd_count);
         worker.foreground = batch.header.value;
+        worker.default_modes = batch.header.detail;
         if (worker_run_steps(&worker, &batch) < 0)
             worker_fail(&worker);
     }
