@@ -5,6 +5,7 @@
 #include "broker/guard.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
+#include "broker/twin.h"
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
@@ -102,7 +103,7 @@ long broker_access(struct call *call) {
         return -EACCES;
     if (!entry_is_brokered(&entry) || !entry.mode)
         return guard_pass_on(&entry);
-    if (guard_open_file(&entry) < 0)
+    if (twin_open_file(&entry) < 0)
         return errno == ENTRY_CHANGED ? -errno : CALL_CONTINUE;
     if (guard_denies(entry.path, guard_kind(&entry)))
         return -EACCES;

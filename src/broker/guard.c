@@ -1,16 +1,13 @@
 #include "broker/guard.h"
 
-#include "broker/powers.h"
 #include "broker/questions.h"
+#include "broker/twin.h"
 #include "exec/fd.h"
-#include "linux/descriptors.h"
 #include "linux/mounts.h"
 #include "linux/placeholder.h"
-#include "linux/resolve.h"
 
 #include <errno.h>
 #include <linux/openat2.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/syscall.h>
@@ -55,81 +52,6 @@ bool guard_denies(const char *path, enum rules_kind kind) {
 bool guard_stops_at_link(const char *path) {
     const struct zone *zone = zone_of(path);
     return zone && zone->kind == ZONE_BROKERED && guard_denies(path, RULES_FILE);
-}
-
-// Opens the part of the entry's path that ends at `end`.
-static int open_twin(struct entry *entry, const char *end) {
-    char relative[PATH_MAX];
-    const char *start = entry->path + entry->zone->length;
-    snprintf(relative, sizeof relative, ".%.*s", (int)(end - start), start);
-    fd_close(&entry->twin);
-    entry->twin = resolve_unfollowed(entry->zone->twin, relative);
-    // The caller has got there, and may have started beneath a folder that it can't search.
-    if (entry->twin < 0 && errno == EACCES && powers_raise() == 0) {
-        entry->twin = resolve_unfollowed(entry->zone->twin, relative);
-        if (powers_lower() < 0)
-            fd_close(&entry->twin);
-    }
-    return entry->twin < 0 ? -1 : 0;
-}
-
-// The twin is found by its path, and the host can rename a folder at any time. Otherwise the two
-// differ only where `at` is deleted, or is on a mount that a grant has covered.
-static bool has_moved(const struct entry *entry) {
-    SCOPED_FD int top = open(entry->zone->path, O_PATH | O_CLOEXEC);
-    return !strstr(entry->path, " (deleted)") && descriptor_same_mount(top, entry->at);
-}
-
-static int fail(int error) {
-    errno = error;
-    return -1;
-}
-
-// Opens the twin of `at`, whose path ends at `end`.
-static int open_twin_of_at(struct entry *entry, const char *end) {
-    int error = open_twin(entry, end) < 0 ? errno : 0;
-    bool is_missed = error ? error == ENOENT || error == ENOTDIR || error == ELOOP
-                           : !descriptor_same_file(entry->at, entry->twin);
-    if (is_missed && has_moved(entry))
-        return fail(ENTRY_CHANGED);
-    return error ? fail(error) : 0;
-}
-
-static int open_object(struct entry *entry) {
-    int result = open_twin_of_at(entry, strchr(entry->path, '\0'));
-    if (result < 0 ? errno == ENTRY_CHANGED : descriptor_same_file(entry->at, entry->twin))
-        return result;
-    // It has lost that name, and its own mount says whether it can be written.
-    fd_close(&entry->twin);
-    entry->twin = fcntl(entry->at, F_DUPFD_CLOEXEC, 0);
-    return entry->twin < 0 ? -1 : 0;
-}
-
-int guard_open_file(struct entry *entry) {
-    struct stat found;
-    if (entry->form == ENTRY_OBJECT)
-        return open_object(entry);
-    int result = open_twin(entry, strchr(entry->path, '\0')) < 0 ? -1 : fstat(entry->twin, &found);
-    bool is_top = !entry->path[entry->zone->length];
-    if (is_top ||
-        (result < 0 ? !entry->mode : found.st_ino == entry->inode && found.st_mode == entry->mode))
-        return result;
-    // Another file has taken the name, or another folder the folder's.
-    if (open_twin_of_at(entry, entry->name - 1) < 0)
-        return -1;
-    SCOPED_FD int folder = fd_take(&entry->twin);
-    if ((entry->twin = resolve_unfollowed(folder, entry->name)) < 0 ||
-        fstat(entry->twin, &found) < 0)
-        return fail(errno == ENOENT ? ENTRY_CHANGED : errno);
-    return entry->mode && (found.st_mode ^ entry->mode) & S_IFMT ? fail(ENTRY_CHANGED) : 0;
-}
-
-void guard_take_back(struct entry *entry, int file) {
-    if (open_twin(entry, entry->name - 1) < 0)
-        return;
-    SCOPED_FD int named = resolve_unfollowed(entry->twin, entry->name);
-    if (descriptor_same_file(named, file))
-        unlinkat(entry->twin, entry->name, 0);
 }
 
 // Whether the call fails anyway, so that there is nothing to refuse or to ask.
@@ -185,8 +107,7 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
     }
     if (guard_lock(false) < 0)
         return -errno;
-    return call_result(use == GUARD_CHANGE ? guard_open_file(entry)
-                                           : open_twin_of_at(entry, entry->name - 1));
+    return call_result(use == GUARD_CHANGE ? twin_open_file(entry) : twin_open_folder(entry));
 }
 
 int guard_create(const struct entry *entry, int flags, mode_t mode) {

@@ -26,12 +26,6 @@ int guard_create(const struct entry *entry, int flags, mode_t mode);
 
 bool guard_has_rules(void);
 
-// Opens the entry's twin for GUARD_CHANGE, without looking at the rules.
-int guard_open_file(struct entry *entry);
-
-// Removes a file that was just made, if it still has the entry's name.
-void guard_take_back(struct entry *entry, int file);
-
 // The result of a call that the broker has no part in. The kernel is not asked about a name that is
 // missing: another thread may make it meanwhile, and the mount would then call itself read-only.
 long guard_pass_on(const struct entry *entry);

@@ -1,52 +1,17 @@
+// Opens that may write or make a file.
+
 #include "broker/caller.h"
 #include "broker/guard.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
-#include "broker/questions.h"
+#include "broker/twin.h"
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
-#include "linux/placeholder.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
-
-static bool may_hide(const struct entry *entry) {
-    return entry->zone && (entry->zone->kind == ZONE_OWN || entry->zone->kind == ZONE_HIDDEN);
-}
-
-// Compilers and git look for many files that are simply not there.
-static bool is_plainly_missing(const struct call *call, const char *text) {
-    struct entry entry;
-    if (entry_guess(&entry, call, text) < 0 || may_hide(&entry))
-        return false;
-    SCOPED_FD int found = resolve_exact(AT_FDCWD, entry.path);
-    return found < 0 && errno == ENOENT;
-}
-
-// The mounts decide what is read. This only notices a path that is hidden, in order to ask.
-static long notice_hidden(struct call *call) {
-    char text[PATH_MAX];
-    char from_proc[PATH_MAX + 32];
-    struct stat info;
-    if (call->folders[0] != AT_FDCWD || call_read_text(call, call->paths[0], text, PATH_MAX) < 0)
-        return CALL_CONTINUE;
-    // Most opens are of libraries and headers.
-    if (zone_path_within(text, "/usr") && zone_of(text) && zone_of(text)->kind != ZONE_HIDDEN)
-        return CALL_CONTINUE;
-    snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
-    bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
-    bool is_missing = !found && (errno == ENOENT || errno == ENOTDIR);
-    if (found ? !placeholder_matches(&info) : !is_missing || is_plainly_missing(call, text))
-        return CALL_CONTINUE;
-    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
-    if (entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0 || !may_hide(&entry))
-        return CALL_CONTINUE;
-    return questions_ask(call, &(struct question){"read", entry.path, ""}, CALL_CONTINUE);
-}
 
 static long give(const struct call *call, int file) {
     if (file < 0)
@@ -59,7 +24,7 @@ static long give(const struct call *call, int file) {
 static long give_new(const struct call *call, struct entry *entry, int file) {
     long result = give(call, file);
     if (file >= 0 && result == -EMFILE)
-        guard_take_back(entry, file);
+        twin_take_back(entry, file);
     return result;
 }
 
@@ -90,7 +55,7 @@ static long reopen(struct call *call, int found) {
 static long open_nameless(struct call *call, struct entry *entry) {
     if (!entry_is_brokered(entry) || !S_ISDIR(entry->mode))
         return guard_pass_on(entry);
-    if (guard_open_file(entry) < 0 || caller_take_umask(call, false) < 0)
+    if (twin_open_file(entry) < 0 || caller_take_umask(call, false) < 0)
         return -errno;
     SCOPED_FD int file = openat(entry->twin, ".", (int)call->flags | O_CLOEXEC, call->mode);
     return give(call, file);
@@ -188,7 +153,7 @@ static int create_quickly(const struct call *call, struct entry *entry) {
 
 long broker_open(struct call *call) {
     if (call->flags & O_PATH || !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
-        return notice_hidden(call);
+        return broker_read(call);
     SCOPED_ENTRY struct entry guessed = ENTRY_NONE;
     SCOPED_FD int file = create_quickly(call, &guessed);
     return file >= 0 ? give_new(call, &guessed, file) : open_for_writing(call);

@@ -6,6 +6,9 @@
 // open.c
 long broker_open(struct call *call);
 
+// reads.c
+long broker_read(struct call *call);
+
 // names.c
 long broker_create(struct call *call);
 long broker_link(struct call *call);

@@ -22,7 +22,7 @@ local function value_of(written)
       break
     end
   end
-  return value:match("^(.-)%s*$")
+  return value:match("^.*%S") or ""
 end
 
 ---@param text string
