@@ -7,6 +7,7 @@
 #include "net/entrance.h"
 #include "net/interface.h"
 #include "net/link.h"
+#include "net/listeners.h"
 #include "net/names.h"
 #include "net/resolver.h"
 
@@ -92,8 +93,11 @@ long routes_connect(struct call *call, int socket, int family, const struct sock
     int flags = fcntl(socket, F_GETFL);
     long result = 0;
     fcntl(socket, F_SETFL, flags | O_NONBLOCK);
-    // A server inside comes before the host's on the same port.
-    if (!endpoint_is_loopback(&wanted) || is_vacant(socket, address, size, &result))
+    // A server inside comes before the host's on the same port. If it has only the other address
+    // of `localhost`, a refusal sends the client on to that.
+    int other_family = endpoint_is_v4(&wanted) ? AF_INET6 : AF_INET;
+    if (!endpoint_is_loopback(&wanted) ||
+        (is_vacant(socket, address, size, &result) && !listeners_have(other_family, wanted.port)))
         result = leave(call, socket, family, &wanted);
     fcntl(socket, F_SETFL, flags);
     bool waits = result == -EINPROGRESS && !(flags & O_NONBLOCK);

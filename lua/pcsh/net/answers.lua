@@ -52,7 +52,11 @@ local function is_published(sandbox, target)
       return true
     end
   end
-  return false
+  local machine, port = sandbox.plan.machine, target.port
+  return machine ~= nil
+    and port ~= nil
+    and rules.describe(target) == "localhost:" .. port
+    and require("pcsh.net.publish").is_up(machine, port)
 end
 
 ---@param sandbox pcsh.Sandbox

@@ -7,6 +7,10 @@ local helper = require("pcsh.net.helper")
 local net = require("pcsh.net.host")
 local task = require("pcsh.task")
 
+local M = {}
+
+local SOCKET_NAME = "publish-%d-%d.sock"
+
 ---The publisher of a run that has only just ended may still have the port.
 local BUSY_MS, LOCK_MS = 300, 30 * 1000
 
@@ -75,7 +79,7 @@ end
 ---@return integer? link
 ---@return string? problem
 local function link_to_publisher(host_port, port, machine)
-  local name = ("publish-%d-%d.sock"):format(host_port, port)
+  local name = SOCKET_NAME:format(host_port, port)
   if not machine then
     return start(host_port, port, nil, name)
   end
@@ -92,10 +96,20 @@ local function link_to_publisher(host_port, port, machine)
   return start(host_port, port, machine.folder, name)
 end
 
+---Whether any run of the machine publishes that port as itself.
+---@param machine pcsh.Machine
+---@param port integer
+---@return boolean
+function M.is_up(machine, port)
+  local link = net.connect_link(machine.folder, SOCKET_NAME:format(port, port))
+  close_all({ link })
+  return link ~= nil
+end
+
 ---@param worker pcsh.Worker one that is in the sandbox's network
 ---@param plan pcsh.Plan
 ---@return pcsh.Failure?
-return function(worker, plan)
+function M.link(worker, plan)
   local order, ports = {}, {}
   for _, value in ipairs(plan.policy.network.publish) do
     -- Of two rules for one port of the host's, the later wins.
@@ -118,3 +132,5 @@ return function(worker, plan)
     end
   end
 end
+
+return M

@@ -9,7 +9,9 @@ local helper = require("pcsh.net.helper")
 local net = require("pcsh.net.host")
 local task = require("pcsh.task")
 
-local LOOPBACK = { addresses.LOOPBACK_V4, addresses.LOOPBACK_V6 }
+---The last is that of the sandbox's own name.
+local LOOPBACK =
+  { addresses.LOOPBACK_V4, addresses.LOOPBACK_V6, assert(addresses.parse("127.0.1.1")) }
 local OUT_OF_FILES_MS = 50
 
 ---@type table<integer, uv.uv_poll_t>

@@ -106,6 +106,41 @@ for port in 80, 443, 5001, 53, 3000, 8080:
     )
   end)
 
+  it("is the sandbox's own server also where that has only one of its two addresses", function()
+    local options = World.merge(allowing("localhost"), { on = "dev" })
+    for own, hosts in pairs({ ["127.0.0.1"] = "[::1]:5003", ["::1"] = "127.0.0.1:5001" }) do
+      local port = hosts:match("%d+$")
+      expect.output("near " .. port .. "\n", world:run(curl(hosts), options))
+      local run = serve(own, port, { on = "dev" })
+      expect.exit(7, world:run(curl(hosts), options))
+      expect.output("inside\n", world:run(curl("localhost:" .. port), options))
+      finish(run)
+    end
+  end)
+
+  it("publishes a server that listens on the sandbox's own name", function()
+    local run = serve("sandbox", "3000", { flags = { "--publish=3000" } })
+    expect.output("inside\n", world:host(curl("localhost:3000")))
+    finish(run)
+  end)
+
+  it(
+    "takes no port that another run of the machine publishes for a server of the host's",
+    function()
+      local first = start(
+        { "sh", "-c", "echo idle; cat" },
+        { on = "dev", flags = { "--publish=3000" } },
+        "idle"
+      )
+      expect.omits(
+        expect.exit(7, world:run(curl("127.0.0.1:3000"), { on = "dev" })).stderr,
+        "pcsh:"
+      )
+      finish(first)
+      await_closed("localhost:3000")
+    end
+  )
+
   it("simply refuses a port on which nobody listens, allowed or not", function()
     for _, options in ipairs({ {}, allowing("localhost"), { flags = { "--publish=5999" } } }) do
       local result =

@@ -26,7 +26,7 @@ function M.after_mounts(worker, plan)
     worker:send({ { "no_resolver" } })
     return require("pcsh.policy.network").refuse_without_broker(plan.policy)
   end
-  return plan.policy.network.publish[1] and require("pcsh.net.publish")(worker, plan) or nil
+  return plan.policy.network.publish[1] and require("pcsh.net.publish").link(worker, plan) or nil
 end
 
 return M
