@@ -53,6 +53,17 @@ end
 describe("pcsh itself", function()
   local world = World.per_spec()
 
+  it("sets PWD to where the command starts, for programs other than a shell", function()
+    expect.output(world.project .. "\n", world:run({ "printenv", "PWD" }))
+    expect.output("/tmp\n", world:run({ "printenv", "PWD" }, { flags = { "--workdir", "/tmp" } }))
+  end)
+
+  it("runs nothing from a folder that was removed, unless it is told where", function()
+    local via = { "sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh" }
+    expect.refusal(world:run({ "pwd" }, { via = via }), "was removed", "--workdir")
+    expect.output("/tmp\n", world:run({ "pwd" }, { via = via, flags = { "--workdir", "/tmp" } }))
+  end)
+
   it("needs no variable but HOME", function()
     local env = {}
     for name in pairs(world.env) do

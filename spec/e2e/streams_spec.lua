@@ -1,6 +1,7 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local poll = require("support.poll")
 
 for _, on in ipairs(World.TARGETS) do
   describe("the streams of a run, " .. on.label, function()
@@ -16,6 +17,20 @@ for _, on in ipairs(World.TARGETS) do
       local result = world:sh("echo out; echo err >&2", { on = on })
       expect.output("out\n", result)
       assert.equal("err\n", result.stderr)
+    end)
+
+    it("carry the last words of a script that logs through tee", function()
+      local script = "exec > >(sleep 0.01; exec tee log) 2>&1; echo failed"
+      -- A busy host may need longer than the children get.
+      poll.until_true("tee to finish in time", function()
+        return expect.success(pipeline('"$@" | cat', { "bash", "-c", script })) == "failed\n"
+          and files.read(world.project .. "/log") == "failed\n"
+      end)
+    end)
+
+    it("tell a silent command that its reader has gone", function()
+      files.write(world.project .. "/log", "ready\n")
+      expect.mentions(pipeline('"$@" | grep -m1 ready', { "tail", "-f", "log" }).stdout, "ready")
     end)
 
     it("show that arguments arrive byte for byte", function()

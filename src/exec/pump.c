@@ -91,11 +91,20 @@ void pump_advance(struct pump *pump) {
         pump->due = fd_available(pump->from);
         ended = pump->due == 0;
     }
-    // Either side's end is passed on: the reader sees it, or the command gets SIGPIPE.
     if (ended)
-        fd_close(&pump->from);
-    if (ended || (pump->finishing && !has_backlog(pump)))
+        pump_break(pump);
+    else if (pump->finishing && !has_backlog(pump))
         pump_abandon(pump);
+}
+
+struct pollfd pump_reader(const struct pump *pump) {
+    return (struct pollfd){.fd = pump->exited ? -1 : pump->to};
+}
+
+void pump_break(struct pump *pump) {
+    if (!pump->exited)
+        fd_close(&pump->from);
+    pump_abandon(pump);
 }
 
 void pump_finish(struct pump *pump) {

@@ -13,6 +13,7 @@ struct pump {
     bool to_socket;
     bool widened, may_rest;
     bool resting; // lets bulk output gather: wait only briefly, and then clear this
+    bool exited;  // whether the command has, so that only background children write
     bool finishing;
     size_t due;         // bytes in `from` that are known and still to be moved
     char *held;         // read from `from`, and not yet taken by the socket
@@ -27,6 +28,12 @@ struct pollfd pump_interest(const struct pump *pump);
 
 // Call when what pump_interest named is ready.
 void pump_advance(struct pump *pump);
+
+// What tells that the reader has gone. Call pump_break when it is ready.
+struct pollfd pump_reader(const struct pump *pump);
+
+// Passes the reader's end on: the command gets SIGPIPE, and sees it in `poll`.
+void pump_break(struct pump *pump);
 
 // Delivers what has been written so far, and then closes the reader's end.
 void pump_finish(struct pump *pump);

@@ -18,6 +18,9 @@
 // KILL is repeated at this interval, for what was forked while it was being sent.
 enum { KILL_AGAIN_MS = 10 };
 
+// How long its children get to end by themselves, as the `tee` of a script that logs does.
+enum { SETTLE_MS = 100 };
+
 enum phase {
     RUNNING,  // the command lives
     CLEARING, // it has exited, and what must end with it hasn't yet
@@ -35,6 +38,7 @@ struct supervisor {
     int status;
     int64_t deadline;  // of the timeout, or of KILL once `ending`; 0 for none
     int64_t time_left; // while the timeout is on hold
+    int64_t settled;   // when the command's children have had their time
     bool ending, out_of_grace, timed_out, childless;
 };
 
@@ -90,6 +94,9 @@ static void reap(struct supervisor *self) {
         } else {
             self->status = status;
             self->phase = CLEARING;
+            self->streams.pumps[0].exited = self->streams.pumps[1].exited = true;
+            int64_t settled = now_ms() + SETTLE_MS;
+            self->settled = self->deadline && self->deadline < settled + SETTLE_MS ? 0 : settled;
         }
     }
     self->childless = pid < 0;
@@ -142,6 +149,8 @@ static void obey(struct supervisor *self) {
 static void advance_phase(struct supervisor *self) {
     struct pump *pumps = self->streams.pumps;
     if (self->phase == CLEARING) {
+        if (!self->childless && !self->ending && now_ms() < self->settled)
+            return;
         bool must_clear = self->ending || !self->options.linger;
         if (must_clear && (!self->childless || platform_has_orphans())) {
             if (!self->ending)
@@ -183,7 +192,14 @@ static int await(struct supervisor *self, struct pollfd *events, nfds_t count) {
 
 _Noreturn static void supervise(struct supervisor *self) {
     // The attendant's are ready most often, and poll sets up no wait for those after a ready one.
-    enum { CHILDREN = ATTENDANT_EVENTS, CHANNEL, STDOUT, STDERR, TERMINAL, COUNT };
+    enum {
+        CHILDREN = ATTENDANT_EVENTS,
+        CHANNEL,
+        STDOUT,
+        READERS = STDOUT + 2,
+        TERMINAL = READERS + 2,
+        COUNT
+    };
     const struct attendant *attendant = self->worker->attendant;
     struct pump *pumps = self->streams.pumps;
     while (self->channel >= 0 || !self->childless || self->phase == CLEARING) {
@@ -191,7 +207,9 @@ _Noreturn static void supervise(struct supervisor *self) {
             [CHILDREN] = {.fd = wakeup[0], .events = POLLIN},
             [CHANNEL] = {.fd = self->channel, .events = POLLIN},
             [STDOUT] = pump_interest(&pumps[0]),
-            [STDERR] = pump_interest(&pumps[1]),
+            [STDOUT + 1] = pump_interest(&pumps[1]),
+            [READERS] = pump_reader(&pumps[0]),
+            [READERS + 1] = pump_reader(&pumps[1]),
             // With pcsh gone, background children would block on a full terminal.
             [TERMINAL] = {.fd = self->channel < 0 ? self->streams.master : -1, .events = POLLIN},
         };
@@ -205,7 +223,9 @@ _Noreturn static void supervise(struct supervisor *self) {
             attendant->serve(events);
         char dropped[PIPE_BUF];
         for (int i = 0; i < 2; i++)
-            if (events[STDOUT + i].revents)
+            if (events[READERS + i].revents)
+                pump_break(&pumps[i]);
+            else if (events[STDOUT + i].revents)
                 pump_advance(&pumps[i]);
         if (events[TERMINAL].revents && read(self->streams.master, dropped, sizeof dropped) == 0)
             fd_close(&self->streams.master);

@@ -110,6 +110,11 @@ return {
     if not plan then
       return nil, unplanned
     elseif not plan.project and not plan.workdir then
+      if not require("pcsh.host").real_path(".") then
+        local message =
+          "the current folder was removed, or can't be entered; `cd` to it again, or give --workdir"
+        return require("pcsh.failure")("bad_workdir", message)
+      end
       context.note("this folder is not a project, so the command starts in the sandbox's own home")
     end
     local result, refusal = plan.backend.run(plan, context)

@@ -44,6 +44,16 @@ end
 
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
+---@return string
+function M.workdir(plan, site)
+  return plan.workdir
+    or site.image and site.image.workdir
+    or plan.project and plan.project.current
+    or places.home()
+end
+
+---@param plan pcsh.Plan
+---@param site pcsh.Site
 ---@return table<string, string>
 function M.environment(plan, site)
   local env = policies.environment(plan.policy, not site.image)
@@ -51,6 +61,8 @@ function M.environment(plan, site)
     env[name] = value
   end
   env.PATH, env.HOME, env.PCSH_SANDBOX = env.PATH or STANDARD_PATH, places.home(), site.name
+  -- Only a shell sets it by itself, and a Makefile's $(PWD)/build must not be /build.
+  env.PWD = M.workdir(plan, site)
   allow_for_covers(env, plan.policy)
   local root = plan.project and plan.project.root
   if root and host.file_kind(root .. "/pnpm-lock.yaml") then
@@ -63,16 +75,6 @@ function M.environment(plan, site)
     env[name] = nil
   end
   return env
-end
-
----@param plan pcsh.Plan
----@param site pcsh.Site
----@return string
-function M.workdir(plan, site)
-  return plan.workdir
-    or site.image and site.image.workdir
-    or plan.project and plan.project.current
-    or places.home()
 end
 
 ---A machine's worker comes from the keeper, and has the settings of whoever started the machine.
