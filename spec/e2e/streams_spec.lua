@@ -20,7 +20,11 @@ for _, on in ipairs(World.TARGETS) do
     end)
 
     it("carry the last words of a script that logs through tee", function()
-      local script = "exec > >(sleep 0.01; exec tee log) 2>&1; echo failed"
+      -- A slow tee of built-ins, since an emulated host takes long to start a program.
+      local script = [[
+        rm -f up log; mkfifo up; exec 3<>up
+        exec > >(echo >&3; mapfile -t said; read -t 0.01 <&3; echo "$said" >log; echo "$said")
+        read <&3; echo failed]]
       -- A busy host may need longer than the children get.
       poll.until_true("tee to finish in time", function()
         return expect.success(pipeline('"$@" | cat', { "bash", "-c", script })) == "failed\n"
