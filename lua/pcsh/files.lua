@@ -24,6 +24,14 @@ function M.read(path, limit)
   return text or ""
 end
 
+---For a path that a sandbox may have made a link or a FIFO.
+---@param path string
+---@param limit integer
+---@return string? text nothing unless it is a plain file
+function M.read_plain(path, limit)
+  return host.file_kind(path) == "file" and M.read(path, limit) or nil
+end
+
 ---@return string
 function M.unique_name()
   return ("%016x"):format(host.random_number())

@@ -16,11 +16,6 @@ void entry_close(struct entry *entry) {
     fd_close(&entry->twin);
 }
 
-static int fail(int error) {
-    errno = error;
-    return -1;
-}
-
 // Adds `name` to the entry's path.
 static int append(struct entry *entry, const char *name) {
     char *path = entry->path;

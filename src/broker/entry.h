@@ -18,6 +18,11 @@ enum { ENTRY_TOO_DEEP = ERANGE };
 // The errno for a tree that has changed since the entry was found. The call then starts over.
 enum { ENTRY_CHANGED = ERESTART };
 
+static inline int fail(int error) {
+    errno = error;
+    return -1;
+}
+
 enum entry_form {
     ENTRY_NAME,   // `name` in the folder `at`, whether or not it exists
     ENTRY_OBJECT, // `at` itself, reached by a descriptor, `.` or `..`

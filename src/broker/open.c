@@ -13,6 +13,11 @@
 #include <errno.h>
 #include <unistd.h>
 
+static bool is_regular(int file) {
+    struct stat info;
+    return fstat(file, &info) == 0 && S_ISREG(info.st_mode);
+}
+
 static long give(const struct call *call, int file) {
     if (file < 0)
         return -errno;
@@ -64,14 +69,11 @@ static long open_nameless(struct call *call, struct entry *entry) {
 // Left to the kernel, O_CREAT would fail if the file were gone by then. It is opened on the
 // read-only mount, as any other for reading.
 static long open_for_reading(struct call *call, const struct entry *entry) {
-    struct stat opened;
     if (!entry_is_brokered(entry) || !S_ISREG(entry->mode) ||
         guard_matches(entry->path, RULES_FILE))
         return CALL_CONTINUE;
     SCOPED_FD int file = entry_open(entry);
-    if (file < 0 || fstat(file, &opened) < 0 || !S_ISREG(opened.st_mode))
-        return -ENTRY_CHANGED;
-    return reopen(call, file);
+    return is_regular(file) ? reopen(call, file) : -ENTRY_CHANGED;
 }
 
 static long open_existing(struct call *call, struct entry *entry) {
@@ -80,26 +82,20 @@ static long open_existing(struct call *call, struct entry *entry) {
         return CALL_CONTINUE;
     if ((call->flags & O_ACCMODE) == O_RDONLY && !(call->flags & O_TRUNC))
         return open_for_reading(call, entry);
-    struct stat opened;
     long refusal = guard_admit(call, entry, GUARD_CHANGE, RULES_FILE);
     if (refusal)
         return refusal;
-    if (fstat(entry->twin, &opened) < 0 || !S_ISREG(opened.st_mode))
-        return -ENOENT;
-    return reopen(call, entry->twin);
+    return is_regular(entry->twin) ? reopen(call, entry->twin) : -ENOENT;
 }
 
 // Somebody else has made the file between the look and the act, and may remove it again.
 static long open_latecomer(struct call *call, const struct entry *entry) {
-    struct stat opened;
     int flags =
         O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (int)(call->flags & O_ACCMODE);
     SCOPED_FD int file = openat(entry->twin, entry->name, flags, call->mode);
     if (file < 0 && errno != ELOOP && errno != EWOULDBLOCK && errno != ENXIO)
         return -errno;
-    if (file < 0 || fstat(file, &opened) < 0 || !S_ISREG(opened.st_mode))
-        return -ENTRY_CHANGED;
-    return reopen(call, file);
+    return is_regular(file) ? reopen(call, file) : -ENTRY_CHANGED;
 }
 
 static long open_new(struct call *call, struct entry *entry) {

@@ -33,11 +33,6 @@ static bool has_moved(const struct entry *entry) {
     return !strstr(entry->path, " (deleted)") && descriptor_same_mount(top, entry->at);
 }
 
-static int fail(int error) {
-    errno = error;
-    return -1;
-}
-
 // Opens the twin of `at`, whose path ends at `end`.
 static int open_twin_of_at(struct entry *entry, const char *end) {
     int error = open_twin(entry, end) < 0 ? errno : 0;

@@ -26,11 +26,6 @@ struct walk {
     char *rest;
 };
 
-static int fail(int error) {
-    errno = error;
-    return -1;
-}
-
 static int move_to(struct entry *entry, int folder) {
     fd_close(&entry->at);
     entry->at = folder;

@@ -45,7 +45,6 @@ local function wait_for_turn(fd, is_needed)
       task.sleep(POLL_MS)
     end
   end
-  host.end_question()
   return false
 end
 

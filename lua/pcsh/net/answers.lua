@@ -46,17 +46,17 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@param target pcsh.NetTarget
 local function is_published(sandbox, target)
+  local machine, port = sandbox.plan.machine, target.port
+  if not port or rules.describe(target) ~= "localhost:" .. port then
+    return false
+  end
   for _, value in ipairs(sandbox.policy.network.publish) do
-    local host_port, port = network.ports(value)
-    if host_port == port and rules.describe(target) == "localhost:" .. port then
+    local outside, inside = network.ports(value)
+    if outside == port and inside == port then
       return true
     end
   end
-  local machine, port = sandbox.plan.machine, target.port
-  return machine ~= nil
-    and port ~= nil
-    and rules.describe(target) == "localhost:" .. port
-    and require("pcsh.net.publish").is_up(machine, port)
+  return machine ~= nil and require("pcsh.net.publish").is_up(machine, port)
 end
 
 ---@param sandbox pcsh.Sandbox

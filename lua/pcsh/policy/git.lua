@@ -2,7 +2,6 @@
 
 local uv = require("luv")
 local files = require("pcsh.files")
-local host = require("pcsh.host")
 local path = require("pcsh.path")
 
 local M = {}
@@ -16,8 +15,7 @@ local GIT_FILE = "^gitdir: ([^\r\n]+)"
 ---@param pattern string
 ---@return string?
 local function follow(folder, name, pattern)
-  local file = folder .. "/" .. name
-  local text = host.file_kind(file) == "file" and files.read(file, MAX_BYTES)
+  local text = files.read_plain(folder .. "/" .. name, MAX_BYTES)
   local target = text and text:match(pattern)
   return target and uv.fs_realpath(path.absolute(target, folder)) or nil
 end
@@ -59,7 +57,7 @@ end
 ---@return string?
 function M.hooks_folder(root, repository)
   local file = (repository or root .. "/.git") .. "/config"
-  local config = host.file_kind(file) == "file" and files.read(file, MAX_BYTES) or ""
+  local config = files.read_plain(file, MAX_BYTES) or ""
   local value = config:match('%f[%w][Hh]ooks[Pp]ath[ \t]*=[ \t]*"?([^"\r\n]*[^"%s])')
   local folder = value and require("pcsh.policy.base").expand(value, root)
   return folder and not path.within(root, folder) and folder or nil

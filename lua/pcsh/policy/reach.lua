@@ -161,8 +161,10 @@ local function show_git_config(reach, policy)
   local configs, is_closed = { home .. "/.gitconfig", home .. "/.config/git/config" }, {}
   for _, config in ipairs(configs) do
     local real = host.real_path(config)
-    local is_new = real and not seen[real] and host.file_kind(real) == "file"
-    local text = real and is_new and require("pcsh.files").read(real, MAX_CONFIG_BYTES) or ""
+    local text = real
+        and not seen[real]
+        and require("pcsh.files").read_plain(real, MAX_CONFIG_BYTES)
+      or ""
     -- Few name any file.
     if real and (text:find("/", 1, true) or text:find("[Ii]nclude")) then
       seen[real] = true

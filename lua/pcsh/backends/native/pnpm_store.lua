@@ -2,7 +2,6 @@
 -- so it would start a second store in the project, and refuse the node_modules that the host made.
 
 local files = require("pcsh.files")
-local host = require("pcsh.host")
 local places = require("pcsh.places")
 
 local MAX_BYTES = 1 << 20
@@ -10,7 +9,7 @@ local MAX_BYTES = 1 << 20
 ---@param file string
 ---@return string
 local function text_of(file)
-  return host.file_kind(file) == "file" and files.read(file, MAX_BYTES) or ""
+  return files.read_plain(file, MAX_BYTES) or ""
 end
 
 ---Names the usual store, from which pnpm then copies, unless another one is in use.
