@@ -4,6 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Whether one of that family can be reached on loopback at that port. False if the kernel can't
-// say.
+// Whether one would take a connection to that family's address of `localhost`, at that port. False
+// if the kernel can't say.
 bool listeners_have(int family, uint16_t port);

@@ -10,7 +10,9 @@ local allowing, curl, python = Internet.allowing, Internet.curl, Internet.python
 local SERVE = [[
 import os, threading
 family = socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET
-server = socket.create_server((sys.argv[1], int(sys.argv[2])), family=family)
+is_mapped = sys.argv[1].startswith("::ffff:")
+server = socket.create_server(
+    (sys.argv[1], int(sys.argv[2])), family=family, dualstack_ipv6=is_mapped)
 def serve():
     while True:
         with server.accept()[0] as peer:
@@ -108,7 +110,11 @@ for port in 80, 443, 5001, 53, 3000, 8080:
 
   it("is the sandbox's own server also where that has only one of its two addresses", function()
     local options = World.merge(allowing("localhost"), { on = "dev" })
-    for own, hosts in pairs({ ["127.0.0.1"] = "[::1]:5003", ["::1"] = "127.0.0.1:5001" }) do
+    for own, hosts in pairs({
+      ["127.0.0.1"] = "[::1]:5003",
+      ["::ffff:127.0.0.1"] = "[::1]:5003", -- as Java binds it
+      ["::1"] = "127.0.0.1:5001",
+    }) do
       local port = hosts:match("%d+$")
       expect.output("near " .. port .. "\n", world:run(curl(hosts), options))
       local run = serve(own, port, { on = "dev" })
@@ -116,6 +122,13 @@ for port in 80, 443, 5001, 53, 3000, 8080:
       expect.output("inside\n", world:run(curl("localhost:" .. port), options))
       finish(run)
     end
+  end)
+
+  it("stays the host's where a server inside has another loopback address", function()
+    local run = serve("127.0.0.2", "5003", { on = "dev" })
+    local options = World.merge(allowing("localhost"), { on = "dev" })
+    expect.output("near 5003\n", world:run(curl("[::1]:5003"), options))
+    finish(run)
   end)
 
   it("publishes a server that listens on the sandbox's own name", function()
