@@ -60,7 +60,8 @@ describe("pcsh itself", function()
 
   it("runs nothing from a folder that was removed, unless it is told where", function()
     local via = { "sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh" }
-    expect.refusal(world:run({ "pwd" }, { via = via }), "was removed", "--workdir")
+    expect.refusal(world:run({ "pwd" }, { via = via }), "was removed")
+    expect.refusal(world:run({ "pwd" }, { via = via, flags = { "--workdir", "." } }), "was removed")
     expect.output("/tmp\n", world:run({ "pwd" }, { via = via, flags = { "--workdir", "/tmp" } }))
   end)
 

@@ -1,4 +1,5 @@
 local backends = require("pcsh.backends")
+local config = require("pcsh.config")
 local plans = require("pcsh.plans")
 
 ---@param request pcsh.Request
@@ -106,15 +107,15 @@ end
 ---@type pcsh.Action
 return {
   run = function(request, context)
+    local is_from_here = not (request.workdir and request.workdir:find("^/"))
+    if is_from_here and not config.project() and not require("pcsh.host").real_path(".") then
+      local message = "the current folder was removed, or can't be entered; `cd` to it again"
+      return require("pcsh.failure")("bad_workdir", message)
+    end
     local plan, unplanned = (request.image and plan_ephemeral or plan_machine)(request, context)
     if not plan then
       return nil, unplanned
     elseif not plan.project and not plan.workdir then
-      if not require("pcsh.host").real_path(".") then
-        local message =
-          "the current folder was removed, or can't be entered; `cd` to it again, or give --workdir"
-        return require("pcsh.failure")("bad_workdir", message)
-      end
       context.note("this folder is not a project, so the command starts in the sandbox's own home")
     end
     local result, refusal = plan.backend.run(plan, context)
