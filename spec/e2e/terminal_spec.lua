@@ -179,6 +179,18 @@ describe("two runs of one job", function()
     assert.equal(terminal:expect("(%x+:[%x:]+)\n"), terminal:expect("(%x+:[%x:]+)\n"))
     expect.success(terminal:wait())
   end)
+
+  it("both start with the user's modes, whichever makes the terminal raw first", function()
+    local around = "stty iutf8 erase ^H; stty -g; exec 3<&0; for _ in 1 2 3 4 5 6 7 8; do"
+      .. ' "$@" <&3 & "$@"; wait; done'
+    local run = world:run_argv({ "sh", "-c", "stty -g; sleep 0.05" })
+    local terminal = world:terminal(world.join({ "sh", "-c", around, "sh" }, run))
+    local users = terminal:expect("(%x+:[%x:]+)\n")
+    for _ = 1, 16 do
+      assert.equal(users, terminal:expect("(%x+:[%x:]+)\n"))
+    end
+    expect.success(terminal:wait())
+  end)
 end)
 
 describe("pcsh shell", function()

@@ -8,13 +8,14 @@
 
 enum message_kind {
     // To the worker.
-    MESSAGE_STEPS = 1,  // payload: see steps.h; value, detail: `foreground`, `default_modes`
+    MESSAGE_STEPS = 1,  // payload: see steps.h; value: `foreground`
     MESSAGE_SIGNAL = 2, // value: a signal for the command's process group
     MESSAGE_END = 3,    // value: a signal for the whole tree, which KILL follows
     MESSAGE_RESUME = 4, // value: whether the command goes on in the foreground
     MESSAGE_ANSWER =
-        5,            // value: a question's number; detail: see below; payload: steps to run first
-    MESSAGE_HOLD = 6, // value: whether the timeout's clock stands still
+        5,             // value: a question's number; detail: see below; payload: steps to run first
+    MESSAGE_HOLD = 6,  // value: whether the timeout's clock stands still
+    MESSAGE_MODES = 7, // payload: the `struct termios` for the command's terminal
     // From the worker.
     MESSAGE_FAILED = 64,   // value: the step's number; detail: errno; payload: optional text
     MESSAGE_TERMINAL = 65, // carries the master of the command's terminal

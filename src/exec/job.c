@@ -2,7 +2,6 @@
 
 #include "exec/channel.h"
 #include "exec/fd.h"
-#include "exec/turns.h"
 #include "exec/worker.h"
 
 #include <errno.h>
@@ -122,7 +121,6 @@ int job_start(struct job *job, const char *steps, size_t size, const struct job_
         message.fds[message.fd_count++] = fd;
     if (fd >= 0) {
         message.header.value = terminal_prepare(&job->terminal, message.fds, job->channel);
-        message.header.detail = turns_is_anothers(TURN_MODES);
         // A worker that has already failed takes no more, and its report is waiting.
         channel_send(job->channel, &message);
     }

@@ -7,8 +7,10 @@
 
 #include <poll.h>
 #include <stdbool.h>
+#include <termios.h>
 
 struct message;
+
 struct worker;
 
 enum { ATTENDANT_EVENTS = 4 };
@@ -25,10 +27,10 @@ struct attendant {
 
 struct worker {
     int channel;
-    int streams[3];     // the command's stdin, stdout and stderr, or -1
-    bool foreground;    // whether the command starts in its terminal's foreground
-    bool default_modes; // whether the user's terminal is raw for another run, and so no model
-    bool supervised;    // true in the process that `spawn` made
+    int streams[3];              // the command's stdin, stdout and stderr, or -1
+    bool foreground;             // whether the command starts in its terminal's foreground
+    const struct termios *modes; // for that terminal; optional
+    bool supervised;             // true in the process that `spawn` made
     int scratch_parent; // with scratch_name: what the supervisor removes when the command ends
     const char *scratch_name;
     const struct attendant *attendant; // optional

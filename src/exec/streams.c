@@ -20,10 +20,9 @@ static int open_terminal(struct streams *streams, const struct worker *worker, i
     if (streams->terminal < 0 || ioctl(streams->terminal, TIOCSCTTY, 0) < 0)
         return -1;
 
-    struct termios modes;
     struct winsize size;
-    if (!worker->default_modes && tcgetattr(model, &modes) == 0)
-        tcsetattr(streams->terminal, TCSANOW, &modes);
+    if (worker->modes)
+        tcsetattr(streams->terminal, TCSANOW, worker->modes);
     if (ioctl(model, TIOCGWINSZ, &size) == 0)
         ioctl(streams->terminal, TIOCSWINSZ, &size);
     struct message offer = {

@@ -25,6 +25,21 @@ bool terminal_in_foreground(int fd) {
     return group < 0 || group == getpgrp();
 }
 
+// Another run may make the terminal raw, or put it back, at any moment.
+static void send_modes(int model, int channel) {
+    struct termios modes;
+    bool was_raw = holder || turns_is_anothers(TURN_MODES);
+    if (tcgetattr(model, &modes) < 0)
+        return;
+    if (was_raw || turns_is_anothers(TURN_MODES)) {
+        modes.c_iflag |= ICRNL | IXON;
+        modes.c_oflag |= OPOST;
+        modes.c_lflag |= ECHO | ICANON | ISIG | IEXTEN;
+    }
+    channel_send(channel, &(struct message){.header = {.kind = MESSAGE_MODES, .size = sizeof modes},
+                                            .payload = (char *)&modes});
+}
+
 bool terminal_prepare(struct terminal *self, const int streams[3], int channel) {
     self->channel = channel;
     self->is_stdin = isatty(streams[0]);
@@ -32,6 +47,8 @@ bool terminal_prepare(struct terminal *self, const int streams[3], int channel) 
     self->screen = self->is_stdout ? 1 : isatty(streams[2]) ? 2 : 0;
     self->wanted = self->is_stdin && self->is_stdout && !holder && terminal_in_foreground(0);
     self->modes_copied = self->wanted;
+    if (self->is_stdin || isatty(streams[self->screen]))
+        send_modes(streams[self->is_stdin ? 0 : self->screen], channel);
     return self->wanted;
 }
 

@@ -27,8 +27,8 @@ struct terminal {
     size_t key_count;
 };
 
-// Looks for a terminal among the command's three streams. Returns whether the command starts in
-// the foreground.
+// Looks for a terminal among the command's three streams, and tells the worker its modes. Returns
+// whether the command starts in the foreground.
 bool terminal_prepare(struct terminal *self, const int streams[3], int channel);
 
 // Starts the relay, and takes over `master`.

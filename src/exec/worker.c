@@ -111,19 +111,23 @@ _Noreturn void worker_finish(struct worker *worker) {
     worker_fail(worker);
 }
 
-static bool receive_steps(int channel, struct message *batch) {
-    platform_await_steps(channel);
-    return channel_receive(channel, batch) == 0 && batch->header.kind == MESSAGE_STEPS;
+static bool receive_steps(struct worker *worker, struct message *batch) {
+    platform_await_steps(worker->channel);
+    while (channel_receive(worker->channel, batch) == 0) {
+        if (batch->header.kind != MESSAGE_MODES || batch->header.size != sizeof *worker->modes)
+            return batch->header.kind == MESSAGE_STEPS;
+        worker->modes = (const struct termios *)batch->payload;
+    }
+    return false;
 }
 
 _Noreturn void worker_serve(int channel) {
     struct worker worker = {.channel = channel, .streams = {-1, -1, -1}};
     struct message batch;
     umask(0);
-    while (receive_steps(channel, &batch)) {
+    while (receive_steps(&worker, &batch)) {
         memcpy(worker.streams, batch.fds, sizeof(int) * (size_t)batch.fd_count);
         worker.foreground = batch.header.value;
-        worker.default_modes = batch.header.detail;
         if (worker_run_steps(&worker, &batch) < 0)
             worker_fail(&worker);
     }
