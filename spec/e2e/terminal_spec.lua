@@ -155,6 +155,11 @@ for _, on in ipairs(World.TARGETS) do
       end)
     end
 
+    it("keeps its output blocking when it makes its input non-blocking", function()
+      local script = "import os; os.set_blocking(0, False); print('blocks', os.get_blocking(1))"
+      start({ "python3", "-c", script }):expect("blocks True")
+    end)
+
     it("ends when the terminal is closed", function()
       local sleeper = world:sleeper()
       local terminal = start(sleeper.argv)

@@ -36,6 +36,13 @@ static int replace(int *stream, int with) {
     return *stream < 0 ? -1 : 0;
 }
 
+// Apple's CLI makes its stdin non-blocking, and gives up on an output that has become so with it.
+static int reopen(int *stream, int master) {
+    fd_close(stream);
+    *stream = platform_open_terminal_peer(master);
+    return *stream < 0 ? -1 : 0;
+}
+
 int streams_open(struct streams *streams, struct worker *worker, bool linger) {
     const struct pump idle = {.from = -1, .to = -1};
     *streams = (struct streams){.pumps = {idle, idle}, .master = -1, .terminal = -1};
@@ -53,7 +60,7 @@ int streams_open(struct streams *streams, struct worker *worker, bool linger) {
         } else if (S_ISCHR(mode) && isatty(*stream)) {
             if (streams->master < 0 && open_terminal(streams, worker, *stream) < 0)
                 return -1;
-            result = replace(stream, streams->terminal);
+            result = i == 0 ? reopen(stream, streams->master) : replace(stream, streams->terminal);
         } else if (i > 0 && (S_ISSOCK(mode) || (S_ISFIFO(mode) && linger))) {
             // One pump for both keeps their order.
             bool shared =

@@ -58,6 +58,36 @@ describe("the policy, on Apple's CLI", function()
     expect.failure(world:run({ "cat", secret }, { on = "dev" }))
   end)
 
+  it("gives a machine the home mount that its definition has now, and keeps its files", function()
+    local secret = files.write(world.home .. "/notes/secret", "secret")
+    local function run(mode, script)
+      local config = 'require("pcsh").sandbox("box", { image = "alpine", home_mount = %s })'
+      files.write(world.home .. "/.config/pcsh/init.lua", config:format(mode))
+      return world:run({ "sh", "-c", script, secret }, { on = "box" })
+    end
+    expect.success(run("nil", 'touch "$0" /root/kept'))
+    expect.mentions(expect.failure(run('"ro"', 'touch "$0"')).stderr, "restarted")
+    expect.omits(expect.exit(0, run('"ro"', 'cat "$0"')).stderr, "restarted")
+    expect.failure(run('"none"', 'cat "$0"'))
+    expect.exit(0, run("nil", 'touch "$0" && test -e /root/kept'))
+  end)
+
+  it("sees a denial inside a share although it names a link, and nothing that exists", function()
+    local link = world.root .. "/link"
+    files.link(link, files.mkdir(world.root .. "/real"))
+    set_policy(("{ filesystem = { deny_write = { %q } } }"):format(link .. "/secret"))
+    expect.success(ephemeral("true"))
+    expect.refusal(ephemeral("true", "--allow-write", link), "deny_write", "shared whole")
+  end)
+
+  it("refuses to write to a folder that is missing, since the files would be lost", function()
+    set_policy('{ filesystem = { allow_read = { "~/in" }, allow_write = { "~/out" } } }')
+    expect.refusal(ephemeral("true"), "allow_write", "make that folder")
+    local out = files.mkdir(world.home .. "/out")
+    expect.success(world:run({ "touch", out .. "/made" }, { on = backends.ALPINE }))
+    assert.same({ "made" }, files.list(out))
+  end)
+
   it("takes the network from an ephemeral run that has no allowed domains", function()
     local server = world:own(uv.new_tcp())
     server:bind("127.0.0.1", 0)

@@ -19,6 +19,7 @@ local COMMANDS = {
     PROGRESS .. "name|n= cpus# memory= home-mount= set-default no-boot", needs = "image", most = 1,
   },
   ["machine run"] = { PROCESS .. "name|n= root", passes_on = true },
+  ["machine set"] = { "name|n=", needs = "setting" },
   ["machine list"] = { "format=", most = 0 },
   ["machine stop"] = { PROGRESS, most = 1 },
   ["machine delete"] = { PROGRESS, needs = "id", most = 1 },

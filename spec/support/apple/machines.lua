@@ -114,6 +114,17 @@ local function run(options, words)
   }, options)))
 end
 
+local function set(options, words)
+  local machine = find(options.name, "inspect")
+  local mode = words[1]:match("^home%-mount=(.*)")
+  if words[2] or not HOME_MOUNTS[mode] then
+    state.fail("invalid home mount option '%s'", mode or words[1])
+  end
+  machine.homeMount = mode
+  save(machine)
+  print(machine.id)
+end
+
 local function list()
   local rows = {}
   for index, machine in ipairs(state.all("machines")) do
@@ -152,6 +163,7 @@ end
 return {
   ["machine create"] = create,
   ["machine run"] = run,
+  ["machine set"] = set,
   ["machine list"] = list,
   ["machine stop"] = stop,
   ["machine delete"] = delete,

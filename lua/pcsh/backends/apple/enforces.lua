@@ -17,8 +17,11 @@ local function allows(writing)
     local share = file and shares.holding(shares.of(plan), file)
     if not file or share and (share.writable or not writing) then
       return true
+    elseif not uv.fs_stat(file) and rule:find(WILDCARD) then
+      return false, "it takes no wildcards"
     elseif not uv.fs_stat(file) then
-      return not rule:find(WILDCARD), "it takes no wildcards"
+      -- The command would make the folder in its guest, and its files would be lost there.
+      return not writing, shares.in_machine(plan) and FIXED or "make that folder first"
     end
     return false, shares.in_machine(plan) and FIXED or "only a folder beneath / can be shared"
   end
@@ -38,7 +41,7 @@ local function denies(writing)
     if not file then
       return true
     end
-    file = uv.fs_realpath(file) or file
+    file = require("pcsh.policy.links").follow(file)
     for _, share in ipairs(shares.of(plan)) do
       -- For reads the more specific rule wins, so a hidden folder may hold a share.
       local inside = (writing or fixed_part ~= rule) and path.within(share.source, file)

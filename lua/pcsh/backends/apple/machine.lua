@@ -14,6 +14,7 @@ local LIST_KEPT_NS = 1e9
 ---@class pcsh.AppleClaim
 ---@field name string
 ---@field ready? boolean false until it has been set up, as after a crash
+---@field home_mount? string absent if it is the one in machine.json
 
 ---@param machine pcsh.Machine
 ---@return pcsh.AppleClaim?
@@ -85,6 +86,22 @@ local function stake_claim(machine, context)
   return written and { name = name }, unwritten
 end
 
+---@param machine pcsh.Machine
+---@return string
+local function home_mount_of(machine)
+  return assert(machine.record).home_mount or "rw"
+end
+
+---@param machine pcsh.Machine
+---@param name string
+---@param home_mount string
+---@return true?
+---@return pcsh.Failure?
+local function record_ready(machine, name, home_mount)
+  local claim = { name = name, ready = true, home_mount = home_mount }
+  return document.write(machine.folder .. CLAIM, VERSION, claim)
+end
+
 ---During its first boot a machine can't run a command without a terminal, so that boot is ended.
 ---@param machine pcsh.Machine
 ---@param name string
@@ -100,17 +117,48 @@ local function set_up(machine, name)
   if not stopped then
     return nil, refusal
   end
-  return document.write(machine.folder .. CLAIM, VERSION, { name = name, ready = true })
+  return record_ready(machine, name, home_mount_of(machine))
 end
 
----Makes the machine in Apple's service, unless that is done.
+---@param machine pcsh.Machine
+---@param claim pcsh.AppleClaim
+---@return boolean
+local function has_home_mount(machine, claim)
+  local stored = not claim.home_mount and require("pcsh.store").load(machine.key)
+  return (stored and stored.record and home_mount_of(stored) or claim.home_mount)
+    == home_mount_of(machine)
+end
+
+---A definition can ask for another at any time, and Apple reads it at a boot.
+---@param machine pcsh.Machine
+---@param name string
+---@param context pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+local function change_home_mount(machine, name, context)
+  local mode = home_mount_of(machine)
+  local done, refusal = record_ready(machine, name, "unknown")
+  if done then
+    local arguments = { "machine", "set", "--name=" .. name, "home-mount=" .. mode }
+    refusal = select(2, cli.call("change the machine's home mount", arguments))
+  end
+  refusal = refusal or select(2, unless_gone("stop", name))
+  if refusal then
+    return nil, refusal
+  end
+  local message = "machine %q was restarted, because its home mount is now %q"
+  context.note(require("pcsh.text").format(message, assert(machine.record).name, mode))
+  return record_ready(machine, name, mode)
+end
+
+---Makes the machine in Apple's service, or brings it up to date.
 ---@param machine pcsh.Machine
 ---@param context pcsh.Context
 ---@return string? name
 ---@return pcsh.Failure?
 function M.prepare(machine, context)
   local claim = claim_of(machine)
-  if claim and claim.ready then
+  if claim and claim.ready and has_home_mount(machine, claim) then
     return claim.name
   end
   local lock <close>, refusal = require("pcsh.store").lock(machine)
@@ -119,7 +167,10 @@ function M.prepare(machine, context)
   end
   claim, refusal = claim_of(machine)
   if claim and claim.ready then
-    return claim.name
+    if not has_home_mount(machine, claim) then
+      refusal = select(2, change_home_mount(machine, claim.name, context))
+    end
+    return not refusal and claim.name or nil, refusal
   elseif claim then
     -- What a crash left half made is made again.
     refusal = select(2, unless_gone("delete", claim.name))
