@@ -209,3 +209,36 @@ describe("a machine's link into a folder of the host's", function()
     assert.equal(1, #files.list(out))
   end)
 end)
+
+describe("an allowed path that the host removes", function()
+  local world = World.per_spec()
+
+  local MACHINES = {
+    host = function()
+      return "host"
+    end,
+    ["an image"] = function()
+      return images.busybox(world.root .. "/image").reference
+    end,
+  }
+
+  for label, image in pairs(MACHINES) do
+    it("is missing in a machine of " .. label .. ", and made again on the host", function()
+      expect.success(world:pcsh({ "create", image(), "box" }))
+      local read = files.write(world.home .. "/notes/read", "old")
+      local file = files.write(world.home .. "/notes/file", "old")
+      local folder = files.mkdir(world.home .. "/work/out")
+      for path, kind in pairs({ [read] = "read", [file] = "write", [folder] = "write" }) do
+        expect.exit(0, world:pcsh({ "allow", kind, path }))
+      end
+      local function run(script)
+        return world:sh(script, { on = "box" })
+      end
+      expect.output("oldold", run("cat ~/notes/*"))
+      expect.success(world:host({ "rm", "-r", read, file, folder }))
+      expect.output("", run("ls -A ~/notes; ls -A ~/work"))
+      expect.success(run("echo new >~/notes/file; mkdir -p ~/work/out; echo new >~/work/out/made"))
+      assert.same({ "new\n", "new\n" }, { files.read(file), files.read(folder .. "/made") })
+    end)
+  end
+end)

@@ -180,6 +180,16 @@ static int step_passing_link(struct worker *worker, char **args) {
     return cover < 0 || symlinkat(args[0], cover, args[2]) < 0 ? -1 : tree_attach(cover, folder);
 }
 
+// clear FOLDER NAME: removes a placeholder in the target FOLDER, unless the host has that name by
+// now: another run may have made it, and mounted it there.
+static int step_clear(struct worker *worker, char **args) {
+    SCOPED_FD int folder = resolve_in_root(root, args[0]);
+    SCOPED_FD int hosts = folder < 0 ? -1 : mounts_open_host(args[0]);
+    if (folder >= 0 && (hosts < 0 || faccessat(hosts, args[1], F_OK, 0) < 0))
+        placeholder_clear(folder, args[1], 0);
+    return 0;
+}
+
 // folder TARGET MODE [plain]: makes it if it is missing; with `plain`, only if no link is on the
 // way.
 static int step_folder(struct worker *worker, char **args) {
@@ -255,6 +265,7 @@ const struct step mount_steps[] = {
     {"filesystem", 2, step_filesystem},
     {"link", 3, step_link},
     {"passing_link", 3, step_passing_link},
+    {"clear", 2, step_clear},
     {"folder", 2, step_folder},
     {"enter", 0, step_enter},
     {"graft", 2, step_graft},

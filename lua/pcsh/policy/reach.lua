@@ -29,6 +29,7 @@ local MAX_CONFIG_BYTES = 64 * 1024
 ---@field shown table<string, pcsh.Reason>
 ---@field hidden table<string, pcsh.Reason>
 ---@field awaited table<string, pcsh.Reason> may be written, and doesn't exist yet
+---@field missing string[] what a user allowed, and the host doesn't have
 ---@field sockets string[]
 ---@field state string[] pcsh's own, which nothing opens
 ---@field untrusted string[] folders in which a sandbox may have planted anything
@@ -114,8 +115,9 @@ local function show(reach, policy, target, reason, implied)
     real, way = links.resolve(target, reason.origin.literal and { "/" } or reach.untrusted)
     real = real and (not implied or is_modest(reach, policy, real)) and real or nil
   end
-  if not real and reason.mode == "rw" and links.follow(target) == target then
-    reach.awaited[target] = reason
+  if not real and not implied and links.follow(target) == target then
+    reach.missing[#reach.missing + 1] = target
+    reach.awaited[target] = reason.mode == "rw" and reason or reach.awaited[target]
   end
   if not real or is_overruled(reach, real, reason.origin) then
     return nil
@@ -216,7 +218,7 @@ function M.find(policy)
   local spelled_home, home = places.home()
   local root, usual = policy.project and policy.project.root, home .. "/.local/share/pcsh"
   local reach = { shown = {}, hidden = {}, awaited = {}, sockets = {}, untrusted = { root } }
-  reach.named_by_git = {}
+  reach.named_by_git, reach.missing = {}, {}
   reach.state = { places.data(), usual ~= places.data() and uv.fs_realpath(usual) or nil }
   reach.links = spelled_home ~= home and select(2, links.resolve(spelled_home, NONE)) or {}
   if root and host.file_kind(root .. "/.git") == "file" then

@@ -131,6 +131,12 @@ function M.at_start(sandbox)
   for _, share in ipairs(view.shares) do
     add_share(path.within_any(share.path, work_trees) and in_work_trees or steps, sandbox, share)
   end
+  -- The mount point of what the host has removed would pass for it, and keep the writes to itself.
+  for _, target in ipairs(sandbox.site.lasting and view.missing or {}) do
+    local share = views.share_around(view, target)
+    local is_own = not share or share.mode == "own" or share.layer
+    steps[#steps + 1] = is_own and { "clear", path.split(target) } or nil
+  end
   -- git prunes a work tree that has no `.git`. With the real one and no other file, it would take
   -- all for deleted. A link that leads nowhere does neither.
   for _, folder in ipairs(work_trees) do
