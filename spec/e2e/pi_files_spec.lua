@@ -277,6 +277,15 @@ describe("Pi's file tools #pi", function()
     expect.omits(finish().text, "hush")
   end)
 
+  it("write unasked in a folder that a command made in its own home", function()
+    local pi = Pi.start(world)
+    assert.equal(0, pi:bang("mkdir ~/made && echo a >~/made/a").exitCode)
+    assert.is_true(pi:tool("write", { path = "~/made/deep/b", content = "b" }).ok)
+    assert.same({}, pi.dialogs)
+    assert.equal("a\nb", pi:bang("cat ~/made/a ~/made/deep/b").output)
+    assert.is_false(files.exists(world.home .. "/made"))
+  end)
+
   it("ask in Pi's dialog, and remember the answer for as long as it says", function()
     local notes = files.write(world.home .. "/notes/a.txt", "private\n")
     local fresh = world.home .. "/elsewhere/new/file.txt"

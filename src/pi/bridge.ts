@@ -1,6 +1,7 @@
 // Calls pcsh. Each call is one `pcsh --bridge`; lua/pcsh/agent/bridge.lua has the protocol.
 
 import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -44,6 +45,11 @@ const DRAIN_MS = 100;
 const KEPT_ERRORS = 2000;
 
 function launch({ ctx, env }: CallOptions): ChildProcess {
+  if (ctx && !existsSync(ctx.cwd)) {
+    throw new Error(
+      `pcsh: Pi's folder ${ctx.cwd} was removed; make it again, or start Pi elsewhere`,
+    );
+  }
   // Pi keeps the rg and fd that it downloads here.
   const PATH = [join(getAgentDir(), "bin"), process.env.PATH].join(delimiter);
   return spawn(program(), ["--bridge"], {
@@ -91,7 +97,7 @@ export function open<Result>(request: Call, options: CallOptions): Bridge<Result
       if (event.progress) options.onProgress?.(event.progress);
       if (event.result || event.failure) resolve(event);
       if (event.question && ctx) {
-        void show(event.question, ctx.ui, over.signal).then((answer) => send({ answer }));
+        void show(event.question, ctx, over.signal).then((answer) => send({ answer }));
       }
     });
   });

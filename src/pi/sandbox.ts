@@ -5,6 +5,7 @@ import { bashOperations } from "./bash.ts";
 import { type Call, messageOf } from "./bridge.ts";
 import { tell } from "./dialogs.ts";
 import { inMachine, release } from "./machine.ts";
+import { forThisPi } from "./program.ts";
 import { shareSavedFiles } from "./saved.ts";
 import { replaceTools } from "./tools.ts";
 
@@ -16,9 +17,9 @@ interface State {
 
 export function addSandbox(pi: ExtensionAPI) {
   let state: State = { enabled: true, user_shell: true };
-  /** The user's word, by flag or command, which beats the config's. */
-  let chosen: boolean | undefined;
-  const isOn = () => chosen ?? state.enabled;
+  /** The user's word, by flag or command, which beats the config's. It outlasts a reload. */
+  const user = forThisPi<{ chosen?: boolean }>("choice", () => ({}));
+  const isOn = () => user.chosen ?? state.enabled;
   const summary = () => `Sandbox: ${!isOn() ? "off" : state.problem ? "refusing commands" : "on"}`;
 
   const warned = new Set<string>();
@@ -29,7 +30,7 @@ export function addSandbox(pi: ExtensionAPI) {
 
   async function refresh(ctx: ExtensionContext) {
     const onPrint = (bytes: Buffer) => warnOnce(ctx, bytes.toString().trim());
-    if (chosen !== false) {
+    if (user.chosen !== false) {
       state = await inMachine<State>({ operation: "state" }, { ctx, quiet: true, onPrint }).catch(
         (error) => ({ enabled: true, user_shell: true, problem: messageOf(error) }),
       );
@@ -47,7 +48,7 @@ export function addSandbox(pi: ExtensionAPI) {
   }
 
   async function choose(on: boolean, ctx: ExtensionContext) {
-    chosen = on;
+    user.chosen = on;
     await refresh(ctx);
     tell(ctx, summary(), on ? "info" : "warning");
   }
@@ -81,13 +82,17 @@ export function addSandbox(pi: ExtensionAPI) {
     handler: (ctx) => choose(!isOn(), ctx),
   });
 
+  // Nothing runs unconfined on the word of a config that has changed since.
+  pi.on("tool_call", (_event, ctx) => (isOn() ? undefined : refresh(ctx)));
   replaceTools(pi, isOn);
   shareSavedFiles(pi, isOn);
-  pi.on("user_bash", (_event, ctx) =>
-    isOn() && state.user_shell ? { operations: bashOperations(ctx, pi.getSettings()) } : undefined,
-  );
-  pi.on("session_start", (_event, ctx) => {
-    chosen = pi.getFlag("no-sandbox") ? false : undefined;
+  pi.on("user_bash", async (_event, ctx) => {
+    const isConfined = () => isOn() && state.user_shell;
+    if (!isConfined()) await refresh(ctx);
+    return isConfined() ? { operations: bashOperations(ctx, pi.getSettings()) } : undefined;
+  });
+  pi.on("session_start", (event, ctx) => {
+    if (event.reason !== "reload") user.chosen = pi.getFlag("no-sandbox") ? false : undefined;
     return refresh(ctx);
   });
   pi.on("before_agent_start", (_event, ctx) => refresh(ctx));

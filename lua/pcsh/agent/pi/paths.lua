@@ -25,6 +25,23 @@ local function spares_host(policy, decision, is_inside)
   return decision.kind == "read" and not host.file_kind(decision.target)
 end
 
+---Whether a new file would be in a folder that a command made, and that the host doesn't have.
+---@param session pcsh.PiSession
+---@param target string
+---@return boolean
+local function is_in_own_folder(session, target)
+  local top
+  local folder = require("pcsh.path").split(target)
+  while not host.file_kind(folder) do
+    top, folder = folder, require("pcsh.path").split(folder)
+  end
+  -- The sticky bit marks what only stands in for a folder of the host's.
+  local seen = top
+    and files.decide(session.policy, "read", top, { strict = true }).place == "own"
+    and session:script('[ -d "$1" ] && [ ! -k "$1" ]', { top })
+  return seen and seen.ok or false
+end
+
 ---Finds what a path leads to, and asks about it if the policy doesn't decide.
 ---@param session pcsh.PiSession
 ---@param kind "read"|"write"
@@ -44,7 +61,9 @@ local function permit(session, kind, path, creates)
   local target, ask = decision.target, session.context.ask
   local undecided, is_inside = decision.verdict == "ask", seen.stdout:sub(1, 1) == "+"
   if
-    decision.verdict == "allow" or undecided and spares_host(session.policy, decision, is_inside)
+    decision.verdict == "allow"
+    or undecided and spares_host(session.policy, decision, is_inside)
+    or undecided and not decision.matched and is_in_own_folder(session, target)
   then
     return target
   end
