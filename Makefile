@@ -1,4 +1,7 @@
 PREFIX ?= /usr/local
+# Of the usual shells, only bash expands the ~ in `make PREFIX=~/.local`.
+in_home = $(if $(filter ~ ~/%,$(firstword $(1))),$(subst @~,$(HOME),@$(1)),$(1))
+PLACE = "$(call in_home,$(DESTDIR))" "$(call in_home,$(PREFIX))"
 CFLAGS ?= -O2 -g
 DEPS := scripts/deps
 
@@ -25,10 +28,11 @@ HOST_OBJECTS := $(HOST_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(GENERATED_OBJECTS)
 PROGRAM_OBJECTS := $(PROGRAM_SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/gen/embedded.o
 
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter $(if $(WERROR),-Werror)
-HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fPIC
+HARDENING := -fstack-protector-strong \
+	$(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,-D_FORTIFY_SOURCE=2)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 COMPILE = $(CC) -std=c11 -pthread -iquote src $(SYSTEM_FLAGS) $(PLATFORM_FLAGS) \
-	$(WARNINGS) $(HARDENING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
+	$(WARNINGS) $(HARDENING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -fPIC
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS)
 
 .PHONY: all demo test portable cross test-fresh test-old-kernel test-sanitized stress lint format \
@@ -99,10 +103,10 @@ bench: ## Compare speed and memory with peers
 	@scripts/bench/publish
 
 install: $(BUILD)/pcsh ## Install under $(DESTDIR)$(PREFIX)
-	@scripts/package/install $(BUILD)/pcsh "$(DESTDIR)" "$(PREFIX)"
+	@scripts/package/install $(BUILD)/pcsh $(PLACE)
 
 uninstall: ## Remove what `make install` put there
-	@scripts/package/uninstall "$(DESTDIR)" "$(PREFIX)"
+	@scripts/package/uninstall $(PLACE)
 
 deb: ## Build a Debian package in build/
 	@$(DEPS) deb

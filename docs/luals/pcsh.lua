@@ -82,7 +82,7 @@
 ---@field [string] any
 
 ---@class pcsh.Command
----@field run fun(args: pcsh.Args): boolean|integer|pcsh.Result|nil
+---@field run fun(args: pcsh.Args): boolean|integer|pcsh.Result|nil, string? a message says why
 ---@field help? string one line
 ---@field details? string more, for --help
 ---@field arguments? pcsh.Argument[] without them, any number of words is taken
@@ -194,10 +194,10 @@
 ---@class pcsh.Backend
 ---@field run fun(plan: pcsh.Plan, context: pcsh.Context): table?, string? gives `exit_code`
 ---@field enforces? "all"|table<string, true|fun(value: any, plan: pcsh.Plan): boolean, string?>
----@field status? fun(): { available: boolean, problem?: string }
+---@field status? fun(): { available: boolean, problem?: string }|nil, string?
 ---@field create? fun(record: table, context: pcsh.Context): any, string? may add to the record
 ---@field start? fun(machine: pcsh.Stored, context: pcsh.Context): any, string?
----@field state? fun(machine: pcsh.Stored): { status: string }
+---@field state? fun(machine: pcsh.Stored): { status: string }|nil, string?
 ---@field stop? fun(machine: pcsh.Stored): any, string?
 ---@field remove? fun(machine: pcsh.Stored): any, string?
 ---@field images? table `pull`, `list`, `remove` and `prune`, for `pcsh image`
@@ -241,7 +241,7 @@ function pcsh.tier(name, tier) end
 
 ---Adds or replaces a check, which sees every request. A string refuses, and so does an error.
 ---@param name string
----@param check fun(request: pcsh.Request): string?
+---@param check fun(request: pcsh.Request): string?, string? the second is the refusal's code
 function pcsh.check(name, check) end
 
 ---Adds or replaces a back end, for `--backend`.

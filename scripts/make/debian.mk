@@ -15,4 +15,4 @@ all: $(BUILD)/lib/pcsh/host.so
 # The same C as a Lua module, for the unit specs.
 $(BUILD)/lib/pcsh/host.so: $(HOST_OBJECTS)
 	@mkdir -p $(@D)
-	@$(LINK) -shared -o $@ $^ -llua5.4-luv -luv
+	@$(LINK) -fPIC -shared -o $@ $^ -llua5.4-luv -luv

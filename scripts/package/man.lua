@@ -6,7 +6,7 @@ local registry = require("pcsh.registry")
 local ABOUT = [[
 pcsh runs commands that you don't fully trust in a sandbox, on this computer's own programs or on
 an OCI image, with no root and no daemon. A machine is a named sandbox that lasts. An ephemeral run
-leaves nothing behind.]]
+leaves nothing behind. With no command, pcsh shows a menu on a terminal, and else its status.]]
 
 local MANUAL = "The manual is in share/doc/pcsh, under the prefix that holds bin/pcsh."
 
@@ -18,6 +18,16 @@ local EXIT_STATUSES = {
   { "128+N", "signal N ended the command" },
   { "any other", "the command's own" },
 }
+
+local FILES = {
+  { "~/.config/pcsh/init.lua", "your config; XDG_CONFIG_HOME moves it" },
+  { "pcsh.lua", "the project's config, which counts after `pcsh trust`" },
+  { "~/.pi/agent/sandbox.json, .pi/sandbox.json", "pi-sandbox's rules, read as they are" },
+  { "~/.local/share/pcsh", "machines, images and grants; XDG_DATA_HOME moves them" },
+}
+
+local ENVIRONMENT = "PCSH_TIMEOUT_MS sets the timeout, and NO_COLOR keeps messages plain. "
+  .. "commands.md in the manual lists the rest, and the variables that a command gets."
 
 local ESCAPES = { ["\\"] = "\\e", ["-"] = "\\-", ["'"] = "\\(aq", ["~"] = "\\(ti", ["^"] = "\\(ha" }
 
@@ -89,12 +99,14 @@ local function tier_row(name)
 end
 
 write_page("pcsh", "run commands in a sandbox", {
-  { "SYNOPSIS", roff("`pcsh` COMMAND ...") },
+  { "SYNOPSIS", roff("`pcsh` [COMMAND ... | `--help` | `--version`]") },
   { "DESCRIPTION", roff(ABOUT) },
   { "COMMANDS", definitions_of(registry.commands.names, command_row) },
   { "ALIASES", definitions_of(registry.aliases.names, alias_row) },
   { "TIERS", definitions_of(registry.tiers.names, tier_row) },
   { "EXIT STATUS", definitions(EXIT_STATUSES) },
+  { "ENVIRONMENT", roff(ENVIRONMENT) },
+  { "FILES", definitions(FILES) },
   { "EXAMPLES", roff("pcsh run dev -- uname -a") },
   { "SEE ALSO", roff(MANUAL) },
 })

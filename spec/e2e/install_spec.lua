@@ -42,9 +42,10 @@ describe("an installed pcsh", function()
   end
 
   it("runs from a clone's `make install`, and from its package, with the clone gone", function()
-    local checkout, prefix, root = clone(), world.root .. "/my prefix", world.root .. "/system"
-    host({ "make", "-C", checkout, "CFLAGS=-O1", "install", "PREFIX=" .. prefix })
-    local package = host({ "make", "-C", checkout, "CFLAGS=-O1", "deb" }):match("Built (%S+deb)")
+    local checkout, prefix, root = clone(), world.home .. "/my prefix", world.root .. "/system"
+    local make = { "make", "-C", checkout, "CFLAGS=-O1 -fPIE" }
+    host(World.join(make, { "install", "PREFIX=~/my prefix" }))
+    local package = host(World.join(make, { "deb" })):match("Built (%S+deb)")
     files.write(root .. "/var/lib/dpkg/status", "")
     local dpkg =
       { "dpkg", "--root", root, "--log=/dev/null", "--force-not-root", "--force-depends" }
@@ -87,6 +88,19 @@ describe("an installed pcsh", function()
     assert.matches("---@meta", files.read(prefix .. "/share/pcsh/luals/pcsh.lua"), 1, true)
     for _, name in ipairs(files.tree(CHECKOUT .. "/src/pi")) do
       assert(name == "tsconfig.json" or files.exists(prefix .. "/share/pcsh/pi/" .. name), name)
+    end
+  end)
+
+  it("can be read by everyone whatever the umask, and has what its manual links to", function()
+    local top, script = world.root .. "/new", CHECKOUT .. "/scripts/package/install"
+    host({ "sh", "-c", 'umask 077; exec "$@"', "sh", script, World.PCSH, "", top .. "/prefix" })
+    assert.equal("", host({ "find", top, "!", "-perm", "-o=r" }))
+    local manual = top .. "/prefix/share/doc/pcsh/"
+    for _, page in ipairs(files.list(manual)) do
+      local text = page:find("%.md$") and files.read(manual .. page) or ""
+      for target in text:gmatch("%]%(([%w_][%w_./-]*)[#)]") do
+        assert(files.exists(manual .. target), target)
+      end
     end
   end)
 
