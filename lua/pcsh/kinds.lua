@@ -102,7 +102,10 @@ return {
       return type(value) == "table"
     end,
   },
-  argv = { expects = 'a non-empty array of strings, such as ["uname", "-a"]', accepts = is_argv },
+  argv = {
+    expects = 'a non-empty array of strings, such as ["uname", "-a"], with a program and no NUL',
+    accepts = is_argv,
+  },
   env = { expects = "named variables, such as KEY=VALUE", accepts = is_env },
   size = { expects = "a size, such as 512M or 2G", accepts = parses("parse_size") },
   duration = {

@@ -112,7 +112,9 @@ function M.check(fields, spell)
   end
   if not known then
     local hint = require("pcsh.suggest").hint(tostring(action), M.ACTIONS)
-    local what = action == nil and "action is missing" or "unknown action %q"
+    local what = action == nil and "action is missing"
+      or type(action) == "table" and "action must be a string"
+      or "unknown action %q"
     return failure("bad_request", what .. "; " .. hint, action)
   end
 
@@ -123,6 +125,9 @@ function M.check(fields, spell)
   if action == "run" then
     request.machine, request.name = request.machine or request.name, nil
     request.image = not request.machine and request.image or nil
+  elseif request.name and request.machine and request.name ~= request.machine then
+    local message = "name says %q and machine says %q; give one of them"
+    return failure("bad_request", message, request.name, request.machine)
   else
     request.name, request.machine = request.name or request.machine, nil
   end

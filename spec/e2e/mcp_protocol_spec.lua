@@ -61,8 +61,9 @@ describe("pcsh mcp, on the wire", function()
     local talk = serve()
     for line, wanted in pairs({
       ["{"] = { -32700, cjson.null },
-      ['{"jsonrpc":"2.0","id":1,"method":"ping"} trailing'] = { -32700, cjson.null },
-      ['{"jsonrpc":"2.0","id":1,"method":"\xFF"}'] = { -32700, cjson.null },
+      ['{"jsonrpc":"2.0","id":1,"method":"ping"} trailing'] = { -32700, 1 },
+      ['{"jsonrpc":"2.0","id":1,"method":"\xFF"}'] = { -32700, 1 },
+      ['{"method":"ping","params":{"half":"\\ud83d"},"jsonrpc":"2.0","id":2}'] = { -32700, 2 },
       [("["):rep(5000)] = { -32700, cjson.null },
       ["null"] = { -32600, cjson.null },
       ["42"] = { -32600, cjson.null },
@@ -130,6 +131,34 @@ describe("pcsh mcp, on the wire", function()
     talk.process:finish_input("")
     expect.success(talk.process:wait())
     assert.equal(1, #talk:matching({ id = 1 }))
+  end)
+
+  it("tells a call that it waits its turn, and lists meanwhile", function()
+    local talk, sleeper = serve(), world:sleeper()
+    for id = 1, 32 do
+      talk:send(run(id, sleeper.argv))
+    end
+    local late = cjson.decode(run(33, { "true" }))
+    late.params._meta = { progressToken = "late" }
+    talk:send(late)
+    talk:send(request(34, "tools/list"))
+    assert.equal("container_sandbox", talk:await({ id = 34 }).result.tools[1].name)
+    expect.mentions(talk:await({ method = "notifications/progress" }).params.message, "its turn")
+    assert.same({}, talk:matching({ id = 33 }))
+    talk:send(request(nil, "notifications/cancelled", { requestId = 1 }))
+    assert.is_false(talk:await({ id = 33 }).result.isError)
+    talk.process:finish_input("")
+    talk.process:wait()
+    sleeper:await(0)
+  end)
+
+  it("names the question that a command did not wait for", function()
+    local talk, notes = serve(), files.write(world.home .. "/notes.txt", "private\n")
+    talk:send(request(0, "initialize", { capabilities = { elicitation = {} } }))
+    talk:send(run(1, { "sh", "-c", 'cat "$0" & until [ -e go ]; do sleep 0.01; done', notes }))
+    talk:await({ method = "elicitation/create" })
+    files.write(world.project .. "/go", "")
+    assert.equal(notes, talk:await({ id = 1 }).result.structuredContent.blocked[1].target)
   end)
 
   it("answers every request of a file before it ends, and puts no form to it", function()

@@ -112,9 +112,12 @@ describe("pcsh mcp, with the official SDK #mcp", function()
   end)
 
   it("keeps the largest answer within what the SDK reads", function()
-    local script = "head -c 1000000 /dev/zero; head -c 1000000 /dev/zero >&2"
-    local details = expect.tool_ok(Mcp.connect(world):call(Mcp.sh(script)))
-    assert.same({ true, 1000000 }, { details.truncated, details.stdoutBytes })
+    local client = Mcp.connect(world)
+    for _, byte in ipairs({ "\\0", "\\v" }) do
+      local script = 'fill() { head -c 1000000 /dev/zero | tr "\\0" "$1"; }; fill $1; fill $1 >&2'
+      local details = expect.tool_ok(client:call(Mcp.sh(script, byte)))
+      assert.same({ true, 1000000 }, { details.truncated, details.stdoutBytes })
+    end
   end)
 
   it("follows config that changes, breaks or prints while it serves", function()
@@ -145,6 +148,9 @@ describe("pcsh mcp, with the official SDK #mcp", function()
     local client = Mcp.connect(world, { cwd = "/", flags = { "--project", world.project } })
     expect.tool_ok(client:call(Mcp.sh("echo made >here")))
     assert.equal("made\n", files.read(world.project .. "/here"))
+    expect.success(world:host({ "sh", "-c", 'rm -r "$0" && mkdir "$0"', world.project }))
+    expect.tool_ok(client:call(Mcp.sh("echo again >here")))
+    assert.equal("again\n", files.read(world.project .. "/here"))
     expect.refusal(world:pcsh({ "mcp", "--project", "missing" }), "missing", "--project")
   end)
 

@@ -88,6 +88,13 @@ describe("pcsh tool", function()
     expect.tool_error("bad_request", world:tool({ action = "remove", name = "", force = true }))
   end)
 
+  it("removes no machine when two are named", function()
+    world:create("one")
+    local fields = { action = "remove", name = "one", machine = "other", force = true }
+    expect.tool_error("bad_request", world:tool(fields))
+    expect.tool_ok(world:tool(World.merge(fields, { machine = "one" })))
+  end)
+
   it("prefers machine to image, and takes name for machine", function()
     world:create("box")
     expect.success(world:sh("echo box >/tmp/mark", { on = "box" }))

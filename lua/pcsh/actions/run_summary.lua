@@ -28,7 +28,9 @@ function M.describe(result)
   end
   add(result.problem and "pcsh: " .. result.problem or "")
   if not result.ok or #parts == 0 then
-    local silent = #parts == 0 and ", and printed nothing" or ""
+    local is_blank = result.stdout_bytes + result.stderr_bytes > 0
+    local printed = is_blank and "only white space" or "nothing"
+    local silent = #parts == 0 and ", and printed " .. printed or ""
     add(("The command exited with %d in %s%s."):format(result.exit_code, result.target, silent))
   end
   for _, line in ipairs(M.blocked(result)) do

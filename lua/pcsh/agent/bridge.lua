@@ -119,6 +119,9 @@ return function()
     require("pcsh.cli.console").say("--bridge is for `pcsh mcp` and this version's Pi extension")
     return FAILED
   end
+  if call.folder then
+    uv.chdir(call.folder)
+  end
   bridge.can_ask = call.can_ask == true
   local operation = require(OPERATIONS[call.operation])[call.operation]
   local result, refusal = operation(call, context_of(bridge), bridge)

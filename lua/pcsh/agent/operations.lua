@@ -18,7 +18,8 @@ local function report_progress(bridge)
   end
   timer:start(HEARTBEAT_MS, HEARTBEAT_MS, report)
   return function(chunk)
-    latest = chunk:sub(-PROGRESS_BYTES):match("([^\r\n]*[^%s])%s*$") or latest
+    local tail = chunk:sub(-PROGRESS_BYTES):gsub("^[\128-\191]+", "")
+    latest = tail:match("([^\r\n]*[^%s])%s*$") or latest
     if timer:get_due_in() > PROGRESS_MS then
       timer:start(PROGRESS_MS, HEARTBEAT_MS, report)
     end

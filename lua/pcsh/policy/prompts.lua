@@ -61,7 +61,7 @@ end
 
 ---Notes that something was blocked, once.
 ---@param asker pcsh.Asker
----@param entry pcsh.Blocked
+---@param entry pcsh.Blocked|pcsh.Question
 function M.block(asker, entry)
   for _, old in ipairs(asker.blocked) do
     if old.kind == entry.kind and old.target == entry.target then

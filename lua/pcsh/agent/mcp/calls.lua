@@ -7,18 +7,20 @@ local lines = require("pcsh.agent.lines")
 
 local M = {}
 
-local MAX_RUNNING = 32
+local MAX_RUNNING, SPARE_FOR_URGENT, WAITING_REPORT_MS = 32, 4, 2000
 
 ---@class pcsh.Call
 ---@field request table
 ---@field on_event fun(event: table) gets each progress report and question
 ---@field on_end fun(result?: table, problem?: string) is called once, unless the call is cancelled
+---@field is_urgent? boolean whether it is brief or may end others, and so doesn't wait for runs
 ---@field input? uv.uv_pipe_t
 ---@field over? boolean
 
 ---@type pcsh.Call[]
 local queue = {}
 local running = 0
+local reporter = assert(uv.new_timer())
 
 ---@alias pcsh.BridgeProcess { input: uv.uv_pipe_t, output: uv.uv_pipe_t }
 
@@ -122,7 +124,7 @@ local function launch(call)
 end
 
 function advance()
-  while queue[1] and running < MAX_RUNNING do
+  while queue[1] and running < MAX_RUNNING + (queue[1].is_urgent and SPARE_FOR_URGENT or 0) do
     local call = table.remove(queue, 1)
     if not call.over then
       launch(call)
@@ -130,11 +132,30 @@ function advance()
   end
 end
 
+---Clients give up on a call that they don't hear from.
+local function report_waiting()
+  for _, call in ipairs(queue) do
+    if call.request.progress and not call.over then
+      call.on_event({ progress = "waiting for its turn" })
+    end
+  end
+  if not queue[1] then
+    reporter:stop()
+  end
+end
+
 ---Starts a call, or has it wait its turn.
 ---@param call pcsh.Call
 function M.start(call)
-  queue[#queue + 1] = call
+  local place = call.is_urgent and 1 or #queue + 1
+  while queue[place] and queue[place].is_urgent do
+    place = place + 1
+  end
+  table.insert(queue, place, call)
   advance()
+  if queue[1] and not reporter:is_active() then
+    reporter:start(WAITING_REPORT_MS, WAITING_REPORT_MS, report_waiting)
+  end
 end
 
 ---@param call pcsh.Call

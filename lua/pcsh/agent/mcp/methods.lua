@@ -11,6 +11,7 @@ local VERSIONS = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024
 ---@field peer pcsh.Peer
 ---@field can_ask? boolean whether the client shows forms
 ---@field from_file boolean whether the requests come from a file, which answers no form
+---@field folder? string the project's, which may be made anew while the server runs
 ---@field tiers? string as they were last listed
 ---@field cancels table<pcsh.RpcId, fun()> for each request in flight
 
@@ -42,7 +43,9 @@ local function delegate(session, id, request, token, shape)
   if session.cancels[id] then
     return peer:fail(id, Peer.REQUEST, "a request with this id is still running")
   end
-  local call = { request = request }
+  local action = request.arguments and request.arguments.action
+  local call = { request = request, is_urgent = action ~= "run" and action ~= "create" }
+  request.folder = session.folder
   function call.on_event(event)
     if event.question then
       withdraw = require("pcsh.agent.mcp.elicit")(peer, event.question, function(answer)

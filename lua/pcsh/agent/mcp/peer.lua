@@ -96,12 +96,27 @@ function Peer:serve(message, id)
   end
 end
 
+local ID_WITHIN = 256
+local ID_FIRST = { '^%s*{%s*"id"%s*:(.-),', '^%s*{%s*"jsonrpc"%s*:%s*"2.0"%s*,%s*"id"%s*:(.-),' }
+local ID_LAST = '.*[^\\]"id"%s*:([^,{}]*)}%s*$'
+
+---Of a line that can't be read. Clients write it first or last, and without it they wait in vain.
+---@param head string
+---@param tail string
+---@return pcsh.RpcId?
+local function guess_id(head, tail)
+  local id =
+    json.decode(head:match(ID_FIRST[1]) or head:match(ID_FIRST[2]) or tail:match(ID_LAST) or "")
+  return Peer.is_id(id) and id or nil
+end
+
 ---@param line string
 function Peer:receive(line)
   local message, problem = json.decode(line)
   problem = problem or not utf8.len(line) and "it is not UTF-8" or nil
   if problem then
-    return self:fail(nil, Peer.PARSE, "the line is not JSON (%s); send one object a line", problem)
+    local id = guess_id(line:sub(1, ID_WITHIN), line:sub(-ID_WITHIN))
+    return self:fail(id, Peer.PARSE, "the line is not JSON (%s); send one object a line", problem)
   elseif not Peer.is_object(message) then
     return self:fail(nil, Peer.REQUEST, "send one JSON object a line, and no batches")
   end
@@ -119,18 +134,12 @@ function Peer:receive(line)
   end
 end
 
-local ID_FIRST = { '^%s*{%s*"id"%s*:(.-),', '^%s*{%s*"jsonrpc"%s*:%s*"2.0"%s*,%s*"id"%s*:(.-),' }
-local ID_LAST = '.*[^\\]"id"%s*:([^,{}]*)}%s*$'
-
----Refuses a line that was too long to keep. Clients write the id first or last, and with it the
----caller hears of this at once.
+---Refuses a line that was too long to keep.
 ---@param head string
 ---@param tail string
 ---@param message string
 function Peer:refuse_unread(head, tail, message)
-  local id =
-    json.decode(head:match(ID_FIRST[1]) or head:match(ID_FIRST[2]) or tail:match(ID_LAST) or "")
-  self:fail(Peer.is_id(id) and id or nil, Peer.REQUEST, "%s", message)
+  self:fail(guess_id(head, tail), Peer.REQUEST, "%s", message)
 end
 
 return Peer

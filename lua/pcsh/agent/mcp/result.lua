@@ -17,13 +17,16 @@ local function cut(answer)
     end
   end
   local half = SAFE_BYTES // 2
-  answer.text = answer.text:sub(1, half) .. "\n[output was cut here]\n" .. answer.text:sub(-half)
+  if #answer.text > SAFE_BYTES then
+    answer.text = answer.text:sub(1, half) .. "\n[output was cut here]\n" .. answer.text:sub(-half)
+  end
 end
 
 ---@param answer pcsh.Answer
 ---@return table
 return function(answer)
-  if answer.details.stdout and #answer.text > SAFE_BYTES and #json.encode(answer) > MAX_ENCODED then
+  local output = #(answer.details.stdout or "") + #(answer.details.stderr or "")
+  if output > SAFE_BYTES and #json.encode(answer) > MAX_ENCODED then
     cut(answer)
   end
   return {

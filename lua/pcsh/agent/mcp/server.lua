@@ -26,7 +26,8 @@ return function()
   -- A bridge that has ended must not take the server with it.
   assert(uv.new_signal()):start("sigpipe", function() end)
   local from_file = uv.guess_handle(0) == "file"
-  local output, session, ended = lines.open(1), { cancels = {}, from_file = from_file }, false
+  local session = { cancels = {}, from_file = from_file, folder = uv.cwd() }
+  local output, ended = lines.open(1), false
   session.peer = Peer.new(function(message)
     lines.write(output, message)
   end, require("pcsh.agent.mcp.methods")(session))

@@ -72,6 +72,10 @@ local function run_command(worker, sandbox)
   if missing then
     require("pcsh.backends.native.not_found")(sandbox, missing, launch.workdir(plan, sandbox.site))
   end
+  if sandbox.asking then
+    -- The command gave up, or was ended, while it waited for the user.
+    require("pcsh.policy.prompts").block(sandbox, sandbox.asking)
+  end
   result.blocked = sandbox.blocked
   result.problem = result.problem or not result.ok and sandbox.unreachable or nil
   return result
