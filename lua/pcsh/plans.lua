@@ -31,6 +31,15 @@ local function environment(...)
   return env, withheld
 end
 
+---No shell expands the `~` in `--workdir=~/app`, or in a request.
+---@param workdir string
+---@param base? string
+---@return string
+local function resolve(workdir, base)
+  local in_home = (workdir .. "/"):match("^~(/.*)")
+  return path.absolute(in_home and places.home() .. in_home or workdir, base or places.home())
+end
+
 ---@param request pcsh.Request|table
 ---@param definition? pcsh.Definition
 ---@param context pcsh.Context
@@ -45,9 +54,9 @@ function M.draft(request, definition, context)
   local project = config.project()
   local workdir
   if request.workdir then
-    workdir = path.absolute(request.workdir, project and project.current or places.home())
+    workdir = resolve(request.workdir, project and project.current)
   elseif defined.workdir then
-    workdir = path.absolute(defined.workdir, project and project.root or places.home())
+    workdir = resolve(defined.workdir, project and project.root)
   end
   local env, withheld = environment(defined.env or {}, request.env or {})
   return {

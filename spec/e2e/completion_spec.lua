@@ -36,6 +36,9 @@ local CASES = {
   { "run --image ho", "run --image host" }, { "create ho", "create host" },
   { "stop twin@cr", "stop twin@created" }, { "stop twin@", "stop twin@created" },
   { "run dev -- cat not", "run dev -- cat notes.txt" },
+  { "run --allow-read=not", "run --allow-read=notes.txt" }, { "help mat", "help matrix" },
+  { "allow read my\\ dir/a", "allow read my dir/a.txt" },
+  { "image --backend nat", "image --backend native" },
 }
 
 describe("completion", function()
@@ -52,6 +55,7 @@ describe("completion", function()
       config.project(world, CONFIG)
       world:create("created-one")
       files.write(world.project .. "/notes.txt", "")
+      files.write(world.project .. "/my dir/a.txt", "")
       local env = { PATH = World.PCSH:match("^(.*)/") .. ":/usr/bin:/bin" }
       local terminal = world:terminal(shell.argv, { env = env })
       terminal:type(shell.load .. "; printf 'read%s\\n' y\n")

@@ -26,6 +26,18 @@ describe("the command line", function()
     assert.same({}, world:machines())
   end)
 
+  it("takes a command's own word after help", function()
+    expect.mentions(expect.success(world:pcsh({ "help", "image", "pull" })), "prune")
+  end)
+
+  it("takes ~ in --workdir for home", function()
+    expect.output(world.home .. "\n", world:run({ "pwd" }, { flags = { "--workdir=~" } }))
+    expect.output(
+      world.project .. "\n",
+      world:run({ "pwd" }, { flags = { "--workdir=~/project" } })
+    )
+  end)
+
   it("names a command's flags in its help", function()
     local run = expect.success(world:pcsh({ "help", "run" }))
     expect.mentions(run, "--image", "--size", "--workdir", "--env", "--timeout")

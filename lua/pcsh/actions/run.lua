@@ -107,7 +107,7 @@ end
 ---@type pcsh.Action
 return {
   run = function(request, context)
-    local is_from_here = not (request.workdir and request.workdir:find("^/"))
+    local is_from_here = not (request.workdir and (request.workdir .. "/"):find("^~?/"))
     if is_from_here and not config.project() and not require("pcsh.host").real_path(".") then
       local message = "the current folder was removed, or can't be entered; `cd` to it again"
       return require("pcsh.failure")("bad_workdir", message)

@@ -54,7 +54,8 @@ function __pcsh_complete
     set -l current (commandline -ct)
     for line in (command pcsh completion fish --words -- $words "$current" 2>/dev/null </dev/null)
         if test "$line" = :files
-            __fish_complete_path "$current"
+            # Under a command that it doesn't know, fish completes any word as a path.
+            complete -C "pcsh-file $current"
         else
             printf '%s\n' $line
         end

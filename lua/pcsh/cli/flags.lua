@@ -9,6 +9,8 @@ local function names_in(catalog)
   end
 end
 
+M.backend_names = names_in("backends")
+
 ---@return string[]
 function M.machine_names()
   return require("pcsh.machines").names()
@@ -45,7 +47,7 @@ M.SIZE = {
   },
   { name = "cpus", value = "N", help = "CPUs, in place of the tier's" },
   { name = "memory", value = "SIZE", help = "memory, such as 512M or 2G, in place of the tier's" },
-  { name = "backend", value = "NAME", help = "what isolates", choices = names_in("backends") },
+  { name = "backend", value = "NAME", help = "what isolates", choices = M.backend_names },
 }
 
 ---@type pcsh.Flag[]

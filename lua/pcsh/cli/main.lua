@@ -38,8 +38,6 @@ local function run(words)
     return require("pcsh.agent.bridge")()
   elseif #words == 0 then
     words = choose()
-  elseif words[1] == "--json" then
-    words = { words[2] or "status", "--json", table.unpack(words, 3) }
   elseif words[1]:find("/", 1, true) then
     -- From `#!/usr/bin/env pcsh`.
     table.insert(words, 1, "do")

@@ -36,6 +36,14 @@ local function split(words)
   return SHORTCUTS[words[1]] or words[1], table.move(words, 2, #words, 1, {})
 end
 
+---After a recipe's name, a flag is the recipe's.
+---@param name string
+---@param rest string[]
+---@return string[]
+local function own_words(name, rest)
+  return name == "do" and { rest[1] } or rest
+end
+
 ---@param name string
 ---@param rest string[]
 ---@return "none"|"what_loads"|"all"|nil
@@ -44,9 +52,8 @@ local function needs_of(name, rest)
     -- It may be the project's own.
     return "all"
   end
-  -- After a recipe's name, the flag is the recipe's.
-  local own_words = name == "do" and { rest[1] } or rest
-  return has_flag(own_words, "--help") and "what_loads" or NEEDS[name]
+  local own = own_words(name, rest)
+  return (has_flag(own, "--help") or has_flag(own, "-h")) and "what_loads" or NEEDS[name]
 end
 
 ---Config that did not load stops only the commands that need it.
@@ -72,7 +79,7 @@ local function load_config(words)
   if NEEDS[words[1]] == "none" then
     config.reserve_stdout()
     return nil
-  elseif words[1] ~= "do" and has_flag(words, "--json") then
+  elseif has_flag(own_words(words[1], table.move(words, 2, #words, 1, {})), "--json") then
     config.reserve_stdout()
   end
   local _, refusal = config.load()
@@ -82,10 +89,18 @@ end
 ---@param words string[]
 ---@return integer status
 return function(words)
+  local json_first = words[1] == "--json"
+  if json_first then
+    config.reserve_stdout()
+    words = table.move(words, 3, #words, 2, { words[2] or "status" })
+  end
   local refusal = load_config(words)
   local name, rest = split(words)
+  if json_first then
+    table.insert(rest, 1, "--json")
+  end
   if refusal then
-    return perform.refuse(name, refusal, name ~= "do" and has_flag(rest, "--json"))
+    return perform.refuse(name, refusal, has_flag(own_words(name, rest), "--json"))
   end
   return perform.command(name, registry.commands:get(name), rest, has_flag(rest, "--json"))
 end

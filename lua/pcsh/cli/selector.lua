@@ -38,7 +38,7 @@ end
 ---@return string?
 local function ask(prompt, default)
   local answer = console.ask(("%s [%s]: "):format(prompt, default))
-  return answer == "" and default or answer
+  return answer == "" and default or answer ~= "q" and answer or nil
 end
 
 ---How the questions are put.

@@ -56,7 +56,8 @@ function M.failed_step(outcome)
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())
   elseif name == "chdir" then
-    local message = "cannot start in %q inside the sandbox: %s; make it, or give --workdir"
+    local message =
+      "cannot start in %q inside the sandbox: %s; make it, or choose another --workdir"
     return failure("bad_workdir", message, step[2], reason)
   elseif name == "spawn" and errno == "EISDIR" then
     return failure("bad_request", "stdin, stdout or stderr is a folder; redirect to a file instead")

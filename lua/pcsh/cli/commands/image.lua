@@ -122,7 +122,7 @@ return {
     { name = "ref", optional = true, help = "such as alpine:latest", choices = stored_references },
   },
   flags = flags.join({
-    { name = "backend", value = "NAME", help = "whose images" },
+    { name = "backend", value = "NAME", help = "whose images", choices = flags.backend_names },
     { name = "timeout", value = "TIME", help = "how long a pull may stall; 0 for no limit" },
   }, flags.JSON),
   run = function(args)

@@ -79,6 +79,9 @@ return {
     if args.kind and not checking then
       local message = "to check a target, run `pcsh policy check read|write|net TARGET`"
       return here.answer(action, args, nil, { code = "bad_request", message = message })
+    elseif not checking and args.name and args.machine and args.name ~= args.machine then
+      local message = "give the machine once: as NAME, or with --machine"
+      return here.answer(action, args, nil, { code = "bad_request", message = message })
     end
     local policy, refusal, backend = here.policy(args.machine or not checking and args.name or nil)
     if not policy then
