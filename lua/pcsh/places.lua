@@ -6,6 +6,8 @@ local path = require("pcsh.path")
 
 local M = {}
 
+local DATA_IN_HOME = "/.local/share/pcsh"
+
 ---@param variable string
 ---@return string?
 local function folder_in(variable)
@@ -59,6 +61,15 @@ local function make_own(folder)
   end
 end
 
+---Under `sudo -E` root has another user's home, and its files there would lock that user out.
+---@return string
+local function usual_data()
+  local folder = M.home() .. DATA_IN_HOME
+  local holder = host.uid == 0 and (uv.fs_stat(folder) or uv.fs_stat((M.home())))
+  local account = holder and holder.uid ~= 0 and uv.os_get_passwd()
+  return account and account.homedir .. DATA_IN_HOME or folder
+end
+
 local data
 
 ---Machines, images and all else that pcsh stores. It is made if missing, because a sandbox can
@@ -66,7 +77,8 @@ local data
 ---@return string folder without links
 function M.data()
   if not data then
-    local folder = (folder_in("XDG_DATA_HOME") or M.home() .. "/.local/share") .. "/pcsh"
+    local chosen = folder_in("XDG_DATA_HOME")
+    local folder = chosen and chosen .. "/pcsh" or usual_data()
     data = host.real_path(folder) or make_own(folder) or folder
   end
   return data

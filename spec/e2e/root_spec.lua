@@ -68,3 +68,23 @@ for attempt in (
     end)
   end)
 end
+
+describe("#root_only root with another user's home", function()
+  local world = World.per_spec()
+  local OTHER = 4321
+
+  it("keeps its store in its own, and leaves nothing of root's in that one", function()
+    local own = files.mkdir(world.root .. "/roots-home")
+    local passwd = files.write(world.root .. "/passwd", ("root:x:0:0::%s:/bin/sh\n"):format(own))
+    local with_passwd = 'mount --no-mtab --bind "$0" /etc/passwd && exec "$@"'
+    local options = {
+      via = { "unshare", "--mount", "sh", "-c", with_passwd, passwd },
+      env = { XDG_DATA_HOME = false },
+    }
+    expect.success(world:host({ "chown", "-R", OTHER .. ":" .. OTHER, world.home }))
+    expect.success(world:pcsh({ "run", "--", "true" }, options))
+    assert.same({ "dev@builtin" }, files.list(own .. "/.local/share/pcsh/machines"))
+    expect.success(world:pcsh({ "remove", "dev", "--force" }, options))
+    expect.output("", world:host({ "find", world.home, "-user", "0" }))
+  end)
+end)

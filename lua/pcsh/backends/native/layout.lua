@@ -66,7 +66,14 @@ end
 ---A machine's layers are laid only when it starts, and only over folders that exist.
 function M.prepare_home()
   for _, name in ipairs(defaults.layered) do
-    require("pcsh.files").make_folder(places.home() .. "/" .. name)
+    local folder = places.home() .. "/" .. name
+    if not host.file_kind(folder) and require("pcsh.files").make_folder(folder) then
+      -- Root may have another user's home, as under `sudo -E`.
+      local home = host.uid == 0 and require("luv").fs_stat((places.home()))
+      if home then
+        require("luv").fs_lchown(folder, home.uid, home.gid)
+      end
+    end
   end
 end
 
