@@ -241,7 +241,7 @@ function pcsh.tier(name, tier) end
 
 ---Adds or replaces a check, which sees every request. A string refuses, and so does an error.
 ---@param name string
----@param check fun(request: pcsh.Request): string?, string? the second is the refusal's code
+---@param check fun(request: pcsh.Request): string?, string?
 function pcsh.check(name, check) end
 
 ---Adds or replaces a back end, for `--backend`.

@@ -1,4 +1,5 @@
 local World = require("support.world")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local hosts = require("support.hosts")
@@ -133,6 +134,19 @@ describe("a size", function()
       assert.equal("running", world:machine("box").status)
       expect.omits(expect.exit(137, world:sh("kill -9 $$", { on = "box" })).stderr, "memory")
     end)
+
+    it("leaves a machine room to run when /dev/shm is full", function()
+      world:create("box", "--size", "small")
+      local fill = "head -c 1100M /dev/zero >/dev/shm/big"
+      expect.mentions(expect.failure(world:sh(fill, { on = "box" })).stderr, "No space left")
+      expect.success(world:sh("test -s /dev/shm/big && rm /dev/shm/big", { on = "box" }))
+    end)
+
+    it("lets a machine run under require_limits", function()
+      world:create("box", "--size", "small")
+      config.user(world, "pcsh.policy({ require_limits = true })")
+      expect.success(world:run({ "true" }, { on = "box" }))
+    end)
   end)
 
   describe("where no cgroup is writable", function()
@@ -141,6 +155,16 @@ describe("a size", function()
       local result = world:run({ "nproc" }, options)
       expect.output("1\n", result)
       expect.mentions(result.stderr, "pcsh:", "not", "enforce")
+    end)
+
+    it("refuses under require_limits, also in a machine that runs already", function()
+      local options = { on = "box", via = hosts.without_cgroups }
+      expect.exit(0, world:pcsh({ "create", "host", "box", "--size", "small" }, options))
+      expect.success(world:run({ "true" }, { on = "box" }))
+      config.user(world, "pcsh.policy({ require_limits = true })")
+      expect.refusal(world:run({ "true" }, { on = "box" }), "requires limits", "pcsh stop box")
+      local ephemeral = { flags = { "--size", "micro" }, via = hosts.without_cgroups }
+      expect.refusal(world:run({ "true" }, ephemeral), "requires limits")
     end)
 
     it("draws no warning when none was asked for", function()

@@ -15,6 +15,7 @@ local NEW_FOLDER = tonumber("755", 8)
 ---@field events? string the file that counts kills for lack of memory
 ---@field processes? string the folder in which each run gets its limit on processes
 ---@field how string
+---@field problem? string what is not enforced, and the fix
 
 ---Removes a cgroup with those of its runs. The kernel keeps any that holds a process.
 ---@param folder string
@@ -132,7 +133,8 @@ function M.confine(pid, limits)
     or (memory and "delegate the controllers (`Delegate=cpu memory pids` for user@.service)")
     or "run pcsh in a systemd login session, with the package dbus-user-session"
   local problem = "the size is not enforced (%s): there is no cgroup that this user may limit; %s"
-  return cgroup, problem:format(table.concat(missing, ", "), fix)
+  cgroup.problem = problem:format(table.concat(missing, ", "), fix)
+  return cgroup, cgroup.problem
 end
 
 ---@param cgroup? pcsh.Cgroup

@@ -52,6 +52,10 @@ local function run_in_machine(machine, plan, context)
     return nil, refusal
   end
   local cgroup = (plan.limits.memory or plan.limits.cpus) and keeper().cgroup(machine)
+  if cgroup and cgroup.problem and plan.policy.require_limits then
+    local message = "the policy requires limits, but %s, then `pcsh stop %s`"
+    return require("pcsh.failure")("cannot_limit", message, cgroup.problem, machine.key)
+  end
   return require("pcsh.backends.native.run")(worker, site, cgroup, plan, context)
 end
 

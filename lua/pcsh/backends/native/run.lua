@@ -7,9 +7,23 @@ local network = require("pcsh.backends.native.network")
 local sandboxes = require("pcsh.backends.native.sandbox")
 local system_files = require("pcsh.backends.native.system_files")
 
+local KILLED = 137
+
 ---@param cgroup? pcsh.Cgroup
 local function memory_kills(cgroup)
   return cgroup and require("pcsh.backends.native.cgroup").memory_kills(cgroup) or 0
+end
+
+---The kernel counts a machine's kills together, so one that spared the command may be another run's.
+---@param result pcsh.RunResult
+---@param plan pcsh.Plan
+local function explain_memory(result, plan)
+  local is_unsure = plan.machine and result.exit_code ~= KILLED
+  local message = "out of memory%s: the limit is %s; use a larger --size or --memory"
+  local limit = require("pcsh.units").format_size(plan.limits.memory)
+  result.out_of_memory = true
+  result.problem =
+    message:format(is_unsure and ", in this run or another of the machine" or "", limit)
 end
 
 ---@param worker pcsh.Worker
@@ -105,12 +119,12 @@ return function(worker, site, cgroup, plan, context)
   local result, failure = run_command(worker, sandbox)
   if not result then
     return nil, failure
-  elseif not result.ok and not result.timed_out and memory_kills(cgroup) > kills_before then
-    local message = "out of memory: the limit is %s; use a larger --size or --memory"
-    result.out_of_memory = true
-    result.problem = message:format(require("pcsh.units").format_size(plan.limits.memory))
   elseif processes then
     processes:explain(result)
+  end
+  local is_explained = result.ok or result.timed_out or result.too_many_processes
+  if not is_explained and memory_kills(cgroup) > kills_before then
+    explain_memory(result, plan)
   end
   return result
 end

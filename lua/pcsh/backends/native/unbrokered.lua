@@ -10,15 +10,16 @@ local M = {}
 
 local CAUSE = "something else here, such as WSL2's mirrored networking or an outer sandbox, holds"
   .. " the one seccomp listener that a process can have"
-local FIX = "run pcsh outside it, or accept less with `pcsh.policy({ weaker_isolation = true })` in"
-  .. " init.lua, which guards only existing files that a rule names"
+local FIX = "run pcsh outside it, after `pcsh stop` of a machine that began there, or accept less"
+  .. " with `pcsh.policy({ weaker_isolation = true })` in init.lua, which guards only existing"
+  .. " files that a rule names"
 
 ---@type pcsh.Feature[]
 M.FEATURES = {
   {
     name = "deny_write",
     enforced = false,
-    detail = "runs are refused: " .. CAUSE,
+    detail = "runs are refused, or with weaker_isolation are weaker: " .. CAUSE,
     fix = FIX,
   },
   {
