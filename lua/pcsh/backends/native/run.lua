@@ -14,7 +14,7 @@ local function memory_kills(cgroup)
   return cgroup and require("pcsh.backends.native.cgroup").memory_kills(cgroup) or 0
 end
 
----The kernel counts a machine's kills together, so one that spared the command may be another run's.
+---The kernel counts a machine's kills together: one that spared the command may be another run's.
 ---@param result pcsh.RunResult
 ---@param plan pcsh.Plan
 local function explain_memory(result, plan)
