@@ -94,6 +94,20 @@ describe("pulling an image", function()
       assert.equal(1, registry:downloads(base))
     end)
 
+    it("keeps the stored lower layers when a rebuild changes one beneath another", function()
+      local function rebuilt(text)
+        local layers = { { { "motd", text } }, { { "same", "in both" } } }
+        return registry:push(images.busybox(world.root .. "/image", layers), text)
+      end
+      local one, two = rebuilt("one"), rebuilt("two")
+      expect.output("one", motd(one))
+      expect.output(
+        "twoin both",
+        world:run({ "cat", "/motd", "/same" }, { on = images.target(two) })
+      )
+      assert.equal(1, registry:downloads(select(2, Registry.manifest(one)).layers[1].digest))
+    end)
+
     it("takes a short name to mean Docker Hub, and honours registries.conf", function()
       registry:push(build("official"), "library/app:latest")
       local conf = '[[registry]]\nprefix = "docker.io"\nlocation = "%s"\ninsecure = true\n'
@@ -168,6 +182,10 @@ describe("pulling an image", function()
     local stored = world.env.XDG_RUNTIME_DIR .. "/containers/auth.json"
     assert(uv.fs_rename(stored, world.home .. "/.docker/config.json"))
     expect.success(pull(reference))
+    assert(uv.fs_rename(world.home .. "/.docker/config.json", world.project .. "/auth.json"))
+    expect.refusal(pull(reference), "--tls-verify=false")
+    local relative = { env = { REGISTRY_AUTH_FILE = "auth.json" } }
+    expect.success(world:pcsh({ "image", "pull", reference }, relative))
   end)
 
   describe("from a local form", function()
@@ -188,6 +206,18 @@ describe("pulling an image", function()
       expect.output("odd", motd("oci:image:latest", { cwd = odd }))
       local created = world:pcsh({ "create", "oci:./image", "box", "--json" }, { cwd = odd })
       expect.mentions(expect.exit(0, created).stdout, '"image":"oci:./image"')
+    end)
+
+    it("reads an archive that has no entries for its folders, for a model too", function()
+      local script = 'cd "$0" && tar -cf "$1" oci-layout index.json blobs/sha256/*'
+      for _, name in ipairs({ "mine.tar", "models.tar" }) do
+        local archive = world.project .. "/" .. name
+        expect.success(world:host({ "sh", "-c", script, build(name).folder, archive }))
+      end
+      expect.output("mine.tar", motd("oci-archive:mine.tar"))
+      local request =
+        { action = "run", image = "oci-archive:models.tar", command = { "cat", "/motd" } }
+      assert.equal("models.tar", expect.tool_ok(world:tool(request)).stdout)
     end)
 
     it("reads a layer that `docker save` wrote as a link, and asks which image is meant", function()

@@ -24,8 +24,10 @@ local CAUSES = {
   },
   {
     code = "needs_login",
-    words = { "unauthorized", "authentication required", "denied:", "403 (forbidden)" },
-    advice = "it doesn't exist, or needs a login; check the name, or run `skopeo login {registry}`",
+    words = {
+      "unauthorized", "authentication required", "denied:", "403 (forbidden)", "statuscode: 403",
+    },
+    advice = "it doesn't exist, or needs a login; check the name, or run `skopeo login {login}`",
   },
   {
     code = "needs_approval",
@@ -34,13 +36,17 @@ local CAUSES = {
   },
   {
     code = "unknown_image",
-    words = { "manifest unknown", "name unknown", "no descriptor found", "404 (not found)" },
+    words = {
+      "manifest unknown", "name unknown", "no descriptor found", "404 (not found)",
+      "statuscode: 404", 
+    },
     advice = "there is no such image; check the name and the tag or digest",
   },
   {
     code = "pull_failed",
     words = { "expected 1 item", "more than one image" },
-    advice = "it holds several images; name one, as in oci:DIR:TAG or docker-archive:FILE:NAME:TAG",
+    advice = "it holds several images; name one, as in oci:DIR:TAG, oci-archive:FILE:TAG or "
+      .. "docker-archive:FILE:NAME:TAG",
   },
   {
     code = "bad_image",
@@ -83,7 +89,7 @@ end
 local function last_words(stderr)
   local line = stderr:match("([^\n]*)%s*$")
   local message = line:match('msg="(.*)"')
-  return message and "skopeo: " .. message:gsub("\\n", " "):gsub("\\(.)", "%1"):sub(-400) or line
+  return message and "skopeo: " .. message:gsub("\\[nt]", " "):gsub("\\(.)", "%1"):sub(-400) or line
 end
 
 ---@param pull pcsh.Pull
@@ -93,16 +99,18 @@ end
 function M.of_skopeo(pull, result)
   local reference = pull.reference
   if result.timed_out then
-    local message = "there was no progress for %s; try again, or raise PCSH_TIMEOUT_MS,"
-      .. " where 0 turns it off"
+    local message = "there was no progress for %s; try again, or raise --timeout or"
+      .. " PCSH_TIMEOUT_MS, where 0 turns it off"
     return M.cannot_pull(reference, "timed_out", message, units.format_duration(pull.timeout_ms))
   elseif result.signal then
     return M.cannot_pull(reference, "interrupted", "it was interrupted")
   end
   local said = require("pcsh.text").escape(result.problem or last_words(result.stderr:sub(-2000)))
+  local registry = reference.registry or "its source"
   local values = {
+    login = registry .. (references.is_loopback(registry) and " --tls-verify=false" or ""),
     pull = require("pcsh.text").command_line({ "pcsh", "image", "pull", reference.name }),
-    registry = reference.registry or "its source",
+    registry = registry,
     platform = "linux/" .. require("pcsh.image.platform").architecture(),
   }
   for _, cause in ipairs(CAUSES) do

@@ -47,7 +47,7 @@ local function read_limits()
 end
 
 ---skopeo skips a blob that its destination has, so an empty file stands in for each stored layer.
----If one then turns out to be stored on other layers than this image's, all is fetched after all.
+---If one then turns out to be stored on other layers than this image's, the rest is fetched after all.
 ---@param pull pcsh.Pull
 ---@param stack pcsh.Stack gets the image's lowest layers, as far as they are stored
 ---@param skipped table<string, true>
@@ -72,12 +72,18 @@ local function fetch(pull, stack, skipped)
   if not lacking then
     return manifest, refusal
   end
+  local still_skipped = {}
+  for index, hex in ipairs(assert(manifest).layers) do
+    still_skipped[hex] = index <= #stack and skipped[hex] or nil
+  end
   stack:__close()
   for hex in pairs(skipped) do
-    uv.fs_unlink(blobs .. hex)
+    if not still_skipped[hex] then
+      uv.fs_unlink(blobs .. hex)
+    end
   end
   uv.fs_unlink(pull.folder .. "/" .. skopeo.LAYOUT .. "/index.json")
-  return fetch(pull, stack, {})
+  return fetch(pull, stack, still_skipped)
 end
 
 ---@param pull pcsh.Pull

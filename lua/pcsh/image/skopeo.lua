@@ -7,11 +7,13 @@ local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
 local owners = require("pcsh.owners")
+local path = require("pcsh.path")
 local programs = require("pcsh.programs")
 local references = require("pcsh.image.reference")
 
 local M = { LAYOUT = "layout", BLOBS = "layout/blobs/sha256" }
 
+local LOGIN_PATHS = { REGISTRY_AUTH_FILE = true, DOCKER_CONFIG = true }
 local GZIP_MAGIC = "\x1f\x8b"
 
 ---@return string? path
@@ -35,9 +37,10 @@ end
 ---An image's path is relative to the pull's folder, because skopeo reads a colon as its end.
 ---@param program string
 ---@param pull pcsh.Pull
+---@param source string as skopeo names it, without a local form's tag
 ---@param compressing? boolean whether plain layers are to be compressed, and so get other digests
 ---@return string[]
-local function copy_argv(program, pull, compressing)
+local function copy_argv(program, pull, source, compressing)
   local reference = pull.reference
   local argv = { program, "--tmpdir", pull.folder .. "/tmp", "copy", "--remove-signatures" }
   if not compressing then
@@ -47,8 +50,7 @@ local function copy_argv(program, pull, compressing)
   if reference.registry and references.is_loopback(reference.registry) then
     argv[#argv + 1] = "--src-tls-verify=false"
   end
-  argv[#argv + 1] = reference.form and reference.form .. ":source" .. reference.selector
-    or "docker://" .. reference.name
+  argv[#argv + 1] = source .. (reference.selector or "")
   argv[#argv + 1] = "oci:" .. M.LAYOUT .. ":image"
   return argv
 end
@@ -62,7 +64,7 @@ local function find_source(pull)
   local wanted = reference.form == "oci" and "folder" or "file"
   if not real or host.file_kind(real) ~= wanted then
     local message = "there is no such %s; the forms are oci:DIR[:TAG], oci-archive:FILE and"
-      .. " docker-archive:FILE"
+      .. " docker-archive:FILE, where a path ends at a colon and is no pipe"
     return complaints.cannot_pull(reference, "unknown_image", message, wanted)
   end
   return real
@@ -85,6 +87,17 @@ local function source_steps(pull, real, name)
   }
 end
 
+---skopeo runs in another folder than the one that a relative path means.
+---@return pcsh.Step
+local function environment_step()
+  local step = { "env" }
+  for name, value in pairs(uv.os_environ()) do
+    local is_path = LOGIN_PATHS[name] and value ~= ""
+    step[#step + 1] = name .. "=" .. (is_path and path.absolute(value, uv.cwd() or "/") or value)
+  end
+  return step
+end
+
 ---@param pull pcsh.Pull
 ---@param argv string[]
 ---@param steps pcsh.Step[]
@@ -96,6 +109,7 @@ local function run(pull, argv, steps)
     return nil, refusal
   end
   worker:send({ { "chdir", pull.folder }, { "umask", "077" }, { "?mkdir", "700", "tmp" } })
+  worker:send({ environment_step() })
   worker:send(steps)
   local watch <close> = require("pcsh.image.watch").start(pull, pull.folder .. "/" .. M.BLOBS)
   local outcome =
@@ -110,21 +124,26 @@ local function run(pull, argv, steps)
   return true
 end
 
----`docker save` writes a repeated layer as a link, which skopeo takes to be empty unless it
----compresses the layer.
 ---@param program string
 ---@param pull pcsh.Pull
 ---@param steps pcsh.Step[]
 ---@return true?
 ---@return pcsh.Failure?
 local function copy_local(program, pull, steps)
-  local copied, refusal = run(pull, copy_argv(program, pull), steps)
-  if
-    refusal
-    and pull.reference.form == "docker-archive"
-    and refusal.message:find("expected 0, got")
-  then
-    return run(pull, copy_argv(program, pull, true), steps)
+  local form = pull.reference.form
+  local copied, refusal = run(pull, copy_argv(program, pull, form .. ":source"), steps)
+  local said = refusal and refusal.message or ""
+  if form == "docker-archive" and said:find("expected 0, got") then
+    -- `docker save` writes a repeated layer as a link, which skopeo takes to be empty unless it
+    -- compresses the layer.
+    return run(pull, copy_argv(program, pull, form .. ":source", true), steps)
+  elseif form == "oci-archive" and said:find("chown ", 1, true) then
+    -- skopeo tries to give root the folders that an archive has no entries for.
+    local untar = { programs.find("tar") or "/bin/tar", "-xf", "./source", "-C", "tmp" }
+    copied, refusal = run(pull, untar, steps)
+    if copied then
+      return run(pull, copy_argv(program, pull, "oci:tmp"), steps)
+    end
   end
   return copied, refusal
 end
@@ -137,7 +156,7 @@ function M.copy(pull)
   if not program then
     return nil, refusal
   elseif not pull.reference.form then
-    return run(pull, copy_argv(program, pull), {})
+    return run(pull, copy_argv(program, pull, "docker://" .. pull.reference.name), {})
   end
   local real, missing = find_source(pull)
   if not real then

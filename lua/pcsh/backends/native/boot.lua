@@ -71,7 +71,7 @@ function M.start(site, limits, options, context)
     worker:send(foundation.stage(site))
   end
   if not is_begun or site.image then
-    worker:send(foundation.root(site, limits))
+    worker:send(foundation.root(site))
   end
   return booted
 end

@@ -17,20 +17,14 @@ local DEVICE_LINKS = {
 local PROC_CONTROLS = { "sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound" }
 local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags", "vmallocinfo" }
 
----Files outlast the run that made them. A machine that they fill has no room to delete them in.
-local KEPT_FROM_SHM = 128 << 20
-
 ---@param steps pcsh.Step[]
----@param memory? integer a machine's limit
-local function add_devices(steps, memory)
+local function add_devices(steps)
   steps[#steps + 1] = { "bind", layout.STAGE .. "/dev", "/dev" }
   for _, name in ipairs(DEVICES) do
     -- Read-only, so that root can't change the host's modes. Writing to a device still works.
     steps[#steps + 1] = { "bind", "/dev/" .. name, "/dev/" .. name, "dev", "ro" }
   end
-  local size = memory and "size=" .. memory - KEPT_FROM_SHM
-  steps[#steps + 1] = size and { "filesystem", "tmpfs", "/dev/shm", "mode=1777", size }
-    or { "bind", layout.STAGE .. "/shm", "/dev/shm" }
+  steps[#steps + 1] = { "bind", layout.STAGE .. "/shm", "/dev/shm" }
   steps[#steps + 1] = { "filesystem", "devpts", "/dev/pts", "dev", "ptmxmode=0666", "mode=0620" }
 end
 
@@ -97,16 +91,15 @@ function M.stage(site)
 end
 
 ---@param site pcsh.Site
----@param limits? pcsh.Limits
 ---@return pcsh.Step[]
-function M.root(site, limits)
+function M.root(site)
   local steps = {}
   if site.image then
     add_image_root(steps, site, site.image.layers)
   else
     add_host_root(steps, site)
   end
-  add_devices(steps, site.lasting and limits and limits.memory or nil)
+  add_devices(steps)
   add_proc(steps)
   steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
   return steps
