@@ -78,7 +78,8 @@ local data
 function M.data()
   if not data then
     local chosen = folder_in("XDG_DATA_HOME")
-    local folder = chosen and chosen .. "/pcsh" or usual_data()
+    local is_usual = not chosen or chosen .. "/pcsh" == M.home() .. DATA_IN_HOME
+    local folder = is_usual and usual_data() or chosen .. "/pcsh"
     data = host.real_path(folder) or make_own(folder) or folder
   end
   return data

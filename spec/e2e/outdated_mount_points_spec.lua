@@ -1,4 +1,5 @@
 local World = require("support.world")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
@@ -221,6 +222,15 @@ describe("an allowed path that the host removes", function()
       return images.busybox(world.root .. "/image").reference
     end,
   }
+
+  it("takes no write into the machine where the rule has a link", function()
+    local file = files.write(world.home .. "/real/file", "old")
+    files.link(world.home .. "/link", "real")
+    config.user(world, 'pcsh.policy({ filesystem = { allow_write = { "~/link/file" } } })')
+    expect.success(world:sh("echo new >~/link/file", { on = "dev" }))
+    assert(os.remove(file))
+    expect.failure(world:sh("echo new >~/link/file", { on = "dev" }))
+  end)
 
   for label, image in pairs(MACHINES) do
     it("is missing in a machine of " .. label .. ", and made again on the host", function()

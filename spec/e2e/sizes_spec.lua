@@ -135,11 +135,13 @@ describe("a size", function()
       expect.omits(expect.exit(137, world:sh("kill -9 $$", { on = "box" })).stderr, "memory")
     end)
 
-    it("leaves a machine room to run when /dev/shm is full", function()
+    it("leaves a machine room to run when /dev is full", function()
       world:create("box", "--size", "small")
-      local fill = "head -c 1100M /dev/zero >/dev/shm/big"
-      expect.mentions(expect.failure(world:sh(fill, { on = "box" })).stderr, "No space left")
-      expect.success(world:sh("test -s /dev/shm/big && rm /dev/shm/big", { on = "box" }))
+      for _, file in ipairs({ "/dev/shm/big", "/dev/big" }) do
+        local fill = { "dd", "if=/dev/zero", "of=" .. file, "bs=1M", "count=1100" }
+        expect.mentions(expect.failure(world:run(fill, { on = "box" })).stderr, "No space left")
+        expect.success(world:run({ "rm", file }, { on = "box" }))
+      end
     end)
 
     it("lets a machine run under require_limits", function()
@@ -162,7 +164,7 @@ describe("a size", function()
       expect.exit(0, world:pcsh({ "create", "host", "box", "--size", "small" }, options))
       expect.success(world:run({ "true" }, { on = "box" }))
       config.user(world, "pcsh.policy({ require_limits = true })")
-      expect.refusal(world:run({ "true" }, { on = "box" }), "requires limits", "pcsh stop box")
+      expect.refusal(world:run({ "true" }, { on = "box" }), "requires limits", "pcsh stop")
       local ephemeral = { flags = { "--size", "micro" }, via = hosts.without_cgroups }
       expect.refusal(world:run({ "true" }, ephemeral), "requires limits")
     end)

@@ -33,10 +33,11 @@ static mode_t placeholder_for(const struct stat *info) {
     return S_ISDIR(info->st_mode) ? PLACEHOLDER_FOLDER : PLACEHOLDER_FILE;
 }
 
-// stage FOLDER: mounts a tmpfs there and enters it.
+// stage FOLDER [SIZE]: mounts a tmpfs there and enters it.
 static int step_stage(struct worker *worker, char **args) {
-    return mount("tmpfs", args[0], "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755") ? -1
-                                                                               : chdir(args[0]);
+    char options[64];
+    snprintf(options, sizeof options, "mode=0755,size=%s", args[1] ? args[1] : "50%");
+    return mount("tmpfs", args[0], "tmpfs", MS_NOSUID | MS_NODEV, options) ? -1 : chdir(args[0]);
 }
 
 // root [SOURCE [mount]]: names the tree that targets are in, and makes it a mount if asked. With no

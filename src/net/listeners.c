@@ -7,6 +7,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
+// In every network namespace. A server may be bound to that device.
+enum { LOOPBACK_INDEX = 1 };
+
 // Kept, since every connection to the host's loopback asks.
 static int kernel = -1;
 
@@ -19,6 +22,7 @@ bool listeners_have(int family, uint16_t port) {
         .wanted = {.sdiag_family = (uint8_t)family,
                    .sdiag_protocol = IPPROTO_TCP,
                    .id.idiag_sport = htons(port),
+                   .id.idiag_if = LOOPBACK_INDEX,
                    .id.idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}},
     };
     if (family == AF_INET)

@@ -34,7 +34,7 @@ return {
         ip_address = state.ip_address,
         disk_size = state.disk_size,
         project = record.project,
-        home_mount = record.home_mount,
+        home_mount = state.home_mount or record.home_mount,
         created_date = record.created,
       }
     end

@@ -1,5 +1,5 @@
 local backends = require("pcsh.backends")
-local config = require("pcsh.config")
+local host = require("pcsh.host")
 local plans = require("pcsh.plans")
 
 ---@param request pcsh.Request
@@ -46,6 +46,7 @@ local function plan_in(request, machine, definition, context)
   end
   plan.machine, plan.in_machine, plan.image = machine, true, record.image
   plan.limits = machine and { cpus = record.cpus, memory = record.memory } or {}
+  plan.home_mount = record.home_mount
   return plans.with_policy(plan, request, definition, name)
 end
 
@@ -104,17 +105,22 @@ local function plan_machine(request, context)
   return plan_in(request, machine, definition, context)
 end
 
+---@param request pcsh.Request
+---@param plan pcsh.Plan
+---@return boolean
+local function starts_here(request, plan)
+  return not plan.workdir or request.workdir ~= nil and not (request.workdir .. "/"):find("^~?/")
+end
+
 ---@type pcsh.Action
 return {
   run = function(request, context)
-    local is_from_here = not (request.workdir and (request.workdir .. "/"):find("^~?/"))
-    if is_from_here and not config.project() and not require("pcsh.host").real_path(".") then
-      local message = "the current folder was removed, or can't be entered; `cd` to it again"
-      return require("pcsh.failure")("bad_workdir", message)
-    end
     local plan, unplanned = (request.image and plan_ephemeral or plan_machine)(request, context)
     if not plan then
       return nil, unplanned
+    elseif not plan.project and starts_here(request, plan) and not host.real_path(".") then
+      local message = "the current folder was removed, or can't be entered; `cd` to it again"
+      return require("pcsh.failure")("bad_workdir", message)
     elseif not plan.project and not plan.workdir then
       context.note("this folder is not a project, so the command starts in the sandbox's own home")
     end

@@ -5,6 +5,7 @@
 ---@class pcsh.Plan
 ---@field machine? pcsh.Machine absent for an ephemeral run
 ---@field in_machine? boolean true also when `enforces` is asked before the machine is made
+---@field home_mount? string that of the machine that is yet to be made
 ---@field image string
 ---@field limits pcsh.Limits
 ---@field command? string[] absent to try the set-up alone
@@ -40,6 +41,7 @@
 ---@field memory? integer
 ---@field ip_address? string
 ---@field disk_size? integer
+---@field home_mount? string what it has, if that has changed since it was made
 
 ---A rule whose effect is up to the back end.
 ---@alias pcsh.RuleName

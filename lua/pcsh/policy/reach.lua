@@ -29,7 +29,7 @@ local MAX_CONFIG_BYTES = 64 * 1024
 ---@field shown table<string, pcsh.Reason>
 ---@field hidden table<string, pcsh.Reason>
 ---@field awaited table<string, pcsh.Reason> may be written, and doesn't exist yet
----@field missing string[] what a user allowed, and the host doesn't have
+---@field missing string[] what a user allowed, and is not there to be shown
 ---@field sockets string[]
 ---@field state string[] pcsh's own, which nothing opens
 ---@field untrusted string[] folders in which a sandbox may have planted anything
@@ -115,9 +115,10 @@ local function show(reach, policy, target, reason, implied)
     real, way = links.resolve(target, reason.origin.literal and { "/" } or reach.untrusted)
     real = real and (not implied or is_modest(reach, policy, real)) and real or nil
   end
-  if not real and not implied and links.follow(target) == target then
-    reach.missing[#reach.missing + 1] = target
-    reach.awaited[target] = reason.mode == "rw" and reason or reach.awaited[target]
+  local missing = not real and not implied and links.follow(target)
+  reach.missing[#reach.missing + 1] = missing or nil
+  if missing == target and reason.mode == "rw" then
+    reach.awaited[target] = reason
   end
   if not real or is_overruled(reach, real, reason.origin) then
     return nil

@@ -69,7 +69,15 @@ describe("the policy, on Apple's CLI", function()
     expect.mentions(expect.failure(run('"ro"', 'touch "$0"')).stderr, "restarted")
     expect.omits(expect.exit(0, run('"ro"', 'cat "$0"')).stderr, "restarted")
     expect.failure(run('"none"', 'cat "$0"'))
+    assert.equal("none", world:machine("box").homeMount)
     expect.exit(0, run("nil", 'touch "$0" && test -e /root/kept'))
+  end)
+
+  it("makes a defined machine whose home mount keeps a denial", function()
+    local config = [[require("pcsh").sandbox("box",
+      { image = "alpine", home_mount = "none", filesystem = { deny_read = { "~/notes" } } })]]
+    files.write(world.home .. "/.config/pcsh/init.lua", config)
+    expect.exit(0, world:run({ "true" }, { on = "box" }))
   end)
 
   it("sees a denial inside a share although it names a link, and nothing that exists", function()
@@ -82,7 +90,7 @@ describe("the policy, on Apple's CLI", function()
 
   it("refuses to write to a folder that is missing, since the files would be lost", function()
     set_policy('{ filesystem = { allow_read = { "~/in" }, allow_write = { "~/out" } } }')
-    expect.refusal(ephemeral("true"), "allow_write", "make that folder")
+    expect.refusal(ephemeral("true"), "allow_write", "it is missing")
     local out = files.mkdir(world.home .. "/out")
     expect.success(world:run({ "touch", out .. "/made" }, { on = backends.ALPINE }))
     assert.same({ "made" }, files.list(out))

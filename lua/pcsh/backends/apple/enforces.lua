@@ -21,7 +21,9 @@ local function allows(writing)
       return false, "it takes no wildcards"
     elseif not uv.fs_stat(file) then
       -- The command would make the folder in its guest, and its files would be lost there.
-      return not writing, shares.in_machine(plan) and FIXED or "make that folder first"
+      return not writing,
+        shares.in_machine(plan) and FIXED
+          or "it is missing, and could be shared if it were a folder"
     end
     return false, shares.in_machine(plan) and FIXED or "only a folder beneath / can be shared"
   end

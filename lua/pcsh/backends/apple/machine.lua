@@ -214,6 +214,7 @@ function M.state(machine)
     memory = row.memory,
     ip_address = row.ipAddress,
     disk_size = row.diskSize,
+    home_mount = claim.home_mount,
   }
 end
 

@@ -74,7 +74,7 @@ end
 ---@return pcsh.AppleShare[] outermost first
 function M.of(plan)
   if M.in_machine(plan) then
-    local mode = plan.machine and assert(plan.machine.record).home_mount
+    local mode = (plan.machine and assert(plan.machine.record) or plan).home_mount
     local _, home = places.home()
     return mode == "none" and {} or { { source = home, target = home, writable = mode ~= "ro" } }
   end

@@ -68,7 +68,7 @@ function M.start(site, limits, options, context)
   end
   worker:send({ { "unshare", "cgroup" }, options.first or site.scratch_step })
   if not is_begun then
-    worker:send(foundation.stage(site))
+    worker:send(foundation.stage(site, limits))
   end
   if not is_begun or site.image then
     worker:send(foundation.root(site))

@@ -17,6 +17,8 @@ local DEVICE_LINKS = {
 local PROC_CONTROLS = { "sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound" }
 local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags", "vmallocinfo" }
 
+local ROOM_TO_RUN = 128 << 20
+
 ---@param steps pcsh.Step[]
 local function add_devices(steps)
   steps[#steps + 1] = { "bind", layout.STAGE .. "/dev", "/dev" }
@@ -70,12 +72,15 @@ end
 
 ---What needs no image, and so can be made before the request has been read.
 ---@param site pcsh.Site
+---@param limits? pcsh.Limits
 ---@return pcsh.Step[]
-function M.stage(site)
+function M.stage(site, limits)
+  -- Files in /dev outlast their run, and a machine that they fill has no room to delete them in.
+  local size = site.lasting and limits and limits.memory and limits.memory - ROOM_TO_RUN or nil
   local hosts = "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost ip6-localhost ip6-loopback\n"
   local steps = {
     { "hostname", site.name },
-    { "stage", layout.STAGE },
+    { "stage", layout.STAGE, size },
     { "mkdir", "755", "root", "graft", "sockets", "dev" },
     { "mkdir", "1777", "shm" },
     { "mkdir", layout.PLACEHOLDER_MODE, "empty" },
