@@ -95,6 +95,13 @@ describe("config", function()
     expect.tool_ok(expect.json(world:pcsh({ "do", "--json" })))
   end)
 
+  it("hands a leading --json to the recipe that an alias names", function()
+    local recipe = 'pcsh.recipe("r", { flags = { { name = "json" } }, run = function(args)'
+      .. ' return args.json and 7 end }) pcsh.alias("x", { "do", "r" })'
+    config.user(world, recipe)
+    expect.exit(7, world:pcsh({ "--json", "x" }))
+  end)
+
   it("takes --json before an alias that ends in --", function()
     config.user(world, 'print("hello") pcsh.alias("x", { "run", "--image", "host", "--" })')
     local answer = expect.json(world:pcsh({ "--json", "x", "echo", "ran" }))

@@ -28,6 +28,7 @@ describe("the command line", function()
 
   it("takes a command's own word after help", function()
     expect.mentions(expect.success(world:pcsh({ "help", "image", "pull" })), "prune")
+    expect.refusal(world:pcsh({ "help", "do", "nothing" }), '"nothing"')
   end)
 
   it("takes ~ in --workdir for home", function()

@@ -79,7 +79,7 @@ local function load_config(words)
   if NEEDS[words[1]] == "none" then
     config.reserve_stdout()
     return nil
-  elseif has_flag(own_words(words[1], table.move(words, 2, #words, 1, {})), "--json") then
+  elseif has_flag(words, "--json") and (words[1] ~= "do" or #words == 2) then
     config.reserve_stdout()
   end
   local _, refusal = config.load()
@@ -91,13 +91,13 @@ end
 return function(words)
   local json_first = words[1] == "--json"
   if json_first then
-    config.reserve_stdout()
-    words = table.move(words, 3, #words, 2, { words[2] or "status" })
+    words = table.move(words, 3, #words, 3, { words[2] or "status", "--json" })
   end
   local refusal = load_config(words)
   local name, rest = split(words)
-  if json_first then
-    table.insert(rest, 1, "--json")
+  if json_first and not has_flag(rest, "--json") then
+    -- An alias has put its `--` before the flag.
+    table.insert(rest, 1, table.remove(rest, #rest - #words + 2))
   end
   if refusal then
     return perform.refuse(name, refusal, has_flag(own_words(name, rest), "--json"))

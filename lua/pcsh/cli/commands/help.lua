@@ -9,17 +9,27 @@ local function topics()
   return names
 end
 
+---@param command pcsh.Command
+---@param word string
+---@return boolean
+local function takes_first(command, word)
+  local choices = ((command.arguments or {})[1] or {}).choices
+  choices = type(choices) == "function" and choices() or choices or {}
+  return require("pcsh.suggest").nearest(word, choices --[[@as string[] ]]) == word
+end
+
+---@param message string
+---@return integer status
+local function refuse(message)
+  return require("pcsh.cli.perform").refuse("help", { code = "bad_request", message = message })
+end
+
 ---@type pcsh.Command
 return {
   help = "Explain pcsh, or one command or recipe",
   arguments = {
     { name = "command", optional = true, choices = topics },
-    {
-      name = "word",
-      optional = true,
-      help = "after `do`, a recipe",
-      choices = registry.recipes.names,
-    },
+    { name = "word", optional = true, help = "a recipe, or a verb such as `pull`", choices = {} },
   },
   run = function(args)
     local help = require("pcsh.cli.help")
@@ -31,12 +41,15 @@ return {
     local command = registry.commands:get(name)
     if name == "do" and registry.recipes:has(args.word or "") then
       name, command = args.word, nil
+    elseif command and args.word and not takes_first(command, args.word) then
+      return refuse(
+        require("pcsh.text").format("%s has no %q; see `pcsh help %s`", name, args.word, name)
+      )
     end
     if not command and registry.recipes:has(name) then
       name, command = "do " .. name, registry.recipes:get(name)
     elseif not command then
-      local message = require("pcsh.cli.mistakes").unknown_command(name)
-      return require("pcsh.cli.perform").refuse("help", { code = "bad_request", message = message })
+      return refuse(require("pcsh.cli.mistakes").unknown_command(name))
     end
     print(help.command(name, command))
     return 0
