@@ -103,7 +103,7 @@ return {
     end,
   },
   argv = {
-    expects = 'a non-empty array of strings, such as ["uname", "-a"], with a program and no NUL',
+    expects = 'an array of strings with no NUL, the program first, such as ["uname", "-a"]',
     accepts = is_argv,
   },
   env = { expects = "named variables, such as KEY=VALUE", accepts = is_env },

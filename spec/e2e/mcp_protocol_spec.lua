@@ -152,6 +152,15 @@ describe("pcsh mcp, on the wire", function()
     sleeper:await(0)
   end)
 
+  it("takes an answer that it can't read for a no", function()
+    local talk, notes = serve(), files.write(world.home .. "/notes.txt", "private\n")
+    talk:send(request(0, "initialize", { capabilities = { elicitation = {} } }))
+    talk:send(run(1, { "cat", notes }))
+    local id = talk:await({ method = "elicitation/create" }).id
+    talk:send(('{"jsonrpc":"2.0","id":%q,"result":{"half":"\\ud83d"}}'):format(id))
+    assert.equal(notes, talk:await({ id = 1 }).result.structuredContent.blocked[1].target)
+  end)
+
   it("names the question that a command did not wait for", function()
     local talk, notes = serve(), files.write(world.home .. "/notes.txt", "private\n")
     talk:send(request(0, "initialize", { capabilities = { elicitation = {} } }))

@@ -154,6 +154,15 @@ describe("pcsh mcp, with the official SDK #mcp", function()
     expect.refusal(world:pcsh({ "mcp", "--project", "missing" }), "missing", "--project")
   end)
 
+  it("doesn't follow a link that a command has put in its folder's place", function()
+    world:git({ "init", "--quiet" })
+    local secret = files.write(world.home .. "/other/secret", "private\n")
+    local client = Mcp.connect(world, { cwd = files.mkdir(world.project .. "/part") })
+    expect.tool_ok(client:call(Mcp.sh("cd .. && mv part old && ln -s ../other part")))
+    local id = client:start(Mcp.sh('cat "$1"', secret))
+    expect.mentions(client.talk:await({ id = id }).error, "leads elsewhere")
+  end)
+
   describe("and a client that shows forms", function()
     local CREATE = { action = "create", image = "host", name = "box", homeMount = "ro" }
 

@@ -1,5 +1,4 @@
 local World = require("support.world")
-local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
@@ -226,7 +225,10 @@ describe("an allowed path that the host removes", function()
   it("takes no write into the machine where the rule has a link", function()
     local file = files.write(world.home .. "/real/file", "old")
     files.link(world.home .. "/link", "real")
-    config.user(world, 'pcsh.policy({ filesystem = { allow_write = { "~/link/file" } } })')
+    require("support.config").user(
+      world,
+      'pcsh.policy({ filesystem = { allow_write = { "~/link/file" } } })'
+    )
     expect.success(world:sh("echo new >~/link/file", { on = "dev" }))
     assert(os.remove(file))
     expect.failure(world:sh("echo new >~/link/file", { on = "dev" }))

@@ -279,11 +279,13 @@ describe("Pi's file tools #pi", function()
 
   it("write unasked in a folder that a command made in its own home", function()
     local pi = Pi.start(world)
-    assert.equal(0, pi:bang("mkdir ~/made && echo a >~/made/a").exitCode)
-    assert.is_true(pi:tool("write", { path = "~/made/deep/b", content = "b" }).ok)
-    assert.same({}, pi.dialogs)
-    assert.equal("a\nb", pi:bang("cat ~/made/a ~/made/deep/b").output)
-    assert.is_false(files.exists(world.home .. "/made"))
+    for _, folder in ipairs({ world.home .. "/made", world.home .. "/.config/made" }) do
+      assert.equal(0, pi:bang(("mkdir %s && echo a >$_/a"):format(folder)).exitCode)
+      assert.is_true(pi:tool("write", { path = folder .. "/deep/b", content = "b" }).ok)
+      assert.same({}, pi.dialogs)
+      assert.equal("a\nb", pi:bang(("cd %s && cat a deep/b"):format(folder)).output)
+      assert.is_false(files.exists(folder))
+    end
   end)
 
   it("ask in Pi's dialog, and remember the answer for as long as it says", function()

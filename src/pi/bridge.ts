@@ -1,13 +1,13 @@
 // Calls pcsh. Each call is one `pcsh --bridge`; lua/pcsh/agent/bridge.lua has the protocol.
 
 import { type ChildProcess, spawn } from "node:child_process";
-import { existsSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import type { Socket } from "node:net";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { type Question, show } from "./dialogs.ts";
-import { program } from "./program.ts";
+import { forThisPi, program } from "./program.ts";
 
 export interface Call {
   operation: string;
@@ -44,17 +44,16 @@ export interface Bridge<Result> {
 const DRAIN_MS = 100;
 const KEPT_ERRORS = 2000;
 
-function launch({ ctx, env }: CallOptions): ChildProcess {
-  if (ctx && !existsSync(ctx.cwd)) {
-    throw new Error(
-      `pcsh: Pi's folder ${ctx.cwd} was removed; make it again, or start Pi elsewhere`,
-    );
-  }
+/** Where the folder led when Pi first used it. The bridge enters that, and follows no new link. */
+function firstSeen(folder: string): string {
+  return forThisPi(`folder.${folder}`, () => realpathSync(folder));
+}
+
+function launch({ env }: CallOptions): ChildProcess {
   // Pi keeps the rg and fd that it downloads here.
   const PATH = [join(getAgentDir(), "bin"), process.env.PATH].join(delimiter);
   return spawn(program(), ["--bridge"], {
     argv0: "pcsh",
-    cwd: ctx?.cwd,
     env: env ?? { ...process.env, PATH },
     stdio: ["ignore", "pipe", "pipe", "pipe", "pipe"],
     detached: true,
@@ -71,6 +70,7 @@ function ended(child: ChildProcess): Promise<void> {
 
 export function open<Result>(request: Call, options: CallOptions): Bridge<Result> {
   const { ctx, signal } = options;
+  const folder = ctx && firstSeen(ctx.cwd);
   const child = launch(options);
   const [input, output] = child.stdio.slice(3) as [Socket, Socket];
   const over = new AbortController();
@@ -101,7 +101,7 @@ export function open<Result>(request: Call, options: CallOptions): Bridge<Result
       }
     });
   });
-  send({ ...request, can_ask: ctx?.hasUI === true && !options.quiet });
+  send({ ...request, folder, can_ask: ctx?.hasUI === true && !options.quiet });
 
   const result = Promise.all([last, ended(child)]).then(([event]) => {
     if (signal?.aborted) throw new Error("aborted");

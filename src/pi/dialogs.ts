@@ -1,6 +1,10 @@
 // Shows pcsh's questions in Pi's dialogs, one at a time.
 
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type {
+  ExtensionContext,
+  ExtensionUIContext,
+  ExtensionUIDialogOptions,
+} from "@earendil-works/pi-coding-agent";
 
 export interface Question {
   kind: "confirm" | "select" | "input";
@@ -18,21 +22,34 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 let turn: Promise<unknown> = Promise.resolve();
 const pending = new Map<string, { owner: AbortSignal; answer: Promise<Answer> }>();
 
+/** A dialog can open while the user types. Letters then move nothing, and Enter refuses. */
+async function selectSafely(
+  ui: ExtensionUIContext,
+  title: string,
+  refusal: string,
+  labels: string[],
+  options: ExtensionUIDialogOptions,
+) {
+  const stopListening = ui.onTerminalInput((keys) => ({ consume: /^[jk]$/.test(keys) }));
+  const refusalFirst = [...new Set([refusal, ...labels])];
+  return ui.select(title, refusalFirst, options).finally(stopListening);
+}
+
 async function ask(question: Question, { ui, mode }: ExtensionContext, signal: AbortSignal) {
   const { kind, message, choices = [] } = question;
   const options = { signal, timeout: Math.min(question.timeout_ms, MAX_TIMEOUT_MS) || undefined };
   if (signal.aborted) return undefined;
-  // A dialog can open while the user types, so an Enter that was meant for the editor must refuse.
-  const mayBeTyping = mode === "tui";
-  if (kind === "confirm" && mayBeTyping) {
-    const label = await ui.select(`pcsh\n${message}`, ["No", "Yes"], options);
+  if (kind === "input") return ui.input(message, question.placeholder, options);
+  if (kind === "confirm") {
+    if (mode !== "tui") return ui.confirm("pcsh", message, options);
+    const label = await selectSafely(ui, `pcsh\n${message}`, "No", ["Yes"], options);
     return label === undefined ? undefined : label === "Yes";
   }
-  if (kind === "confirm") return ui.confirm("pcsh", message, options);
-  if (kind === "input") return ui.input(message, question.placeholder, options);
-  const rank = ({ value }: { value: string }) => (mayBeTyping && value === "no" ? 0 : 1);
-  const labels = choices.toSorted((a, b) => rank(a) - rank(b)).map((choice) => choice.label);
-  const label = await ui.select(message, labels, options);
+  const refusal = choices.find((choice) => choice.value === "no")?.label;
+  const labels = choices.map((choice) => choice.label);
+  const label = await (mode === "tui" && refusal
+    ? selectSafely(ui, message, refusal, labels, options)
+    : ui.select(message, labels, options));
   return choices.find((choice) => choice.label === label)?.value;
 }
 

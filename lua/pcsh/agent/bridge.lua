@@ -111,6 +111,18 @@ local function context_of(bridge)
   return context
 end
 
+---The folder may have been made anew since the caller began there. But a command may also have put
+---a link in its place, to choose the next call's project.
+---@param folder string without links
+---@return pcsh.Failure?
+local function enter(folder)
+  uv.chdir(folder)
+  if uv.cwd() ~= folder then
+    local message = "the folder %q was removed, or leads elsewhere now; make it again"
+    return select(2, require("pcsh.failure")("bad_workdir", message, folder))
+  end
+end
+
 ---@return integer status
 return function()
   local bridge = Bridge.open()
@@ -119,8 +131,10 @@ return function()
     require("pcsh.cli.console").say("--bridge is for `pcsh mcp` and this version's Pi extension")
     return FAILED
   end
-  if call.folder then
-    uv.chdir(call.folder)
+  local astray = call.folder and enter(call.folder)
+  if astray then
+    bridge:send({ failure = astray })
+    return 0
   end
   bridge.can_ask = call.can_ask == true
   local operation = require(OPERATIONS[call.operation])[call.operation]

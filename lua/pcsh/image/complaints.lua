@@ -38,7 +38,7 @@ local CAUSES = {
     code = "unknown_image",
     words = {
       "manifest unknown", "name unknown", "no descriptor found", "404 (not found)",
-      "statuscode: 404", 
+      "statuscode: 404",
     },
     advice = "there is no such image; check the name and the tag or digest",
   },

@@ -47,7 +47,7 @@ local function read_limits()
 end
 
 ---skopeo skips a blob that its destination has, so an empty file stands in for each stored layer.
----If one then turns out to be stored on other layers than this image's, the rest is fetched after all.
+---If one turns out to be stored on other layers than this image's, the rest is fetched after all.
 ---@param pull pcsh.Pull
 ---@param stack pcsh.Stack gets the image's lowest layers, as far as they are stored
 ---@param skipped table<string, true>

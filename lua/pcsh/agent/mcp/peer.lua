@@ -96,6 +96,15 @@ function Peer:serve(message, id)
   end
 end
 
+---@param id pcsh.RpcId of a request that waits
+---@param result? table
+---@private
+function Peer:take_result(id, result)
+  local on_result = self.waiting[id]
+  self.waiting[id] = nil
+  on_result(result)
+end
+
 local ID_WITHIN = 256
 local ID_FIRST = { '^%s*{%s*"id"%s*:(.-),', '^%s*{%s*"jsonrpc"%s*:%s*"2.0"%s*,%s*"id"%s*:(.-),' }
 local ID_LAST = '.*[^\\]"id"%s*:([^,{}]*)}%s*$'
@@ -116,16 +125,17 @@ function Peer:receive(line)
   problem = problem or not utf8.len(line) and "it is not UTF-8" or nil
   if problem then
     local id = guess_id(line:sub(1, ID_WITHIN), line:sub(-ID_WITHIN))
+    if id and self.waiting[id] then
+      return self:take_result(id)
+    end
     return self:fail(id, Peer.PARSE, "the line is not JSON (%s); send one object a line", problem)
   elseif not Peer.is_object(message) then
     return self:fail(nil, Peer.REQUEST, "send one JSON object a line, and no batches")
   end
   local id = Peer.is_id(message.id) and message.id or nil
   if message.method == nil and (message.result ~= nil or message.error ~= nil) then
-    local on_result = id and self.waiting[id]
-    if id and on_result then
-      self.waiting[id] = nil
-      on_result(Peer.is_object(message.result) and message.result or nil)
+    if id and self.waiting[id] then
+      self:take_result(id, Peer.is_object(message.result) and message.result or nil)
     end
   elseif message.jsonrpc ~= "2.0" or type(message.method) ~= "string" or message.id ~= id then
     self:fail(id, Peer.REQUEST, 'a request has jsonrpc "2.0", a method, and a string or integer id')

@@ -37,7 +37,7 @@ local function is_in_own_folder(session, target)
   end
   -- The sticky bit marks what only stands in for a folder of the host's.
   local seen = top
-    and files.decide(session.policy, "read", top, { strict = true }).place == "own"
+    and files.decide(session.policy, "write", top).place == "own"
     and session:script('[ -d "$1" ] && [ ! -k "$1" ]', { top })
   return seen and seen.ok or false
 end
