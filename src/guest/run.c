@@ -18,12 +18,16 @@
 #include <unistd.h>
 
 // Once the command has exited, more than a pipe holds comes from its background children.
-enum { LAST_OUTPUT = 128 * 1024, KILL_AGAIN_MS = 10, SIGNALLED = 128 };
+enum { LAST_OUTPUT = 128 * 1024, LOOK_AGAIN_MS = 10, SIGNALLED = 128 };
+
+// For the children that a command leaves, such as a script's `tee`. An emulated guest is slow.
+enum { GRACE_MS = 500 };
 
 static struct command command;
 static int connection; // -1 once pcsh has the status, or has gone
 static int status;
 static bool exited, ending, childless;
+static long exited_at;
 
 static struct flow {
     struct frame input; // that the command has yet to take
@@ -31,6 +35,16 @@ static struct flow {
     bool has_input, awaits_taken;
     size_t after_exit;
 } flows[STREAM_COUNT];
+
+static long now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool is_in_grace(void) {
+    return exited && connection >= 0 && !childless && !ending && now_ms() - exited_at < GRACE_MS;
+}
 
 static void write_input(int stream) {
     struct flow *flow = &flows[stream];
@@ -52,7 +66,7 @@ static bool read_output(int stream) {
         fd_close(&command.streams[stream]);
     if (size > 0 && connection >= 0) {
         flows[stream].awaits_taken = true;
-        flows[stream].after_exit += exited ? (size_t)size : 0;
+        flows[stream].after_exit += exited && !is_in_grace() ? (size_t)size : 0;
         frame_send(connection, FRAME_DATA, stream, bytes, (size_t)size);
     }
     return size > 0;
@@ -84,6 +98,8 @@ static void obey(void) {
         write_input(value);
     } else if (frame.header.kind == FRAME_TAKEN) {
         flows[value].awaits_taken = false;
+    } else if (frame.header.kind == FRAME_UNREAD) {
+        fd_close(&command.streams[value]);
     } else if (frame.header.kind == FRAME_SIGNAL && !exited) {
         kill(-command.pid, value);
     } else if (frame.header.kind == FRAME_RESUME && !exited) {
@@ -106,6 +122,7 @@ static void reap(int signals) {
         if (pid != command.pid || exited)
             continue;
         exited = !WIFSTOPPED(news);
+        exited_at = now_ms();
         status = news;
         if (!exited)
             frame_send(connection, FRAME_STOPPED, WSTOPSIG(news), NULL, 0);
@@ -141,9 +158,9 @@ static void report_once_flushed(long kills_before) {
     }
 }
 
-static struct pollfd interest(int stream) {
+static struct pollfd interest(int stream, bool is_running) {
     const struct flow *flow = &flows[stream];
-    bool reads = stream != STREAM_IN && (connection < 0 || (!flow->awaits_taken && !exited));
+    bool reads = stream != STREAM_IN && (connection < 0 || (!flow->awaits_taken && is_running));
     short events = (short)((reads ? POLLIN : 0) | (flow->has_input ? POLLOUT : 0));
     return (struct pollfd){events ? command.streams[stream] : -1, events, 0};
 }
@@ -163,15 +180,16 @@ _Noreturn void run_serve(int given) {
     connection = given;
     long kills_before = memory_kills();
     command = command_start(connection);
+    bool in_grace = false;
     while (connection >= 0 || !childless) {
         struct pollfd events[COUNT] = {
             [CHILDREN] = {signals, POLLIN, 0}, [PCSH] = {connection, POLLIN, 0}};
         for (int stream = 0; stream < STREAM_COUNT; stream++)
-            events[stream] = interest(stream);
+            events[stream] = interest(stream, !exited || in_grace);
         bool kills = ending && connection < 0;
         if (kills)
             process_tree_signal(SIGKILL, NULL);
-        poll(events, COUNT, kills ? KILL_AGAIN_MS : -1);
+        poll(events, COUNT, kills || in_grace ? LOOK_AGAIN_MS : -1);
         for (int stream = 0; stream < STREAM_COUNT; stream++) {
             if (events[stream].revents && events[stream].events & POLLOUT)
                 write_input(stream);
@@ -182,7 +200,8 @@ _Noreturn void run_serve(int given) {
             reap(signals);
         if (events[PCSH].revents)
             obey();
-        if (exited && connection >= 0 && (childless || !ending))
+        in_grace = is_in_grace();
+        if (exited && !in_grace && connection >= 0 && (childless || !ending))
             report_once_flushed(kills_before);
     }
     _exit(0);

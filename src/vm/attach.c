@@ -95,10 +95,14 @@ static int take_frame(struct attachment *self, struct worker *worker) {
     int value = frame.header.value;
     uint32_t kind = frame.header.kind;
     if (kind == FRAME_DATA && value > STREAM_IN && value < STREAM_COUNT) {
-        if (fd_write_all(descriptor_of(self, value), frame.payload, frame.header.size) < 0) {
+        bool failed =
+            fd_write_all(descriptor_of(self, value), frame.payload, frame.header.size) < 0;
+        if (failed && errno != EPIPE) {
             snprintf(worker->detail, sizeof worker->detail, "output");
             return -1;
         }
+        if (failed)
+            frame_send(self->connection, FRAME_UNREAD, value, NULL, 0);
         frame_send(self->connection, FRAME_TAKEN, value, NULL, 0);
     } else if (kind == FRAME_TAKEN && (value == STREAM_IN || value == STREAM_TERMINAL)) {
         self->may_read[value] =
@@ -133,6 +137,8 @@ static int catch_signals(void) {
 int vm_attach(struct worker *worker, char **args) {
     enum { SIGNALS, INPUT, KEYS, GUEST, COUNT };
     int signals = catch_signals();
+    // That is for whichever process in the guest writes next.
+    signal(SIGPIPE, SIG_IGN);
     struct attachment self = {.connection = vm_connect(args[0])};
     self.terminal = request_describe(&self.request);
     self.may_read[STREAM_IN] = self.request.streams[STREAM_IN] == STREAM_IN;

@@ -29,6 +29,8 @@ enum frame_kind {
     FRAME_STOPPED, // value: by which signal
     FRAME_EXITED,  // value: a wait status
     FRAME_FAILED,  // value: errno; payload: what failed, in a word, and any more about it
+    // To the guest, which ignores it if an older pcsh booted it.
+    FRAME_UNREAD, // value: an output whose reader has gone
 };
 
 enum { STREAM_IN, STREAM_OUT, STREAM_ERROR, STREAM_TERMINAL, STREAM_COUNT };

@@ -21,6 +21,18 @@ describe("a guest #kernel", function()
     expect.success(world:pcsh(World.join({ "create", image, "box", ... }, ON_VM)))
   end
 
+  it("boots afresh after pcsh was killed during a boot", function()
+    create("host")
+    expect.success(world:pcsh({ "stop", "box" }))
+    local run = world:spawn(world:run_argv({ "true" }, { on = "box" }))
+    poll.until_true("QEMU to start", function()
+      return vm.qemus(world)[1]
+    end)
+    run:kill("sigkill")
+    run:wait()
+    expect.output("again\n", sh("echo again"))
+  end)
+
   it("has its own kernel, the image, its size and the file policy, until it stops #root", function()
     files.write(world.home .. "/.ssh/id", "secret")
     local layer = { { "etc/" }, { "etc/motd", "of the image\n" } }

@@ -63,6 +63,17 @@ describe("a run in a VM that is up #kernel", function()
     expect.success(reader:wait())
   end)
 
+  it("loses only the writer when its reader has gone", function()
+    local pipeline = { "sh", "-c", '"$@" | head -n 1', "sh" }
+    expect.output("y\n", world:host(argv("yes; echo $? >status"), { via = pipeline }))
+    assert.equal("141\n", files.read(world.project .. "/status"))
+  end)
+
+  it("passes on what a child writes just after the command has exited", function()
+    local script = "{ while kill -0 $$ 2>/dev/null; do :; done; echo late; } & echo early"
+    expect.output("early\nlate\n", world:host(argv(script)))
+  end)
+
   it("keeps the order of two outputs that go to one place", function()
     local script = "for i in 1 2 3; do echo out; echo err >&2; done"
     local via = { "sh", "-c", '"$@" 2>&1', "sh" }

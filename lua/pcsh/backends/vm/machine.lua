@@ -24,6 +24,13 @@ local function stop(machine)
   return native.stop(machine)
 end
 
+---The hub listens from the start of a boot, also of one whose pcsh was killed.
+---@param machine pcsh.Machine
+---@return boolean
+local function has_booted(machine)
+  return host.file_kind(machine.folder .. BOOTED) ~= nil and host.vm().is_up(machine.folder)
+end
+
 ---@param machine pcsh.Machine
 ---@param plan pcsh.Plan
 ---@param view pcsh.View
@@ -36,24 +43,25 @@ local function boot_guest(machine, plan, view, context)
   if not boot then
     return nil, refusal
   end
+  local booted = {
+    terms = booted_with,
+    footing = footing.of(view),
+    project = plan.project and plan.project.root,
+    cpus = boot.shape.cpus,
+    memory = boot.shape.memory,
+  }
   -- A guest that panicked leaves its sandbox running, and may have changed the root's links.
   refusal = select(2, stop(machine))
-    or select(
-      2,
-      document.write(machine.folder .. BOOTED, VERSION, {
-        terms = booted_with,
-        footing = footing.of(view),
-        project = plan.project and plan.project.root,
-        cpus = boot.shape.cpus,
-        memory = boot.shape.memory,
-      })
-    )
   local hub
   if not refusal then
+    os.remove(machine.folder .. BOOTED)
     hub, refusal = boots.run(boot, context)
   end
   if hub and hub.ok then
-    return nil
+    hub, refusal = nil, select(2, document.write(machine.folder .. BOOTED, VERSION, booted))
+    if not refusal then
+      return nil
+    end
   end
   stop(machine)
   if hub then
@@ -111,7 +119,7 @@ local function bring_up(machine, plan, context)
   local view, refusal = views.of(plan.policy)
   if not view then
     return nil, refusal
-  elseif host.vm().is_up(machine.folder) then
+  elseif has_booted(machine) then
     return check_guest(machine, plan, view, context)
   end
   return boot_guest(machine, plan, view, context)
