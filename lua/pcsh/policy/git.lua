@@ -36,6 +36,14 @@ function M.outside_repository(root)
   return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
 end
 
+---As with `gitdir: ./.bare`. It is only ever guarded, so it need not point back.
+---@param root string
+---@return string? repository
+function M.inside_repository(root)
+  local git_dir = follow(root, ".git", GIT_FILE)
+  return git_dir and git_dir ~= root and path.within(git_dir, root) and git_dir or nil
+end
+
 ---The repository's linked work trees. Again each must point back.
 ---@param repository string
 ---@return string[]

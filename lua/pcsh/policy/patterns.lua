@@ -1,6 +1,8 @@
 -- Compiles what may not be written, and what is asked for, into the words that the broker and
 -- `pcsh policy check` both match against.
 
+local git = require("pcsh.policy.git")
+local git_indirect = require("pcsh.policy.git_indirect")
 local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
 local links = require("pcsh.policy.links")
@@ -24,9 +26,11 @@ local PROJECT_FILES = {
   "**/.git/worktrees/*/modules/**/hooks/*", "!**/.git/**/hooks/*.sample",
 }
 
----Each can name a program for git to run, or lead it to a config that does.
+---Each can name a program for git to run, or lead it to a config that does. With a HEAD, the top
+---itself passes for the repository once .git is spoiled.
 local GIT_SETTINGS = {
-  "**/.git", "!**/.git/", "**/.git/config", "**/.git/commondir", "**/.git/config.worktree",
+  "./HEAD", "**/.git", "!**/.git/", "**/.git/config", "**/.git/commondir",
+  "**/.git/config.worktree",
   "**/.git/modules/**/config", "**/.git/modules/**/commondir", "**/.git/worktrees/*/commondir",
   "**/.git/worktrees/*/config.worktree", "**/.git/modules/**/config.worktree",
   "**/.git/worktrees/*/modules/**/config", "**/.git/worktrees/*/modules/**/commondir",
@@ -36,6 +40,7 @@ local GIT_SETTINGS = {
 
 ---@class (private) pcsh.PatternMaker: pcsh.Patterns
 ---@field root? string
+---@field repository? string the project's, if that is not its .git
 ---@field kinds table<string, string|false> what was found on the disk
 local Maker = {}
 Maker.__index = Maker
@@ -80,13 +85,12 @@ end
 
 ---@param list string
 ---@param lines string[]
----@param repository? string that of a linked worktree or a submodule
-function Maker:add_git(list, lines, repository)
+function Maker:add_git(list, lines)
   for _, line in ipairs(lines) do
     self:add(list, line)
     local mark, inside = line:match("^(!?)%*%*/%.git/(.+)$")
-    if repository and inside then
-      self:add(list, line, mark .. "./" .. inside, repository)
+    if self.repository and inside then
+      self:add(list, line, mark .. "./" .. inside, self.repository)
     end
   end
 end
@@ -97,13 +101,13 @@ local function add_protected(maker, view)
   local config, root = places.config(), maker.root
   local exact = { config, config .. "/init.lua", config .. "/lua", policies.pi_file() }
   exact[#exact + 1] = places.home() .. "/.local/share/pcsh"
-  exact[#exact + 1] = root and require("pcsh.policy.git").hooks_folder(root, view.repository)
+  exact[#exact + 1] = root and git.hooks_folder(root, maker.repository)
   for _, list in ipairs({ exact, view.state, require("pcsh.config").protected_files() }) do
     for _, target in ipairs(list) do
       maker:add("protected", target, globs.escape(target))
     end
   end
-  maker:add_git("protected", PROJECT_FILES, view.repository)
+  maker:add_git("protected", PROJECT_FILES)
 end
 
 ---A grant of a whole folder leaves the questions inside it. One that names such a file lifts them.
@@ -124,7 +128,12 @@ end
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
 local function add_questions(maker, policy, view)
-  maker:add_git("ask_write", GIT_SETTINGS, view.repository)
+  maker:add_git("ask_write", GIT_SETTINGS)
+  local root = maker.root
+  for _, target in ipairs(root and git_indirect(root, maker.repository or root .. "/.git") or {}) do
+    maker:add("ask_write", "git's config and hooks", globs.escape(target))
+    maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
+  end
   for _, rule in ipairs(policy.ask_write) do
     maker:add("ask_write", rule)
     if policy.origins.ask_write and policy.origins.ask_write[rule] then
@@ -152,6 +161,7 @@ function M.of(policy, view)
   local root = policy.project and policy.project.root
   local maker = setmetatable({ words = { "deny" }, lists = {}, rules = {}, places = {} }, Maker)
   maker.root, maker.kinds = root, { ["/"] = "folder", [root or "/"] = "folder" }
+  maker.repository = view.repository or root and git.inside_repository(root)
   add_protected(maker, view)
   table.insert(maker.words, "deny")
   for _, rule in ipairs(policy.deny_write) do

@@ -24,6 +24,7 @@ local MAX_CONFIG_BYTES = 64 * 1024
 ---@field rule string
 ---@field origin pcsh.Origin
 ---@field mode? "ro"|"rw"
+---@field spelled? string the hidden path, with its links
 
 ---@class pcsh.Reach
 ---@field shown table<string, pcsh.Reason>
@@ -64,7 +65,7 @@ local function add_hidden(reach, policy)
     local real = host.real_path(target)
     local before = reach.hidden[real]
     if real and not (before and before.origin.rank > origin.rank) then
-      reach.hidden[real] = { list = "deny_read", rule = rule, origin = origin }
+      reach.hidden[real] = { list = "deny_read", rule = rule, origin = origin, spelled = target }
     end
   end
   each_path(policy, policy.deny_read, policy.origins.deny_read or NONE, hide)
@@ -93,6 +94,26 @@ local function is_modest(reach, policy, real)
   return policy.show_home or not path.within(real, home)
 end
 
+---Another project's sandbox may have made a link. So home and the credential stores open only to a
+---rule that names them.
+---@param reach pcsh.Reach
+---@param target string
+---@param real string
+local function is_led_astray(reach, target, real)
+  local spelled_home, home = places.home()
+  if path.within(home, real) then
+    return not path.within(spelled_home, target)
+  end
+  for hidden, reason in pairs(reach.hidden) do
+    local is_store = reason.origin == BUILT_IN and not path.within(home, hidden)
+    if is_store and path.within(real, hidden) and not path.within(target, reason.spelled) then
+      -- An agent's socket is often reached by a link.
+      return host.file_kind(real) ~= "other"
+    end
+  end
+  return false
+end
+
 ---Of two rules for one path the later layer's wins, and within a layer the one that hides.
 ---@param reach pcsh.Reach
 ---@param real string
@@ -113,7 +134,11 @@ local function show(reach, policy, target, reason, implied)
   local real, way = target, nil
   if target ~= (policy.project and policy.project.root) then
     real, way = links.resolve(target, reason.origin.literal and { "/" } or reach.untrusted)
-    real = real and (not implied or is_modest(reach, policy, real)) and real or nil
+    if real and implied then
+      real = is_modest(reach, policy, real) and real or nil
+    elseif real and real ~= target and is_led_astray(reach, target, real) then
+      real = nil
+    end
   end
   local missing = not real and not implied and links.follow(target)
   reach.missing[#reach.missing + 1] = missing or nil

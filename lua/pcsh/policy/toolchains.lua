@@ -70,7 +70,9 @@ function M.installation(bin)
   local may_be = name == "bin" and not path.within(select(2, places.home()), prefix)
   for _, marker in ipairs(may_be and MARKERS or {}) do
     if host.file_kind(prefix .. "/" .. marker) then
-      return prefix
+      -- A sandbox in a project can put a marker there.
+      local is_project = host.file_kind(prefix .. "/.git") or host.file_kind(prefix .. "/pcsh.lua")
+      return not is_project and prefix or nil
     end
   end
 end
