@@ -58,6 +58,11 @@ function M.draft(request, definition, context)
   elseif defined.workdir then
     workdir = resolve(defined.workdir, project and project.root)
   end
+  local is_from_here = not workdir or request.workdir and not (request.workdir .. "/"):find("^~?/")
+  if not project and is_from_here and not require("pcsh.host").real_path(".") then
+    local message = "the current folder was removed, or can't be entered; `cd` to it again"
+    return require("pcsh.failure")("bad_workdir", message)
+  end
   local env, withheld = environment(defined.env or {}, request.env or {})
   return {
     image = request.image or defined.image,

@@ -44,15 +44,21 @@ local function nearest_with(current, marker)
   end
 end
 
----The folder of the nearest pcsh.lua, else the git work tree, else the current folder.
+---The nearest folder with a pcsh.lua, else the git work tree.
+---@param folder string without links
+---@return string?
+function M.marked_around(folder)
+  return nearest_with(folder, "pcsh.lua") or nearest_with(folder, ".git")
+end
+
+---The marked folder around the current one, or else that itself.
 ---@return pcsh.Project? project none in home, above it, or in a folder that was removed
 function M.find()
   local current = host.real_path(".")
   if not current or not can_be_project(current) then
     return nil
   end
-  local root = nearest_with(current, "pcsh.lua") or nearest_with(current, ".git") or current
-  return { root = root, current = current }
+  return { root = M.marked_around(current) or current, current = current }
 end
 
 ---@type table<string, string>

@@ -62,6 +62,8 @@ describe("pcsh itself", function()
     local via = { "sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh" }
     expect.refusal(world:run({ "pwd" }, { via = via }), "was removed")
     expect.refusal(world:run({ "pwd" }, { via = via, flags = { "--workdir", "." } }), "was removed")
+    expect.refusal(world:run({ "pwd" }, { via = via, on = "dev" }), "was removed")
+    assert.same({}, world:machines())
     expect.output("/tmp\n", world:run({ "pwd" }, { via = via, flags = { "--workdir", "/tmp" } }))
   end)
 

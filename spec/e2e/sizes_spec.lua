@@ -164,7 +164,7 @@ describe("a size", function()
       expect.exit(0, world:pcsh({ "create", "host", "box", "--size", "small" }, options))
       expect.success(world:run({ "true" }, { on = "box" }))
       config.user(world, "pcsh.policy({ require_limits = true })")
-      expect.refusal(world:run({ "true" }, { on = "box" }), "requires limits", "pcsh stop")
+      expect.refusal(world:run({ "true" }, { on = "box" }), "requires limits", "pcsh stop box")
       local ephemeral = { flags = { "--size", "micro" }, via = hosts.without_cgroups }
       expect.refusal(world:run({ "true" }, ephemeral), "requires limits")
     end)

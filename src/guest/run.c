@@ -43,7 +43,11 @@ static long now_ms(void) {
 }
 
 static bool is_in_grace(void) {
-    return exited && connection >= 0 && !childless && !ending && now_ms() - exited_at < GRACE_MS;
+    bool may_write = false;
+    for (int stream = STREAM_OUT; stream < STREAM_COUNT; stream++)
+        may_write |= command.streams[stream] >= 0;
+    return exited && may_write && connection >= 0 && !childless && !ending &&
+           now_ms() - exited_at < GRACE_MS;
 }
 
 static void write_input(int stream) {

@@ -20,7 +20,7 @@ struct attachment {
     int terminal; // or -1
     bool has_had_terminal, has_terminal;
     struct request request;
-    bool may_read[STREAM_COUNT];
+    bool may_read[STREAM_COUNT], is_unread[STREAM_COUNT];
 };
 
 static struct frame frame;
@@ -83,9 +83,18 @@ _Noreturn static void end_as(int status) {
     sigemptyset(&only);
     sigaddset(&only, number);
     prctl(PR_SET_DUMPABLE, 0);
+    signal(SIGPIPE, SIG_DFL);
     if (!stops && sigprocmask(SIG_UNBLOCK, &only, NULL) == 0)
         kill(getpid(), number);
     _exit(SIGNALLED + number);
+}
+
+// A guest that goes on sending was booted by an older pcsh, and only the run's end stops it.
+static void close_output(struct attachment *self, int stream) {
+    if (self->is_unread[stream])
+        end_as(SIGPIPE);
+    self->is_unread[stream] = true;
+    frame_send(self->connection, FRAME_UNREAD, stream, NULL, 0);
 }
 
 // Returns -1 with errno and the worker's detail if the run has failed.
@@ -102,7 +111,7 @@ static int take_frame(struct attachment *self, struct worker *worker) {
             return -1;
         }
         if (failed)
-            frame_send(self->connection, FRAME_UNREAD, value, NULL, 0);
+            close_output(self, value);
         frame_send(self->connection, FRAME_TAKEN, value, NULL, 0);
     } else if (kind == FRAME_TAKEN && (value == STREAM_IN || value == STREAM_TERMINAL)) {
         self->may_read[value] =

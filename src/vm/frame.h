@@ -29,7 +29,7 @@ enum frame_kind {
     FRAME_STOPPED, // value: by which signal
     FRAME_EXITED,  // value: a wait status
     FRAME_FAILED,  // value: errno; payload: what failed, in a word, and any more about it
-    // To the guest, which ignores it if an older pcsh booted it.
+    // To the guest. The numbers above are those that a guest of an older pcsh knows.
     FRAME_UNREAD, // value: an output whose reader has gone
 };
 

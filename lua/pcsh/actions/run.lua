@@ -1,5 +1,4 @@
 local backends = require("pcsh.backends")
-local host = require("pcsh.host")
 local plans = require("pcsh.plans")
 
 ---@param request pcsh.Request
@@ -105,22 +104,12 @@ local function plan_machine(request, context)
   return plan_in(request, machine, definition, context)
 end
 
----@param request pcsh.Request
----@param plan pcsh.Plan
----@return boolean
-local function starts_here(request, plan)
-  return not plan.workdir or request.workdir ~= nil and not (request.workdir .. "/"):find("^~?/")
-end
-
 ---@type pcsh.Action
 return {
   run = function(request, context)
     local plan, unplanned = (request.image and plan_ephemeral or plan_machine)(request, context)
     if not plan then
       return nil, unplanned
-    elseif not plan.project and starts_here(request, plan) and not host.real_path(".") then
-      local message = "the current folder was removed, or can't be entered; `cd` to it again"
-      return require("pcsh.failure")("bad_workdir", message)
     elseif not plan.project and not plan.workdir then
       context.note("this folder is not a project, so the command starts in the sandbox's own home")
     end

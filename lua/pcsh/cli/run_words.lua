@@ -89,15 +89,16 @@ end
 ---@param words string[]
 ---@return integer status
 return function(words)
-  local json_first = words[1] == "--json"
-  if json_first then
-    words = table.move(words, 3, #words, 3, { words[2] or "status", "--json" })
+  local unflagged = words[1] == "--json" and { words[2] or "status", table.unpack(words, 3) }
+  if unflagged then
+    words = { unflagged[1], "--json", table.unpack(unflagged, 2) }
   end
   local refusal = load_config(words)
   local name, rest = split(words)
-  if json_first and not has_flag(rest, "--json") then
-    -- An alias has put its `--` before the flag.
-    table.insert(rest, 1, table.remove(rest, #rest - #words + 2))
+  if unflagged and name ~= "do" then
+    -- After an alias's words, it could be taken for a flag's value or for the program.
+    rest = select(2, split(unflagged))
+    table.insert(rest, 1, "--json")
   end
   if refusal then
     return perform.refuse(name, refusal, has_flag(own_words(name, rest), "--json"))

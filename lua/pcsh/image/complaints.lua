@@ -50,7 +50,9 @@ local CAUSES = {
   },
   {
     code = "bad_image",
-    words = { "index.json: no such file", "loading tar component", "untarring file", "gzip:" },
+    words = {
+      "index.json: no such file", "loading tar component", "untarring file", "gzip:", "/tar: ",
+    },
     advice = "it is damaged, or of another form: docker-archive: is for what `docker save` wrote, "
       .. "oci-archive: for a tar of an OCI layout, and oci: for its folder",
   },

@@ -67,6 +67,8 @@ describe("a run in a VM that is up #kernel", function()
     local pipeline = { "sh", "-c", '"$@" | head -n 1', "sh" }
     expect.output("y\n", world:host(argv("yes; echo $? >status"), { via = pipeline }))
     assert.equal("141\n", files.read(world.project .. "/status"))
+    local killed = world:sh("kill -PIPE $$", { on = "box", flags = { "--json" } })
+    assert.equal(uv.constants.SIGPIPE, expect.json(killed).details.signal)
   end)
 
   it("passes on what a child writes just after the command has exited", function()

@@ -71,7 +71,7 @@ function M.start(site, limits, options, context)
     worker:send(foundation.stage(site, limits))
   end
   if not is_begun or site.image then
-    worker:send(foundation.root(site))
+    worker:send(foundation.root(site, limits))
   end
   return booted
 end

@@ -17,16 +17,28 @@ local DEVICE_LINKS = {
 local PROC_CONTROLS = { "sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound" }
 local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags", "vmallocinfo" }
 
-local ROOM_TO_RUN = 128 << 20
+---Files in /dev outlast their run, and a machine that they fill has no room to delete them in. So
+---with a limit, /dev/shm gets all but this much of it, and the stage, which holds /dev, a part.
+local KEPT_FROM_SHM, STAGE_SIZE = 128 << 20, 32 << 20
+
+---@param site pcsh.Site
+---@param limits? pcsh.Limits
+---@return integer?
+local function machines_memory(site, limits)
+  return site.lasting and limits and limits.memory or nil
+end
 
 ---@param steps pcsh.Step[]
-local function add_devices(steps)
+---@param memory? integer a machine's limit
+local function add_devices(steps, memory)
   steps[#steps + 1] = { "bind", layout.STAGE .. "/dev", "/dev" }
   for _, name in ipairs(DEVICES) do
     -- Read-only, so that root can't change the host's modes. Writing to a device still works.
     steps[#steps + 1] = { "bind", "/dev/" .. name, "/dev/" .. name, "dev", "ro" }
   end
-  steps[#steps + 1] = { "bind", layout.STAGE .. "/shm", "/dev/shm" }
+  local size = memory and "size=" .. memory - KEPT_FROM_SHM
+  steps[#steps + 1] = size and { "filesystem", "tmpfs", "/dev/shm", "mode=1777", size }
+    or { "bind", layout.STAGE .. "/shm", "/dev/shm" }
   steps[#steps + 1] = { "filesystem", "devpts", "/dev/pts", "dev", "ptmxmode=0666", "mode=0620" }
 end
 
@@ -75,12 +87,10 @@ end
 ---@param limits? pcsh.Limits
 ---@return pcsh.Step[]
 function M.stage(site, limits)
-  -- Files in /dev outlast their run, and a machine that they fill has no room to delete them in.
-  local size = site.lasting and limits and limits.memory and limits.memory - ROOM_TO_RUN or nil
   local hosts = "127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost ip6-localhost ip6-loopback\n"
   local steps = {
     { "hostname", site.name },
-    { "stage", layout.STAGE, size },
+    { "stage", layout.STAGE, machines_memory(site, limits) and STAGE_SIZE },
     { "mkdir", "755", "root", "graft", "sockets", "dev" },
     { "mkdir", "1777", "shm" },
     { "mkdir", layout.PLACEHOLDER_MODE, "empty" },
@@ -96,15 +106,16 @@ function M.stage(site, limits)
 end
 
 ---@param site pcsh.Site
+---@param limits? pcsh.Limits
 ---@return pcsh.Step[]
-function M.root(site)
+function M.root(site, limits)
   local steps = {}
   if site.image then
     add_image_root(steps, site, site.image.layers)
   else
     add_host_root(steps, site)
   end
-  add_devices(steps)
+  add_devices(steps, machines_memory(site, limits))
   add_proc(steps)
   steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
   return steps

@@ -53,8 +53,9 @@ local function run_in_machine(machine, plan, context)
   end
   local cgroup = (plan.limits.memory or plan.limits.cpus) and keeper().cgroup(machine)
   if cgroup and cgroup.problem and plan.policy.require_limits then
-    local message = "the policy requires limits, and machine %q runs without, until `pcsh stop`: %s"
-    return require("pcsh.failure")("cannot_limit", message, machine.key, cgroup.problem)
+    local message = "the policy requires limits, and the machine has none until `pcsh stop %s`: %s"
+    local name = require("pcsh.machines").id(machine.key)
+    return require("pcsh.failure")("cannot_limit", message, name, cgroup.problem)
   end
   return require("pcsh.backends.native.run")(worker, site, cgroup, plan, context)
 end

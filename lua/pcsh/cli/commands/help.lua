@@ -15,7 +15,14 @@ end
 local function takes_first(command, word)
   local choices = ((command.arguments or {})[1] or {}).choices
   choices = type(choices) == "function" and choices() or choices or {}
-  return require("pcsh.suggest").nearest(word, choices --[[@as string[] ]]) == word
+  for _, choice in
+    ipairs(choices --[[@as string[] ]])
+  do
+    if choice == word then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param message string
@@ -29,7 +36,12 @@ return {
   help = "Explain pcsh, or one command or recipe",
   arguments = {
     { name = "command", optional = true, choices = topics },
-    { name = "word", optional = true, help = "a recipe, or a verb such as `pull`", choices = {} },
+    {
+      name = "word",
+      optional = true,
+      help = "a recipe, or a verb such as `pull`",
+      choices = registry.recipes.names,
+    },
   },
   run = function(args)
     local help = require("pcsh.cli.help")
@@ -39,17 +51,18 @@ return {
     end
     local name = (registry.aliases:get(args.command) or { args.command })[1]
     local command = registry.commands:get(name)
-    if name == "do" and registry.recipes:has(args.word or "") then
-      name, command = args.word, nil
-    elseif command and args.word and not takes_first(command, args.word) then
-      return refuse(
-        require("pcsh.text").format("%s has no %q; see `pcsh help %s`", name, args.word, name)
-      )
+    local word = args.word
+    if name == "do" and word and registry.recipes:has(word) then
+      name, command, word = word, nil, nil
     end
     if not command and registry.recipes:has(name) then
       name, command = "do " .. name, registry.recipes:get(name)
     elseif not command then
       return refuse(require("pcsh.cli.mistakes").unknown_command(name))
+    end
+    if word and not takes_first(command, word) then
+      local message = "%s has no %q; see `pcsh help %s`"
+      return refuse(require("pcsh.text").format(message, name, word, args.command))
     end
     print(help.command(name, command))
     return 0

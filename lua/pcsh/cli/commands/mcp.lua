@@ -1,3 +1,24 @@
+local uv = require("luv")
+local failure = require("pcsh.failure")
+local path = require("pcsh.path")
+
+---A client starts the server again with the same words, whatever a command has made of the path.
+---@param folder string
+---@return pcsh.Failure?
+local function enter(folder)
+  local _, way = require("pcsh.policy.links").resolve(path.absolute(folder, uv.cwd() or "/"), {})
+  for _, link in ipairs(way or {}) do
+    if require("pcsh.project").marked_around((path.split(link.path))) then
+      local message = "%q is a link in a project, which a command may have made; give --project "
+        .. "the folder itself"
+      return select(2, failure("bad_request", message, link.path))
+    end
+  end
+  local entered, _, errno = uv.chdir(folder)
+  local message = "cannot enter %q (%s); give --project a folder that exists"
+  return not entered and select(2, failure("bad_request", message, folder, errno)) or nil
+end
+
 ---@type pcsh.Command
 return {
   help = "Serve the tool container_sandbox to an MCP client, on stdin and stdout",
@@ -11,10 +32,8 @@ return {
     },
   },
   run = function(args)
-    local entered, _, errno = require("luv").chdir(args.project or ".")
-    if not entered then
-      local message = "cannot enter %q (%s); give --project a folder that exists"
-      local _, refusal = require("pcsh.failure")("bad_request", message, args.project or ".", errno)
+    local refusal = args.project and enter(args.project)
+    if refusal then
       return require("pcsh.cli.perform").refuse("mcp", refusal)
     end
     return require("pcsh.agent.mcp.server")()
