@@ -44,11 +44,17 @@ local function nearest_with(current, marker)
   end
 end
 
+---@param folder string without links
+---@return string?
+function M.work_tree_around(folder)
+  return nearest_with(folder, ".git")
+end
+
 ---The nearest folder with a pcsh.lua, else the git work tree.
 ---@param folder string without links
 ---@return string?
 function M.marked_around(folder)
-  return nearest_with(folder, "pcsh.lua") or nearest_with(folder, ".git")
+  return nearest_with(folder, "pcsh.lua") or M.work_tree_around(folder)
 end
 
 ---The marked folder around the current one, or else that itself.

@@ -9,6 +9,8 @@ local state = require("pcsh.config.state")
 -- Not JSON, which can't hold text that isn't UTF-8: a header, the root, then the entries.
 local M = { HEADER = "pcsh trust, format 1\n", ROOT = "<s4", ENTRY = "<s4Bs4", MAX_BYTES = 1 << 24 }
 
+local MAX_ROOT_BYTES = 4 + 4096
+
 ---@class pcsh.TrustedFile
 ---@field path string
 ---@field text string
@@ -41,6 +43,22 @@ function M.stored(root)
     local decoded, files = pcall(decode, record, root)
     return decoded and files or nil
   end
+end
+
+---The accepted files of the projects inside one, which would lose their rules with them.
+---@param root string
+---@return string[]
+function M.nested_files(root)
+  local files, folder, found = require("pcsh.files"), places.data() .. "/trust", {}
+  for _, name in ipairs(files.list(folder)) do
+    local start = files.read(folder .. "/" .. name, #M.HEADER + MAX_ROOT_BYTES) or ""
+    local is_whole, owner = pcall(string.unpack, M.ROOT, start, #M.HEADER + 1)
+    local is_nested = is_whole and owner ~= root and require("pcsh.path").within(owner, root)
+    for _, file in ipairs(is_nested and M.stored(owner) or {}) do
+      found[#found + 1] = file.path
+    end
+  end
+  return found
 end
 
 ---@param root string

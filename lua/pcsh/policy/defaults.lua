@@ -49,8 +49,6 @@ return {
     ".pi/**", "./.mcp.json", ".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json",
     ".vscode/mcp.json", ".idea/**", ".zed/**", ".cursor/*.json", ".claude/*.json",
     ".claude/hooks/**", ".claude/commands/**", ".claude/agents/**", ".husky/**",
-    -- Those of a project inside this one.
-    "pcsh.lua", "**/.pi/sandbox.json",
   },
 
   allowed_registries = { "docker.io", "ghcr.io", "quay.io" },

@@ -11,33 +11,55 @@ local policies = require("pcsh.policy.base")
 -- Includes can form a loop, or a tree of any size.
 local MAX_CONFIGS, MAX_BYTES = 64, 64 * 1024
 
----@param root string
+---@param top string of the work tree
 ---@param repository string
----@return string[] paths beneath the root, without links; some may not exist yet
-return function(root, repository)
-  local found, home, hook_folders = {}, places.home(), { repository .. "/hooks" }
-  local function add(target)
-    local real = links.follow(target)
-    local is_ordinary = real ~= root
-      and path.within(real, root)
-      and not path.within(real, repository)
-    found[#found + 1] = is_ordinary and real or nil
-  end
-
-  local configs = { repository .. "/config", home .. "/.gitconfig", home .. "/.config/git/config" }
+---@return string[] configs
+---@return string[] hook_folders
+local function find_settings(top, repository)
+  local configs, hook_folders =
+    {
+      repository .. "/config",
+      places.home() .. "/.gitconfig",
+      path.split(places.config()) .. "/git/config",
+    }, { repository .. "/hooks" }
   for index, config in ipairs(configs) do
-    add(config)
     local real = index <= MAX_CONFIGS and host.real_path(config)
     local text = real and files.read_plain(real, MAX_BYTES) or ""
     for _, setting in ipairs(git_config.settings(text)) do
       if git_config.is_include(setting.key) then
         configs[#configs + 1] = policies.expand(setting.value, (path.split(config)))
       elseif setting.key == "core.hookspath" then
-        hook_folders[#hook_folders + 1] = policies.expand(setting.value, root)
+        local folder = policies.expand(setting.value, top)
+        hook_folders[#hook_folders + 1] = folder ~= top and folder or nil
       end
     end
   end
+  return configs, hook_folders
+end
 
+---@param root string
+---@param repository? string if it is not the work tree's .git
+---@return string[] paths beneath the root; some may not exist yet
+return function(root, repository)
+  local found, top = {}, require("pcsh.project").work_tree_around(root) or root
+  repository = repository or top .. "/.git"
+  local function keep(target)
+    -- An install replaces all of node_modules, and what runs from there is never guarded.
+    local is_ordinary = not path.within(target, repository) and not target:find("/node_modules/")
+    found[#found + 1] = is_ordinary and target ~= root and path.within(target, root) and target
+      or nil
+  end
+  local function add(target)
+    for _, link in ipairs(select(2, links.resolve(target, {})) or {}) do
+      keep(link.path)
+    end
+    keep(links.follow(target))
+  end
+
+  local configs, hook_folders = find_settings(top, repository)
+  for _, config in ipairs(configs) do
+    add(config)
+  end
   for _, folder in ipairs(hook_folders) do
     add(folder)
     for _, name in ipairs(files.list(folder)) do

@@ -130,9 +130,12 @@ end
 local function add_questions(maker, policy, view)
   maker:add_git("ask_write", GIT_SETTINGS)
   local root = maker.root
-  for _, target in ipairs(root and git_indirect(root, maker.repository or root .. "/.git") or {}) do
+  for _, target in ipairs(root and git_indirect(root, maker.repository) or {}) do
     maker:add("ask_write", "git's config and hooks", globs.escape(target))
     maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
+  end
+  for _, target in ipairs(root and require("pcsh.config.trust").nested_files(root) or {}) do
+    maker:add("ask_write", "a nested project's config", globs.escape(target))
   end
   for _, rule in ipairs(policy.ask_write) do
     maker:add("ask_write", rule)

@@ -24,13 +24,13 @@ local MAX_CONFIG_BYTES = 64 * 1024
 ---@field rule string
 ---@field origin pcsh.Origin
 ---@field mode? "ro"|"rw"
----@field spelled? string the hidden path, with its links
 
 ---@class pcsh.Reach
 ---@field shown table<string, pcsh.Reason>
 ---@field hidden table<string, pcsh.Reason>
 ---@field awaited table<string, pcsh.Reason> may be written, and doesn't exist yet
 ---@field missing string[] what a user allowed, and is not there to be shown
+---@field stores? table<string, string> of credentials; found when a rule first leads through a link
 ---@field sockets string[]
 ---@field state string[] pcsh's own, which nothing opens
 ---@field untrusted string[] folders in which a sandbox may have planted anything
@@ -65,7 +65,7 @@ local function add_hidden(reach, policy)
     local real = host.real_path(target)
     local before = reach.hidden[real]
     if real and not (before and before.origin.rank > origin.rank) then
-      reach.hidden[real] = { list = "deny_read", rule = rule, origin = origin, spelled = target }
+      reach.hidden[real] = { list = "deny_read", rule = rule, origin = origin }
     end
   end
   each_path(policy, policy.deny_read, policy.origins.deny_read or NONE, hide)
@@ -94,8 +94,17 @@ local function is_modest(reach, policy, real)
   return policy.show_home or not path.within(real, home)
 end
 
+---@return table<string, string> stores the real path of each, by its rule
+local function find_stores()
+  local stores = {}
+  for _, rule in ipairs(host.without_missing(defaults.private, places.home(), NONE)) do
+    stores[rule] = rule:find("^~/") and host.real_path(assert(policies.expand(rule))) or nil
+  end
+  return stores
+end
+
 ---Another project's sandbox may have made a link. So home and the credential stores open only to a
----rule that names them.
+---rule that has their name in it.
 ---@param reach pcsh.Reach
 ---@param target string
 ---@param real string
@@ -104,14 +113,18 @@ local function is_led_astray(reach, target, real)
   if path.within(home, real) then
     return not path.within(spelled_home, target)
   end
-  for hidden, reason in pairs(reach.hidden) do
-    local is_store = reason.origin == BUILT_IN and not path.within(home, hidden)
-    if is_store and path.within(real, hidden) and not path.within(target, reason.spelled) then
-      -- An agent's socket is often reached by a link.
-      return host.file_kind(real) ~= "other"
+  reach.stores = reach.stores or find_stores()
+  local is_in_store = false
+  for name, store in pairs(reach.stores) do
+    if path.within(real, store) then
+      if (target .. "/"):find(name:match("/[^/]*$") .. "/", 1, true) then
+        return false
+      end
+      is_in_store = true
     end
   end
-  return false
+  -- An agent's socket is often reached by a link.
+  return is_in_store and host.file_kind(real) ~= "other"
 end
 
 ---Of two rules for one path the later layer's wins, and within a layer the one that hides.
@@ -136,7 +149,12 @@ local function show(reach, policy, target, reason, implied)
     real, way = links.resolve(target, reason.origin.literal and { "/" } or reach.untrusted)
     if real and implied then
       real = is_modest(reach, policy, real) and real or nil
-    elseif real and real ~= target and is_led_astray(reach, target, real) then
+    elseif
+      real
+      and real ~= target
+      and reason.origin ~= BUILT_IN
+      and is_led_astray(reach, target, real)
+    then
       real = nil
     end
   end

@@ -70,9 +70,7 @@ function M.installation(bin)
   local may_be = name == "bin" and not path.within(select(2, places.home()), prefix)
   for _, marker in ipairs(may_be and MARKERS or {}) do
     if host.file_kind(prefix .. "/" .. marker) then
-      -- A sandbox in a project can put a marker there.
-      local is_project = host.file_kind(prefix .. "/.git") or host.file_kind(prefix .. "/pcsh.lua")
-      return not is_project and prefix or nil
+      return prefix
     end
   end
 end
