@@ -1,6 +1,7 @@
 local Terminal = require("support.terminal")
 local World = require("support.world")
 local expect = require("support.expect")
+local files = require("support.files")
 local poll = require("support.poll")
 local procfs = require("support.procfs")
 
@@ -188,13 +189,11 @@ describe("two runs of one job", function()
   it("both start with the user's modes, whichever makes the terminal raw first", function()
     local around = "stty iutf8 erase ^H; stty -g; exec 3<&0; for _ in 1 2 3 4 5 6 7 8; do"
       .. ' "$@" <&3 & "$@"; wait; done'
-    local run = world:run_argv({ "sh", "-c", "stty -g; sleep 0.05" })
+    local run = world:run_argv({ "sh", "-c", "stty -g >>modes; sleep 0.05" })
     local terminal = world:terminal(world.join({ "sh", "-c", around, "sh" }, run))
     local users = terminal:expect("(%x+:[%x:]+)\n")
-    for _ = 1, 16 do
-      assert.equal(users, terminal:expect("(%x+:[%x:]+)\n"))
-    end
     expect.success(terminal:wait())
+    assert.equal((users .. "\n"):rep(16), files.read(world.project .. "/modes"))
   end)
 end)
 

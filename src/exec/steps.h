@@ -10,7 +10,6 @@
 #include <termios.h>
 
 struct message;
-
 struct worker;
 
 enum { ATTENDANT_EVENTS = 4 };

@@ -2,6 +2,7 @@
 
 local uv = require("luv")
 local files = require("pcsh.files")
+local git_config = require("pcsh.policy.git_config")
 local path = require("pcsh.path")
 
 local M = {}
@@ -65,9 +66,12 @@ end
 ---@return string?
 function M.hooks_folder(root, repository)
   local file = (repository or root .. "/.git") .. "/config"
-  local config = files.read_plain(file, MAX_BYTES) or ""
-  local value = config:match('%f[%w][Hh]ooks[Pp]ath[ \t]*=[ \t]*"?([^"\r\n]*[^"%s])')
-  local folder = value and require("pcsh.policy.base").expand(value, root)
+  local folder
+  for _, setting in ipairs(git_config.settings(files.read_plain(file, MAX_BYTES) or "")) do
+    if setting.key == "core.hookspath" then
+      folder = require("pcsh.policy.base").expand(setting.value, root)
+    end
+  end
   return folder and not path.within(root, folder) and folder or nil
 end
 

@@ -16,12 +16,9 @@ local MAX_CONFIGS, MAX_BYTES = 64, 64 * 1024
 ---@return string[] configs
 ---@return string[] hook_folders
 local function find_settings(top, repository)
-  local configs, hook_folders =
-    {
-      repository .. "/config",
-      places.home() .. "/.gitconfig",
-      path.split(places.config()) .. "/git/config",
-    }, { repository .. "/hooks" }
+  local users = { places.home() .. "/.gitconfig", path.split(places.config()) .. "/git/config" }
+  local configs = { repository .. "/config", table.unpack(users) }
+  local hook_folders = { repository .. "/hooks" }
   for index, config in ipairs(configs) do
     local real = index <= MAX_CONFIGS and host.real_path(config)
     local text = real and files.read_plain(real, MAX_BYTES) or ""

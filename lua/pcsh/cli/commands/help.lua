@@ -14,10 +14,8 @@ end
 ---@return boolean
 local function takes_first(command, word)
   local choices = ((command.arguments or {})[1] or {}).choices
-  choices = type(choices) == "function" and choices() or choices or {}
-  for _, choice in
-    ipairs(choices --[[@as string[] ]])
-  do
+  local words = type(choices) == "function" and choices() or choices or {} --[[@as string[] ]]
+  for _, choice in ipairs(words) do
     if choice == word then
       return true
     end
