@@ -4,9 +4,7 @@ local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 
-local M = {}
-
-local DATA_IN_HOME = "/.local/share/pcsh"
+local M = { DATA_IN_HOME = "/.local/share/pcsh" }
 
 ---@param variable string
 ---@return string?
@@ -64,10 +62,10 @@ end
 ---Under `sudo -E` root has another user's home, and its files there would lock that user out.
 ---@return string
 local function usual_data()
-  local folder = M.home() .. DATA_IN_HOME
+  local folder = M.home() .. M.DATA_IN_HOME
   local holder = host.uid == 0 and (uv.fs_stat(folder) or uv.fs_stat((M.home())))
   local account = holder and holder.uid ~= 0 and uv.os_get_passwd()
-  return account and account.homedir .. DATA_IN_HOME or folder
+  return account and account.homedir .. M.DATA_IN_HOME or folder
 end
 
 local data
@@ -78,7 +76,7 @@ local data
 function M.data()
   if not data then
     local chosen = folder_in("XDG_DATA_HOME")
-    local is_usual = not chosen or chosen .. "/pcsh" == M.home() .. DATA_IN_HOME
+    local is_usual = not chosen or chosen .. "/pcsh" == M.home() .. M.DATA_IN_HOME
     local folder = is_usual and usual_data() or chosen .. "/pcsh"
     data = host.real_path(folder) or make_own(folder) or folder
   end

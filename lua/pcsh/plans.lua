@@ -2,7 +2,7 @@
 
 local backends = require("pcsh.backends")
 local config = require("pcsh.config")
-local path = require("pcsh.path")
+local expand = require("pcsh.policy.base").expand
 local places = require("pcsh.places")
 local policies = require("pcsh.policy")
 local timeout = require("pcsh.exec.timeout")
@@ -31,15 +31,6 @@ local function environment(...)
   return env, withheld
 end
 
----No shell expands the `~` in `--workdir=~/app`, or in a request.
----@param workdir string
----@param base? string
----@return string
-local function resolve(workdir, base)
-  local in_home = (workdir .. "/"):match("^~(/.*)")
-  return path.absolute(in_home and places.home() .. in_home or workdir, base or places.home())
-end
-
 ---@param request pcsh.Request|table
 ---@param definition? pcsh.Definition
 ---@param context pcsh.Context
@@ -54,11 +45,11 @@ function M.draft(request, definition, context)
   local project = config.project()
   local workdir
   if request.workdir then
-    workdir = resolve(request.workdir, project and project.current)
+    workdir = expand(request.workdir, project and project.current or places.home())
   elseif defined.workdir then
-    workdir = resolve(defined.workdir, project and project.root)
+    workdir = expand(defined.workdir, project and project.root or places.home())
   end
-  local is_from_here = not workdir or request.workdir and not (request.workdir .. "/"):find("^~?/")
+  local is_from_here = not workdir or request.workdir and not expand(request.workdir)
   if not project and is_from_here and not require("pcsh.host").real_path(".") then
     local message = "the current folder was removed, or can't be entered; `cd` to it again"
     return require("pcsh.failure")("bad_workdir", message)

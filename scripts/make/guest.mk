@@ -2,7 +2,8 @@
 
 GUEST_SOURCES := $(wildcard src/guest/*.c) src/vm/frame.c src/exec/fd.c src/linux/process_tree.c
 
-$(BUILD)/gen/pcsh-guest: $(GUEST_SOURCES) $(wildcard src/guest/*.h) src/vm/frame.h Makefile
+$(BUILD)/gen/pcsh-guest: $(GUEST_SOURCES) $(wildcard src/guest/*.h) src/vm/frame.h \
+		src/exec/clock.h Makefile
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(filter-out $(SANITIZERS),$(COMPILE)) -static -s -Wl,--gc-sections -o $@ $(GUEST_SOURCES)

@@ -1,6 +1,7 @@
 #include "exec/supervisor.h"
 
 #include "exec/channel.h"
+#include "exec/clock.h"
 #include "exec/fd.h"
 #include "exec/platform.h"
 #include "exec/remove_tree.h"
@@ -48,12 +49,6 @@ static void on_child(int signal) {
     int saved = errno;
     (void)!write(wakeup[1], "", 1);
     errno = saved;
-}
-
-static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 static void kill_tree(struct supervisor *self) {

@@ -1,6 +1,7 @@
 // Supervises one command in the guest. It adopts the command's orphans, so that it can end them
 // all, and no other run's.
 
+#include "exec/clock.h"
 #include "exec/fd.h"
 #include "guest/command.h"
 #include "guest/program.h"
@@ -27,7 +28,7 @@ static struct command command;
 static int connection; // -1 once pcsh has the status, or has gone
 static int status;
 static bool exited, ending, childless;
-static long exited_at;
+static int64_t exited_at;
 
 static struct flow {
     struct frame input; // that the command has yet to take
@@ -35,12 +36,6 @@ static struct flow {
     bool has_input, awaits_taken;
     size_t after_exit;
 } flows[STREAM_COUNT];
-
-static long now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 static bool is_in_grace(void) {
     bool may_write = false;

@@ -115,8 +115,7 @@ function M.unknown_command(name)
   elseif ASKS_VERSION[name] then
     return text.format("unknown command %q; `pcsh --version` gives the version", name)
   end
-  local names = { table.unpack(registry.commands.names) }
-  table.move(registry.aliases.names, 1, #registry.aliases.names, #names + 1, names)
+  local names = require("pcsh.lists").join(registry.commands.names, registry.aliases.names)
   return text.format("unknown command %q; %s", name, suggest.hint(name, names, "see `pcsh help`"))
 end
 

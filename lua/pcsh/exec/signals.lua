@@ -4,6 +4,7 @@ local uv = require("pcsh.late_uv")
 local host = require("pcsh.host")
 
 local M = { HUP = 1, INT = 2, QUIT = 3, KILL = 9, PIPE = 13, TERM = 15, SIGNALLED = 128 }
+M.KILLED = M.SIGNALLED + M.KILL
 
 ---The signal that asked pcsh to end, once one has.
 ---@type integer?

@@ -47,10 +47,11 @@ return function(root, repository)
       or nil
   end
   local function add(target)
-    for _, link in ipairs(select(2, links.resolve(target, {})) or {}) do
+    local real, way = links.resolve(target, {})
+    for _, link in ipairs(way or {}) do
       keep(link.path)
     end
-    keep(links.follow(target))
+    keep(real or links.follow(target))
   end
 
   local configs, hook_folders = find_settings(top, repository)

@@ -100,7 +100,7 @@ end
 local function add_protected(maker, view)
   local config, root = places.config(), maker.root
   local exact = { config, config .. "/init.lua", config .. "/lua", policies.pi_file() }
-  exact[#exact + 1] = places.home() .. "/.local/share/pcsh"
+  exact[#exact + 1] = places.home() .. places.DATA_IN_HOME
   exact[#exact + 1] = root and git.hooks_folder(root, maker.repository)
   for _, list in ipairs({ exact, view.state, require("pcsh.config").protected_files() }) do
     for _, target in ipairs(list) do

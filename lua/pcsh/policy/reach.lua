@@ -29,7 +29,7 @@ local MAX_CONFIG_BYTES = 64 * 1024
 ---@field shown table<string, pcsh.Reason>
 ---@field hidden table<string, pcsh.Reason>
 ---@field awaited table<string, pcsh.Reason> may be written, and doesn't exist yet
----@field missing string[] what a user allowed, and is not there to be shown
+---@field missing string[] what a user allowed, and is not there to be shown; with its links
 ---@field stores? table<string, string> of credentials; found when a rule first leads through a link
 ---@field sockets string[]
 ---@field state string[] pcsh's own, which nothing opens
@@ -158,9 +158,8 @@ local function show(reach, policy, target, reason, implied)
       real = nil
     end
   end
-  local missing = not real and not implied and links.follow(target)
-  reach.missing[#reach.missing + 1] = missing or nil
-  if missing == target and reason.mode == "rw" then
+  reach.missing[#reach.missing + 1] = not real and not implied and target or nil
+  if not real and reason.mode == "rw" and links.follow(target) == target then
     reach.awaited[target] = reason
   end
   if not real or is_overruled(reach, real, reason.origin) then
@@ -260,7 +259,7 @@ end
 ---@return pcsh.Failure?
 function M.find(policy)
   local spelled_home, home = places.home()
-  local root, usual = policy.project and policy.project.root, home .. "/.local/share/pcsh"
+  local root, usual = policy.project and policy.project.root, home .. places.DATA_IN_HOME
   local reach = { shown = {}, hidden = {}, awaited = {}, sockets = {}, untrusted = { root } }
   reach.named_by_git, reach.missing = {}, {}
   reach.state = { places.data(), usual ~= places.data() and uv.fs_realpath(usual) or nil }

@@ -17,15 +17,14 @@ local function allows(writing)
     local share = file and shares.holding(shares.of(plan), file)
     if not file or share and (share.writable or not writing) then
       return true
-    elseif not uv.fs_stat(file) and rule:find(WILDCARD) then
+    elseif uv.fs_stat(file) then
+      return false, shares.in_machine(plan) and FIXED or "only a folder beneath / can be shared"
+    elseif rule:find(WILDCARD) then
       return false, "it takes no wildcards"
-    elseif not uv.fs_stat(file) then
-      -- The command would make the folder in its guest, and its files would be lost there.
-      return not writing,
-        shares.in_machine(plan) and FIXED
-          or "it is missing, and could be shared if it were a folder"
     end
-    return false, shares.in_machine(plan) and FIXED or "only a folder beneath / can be shared"
+    -- The command would make the folder in its guest, and its files would be lost there.
+    return not writing,
+      shares.in_machine(plan) and FIXED or "it is missing, and could be shared if it were a folder"
   end
 end
 

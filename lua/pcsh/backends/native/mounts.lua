@@ -132,7 +132,8 @@ function M.at_start(sandbox)
     add_share(path.within_any(share.path, work_trees) and in_work_trees or steps, sandbox, share)
   end
   -- The mount point of what the host has removed would pass for it, and keep the writes to itself.
-  for _, target in ipairs(sandbox.site.lasting and view.missing or {}) do
+  for _, named in ipairs(sandbox.site.lasting and view.missing or {}) do
+    local target = require("pcsh.policy.links").follow(named)
     local share = views.share_around(view, target)
     local is_own = not share or share.mode == "own" or share.layer
     steps[#steps + 1] = is_own and { "clear", path.split(target) } or nil

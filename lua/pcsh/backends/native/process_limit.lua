@@ -12,7 +12,7 @@ local M = {}
 
 local VARIABLE, DEFAULT = "PCSH_MAX_PROCESSES", 4096
 local FEWEST, MOST = 8, 1 << 22
-local NEW_FOLDER, MAX_TRIES, KILLED = tonumber("755", 8), 8, 137
+local NEW_FOLDER, MAX_TRIES = tonumber("755", 8), 8
 
 ---@class pcsh.ProcessLimit
 ---@field private members string the file that lists its threads
@@ -94,7 +94,7 @@ function Limit:explain(result)
   end
   local message = "too many processes: the limit is %d for each run, threads included; "
     .. "raise %s, where 0 turns it off"
-  result.ok, result.exit_code, result.signal = false, KILLED, signals.KILL
+  result.ok, result.exit_code, result.signal = false, signals.KILLED, signals.KILL
   result.too_many_processes, result.problem = true, message:format(self.most, VARIABLE)
 end
 

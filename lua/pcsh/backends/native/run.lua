@@ -7,8 +7,6 @@ local network = require("pcsh.backends.native.network")
 local sandboxes = require("pcsh.backends.native.sandbox")
 local system_files = require("pcsh.backends.native.system_files")
 
-local KILLED = 137
-
 ---@param cgroup? pcsh.Cgroup
 local function memory_kills(cgroup)
   return cgroup and require("pcsh.backends.native.cgroup").memory_kills(cgroup) or 0
@@ -18,7 +16,7 @@ end
 ---@param result pcsh.RunResult
 ---@param plan pcsh.Plan
 local function explain_memory(result, plan)
-  local is_unsure = plan.machine and result.exit_code ~= KILLED
+  local is_unsure = plan.machine and result.exit_code ~= require("pcsh.exec.signals").KILLED
   local message = "out of memory%s: the limit is %s; use a larger --size or --memory"
   local limit = require("pcsh.units").format_size(plan.limits.memory)
   result.out_of_memory = true

@@ -2,11 +2,8 @@ local registry = require("pcsh.registry")
 
 ---@return string[]
 local function topics()
-  local names = {}
-  for _, catalog in ipairs({ registry.commands, registry.aliases, registry.recipes }) do
-    table.move(catalog.names, 1, #catalog.names, #names + 1, names)
-  end
-  return names
+  local join = require("pcsh.lists").join
+  return join(registry.commands.names, registry.aliases.names, registry.recipes.names)
 end
 
 ---@param command pcsh.Command
