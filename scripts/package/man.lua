@@ -81,7 +81,7 @@ end
 
 ---@param flag pcsh.Flag
 local function flag_row(flag)
-  local spelling = "--" .. flag.name .. (flag.alias and ", --" .. flag.alias or "")
+  local spelling = table.concat(require("pcsh.cli.grammar").spellings(flag), ", ")
   return { spelling .. (flag.value and " " .. flag.value or ""), flag.help or "" }
 end
 

@@ -84,6 +84,13 @@ describe("completion", function()
     assert.equal("node:22 ", offered("do", "matrix", ""))
   end)
 
+  it("offers a flag of one letter with one dash", function()
+    local recipe =
+      'pcsh.recipe("ship", { flags = { { name = "loud", alias = "l" } }, run = print })'
+    config.project(world, recipe)
+    assert.equal("--loud -l --help ", offered("do", "ship", "-"))
+  end)
+
   it("never runs config that is not trusted, and still completes the rest", function()
     config.untrusted(world, 'io.open("ran", "w") ' .. CONFIG)
     assert.equal("dev ", offered("run", ""))

@@ -60,8 +60,9 @@ local function complete_command(command, words, offer)
     offer_choices(grammar.find_flag(command, name), offer, prefix)
   elseif current:sub(1, 1) == "-" or not argument then
     for _, flag in ipairs(command.flags or {}) do
-      offer("--" .. flag.name, flag.help)
-      offer("--" .. (flag.alias or flag.name), flag.help)
+      for _, spelling in ipairs(grammar.spellings(flag)) do
+        offer(spelling, flag.help)
+      end
     end
     offer("--help", "explain this command")
   elseif command.passes_on then

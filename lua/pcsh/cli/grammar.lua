@@ -53,6 +53,16 @@ function M.split_flag(word)
   return word:match(word:find("^%-%-") and "^%-%-([^=]*)(=?)(.*)$" or "^%-(%a)%f[=\0](=?)(.*)$")
 end
 
+---@param flag pcsh.Flag
+---@return string[] spellings with their dashes
+function M.spellings(flag)
+  local spellings = { flag.name, flag.alias }
+  for index, name in ipairs(spellings) do
+    spellings[index] = (#name == 1 and "-" or "--") .. name
+  end
+  return spellings
+end
+
 ---@param words string[]
 ---@param aliases pcsh.Catalog
 ---@return string[]

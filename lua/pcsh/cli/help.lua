@@ -1,5 +1,6 @@
 -- Help, made from the commands' tables.
 
+local grammar = require("pcsh.cli.grammar")
 local registry = require("pcsh.registry")
 local text = require("pcsh.text")
 
@@ -27,12 +28,6 @@ local function explained(item)
   return (item.help or "") .. (item.default and (" (%s by default)"):format(item.default) or "")
 end
 
----@param name string a flag's
----@return string
-local function dashed(name)
-  return (#name == 1 and "-" or "--") .. name
-end
-
 ---@param parts string[]
 ---@param title string
 ---@param rows string[][]
@@ -52,7 +47,7 @@ function M.command(name, command)
     arguments[#arguments + 1] = argument.help and { argument.name:upper(), explained(argument) }
   end
   for index, flag in ipairs(command.flags or {}) do
-    local spelling = dashed(flag.name) .. (flag.alias and ", " .. dashed(flag.alias) or "")
+    local spelling = table.concat(grammar.spellings(flag), ", ")
     flags[index] = { spelling .. (flag.value and " " .. flag.value or ""), explained(flag) }
   end
   add_section(parts, "Arguments", arguments)

@@ -64,8 +64,7 @@ local function flag_meant_by(word, command)
     if SHORT_ELSEWHERE[word] == flag.name then
       return "--" .. flag.name
     end
-    spellings[#spellings + 1] = "--" .. flag.name
-    spellings[#spellings + 1] = flag.alias and "--" .. flag.alias
+    table.move(grammar.spellings(flag), 1, 2, #spellings + 1, spellings)
   end
   return suggest.nearest(word, spellings)
 end
