@@ -95,6 +95,14 @@ describe("config", function()
     expect.tool_ok(expect.json(world:pcsh({ "do", "--json" })))
   end)
 
+  it("may exit, but not where a program waits for an answer", function()
+    config.user(world, "os.exit(0)")
+    expect.exit(0, world:pcsh({ "list" }))
+    local answer = world:tool({ action = "list" })
+    expect.tool_error("bad_config", answer)
+    expect.mentions(answer.text, "init.lua:", "os.exit")
+  end)
+
   it("hands a leading --json to the recipe that an alias names", function()
     local recipe = 'pcsh.recipe("r", { flags = { { name = "json" } }, run = function(args)'
       .. ' return args.json and 7 end }) pcsh.alias("x", { "do", "r" })'

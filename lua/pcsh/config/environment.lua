@@ -51,6 +51,11 @@ local function new()
   end
   env.os = amended(os, {
     exit = function(status)
+      if state.stdout_reserved and not state.running_at then
+        require("pcsh.config.errors").raise(
+          "os.exit would leave the caller with no answer; use error"
+        )
+      end
       require("pcsh.api.session").exit(status)
     end,
   })
