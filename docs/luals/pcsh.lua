@@ -124,6 +124,7 @@
 ---@field kind "read"|"write"|"net"
 ---@field target string
 ---@field rule string
+---@field asked? true whether the user was asked about it
 
 ---@class pcsh.Result
 ---@field ok boolean

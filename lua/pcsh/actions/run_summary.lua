@@ -33,8 +33,8 @@ function M.describe(result)
     local silent = #parts == 0 and ", and printed " .. printed or ""
     add(("The command exited with %d in %s%s."):format(result.exit_code, result.target, silent))
   end
-  for _, line in ipairs(M.blocked(result)) do
-    add("pcsh: " .. line)
+  for _, entry in ipairs(result.blocked) do
+    add("pcsh: " .. require("pcsh.policy.report").advice_for_model(entry))
   end
   return table.concat(parts, "\n")
 end

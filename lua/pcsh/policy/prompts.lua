@@ -20,6 +20,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field kind pcsh.Access|"socket"
 ---@field target string
 ---@field rule string
+---@field asked? true whether the user had the question put to them
 
 ---One run's side of its prompts.
 ---@class pcsh.Asker
@@ -59,6 +60,11 @@ local function take_turn()
   })
 end
 
+---@param entry pcsh.Blocked|pcsh.Question
+local function key_of(entry)
+  return entry.kind .. " " .. entry.target
+end
+
 ---Notes that something was blocked, once.
 ---@param asker pcsh.Asker
 ---@param entry pcsh.Blocked|pcsh.Question
@@ -69,7 +75,9 @@ function M.block(asker, entry)
     end
   end
   if #asker.blocked < MAX_BLOCKED then
-    table.insert(asker.blocked, { kind = entry.kind, target = entry.target, rule = entry.rule })
+    local noted = { kind = entry.kind, target = entry.target, rule = entry.rule }
+    noted.asked = asker.refused[key_of(entry)] or entry == asker.asking or nil
+    table.insert(asker.blocked, noted)
   end
 end
 
@@ -78,7 +86,7 @@ end
 ---@return boolean
 function M.may_ask(asker, question)
   return asker.context.ask ~= nil
-    and not (asker.no_ask or asker.ended or asker.refused[question.kind .. " " .. question.target])
+    and not (asker.no_ask or asker.ended or asker.refused[key_of(question)])
 end
 
 ---@param asker pcsh.Asker
@@ -116,7 +124,7 @@ function M.ask(asker, question, is_allowed)
   if not allowed and M.may_ask(asker, question) then
     allowed = put(asker, question) or is_allowed()
   end
-  asker.refused[question.kind .. " " .. question.target] = not allowed or nil
+  asker.refused[key_of(question)] = not allowed or nil
   asker.waiting = asker.waiting - 1
   asker.hold(asker.waiting > 0)
   return allowed

@@ -145,13 +145,28 @@ function M.remedy(entry)
   return ("to allow it, run `%s`"):format(command)
 end
 
+---@param entry pcsh.Blocked
+---@param next_step string
+local function blocked_line(entry, next_step)
+  return text.escape(
+    ("blocked: %s %s (%s); %s"):format(entry.kind, entry.target, entry.rule, next_step)
+  )
+end
+
 ---One line: what was blocked, by which rule, and the way to allow it.
 ---@param entry pcsh.Blocked
 ---@return string
 function M.advice(entry)
-  return text.escape(
-    ("blocked: %s %s (%s); %s"):format(entry.kind, entry.target, entry.rule, M.remedy(entry))
-  )
+  return blocked_line(entry, M.remedy(entry))
+end
+
+---A model has no flags to add, and must not be shown a way around its user's no.
+---@param entry pcsh.Blocked
+---@return string
+function M.advice_for_model(entry)
+  local next_step = entry.asked and "the user was asked, and did not allow it"
+    or entry.kind == "socket" and "to allow it, the user can add it to allow_sockets"
+  return blocked_line(entry, next_step or M.remedy(entry))
 end
 
 return M

@@ -51,7 +51,7 @@ function M.bash(call, context, bridge)
   end
   for _, entry in ipairs(result.blocked) do
     if not (result.ok and was_only_looked_for(assert(session).policy, entry)) then
-      context.note(require("pcsh.policy.report").advice(entry))
+      context.note(require("pcsh.policy.report").advice_for_model(entry))
     end
   end
   return { exit_code = result.exit_code, timed_out = timed_out }

@@ -71,7 +71,8 @@ local function permit(session, kind, path, creates)
   local scope = grantable and ask and ask(decision) or "no"
   if scope == "no" then
     local entry = { kind = kind, target = target, rule = decision.rule }
-    return failure("blocked", "%s", require("pcsh.policy.report").advice(entry))
+    entry.asked = grantable and ask ~= nil or nil
+    return failure("blocked", "%s", require("pcsh.policy.report").advice_for_model(entry))
   end
   ---@cast scope pcsh.Scope
   local granted
