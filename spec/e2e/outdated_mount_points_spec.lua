@@ -204,7 +204,7 @@ describe("a machine's link into a folder of the host's", function()
     )
     expect.success(world:sh('rm -r /tmp && ln -s "$1" /tmp', { on = "box", args = { out } }))
     local flags = { "--allow-write", out, "--allow-read", wanted }
-    expect.refusal(world:run({ "true" }, { on = "box", flags = flags }), "Not a directory")
+    expect.success(world:run({ "cat", wanted }, { on = "box", flags = flags }))
     assert.equal("precious", files.read(precious))
     assert.equal(1, #files.list(out))
   end)

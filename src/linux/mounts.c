@@ -138,11 +138,13 @@ static int step_pin(struct worker *worker, char **args) {
     return tree_attach(tree, target);
 }
 
-// filesystem TYPE TARGET [ro] [dev] [noexec] [KEY=VALUE]...: counts as a bind for `hide` and `pin`.
+// filesystem TYPE TARGET [ro] [dev] [noexec] [KEY=VALUE]... [TOP]: counts as a bind for `hide` and
+// `pin`.
 static int step_filesystem(struct worker *worker, char **args) {
     fd_close(&last_bind);
     SCOPED_FD int tree = tree_make(args[0], args + 2);
-    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], PLAIN_FOLDER, NULL);
+    const char *top = path_among(args + 2);
+    SCOPED_FD int target = tree < 0 ? -1 : resolve_or_create(root, args[1], PLAIN_FOLDER, top);
     if (tree_attach(tree, target) < 0)
         return -1;
     last_bind = fd_take(&tree);
@@ -161,7 +163,7 @@ static int step_link(struct worker *worker, char **args) {
         return 0;
     if (length > 0)
         unlinkat(folder, args[2], 0);
-    else if (resolve_insists_in(root, args[1], args[3]))
+    else if (resolve_insists_in(args[1], args[3]))
         placeholder_make_way(folder, args[2], S_IFLNK);
     else
         placeholder_clear(folder, args[2], S_IFLNK);
@@ -191,15 +193,22 @@ static int step_clear(struct worker *worker, char **args) {
     return 0;
 }
 
-// folder TARGET MODE [plain]: makes it if it is missing; with `plain`, only if no link is on the
-// way.
+// folder TARGET MODE [plain] [TOP]: makes it if it is missing; with `plain`, only if no link is on
+// the way.
 static int step_folder(struct worker *worker, char **args) {
-    SCOPED_FD int found = args[2] ? resolve_exact(root, args[0] + 1) : -1;
-    if (args[2] && (found >= 0 || errno != ENOENT))
+    bool is_plain = steps_has_word(args + 2, "plain");
+    SCOPED_FD int found = is_plain ? resolve_exact(root, args[0] + 1) : -1;
+    if (is_plain && (found >= 0 || errno != ENOENT))
         return 0;
     mode_t mode = S_IFDIR | (mode_t)strtoul(args[1], NULL, 8);
-    SCOPED_FD int folder = resolve_or_create(root, args[0], mode, NULL);
+    SCOPED_FD int folder = resolve_or_create(root, args[0], mode, path_among(args + 2));
     return folder < 0 ? -1 : 0;
+}
+
+// file TARGET: makes an empty one if it is missing.
+static int step_file(struct worker *worker, char **args) {
+    SCOPED_FD int file = resolve_or_create(root, args[0], S_IFREG | 0644, NULL);
+    return file < 0 ? -1 : 0;
 }
 
 // enter [ro]: makes the tree this namespace's root.
@@ -240,7 +249,8 @@ static int step_graft(struct worker *worker, char **args) {
 // made of the path, a cover is never that file.
 static int step_unbind(struct worker *worker, char **args) {
     SCOPED_FD int hosts = mounts_open_host(args[0]);
-    SCOPED_FD int mounted = open(args[0], O_PATH | O_CLOEXEC);
+    SCOPED_FD int sandbox = resolve_exact(AT_FDCWD, "/");
+    SCOPED_FD int mounted = resolve_in_root(sandbox, args[0]);
     if (hosts < 0 || mounted < 0 || !descriptor_same_file(hosts, mounted))
         return -1;
     return umount2(descriptor_name(mounted).text, MNT_DETACH);
@@ -268,6 +278,7 @@ const struct step mount_steps[] = {
     {"passing_link", 3, step_passing_link},
     {"clear", 2, step_clear},
     {"folder", 2, step_folder},
+    {"file", 1, step_file},
     {"enter", 0, step_enter},
     {"graft", 2, step_graft},
     {"unbind", 1, step_unbind},

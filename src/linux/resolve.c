@@ -1,6 +1,7 @@
 #include "linux/resolve.h"
 
 #include "exec/fd.h"
+#include "linux/descriptors.h"
 #include "linux/placeholder.h"
 
 #include <errno.h>
@@ -34,23 +35,35 @@ int resolve_unfollowed(int base, const char *path) {
     return open_path(base, path, O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 }
 
+// Returns the last name.
+static const char *split(const char *path, char above[static PATH_MAX]) {
+    const char *slash = strrchr(path, '/');
+    snprintf(above, PATH_MAX, "%.*s", slash && slash != path ? (int)(slash - path) : 1,
+             slash ? path : "/");
+    return slash ? slash + 1 : path;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
 int resolve_in_root(int root, const char *path) {
-    return open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+    SCOPED_FD int found = open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
+    if (found >= 0 && path[1] && descriptor_same_file(found, root)) {
+        errno = ELOOP;
+        return -1;
+    }
+    if (found >= 0 || errno != EXDEV)
+        return fd_take(&found);
+    char above[PATH_MAX];
+    const char *name = split(path, above);
+    SCOPED_FD int folder = resolve_in_root(root, above);
+    return folder < 0 ? -1 : open_path(folder, name, 0, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
 }
 
 static int create(int folder, const char *name, mode_t mode) {
     return S_ISDIR(mode) ? mkdirat(folder, name, mode & ALLPERMS) : mknodat(folder, name, mode, 0);
 }
 
-bool resolve_insists_in(int root, const char *folder, const char *top) {
-    if (!top || strlen(folder) < strlen(top))
-        return false;
-    // A link that leads into another mount may lead to the host's files.
-    SCOPED_FD int direct = open_path(root, top, 0, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
-    if (direct >= 0 || errno == ENOENT)
-        return true;
-    SCOPED_FD int linked = open_path(root, top, 0, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
-    return linked >= 0 || errno == ENOENT;
+bool resolve_insists_in(const char *folder, const char *top) {
+    return top && strlen(folder) >= strlen(top);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
@@ -60,17 +73,14 @@ int resolve_or_create(int root, const char *path, mode_t mode, const char *top) 
     if (found >= 0 && fstat(found, &info) == 0 && placeholder_fits(&info, mode))
         return fd_take(&found);
 
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    char above[PATH_MAX] = "/";
-    if (slash && slash != path)
-        snprintf(above, sizeof above, "%.*s", (int)(slash - path), path);
     bool is_missing = found < 0 && errno == ENOENT;
-    bool insists = !is_missing && resolve_insists_in(root, above, top);
+    char above[PATH_MAX];
+    const char *name = split(path, above);
+    bool insists = !is_missing && resolve_insists_in(above, top);
     fd_close(&found);
     if (!is_missing && !insists) {
         found = resolve_in_root(root, path);
-        if (found < 0 ? errno != ENOENT && errno != ENOTDIR
+        if (found < 0 ? errno != ENOENT && errno != ENOTDIR && !(top && errno == ELOOP)
                       : fstat(found, &info) < 0 || !placeholder_is_outdated(&info, mode))
             return fd_take(&found);
     }

@@ -8,7 +8,9 @@
 // Fails if any part of the path is a symbolic link.
 int resolve_exact(int base, const char *path);
 
-// Follows links as if `root` were /.
+// Follows links as if `root` were /, but only those that lie in its own mount and stay there. Any
+// other gives ELOOP, as does one to `root` itself: a target must never be led to the host's files,
+// or into /proc, whose links the broker opens.
 int resolve_in_root(int root, const char *path);
 
 // As resolve_exact, but a link at the end is opened itself.
@@ -18,9 +20,8 @@ int resolve_unfollowed(int base, const char *path);
 // of that type and mode. A link that leads nowhere counts as missing, and is replaced. So does an
 // outdated placeholder.
 // `top` is NULL, or a folder on the path. Beneath it no link is followed, and whatever is there has
-// to make way.
+// to make way. Above it, a link that can't be followed is replaced.
 int resolve_or_create(int root, const char *path, mode_t mode, const char *top);
 
-// Whether things in a folder on that path make way: it is not above `top`, and no link takes `top`
-// into another mount.
-bool resolve_insists_in(int root, const char *folder, const char *top);
+// Whether things in a folder on that path make way: it is not above `top`.
+bool resolve_insists_in(const char *folder, const char *top);

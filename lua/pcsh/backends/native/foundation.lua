@@ -17,6 +17,10 @@ local DEVICE_LINKS = {
 local PROC_CONTROLS = { "sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound" }
 local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags", "vmallocinfo" }
 
+---As a step's top, it has an image's link or file make way. A command could repoint a link, and the
+---broker opens what it finds in /proc.
+local REAL_FOLDER = "/"
+
 ---Files in /dev outlast their run, and a machine that they fill has no room to delete them in. So
 ---with a limit, /dev/shm gets all but this much of it, and the stage, which holds /dev, a part.
 local KEPT_FROM_SHM, STAGE_SIZE = 128 << 20, 32 << 20
@@ -31,7 +35,7 @@ end
 ---@param steps pcsh.Step[]
 ---@param memory? integer a machine's limit
 local function add_devices(steps, memory)
-  steps[#steps + 1] = { "bind", layout.STAGE .. "/dev", "/dev" }
+  steps[#steps + 1] = { "bind", layout.STAGE .. "/dev", "/dev", REAL_FOLDER }
   for _, name in ipairs(DEVICES) do
     -- Read-only, so that root can't change the host's modes. Writing to a device still works.
     steps[#steps + 1] = { "bind", "/dev/" .. name, "/dev/" .. name, "dev", "ro" }
@@ -44,7 +48,7 @@ end
 
 ---@param steps pcsh.Step[]
 local function add_proc(steps)
-  steps[#steps + 1] = { "filesystem", "proc", "/proc", "noexec" }
+  steps[#steps + 1] = { "filesystem", "proc", "/proc", "noexec", REAL_FOLDER }
   if host.uid == 0 then
     for _, name in ipairs(PROC_CONTROLS) do
       steps[#steps + 1] = { "pin", name, "ro" }
@@ -117,7 +121,7 @@ function M.root(site, limits)
   end
   add_devices(steps, machines_memory(site, limits))
   add_proc(steps)
-  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec" }
+  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec", REAL_FOLDER }
   return steps
 end
 

@@ -172,6 +172,6 @@ end
 ---What a run in a machine does first, while Lua plans the rest. Its keeper may be an older pcsh:
 ---raise the revision, here and in src/exec/steps.c, when a step's words change their meaning.
 ---@type pcsh.Step[]
-M.JOIN = { { "revision", 3 }, { "unshare", "mount" }, { "root", M.ROOT } }
+M.JOIN = { { "revision", 4 }, { "unshare", "mount" }, { "root", M.ROOT } }
 
 return M

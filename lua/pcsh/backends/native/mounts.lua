@@ -49,8 +49,8 @@ end
 local function add_share(steps, sandbox, share)
   local site, top = sandbox.site, insisting_top(share.path)
   if share.mode == "own" then
-    steps[#steps + 1] = site.image and { "folder", share.path, "755" }
-      or { "bind", site.own .. "/home", share.path }
+    steps[#steps + 1] = site.image and { "folder", share.path, "755", top }
+      or { "bind", site.own .. "/home", share.path, top }
   elseif share.layer then
     layout.need_layer(steps, site, share.layer)
     steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), share.path, top }
@@ -148,10 +148,10 @@ function M.at_start(sandbox)
     local folder, name = path.split(link.path)
     steps[#steps + 1] = { "link", link.text, folder, name, insisting_top(link.path) }
   end
-  steps[#steps + 1] = { "?bind", layout.HOSTS, "/etc/hosts", image and "rw" or "ro" }
-  steps[#steps + 1] = { "folder", "/run", "755" }
+  steps[#steps + 1] = { "?folder", "/run", "755" }
   steps[#steps + 1] = { "enter", not image and "ro" or nil }
-  steps[#steps + 1] = { "?resolv_conf", layout.RESOLV_CONF }
+  steps[#steps + 1] = { "?system_file", layout.HOSTS, "/etc/hosts", not image and "ro" or nil }
+  steps[#steps + 1] = { "?system_file", layout.RESOLV_CONF, "/etc/resolv.conf", "ro" }
   return steps
 end
 
