@@ -35,16 +35,18 @@ local function escape_character(character)
   return code < 0x80 and ("\\x%02x"):format(code) or ("\\u{%x}"):format(code)
 end
 
----Spells out control characters, and those that reorder or break a line.
+---Spells out control characters, and those that reorder or break a line or take no room.
 ---@param text string
 ---@return string
 function M.escape(text)
   local escaped = M.valid_utf8(text)
     :gsub("[\0-\31\127]", escape_character)
-    :gsub("\xC2[\x80-\x9F]", escape_character)
+    :gsub("\xC2[\x80-\x9F\xAD]", escape_character)
     :gsub("\u{61C}", escape_character)
     :gsub("\xE2\x80[\x8B\x8E\x8F\xA8-\xAE]", escape_character)
-    :gsub("\xE2\x81[\xA6-\xA9]", escape_character)
+    :gsub("\xE2\x81[\xA0-\xA9]", escape_character)
+    :gsub("\u{FEFF}", escape_character)
+    :gsub("\xF3\xA0[\x80\x81].", escape_character)
   return escaped
 end
 

@@ -198,7 +198,6 @@ describe("pcsh mcp, with the official SDK #mcp", function()
       local entry = { kind = "read", target = notes, rule = "deny_read ~", asked = true }
       assert.same({ entry }, expect.tool_error(nil, refused).blocked)
       expect.mentions(refused.text, "the user was asked, and did not allow it")
-      assert.not_matches("pcsh allow", refused.text)
       assert.equal("private\n", client:call_answering(read, Mcp.accept("session")).details.stdout)
       assert.equal("private\n", client:call(read).details.stdout)
     end)

@@ -24,6 +24,7 @@ describe("text", function()
   it("spells out what would steer a terminal or reorder a line", function()
     assert.equal("\\x1b[2J\\x0d\\x00", text.escape("\27[2J\r\0"))
     assert.equal("\\u{9b}\\u{202e}\\u{2066}\\u{61c}", text.escape("\u{9B}\u{202E}\u{2066}\u{61C}"))
+    assert.equal("\\u{ad}\\u{2060}\\u{e0041}", text.escape("\u{AD}\u{2060}\u{E0041}"))
     assert.equal("é 語 😀", text.escape("é 語 😀"))
   end)
 

@@ -1,4 +1,5 @@
 #include "exec/job.h"
+#include "exec/fd.h"
 
 #include "bind/failure.h"
 #include "bind/heap.h"
@@ -9,6 +10,7 @@
 #include <lauxlib.h>
 #include <luv/luv.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define JOB_TYPE "pcsh.job"
@@ -223,6 +225,19 @@ static int begin_question(lua_State *L) {
     return 1;
 }
 
+static int key_age(lua_State *L) {
+    lua_pushinteger(L, terminal_key_age_ms());
+    return 1;
+}
+
+static int unread_bytes(lua_State *L) {
+    struct stat info;
+    int fd = (int)luaL_checkinteger(L, 1);
+    bool is_pipe = fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode);
+    lua_pushinteger(L, is_pipe ? (lua_Integer)fd_available(fd) : 0);
+    return 1;
+}
+
 static int end_question(lua_State *L) {
     terminal_end_question();
     return 0;
@@ -267,7 +282,8 @@ void bind_job(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"begin_question", begin_question}, {"end_question", end_question},
         {"in_foreground", in_foreground},   {"fork_worker", fork_worker},
-        {"connect_worker", connect_worker}, {0}};
+        {"connect_worker", connect_worker}, {"key_age", key_age},
+        {"unread_bytes", unread_bytes},     {0}};
     luaL_newmetatable(L, JOB_TYPE);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

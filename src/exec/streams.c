@@ -46,6 +46,9 @@ static int reopen(int *stream, int master) {
 int streams_open(struct streams *streams, struct worker *worker, bool linger) {
     const struct pump idle = {.from = -1, .to = -1};
     *streams = (struct streams){.pumps = {idle, idle}, .master = -1, .terminal = -1};
+    // A pump can hold output back from a prompt, which a `tee` would let it paint over.
+    bool pumps_pipes =
+        linger || (worker->attendant && (isatty(worker->streams[0]) || isatty(worker->streams[2])));
     struct stat info[3];
     for (int i = 0; i < 3; i++) {
         int *stream = &worker->streams[i];
@@ -61,7 +64,7 @@ int streams_open(struct streams *streams, struct worker *worker, bool linger) {
             if (streams->master < 0 && open_terminal(streams, worker, *stream) < 0)
                 return -1;
             result = i == 0 ? reopen(stream, streams->master) : replace(stream, streams->terminal);
-        } else if (i > 0 && (S_ISSOCK(mode) || (S_ISFIFO(mode) && linger))) {
+        } else if (i > 0 && (S_ISSOCK(mode) || (S_ISFIFO(mode) && pumps_pipes))) {
             // One pump for both keeps their order.
             bool shared =
                 i == 2 && info[1].st_ino == info[2].st_ino && info[1].st_dev == info[2].st_dev;

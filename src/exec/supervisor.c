@@ -40,7 +40,7 @@ struct supervisor {
     int64_t deadline;  // of the timeout, or of KILL once `ending`; 0 for none
     int64_t time_left; // while the timeout is on hold
     int64_t settled;   // when the command's children have had their time
-    bool ending, out_of_grace, timed_out, childless;
+    bool held, ending, out_of_grace, timed_out, childless;
 };
 
 static int wakeup[2];
@@ -106,6 +106,7 @@ static void resume(struct supervisor *self, bool foreground) {
 }
 
 static void hold(struct supervisor *self, bool held) {
+    self->held = held;
     if (held && self->deadline) {
         self->time_left = self->deadline > now_ms() ? self->deadline - now_ms() : 1;
         self->deadline = 0;
@@ -208,6 +209,8 @@ _Noreturn static void supervise(struct supervisor *self) {
             // With pcsh gone, background children would block on a full terminal.
             [TERMINAL] = {.fd = self->channel < 0 ? self->streams.master : -1, .events = POLLIN},
         };
+        if (self->held && self->streams.terminal >= 0 && self->phase == RUNNING && !self->ending)
+            events[STDOUT].fd = events[STDOUT + 1].fd = -1;
         // After the report pcsh takes no questions, and sends what background children will need.
         if (attendant)
             attendant->watch(events, self->phase == REPORTED && self->channel >= 0);

@@ -1,11 +1,13 @@
 #include "exec/terminal.h"
 
 #include "exec/channel.h"
+#include "exec/clock.h"
 #include "exec/fd.h"
 #include "exec/turns.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,7 @@ static struct terminal *holder;
 static struct terminal *attached;
 static bool paused; // for a question of this process or of another
 static bool asking;
+static int64_t last_key_ms;
 
 bool terminal_in_foreground(int fd) {
     pid_t group = tcgetpgrp(fd);
@@ -146,18 +149,12 @@ static void pass_keys(struct terminal *self) {
     update_watches(self);
 }
 
-static void on_master(void *owner) {
-    struct terminal *self = owner;
-    if (self->key_count)
-        pass_keys(self);
-    show_output(self);
-}
-
 static void on_keyboard(void *owner) {
     struct terminal *self = owner;
     ssize_t got = read(self->keyboard.fd, self->keys, sizeof self->keys);
     if (got > 0) {
         self->key_count = (size_t)got;
+        last_key_ms = now_ms();
         pass_keys(self);
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
         watch_for(&self->keyboard, 0);
@@ -181,7 +178,7 @@ static void pause_all(bool now_paused) {
     paused = now_paused;
     for (struct terminal *self = attached; self; self = self->next) {
         // The question gets the terminal as the user had it, whatever happens to the command.
-        if (paused)
+        if (asking)
             show_last_output(self);
         self->wanted |= paused && holder == self;
         if (paused)
@@ -192,12 +189,25 @@ static void pause_all(bool now_paused) {
     }
 }
 
+static void heed_questions(void) {
+    if (!asking && paused != turns_is_question_up())
+        pause_all(!paused);
+}
+
+static void on_master(void *owner) {
+    struct terminal *self = owner;
+    if (self->key_count)
+        pass_keys(self);
+    heed_questions();
+    if (!paused)
+        show_output(self);
+}
+
 // A command that polls before it reads never asks for the terminal. Keys that nobody else takes
 // are for it. This also notices `fg`, which sends no signal to a job that runs.
 static void on_tick(uv_timer_t *handle) {
     struct terminal *self = handle->data;
-    if (!asking && paused != turns_is_anothers(TURN_QUESTION))
-        pause_all(!paused);
+    heed_questions();
     if (holder == self) {
         make_raw(self);
         return;
@@ -271,7 +281,12 @@ void terminal_command_stopped(struct terminal *self, int signal) {
 void terminal_close(struct terminal *self) {
     if (!self->master.handle)
         return;
-    show_last_output(self);
+    // The last output waits for the answer to another's question, unless a signal comes.
+    heed_questions();
+    while (!asking && paused && fd_available(self->master.fd) > 0 && poll(NULL, 0, TICK_MS) == 0)
+        heed_questions();
+    if (asking || !paused)
+        show_last_output(self);
     give_back(self);
     struct terminal **link = &attached;
     while (*link != self)
@@ -301,4 +316,8 @@ void terminal_end_question(void) {
     turns_leave(TURN_KEYS);
     turns_leave(TURN_QUESTION);
     pause_all(false);
+}
+
+int64_t terminal_key_age_ms(void) {
+    return now_ms() - last_key_ms;
 }

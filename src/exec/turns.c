@@ -19,12 +19,12 @@ static int open_terminal(void) {
 }
 
 // Each job has bytes of its own, so one that was stopped in its turn holds up no other.
-static struct flock range_of(enum turn turn, short type) {
-    return (struct flock){.l_type = type, .l_start = (off_t)getpgrp() * TURNS + turn, .l_len = 1};
+static struct flock range_of(pid_t job, enum turn turn, short type) {
+    return (struct flock){.l_type = type, .l_start = (off_t)job * TURNS + turn, .l_len = 1};
 }
 
 static bool lock(enum turn turn, short type) {
-    struct flock range = range_of(turn, type);
+    struct flock range = range_of(getpgrp(), turn, type);
     return fcntl(open_terminal(), F_OFD_SETLK, &range) == 0 || errno != EAGAIN;
 }
 
@@ -40,7 +40,16 @@ void turns_leave(enum turn turn) {
     lock(turn, F_UNLCK);
 }
 
-bool turns_is_anothers(enum turn turn) {
-    struct flock range = range_of(turn, F_WRLCK);
+static bool is_anothers_in(pid_t job, enum turn turn) {
+    struct flock range = range_of(job, turn, F_WRLCK);
     return fcntl(open_terminal(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+bool turns_is_anothers(enum turn turn) {
+    return is_anothers_in(getpgrp(), turn);
+}
+
+bool turns_is_question_up(void) {
+    pid_t foreground = tcgetpgrp(open_terminal());
+    return is_anothers_in(foreground > 0 ? foreground : getpgrp(), TURN_QUESTION);
 }

@@ -18,3 +18,6 @@ bool turns_share(enum turn turn);
 void turns_leave(enum turn turn);
 
 bool turns_is_anothers(enum turn turn);
+
+// Whether another process asks the user something, in whichever job has the terminal.
+bool turns_is_question_up(void);

@@ -96,9 +96,11 @@ static bool has_file_to_read(void) {
     return false;
 }
 
-// landlock [TREE]: puts the command in a domain of its own, so that it can't trace another run or
-// look into it through /proc. It also stops /proc/self/fd from reopening a host file for writing,
-// and datagrams, which need no `connect`, from reaching a socket that was made outside the run.
+// landlock [TREE | sockets PATH...]: puts the command in a domain of its own, so that it can't
+// trace another run or look into it through /proc. It also stops /proc/self/fd from reopening a
+// host file for writing, and datagrams, which need no `connect`, from reaching a socket that was
+// made outside the run. With no broker to connect for the command, the sockets at or in each PATH
+// are excepted.
 static int step_landlock(struct worker *worker, char **args) {
     long version = confine_landlock_version();
     if (version < LANDLOCK_WITH_REFER) {
@@ -118,10 +120,15 @@ static int step_landlock(struct worker *worker, char **args) {
     SCOPED_FD int root = openat(ruleset, "/", O_PATH | O_CLOEXEC);
     if (ruleset < 0 || root < 0 || allow_beneath(ruleset, root, allowed) < 0)
         return -1;
-    // A tree that is mounted nowhere is not beneath the root.
-    SCOPED_FD int tree = args[0] ? openat(ruleset, args[0], O_PATH | O_CLOEXEC) : -1;
-    if (args[0] && allow_beneath(ruleset, tree, allowed) < 0)
-        return -1;
+    bool names_sockets = steps_has_word(args, "sockets");
+    for (char **path = args + names_sockets; *path; path++) {
+        // A tree that is mounted nowhere is not beneath the root.
+        SCOPED_FD int place = openat(ruleset, *path, O_PATH | O_CLOEXEC);
+        if (names_sockets)
+            allow_beneath(ruleset, place, LANDLOCK_ACCESS_FS_RESOLVE_UNIX);
+        else if (allow_beneath(ruleset, place, allowed) < 0)
+            return -1;
+    }
     // This keeps /dev/stdout working. It fails for pipes, which need no rule.
     for (int stream = 0; stream < 3; stream++)
         if (!is_read_only(stream))

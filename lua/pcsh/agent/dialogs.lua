@@ -58,13 +58,14 @@ function M.input(bridge, message, default)
 end
 
 ---@param bridge pcsh.Bridge
----@param question { kind: string, target: string, program?: string }
+---@param question { kind: string, target: string, program?: string, is_hidden?: boolean }
 ---@return "no"|"session"|"project"|"always"
 function M.permit(bridge, question)
   local who = (question.program or "") ~= "" and text.quote(question.program) or "the sandbox"
   -- Never shortened: the user must see all of what they allow.
   local target = text.escape(question.target)
   local message = ("Let %s %s %s?"):format(who, prompts.VERBS[question.kind], target)
+  message = message .. (question.is_hidden and " A yes lets it read there too." or "")
   return M.select(bridge, message, SCOPES) or "no"
 end
 

@@ -1,10 +1,12 @@
 -- Asks on the user's terminal whether a command may go on. It takes one key.
 --
--- A command can make a terminal type: its replies to queries look like keys. So input is dropped
--- until it falls silent, and afterwards a key counts only if it comes alone.
+-- A command can make a terminal type: its replies to queries look like keys. It can also time a
+-- question for when the user is typing. So input is dropped until it falls silent, and afterwards a
+-- yes counts only if it comes alone, and not amid other keys.
 
 local uv = require("luv")
 local Keyboard = require("pcsh.cli.keyboard")
+local host = require("pcsh.host")
 local prompts = require("pcsh.policy.prompts")
 local signals = require("pcsh.exec.signals")
 local text = require("pcsh.text")
@@ -16,16 +18,28 @@ local KEYS = "  [n] no   [s] this session   [p] this project   [a] always: "
 local ESCAPE, CTRL_C, CTRL_D = "\27", "\3", "\4"
 
 ---Longer than the gaps within a terminal's reply, and than those in typing.
-local REPLY_GAP_MS, TYPING_GAP_MS = 60, 400
+local REPLY_GAP_MS, TYPING_GAP_MS = 60, 500
+---A pager may never read what is left in its pipe.
+local MAX_DRAIN_MS = 1000
 local ANSWER_SECONDS, LONGEST_SECONDS = 10 * 60, 365 * 24 * 60 * 60
 
----Ends an escape sequence that the command left open, and undoes its colours and character set.
-local PLAIN = "\24\27[0m\27(B\15"
+---Undoes what the command may have left, by which a question could be hidden or cut.
+local PLAIN = table.concat({
+  "\24", -- an open escape sequence
+  "\0277\27[?69l\27[r\0278", -- margins; the cursor stays
+  "\27[?7h\27[4l\27[?2026l", -- no wrapping, insertion, held frames
+  "\27[0m\27(B\15", -- colours and the character set
+  "\27[J", -- text below the cursor
+})
 
 ---@param keyboard pcsh.Keyboard
 ---@return string dropped
 local function wait_for_silence(keyboard)
-  local dropped = keyboard:read_burst(REPLY_GAP_MS)
+  local dropped = keyboard:read_burst(math.max(REPLY_GAP_MS, TYPING_GAP_MS - host.key_age()))
+  local deadline = uv.now() + MAX_DRAIN_MS
+  while host.unread_bytes(1) + host.unread_bytes(2) > 0 and uv.now() < deadline do
+    dropped = dropped .. keyboard:read_burst(REPLY_GAP_MS)
+  end
   return dropped == "" and dropped or dropped .. keyboard:read_burst(TYPING_GAP_MS)
 end
 
@@ -36,28 +50,35 @@ end
 local function read_answer(keyboard, seconds)
   seconds = seconds > 0 and math.min(seconds, LONGEST_SECONDS) or LONGEST_SECONDS
   local deadline = uv.now() + math.ceil(seconds * 1000)
+  local typing_until = 0
   while true do
     local bytes = keyboard:read(math.max(0, deadline - uv.now()))
     local letter = bytes and bytes:match("^(%a)[\r\n]*$")
+    local answer = letter and ANSWERS[letter:lower()]
     if bytes and not letter then
       bytes = bytes .. keyboard:read_burst(REPLY_GAP_MS)
     end
     if not bytes or bytes == ESCAPE or bytes == CTRL_C or bytes == CTRL_D then
       return "no", bytes == CTRL_C
-    elseif letter and ANSWERS[letter:lower()] then
-      return ANSWERS[letter:lower()]
+    elseif answer == "no" or answer and uv.now() >= typing_until then
+      return answer
     end
+    typing_until = uv.now() + TYPING_GAP_MS
   end
 end
 
 ---@param question pcsh.Question
 ---@return string
 function M.describe(question)
-  local program = question.program ~= "" and question.program or "the command"
-  local words = "%s wants to %s %s (%s)"
-  return text.escape(
-    words:format(program, prompts.VERBS[question.kind], question.target, question.rule)
-  )
+  -- The command chooses its program's name, which must not pass for the question.
+  local program = question.program or ""
+  program = program == "" and "the command"
+    or program:find("^[!-~]+$") and program
+    or text.quote(program)
+  local words = "%s wants to %s %s (%s%s)"
+  local verb = prompts.VERBS[question.kind]
+  local more = question.is_hidden and "; a yes lets it read there too" or ""
+  return text.escape(words:format(program, verb, question.target, question.rule, more))
 end
 
 ---@param keyboard pcsh.Keyboard
@@ -80,7 +101,7 @@ local function put(keyboard, question)
   elseif keyboard:is_closed() or question.is_settled and question.is_settled() then
     return "no"
   end
-  local takes_codes = os.getenv("TERM") ~= "dumb" and (os.getenv("NO_COLOR") or "") == ""
+  local takes_codes = os.getenv("TERM") ~= "dumb"
   keyboard:show(
     ("%s\r\npcsh: %s\r\n%s"):format(takes_codes and PLAIN or "", M.describe(question), KEYS)
   )

@@ -12,6 +12,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field target string
 ---@field program? string
 ---@field rule string
+---@field is_hidden? boolean whether a yes to a write would show it too
 ---@field timeout_seconds? number how long to wait for the answer, if the user has said; 0 for ever
 ---@field is_settled? fun(): boolean whether another run has had a yes to it meanwhile
 ---@field withdraw? fun() set by whoever asks, and called if the command ends meanwhile
@@ -89,12 +90,23 @@ function M.may_ask(asker, question)
     and not (asker.no_ask or asker.ended or asker.refused[key_of(question)])
 end
 
+---What may be written may be read, so a yes to a write can open more than it seems to.
+---@param question pcsh.Question|pcsh.Decision
+---@param policy pcsh.Policy
+function M.disclose(question, policy)
+  if question.kind == "write" and require("pcsh.host").file_kind(question.target) then
+    local reading = require("pcsh.policy.files").decide(policy, "read", question.target)
+    question.is_hidden = reading.verdict ~= "allow"
+  end
+  return question
+end
+
 ---@param asker pcsh.Asker
 ---@param question pcsh.Question
 ---@return boolean allowed
 local function put(asker, question)
   asker.asking, question.timeout_seconds = question, asker.policy.pi.prompt_timeout_seconds
-  local scope = asker.context.ask(question)
+  local scope = asker.context.ask(M.disclose(question, asker.policy))
   asker.asking = nil
   if scope ~= "session" and scope ~= "project" and scope ~= "always" then
     return false

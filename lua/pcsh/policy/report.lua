@@ -160,13 +160,14 @@ function M.advice(entry)
   return blocked_line(entry, M.remedy(entry))
 end
 
----A model has no flags to add, and must not be shown a way around its user's no.
+---A model has no flags to add, and must not take the remedy for a way around its user's no.
 ---@param entry pcsh.Blocked
 ---@return string
 function M.advice_for_model(entry)
-  local next_step = entry.asked and "the user was asked, and did not allow it"
-    or entry.kind == "socket" and "to allow it, the user can add it to allow_sockets"
-  return blocked_line(entry, next_step or M.remedy(entry))
+  local remedy = entry.kind == "socket" and "to allow it, the user can add it to allow_sockets"
+    or M.remedy(entry)
+  local after_no = "the user was asked, and did not allow it; only they may change that (%s)"
+  return blocked_line(entry, entry.asked and after_no:format(remedy) or remedy)
 end
 
 return M

@@ -116,6 +116,76 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\npainted")
   end)
 
+  it("is not answered by a word that is typed as it comes, or while it is up", function()
+    local script = "stty -icanon; echo name; head -c 1; cat ~/notes/diary"
+    local terminal = attend(script)
+    local function type_slowly(word)
+      for key in word:gmatch(".") do
+        terminal:type(key)
+        poll.pause(0.12)
+      end
+    end
+    terminal:expect("name")
+    type_slowly("Maps")
+    policy.prompt(terminal)
+    type_slowly("maps")
+    terminal:type("n")
+    expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
+  end)
+
+  local PAINTER = "until test -e go; do sleep 0.01; done; echo painted; touch tried"
+  for name, around in pairs({
+    ["through a pipe"] = '"$@" both | cat',
+    ["by another job"] = 'set -m; "$@" paint </dev/null & "$@" read; wait',
+    ["by a run of its job that ends"] = '"$@" paint </dev/null & "$@" read; wait',
+  }) do
+    it("can't be painted over " .. name, function()
+      local script = ("test $1 = read || { %s; } & test $1 = paint || cat ~/notes/diary; wait"):format(
+        PAINTER
+      )
+      local terminal = attend(script, { around = around })
+      policy.prompt(terminal)
+      files.write(world.project .. "/go", "")
+      poll.until_true("the painting", function()
+        return files.exists(world.project .. "/tried")
+      end)
+      poll.pause(0.2)
+      terminal:type("s")
+      expect.mentions(expect.success(terminal:wait()), "always: session\n", "painted")
+    end)
+  end
+
+  it("is shown whole, whatever margins the command has left", function()
+    local script = [[printf '\033[2J\033[1;20r\033[?7l\033[24;1H'; cat ~/notes/diary]]
+    local tmux = { "tmux", "-S", world.root .. "/tmux", "-f", "/dev/null" }
+    local start = World.join(tmux, { "new", "-d", "-x", "60", "-y", "24" })
+    expect.success(
+      world:host(
+        World.join(start, world:run_argv({ "sh", "-c", script })),
+        { env = { NO_COLOR = "1" } }
+      )
+    )
+    finally(function()
+      world:host(World.join(tmux, { "kill-server" }))
+    end)
+    local screen = poll.until_true("the prompt", function()
+      local shown = world:host(World.join(tmux, { "capture-pane", "-pJ" })).stdout
+      return shown:find("[n] no", 1, true) and shown
+    end)
+    expect.mentions(screen, "wants to read " .. diary .. " (deny_read ~)")
+  end)
+
+  it("says so where a yes to a write would show what is hidden", function()
+    local question = policy.prompt(attend(": >>~/notes/diary"), "n")
+    expect.mentions(question, "wants to write " .. diary, "a yes lets it read there too")
+    expect.omits(policy.prompt(attend(": >>.mcp.json"), "n"), "read")
+  end)
+
+  it("quotes a program whose name could pass for the question", function()
+    local script = 'cp /bin/cat "/tmp/a wants to" && "/tmp/a wants to" ~/notes/diary'
+    assert.matches('^"/tmp/a wants to" wants to read /', policy.prompt(attend(script), "n"))
+  end)
+
   it("spells out control characters, and shows where a link leads", function()
     local odd = files.write(world.home .. "/notes/a\27[2K\r\n\u{202E}b", "odd text")
     files.link(world.project .. "/harmless", odd)

@@ -40,6 +40,26 @@ for _, on in ipairs(World.TARGETS) do
       assert.same(before, policy.snapshot(world.project))
     end)
 
+    it("keeps a folder at the top that a wildcard matches", function()
+      local kept, free = write("a.keys/one"), write("keys/one")
+      config.user(world, OPT_IN .. ' pcsh.policy({ filesystem = { deny_write = { "*.keys/" } } })')
+      world:sh("echo new >a.keys/one; echo new >keys/one", { on = on, via = HELD })
+      assert.same({ "old", "new\n" }, { files.read(kept), files.read(free) })
+    end)
+
+    it("reaches a socket that is allowed", function()
+      local path, server = world.root .. "/agent", world:own(uv.new_pipe())
+      assert(server:bind(path))
+      assert(server:listen(1, function() end))
+      config.user(world, OPT_IN)
+      local connect = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
+      local command = { "python3", "-ISc", connect, path }
+      expect.failure(world:run(command, { on = on, via = HELD }))
+      expect.success(
+        world:run(command, { on = on, via = HELD, flags = { "--allow-socket", path } })
+      )
+    end)
+
     it("says that it is weaker, and lets a new protected name be made", function()
       config.user(world, OPT_IN)
       expect.success(world:run({ "touch", "new.pem" }, { on = on, via = HELD }))

@@ -6,6 +6,7 @@ local failure = require("pcsh.failure")
 local files = require("pcsh.policy.files")
 local grants = require("pcsh.policy.grants")
 local host = require("pcsh.host")
+local prompts = require("pcsh.policy.prompts")
 
 local M = {}
 
@@ -68,7 +69,7 @@ local function permit(session, kind, path, creates)
     return target
   end
   local grantable = undecided and files.is_possible(kind, target)
-  local scope = grantable and ask and ask(decision) or "no"
+  local scope = grantable and ask and ask(prompts.disclose(decision, session.policy)) or "no"
   if scope == "no" then
     local entry = { kind = kind, target = target, rule = decision.rule }
     entry.asked = grantable and ask ~= nil or nil

@@ -71,6 +71,7 @@ function M.allow(call, context, bridge)
   if obstacle then
     return failure("refused", "cannot allow %s %q: %s", word, target, obstacle)
   end
+  require("pcsh.policy.prompts").disclose(decision, session.policy)
   local scope = context.ask and context.ask(decision) or "session"
   if scope == "no" then
     return { text = "Nothing was allowed." }

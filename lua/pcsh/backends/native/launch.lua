@@ -142,7 +142,9 @@ function M.add(steps, plan, site)
     add_settings(steps, plan, priority, rlimits)
   end
   steps[#steps + 1] = { "keep_capabilities", table.unpack(capabilities) }
-  steps[#steps + 1] = { "landlock" }
+  steps[#steps + 1] = plan.unbrokered
+      and require("pcsh.backends.native.unbrokered").landlock_step(plan.policy)
+    or { "landlock" }
   steps[#steps + 1] = { "close" }
   steps[#steps + 1] = { "chdir", M.workdir(plan, site) }
   steps[#steps + 1] = command.env_step(env)

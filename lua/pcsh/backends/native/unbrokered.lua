@@ -25,7 +25,7 @@ M.FEATURES = {
   {
     name = "sockets",
     enforced = false,
-    detail = "in the weaker mode, those in visible folders are open",
+    detail = "in the weaker mode, those in visible folders are open before Landlock 9",
   },
   {
     name = "network",
@@ -40,14 +40,23 @@ function M.refuse()
   return failure("no_listener", "cannot enforce the policy: %s; %s", CAUSE, FIX)
 end
 
+---@param policy pcsh.Policy
+---@return pcsh.Step
+function M.landlock_step(policy)
+  local view = assert(require("pcsh.policy.view").of(policy))
+  return {
+    "landlock",
+    "sockets",
+    table.unpack(policy.allow_all_sockets and { "/" } or view.sockets),
+  }
+end
+
 ---@param place string
----@return string[] paths the place, and the files directly in it
+---@return string[] paths the place, and what is directly in it
 local function candidates(place)
   local found = { place }
   for _, name in ipairs(require("pcsh.files").list(place)) do
-    if host.file_kind(place .. "/" .. name) == "file" then
-      found[#found + 1] = place .. "/" .. name
-    end
+    found[#found + 1] = place .. "/" .. name
   end
   return found
 end
