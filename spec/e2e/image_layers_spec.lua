@@ -256,6 +256,19 @@ describe("unpacking an image", function()
     expect.success(pull(small, { PCSH_IMAGE_MAX_SIZE = "4", PCSH_IMAGE_MAX_ENTRIES = "2" }))
   end)
 
+  it("counts the folders that entries imply, and the copies that hard links make", function()
+    local deep = images.build(world.root .. "/deep", { { { "a/b/c/file", "" } } })
+    local linked = images.build(world.root .. "/linked", {
+      { { "a", "12" }, { "b", hardlink = "a" } },
+      { { "c", hardlink = "a" }, { "d", hardlink = "a" } },
+    })
+    for limit, image in pairs({ PCSH_IMAGE_MAX_ENTRIES = deep, PCSH_IMAGE_MAX_SIZE = linked }) do
+      local pull = { "image", "pull", image.reference }
+      expect.refusal(world:pcsh(pull, { env = { [limit] = "3" } }), limit)
+      expect.success(world:pcsh(pull, { env = { [limit] = "4" } }))
+    end
+  end)
+
   it("refuses a layer that is no archive", function()
     expect.refusal(sh(build({ { text = ("not a tar"):rep(200) } }), "true"), "layer 2")
   end)

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +65,33 @@ static int open_archives(struct unpacking *self, int file) {
                : 0;
 }
 
+// An entry needs no others for the folders above it.
+static int64_t count_missing_folders(const char *name) {
+    char path[PATH_MAX];
+    struct stat info;
+    int64_t count = 0;
+    snprintf(path, sizeof path, "%s", name ? name : "");
+    for (char *slash; (slash = strrchr(path, '/')) && slash != path;) {
+        bool ends_here = !slash[1];
+        *slash = '\0';
+        if (!ends_here && lstat(path, &info) == 0)
+            break;
+        count += !ends_here;
+    }
+    return count;
+}
+
+// A hard link to a lower layer's file copies that into this one.
+static int64_t size_of(const struct unpacking *self, struct archive_entry *entry) {
+    const char *original = lib.archive_entry_hardlink(entry);
+    int64_t size = lib.archive_entry_size(entry);
+    struct stat info;
+    SCOPED_FD int own =
+        original ? resolve_unfollowed(self->layer, original + strspn(original, "/")) : -1;
+    bool is_copied = original && own < 0 && lstat(original, &info) == 0;
+    return is_copied && size >= 0 && size < info.st_size ? info.st_size : size;
+}
+
 // On a failure *name is the entry's, if there is one.
 static int write_entries(struct unpacking *self, char **args, const char **name) {
     int64_t max_bytes = strtoll(args[MAX_BYTES], NULL, 10);
@@ -75,8 +103,9 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
             break;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
             return entry_fail(self, self->reader);
-        int64_t size = lib.archive_entry_size(entry);
-        if (++entries > max_entries || size < 0 || size > max_bytes - bytes) {
+        int64_t size = size_of(self, entry);
+        entries += 1 + count_missing_folders(lib.archive_entry_pathname(entry));
+        if (entries > max_entries || size < 0 || size > max_bytes - bytes) {
             errno = entries > max_entries ? EOVERFLOW : ERANGE;
             return -1;
         }
