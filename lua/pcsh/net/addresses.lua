@@ -86,7 +86,8 @@ function M.range(text)
   local start, digits = text:match("^(.*)/(%d%d?%d?)$")
   local address = M.parse(start or text)
   local bits = not start and 128 or tonumber(digits) + (start:find(":", 1, true) and 0 or 96)
-  return address and bits <= 128 and { address = address, bits = bits } or nil
+  local fits = address and bits <= 128 and (bits >= 96 or not M.is_v4(address))
+  return fits and { address = address, bits = bits } or nil
 end
 
 ---An IPv6 range, even ::/0, holds no IPv4 address.
@@ -116,6 +117,16 @@ local KINDS = {
 }
 ---@type { kind: pcsh.AddressKind, range: pcsh.Range }[]?
 local kinds
+
+---The kernel takes the address of no one for loopback.
+---@param address pcsh.Address
+---@return pcsh.Address
+function M.as_dialled(address)
+  if address:find("^\0*$", M.is_v4(address) and 13 or 1) then
+    return M.is_v4(address) and M.LOOPBACK_V4 or M.LOOPBACK_V6
+  end
+  return address
+end
 
 local NAT64 = "\0\100\255\155" .. ("\0"):rep(8)
 

@@ -122,10 +122,7 @@ end
 function M.target(text)
   local host, port = split(text)
   local address = addresses.parse(host)
-  if address and address:find("^\0*$", addresses.is_v4(address) and 13 or 1) then
-    -- The kernel takes the address of no one for loopback.
-    address = addresses.is_v4(address) and addresses.LOOPBACK_V4 or addresses.LOOPBACK_V6
-  end
+  address = address and addresses.as_dialled(address)
   local name = not address and M.name(host) or nil
   return (address or name) and { address = address, name = name, port = forms.port(port or "") }
     or nil

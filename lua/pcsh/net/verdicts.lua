@@ -60,6 +60,16 @@ local function find(compiled, list, target, any)
   end
 end
 
+---@param compiled pcsh.CompiledRules
+---@param address pcsh.Address that a name leads to
+---@param port? integer
+---@return pcsh.NetVerdict?
+local function find_denial(compiled, address, port)
+  local dialled = { address = addresses.as_dialled(address), port = port }
+  return find(compiled, "denied_domains", { address = address, port = port }, false)
+    or find(compiled, "denied_domains", dialled, false)
+end
+
 ---@param address pcsh.Address
 ---@param own pcsh.Range[]
 ---@return pcsh.AddressKind|"own"
@@ -81,7 +91,7 @@ function M.of_target(compiled, target, own)
   local pinned = target.name and compiled.hosts[target.name]
   local found = find(compiled, "denied_domains", target, false)
     or find(compiled, "denied_domains", target, true)
-    or pinned and find(compiled, "denied_domains", { address = pinned, port = target.port }, false)
+    or pinned and find_denial(compiled, pinned, target.port)
     or find(compiled, "allowed_domains", target, false)
   local star = not found and find(compiled, "allowed_domains", target, true)
   if star and (not target.address or kind_of(target.address, own()) == "public") then
@@ -107,7 +117,7 @@ local OFF_LIMITS = {
 ---@return string? rule
 function M.against_address(compiled, target, address, public_only, own)
   local resolved = { address = address, port = target.port }
-  local denial, kind = find(compiled, "denied_domains", resolved, false), kind_of(address, own)
+  local denial, kind = find_denial(compiled, address, target.port), kind_of(address, own)
   if denial or find(compiled, "allowed_domains", resolved, false) then
     return denial and denial.rule
   elseif kind == "private" and public_only then

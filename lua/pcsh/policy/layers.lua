@@ -60,7 +60,8 @@ local function add_rule(policy, holder, name, value, origin)
   if name == "hosts" then
     items = {}
     for key, address in pairs(value) do
-      holder.hosts[key], items[#items + 1] = address, key
+      local host_name = key:lower():gsub("(.)%.$", "%1")
+      holder.hosts[host_name], items[#items + 1] = address, host_name
     end
   elseif type(value) == "table" and name ~= "parent_proxy" then
     items = value

@@ -9,6 +9,8 @@ local M = {}
 
 local SECTIONS = { filesystem = true, network = true }
 
+local DENYING = { deny_read = true, deny_write = true, denied_domains = true }
+
 local EXPECTS = {
   list = "an array of strings",
   boolean = "true or false",
@@ -63,6 +65,16 @@ local function check_list(key, name, rules, warn)
   return kept
 end
 
+---@param value any what should have been a list
+---@return string[]
+local function strings_in(value)
+  local found = {}
+  for _, item in ipairs(type(value) == "table" and value or { value }) do
+    found[#found + 1] = has_kind({ item }, "list") and item or nil
+  end
+  return found
+end
+
 ---@param key string
 ---@return string
 local function hint_for(key)
@@ -87,6 +99,9 @@ local function take(found, layer, key, value)
     local holder = section == "settings" and found.settings or layer[section]
     holder[name] = kind == "list" and check_list(key, name, value, warn) or value
     found.displaced[name] = true
+  elseif DENYING[name] and strings_in(value)[1] then
+    warn("%s must be %s; only the strings in it count", key, EXPECTS.list)
+    layer[section][name] = check_list(key, name, strings_in(value), warn)
   elseif section or SECTIONS[key] then
     warn("%s is ignored: it must be %s", key, EXPECTS[kind or "table"])
   elseif keys.NOT_HONOURED[key] then

@@ -154,6 +154,16 @@ describe("sandbox.json", function()
     expect.refusal(world:run({ "true" }), lua .. ":1", "never shared")
   end)
 
+  it("still denies by the strings of a list of the wrong type, and by its defaults", function()
+    local network = { allowedDomains = { "*.x.test" }, deniedDomains = { 7, "a.x.test" } }
+    policy.json(world, { filesystem = { denyWrite = "*.db" }, network = network })
+    expect.mentions(expect.failure(world:sh("echo >a.db")).stderr, "only the strings", "blocked")
+    expect.failure(world:sh("echo >.env"))
+    expect.success(world:sh("echo >a.txt"))
+    assert.matches("^deny", world:pcsh({ "policy", "check", "net", "a.x.test" }).stdout)
+    assert.matches("^allow", world:pcsh({ "policy", "check", "net", "b.x.test" }).stdout)
+  end)
+
   it("unlocks git's config with allowGitConfig, and not its hooks", function()
     world:git({ "init", "-q" })
     local command = { "git", "config", "user.name", "Ada" }

@@ -176,6 +176,9 @@ mount -n --bind "$COMPANY" /etc/ssl/certs/ca-certificates.crt
       internet.certificate:rep(2),
       world:sh('cat "$SSL_CERT_FILE" "$NODE_EXTRA_CA_CERTS"', options)
     )
+    options.env.SSL_CERT_FILE = "/etc/ssl/certs/ca-certificates.crt"
+    expect.output(internet.certificate, world:sh('cat "$PIP_CERT"', options))
+    options.env.SSL_CERT_FILE = nil
     local env =
       { "SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt", "NODE_EXTRA_CA_CERTS=/own.pem" }
     images.busybox(image.folder, {}, { config = { Env = env } })

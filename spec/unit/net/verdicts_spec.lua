@@ -30,6 +30,22 @@ local function against(compiled, address)
 end
 
 describe("the verdict on a target", function()
+  it("is deny for a name at 0.0.0.0 where localhost is denied", function()
+    local compiled = compile(
+      { "*.test", "0.0.0.0" },
+      { "localhost:80" },
+      { ["z.test"] = "0.0.0.0" }
+    )
+    assert.equal("deny", verdict(compiled, "z.test:80").verdict)
+    assert.equal("allow", verdict(compiled, "z.test:81").verdict)
+    assert.equal("denied_domains localhost:80", against(compiled, "0.0.0.0"))
+  end)
+
+  it("takes no IPv4 range in IPv6's spelling that would hold nothing", function()
+    assert.is_nil((rules.parse("::ffff:10.20.0.0/16")))
+    assert.equal("10.20.0.0/16", rules.parse("::ffff:10.20.0.0/112").text)
+  end)
+
   it("is deny where both lists match, even if the allow is the more exact", function()
     assert.equal(
       "deny",

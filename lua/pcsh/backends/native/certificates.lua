@@ -136,10 +136,8 @@ function M.share(worker, sandbox)
     is_passed[name] = true
   end
   local image = sandbox.site.image
-  local bundle = image
-    and is_passed.SSL_CERT_FILE
-    and not os.getenv("SSL_CERT_FILE")
-    and enlarged_bundle()
+  local bundle = image and is_passed.SSL_CERT_FILE and enlarged_bundle()
+  bundle = (os.getenv("SSL_CERT_FILE") or bundle) == bundle and bundle or nil
   for _, name in ipairs(defaults.ca_variables) do
     local takes_bundle = image and name ~= "SSL_CERT_DIR" and not has_own_setting(image, name)
     local value = is_passed[name] and (os.getenv(name) or takes_bundle and bundle)
