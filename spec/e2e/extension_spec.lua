@@ -175,6 +175,23 @@ describe("a user's config", function()
       expect.exit(3, world:run({ "hi" }, { on = "web" }))
     end)
 
+    it("is refused a size that must hold, unless it says that it enforces one", function()
+      local sized = { flags = { "--backend", "echo", "--size", "micro" } }
+      config.project(world, "pcsh.policy({ require_limits = true })")
+      add("")
+      expect.exit(3, world:run({ "hi" }, ECHO))
+      expect.refusal(world:run({ "hi" }, sized), "cannot enforce require_limits")
+      add("enforces = { require_limits = true }")
+      expect.exit(3, world:run({ "hi" }, sized))
+    end)
+
+    it("never has an exit code that is none pass for success", function()
+      for _, code in ipairs({ "256", "1.5", '"x"' }) do
+        add(("run = function() return { exit_code = %s } end"):format(code))
+        expect.refusal(world:run({ "hi" }, ECHO), "exit_code")
+      end
+    end)
+
     it("leaves, once it is gone, a machine that --force still removes", function()
       local path = add("")
       world:create("box", "--backend", "echo")

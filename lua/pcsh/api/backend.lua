@@ -29,6 +29,16 @@ local function whole_result(given, io)
   return result
 end
 
+---@param given any
+---@return boolean
+local function is_result(given)
+  if type(given) ~= "table" or given.exit_code == nil then
+    return type(given) == "table" and given.ok ~= nil
+  end
+  local exit_code = math.tointeger(given.exit_code)
+  return exit_code ~= nil and (exit_code == 0 or exit_code % 256 ~= 0)
+end
+
 ---@param name string
 ---@param user table
 ---@return pcsh.Backend
@@ -88,8 +98,9 @@ return function(name, user)
         outer.on_output(...)
       end
     local result, refusal = call("run", plan, setmetatable({ io = io }, { __index = context }))
-    if result and (type(result) ~= "table" or result.exit_code == nil and result.ok == nil) then
-      local message = "the back end %q failed: its `run` must return a table with exit_code"
+    if result and not is_result(result) then
+      local message =
+        "the back end %q failed: its `run` must return a table with exit_code, from 0 to 255"
       return require("pcsh.failure")("backend_failed", message, name)
     end
     return result and whole_result(result, streamed and {} or outer), refusal

@@ -19,6 +19,7 @@ local UP_TO_BACKEND = {
   denied_domains = true,
   hosts = true,
   publish = true,
+  require_limits = true,
 }
 
 ---The built-in rules that keep a command from something.
@@ -31,7 +32,9 @@ local BUILT_IN = { "deny_read", "deny_write", "ask_write", "allowed_domains" }
 ---@return string? reason
 local function holds(enforces, written, plan)
   local declared = enforces[written.rule]
-  if not UP_TO_BACKEND[written.rule] or written.value == false or declared == true then
+  local is_moot = written.rule == "require_limits"
+    and not (plan.policy.require_limits and (plan.limits.cpus or plan.limits.memory))
+  if not UP_TO_BACKEND[written.rule] or written.value == false or declared == true or is_moot then
     return true
   elseif type(declared) == "function" then
     return declared(written.value, plan)

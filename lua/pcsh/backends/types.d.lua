@@ -47,7 +47,7 @@
 ---@alias pcsh.RuleName
 ---| "allow_read" | "allow_write" | "deny_read" | "deny_write" | "ask_write"
 ---| "allow_sockets" | "allow_all_sockets" | "ssh_agent"
----| "allowed_domains" | "denied_domains" | "hosts" | "publish"
+---| "allowed_domains" | "denied_domains" | "hosts" | "publish" | "require_limits"
 
 ---A rule that a user wrote, as `policy.written` lists it.
 ---@class pcsh.WrittenRule

@@ -68,6 +68,7 @@ return {
   allow_write = allows(true),
   deny_read = denies(false),
   deny_write = denies(true),
+  require_limits = true,
   allowed_domains = only_offline,
   denied_domains = only_offline,
   publish = function(_, plan)
