@@ -11,6 +11,7 @@ local KERNEL_FOLDERS = { "/proc", "/sys" }
 ---@class pcsh.Project
 ---@field root string
 ---@field current string the current folder, at or beneath the root
+---@field has_lua? boolean whether a pcsh.lua made it the root; it may be gone by now
 
 ---@param folder string
 local function can_be_project(folder)
@@ -50,21 +51,22 @@ function M.work_tree_around(folder)
   return nearest_with(folder, ".git")
 end
 
----The nearest folder with a pcsh.lua, else the git work tree.
 ---@param folder string without links
----@return string?
-function M.marked_around(folder)
-  return nearest_with(folder, "pcsh.lua") or M.work_tree_around(folder)
+---@return boolean
+function M.is_in_marked(folder)
+  return (nearest_with(folder, "pcsh.lua") or M.work_tree_around(folder)) ~= nil
 end
 
----The marked folder around the current one, or else that itself.
+---The nearest folder with a pcsh.lua, else the git work tree, else the current folder.
 ---@return pcsh.Project? project none in home, above it, or in a folder that was removed
 function M.find()
   local current = host.real_path(".")
   if not current or not can_be_project(current) then
     return nil
   end
-  return { root = M.marked_around(current) or current, current = current }
+  local configured = nearest_with(current, "pcsh.lua")
+  local root = configured or M.work_tree_around(current) or current
+  return { root = root, current = current, has_lua = configured and true }
 end
 
 ---@type table<string, string>

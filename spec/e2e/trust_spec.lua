@@ -82,6 +82,37 @@ describe("a project's config", function()
     assert.is_false(files.exists(marker))
   end)
 
+  it("keeps its rules in a subfolder where a sandbox makes a pcsh.lua come and go", function()
+    local part = files.mkdir(world.project .. "/part")
+    files.write(part .. "/secret", "secret")
+    config.project(world, 'pcsh.policy({ filesystem = { deny_read = { "part/secret" } } })')
+    -- This runs between the search for the project and the loading of its config.
+    config.user(world, ("os.remove(%q)"):format(part .. "/pcsh.lua"))
+    files.write(part .. "/pcsh.lua", "")
+    expect.refusal(world:run({ "cat", "secret" }, { cwd = part }), "pcsh trust")
+    assert.equal("", expect.failure(world:run({ "cat", "secret" }, { cwd = part })).stdout)
+  end)
+
+  it("guards a trusted script where there is no pcsh.lua, and notices its edit", function()
+    local script = files.write(world.project .. "/s.lua", 'print("as read")')
+    expect.success(world:pcsh({ "trust", "s.lua" }))
+    expect.failure(world:sh("echo >s.lua"))
+    expect.output("as read\n", world:pcsh({ "do", "s.lua" }))
+    files.write(script, MARK)
+    expect.refusal(world:pcsh({ "do", "./s.lua" }), "has changed")
+    assert.is_false(files.exists(marker))
+  end)
+
+  it("takes no new file for a module that it has, until the user names it", function()
+    files.write(world.project .. "/lua/util.lua", 'return "real"')
+    config.project(world, 'print((require("util")))')
+    files.write(world.project .. "/util.lua", 'return "planted"')
+    config.project(world, 'print((require("util"))) -- edited')
+    expect.output("real\n", world:run({ "true" }))
+    expect.success(world:pcsh({ "trust", "util.lua" }))
+    expect.output("planted\n", world:run({ "true" }))
+  end)
+
   it("stays the recipe's own when a pcsh.lua appears in the current folder", function()
     config.project(
       world,

@@ -32,7 +32,7 @@ function M.gather(root, named)
     end
     queue[#queue + 1], is_named[file] = file, true
   end
-  local found, seen, total, scan = {}, {}, 0, references.scanner(root)
+  local found, seen, total, scan = {}, {}, 0, references.scanner(root, before)
   for _, file in ipairs(queue) do
     local text, problem
     if not seen[file] then

@@ -24,8 +24,8 @@ local M = {}
 ---@param project? pcsh.Project
 ---@return boolean
 local function has_config(project)
-  if not project then
-    return false
+  if not project or project.has_lua then
+    return project ~= nil
   end
   local root = project.root
   return (host.file_kind(root .. state.PROJECT_LUA) or host.file_kind(root .. state.PROJECT_JSON))
@@ -82,10 +82,10 @@ function M.layers(project)
 end
 
 ---The files that trusted config is made of or may load, as absolute paths, and those of the user's
----own config that links lead into the project (which may be folders).
+---own config that links lead into the project (which may be folders), with those links.
 ---@return string[]
 function M.protected_files()
-  return state.protected_files
+  return state.project and require("pcsh.config.protect").all(state.project.root) or {}
 end
 
 return M

@@ -2,8 +2,6 @@
 
 local declarations = require("pcsh.config.declarations")
 local environment = require("pcsh.config.environment")
-local path = require("pcsh.path")
-local protect = require("pcsh.config.protect")
 local source = require("pcsh.config.source")
 local state = require("pcsh.config.state")
 local watchdog = require("pcsh.watchdog")
@@ -47,8 +45,6 @@ function M.run_user(file)
   if not text then
     return problem and { code = "bad_config", message = file .. " " .. problem }
   end
-  protect.file(file)
-  protect.links_in(path.split(file) .. "/lua")
   return run("user", file, text)
 end
 
@@ -56,14 +52,14 @@ end
 function M.run_project()
   local root = assert(state.project).root
   local texts, changed = require("pcsh.config.trust").verify(root)
+  local lua, json = root .. state.PROJECT_LUA, root .. state.PROJECT_JSON
+  if texts and state.project.has_lua and not texts[lua] then
+    texts, changed = nil, lua
+  end
   state.trusted, state.may_ask = texts or {}, not texts
   if not texts then
     return require("pcsh.config.accept").refusal(root, changed)
   end
-  for file in pairs(texts) do
-    protect.file(file)
-  end
-  local lua, json = root .. state.PROJECT_LUA, root .. state.PROJECT_JSON
   state.layers.project_json = texts[json] and { path = json, text = texts[json] }
   return texts[lua] and run("project", lua, texts[lua])
 end

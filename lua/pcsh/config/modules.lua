@@ -65,7 +65,7 @@ local function compile(file, env)
   if not text then
     return nil, problem and absolute .. " " .. problem
   end
-  require("pcsh.config.protect").file(absolute)
+  state.loaded_files[absolute] = true
   return source.compile(absolute, text, env)
 end
 

@@ -1,43 +1,66 @@
--- Keeps sandboxes from writing the files that config is made of, where those are in the project.
+-- The files in the project that config is made of, which no sandbox may write.
 
+local files = require("pcsh.files")
 local host = require("pcsh.host")
+local links = require("pcsh.policy.links")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
+local places = require("pcsh.places")
 local state = require("pcsh.config.state")
 
 local M = {}
 
----@type table<string, true>
-local is_protected = {}
+---A link in the user's config may lead to a tree of any size.
+local MAX_FOLDERS = 500
 
----@param file? string
-local function add(file)
-  if not file or is_protected[file] or not state.project then
-    return
-  elseif path.within(file, state.project.root) then
-    is_protected[file] = true
-    table.insert(state.protected_files, file)
+---A manager of dotfiles may link the user's config to a project, file by file or as folders.
+---@return string[] links in the config's folder, and in those that they lead to
+local function users_links()
+  local found, folders, seen = { places.config() }, { host.real_path(places.config()) }, {}
+  for index, folder in ipairs(folders) do
+    for _, name in ipairs(index <= MAX_FOLDERS and not seen[folder] and files.list(folder) or {}) do
+      local entry = folder .. "/" .. name
+      local real = host.real_path(entry)
+      found[#found + 1] = real ~= entry and entry or nil
+      folders[#folders + 1] = real and host.file_kind(real) == "folder" and real or nil
+    end
+    seen[folder] = true
   end
+  return found
 end
 
----@param file string with what it links to
-function M.file(file)
-  if not is_protected[file] then
-    add(file)
-    add(host.real_path(file))
+---A project with no config can still have trusted scripts.
+---@param root string
+---@return string[]
+local function trusted_files(root)
+  local paths, has_named = {}, false
+  for index, file in ipairs(require("pcsh.config.trust").stored(root) or {}) do
+    paths[index], has_named = file.path, has_named or file.named == true
   end
+  return lists.join(has_named and paths or {}, lists.sorted_keys(state.trusted or {}))
 end
 
----A manager of dotfiles may link the user's modules to a project, one by one or as a folder.
----@param file string
-function M.links_in(file)
-  local kind = host.file_kind(file)
-  if kind == "link" then
-    M.file(file)
-  elseif kind == "folder" then
-    for _, name in ipairs(require("pcsh.files").list(file)) do
-      M.links_in(file .. "/" .. name)
+---@param root string the project's
+---@return string[] paths each file, and each link on the way to one
+function M.all(root)
+  local found = {}
+  local function add(target)
+    found[target] = path.within(target, root) or nil
+  end
+  for _, list in ipairs({
+    users_links(),
+    trusted_files(root),
+    lists.sorted_keys(state.loaded_files),
+  }) do
+    for _, file in ipairs(list) do
+      local real, way = links.resolve(file, {})
+      for _, link in ipairs(way or {}) do
+        add(link.path)
+      end
+      add(real or links.follow(file))
     end
   end
+  return lists.sorted_keys(found)
 end
 
 return M

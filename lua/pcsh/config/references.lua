@@ -73,8 +73,9 @@ local function split(text)
 end
 
 ---@param root string
+---@param accepted table<string, any> by path; no new file is taken for the same module
 ---@return fun(text: string): string[] scan gives absolute paths, each only once
-function M.scanner(root)
+function M.scanner(root, accepted)
   local templates, found, seen, steps = { table.unpack(M.TEMPLATES) }, {}, {}, 0
 
   local function add_file(file)
@@ -87,8 +88,14 @@ function M.scanner(root)
   end
 
   local function add_module(name)
-    for _, template in ipairs((M.is_reserved(name) or steps > MAX_STEPS) and {} or templates) do
-      add_file("./" .. M.fill(template, name))
+    local candidates, kept = {}, {}
+    for index, template in ipairs((M.is_reserved(name) or steps > MAX_STEPS) and {} or templates) do
+      local file = path.absolute("./" .. M.fill(template, name), root)
+      candidates[index], kept[#kept + 1] =
+        file, accepted[file] and host.file_kind(file) and file or nil
+    end
+    for _, file in ipairs(kept[1] and kept or candidates) do
+      add_file(file)
     end
   end
 

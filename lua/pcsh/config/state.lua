@@ -14,7 +14,7 @@
 ---@field texts table<string, string> the text of each file that was compiled, by path
 ---@field checking table<thread, true?> the tasks that work for a check
 ---@field unexplained table<any, table> how each run ended that nobody watched, by its result
----@field protected_files string[]
+---@field loaded_files table<string, true> those that users' code has loaded
 ---@field layers pcsh.Layers
 local M = {
   PROJECT_LUA = "/pcsh.lua",
@@ -22,7 +22,7 @@ local M = {
   texts = {},
   checking = setmetatable({}, { __mode = "k" }),
   unexplained = setmetatable({}, { __mode = "k" }),
-  protected_files = {},
+  loaded_files = {},
   layers = { user = {}, project = {} },
 }
 

@@ -17,11 +17,13 @@ local function value_of(written)
 end
 
 ---@param text string
----@return { key: string, value: string }[] settings a key is "section.name", in lower case
+---@return { key: string, value: string }[] settings a key is "section.name" in lower case,
+---or "section.*.name" in a subsection
 function M.settings(text)
   local settings, section = {}, ""
   for line in text:gsub("^\u{FEFF}", ""):gmatch("[^\r\n]+") do
-    local header, rest = line:gsub('^(%s*%[%w+%s+)".-"%]', "%1]"):match("^%s*%[(%w+)[^%]]*%](.*)$")
+    local header, rest =
+      line:gsub('^(%s*%[%w+)%s+".-"%]', "%1.*]"):match("^%s*%[([^%s%]]+)%s*%](.*)$")
     section = header and header:lower() or section
     local name, written = (rest or line):match("^%s*(%a+)%s*=%s*(.*)$")
     if name then
@@ -34,7 +36,7 @@ end
 ---@param key string
 ---@return boolean
 function M.is_include(key)
-  return key == "include.path" or key == "includeif.path"
+  return key == "include.path" or key == "includeif.*.path"
 end
 
 return M

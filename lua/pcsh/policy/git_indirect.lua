@@ -40,18 +40,18 @@ end
 return function(root, repository)
   local found, top = {}, require("pcsh.project").work_tree_around(root) or root
   repository = repository or top .. "/.git"
-  local function keep(target)
+  local function keep(target, is_hook)
+    local inside = target ~= root and path.within(target, root) and target:sub(#root + 1)
     -- An install replaces all of node_modules, and what runs from there is never guarded.
-    local is_ordinary = not path.within(target, repository) and not target:find("/node_modules/")
-    found[#found + 1] = is_ordinary and target ~= root and path.within(target, root) and target
-      or nil
+    local is_spared = not inside or is_hook and inside:find("/node_modules/")
+    found[#found + 1] = not is_spared and not path.within(target, repository) and target or nil
   end
-  local function add(target)
+  local function add(target, is_hook)
     local real, way = links.resolve(target, {})
     for _, link in ipairs(way or {}) do
-      keep(link.path)
+      keep(link.path, is_hook)
     end
-    keep(real or links.follow(target))
+    keep(real or links.follow(target), is_hook)
   end
 
   local configs, hook_folders = find_settings(top, repository)
@@ -59,10 +59,10 @@ return function(root, repository)
     add(config)
   end
   for _, folder in ipairs(hook_folders) do
-    add(folder)
+    add(folder, true)
     for _, name in ipairs(files.list(folder)) do
       if not name:find("%.sample$") and host.file_kind(folder .. "/" .. name) == "link" then
-        add(folder .. "/" .. name)
+        add(folder .. "/" .. name, true)
       end
     end
   end

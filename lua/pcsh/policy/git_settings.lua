@@ -8,7 +8,7 @@ local policies = require("pcsh.policy.base")
 
 -- stylua: ignore
 local KINDS = {
-  ["include.path"] = "file", ["includeif.path"] = "file", ["commit.template"] = "file",
+  ["include.path"] = "file", ["includeif.*.path"] = "file", ["commit.template"] = "file",
   ["core.excludesfile"] = "file", ["core.attributesfile"] = "file", ["core.hookspath"] = "folder",
 }
 

@@ -102,10 +102,15 @@ local function add_protected(maker, view)
   local exact = { config, config .. "/init.lua", config .. "/lua", policies.pi_file() }
   exact[#exact + 1] = places.home() .. places.DATA_IN_HOME
   exact[#exact + 1] = root and git.hooks_folder(root, maker.repository)
-  for _, list in ipairs({ exact, view.state, require("pcsh.config").protected_files() }) do
+  for _, list in ipairs({ exact, view.state }) do
     for _, target in ipairs(list) do
       maker:add("protected", target, globs.escape(target))
     end
+  end
+  -- A link on the way to a file is guarded itself, and not all that it leads to.
+  for _, target in ipairs(require("pcsh.config").protected_files()) do
+    maker:put("protected", target, globs.escape(target))
+    maker.places[target] = true
   end
   maker:add_git("protected", PROJECT_FILES)
 end

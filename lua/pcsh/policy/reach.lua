@@ -104,7 +104,7 @@ local function find_stores()
 end
 
 ---Another project's sandbox may have made a link. So home and the credential stores open only to a
----rule that has their name in it.
+---rule that has their whole name in it, such as .config/gh.
 ---@param reach pcsh.Reach
 ---@param target string
 ---@param real string
@@ -117,7 +117,7 @@ local function is_led_astray(reach, target, real)
   local is_in_store = false
   for name, store in pairs(reach.stores) do
     if path.within(real, store) then
-      if (target .. "/"):find(name:match("/[^/]*$") .. "/", 1, true) then
+      if (target .. "/"):find(name:sub(#"~/") .. "/", 1, true) then
         return false
       end
       is_in_store = true

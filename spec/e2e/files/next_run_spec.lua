@@ -85,6 +85,38 @@ describe("what a command leaves for later", function()
     expect_asked("part/pcsh.lua")
   end)
 
+  it("is no file or link that the user's own config leads to, by however many links", function()
+    local own, project = world.home .. "/.config/pcsh", world.project
+    files.write(project .. "/v1/init.lua", "")
+    files.link(project .. "/current", "v1")
+    files.link(own .. "/init.lua", project .. "/current/init.lua")
+    files.link(own .. "/extra.lua", files.write(project .. "/extra.lua", ""))
+    files.link(project .. "/modules/m.lua", files.write(project .. "/lib/m.lua", ""))
+    files.link(own .. "/lua", project .. "/modules")
+    for _, name in ipairs({ "current", "v1/init.lua", "extra.lua", "lib/m.lua" }) do
+      expect.failure(world:run({ "rm", name }))
+    end
+    expect.success(world:sh("echo >v1/notes && echo >lib/other.lua"))
+  end)
+
+  it("is no config in node_modules, and no hook under a subsection's hooksPath", function()
+    world:git({ "config", "include.path", "../node_modules/team/gitconfig" })
+    world:git({ "config", "core.x.hooksPath", "other" })
+    files.mkdir(world.project .. "/node_modules/team")
+    expect.failure(world:sh("echo >node_modules/team/gitconfig"))
+    expect.success(world:sh("echo >node_modules/team/index.js && mkdir other && echo >other/x"))
+  end)
+
+  it("is no link to a store from a folder that happens to have its last name", function()
+    local token = files.write(world.home .. "/.config/gh/hosts.yml", "token")
+    local link = files.link(world.home .. "/gh/lib/dist", world.home .. "/.config/gh")
+    local function read(rule)
+      return world:run({ "cat", token }, { flags = { "--allow-read", rule } })
+    end
+    expect.failure(read(link))
+    expect.output("token", read(world.home .. "/.config/gh"))
+  end)
+
   it("is no link that leads another project's rule to home or to a key", function()
     local key = files.write(world.home .. "/.ssh/id", "key")
     local notes = files.write(world.home .. "/notes/text", "notes")

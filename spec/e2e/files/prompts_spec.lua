@@ -133,17 +133,16 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
   end)
 
-  local PAINTER = "until test -e go; do sleep 0.01; done; echo painted; touch tried"
+  local PAINT_OR_READ = [[
+    test $1 = read || { until test -e go; do sleep 0.01; done; echo painted; touch tried; } &
+    test $1 = paint || cat ~/notes/diary; wait]]
   for name, around in pairs({
     ["through a pipe"] = '"$@" both | cat',
     ["by another job"] = 'set -m; "$@" paint </dev/null & "$@" read; wait',
     ["by a run of its job that ends"] = '"$@" paint </dev/null & "$@" read; wait',
   }) do
     it("can't be painted over " .. name, function()
-      local script = ("test $1 = read || { %s; } & test $1 = paint || cat ~/notes/diary; wait"):format(
-        PAINTER
-      )
-      local terminal = attend(script, { around = around })
+      local terminal = attend(PAINT_OR_READ, { around = around })
       policy.prompt(terminal)
       files.write(world.project .. "/go", "")
       poll.until_true("the painting", function()

@@ -10,7 +10,7 @@ describe("the files that a text may load", function()
       files.write(world.project .. "/" .. name, "")
     end
     local names = {}
-    for index, file in ipairs(references.scanner(world.project)(text)) do
+    for index, file in ipairs(references.scanner(world.project, {})(text)) do
       names[index] = file:sub(#world.project + 2)
     end
     return table.concat(names, " ")

@@ -21,6 +21,18 @@ local function list(as_json)
   return perform.report("do", { recipes = recipes }, summary, as_json)
 end
 
+---@param file string
+---@param text string
+---@return pcsh.Failure?
+local function refuse_if_changed(file, text)
+  local project, real_path = require("pcsh.config").project(), require("pcsh.host").real_path
+  for _, trusted in ipairs(project and require("pcsh.config.trust").stored(project.root) or {}) do
+    if trusted.named and trusted.text ~= text and real_path(trusted.path) == real_path(file) then
+      return require("pcsh.config.accept").refusal(assert(project).root, trusted.path)
+    end
+  end
+end
+
 ---Naming a file is the user's yes to that file, as it is for any interpreter.
 ---@param name string
 ---@param words string[]
@@ -31,6 +43,10 @@ local function run_file(name, words)
   local text, problem = source.read(name)
   if not text then
     return refuse("%q %s", name, problem or "does not exist")
+  end
+  local refusal = refuse_if_changed(file, text)
+  if refusal then
+    return perform.refuse("do", refusal)
   end
   local env = require("pcsh.config.environment").project()
   local chunk

@@ -8,7 +8,7 @@ local path = require("pcsh.path")
 local function enter(folder)
   local _, way = require("pcsh.policy.links").resolve(path.absolute(folder, uv.cwd() or "/"), {})
   for _, link in ipairs(way or {}) do
-    if require("pcsh.project").marked_around((path.split(link.path))) then
+    if require("pcsh.project").is_in_marked((path.split(link.path))) then
       local message = "%q is a link in a project, which a command may have made; give --project "
         .. "the folder itself"
       return select(2, failure("bad_request", message, link.path))
