@@ -65,9 +65,61 @@ describe("a link where pcsh mounts", function()
     assert.same({ "hosts" }, files.list(out))
   end)
 
+  it("can't have the broker take another folder for the project #root", function()
+    files.mkdir(world.project .. "/.git")
+    local name, input = world.project:match("[^/]+$"), files.write(world.root .. "/input", "kept")
+    -- Home is /a until the project's .git covers the link, and then it is the root.
+    local on = build({
+      { "a/q/r/s/" },
+      { "a/" .. name .. "/.git", symlink = "/a/q/r/s" },
+      { world.home:sub(2), symlink = "/a/" .. name .. "/.git/../../.." },
+      { name, symlink = world.root:match("^/[^/]+") },
+    }).target
+    local argv = world:run_argv({ "sh", "-c", "echo changed >/proc/self/fd/0" }, { on = on })
+    expect.refusal(world:host(World.join({ "sh", "-c", 'exec "$@" <"$0"', input }, argv)), "links")
+    assert.equal("kept", files.read(input))
+  end)
+
+  it("can't give a stream's path to the project", function()
+    local name = world.project:match("[^/]+$")
+    local input = files.write(world.root .. "/" .. name .. "/input", "kept")
+    local on = build({ { world.home:sub(2), symlink = world.root } }).target
+    local script = "echo made >note; rm ~; echo changed >/proc/self/fd/0"
+    local argv = world:run_argv({ "sh", "-c", script }, { on = on })
+    world:host(World.join({ "sh", "-c", 'exec "$@" <"$0"', input }, argv))
+    assert.same({ "kept", "made\n" }, { files.read(input), files.read(world.project .. "/note") })
+  end)
+
+  it("at /dev/ptmx is not followed for a later run's terminal", function()
+    expect.success(world:run({ "ln", "-sf", "/dev/null", "/dev/ptmx" }, { on = "dev" }))
+    local terminal = world:terminal(world:run_argv({ "tty" }, { on = "dev" }))
+    expect.mentions(expect.success(terminal:wait()), "/dev/pts/")
+  end)
+
+  it("is left as it is if it is a shell's start-up file", function()
+    local options = create({})
+    expect.success(world:sh("ln -s /nowhere ~/.zshrc", options))
+    local terminal = world:terminal({ World.PCSH, "shell", "box", "--env", "SHELL=/bin/zsh" })
+    terminal:type("exit\n")
+    expect.success(terminal:wait())
+    expect.output("/nowhere\n", world:sh("readlink ~/.zshrc", options))
+  end)
+
   it("covers no file of the project", function()
     local note = files.write(world.project .. "/note", "mine\n")
     local on = build({ { "etc/hosts", symlink = note } }).target
     expect.output("mine\n2\n", world:sh("cat note; grep -c localhost /etc/hosts", { on = on }))
   end)
+end)
+
+describe("pcsh's own link from /var/tmp", function()
+  local world = World.per_spec("/var/tmp")
+
+  for _, on in ipairs(World.TARGETS) do
+    it("stays, with a project beneath it, " .. on.label, function()
+      local script = "echo own >/var/tmp/x && cat /tmp/x && echo made >note && ! touch .env"
+      assert.equal("own\n", expect.exit(0, world:sh(script, { on = on })).stdout)
+      assert.same({ "note" }, files.list(world.project))
+    end)
+  end
 end)

@@ -51,8 +51,12 @@ static int open_object(struct entry *entry) {
     int result = open_twin_of_at(entry, strchr(entry->path, '\0'));
     if (result < 0 ? errno == ENTRY_CHANGED : descriptor_same_file(entry->at, entry->twin))
         return result;
-    // It has lost that name, and its own mount says whether it can be written.
+    // It has lost that name, or only seems to have had it: a stream's path is the host's.
+    struct stat info;
     fd_close(&entry->twin);
+    if (!descriptor_same_mount(entry->at, entry->zone->twin) &&
+        (fstat(entry->at, &info) < 0 || info.st_nlink > 0))
+        return fail(EROFS);
     entry->twin = fcntl(entry->at, F_DUPFD_CLOEXEC, 0);
     return entry->twin < 0 ? -1 : 0;
 }

@@ -3,6 +3,7 @@
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/mounts.h"
+#include "linux/resolve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -95,10 +96,12 @@ static int step_zones(struct worker *worker, char **args) {
 
 static int locate(const char *path) {
     char inside[PATH_MAX];
-    SCOPED_FD int found = open(path, O_PATH | O_CLOEXEC);
+    // Never in /proc, where the broker may open what the command may not.
+    SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
+    SCOPED_FD int found = resolve_in_root(root, path);
     if (found < 0 || descriptor_path(found, inside, sizeof inside) < 0)
         return -1;
-    if (strcmp(inside, path) == 0 || strcmp(inside, "/") == 0)
+    if (strcmp(inside, path) == 0)
         return 0;
     struct alias *grown = realloc(aliases, (alias_count + 1) * sizeof *grown);
     if (!grown)

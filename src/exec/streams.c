@@ -13,7 +13,10 @@
 #include <unistd.h>
 
 static int open_terminal(struct streams *streams, const struct worker *worker, int model) {
-    streams->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    // In a sandbox /dev/ptmx is a link, which a command can repoint.
+    int flags = O_RDWR | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC;
+    if ((streams->master = open("/dev/pts/ptmx", flags)) < 0)
+        streams->master = posix_openpt(flags);
     if (streams->master < 0 || grantpt(streams->master) < 0 || unlockpt(streams->master) < 0)
         return -1;
     streams->terminal = platform_open_terminal_peer(streams->master);

@@ -205,10 +205,10 @@ static int step_folder(struct worker *worker, char **args) {
     return folder < 0 ? -1 : 0;
 }
 
-// file TARGET: makes an empty one if it is missing.
+// file FOLDER NAME: makes an empty one in the target FOLDER, unless the name is taken.
 static int step_file(struct worker *worker, char **args) {
-    SCOPED_FD int file = resolve_or_create(root, args[0], S_IFREG | 0644, NULL);
-    return file < 0 ? -1 : 0;
+    SCOPED_FD int folder = resolve_in_root(root, args[0]);
+    return folder < 0 ? -1 : mknodat(folder, args[1], S_IFREG | 0644, 0);
 }
 
 // enter [ro]: makes the tree this namespace's root.
@@ -278,7 +278,7 @@ const struct step mount_steps[] = {
     {"passing_link", 3, step_passing_link},
     {"clear", 2, step_clear},
     {"folder", 2, step_folder},
-    {"file", 1, step_file},
+    {"file", 2, step_file},
     {"enter", 0, step_enter},
     {"graft", 2, step_graft},
     {"unbind", 1, step_unbind},

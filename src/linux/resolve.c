@@ -7,11 +7,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 // The kernel gives up on `..` whenever anything on the host is renamed or mounted meanwhile.
@@ -43,7 +45,14 @@ static const char *split(const char *path, char above[static PATH_MAX]) {
     return slash ? slash + 1 : path;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path.
+// An image's root is an overlay. Any other is a tmpfs of pcsh's, which no command can write.
+static bool holds_own_links(int root, int folder) {
+    struct statfs system;
+    return descriptor_same_mount(root, folder) && fstatfs(root, &system) == 0 &&
+           system.f_type == TMPFS_MAGIC;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): each call is for a shorter path, or has one link less.
 int resolve_in_root(int root, const char *path) {
     SCOPED_FD int found = open_path(root, path, 0, RESOLVE_IN_ROOT | RESOLVE_NO_XDEV);
     if (found >= 0 && path[1] && descriptor_same_file(found, root)) {
@@ -55,7 +64,13 @@ int resolve_in_root(int root, const char *path) {
     char above[PATH_MAX];
     const char *name = split(path, above);
     SCOPED_FD int folder = resolve_in_root(root, above);
-    return folder < 0 ? -1 : open_path(folder, name, 0, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
+    if (folder < 0)
+        return -1;
+    char text[PATH_MAX] = "";
+    if (readlinkat(folder, name, text, sizeof text - 1) > 0 && text[0] == '/' &&
+        holds_own_links(root, folder))
+        return resolve_in_root(root, text);
+    return open_path(folder, name, 0, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
 }
 
 static int create(int folder, const char *name, mode_t mode) {
@@ -76,6 +91,10 @@ int resolve_or_create(int root, const char *path, mode_t mode, const char *top) 
     bool is_missing = found < 0 && errno == ENOENT;
     char above[PATH_MAX];
     const char *name = split(path, above);
+    if (strcmp(name, "..") == 0) {
+        errno = EINVAL;
+        return -1;
+    }
     bool insists = !is_missing && resolve_insists_in(above, top);
     fd_close(&found);
     if (!is_missing && !insists) {

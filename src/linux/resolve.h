@@ -8,9 +8,9 @@
 // Fails if any part of the path is a symbolic link.
 int resolve_exact(int base, const char *path);
 
-// Follows links as if `root` were /, but only those that lie in its own mount and stay there. Any
-// other gives ELOOP, as does one to `root` itself: a target must never be led to the host's files,
-// or into /proc, whose links the broker opens.
+// Follows links as if `root` were /, but only those that lie in its own mount. One that a command
+// could have made must also stay there. Any other gives ELOOP, as does one to `root` itself: a path
+// must never be led to the host's files, or into /proc, whose links the broker opens.
 int resolve_in_root(int root, const char *path);
 
 // As resolve_exact, but a link at the end is opened itself.

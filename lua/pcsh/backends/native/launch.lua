@@ -132,7 +132,7 @@ function M.add(steps, plan, site)
   local capabilities, env = M.capabilities(site), M.environment(plan, site)
   if plan.shell and (env.SHELL or ""):find("/zsh$") then
     -- With no start-up file at all, zsh opens its wizard for new users.
-    steps[#steps + 1] = { "?file", places.home() .. "/.zshrc" }
+    steps[#steps + 1] = { "?file", select(2, places.home()), ".zshrc" }
   end
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = { "umask", ("%o"):format(umask) }
