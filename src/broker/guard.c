@@ -33,6 +33,11 @@ void guard_unlock(void) {
     locked = false;
 }
 
+int guard_lock_for_child(void) {
+    SCOPED_FD int own = openat(lock, ".", O_RDONLY | O_CLOEXEC);
+    return own < 0 || flock(own, LOCK_SH) < 0 ? -1 : fd_take(&own);
+}
+
 enum rules_kind guard_kind_of(mode_t mode) {
     return S_ISDIR(mode) ? RULES_FOLDER : S_ISLNK(mode) ? RULES_LINK : RULES_FILE;
 }
@@ -91,6 +96,16 @@ long guard_pass_on(const struct entry *entry) {
     return entry->form == ENTRY_NAME && strlen(entry->name) > NAME_MAX ? -ENAMETOOLONG : -ENOENT;
 }
 
+// The caller's tree can be one of its own making, and the rules go by what the host has there.
+static bool hides_guarded_kind(const struct entry *entry, enum guard_use use) {
+    struct stat info;
+    const char *name = use == GUARD_CHANGE ? "" : entry->name;
+    return use != GUARD_CREATE &&
+           fstatat(entry->twin, name, &info, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0 &&
+           (info.st_mode ^ entry->mode) & S_IFMT &&
+           guard_matches(entry->path, guard_kind_of(info.st_mode));
+}
+
 long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind) {
     struct question question = {question_kind(call, use), entry->path, rules_kind_names[kind]};
     if (!entry->zone)
@@ -107,7 +122,9 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
     }
     if (guard_lock(false) < 0)
         return -errno;
-    return call_result(use == GUARD_CHANGE ? twin_open_file(entry) : twin_open_folder(entry));
+    if ((use == GUARD_CHANGE ? twin_open_file(entry) : twin_open_folder(entry)) < 0)
+        return -errno;
+    return hides_guarded_kind(entry, use) ? -EACCES : 0;
 }
 
 int guard_create(const struct entry *entry, int flags, mode_t mode) {

@@ -49,6 +49,22 @@ static bool is_internet(const struct address *address) {
     return address->family == AF_INET || address->family == AF_INET6;
 }
 
+static uint64_t network_of(int socket) {
+    uint64_t cookie = 0;
+    getsockopt(socket, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &(socklen_t){sizeof cookie});
+    return cookie;
+}
+
+// One that came as stdin is on the host's network, and could be disconnected and used again.
+static bool is_sandboxes(int candidate) {
+    static uint64_t own;
+    if (!own) {
+        SCOPED_FD int sample = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        own = network_of(sample);
+    }
+    return own && network_of(candidate) == own;
+}
+
 long broker_bind(struct call *call) {
     struct address address;
     SCOPED_FD int socket = read_arguments(call, &address);
@@ -67,6 +83,8 @@ long broker_connect(struct call *call) {
     SCOPED_FD int socket = read_arguments(call, &address);
     if (socket < 0)
         return -errno;
+    if (!is_sandboxes(socket))
+        return -EPERM;
     if (is_internet(&address))
         return routes_connect(call, socket, address.family, &address.any, address.size);
     if (address.family != AF_UNIX)

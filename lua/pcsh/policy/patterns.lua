@@ -38,6 +38,15 @@ local GIT_SETTINGS = {
 }
 -- stylua: ignore end
 
+local LOCK = ".lock"
+
+---The host's git writes a config anew under this name, and a command could write or link it then.
+---@param target string
+---@return string? config
+function M.config_locked_by(target)
+  return target:match("^(.*config)%.lock$") or target:match("^(.*config%.worktree)%.lock$")
+end
+
 ---@class (private) pcsh.PatternMaker: pcsh.Patterns
 ---@field root? string
 ---@field repository? string the project's, if that is not its .git
@@ -61,6 +70,9 @@ end
 function Maker:put(list, rule, word)
   local index = #self.words + 1
   self.words[index], self.lists[index], self.rules[index] = word, list, rule
+  if list == "ask_write" and M.config_locked_by(word .. LOCK) then
+    self:put(list, rule, word .. LOCK)
+  end
 end
 
 ---A rule for a link holds for what it leads to as well.

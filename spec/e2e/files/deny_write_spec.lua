@@ -31,6 +31,47 @@ describe("deny_write", function()
     expect.exit(1, world:pcsh({ "policy", "check", "write", "loop/a.pem" }))
   end)
 
+  it("goes by the host's kind of file, whatever a command has put at the project's path", function()
+    local project = files.mkdir(world.home .. "/code/app")
+    files.mkdir(project .. "/frozen")
+    files.mkdir(project .. "/plain")
+    policy.rules(world, { deny_write = { "frozen/" } })
+    local script = [[
+import os, threading, time
+os.chdir(os.environ["HOME"]); os.makedirs("fake/app")
+fake, end = os.open("fake/app", os.O_RDONLY), time.time() + 1.5
+def swap():
+    while time.time() < end:
+        for move in ("code", "real"), ("fake", "code"), ("code", "fake"), ("real", "code"):
+            os.rename(*move)
+swapper = threading.Thread(target=swap); swapper.start()
+while swapper.is_alive():
+    try: os.rmdir("frozen", dir_fd=fake)
+    except OSError: pass
+os.rmdir("code/app/plain")]]
+    expect.success(world:run({ "python3", "-ISc", script }, { cwd = project }))
+    assert.same({ "frozen" }, files.list(project))
+  end)
+
+  it("holds against a socket that is bound while its folder is renamed", function()
+    policy.rules(world, { deny_write = { "guarded/name" } })
+    local script = [[
+import contextlib, os, socket, time
+for turn in range(150):
+    os.mkdir("free")
+    if not os.fork():
+        try: socket.socket(socket.AF_UNIX).bind("free/name")
+        finally: os._exit(0)
+    time.sleep(turn / 1e5)
+    with contextlib.suppress(OSError): os.rename("free", "guarded")
+    os.wait()
+    assert not os.path.exists("guarded/name")
+    for remove, name in (os.unlink, "free/name"), (os.rmdir, "free"), (os.rmdir, "guarded"):
+        with contextlib.suppress(FileNotFoundError): remove(name)
+socket.socket(socket.AF_UNIX).bind("name")]]
+    expect.success(world:run({ "python3", "-ISc", script }))
+  end)
+
   local function protected_files()
     local found = {}
     for path, state in pairs(policy.snapshot(world.project)) do

@@ -29,6 +29,21 @@ describe("Unix sockets", function()
     return world:run({ "python3", "-ISc", DIAL, path }, options)
   end
 
+  it("and others that come as stdin can be used, but not connected anew", function()
+    local inside = [[
+import ctypes, os
+libc = ctypes.CDLL(None, use_errno=True)
+print(libc.connect(0, bytes(16), 16), os.strerror(ctypes.get_errno()), os.read(0, 9))]]
+    local outside = [[
+import socket, subprocess, sys
+server = socket.create_server(("127.0.0.1", 0))
+client, peer = socket.create_connection(server.getsockname()), server.accept()[0]
+peer.send(b"hello"); subprocess.run(sys.argv[1:], stdin=client)]]
+    local argv = world:run_argv({ "python3", "-ISc", inside })
+    local result = world:host(World.join({ "python3", "-ISc", outside }, argv))
+    expect.output("-1 Operation not permitted b'hello'\n", result)
+  end)
+
   local function in_hosts_tmp()
     local folder = assert(uv.fs_mkdtemp("/tmp/pcsh-spec.XXXXXX"))
     world:own({
