@@ -256,11 +256,11 @@ describe("unpacking an image", function()
     expect.success(pull(small, { PCSH_IMAGE_MAX_SIZE = "4", PCSH_IMAGE_MAX_ENTRIES = "2" }))
   end)
 
-  it("counts the folders that entries imply, and the copies that hard links make", function()
-    local deep = images.build(world.root .. "/deep", { { { "a/b/c/file", "" } } })
+  it("counts the folders that entries imply, and what a layer copies from those below", function()
+    local deep = images.build(world.root .. "/deep", { { { "a/one", "" } }, { { "a/two", "" } } })
     local linked = images.build(world.root .. "/linked", {
       { { "a", "12" }, { "b", hardlink = "a" } },
-      { { "c", hardlink = "a" }, { "d", hardlink = "a" } },
+      { { "c", hardlink = "a" } },
     })
     for limit, image in pairs({ PCSH_IMAGE_MAX_ENTRIES = deep, PCSH_IMAGE_MAX_SIZE = linked }) do
       local pull = { "image", "pull", image.reference }

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <locale.h>
@@ -26,7 +27,7 @@ enum {
         ARCHIVE_EXTRACT_OWNER | ARCHIVE_EXTRACT_PERM | ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_XATTR
 };
 
-static int64_t bytes, entries, reported;
+static int64_t bytes, entries, reported, stored_bytes, stored_entries;
 
 static void report(struct unpacking *self) {
     reported = lib.archive_filter_bytes(self->reader, -1);
@@ -81,21 +82,33 @@ static int64_t count_missing_folders(const char *name) {
     return count;
 }
 
-// A hard link to a lower layer's file copies that into this one.
-static int64_t size_of(const struct unpacking *self, struct archive_entry *entry) {
-    const char *original = lib.archive_entry_hardlink(entry);
-    int64_t size = lib.archive_entry_size(entry);
-    struct stat info;
-    SCOPED_FD int own =
-        original ? resolve_unfollowed(self->layer, original + strspn(original, "/")) : -1;
-    bool is_copied = original && own < 0 && lstat(original, &info) == 0;
-    return is_copied && size >= 0 && size < info.st_size ? info.st_size : size;
+static int check_limits(char **args) {
+    errno = entries > strtoll(args[MAX_ENTRIES], NULL, 10) ? EOVERFLOW
+            : bytes > strtoll(args[MAX_BYTES], NULL, 10)   ? ERANGE
+                                                           : 0;
+    return errno ? -1 : 0;
+}
+
+static int count_stored(const char *path, const struct stat *info, int kind, struct FTW *place) {
+    stored_entries += place->level > 0;
+    if (kind == FTW_F && S_ISREG(info->st_mode))
+        stored_bytes += info->st_size / (int64_t)info->st_nlink;
+    return 0;
+}
+
+// The overlay has copied in the lower layers' folders on the way to each entry, and each file that
+// has got a hard link.
+static int count_copies(int layer) {
+    enum { OPEN_FOLDERS = 16 };
+    if (fchdir(layer) < 0 || nftw(".", count_stored, OPEN_FOLDERS, FTW_PHYS) < 0)
+        return -1;
+    bytes = bytes > stored_bytes ? bytes : stored_bytes;
+    entries = entries > stored_entries ? entries : stored_entries;
+    return chdir("/");
 }
 
 // On a failure *name is the entry's, if there is one.
 static int write_entries(struct unpacking *self, char **args, const char **name) {
-    int64_t max_bytes = strtoll(args[MAX_BYTES], NULL, 10);
-    int64_t max_entries = strtoll(args[MAX_ENTRIES], NULL, 10);
     while (!self->ended) {
         struct archive_entry *entry;
         int status = lib.archive_read_next_header(self->reader, &entry);
@@ -103,21 +116,23 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
             break;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
             return entry_fail(self, self->reader);
-        int64_t size = size_of(self, entry);
+        int64_t size = lib.archive_entry_size(entry);
         entries += 1 + count_missing_folders(lib.archive_entry_pathname(entry));
-        if (entries > max_entries || size < 0 || size > max_bytes - bytes) {
-            errno = entries > max_entries ? EOVERFLOW : ERANGE;
+        if (size < 0 || __builtin_add_overflow(bytes, size, &bytes))
+            bytes = INT64_MAX;
+        if (check_limits(args) < 0)
             return -1;
-        }
-        bytes += size;
         if (entry_write(self, entry) < 0) {
             *name = lib.archive_entry_pathname(entry);
             return -1;
         }
     }
+    if (lib.archive_write_close(self->writer) < ARCHIVE_WARN)
+        return entry_fail(self, self->writer);
+    if (strcmp(args[ROOT], args[LAYER]) != 0 && count_copies(self->layer) < 0)
+        return -1;
     report(self);
-    return lib.archive_write_close(self->writer) < ARCHIVE_WARN ? entry_fail(self, self->writer)
-                                                                : 0;
+    return check_limits(args);
 }
 
 // unpack ARCHIVE ROOT LAYER LAST_UID LAST_GID MAX_BYTES MAX_ENTRIES: ROOT is the folder LAYER, or
