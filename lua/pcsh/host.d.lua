@@ -72,7 +72,6 @@
 ---@field gid integer
 ---@field begin_question fun(): boolean keeps commands from the terminal; false while another has it
 ---@field end_question fun()
----@field key_age fun(): integer milliseconds since a key was passed to a command
 ---@field unread_bytes fun(fd: integer): integer 0 unless it is a pipe
 ---@field in_foreground fun(terminal: integer): boolean
 ---Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`.

@@ -225,11 +225,6 @@ static int begin_question(lua_State *L) {
     return 1;
 }
 
-static int key_age(lua_State *L) {
-    lua_pushinteger(L, terminal_key_age_ms());
-    return 1;
-}
-
 static int unread_bytes(lua_State *L) {
     struct stat info;
     int fd = (int)luaL_checkinteger(L, 1);
@@ -279,11 +274,13 @@ void bind_job(lua_State *L) {
         {"cancel", method_cancel}, {"close", method_close},
         {"__gc", method_close},    {0},
     };
-    static const luaL_Reg functions[] = {
-        {"begin_question", begin_question}, {"end_question", end_question},
-        {"in_foreground", in_foreground},   {"fork_worker", fork_worker},
-        {"connect_worker", connect_worker}, {"key_age", key_age},
-        {"unread_bytes", unread_bytes},     {0}};
+    static const luaL_Reg functions[] = {{"begin_question", begin_question},
+                                         {"end_question", end_question},
+                                         {"in_foreground", in_foreground},
+                                         {"fork_worker", fork_worker},
+                                         {"connect_worker", connect_worker},
+                                         {"unread_bytes", unread_bytes},
+                                         {0}};
     luaL_newmetatable(L, JOB_TYPE);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

@@ -14,7 +14,7 @@ enum message_kind {
     MESSAGE_RESUME = 4, // value: whether the command goes on in the foreground
     MESSAGE_ANSWER =
         5,             // value: a question's number; detail: see below; payload: steps to run first
-    MESSAGE_HOLD = 6,  // value: whether the timeout's clock stands still
+    MESSAGE_HOLD = 6,  // value: whether the timeout and the output wait; detail: for what
     MESSAGE_MODES = 7, // payload: the `struct termios` for the command's terminal
     // From the worker.
     MESSAGE_FAILED = 64,   // value: the step's number; detail: errno; payload: optional text
@@ -30,6 +30,9 @@ enum { EXIT_TIMED_OUT = 1, EXIT_LINGERS = 2 };
 enum { ANSWER_TRY_AGAIN = 0, ANSWER_NO_CHANGE = -1, ANSWER_DONE = -2 };
 
 enum { MESSAGE_MAX_FDS = 3, MESSAGE_MAX_PAYLOAD = 16 << 20 };
+
+// The run's own question, or any that has the terminal.
+enum { HOLD_FOR_ANSWER, HOLD_FOR_TERMINAL };
 
 struct message_header {
     uint32_t kind;

@@ -145,7 +145,7 @@ void job_answer(struct job *job, int number, int verdict, const char *steps, siz
 
 void job_hold(struct job *job, bool held) {
     if (job->channel >= 0)
-        channel_tell(job->channel, MESSAGE_HOLD, held, 0);
+        channel_tell(job->channel, MESSAGE_HOLD, held, HOLD_FOR_ANSWER);
 }
 
 void job_signal(struct job *job, int signal) {

@@ -40,7 +40,8 @@ struct supervisor {
     int64_t deadline;  // of the timeout, or of KILL once `ending`; 0 for none
     int64_t time_left; // while the timeout is on hold
     int64_t settled;   // when the command's children have had their time
-    bool held, ending, out_of_grace, timed_out, childless;
+    int holds;         // a bit for each reason
+    bool ending, out_of_grace, timed_out, childless;
 };
 
 static int wakeup[2];
@@ -105,8 +106,9 @@ static void resume(struct supervisor *self, bool foreground) {
     kill(-self->command, SIGCONT);
 }
 
-static void hold(struct supervisor *self, bool held) {
-    self->held = held;
+static void hold(struct supervisor *self, bool begins, int reason) {
+    self->holds = begins ? self->holds | 1 << reason : self->holds & ~(1 << reason);
+    bool held = self->holds != 0;
     if (held && self->deadline) {
         self->time_left = self->deadline > now_ms() ? self->deadline - now_ms() : 1;
         self->deadline = 0;
@@ -136,7 +138,7 @@ static void obey(struct supervisor *self) {
     else if (order.header.kind == MESSAGE_RESUME && self->phase == RUNNING)
         resume(self, order.header.value);
     else if (order.header.kind == MESSAGE_HOLD && self->phase == RUNNING && !self->ending)
-        hold(self, order.header.value);
+        hold(self, order.header.value, order.header.detail == HOLD_FOR_TERMINAL);
     else if (order.header.kind == MESSAGE_ANSWER && attendant)
         attendant->take_answer(self->worker, &order);
     channel_release(&order);
@@ -209,7 +211,7 @@ _Noreturn static void supervise(struct supervisor *self) {
             // With pcsh gone, background children would block on a full terminal.
             [TERMINAL] = {.fd = self->channel < 0 ? self->streams.master : -1, .events = POLLIN},
         };
-        if (self->held && self->streams.terminal >= 0 && self->phase == RUNNING && !self->ending)
+        if (self->holds && self->streams.terminal >= 0 && self->phase == RUNNING && !self->ending)
             events[STDOUT].fd = events[STDOUT + 1].fd = -1;
         // After the report pcsh takes no questions, and sends what background children will need.
         if (attendant)

@@ -1,7 +1,6 @@
 #include "exec/terminal.h"
 
 #include "exec/channel.h"
-#include "exec/clock.h"
 #include "exec/fd.h"
 #include "exec/turns.h"
 
@@ -21,7 +20,6 @@ static struct terminal *holder;
 static struct terminal *attached;
 static bool paused; // for a question of this process or of another
 static bool asking;
-static int64_t last_key_ms;
 
 bool terminal_in_foreground(int fd) {
     pid_t group = tcgetpgrp(fd);
@@ -154,7 +152,6 @@ static void on_keyboard(void *owner) {
     ssize_t got = read(self->keyboard.fd, self->keys, sizeof self->keys);
     if (got > 0) {
         self->key_count = (size_t)got;
-        last_key_ms = now_ms();
         pass_keys(self);
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
         watch_for(&self->keyboard, 0);
@@ -177,6 +174,7 @@ static void on_continued(uv_signal_t *handle, int signal) {
 static void pause_all(bool now_paused) {
     paused = now_paused;
     for (struct terminal *self = attached; self; self = self->next) {
+        channel_tell(self->channel, MESSAGE_HOLD, paused, HOLD_FOR_TERMINAL);
         // The question gets the terminal as the user had it, whatever happens to the command.
         if (asking)
             show_last_output(self);
@@ -285,8 +283,7 @@ void terminal_close(struct terminal *self) {
     heed_questions();
     while (!asking && paused && fd_available(self->master.fd) > 0 && poll(NULL, 0, TICK_MS) == 0)
         heed_questions();
-    if (asking || !paused)
-        show_last_output(self);
+    show_last_output(self);
     give_back(self);
     struct terminal **link = &attached;
     while (*link != self)
@@ -316,8 +313,4 @@ void terminal_end_question(void) {
     turns_leave(TURN_KEYS);
     turns_leave(TURN_QUESTION);
     pause_all(false);
-}
-
-int64_t terminal_key_age_ms(void) {
-    return now_ms() - last_key_ms;
 }

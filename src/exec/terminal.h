@@ -8,7 +8,6 @@
 #include "exec/watch.h"
 
 #include <stdbool.h>
-#include <stdint.h>
 #include <termios.h>
 
 struct terminal {
@@ -49,6 +48,3 @@ bool terminal_begin_question(void);
 
 // Also after a beginning that has not succeeded.
 void terminal_end_question(void);
-
-// How long ago a key was last passed to a command.
-int64_t terminal_key_age_ms(void);

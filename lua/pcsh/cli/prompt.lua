@@ -32,15 +32,20 @@ local PLAIN = table.concat({
   "\27[J", -- text below the cursor
 })
 
+---Waits until no key has come for a while, and the command's last output has been read.
 ---@param keyboard pcsh.Keyboard
----@return string dropped
+---@return boolean interrupted
 local function wait_for_silence(keyboard)
-  local dropped = keyboard:read_burst(math.max(REPLY_GAP_MS, TYPING_GAP_MS - host.key_age()))
   local deadline = uv.now() + MAX_DRAIN_MS
-  while host.unread_bytes(1) + host.unread_bytes(2) > 0 and uv.now() < deadline do
-    dropped = dropped .. keyboard:read_burst(REPLY_GAP_MS)
+  while true do
+    local dropped = keyboard:read(TYPING_GAP_MS)
+    local is_draining = uv.now() < deadline and host.unread_bytes(1) + host.unread_bytes(2) > 0
+    if dropped and dropped:find(CTRL_C, 1, true) then
+      return true
+    elseif dropped == false or not dropped and not is_draining then
+      return false
+    end
   end
-  return dropped == "" and dropped or dropped .. keyboard:read_burst(TYPING_GAP_MS)
 end
 
 ---@param keyboard pcsh.Keyboard
@@ -50,7 +55,7 @@ end
 local function read_answer(keyboard, seconds)
   seconds = seconds > 0 and math.min(seconds, LONGEST_SECONDS) or LONGEST_SECONDS
   local deadline = uv.now() + math.ceil(seconds * 1000)
-  local typing_until = 0
+  local typing_until, last = 0, nil
   while true do
     local bytes = keyboard:read(math.max(0, deadline - uv.now()))
     local letter = bytes and bytes:match("^(%a)[\r\n]*$")
@@ -62,8 +67,11 @@ local function read_answer(keyboard, seconds)
       return "no", bytes == CTRL_C
     elseif answer == "no" or answer and uv.now() >= typing_until then
       return answer
+    elseif not answer or answer ~= last then
+      -- Pressing the same key again must get through in the end.
+      typing_until = uv.now() + TYPING_GAP_MS
     end
-    typing_until = uv.now() + TYPING_GAP_MS
+    last = answer
   end
 end
 
@@ -96,7 +104,7 @@ local function put(keyboard, question)
   question.withdraw = function()
     finish("no longer needed")
   end
-  if wait_for_silence(keyboard):find(CTRL_C, 1, true) then
+  if wait_for_silence(keyboard) then
     return "no", true
   elseif keyboard:is_closed() or question.is_settled and question.is_settled() then
     return "no"

@@ -133,6 +133,29 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
   end)
 
+  it("takes a yes that is pressed again and again after a wrong key", function()
+    local terminal = attend()
+    policy.prompt(terminal, "y")
+    poll.until_true("the yes to count", function()
+      poll.pause(0.2)
+      terminal:type("s")
+      return terminal:screen():find("always: session")
+    end)
+  end)
+
+  it("stops the clock of another job whose output it holds, and loses none of that", function()
+    local around = 'set -m; "$@" talk </dev/null & "$@" read; wait $!'
+    local script = [[
+      if test $1 = read; then exec cat ~/notes/diary; fi
+      until test -e go; do sleep 0.01; done; seq 30000]]
+    local terminal = attend(script, { around = around, flags = { "--timeout", poll.timeout(2) } })
+    policy.prompt(terminal)
+    files.write(world.project .. "/go", "")
+    poll.outlast(2)
+    terminal:type("s")
+    expect.mentions(expect.success(terminal:wait()), "\n30000\n")
+  end)
+
   local PAINT_OR_READ = [[
     test $1 = read || { until test -e go; do sleep 0.01; done; echo painted; touch tried; } &
     test $1 = paint || cat ~/notes/diary; wait]]
