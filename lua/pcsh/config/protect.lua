@@ -14,15 +14,20 @@ local M = {}
 local MAX_FOLDERS = 500
 
 ---A manager of dotfiles may link the user's config to a project, file by file or as folders.
+---@param root string
 ---@return string[] links in the config's folder, and in those that they lead to
-local function users_links()
+local function users_links(root)
   local found, folders, seen = { places.config() }, { host.real_path(places.config()) }, {}
+  local modules = host.real_path(places.config() .. "/lua")
   for index, folder in ipairs(folders) do
     for _, name in ipairs(index <= MAX_FOLDERS and not seen[folder] and files.list(folder) or {}) do
       local entry = folder .. "/" .. name
       local real = host.real_path(entry)
-      found[#found + 1] = real ~= entry and entry or nil
-      folders[#folders + 1] = real and host.file_kind(real) == "folder" and real or nil
+      -- A link to the whole project is a shortcut, unless it makes that a module.
+      if folder == modules or not (real and path.within(root, real)) then
+        found[#found + 1] = real ~= entry and entry or nil
+        folders[#folders + 1] = real and host.file_kind(real) == "folder" and real or nil
+      end
     end
     seen[folder] = true
   end
@@ -48,7 +53,7 @@ function M.all(root)
     found[target] = path.within(target, root) or nil
   end
   for _, list in ipairs({
-    users_links(),
+    users_links(root),
     trusted_files(root),
     lists.sorted_keys(state.loaded_files),
   }) do

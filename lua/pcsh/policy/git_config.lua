@@ -23,7 +23,7 @@ function M.settings(text)
   local settings, section = {}, ""
   for line in text:gsub("^\u{FEFF}", ""):gmatch("[^\r\n]+") do
     local header, rest =
-      line:gsub('^(%s*%[%w+)%s+".-"%]', "%1.*]"):match("^%s*%[([^%s%]]+)%s*%](.*)$")
+      line:gsub('^(%s*%[[%w.-]+)%s+".-"%]', "%1.*]"):match("^%s*%[([^%s%]]+)%s*%](.*)$")
     section = header and header:lower() or section
     local name, written = (rest or line):match("^%s*(%a+)%s*=%s*(.*)$")
     if name then

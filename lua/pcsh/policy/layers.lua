@@ -59,9 +59,9 @@ local function add_rule(policy, holder, name, value, origin)
   local items = { value }
   if name == "hosts" then
     items = {}
-    for key, address in pairs(value) do
+    for _, key in ipairs(require("pcsh.lists").sorted_keys(value)) do
       local host_name = key:lower():gsub("(.)%.$", "%1")
-      holder.hosts[host_name], items[#items + 1] = address, host_name
+      holder.hosts[host_name], items[#items + 1] = value[key], host_name
     end
   elseif type(value) == "table" and name ~= "parent_proxy" then
     items = value

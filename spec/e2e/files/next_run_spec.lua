@@ -28,6 +28,18 @@ describe("what a command leaves for later", function()
     expect.success(world:sh("mkdir docs && touch docs/HEAD"))
   end)
 
+  it("is no hold on the file that the host's git is about to make its config", function()
+    local lock = files.write(world.project .. "/.git/config.lock", "git's")
+    for _, script in ipairs({ 'echo >>"$1"', 'ln "$1" kept', 'echo >mine; mv mine "$1"' }) do
+      local result = expect.failure(world:sh(script, { args = { lock } }))
+      expect.mentions(result.stderr, "blocked: write " .. world.project .. "/.git/config (")
+    end
+    assert.equal("git's", files.read(lock))
+    os.remove(lock)
+    expect.exit(0, world:pcsh({ "allow", "write", ".git/config" }))
+    expect.success(world:run({ "git", "config", "user.name", "Ada" }))
+  end)
+
   it("is no script that a hook links to", function()
     files.write(world.project .. "/scripts/check", "#!/bin/sh\n")
     files.link(world.project .. "/.git/hooks/pre-commit", "../../scripts/check")
@@ -93,6 +105,7 @@ describe("what a command leaves for later", function()
     files.link(own .. "/extra.lua", files.write(project .. "/extra.lua", ""))
     files.link(project .. "/modules/m.lua", files.write(project .. "/lib/m.lua", ""))
     files.link(own .. "/lua", project .. "/modules")
+    files.link(own .. "/shortcut", project)
     for _, name in ipairs({ "current", "v1/init.lua", "extra.lua", "lib/m.lua" }) do
       expect.failure(world:run({ "rm", name }))
     end
@@ -101,6 +114,7 @@ describe("what a command leaves for later", function()
 
   it("is no config in node_modules, and no hook under a subsection's hooksPath", function()
     world:git({ "config", "include.path", "../node_modules/team/gitconfig" })
+    world:git({ "config", "my-tool.x.path", "../other" })
     world:git({ "config", "core.x.hooksPath", "other" })
     files.mkdir(world.project .. "/node_modules/team")
     expect.failure(world:sh("echo >node_modules/team/gitconfig"))

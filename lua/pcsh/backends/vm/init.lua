@@ -22,6 +22,7 @@ M.enforces = {
   denied_domains = true,
   hosts = true,
   publish = true,
+  require_limits = true,
   allow_sockets = no_sockets,
   allow_all_sockets = no_sockets,
   ssh_agent = no_sockets,

@@ -15,6 +15,7 @@ local function accept_files(project, names)
   if not found then
     return nil, refusal
   elseif #found == 0 then
+    os.remove(require("pcsh.config.trust").record_path(project.root))
     local summary = "%s has no pcsh.lua or .pi/sandbox.json, so there is nothing to trust."
     return { project = project.root, files = {} }, summary:format(text.escape(project.root))
   end
