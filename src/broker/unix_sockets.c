@@ -131,16 +131,16 @@ static bool is_reachable(const struct entry *entry, int file) {
     return false;
 }
 
-// It may be the sandbox's own, whose `bind` has not returned yet.
-static bool becomes_reachable(const struct entry *entry, int file) {
+// A socket may be the sandbox's own, whose `bind` has not returned yet.
+static bool binds_settle(void) {
     enum { MAX_PAUSES = 100, PAUSE_US = 1000 };
     for (int i = 0; i < MAX_PAUSES; i++) {
         SCOPED_FD int settled = lock_register(LOCK_EX | LOCK_NB);
         if (settled >= 0 || errno != EWOULDBLOCK)
-            break;
+            return true;
         usleep(PAUSE_US);
     }
-    return is_reachable(entry, file);
+    return false;
 }
 
 // Daemons clear a stale socket away when they get ECONNREFUSED. Connecting a datagram socket tells
@@ -161,8 +161,12 @@ long unix_sockets_connect(struct call *call, int socket, const char *path) {
     SCOPED_FD int file = entry_open(&entry);
     if (file < 0)
         return errno == ENOENT ? questions_ask(call, &question, -ENOENT) : -errno;
-    if (!is_reachable(&entry, file) && !becomes_reachable(&entry, file))
-        return is_stale(file) ? -ECONNREFUSED : questions_ask(call, &question, -EACCES);
+    if (!is_reachable(&entry, file)) {
+        bool is_known = binds_settle();
+        if (!is_reachable(&entry, file))
+            return !is_known || is_stale(file) ? -ECONNREFUSED
+                                               : questions_ask(call, &question, -EACCES);
+    }
     if (caller_identify(call, &identity) < 0)
         return -errno;
     long result = powers_fork_as(call, &identity);
