@@ -90,6 +90,13 @@ describe("a link where pcsh mounts", function()
     assert.same({ "kept", "made\n" }, { files.read(input), files.read(world.project .. "/note") })
   end)
 
+  it("and a name that is gone, open no stream for writing", function()
+    files.write(world.project .. "/.env", "kept")
+    local argv = world:run_argv({ "sh", "-c", "echo changed >/proc/self/fd/0" })
+    local script = 'exec <.env; rm .env; "$@" 2>&-; cat'
+    expect.output("kept", world:host(World.join({ "sh", "-c", script, "sh" }, argv)))
+  end)
+
   it("at /dev/ptmx is not followed for a later run's terminal", function()
     expect.success(world:run({ "ln", "-sf", "/dev/null", "/dev/ptmx" }, { on = "dev" }))
     local terminal = world:terminal(world:run_argv({ "tty" }, { on = "dev" }))

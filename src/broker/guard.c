@@ -1,5 +1,6 @@
 #include "broker/guard.h"
 
+#include "broker/locks.h"
 #include "broker/questions.h"
 #include "broker/twin.h"
 #include "exec/fd.h"
@@ -33,11 +34,6 @@ void guard_unlock(void) {
     locked = false;
 }
 
-int guard_lock_for_child(void) {
-    SCOPED_FD int own = openat(lock, ".", O_RDONLY | O_CLOEXEC);
-    return own < 0 || flock(own, LOCK_SH) < 0 ? -1 : fd_take(&own);
-}
-
 enum rules_kind guard_kind_of(mode_t mode) {
     return S_ISDIR(mode) ? RULES_FOLDER : S_ISLNK(mode) ? RULES_LINK : RULES_FILE;
 }
@@ -48,6 +44,10 @@ enum rules_kind guard_kind(const struct entry *entry) {
 
 bool guard_matches(const char *path, enum rules_kind kind) {
     return rules_judge(&rules, path, kind).word != 0;
+}
+
+static bool is_guarded_lock(const char *path, char config[static PATH_MAX]) {
+    return locks_find_config(path, config) && guard_matches(config, RULES_FILE);
 }
 
 bool guard_denies(const char *path, enum rules_kind kind) {
@@ -96,14 +96,24 @@ long guard_pass_on(const struct entry *entry) {
     return entry->form == ENTRY_NAME && strlen(entry->name) > NAME_MAX ? -ENAMETOOLONG : -ENOENT;
 }
 
-// The caller's tree can be one of its own making, and the rules go by what the host has there.
-static bool hides_guarded_kind(const struct entry *entry, enum guard_use use) {
+// The caller's tree can be one of its own making, so this goes by what the host has there.
+static long admit_twin(struct call *call, const struct entry *entry, enum guard_use use) {
     struct stat info;
+    char config[PATH_MAX];
     const char *name = use == GUARD_CHANGE ? "" : entry->name;
-    return use != GUARD_CREATE &&
-           fstatat(entry->twin, name, &info, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0 &&
-           (info.st_mode ^ entry->mode) & S_IFMT &&
-           guard_matches(entry->path, guard_kind_of(info.st_mode));
+    bool exists = use != GUARD_CREATE &&
+                  fstatat(entry->twin, name, &info, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0;
+    if (exists && (info.st_mode ^ entry->mode) & S_IFMT &&
+        guard_matches(entry->path, guard_kind_of(info.st_mode)))
+        return -EACCES;
+    bool is_exclusive = call->operation == TRAP_OPEN && use == GUARD_PUT && call->flags & O_EXCL;
+    if (is_exclusive || !is_guarded_lock(entry->path, config))
+        return 0;
+    if (use == GUARD_REMOVE || use == GUARD_CHANGE) {
+        if (!exists || locks_is_own(&info))
+            return exists ? 0 : -ENOENT;
+    }
+    return questions_ask(call, &(struct question){"create", config, "file"}, -EACCES);
 }
 
 long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind) {
@@ -124,11 +134,13 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
         return -errno;
     if ((use == GUARD_CHANGE ? twin_open_file(entry) : twin_open_folder(entry)) < 0)
         return -errno;
-    return hides_guarded_kind(entry, use) ? -EACCES : 0;
+    return admit_twin(call, entry, use);
 }
 
 int guard_create(const struct entry *entry, int flags, mode_t mode) {
-    if (!guard_has_rules() || guard_matches(entry->path, RULES_FILE) || guard_lock(false) < 0)
+    char config[PATH_MAX];
+    if (!guard_has_rules() || guard_matches(entry->path, RULES_FILE) ||
+        locks_find_config(entry->path, config) || guard_lock(false) < 0)
         return -1;
     struct open_how how = {
         .flags = (unsigned)flags | O_EXCL | O_CLOEXEC,

@@ -44,9 +44,6 @@ bool guard_stops_at_link(const char *path);
 int guard_lock(bool alone);
 void guard_unlock(void);
 
-// Returns a descriptor that holds the lock in common until its last copy is closed.
-int guard_lock_for_child(void);
-
 // The kind of what is there, or RULES_FILE for nothing.
 enum rules_kind guard_kind(const struct entry *entry);
 

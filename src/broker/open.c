@@ -2,6 +2,7 @@
 
 #include "broker/caller.h"
 #include "broker/guard.h"
+#include "broker/locks.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/twin.h"
@@ -108,6 +109,8 @@ static long open_new(struct call *call, struct entry *entry) {
     SCOPED_FD int file = openat(entry->twin, entry->name, flags, call->mode);
     if (file < 0 && errno == EEXIST && !(call->flags & O_EXCL))
         return open_latecomer(call, entry);
+    if (file >= 0)
+        locks_note_new(entry->path, file);
     return give_new(call, entry, file);
 }
 

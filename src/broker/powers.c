@@ -6,9 +6,11 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define BIT(capability) (UINT64_C(1) << (capability))
@@ -37,6 +39,18 @@ int powers_lower(void) {
 long powers_fork(const struct call *call) {
     pid_t child = platform_fork(NULL);
     return child < 0 ? -errno : child > 0 ? CALL_TAKEN : 0;
+}
+
+long powers_fork_and_wait(const struct call *call) {
+    int status = 0;
+    pid_t child = platform_fork(NULL);
+    if (child <= 0)
+        return child < 0 ? -errno : 0;
+    // A command can stop the child, and must not hold the broker up by that.
+    while (waitpid(child, &status, WUNTRACED) < 0 ? errno == EINTR : WIFSTOPPED(status))
+        if (WIFSTOPPED(status))
+            kill(child, SIGKILL);
+    return WIFEXITED(status) ? CALL_TAKEN : -EIO;
 }
 
 int powers_become(const struct caller_identity *identity) {

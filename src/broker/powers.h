@@ -18,6 +18,9 @@ int powers_lower(void);
 // with powers_finish, and in the broker what the call comes to.
 long powers_fork(const struct call *call);
 
+// As powers_fork, for what is brief. The broker goes on once that process has ended.
+long powers_fork_and_wait(const struct call *call);
+
 // In that process: takes the caller's ids and umask. powers_raise still works afterwards.
 int powers_become(const struct caller_identity *identity);
 

@@ -47,16 +47,24 @@ int twin_open_folder(struct entry *entry) {
     return open_twin_of_at(entry, entry->name - 1);
 }
 
+// Whether `at` is on the writable mount that has the nearest folder on its path.
+static bool came_from_twin(struct entry *entry) {
+    const char *top = entry->path + entry->zone->length;
+    const char *end = strchr(top, '\0');
+    while ((end = memrchr(top, '/', (size_t)(end - top))))
+        if (open_twin(entry, end) == 0)
+            return descriptor_same_mount(entry->at, entry->twin);
+    return false;
+}
+
 static int open_object(struct entry *entry) {
     int result = open_twin_of_at(entry, strchr(entry->path, '\0'));
     if (result < 0 ? errno == ENTRY_CHANGED : descriptor_same_file(entry->at, entry->twin))
         return result;
     // It has lost that name, or only seems to have had it: a stream's path is the host's.
-    struct stat info;
-    fd_close(&entry->twin);
-    if (!descriptor_same_mount(entry->at, entry->zone->twin) &&
-        (fstat(entry->at, &info) < 0 || info.st_nlink > 0))
+    if (!came_from_twin(entry))
         return fail(EROFS);
+    fd_close(&entry->twin);
     entry->twin = fcntl(entry->at, F_DUPFD_CLOEXEC, 0);
     return entry->twin < 0 ? -1 : 0;
 }

@@ -108,10 +108,8 @@ long unix_sockets_bind(struct call *call, int socket, const char *path) {
         return -EADDRINUSE;
     if ((result != 0 && result != CALL_CONTINUE) || entry.form != ENTRY_NAME)
         return result;
-    SCOPED_FD int lock = result == 0 ? guard_lock_for_child() : -1;
-    if (result == 0 && lock < 0)
-        return -errno;
-    if ((result = powers_fork(call)) == 0)
+    // In a brokered folder, the guard's lock must last until the name is made.
+    if ((result = result == 0 ? powers_fork_and_wait(call) : powers_fork(call)) == 0)
         powers_finish(call, bind_in(call, socket, path, &entry));
     return result;
 }

@@ -2,6 +2,7 @@
 
 #include "broker/broker.h"
 #include "broker/guard.h"
+#include "broker/locks.h"
 #include "broker/unix_sockets.h"
 #include "exec/fd.h"
 #include "image/unpack.h"
@@ -31,9 +32,25 @@
 enum { WIDE_PIPE = 1 << 20, BRIEF_NS = 100 * 1000 };
 
 static const struct step *const step_tables[] = {
-    mount_steps,       overlay_steps, lower_steps, namespace_steps,   confine_steps, keeper_steps,
-    keeper_lock_steps, zone_steps,    guard_steps, unix_socket_steps, broker_steps,  unpack_steps,
-    resolver_steps,    link_steps,    vm_steps,    launcher_steps,    cover_steps,   NULL,
+    mount_steps,
+    overlay_steps,
+    lower_steps,
+    namespace_steps,
+    confine_steps,
+    keeper_steps,
+    keeper_lock_steps,
+    zone_steps,
+    guard_steps,
+    unix_socket_steps,
+    broker_steps,
+    unpack_steps,
+    resolver_steps,
+    link_steps,
+    vm_steps,
+    launcher_steps,
+    cover_steps,
+    lock_steps,
+    NULL,
 };
 
 const struct step *platform_step(const char *name) {

@@ -18,15 +18,16 @@ local MAX_FOLDERS = 500
 ---@return string[] links in the config's folder, and in those that they lead to
 local function users_links(root)
   local found, folders, seen = { places.config() }, { host.real_path(places.config()) }, {}
-  local modules = host.real_path(places.config() .. "/lua")
+  local holds_modules = { [host.real_path(places.config() .. "/lua") or ""] = true }
   for index, folder in ipairs(folders) do
     for _, name in ipairs(index <= MAX_FOLDERS and not seen[folder] and files.list(folder) or {}) do
       local entry = folder .. "/" .. name
       local real = host.real_path(entry)
       -- A link to the whole project is a shortcut, unless it makes that a module.
-      if folder == modules or not (real and path.within(root, real)) then
+      if holds_modules[folder] or not (real and path.within(root, real)) then
         found[#found + 1] = real ~= entry and entry or nil
         folders[#folders + 1] = real and host.file_kind(real) == "folder" and real or nil
+        holds_modules[real or ""] = holds_modules[real] or holds_modules[folder]
       end
     end
     seen[folder] = true

@@ -113,12 +113,6 @@ function M.decide(policy, kind, target, options)
     decision = rule_on_write(policy, view, named, real, options)
   end
   ---@cast decision pcsh.Decision
-  -- One yes covers git's config and its lock.
-  local config = decision.list == "ask_write" and patterns.config_locked_by(real)
-  local on_config = config and M.decide(policy, kind, config, { strict = options.strict })
-  if on_config and on_config.verdict ~= "allow" then
-    return on_config
-  end
   decision.kind, decision.target = kind, real
   return decision
 end

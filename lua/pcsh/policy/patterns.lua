@@ -18,6 +18,7 @@ local M = {}
 ---@field words string[]
 ---@field lists table<integer, "protected"|"deny_write"|"ask_write"> for each word
 ---@field rules table<integer, string> for each word, as it was written
+---@field git_configs string[] words for the files that git may lock
 ---@field places table<string, true> every match is at, or beneath, one of these
 
 -- stylua: ignore start
@@ -37,15 +38,6 @@ local GIT_SETTINGS = {
   "**/.git/worktrees/*/modules/**/config.worktree",
 }
 -- stylua: ignore end
-
-local LOCK = ".lock"
-
----The host's git writes a config anew under this name, and a command could write or link it then.
----@param target string
----@return string? config
-function M.config_locked_by(target)
-  return target:match("^(.*config)%.lock$") or target:match("^(.*config%.worktree)%.lock$")
-end
 
 ---@class (private) pcsh.PatternMaker: pcsh.Patterns
 ---@field root? string
@@ -70,9 +62,6 @@ end
 function Maker:put(list, rule, word)
   local index = #self.words + 1
   self.words[index], self.lists[index], self.rules[index] = word, list, rule
-  if list == "ask_write" and M.config_locked_by(word .. LOCK) then
-    self:put(list, rule, word .. LOCK)
-  end
 end
 
 ---A rule for a link holds for what it leads to as well.
@@ -145,12 +134,14 @@ end
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
 local function add_questions(maker, policy, view)
+  local first = #maker.words
   maker:add_git("ask_write", GIT_SETTINGS)
   local root = maker.root
   for _, target in ipairs(root and git_indirect(root, maker.repository) or {}) do
     maker:add("ask_write", "git's config and hooks", globs.escape(target))
     maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
   end
+  maker.git_configs = table.move(maker.words, first, #maker.words, 1, {})
   for _, target in ipairs(root and require("pcsh.config.trust").nested_files(root) or {}) do
     maker:add("ask_write", "a nested project's config", globs.escape(target))
   end

@@ -40,6 +40,30 @@ describe("what a command leaves for later", function()
     expect.success(world:run({ "git", "config", "user.name", "Ada" }))
   end)
 
+  it("may be a lock of its own, so that a checkout only does without tracking", function()
+    world:git({ "commit", "-q", "--allow-empty", "-m", "first" })
+    world:git({ "branch", "base" })
+    expect.success(world:run({ "git", "checkout", "-qb", "topic", "--track", "base" }))
+    assert.equal("ref: refs/heads/topic\n", files.read(world.project .. "/.git/HEAD"))
+    assert.is_false(files.exists(world.project .. "/.git/config.lock"))
+  end)
+
+  it("is no hold on the lock of a linked config, whatever its name, but on any other", function()
+    files.link(world.home .. "/.gitconfig", files.write(world.project .. "/git.symlink", ""))
+    policy.rules(world, { ask_write = { "Gemfile" } })
+    for _, name in ipairs({ "git.symlink.lock", "Gemfile.lock" }) do
+      files.write(world.project .. "/" .. name, "")
+    end
+    expect.failure(world:run({ "ln", "git.symlink.lock", "kept" }))
+    expect.failure(world:run({ "rm", "git.symlink.lock" }))
+    expect.success(world:run({ "ln", "Gemfile.lock", "kept" }))
+  end)
+
+  it("is no module in a project that the user's modules link to", function()
+    files.link(world.home .. "/.config/pcsh/lua/my/dots", world.project)
+    expect.failure(world:sh("echo >rules.lua"))
+  end)
+
   it("is no script that a hook links to", function()
     files.write(world.project .. "/scripts/check", "#!/bin/sh\n")
     files.link(world.project .. "/.git/hooks/pre-commit", "../../scripts/check")

@@ -103,11 +103,15 @@ local function add_zones(steps, sandbox)
   return steps
 end
 
+---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
----@return pcsh.Step
-local function guard_step(sandbox)
-  local words = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view).words
-  return table.move(words, 1, #words, 3, { "guard", places.data() })
+---@return pcsh.Step[] steps
+local function add_guard(steps, sandbox)
+  local patterns = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view)
+  local words, configs = patterns.words, patterns.git_configs
+  steps[#steps + 1] = table.move(configs, 1, #configs, 2, { "git_configs" })
+  steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", places.data() })
+  return steps
 end
 
 ---Tells the broker afresh about a view that has changed.
@@ -115,7 +119,7 @@ end
 ---@param sandbox pcsh.Sandbox
 function M.add_rules(steps, sandbox)
   add_zones(steps, sandbox)
-  steps[#steps + 1] = guard_step(sandbox)
+  add_guard(steps, sandbox)
 end
 
 ---The write rules take a while to compile, and many commands write nothing. So the broker asks for
@@ -124,7 +128,7 @@ end
 ---@param number integer of its question, or 0
 function M.send_rules(sandbox, number)
   if not sandbox.plan.unbrokered then
-    sandbox.job:answer({ guard_step(sandbox) }, number, "again")
+    sandbox.job:answer(add_guard({}, sandbox), number, "again")
   end
 end
 
