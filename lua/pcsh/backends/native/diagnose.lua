@@ -15,6 +15,8 @@ M.OTHER_VERSION = "the machine was started by another version of pcsh" .. IN_USE
 M.OTHER_FOLDERS = "the machine was started with another folder as ~/.config, ~/.local or ~/.cache"
   .. IN_USE
 
+M.LOCK_TAKEN = "another process is starting the machine; try again"
+
 local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }
 
 ---@param outcome pcsh.WorkerOutcome
@@ -50,6 +52,8 @@ function M.failed_step(outcome)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
     return failure("setup_failed", message, reason, places.data())
+  elseif name == "lock" and errno == "EAGAIN" then
+    return failure("setup_failed", M.LOCK_TAKEN)
   elseif name == "same_folder" then
     return failure("host_error", M.OTHER_FOLDERS)
   elseif name == "overlay" then

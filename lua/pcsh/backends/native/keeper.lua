@@ -3,6 +3,7 @@
 local uv = require("luv")
 local boot = require("pcsh.backends.native.boot")
 local defaults = require("pcsh.policy.defaults")
+local diagnose = require("pcsh.backends.native.diagnose")
 local document = require("pcsh.document")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
@@ -115,7 +116,7 @@ local function start(machine, site, require_limits, context)
     { "keep", machine.folder, layout.KEEPER_SOCKET, table.unpack(launch.capabilities(site)) }
   local outcome = booted.worker:run(steps)
   if outcome.status ~= 0 then
-    return require("pcsh.backends.native.diagnose").failed_step(outcome)
+    return diagnose.failed_step(outcome)
   end
   booted.cgroup = nil
   return true
@@ -138,12 +139,16 @@ function M.connect(machine, context, require_limits)
   end
   local site, ok, problem
   site, refusal = sites.of_machine(machine, true)
-  if site then
+  -- The worker of a pcsh that was killed may get to the keeper's lock only now.
+  for _ = 1, site and 2 or 0 do
     -- A keeper that doesn't answer is dying, or has lost its socket.
     ok, refusal = M.stop(machine)
-  end
-  if site and ok then
-    ok, refusal = start(machine, site, require_limits, context)
+    if ok then
+      ok, refusal = start(machine, assert(site), require_limits, context)
+    end
+    if not refusal or refusal.message ~= diagnose.LOCK_TAKEN then
+      break
+    end
   end
   if not ok then
     return nil, refusal

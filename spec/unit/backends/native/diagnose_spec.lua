@@ -7,6 +7,7 @@ local uv = require("luv")
 local FAILED_STEPS = {
   { { "network" }, "EPERM", "cannot_isolate", "user namespaces" },
   { { "stage", "/dev/pts" }, "EACCES", "cannot_isolate", "user namespaces" },
+  { { "lock", "keeper.lock" }, "EAGAIN", "setup_failed", "try again" },
   { { "filesystem", "proc", "/proc" }, "EPERM", "cannot_isolate", "systempaths=unconfined" },
   { { "landlock" }, "EOPNOTSUPP", "cannot_isolate", "lsm=" },
   { { "bind", "/usr", "/usr" }, "ENOSYS", "cannot_isolate", "5.19" },
