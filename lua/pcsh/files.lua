@@ -29,7 +29,7 @@ end
 ---@param limit integer
 ---@return string? text nothing unless it is a plain file
 function M.read_plain(path, limit)
-  return host.file_kind(path) == "file" and M.read(path, limit) or nil
+  return host.file_kind(path) == "file" and host.read_regular(path, limit, true) or nil
 end
 
 ---@return string

@@ -60,7 +60,7 @@
 ---@field real_path fun(path: string): string? without links, if it exists
 ---@field read_link fun(path: string): string?
 ---Fails with EINVAL for any other kind of file, and with EFBIG past the limit.
----@field read_regular fun(path: string, limit: integer): string?, string?, string?
+---@field read_regular fun(path: string, limit: integer, cut?: true): string?, string?, string?
 ---Writes in place, in one call, as the kernel's control files need.
 ---@field write_control fun(path: string, text: string): true?, string?, string?
 ---@field random_number fun(): integer the kernel's, which no `math.randomseed` repeats

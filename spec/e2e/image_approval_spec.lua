@@ -46,6 +46,27 @@ describe("an image that a model asks for", function()
     end
   end)
 
+  it("has the host fetch no URL that its manifest names", function()
+    local cjson, uv = require("cjson"), require("luv")
+    local server, was_asked = world:own(uv.new_tcp()), false
+    assert(server:bind("127.0.0.1", 0))
+    assert(server:listen(1, function()
+      was_asked = true
+      server:close()
+    end))
+    local image = images.busybox(world.project .. "/image")
+    local manifest = cjson.decode(files.read(images.blob_path(image.folder, image.digest)))
+    manifest.config.urls = { "http://127.0.0.1:" .. server:getsockname().port .. "/leak" }
+    local text = cjson.encode(manifest)
+    local digest = "sha256:" .. world:host({ "sha256sum" }, { stdin = text }).stdout:match("%x+")
+    files.write(images.blob_path(image.folder, digest), text)
+    local index = cjson.decode(files.read(image.folder .. "/index.json"))
+    index.manifests[1].digest, index.manifests[1].size = digest, #text
+    files.write(image.folder .. "/index.json", cjson.encode(index))
+    expect.mentions(run(image.reference).text, "/leak")
+    assert.is_false(was_asked)
+  end)
+
   it("may come only from a registry in allowed_registries", function()
     local registry = world:own(Registry.start(world.root .. "/registry"))
     local reference = registry:push(images.busybox(world.root .. "/image"), "app")

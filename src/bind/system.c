@@ -29,15 +29,16 @@ static int try_lock(lua_State *L) {
 
 static int read_regular(lua_State *L) {
     lua_Integer limit = luaL_checkinteger(L, 2);
+    bool cuts = lua_toboolean(L, 3);
     struct stat info;
     // Opening a FIFO must not block.
     SCOPED_FD int file = open(luaL_checkstring(L, 1), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (file < 0 || fstat(file, &info) < 0)
         return bind_failure(L, errno);
-    if (!S_ISREG(info.st_mode) || info.st_size > limit)
+    if (!S_ISREG(info.st_mode) || (info.st_size > limit && !cuts))
         return bind_failure(L, S_ISREG(info.st_mode) ? EFBIG : EINVAL);
     luaL_Buffer text;
-    size_t size = (size_t)info.st_size;
+    size_t size = (size_t)(info.st_size < limit ? info.st_size : limit);
     ssize_t got = read(file, luaL_buffinitsize(L, &text, size), size);
     if (got < 0)
         return bind_failure(L, errno);

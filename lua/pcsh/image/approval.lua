@@ -64,10 +64,8 @@ function M.check(request, context)
   end
   local why, path = objection(reference, policy)
   local question = text.format("Use the image %q, though %s?", reference.name, why)
-  if not why then
+  if not why or context.confirm and context.confirm(question) then
     context.sealed_sources = path and { [reference.name] = path }
-    return true
-  elseif context.confirm and context.confirm(question) then
     return true
   end
   local command = text.command_line({ "pcsh", "create", image, request.name or "NAME" })

@@ -104,10 +104,13 @@ end
 ---@return true?
 ---@return pcsh.Failure?
 local function run(pull, argv, steps)
-  local worker <close>, refusal = owners.fork(pull.sealed and owners.for_host() or nil)
+  local is_local = pull.reference.form ~= nil
+  local worker <close>, refusal = owners.fork(is_local and owners.for_host() or nil)
   if not worker then
     return nil, refusal
   end
+  -- A manifest can name any URL for a blob, and a sandbox may have written this one.
+  worker:send({ is_local and { "network" } or nil })
   worker:send({ { "chdir", pull.folder }, { "umask", "077" }, { "?mkdir", "700", "tmp" } })
   worker:send({ environment_step() })
   worker:send(steps)
