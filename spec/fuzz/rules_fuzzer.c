@@ -50,7 +50,7 @@ static bool matches(const char *const *segments, const char *const *names, int c
 }
 
 static bool is_pattern(const char *word) {
-    return word && (word[0] == '/' || word[0] == '!');
+    return word && (word[0] == '/' || word[0] == '!' || word[0] == '@');
 }
 
 // From the outermost folder inwards, the last pattern that matches decides.
@@ -61,7 +61,8 @@ static int judge_list(const char *const *words, int first, const struct parts *p
             struct parts pattern;
             split(&pattern, words[i] + (words[i][0] == '!'), "/");
             bool fits = folder || depth < path->count || strchr(words[i], '\0')[-1] != '/';
-            last = fits && matches(pattern.items, path->items, depth) ? i : last;
+            last =
+                fits && words[i][0] != '@' && matches(pattern.items, path->items, depth) ? i : last;
         }
         if (last >= 0 && words[last][0] != '!')
             return last + 1;
@@ -91,7 +92,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     for (enum rules_kind kind = RULES_FILE; kind <= RULES_LINK; kind++) {
         struct rules_match match = rules_judge(&rules, lines.items[0], kind);
         assert(match.word < lines.count && match.length <= strlen(lines.items[0]));
-        assert(!match.word || words[match.word - 1][0] == '/');
+        assert(!match.word || words[match.word - 1][0] == '/' ||
+               (kind == RULES_LINK && words[match.word - 1][0] == '@'));
         if (kind != RULES_LINK && path.count <= MAX_NAMES_COMPARED)
             assert(match.word == judge(words, &path, kind == RULES_FOLDER));
     }

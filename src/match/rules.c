@@ -21,7 +21,7 @@ struct rule {
     uint64_t expected;    // while judging: those that the next name may match
     uint64_t at_folder;   // the same, after the remembered folder
     int word, list;
-    bool denies, spares, folders_only;
+    bool denies, spares, folders_only, links_only;
 };
 
 static uint64_t bit(int index) {
@@ -31,7 +31,8 @@ static uint64_t bit(int index) {
 static int compile(struct rule *rule, const char *pattern) {
     rule->spares = pattern[0] == '!';
     rule->folders_only = strchr(pattern, '\0')[-1] == '/';
-    if (!(rule->text = strdup(pattern + rule->spares)))
+    rule->links_only = pattern[0] == '@';
+    if (!(rule->text = strdup(pattern + (pattern[0] != '/'))))
         return -1;
     char *rest = NULL;
     for (char *part = strtok_r(rule->text, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
@@ -63,7 +64,7 @@ int rules_load(struct rules *rules, const char *const *words) {
         return -1;
     int list = 0;
     for (int i = 0; words[i]; i++) {
-        if (words[i][0] != '/' && words[i][0] != '!') {
+        if (words[i][0] != '/' && words[i][0] != '!' && words[i][0] != '@') {
             list = i;
             continue;
         }
@@ -110,6 +111,8 @@ static bool advance(struct rule *rule, const char *name, enum rules_kind kind) {
             moved |= bit(index + 1);
     }
     rule->expected = skip_deep(rule, stayed | moved);
+    if (rule->links_only)
+        return kind == RULES_LINK && moved & bit(rule->count);
     if (kind == RULES_LINK && !rule->spares)
         return moved != 0;
     return moved & bit(rule->count) && (kind == RULES_FOLDER || !rule->folders_only);

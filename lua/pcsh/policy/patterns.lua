@@ -64,7 +64,8 @@ function Maker:put(list, rule, word)
   self.words[index], self.lists[index], self.rules[index] = word, list, rule
 end
 
----A rule for a link holds for what it leads to as well.
+---A rule for a link holds for what it leads to as well, but no exception does: a command can make
+---a link of that name.
 ---@param list string
 ---@param rule string
 ---@param line? string the pattern, where that is not the rule itself
@@ -77,10 +78,10 @@ function Maker:add(list, rule, line, root)
   self:put(list, rule, glob)
   local spares = glob:sub(1, 1) == "!"
   self.places[fixed] = not spares or self.places[fixed]
-  if self:kind(fixed) == "link" then
+  if not spares and self:kind(fixed) == "link" then
     local real = links.follow(fixed)
-    self.places[real] = not spares or self.places[real]
-    self:put(list, rule, (spares and "!" or "") .. globs.escape(real) .. tail)
+    self.places[real] = true
+    self:put(list, rule, globs.escape(real) .. tail)
   end
 end
 
@@ -116,16 +117,37 @@ local function add_protected(maker, view)
   maker:add_git("protected", PROJECT_FILES)
 end
 
----A grant of a whole folder leaves the questions inside it. One that names such a file lifts them.
+---The host's git writes through a link in its folder, wherever that leads. `git init` tries whether
+---it can make one, under a passing name.
 ---@param maker pcsh.PatternMaker
----@param target string
-local function lift_questions(maker, target)
-  local glob = "!" .. globs.escape(target)
-  maker:put("ask_write", target, glob)
-  maker:put("ask_write", target, glob .. "/**/*")
-  for slash in glob:gmatch("()/") do
-    if slash > 2 then
-      maker:put("ask_write", target, glob:sub(1, slash --[[@as integer]]))
+---@param top string
+local function ask_about_git_links(maker, top)
+  maker:put("ask_write", "links in .git", "@" .. top .. "/**/*")
+  maker:put("ask_write", "links in .git", "!" .. top .. "/t??????")
+end
+
+---A grant of the project, or of a folder above it, leaves the questions. One of a path in it lifts
+---those there and beneath, but for a repository inside, which git may take for a submodule.
+---@param maker pcsh.PatternMaker
+---@param targets string[]
+local function lift_questions(maker, targets)
+  table.sort(targets)
+  for _, target in ipairs(targets) do
+    maker:put("ask_write", target, "!" .. globs.escape(target) .. "/**/*")
+    ask_about_git_links(maker, globs.escape(target) .. "/**/.git")
+    for _, line in ipairs(GIT_SETTINGS) do
+      if line:find("**/.git", 1, true) then
+        maker:add("ask_write", line, line, target)
+      end
+    end
+  end
+  for _, target in ipairs(targets) do
+    local glob = "!" .. globs.escape(target)
+    maker:put("ask_write", target, glob)
+    for slash in glob:gmatch("()/") do
+      if slash > 2 then
+        maker:put("ask_write", target, glob:sub(1, slash --[[@as integer]]))
+      end
     end
   end
 end
@@ -134,9 +156,14 @@ end
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
 local function add_questions(maker, policy, view)
-  local first = #maker.words
+  local first, root = #maker.words, maker.root
+  if root then
+    ask_about_git_links(maker, globs.escape(root) .. "/**/.git")
+  end
+  if maker.repository then
+    ask_about_git_links(maker, globs.escape(maker.repository))
+  end
   maker:add_git("ask_write", GIT_SETTINGS)
-  local root = maker.root
   for _, target in ipairs(root and git_indirect(root, maker.repository) or {}) do
     maker:add("ask_write", "git's config and hooks", globs.escape(target))
     maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
@@ -153,13 +180,13 @@ local function add_questions(maker, policy, view)
       maker:add("ask_write", rule, line .. "/**")
     end
   end
+  local granted = {}
   for _, rule in ipairs(policy.allow_write) do
     local target = policy.origins.allow_write and policies.expand(rule, maker.root)
     local holder = target and path.within_any(target, { maker.root, view.repository })
-    if target and holder and holder ~= target then
-      lift_questions(maker, target)
-    end
+    granted[#granted + 1] = holder and holder ~= target and target or nil
   end
+  lift_questions(maker, granted)
 end
 
 ---@param policy pcsh.Policy

@@ -64,6 +64,37 @@ describe("what a command leaves for later", function()
     expect.failure(world:sh("echo >rules.lua"))
   end)
 
+  it("is no link in .git, through which the host's git would write", function()
+    for _, script in ipairs({
+      "ln -s ../victim .git/COMMIT_EDITMSG",
+      "ln -s ../victim .git/tABCDEF; mv .git/tABCDEF .git/FETCH_HEAD",
+      "mkdir logs; ln -s ../../victim logs/HEAD; mv logs .git",
+    }) do
+      expect.mentions(expect.failure(world:sh(script)).stderr, "links in .git")
+    end
+    expect.success(world:sh("echo text >.git/COMMIT_EDITMSG && ln -s .git/HEAD link"))
+  end)
+
+  it("is no link that lends an exception to a guarded file", function()
+    expect.success(world:sh("ln -s .env .env.example && ln -s tls.key .env.sample"))
+    for _, name in ipairs({ ".env", "tls.key", ".env.example" }) do
+      expect.failure(world:sh('echo >"$1"', { args = { name } }))
+    end
+    expect.success(world:sh("rm .env.example && echo >.env.example"))
+  end)
+
+  it("is no repository's config beneath a folder that was granted for itself", function()
+    local function write(name, ...)
+      local options = { args = { name }, flags = { "--allow-write", "build", ... } }
+      return world:sh('mkdir -p "${1%/*}" && echo >"$1"', options)
+    end
+    files.mkdir(world.project .. "/build")
+    expect.success(write("build/.mcp.json"))
+    expect.failure(write("build/s/.git/config"))
+    expect.success(write("build/s/.git/config", "--allow-write", "build/s/.git"))
+    expect.success(write("build/s/.git/config", "--allow-write", "build/s/.git/config"))
+  end)
+
   it("is no script that a hook links to", function()
     files.write(world.project .. "/scripts/check", "#!/bin/sh\n")
     files.link(world.project .. "/.git/hooks/pre-commit", "../../scripts/check")
