@@ -45,6 +45,30 @@ for _, on in ipairs(World.TARGETS) do
       expect.output(expect.success(world:host({ "id", "-un" })), world:sh("id -un", { on = on }))
     end)
 
+    it("can set its children's limits, and not those of pcsh's processes #root", function()
+      local script = [[
+        sleep 9 & prlimit --pid $! --nofile=9 && kill $! || exit
+        for id in 1 $(ls /proc/$PPID/task); do prlimit --pid $id --core=0 2>&- && echo $id; done
+        prlimit --pid 1 --core --raw --noheadings -o resource]]
+      expect.output("CORE\n", world:sh(script, { on = on }))
+    end)
+
+    it("is refused a seccomp listener by the filter, which outlasts the broker", function()
+      local seccomp = "libc.syscall({'x86_64': 317, 'aarch64': 277}[os.uname().machine], 1, %d, 0)"
+      -- With no program to load, the kernel's own answer is EFAULT.
+      expect.output("EFAULT\n", world:run(system_call(seccomp:format(0)), { on = on }))
+      expect.output("EBUSY\n", world:run(system_call(seccomp:format(8)), { on = on }))
+    end)
+
+    it("can't take the name server's place, but can serve names beside it", function()
+      local script = [[
+import errno, socket
+for address in "127.0.0.53", "127.0.0.1":
+    try: print(socket.socket(type=socket.SOCK_DGRAM).bind((address, 53)))
+    except OSError as error: print(errno.errorcode[error.errno])]]
+      expect.output("EADDRINUSE\nNone\n", world:run({ "python3", "-ISc", script }, { on = on }))
+    end)
+
     it("can't mount #root", function()
       expect.output(
         "ok\n",

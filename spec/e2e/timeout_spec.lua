@@ -46,6 +46,32 @@ describe("a timeout", function()
     assert.same(pids, other:pids())
   end)
 
+  local STALLS = {
+    ["takes its own output back from the pump"] = [[
+back = os.open("/proc/self/fd/1", os.O_RDONLY | os.O_NONBLOCK)
+for turn in itertools.count():
+    os.write(1, b"x")
+    for _ in range(turn % 300): pass
+    with contextlib.suppress(OSError): os.read(back, 9)
+    if turn % 5000 == 4999: time.sleep(99)]],
+    ["has the broker's connect block"] = [[
+server = socket.create_server(("127.0.0.1", 0), backlog=0)
+first = socket.create_connection(server.getsockname())
+clients = [socket.socket() for _ in range(200)]
+if not os.fork():
+    for client in itertools.cycle(clients): client.setblocking(True)
+for client in itertools.cycle(clients):
+    if not os.fork(): client.connect_ex(server.getsockname()); os._exit(0)
+    time.sleep(0.02)]],
+  }
+  for name, script in pairs(STALLS) do
+    it("ends a command that " .. name, function()
+      local imports = "import contextlib, itertools, os, socket, time\n"
+      local options = { on = "dev", flags = { "--timeout", poll.timeout(1) } }
+      expect.exit(124, world:run({ "python3", "-ISc", imports .. script }, options))
+    end)
+  end
+
   it("leaves alone a command that ends in time", function()
     expect.output("ok\n", world:run({ "echo", "ok" }, { flags = { "--timeout", "5m" } }))
   end)

@@ -32,12 +32,13 @@ static long (*const operations[])(struct call *) = {
     [TRAP_SETXATTR] = broker_change,  [TRAP_REMOVEXATTR] = broker_change,
     [TRAP_ACCESS] = broker_access,    [TRAP_BIND] = broker_bind,
     [TRAP_CONNECT] = broker_connect,  [TRAP_SOCKETCALL] = broker_socketcall,
+    [TRAP_LIMIT] = broker_limit,
 };
 
 static bool needs_rules(const struct call *call) {
     if (call->operation == TRAP_OPEN)
         return call->flags & (O_ACCMODE | O_CREAT | O_TRUNC);
-    return call->operation != TRAP_CONNECT;
+    return call->operation != TRAP_CONNECT && call->operation != TRAP_LIMIT;
 }
 
 static long attempt(struct call *call) {

@@ -8,6 +8,7 @@ struct caller_identity {
     uid_t uid;
     gid_t gid;
     mode_t umask;
+    uint64_t capabilities; // those that it may use
     gid_t groups[64];
     size_t group_count;
 };

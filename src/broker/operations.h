@@ -21,6 +21,9 @@ long broker_rename(struct call *call);
 long broker_change(struct call *call);
 long broker_access(struct call *call);
 
+// rlimits.c
+long broker_limit(struct call *call);
+
 // sockets.c
 long broker_bind(struct call *call);
 long broker_connect(struct call *call);

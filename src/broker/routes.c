@@ -110,6 +110,10 @@ long routes_bind(int socket, const struct sockaddr *address, socklen_t size) {
     if (!endpoint_read(&wanted, address, size) || wanted.port == 0 ||
         wanted.port >= IPPORT_RESERVED)
         return CALL_CONTINUE;
+    int type = 0;
+    getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    if (type == SOCK_DGRAM && resolver_is_at(&wanted))
+        return -EADDRINUSE;
     // The resolver has this port on one address.
     if (wanted.port == DNS_PORT)
         setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));

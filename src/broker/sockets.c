@@ -11,7 +11,9 @@
 
 #include <errno.h>
 #include <linux/net.h>
+#include <signal.h>
 #include <stddef.h>
+#include <sys/time.h>
 
 struct address {
     union {
@@ -77,7 +79,24 @@ long broker_bind(struct call *call) {
     return path ? unix_sockets_bind(call, socket, path) : CALL_CONTINUE;
 }
 
-long broker_connect(struct call *call) {
+static void on_alarm(int signal) {
+}
+
+// The broker connects without blocking, but that flag is the caller's too, which can clear it. So
+// a timer interrupts whatever waits.
+static void limit_waits(bool limited) {
+    enum { PATIENCE_US = 200 * 1000 };
+    struct timeval every = {.tv_usec = limited ? PATIENCE_US : 0};
+    sigset_t alarms;
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    if (limited)
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){every, every}, NULL);
+    sigprocmask(limited ? SIG_UNBLOCK : SIG_BLOCK, &alarms, NULL);
+}
+
+static long connect_for(struct call *call) {
     struct address address;
     struct caller_identity identity;
     SCOPED_FD int socket = read_arguments(call, &address);
@@ -94,6 +113,13 @@ long broker_connect(struct call *call) {
     long result = caller_identify(call, &identity) < 0 ? -errno : powers_fork_as(call, &identity);
     if (result == 0)
         powers_finish(call, call_result(connect(socket, &address.any, address.size)));
+    return result;
+}
+
+long broker_connect(struct call *call) {
+    limit_waits(true);
+    long result = connect_for(call);
+    limit_waits(false);
     return result;
 }
 

@@ -15,6 +15,8 @@ int pump_open(struct pump *pump, int *stream, bool to_socket) {
     int ends[2];
     if (fd_pipe(ends) < 0)
         return -1;
+    // The command can open the pipe for reading too, and take what was due.
+    fd_set_nonblocking(ends[0]);
     *pump = (struct pump){.from = ends[0], .to = *stream, .to_socket = to_socket};
     *stream = ends[1];
     return 0;
@@ -85,8 +87,10 @@ void pump_advance(struct pump *pump) {
     }
     bool ended;
     if (has_backlog(pump)) {
-        ended =
-            (pump->to_socket ? move_to_socket(pump) : move_to_pipe(pump)) < 0 && errno != EAGAIN;
+        ssize_t moved = pump->to_socket ? move_to_socket(pump) : move_to_pipe(pump);
+        ended = moved < 0 && errno != EAGAIN;
+        if (moved <= 0 && fd_available(pump->from) == 0)
+            pump->due = 0;
     } else {
         pump->due = fd_available(pump->from);
         ended = pump->due == 0;

@@ -94,6 +94,16 @@ static void add_common_rules(void) {
     refuse_when("socket", EAFNOSUPPORT, SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
 }
 
+static void add_for_others_limits(uint32_t action) {
+    add("prlimit64", action, 2,
+        (struct scmp_arg_cmp[]){SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0)});
+}
+
+static void add_unbrokered(void) {
+    add_common_rules();
+    add_for_others_limits(SCMP_ACT_ERRNO(EPERM));
+}
+
 // The place of the argument that has this letter in traps.h, or -1.
 static int place_of(const struct trap *trap, char letter) {
     const char *found = strchr(trap->arguments, letter);
@@ -144,11 +154,15 @@ static void trap_when(const struct trap *trap, struct scmp_arg_cmp when) {
 static void add_traps(bool reads) {
     static const unsigned writing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
     add_common_rules();
+    // The kernel says so only while the broker lives. After that, a command could answer itself.
+    refuse_when("seccomp", EBUSY, has_bits(1, SECCOMP_FILTER_FLAG_NEW_LISTENER));
     EACH(trap, traps) {
         int flags = place_of(trap, 'l');
         int folder = place_of(trap, 'd');
         if (trap->operation == TRAP_ACCESS) {
             trap_when(trap, has_bits(place_of(trap, 'm'), W_OK));
+        } else if (trap->operation == TRAP_LIMIT) {
+            add_for_others_limits(SCMP_ACT_NOTIFY);
         } else if (trap->operation == TRAP_OPEN && flags >= 0 && (folder >= 0 || !reads)) {
             EACH(flag, writing) {
                 trap_when(trap, has_bits(flags, *flag));
@@ -178,7 +192,7 @@ static const struct program {
     // Every command has one of these,
     {"asking", add_traps_for_all, true},
     {"not_asking", add_traps_for_writes, true},
-    {"unbrokered", add_common_rules, false},
+    {"unbrokered", add_unbrokered, false},
     // and some have these on top.
     {"no_setuid_files", add_no_setuid_files, false},
     {"no_setuid_modes", add_no_setuid_modes, false},
