@@ -46,31 +46,39 @@ describe("a timeout", function()
     assert.same(pids, other:pids())
   end)
 
-  local STALLS = {
-    ["takes its own output back from the pump"] = [[
-back = os.open("/proc/self/fd/1", os.O_RDONLY | os.O_NONBLOCK)
-for turn in itertools.count():
-    os.write(1, b"x")
-    for _ in range(turn % 300): pass
-    with contextlib.suppress(OSError): os.read(back, 9)
-    if turn % 5000 == 4999: time.sleep(99)]],
-    ["has the broker's connect block"] = [[
+  local function timed(script, seconds)
+    local options = { on = "dev", flags = { "--timeout", poll.timeout(seconds) } }
+    return world:run_argv({ "python3", "-ISc", script }, options)
+  end
+
+  it("ends a command that takes back the output that its supervisor was to pass on", function()
+    local script = [[
+import os, select, time
+back = os.open("/proc/self/fd/1", os.O_RDONLY)
+def is_held(pause): return time.sleep(pause) or select.select([back], [], [], 0)[0]
+while not (is_held(0.002) and is_held(0.2)):
+    os.write(1, bytes(4000))
+os.read(back, 9999); open("taken", "w"); time.sleep(99)]]
+    local reader = [[
+      { "$@"; echo $? >status; touch taken; } | { until test -e taken; do sleep 0.01; done; wc; }]]
+    expect.exit(0, world:host(World.join({ "sh", "-c", reader, "sh" }, timed(script, 2))))
+    assert.equal("124\n", require("support.files").read(world.project .. "/status"))
+  end)
+
+  it("ends a command that has the broker's connect block", function()
+    local script = [[
+import itertools, os, socket, time
 server = socket.create_server(("127.0.0.1", 0), backlog=0)
 first = socket.create_connection(server.getsockname())
 clients = [socket.socket() for _ in range(200)]
 if not os.fork():
     for client in itertools.cycle(clients): client.setblocking(True)
-for client in itertools.cycle(clients):
+for client in clients:
     if not os.fork(): client.connect_ex(server.getsockname()); os._exit(0)
-    time.sleep(0.02)]],
-  }
-  for name, script in pairs(STALLS) do
-    it("ends a command that " .. name, function()
-      local imports = "import contextlib, itertools, os, socket, time\n"
-      local options = { on = "dev", flags = { "--timeout", poll.timeout(1) } }
-      expect.exit(124, world:run({ "python3", "-ISc", imports .. script }, options))
-    end)
-  end
+    time.sleep(0.02)
+time.sleep(99)]]
+    expect.exit(124, world:host(timed(script, 1)))
+  end)
 
   it("leaves alone a command that ends in time", function()
     expect.output("ok\n", world:run({ "echo", "ok" }, { flags = { "--timeout", "5m" } }))
