@@ -1,4 +1,4 @@
--- The project's ordinary files that git takes for config or hooks, by a link or by a setting.
+-- The project's other files that git takes for config or hooks, by a link or by a setting.
 
 local files = require("pcsh.files")
 local git_config = require("pcsh.policy.git_config")
@@ -36,15 +36,18 @@ end
 
 ---@param root string
 ---@param repository? string if it is not the work tree's .git
----@return string[] paths beneath the root; some may not exist yet
+---@return string[] paths beneath the root or the repository; some may not exist yet
 return function(root, repository)
   local found, top = {}, require("pcsh.project").work_tree_around(root) or root
   repository = repository or top .. "/.git"
   local function keep(target, is_hook)
-    local inside = target ~= root and path.within(target, root) and target:sub(#root + 1)
+    local holder = path.within_any(target, { root, repository })
+    local inside = holder and target ~= holder and target:sub(#holder + 1)
     -- An install replaces all of node_modules, and what runs from there is never guarded.
     local is_spared = not inside or is_hook and inside:find("/node_modules/")
-    found[#found + 1] = not is_spared and not path.within(target, repository) and target or nil
+    local has_own_rule = target == repository .. "/config"
+      or path.within(target, repository .. "/hooks") and not target:find("%.sample$")
+    found[#found + 1] = not is_spared and not has_own_rule and target or nil
   end
   local function add(target, is_hook)
     local real, way = links.resolve(target, {})

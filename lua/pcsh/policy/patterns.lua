@@ -10,7 +10,7 @@ local path = require("pcsh.path")
 local places = require("pcsh.places")
 local policies = require("pcsh.policy.base")
 
-local M = {}
+local M = { GIT_LINKS = "links in .git" }
 
 ---@alias pcsh.EntryKind "file"|"folder"|"link"
 
@@ -62,6 +62,11 @@ end
 function Maker:put(list, rule, word)
   local index = #self.words + 1
   self.words[index], self.lists[index], self.rules[index] = word, list, rule
+  -- After writing its config, `git init` tries a link beside it, under a passing name.
+  local beside_config = list == "ask_write" and word:match("^(!.*/)config$")
+  if beside_config then
+    self:put(list, rule, beside_config .. "t??????")
+  end
 end
 
 ---A rule for a link holds for what it leads to as well, but no exception does: a command can make
@@ -82,6 +87,9 @@ function Maker:add(list, rule, line, root)
     local real = links.follow(fixed)
     self.places[real] = true
     self:put(list, rule, globs.escape(real) .. tail)
+    for _, link in ipairs(select(2, links.resolve(fixed, {})) or {}) do
+      self:put(list, rule, "@" .. globs.escape(link.path))
+    end
   end
 end
 
@@ -117,37 +125,24 @@ local function add_protected(maker, view)
   maker:add_git("protected", PROJECT_FILES)
 end
 
----The host's git writes through a link in its folder, wherever that leads. `git init` tries whether
----it can make one, under a passing name.
+---The host's git writes through a link in its folder, wherever that leads.
 ---@param maker pcsh.PatternMaker
 ---@param top string
 local function ask_about_git_links(maker, top)
-  maker:put("ask_write", "links in .git", "@" .. top .. "/**/*")
-  maker:put("ask_write", "links in .git", "!" .. top .. "/t??????")
+  maker:put("ask_write", M.GIT_LINKS, "@" .. top .. "/**/*")
 end
 
 ---A grant of the project, or of a folder above it, leaves the questions. One of a path in it lifts
----those there and beneath, but for a repository inside, which git may take for a submodule.
+---those there and beneath.
 ---@param maker pcsh.PatternMaker
----@param targets string[]
-local function lift_questions(maker, targets)
-  table.sort(targets)
-  for _, target in ipairs(targets) do
-    maker:put("ask_write", target, "!" .. globs.escape(target) .. "/**/*")
-    ask_about_git_links(maker, globs.escape(target) .. "/**/.git")
-    for _, line in ipairs(GIT_SETTINGS) do
-      if line:find("**/.git", 1, true) then
-        maker:add("ask_write", line, line, target)
-      end
-    end
-  end
-  for _, target in ipairs(targets) do
-    local glob = "!" .. globs.escape(target)
-    maker:put("ask_write", target, glob)
-    for slash in glob:gmatch("()/") do
-      if slash > 2 then
-        maker:put("ask_write", target, glob:sub(1, slash --[[@as integer]]))
-      end
+---@param target string
+local function lift_questions(maker, target)
+  local glob = "!" .. globs.escape(target)
+  maker:put("ask_write", target, glob)
+  maker:put("ask_write", target, glob .. "/**/*")
+  for slash in glob:gmatch("()/") do
+    if slash > 2 then
+      maker:put("ask_write", target, glob:sub(1, slash --[[@as integer]]))
     end
   end
 end
@@ -180,13 +175,13 @@ local function add_questions(maker, policy, view)
       maker:add("ask_write", rule, line .. "/**")
     end
   end
-  local granted = {}
   for _, rule in ipairs(policy.allow_write) do
     local target = policy.origins.allow_write and policies.expand(rule, maker.root)
     local holder = target and path.within_any(target, { maker.root, view.repository })
-    granted[#granted + 1] = holder and holder ~= target and target or nil
+    if target and holder and holder ~= target then
+      lift_questions(maker, target)
+    end
   end
-  lift_questions(maker, granted)
 end
 
 ---@param policy pcsh.Policy

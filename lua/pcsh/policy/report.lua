@@ -133,7 +133,9 @@ function M.remedy(entry)
   end
   local files = require("pcsh.policy.files")
   local is_possible = entry.kind == "net" or files.is_possible(entry.kind, entry.target)
-  if list == "protected" or not is_possible then
+  -- `pcsh allow` would follow the link.
+  local is_link = pattern == require("pcsh.policy.patterns").GIT_LINKS
+  if list == "protected" or is_link or not is_possible then
     return "run it on the host"
   end
   local command = text.command_line({

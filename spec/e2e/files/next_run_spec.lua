@@ -67,12 +67,43 @@ describe("what a command leaves for later", function()
   it("is no link in .git, through which the host's git would write", function()
     for _, script in ipairs({
       "ln -s ../victim .git/COMMIT_EDITMSG",
-      "ln -s ../victim .git/tABCDEF; mv .git/tABCDEF .git/FETCH_HEAD",
+      "ln -s ../victim .git/tABCDEF",
       "mkdir logs; ln -s ../../victim logs/HEAD; mv logs .git",
     }) do
-      expect.mentions(expect.failure(world:sh(script)).stderr, "links in .git")
+      expect.mentions(expect.failure(world:sh(script)).stderr, "links in .git", "on the host")
     end
     expect.success(world:sh("echo text >.git/COMMIT_EDITMSG && ln -s .git/HEAD link"))
+  end)
+
+  it("may be git's own trial of a link, once it may write that config", function()
+    files.mkdir(world.project .. "/sub")
+    expect.exit(0, world:pcsh({ "allow", "write", "sub/.git/config" }))
+    expect.success(world:run({ "git", "init", "-q", "--template=", "sub" }))
+    expect.omits(files.read(world.project .. "/sub/.git/config"), "symlinks")
+  end)
+
+  it("is nothing in .git at all if that is denied, and git still reads", function()
+    world:git({ "commit", "-q", "--allow-empty", "-m", "first" })
+    policy.rules(world, { deny_write = { ".git/" } })
+    expect.failure(world:sh("echo >.git/index"))
+    expect.output("?? a\nfirst\n", world:sh("touch a; git status -s && git log --format=%s"))
+  end)
+
+  it("is no included config in .git, and no link on the way to a guarded file", function()
+    world:git({ "config", "include.path", "config.local" })
+    files.write(world.project .. "/real/mcp.json", "")
+    files.link(world.project .. "/shared", "real")
+    files.link(world.project .. "/.mcp.json", "shared/mcp.json")
+    expect.failure(world:sh("echo >.git/config.local"))
+    expect.failure(world:sh("rm shared"))
+    expect.success(world:sh("echo >.git/other && echo >shared/other"))
+  end)
+
+  it("is no link at a granted name that makes the rules too long", function()
+    expect.exit(0, world:pcsh({ "allow", "write", "build" }))
+    os.remove(world.project .. "/build")
+    files.link(world.project .. "/build", ("d/"):rep(70))
+    expect.success(world:sh("echo >plain"))
   end)
 
   it("is no link that lends an exception to a guarded file", function()
@@ -83,16 +114,11 @@ describe("what a command leaves for later", function()
     expect.success(world:sh("rm .env.example && echo >.env.example"))
   end)
 
-  it("is no repository's config beneath a folder that was granted for itself", function()
-    local function write(name, ...)
-      local options = { args = { name }, flags = { "--allow-write", "build", ... } }
-      return world:sh('mkdir -p "${1%/*}" && echo >"$1"', options)
-    end
-    files.mkdir(world.project .. "/build")
-    expect.success(write("build/.mcp.json"))
-    expect.failure(write("build/s/.git/config"))
-    expect.success(write("build/s/.git/config", "--allow-write", "build/s/.git"))
-    expect.success(write("build/s/.git/config", "--allow-write", "build/s/.git/config"))
+  it("may be a repository, with its links, in a folder that was granted", function()
+    files.mkdir(world.project .. "/vendor")
+    local script = "git init -q vendor/new && ! git -C vendor/new config core.symlinks"
+    expect.exit(128, world:sh(script))
+    expect.success(world:sh(script, { flags = { "--allow-write", "vendor" } }))
   end)
 
   it("is no script that a hook links to", function()
