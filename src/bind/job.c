@@ -1,10 +1,10 @@
 #include "exec/job.h"
-#include "exec/fd.h"
 
 #include "bind/failure.h"
 #include "bind/heap.h"
 #include "bind/host.h"
 #include "exec/channel.h"
+#include "exec/fd.h"
 
 #include <errno.h>
 #include <lauxlib.h>

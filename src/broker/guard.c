@@ -1,6 +1,6 @@
 #include "broker/guard.h"
 
-#include "broker/locks.h"
+#include "broker/git_locks.h"
 #include "broker/questions.h"
 #include "broker/twin.h"
 #include "exec/fd.h"
@@ -47,7 +47,7 @@ bool guard_matches(const char *path, enum rules_kind kind) {
 }
 
 static bool is_guarded_lock(const char *path, char config[static PATH_MAX]) {
-    return locks_find_config(path, config) && guard_matches(config, RULES_FILE);
+    return git_locks_find_config(path, config) && guard_matches(config, RULES_FILE);
 }
 
 bool guard_denies(const char *path, enum rules_kind kind) {
@@ -109,10 +109,8 @@ static long admit_twin(struct call *call, const struct entry *entry, enum guard_
     bool is_exclusive = call->operation == TRAP_OPEN && use == GUARD_PUT && call->flags & O_EXCL;
     if (is_exclusive || !is_guarded_lock(entry->path, config))
         return 0;
-    if (use == GUARD_REMOVE || use == GUARD_CHANGE) {
-        if (!exists || locks_is_own(&info))
-            return exists ? 0 : -ENOENT;
-    }
+    if ((use == GUARD_REMOVE || use == GUARD_CHANGE) && (!exists || git_locks_is_own(&info)))
+        return exists ? 0 : -ENOENT;
     return questions_ask(call, &(struct question){"create", config, "file"}, -EACCES);
 }
 
@@ -140,7 +138,7 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
 int guard_create(const struct entry *entry, int flags, mode_t mode) {
     char config[PATH_MAX];
     if (!guard_has_rules() || guard_matches(entry->path, RULES_FILE) ||
-        locks_find_config(entry->path, config) || guard_lock(false) < 0)
+        git_locks_find_config(entry->path, config) || guard_lock(false) < 0)
         return -1;
     struct open_how how = {
         .flags = (unsigned)flags | O_EXCL | O_CLOEXEC,

@@ -1,8 +1,8 @@
 // Opens that may write or make a file.
 
 #include "broker/caller.h"
+#include "broker/git_locks.h"
 #include "broker/guard.h"
-#include "broker/locks.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/twin.h"
@@ -110,7 +110,7 @@ static long open_new(struct call *call, struct entry *entry) {
     if (file < 0 && errno == EEXIST && !(call->flags & O_EXCL))
         return open_latecomer(call, entry);
     if (file >= 0)
-        locks_note_new(entry->path, file);
+        git_locks_note_new(entry->path, file);
     return give_new(call, entry, file);
 }
 

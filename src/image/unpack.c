@@ -66,7 +66,7 @@ static int open_archives(struct unpacking *self, int file) {
                : 0;
 }
 
-// An entry needs no others for the folders above it.
+// The folders above an entry are made even if the archive doesn't list them.
 static int64_t count_missing_folders(const char *name) {
     char path[PATH_MAX];
     struct stat info;

@@ -1,8 +1,8 @@
 #include "exec/platform.h"
 
 #include "broker/broker.h"
+#include "broker/git_locks.h"
 #include "broker/guard.h"
-#include "broker/locks.h"
 #include "broker/unix_sockets.h"
 #include "exec/fd.h"
 #include "image/unpack.h"
@@ -49,7 +49,7 @@ static const struct step *const step_tables[] = {
     vm_steps,
     launcher_steps,
     cover_steps,
-    lock_steps,
+    git_lock_steps,
     NULL,
 };
 

@@ -1,4 +1,4 @@
-#include "broker/locks.h"
+#include "broker/git_locks.h"
 
 #include "linux/descriptors.h"
 #include "match/rules.h"
@@ -18,7 +18,7 @@ static struct rules configs;
 static int own[REMEMBERED];
 static size_t made;
 
-bool locks_find_config(const char *path, char config[static PATH_MAX]) {
+bool git_locks_find_config(const char *path, char config[static PATH_MAX]) {
     const char *suffix = strrchr(path, '.');
     if (!suffix || strcmp(suffix, SUFFIX) != 0)
         return false;
@@ -26,9 +26,9 @@ bool locks_find_config(const char *path, char config[static PATH_MAX]) {
     return rules_judge(&configs, config, RULES_FILE).word != 0;
 }
 
-void locks_note_new(const char *path, int file) {
+void git_locks_note_new(const char *path, int file) {
     char config[PATH_MAX];
-    if (!locks_find_config(path, config))
+    if (!git_locks_find_config(path, config))
         return;
     int *place = &own[made % REMEMBERED];
     if (made++ >= REMEMBERED)
@@ -36,7 +36,7 @@ void locks_note_new(const char *path, int file) {
     *place = open(descriptor_name(file).text, O_PATH | O_CLOEXEC);
 }
 
-bool locks_is_own(const struct stat *info) {
+bool git_locks_is_own(const struct stat *info) {
     struct stat kept;
     for (size_t i = 0; i < made && i < REMEMBERED; i++)
         if (fstat(own[i], &kept) == 0 && kept.st_dev == info->st_dev && kept.st_ino == info->st_ino)
@@ -49,7 +49,7 @@ static int step_git_configs(struct worker *worker, char **args) {
     return rules_load(&configs, (const char *const *)args);
 }
 
-const struct step lock_steps[] = {
+const struct step git_lock_steps[] = {
     {"git_configs", 0, step_git_configs},
     {0},
 };

@@ -7,12 +7,12 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-extern const struct step lock_steps[];
+extern const struct step git_lock_steps[];
 
 // Whether the path is the lock of one of git's configs, which `config` then names.
-bool locks_find_config(const char *path, char config[static PATH_MAX]);
+bool git_locks_find_config(const char *path, char config[static PATH_MAX]);
 
 // Call with each file that the broker has made.
-void locks_note_new(const char *path, int file);
+void git_locks_note_new(const char *path, int file);
 
-bool locks_is_own(const struct stat *info);
+bool git_locks_is_own(const struct stat *info);
