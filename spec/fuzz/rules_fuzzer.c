@@ -61,8 +61,10 @@ static int judge_list(const char *const *words, int first, const struct parts *p
             struct parts pattern;
             split(&pattern, words[i] + (words[i][0] == '!'), "/");
             bool fits = folder || depth < path->count || strchr(words[i], '\0')[-1] != '/';
-            last =
-                fits && words[i][0] != '@' && matches(pattern.items, path->items, depth) ? i : last;
+            last = fits && words[i][words[i][0] == '!'] != '@' &&
+                           matches(pattern.items, path->items, depth)
+                       ? i
+                       : last;
         }
         if (last >= 0 && words[last][0] != '!')
             return last + 1;

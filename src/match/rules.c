@@ -31,8 +31,8 @@ static uint64_t bit(int index) {
 static int compile(struct rule *rule, const char *pattern) {
     rule->spares = pattern[0] == '!';
     rule->folders_only = strchr(pattern, '\0')[-1] == '/';
-    rule->links_only = pattern[0] == '@';
-    if (!(rule->text = strdup(pattern + (pattern[0] != '/'))))
+    rule->links_only = pattern[rule->spares] == '@';
+    if (!(rule->text = strdup(pattern + rule->spares + rule->links_only)))
         return -1;
     char *rest = NULL;
     for (char *part = strtok_r(rule->text, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {

@@ -1,9 +1,9 @@
 // Matches paths against lists of patterns, as git does for .gitignore. Lua compiles the lists.
 //
 // The words are lists, one after another. Each starts with its verdict, "deny" or "ask". A pattern
-// is an absolute glob, with `!` before it to spare what it matches or `@` for links alone, and `/`
-// after it for folders alone. The segment `**` is any number of folders, and `**!a!b` any number
-// not named a or b.
+// is an absolute glob, with `!` before it to spare what it matches, then `@` for links alone, and
+// `/` after it for folders alone. The segment `**` is any number of folders, and `**!a!b` any
+// number not named a or b.
 #pragma once
 
 #include <stdbool.h>

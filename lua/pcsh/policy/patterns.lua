@@ -63,9 +63,9 @@ function Maker:put(list, rule, word)
   local index = #self.words + 1
   self.words[index], self.lists[index], self.rules[index] = word, list, rule
   -- After writing its config, `git init` tries a link beside it, under a passing name.
-  local beside_config = list == "ask_write" and word:match("^(!.*/)config$")
+  local beside_config = list == "ask_write" and word:match("^!(.*/)config%*?$")
   if beside_config then
-    self:put(list, rule, beside_config .. "t??????")
+    self:put(list, rule, "!@" .. beside_config .. "t??????")
   end
 end
 

@@ -82,6 +82,12 @@ describe("what a command leaves for later", function()
     expect.omits(files.read(world.project .. "/sub/.git/config"), "symlinks")
   end)
 
+  it("may be that trial under a wildcard too, and no file that is named like it", function()
+    policy.rules(world, { ask_write = { "*.sh", "!./config", "!**/.git/config*" } })
+    expect.success(world:sh("git init -q sub && ! git -C sub config core.symlinks"))
+    expect.failure(world:sh("echo >test.sh"))
+  end)
+
   it("is nothing in .git at all if that is denied, and git still reads", function()
     world:git({ "commit", "-q", "--allow-empty", "-m", "first" })
     policy.rules(world, { deny_write = { ".git/" } })
