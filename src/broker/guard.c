@@ -46,10 +46,6 @@ bool guard_matches(const char *path, enum rules_kind kind) {
     return rules_judge(&rules, path, kind).word != 0;
 }
 
-static bool is_guarded_lock(const char *path, char config[static PATH_MAX]) {
-    return git_locks_find_config(path, config) && guard_matches(config, RULES_FILE);
-}
-
 bool guard_denies(const char *path, enum rules_kind kind) {
     return rules_judge(&rules, path, kind).denied;
 }
@@ -96,22 +92,29 @@ long guard_pass_on(const struct entry *entry) {
     return entry->form == ENTRY_NAME && strlen(entry->name) > NAME_MAX ? -ENAMETOOLONG : -ENOENT;
 }
 
+// `found` is what the host has there, or NULL.
+static long admit_lock(struct call *call, const struct entry *entry, enum guard_use use,
+                       const struct stat *found) {
+    char config[PATH_MAX];
+    bool is_exclusive = call->operation == TRAP_OPEN && use == GUARD_PUT && call->flags & O_EXCL;
+    if (is_exclusive || !git_locks_find_config(entry->path, config) ||
+        !guard_matches(config, RULES_FILE))
+        return 0;
+    if ((use == GUARD_REMOVE || use == GUARD_CHANGE) && (!found || git_locks_is_own(found)))
+        return found ? 0 : -ENOENT;
+    return questions_ask(call, &(struct question){"create", config, "file"}, -EACCES);
+}
+
 // The caller's tree can be one of its own making, so this goes by what the host has there.
 static long admit_twin(struct call *call, const struct entry *entry, enum guard_use use) {
     struct stat info;
-    char config[PATH_MAX];
     const char *name = use == GUARD_CHANGE ? "" : entry->name;
     bool exists = use != GUARD_CREATE &&
                   fstatat(entry->twin, name, &info, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0;
     if (exists && (info.st_mode ^ entry->mode) & S_IFMT &&
         guard_matches(entry->path, guard_kind_of(info.st_mode)))
         return -EACCES;
-    bool is_exclusive = call->operation == TRAP_OPEN && use == GUARD_PUT && call->flags & O_EXCL;
-    if (is_exclusive || !is_guarded_lock(entry->path, config))
-        return 0;
-    if ((use == GUARD_REMOVE || use == GUARD_CHANGE) && (!exists || git_locks_is_own(&info)))
-        return exists ? 0 : -ENOENT;
-    return questions_ask(call, &(struct question){"create", config, "file"}, -EACCES);
+    return admit_lock(call, entry, use, exists ? &info : NULL);
 }
 
 long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind) {

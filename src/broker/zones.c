@@ -1,6 +1,7 @@
 #include "broker/zones.h"
 
 #include "exec/fd.h"
+#include "exec/platform.h"
 #include "linux/descriptors.h"
 #include "linux/mounts.h"
 #include "linux/resolve.h"
@@ -96,6 +97,8 @@ static int step_zones(struct worker *worker, char **args) {
 
 static int locate(const char *path) {
     char inside[PATH_MAX];
+    if (platform_has_no_links(path))
+        return 0;
     // Never in /proc, where the broker may open what the command may not.
     SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
     SCOPED_FD int found = resolve_in_root(root, path);

@@ -28,6 +28,7 @@ enum {
 };
 
 static int64_t bytes, entries, reported, stored_bytes, stored_entries;
+static int64_t max_bytes, max_entries;
 
 static void report(struct unpacking *self) {
     reported = lib.archive_filter_bytes(self->reader, -1);
@@ -82,10 +83,8 @@ static int64_t count_missing_folders(const char *name) {
     return count;
 }
 
-static int check_limits(char **args) {
-    errno = entries > strtoll(args[MAX_ENTRIES], NULL, 10) ? EOVERFLOW
-            : bytes > strtoll(args[MAX_BYTES], NULL, 10)   ? ERANGE
-                                                           : 0;
+static int check_limits(void) {
+    errno = entries > max_entries ? EOVERFLOW : bytes > max_bytes ? ERANGE : 0;
     return errno ? -1 : 0;
 }
 
@@ -109,6 +108,8 @@ static int count_copies(int layer) {
 
 // On a failure *name is the entry's, if there is one.
 static int write_entries(struct unpacking *self, char **args, const char **name) {
+    max_bytes = strtoll(args[MAX_BYTES], NULL, 10);
+    max_entries = strtoll(args[MAX_ENTRIES], NULL, 10);
     while (!self->ended) {
         struct archive_entry *entry;
         int status = lib.archive_read_next_header(self->reader, &entry);
@@ -120,7 +121,7 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
         entries += 1 + count_missing_folders(lib.archive_entry_pathname(entry));
         if (size < 0 || __builtin_add_overflow(bytes, size, &bytes))
             bytes = INT64_MAX;
-        if (check_limits(args) < 0)
+        if (check_limits() < 0)
             return -1;
         if (entry_write(self, entry) < 0) {
             *name = lib.archive_entry_pathname(entry);
@@ -132,7 +133,7 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
     if (strcmp(args[ROOT], args[LAYER]) != 0 && count_copies(self->layer) < 0)
         return -1;
     report(self);
-    return check_limits(args);
+    return check_limits();
 }
 
 // unpack ARCHIVE ROOT LAYER LAST_UID LAST_GID MAX_BYTES MAX_ENTRIES: ROOT is the folder LAYER, or

@@ -59,11 +59,11 @@ function M.all(root)
     lists.sorted_keys(state.loaded_files),
   }) do
     for _, file in ipairs(list) do
-      local real, way = links.resolve(file, {})
-      for _, link in ipairs(way or {}) do
+      local way, real = links.trace(file)
+      for _, link in ipairs(way) do
         add(link.path)
       end
-      add(real or links.follow(file))
+      add(real)
     end
   end
   return lists.sorted_keys(found)

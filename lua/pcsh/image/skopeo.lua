@@ -90,12 +90,13 @@ end
 ---skopeo runs in another folder than the one that a relative path means.
 ---@return pcsh.Step
 local function environment_step()
-  local step = { "env" }
-  for name, value in pairs(uv.os_environ()) do
-    local is_path = LOGIN_PATHS[name] and value ~= ""
-    step[#step + 1] = name .. "=" .. (is_path and path.absolute(value, uv.cwd() or "/") or value)
+  local env = uv.os_environ()
+  for name in pairs(LOGIN_PATHS) do
+    if (env[name] or "") ~= "" then
+      env[name] = path.absolute(env[name], uv.cwd() or "/")
+    end
   end
-  return step
+  return command.env_step(env)
 end
 
 ---@param pull pcsh.Pull

@@ -50,11 +50,11 @@ return function(root, repository)
     found[#found + 1] = not is_spared and not has_own_rule and target or nil
   end
   local function add(target, is_hook)
-    local real, way = links.resolve(target, {})
-    for _, link in ipairs(way or {}) do
+    local way, real = links.trace(target)
+    for _, link in ipairs(way) do
       keep(link.path, is_hook)
     end
-    keep(real or links.follow(target), is_hook)
+    keep(real, is_hook)
   end
 
   local configs, hook_folders = find_settings(top, repository)

@@ -88,4 +88,13 @@ function M.follow(start)
   return follow(start, { links = MAX_LINKS })
 end
 
+---All that a command would have to replace to change what a path names.
+---@param start string an absolute path
+---@return pcsh.Link[] way
+---@return string target as `follow` gives it
+function M.trace(start)
+  local real, way = M.resolve(start, {})
+  return way or {}, real or M.follow(start)
+end
+
 return M

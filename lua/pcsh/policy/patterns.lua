@@ -84,10 +84,10 @@ function Maker:add(list, rule, line, root)
   local spares = glob:sub(1, 1) == "!"
   self.places[fixed] = not spares or self.places[fixed]
   if not spares and self:kind(fixed) == "link" then
-    local real = links.follow(fixed)
+    local way, real = links.trace(fixed)
     self.places[real] = true
     self:put(list, rule, globs.escape(real) .. tail)
-    for _, link in ipairs(select(2, links.resolve(fixed, {})) or {}) do
+    for _, link in ipairs(way) do
       self:put(list, rule, "@" .. globs.escape(link.path))
     end
   end

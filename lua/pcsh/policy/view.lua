@@ -147,4 +147,11 @@ function M.above_project(project)
   return first and project and top .. first ~= project.root and top .. first or nil
 end
 
+---@param policy pcsh.Policy
+---@param view pcsh.View
+---@return string[] sockets the host's that may be reached, and folders of them
+function M.open_sockets(policy, view)
+  return policy.allow_all_sockets and { "/" } or view.sockets
+end
+
 return M

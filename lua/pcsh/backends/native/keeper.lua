@@ -139,16 +139,21 @@ function M.connect(machine, context, require_limits)
   end
   local site, ok, problem
   site, refusal = sites.of_machine(machine, true)
-  -- The worker of a pcsh that was killed may get to the keeper's lock only now.
-  for _ = 1, site and 2 or 0 do
+  if not site then
+    return nil, refusal
+  end
+  local function restart()
     -- A keeper that doesn't answer is dying, or has lost its socket.
-    ok, refusal = M.stop(machine)
-    if ok then
-      ok, refusal = start(machine, assert(site), require_limits, context)
+    local stopped, unstopped = M.stop(machine)
+    if not stopped then
+      return nil, unstopped
     end
-    if not refusal or refusal.message ~= diagnose.LOCK_TAKEN then
-      break
-    end
+    return start(machine, site, require_limits, context)
+  end
+  ok, refusal = restart()
+  if refusal and refusal.message == diagnose.LOCK_TAKEN then
+    -- The worker of a pcsh that was killed got to the keeper's lock only now.
+    ok, refusal = restart()
   end
   if not ok then
     return nil, refusal

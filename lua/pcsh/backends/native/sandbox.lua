@@ -98,7 +98,7 @@ local function add_zones(steps, sandbox)
     local brokered = sandbox.guarded[share.path] and host.file_kind(share.path) == "folder"
     steps[#steps + 1] = brokered and { "brokered", share.path } or nil
   end
-  local sockets = sandbox.policy.allow_all_sockets and { "/" } or view.sockets
+  local sockets = views.open_sockets(sandbox.policy, view)
   steps[#steps + 1] = { "sockets", layout.SOCKETS, table.unpack(sockets) }
   return steps
 end

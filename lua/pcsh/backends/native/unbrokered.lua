@@ -5,6 +5,7 @@ local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 local patterns = require("pcsh.policy.patterns")
+local views = require("pcsh.policy.view")
 
 local M = {}
 
@@ -43,12 +44,8 @@ end
 ---@param policy pcsh.Policy
 ---@return pcsh.Step
 function M.landlock_step(policy)
-  local view = assert(require("pcsh.policy.view").of(policy))
-  return {
-    "landlock",
-    "sockets",
-    table.unpack(policy.allow_all_sockets and { "/" } or view.sockets),
-  }
+  local sockets = views.open_sockets(policy, (assert(views.of(policy))))
+  return { "landlock", "sockets", table.unpack(sockets) }
 end
 
 ---@param place string

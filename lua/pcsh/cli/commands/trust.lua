@@ -2,6 +2,19 @@ local flags = require("pcsh.cli.flags")
 local perform = require("pcsh.cli.perform")
 
 ---@param project pcsh.Project
+---@return table? result
+---@return string|pcsh.Failure? summary
+local function revoke(project)
+  local record = require("pcsh.config.trust").record_path(project.root)
+  local removed, problem, errno = require("luv").fs_unlink(record)
+  if not removed and errno ~= "ENOENT" then
+    return require("pcsh.failure")("host_error", "cannot take back the trust: %s", problem)
+  end
+  local summary = ("%s is not trusted."):format(require("pcsh.text").escape(project.root))
+  return { project = project.root, files = {} }, summary
+end
+
+---@param project pcsh.Project
 ---@param names string[]
 ---@return table? result
 ---@return string|pcsh.Failure? summary
@@ -15,7 +28,7 @@ local function accept_files(project, names)
   if not found then
     return nil, refusal
   elseif #found == 0 then
-    os.remove(require("pcsh.config.trust").record_path(project.root))
+    revoke(project)
     local summary = "%s has no pcsh.lua or .pi/sandbox.json, so there is nothing to trust."
     return { project = project.root, files = {} }, summary:format(text.escape(project.root))
   end
@@ -29,19 +42,6 @@ local function accept_files(project, names)
   end
   local summary = ("Trusted in %s:\n%s"):format(text.escape(project.root), text.columns(rows, "  "))
   return { project = project.root, files = listed }, summary
-end
-
----@param project pcsh.Project
----@return table? result
----@return string|pcsh.Failure? summary
-local function revoke(project)
-  local record = require("pcsh.config.trust").record_path(project.root)
-  local removed, problem, errno = require("luv").fs_unlink(record)
-  if not removed and errno ~= "ENOENT" then
-    return require("pcsh.failure")("host_error", "cannot take back the trust: %s", problem)
-  end
-  local summary = ("%s is not trusted."):format(require("pcsh.text").escape(project.root))
-  return { project = project.root, files = {} }, summary
 end
 
 ---@type pcsh.Command
