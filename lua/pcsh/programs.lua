@@ -19,4 +19,19 @@ function M.find(name)
   end
 end
 
+---A PATH for a program that starts others: the system's folders, and then those of the user's PATH
+---that are not reached through `writable`.
+---@param users string
+---@param writable string[]
+---@return string
+function M.search_path(users, writable)
+  local links, path = require("pcsh.policy.links"), require("pcsh.path")
+  local folders = require("pcsh.lists").join(FOLDERS)
+  for folder in users:gmatch("[^:]+") do
+    local real = folder:find("^/") and links.resolve(path.absolute(folder, "/"), writable)
+    folders[#folders + 1] = real and not path.within_any(real, writable) and folder or nil
+  end
+  return table.concat(folders, ":")
+end
+
 return M

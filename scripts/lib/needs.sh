@@ -8,7 +8,7 @@
 #
 #   tool TASKS NAME VERSION INSTALLER [ARG...]
 #     A folder, .tools/NAME, that `INSTALLER FOLDER ARG...` fills. The installer is from_npm,
-#     from_conda, or a function of that file. Tools are installed in the order of their lines.
+#     from_conda, from_debian, or a function of that file. Tools are installed in their lines' order.
 #
 # TASKS is a list such as test,bench. Every task starts with a build, so `build` always counts.
 # shellcheck disable=SC2317 # package and tool are called by the files that are read

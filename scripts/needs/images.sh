@@ -21,3 +21,8 @@ from_debootstrap() {
 
 package test zstd /usr/bin/zstd
 tool test,bench,old-kernel debian bookworm from_debootstrap bookworm
+package test bzip2 '/*bin/bzip2'
+package test gpg-agent /usr/bin/gpg-agent
+package test pass /usr/bin/pass
+# Installed, it would bring GNOME's keyring into the user's desktop.
+tool test credentials bookworm from_debian golang-docker-credential-helpers ./usr/bin

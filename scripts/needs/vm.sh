@@ -4,16 +4,12 @@
 # Debian's kernel, unpacked and never installed, so that this host's own boot stays as it is. Of its
 # modules, only those for virtual hardware are kept.
 from_kernel_package() (
-  local folder=$1 name as_root=()
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get -qq update || true
+  local name
+  update_package_lists
   name=$(apt-cache depends "$2" | awk '$1 == "Depends:" { print $2; exit }')
-  mkdir -p "$folder"
-  cd "$folder" || exit
-  apt-get -qq -o APT::Sandbox::User=root download "$name"
-  dpkg-deb --fsys-tarfile ./*.deb | tar --extract --no-same-owner --wildcards ./boot '*/modules.*' \
-    '*virtio*' '*/9p/*' '*failover*' '*/netfs/*' '*/fscache/*'
-  rm ./*.deb
+  from_debian "$1" "$name" ./boot '*/modules.*' '*virtio*' '*/9p/*' '*failover*' '*/netfs/*' \
+    '*/fscache/*'
+  cd "$1" || exit
   ln -s boot/vmlinuz-* vmlinuz
 )
 

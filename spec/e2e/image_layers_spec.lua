@@ -269,6 +269,38 @@ describe("unpacking an image", function()
     end
   end)
 
+  it("stops at the limit while hard links copy a lower file, before the rest is read", function()
+    local lower, upper = { { "0", "12" } }, {}
+    for index = 1, 3 do
+      lower[index + 1] = { tostring(index), hardlink = "0" }
+      upper[index] = { "copy" .. index, hardlink = tostring(index) }
+    end
+    upper[#upper + 1] = { "broken", hardlink = "missing" }
+    local pull = { "image", "pull", images.build(world.root .. "/app", { lower, upper }).reference }
+    expect.refusal(world:pcsh(pull, { env = { PCSH_IMAGE_MAX_SIZE = "6" } }), "6 bytes")
+    expect.refusal(world:pcsh(pull, { env = { PCSH_IMAGE_MAX_SIZE = "8" } }), "broken")
+  end)
+
+  it("counts a folder's long name as several entries, since it is kept in memory", function()
+    local name = ("a"):rep(200) .. "/" .. ("b"):rep(200) .. "/"
+    local pull = { "image", "pull", images.build(world.root .. "/app", { { { name } } }).reference }
+    expect.refusal(world:pcsh(pull, { env = { PCSH_IMAGE_MAX_ENTRIES = "2" } }), "2 entries")
+    expect.success(world:pcsh(pull, { env = { PCSH_IMAGE_MAX_ENTRIES = "3" } }))
+  end)
+
+  it("gives up on a layer that unpacks to nothing for ever", function()
+    local text = ""
+    for _ = 1, 4 do
+      text = world:host({ "gzip" }, { stdin = text:rep(1000) }).stdout
+    end
+    local image = images.build(world.root .. "/app", {
+      { gzipped = text, plain_digest = "sha256:" .. ("0"):rep(64) },
+    })
+    local pull = world:pcsh({ "image", "pull", image.reference, "--timeout=2s" })
+    expect.refusal(pull, "no progress for 2s")
+    assert.equal(0, stored_layers())
+  end)
+
   it("refuses a layer that is no archive", function()
     expect.refusal(sh(build({ { text = ("not a tar"):rep(200) } }), "true"), "layer 2")
   end)

@@ -188,7 +188,95 @@ describe("pulling an image", function()
     expect.success(world:pcsh({ "image", "pull", reference }, relative))
   end)
 
+  it(
+    "takes a login from Docker's credsStore, for Docker Hub's odd name too #credentials",
+    function()
+      local login = { "ada", "correct horse" }
+      local registry = world:own(Registry.start(world.root .. "/registry", { login = login }))
+      local reference = registry:push(build("private"), "library/app")
+      world.env.PATH = world.env.PATH .. ":" .. uv.cwd() .. "/.tools/credentials/usr/bin"
+      -- The agent's socket goes here, and must have a short path.
+      world.env.GNUPGHOME = world.env.XDG_RUNTIME_DIR
+      world:own({
+        close = function()
+          world:host({ "gpgconf", "--kill", "all" })
+        end,
+      })
+      local make_store = 'gpg -q --batch --passphrase "" --quick-gen-key specs future-default default'
+        .. " >/dev/null 2>&1 && pass init specs"
+      expect.success(world:host({ "sh", "-c", make_store }))
+      local hub = "https://index.docker.io/v1/"
+      local config = { credsStore = "pass", auths = { [registry.address] = {}, [hub] = {} } }
+      files.write(world.home .. "/.docker/config.json", cjson.encode(config))
+      expect.mentions(
+        pull(reference).stderr,
+        "docker-credential-pass gave no login",
+        "needs a login"
+      )
+
+      for _, server in ipairs({ registry.address, hub }) do
+        local stdin = cjson.encode({ ServerURL = server, Username = login[1], Secret = login[2] })
+        expect.success(world:host({ "env", "docker-credential-pass", "store" }, { stdin = stdin }))
+      end
+      expect.output("private", motd(reference))
+      assert.same({}, files.list(world.state .. "/scratch"))
+      config.auths[registry.address] = nil
+      files.write(world.home .. "/.docker/config.json", cjson.encode(config))
+      expect.refusal(pull(reference), "needs a login")
+      local asked = world:pcsh(
+        { "image", "pull", "app" },
+        { env = { PASSWORD_STORE_DIR = "/none" } }
+      )
+      expect.mentions(asked.stderr, 'no login for "' .. hub)
+    end
+  )
+
+  it("runs no login helper that lies in the project, or behind a link there", function()
+    local registry = world:own(Registry.start(world.root .. "/registry"))
+    local reference, marker = registry:push(build("public"), "app"), world.root .. "/ran"
+    local config = { credsStore = "mine", auths = { [registry.address] = {} } }
+    files.write(world.home .. "/.docker/config.json", cjson.encode(config))
+    for _, folder in ipairs({ world.project .. "/bin", world.home .. "/bin" }) do
+      files.write(folder .. "/docker-credential-mine", "#!/bin/sh\ntouch " .. marker, "755")
+    end
+    files.link(world.project .. "/link", world.home .. "/bin")
+    local function runs_helper_in(folder)
+      expect.exit(0, world:pcsh({ "image", "pull", reference }, { env = { PATH = folder } }))
+      return files.exists(marker)
+    end
+    assert.is_false(runs_helper_in(world.project .. "/bin"))
+    assert.is_false(runs_helper_in(world.project .. "/link"))
+    assert.is_true(runs_helper_in(world.home .. "/bin"))
+  end)
+
   describe("from a local form", function()
+    it("lets no entry of an oci-archive write outside, by a link or by its name", function()
+      local decoy = files.mkdir(world.root .. "/decoy")
+      files.write(decoy .. "/kept", "mine")
+      local whole = world:host({ "tar", "-c", "-C", build("whole").folder, "." }).stdout
+      local hostile = tar.of({
+        { "link", symlink = decoy },
+        { "link/kept", "theirs" },
+        { ("../"):rep(20) .. decoy .. "/made/file", "theirs" },
+      })
+      files.write(world.project .. "/app.tar", hostile:sub(1, -1025) .. whole)
+      expect.output("whole", motd("oci-archive:app.tar"))
+      assert.same({ "kept" }, files.list(decoy))
+      assert.equal("mine", files.read(decoy .. "/kept"))
+    end)
+
+    it("reads an oci-archive however it is packed, and into a store with a colon", function()
+      local env = { XDG_DATA_HOME = world.home .. "/a:b" }
+      for _, packer in ipairs({ "bzip2", "xz", "zstd" }) do
+        local argv = { "tar", "--" .. packer, "-cf", packer, "-C", build(packer).folder, "." }
+        expect.success(world:host(argv))
+        expect.output(packer, motd("oci-archive:" .. packer, { env = env }))
+      end
+      local limit = { env = { PCSH_IMAGE_MAX_ENTRIES = "3" } }
+      expect.refusal(motd("oci-archive:xz", limit), "PCSH_IMAGE_MAX_ENTRIES")
+      expect.success(world:pcsh({ "image", "prune" }, { env = env }))
+    end)
+
     it("reads a folder and both kinds of archive, gzipped too, by a relative path", function()
       local image = build("local")
       for _, form in ipairs({ "oci-archive", "docker-archive" }) do

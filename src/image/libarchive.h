@@ -8,7 +8,8 @@
 #define LIBARCHIVE_FUNCTIONS(EACH) \
     EACH(errno) EACH(error_string) EACH(filter_bytes) \
     EACH(read_new) EACH(read_open_fd) EACH(read_next_header) EACH(read_data_block) \
-    EACH(read_support_filter_gzip) EACH(read_support_filter_zstd) \
+    EACH(read_support_filter_bzip2) EACH(read_support_filter_gzip) \
+    EACH(read_support_filter_xz) EACH(read_support_filter_zstd) \
     EACH(read_support_format_empty) EACH(read_support_format_tar) \
     EACH(write_disk_new) EACH(write_disk_set_options) EACH(write_header) \
     EACH(write_data_block) EACH(write_finish_entry) EACH(write_close) \

@@ -1,5 +1,6 @@
 #include "image/unpack.h"
 
+#include "exec/clock.h"
 #include "exec/fd.h"
 #include "image/entry.h"
 #include "image/seal.h"
@@ -19,7 +20,10 @@
 #include <unistd.h>
 
 enum { ARCHIVE, ROOT, LAYER, LAST_UID, LAST_GID, MAX_BYTES, MAX_ENTRIES, ARGUMENTS };
-enum { READ_SIZE = 256 << 10, REPORT_EVERY = 1 << 20 };
+enum { READ_SIZE = 256 << 10, REPORT_EVERY_MS = 50 };
+
+// libarchive keeps each folder's name in memory until the end, so a long one counts as several.
+enum { NAME_BYTES_PER_ENTRY = 256 };
 
 // Links and `..` need no checks: they lead nowhere but the root.
 enum {
@@ -27,16 +31,17 @@ enum {
         ARCHIVE_EXTRACT_OWNER | ARCHIVE_EXTRACT_PERM | ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_XATTR
 };
 
-static int64_t bytes, entries, reported, stored_bytes, stored_entries;
+static int64_t bytes, entries, reported_at, linked_bytes, stored_bytes, stored_entries;
 static int64_t max_bytes, max_entries;
 
 static void report(struct unpacking *self) {
-    reported = lib.archive_filter_bytes(self->reader, -1);
-    dprintf(STDOUT_FILENO, "%" PRId64 " %" PRId64 " %" PRId64 "\n", reported, bytes, entries);
+    int64_t done = lib.archive_filter_bytes(self->reader, -1);
+    dprintf(STDOUT_FILENO, "%" PRId64 " %" PRId64 " %" PRId64 "\n", done, bytes, entries);
+    reported_at = now_ms();
 }
 
 static void report_sometimes(struct unpacking *self) {
-    if (lib.archive_filter_bytes(self->reader, -1) - reported >= REPORT_EVERY)
+    if (now_ms() - reported_at >= REPORT_EVERY_MS)
         report(self);
 }
 
@@ -57,7 +62,9 @@ static int open_archives(struct unpacking *self, int file) {
     umask(022);
     if (!(self->reader = lib.archive_read_new()) || !(self->writer = lib.archive_write_disk_new()))
         return -1;
+    lib.archive_read_support_filter_bzip2(self->reader);
     lib.archive_read_support_filter_gzip(self->reader);
+    lib.archive_read_support_filter_xz(self->reader);
     lib.archive_read_support_filter_zstd(self->reader);
     lib.archive_read_support_format_tar(self->reader);
     lib.archive_read_support_format_empty(self->reader);
@@ -83,8 +90,25 @@ static int64_t count_missing_folders(const char *name) {
     return count;
 }
 
+static int64_t count_entries(struct archive_entry *entry) {
+    const char *name = lib.archive_entry_pathname(entry);
+    bool is_kept = name && lib.archive_entry_filetype(entry) == AE_IFDIR;
+    return 1 + count_missing_folders(name) +
+           (is_kept ? (int64_t)strlen(name) / NAME_BYTES_PER_ENTRY : 0);
+}
+
+// A link to a lower layer's file copies it, and the copy then has just these two names. This only
+// keeps the disk from filling before the exact count at the end.
+static void count_link(struct archive_entry *entry) {
+    const char *original = lib.archive_entry_hardlink(entry);
+    struct stat info;
+    if (original && lstat(original, &info) == 0 && info.st_nlink == 2)
+        linked_bytes += info.st_size;
+}
+
 static int check_limits(void) {
-    errno = entries > max_entries ? EOVERFLOW : bytes > max_bytes ? ERANGE : 0;
+    bool is_too_large = bytes > max_bytes || linked_bytes > max_bytes;
+    errno = entries > max_entries ? EOVERFLOW : is_too_large ? ERANGE : 0;
     return errno ? -1 : 0;
 }
 
@@ -118,7 +142,7 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
             return entry_fail(self, self->reader);
         int64_t size = lib.archive_entry_size(entry);
-        entries += 1 + count_missing_folders(lib.archive_entry_pathname(entry));
+        entries += count_entries(entry);
         if (size < 0 || __builtin_add_overflow(bytes, size, &bytes))
             bytes = INT64_MAX;
         if (check_limits() < 0)
@@ -127,6 +151,8 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
             *name = lib.archive_entry_pathname(entry);
             return -1;
         }
+        count_link(entry);
+        report_sometimes(self);
     }
     if (lib.archive_write_close(self->writer) < ARCHIVE_WARN)
         return entry_fail(self, self->writer);

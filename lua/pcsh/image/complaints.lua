@@ -7,6 +7,8 @@ local units = require("pcsh.units")
 local M = {}
 
 local FULL = "the disk is full; free some space, as with `pcsh image prune`"
+local DAMAGED = "it is damaged, or of another form: docker-archive: is for what `docker save` wrote, "
+  .. "oci-archive: for a tar of an OCI layout, and oci: for its folder"
 
 ---The first whose words are in skopeo's complaint applies. An advice's {words} are filled in.
 -- stylua: ignore
@@ -50,11 +52,8 @@ local CAUSES = {
   },
   {
     code = "bad_image",
-    words = {
-      "index.json: no such file", "loading tar component", "untarring file", "gzip:", "/tar: ",
-    },
-    advice = "it is damaged, or of another form: docker-archive: is for what `docker save` wrote, "
-      .. "oci-archive: for a tar of an OCI layout, and oci: for its folder",
+    words = { "index.json: no such file", "loading tar component", "gzip:" },
+    advice = DAMAGED,
   },
   {
     code = "unreachable",
@@ -85,6 +84,15 @@ function M.of_storing(reference, problem)
   return M.cannot_pull(reference, "host_error", "%s", problem)
 end
 
+---@param pull pcsh.Pull
+---@return nil
+---@return pcsh.Failure
+function M.of_stalling(pull)
+  local message = "there was no progress for %s; try again, or raise --timeout or"
+    .. " PCSH_TIMEOUT_MS, where 0 turns it off"
+  return M.cannot_pull(pull.reference, "timed_out", message, units.format_duration(pull.timeout_ms))
+end
+
 ---The message of skopeo's last log line.
 ---@param stderr string
 ---@return string
@@ -100,11 +108,7 @@ end
 ---@return pcsh.Failure
 function M.of_skopeo(pull, result)
   local reference = pull.reference
-  if result.timed_out then
-    local message = "there was no progress for %s; try again, or raise --timeout or"
-      .. " PCSH_TIMEOUT_MS, where 0 turns it off"
-    return M.cannot_pull(reference, "timed_out", message, units.format_duration(pull.timeout_ms))
-  elseif result.signal then
+  if result.signal then
     return M.cannot_pull(reference, "interrupted", "it was interrupted")
   end
   local said = require("pcsh.text").escape(result.problem or last_words(result.stderr:sub(-2000)))
@@ -127,7 +131,7 @@ function M.of_skopeo(pull, result)
 end
 
 ---@param pull pcsh.Pull
----@param number integer the layer's, from 1
+---@param number? integer the layer's, from 1; absent for the tar of a whole layout
 ---@param outcome pcsh.WorkerOutcome
 ---@return nil
 ---@return pcsh.Failure
@@ -138,6 +142,8 @@ function M.of_unpacking(pull, number, outcome)
     return M.cannot_pull(reference, "interrupted", "it was interrupted")
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     return M.cannot_pull(reference, "disk_full", FULL)
+  elseif outcome.step[1] ~= "unpack" and not number then
+    return M.of_storing(reference, ("%s: %s"):format(errno, detail))
   elseif outcome.step[1] ~= "unpack" then
     local message, places = "cannot stack its layers in %s (%s); %s", require("pcsh.places")
     local advice = places.data_advice()
@@ -151,6 +157,8 @@ function M.of_unpacking(pull, number, outcome)
   elseif detail:find("^libarchive") then
     local message = "%s; run `sudo apt install libarchive13`"
     return M.cannot_pull(reference, "missing_tool", message, detail)
+  elseif not number then
+    return M.cannot_pull(reference, "bad_image", "%s (%s)", DAMAGED, detail)
   end
   local message = "layer %d can't be unpacked (%s); build the image again, or tell its maker"
   return M.cannot_pull(reference, "bad_image", message, number, detail)

@@ -109,7 +109,7 @@ end
 ---@return pcsh.Failure?
 function Stack:add_unpacked(pull, hex, count)
   local draft = ("%s/layer-%d"):format(pull.folder, #self + 1)
-  local facts, refusal = require("pcsh.image.unpack")(pull, self, hex, draft, count)
+  local facts, refusal = require("pcsh.image.unpack").layer(pull, self, hex, draft, count)
   if not facts then
     return nil, refusal
   end

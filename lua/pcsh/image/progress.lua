@@ -12,6 +12,7 @@ local NO_WRAP, WRAP = "\27[?7l", "\27[?7h"
 ---@class pcsh.Progress
 ---@field private subject? string absent when nobody is watching
 ---@field private shown? string
+---@field private context pcsh.Context
 local Progress = {}
 Progress.__index = Progress
 
@@ -29,6 +30,13 @@ function Progress:__close()
   if self.shown then
     io.stderr:write(CLEAR_LINE)
   end
+  self.shown = nil
+end
+
+---@param message string
+function Progress:note(message)
+  self:__close()
+  self.context.note(message)
 end
 
 ---@param subject string
@@ -38,7 +46,10 @@ function M.start(subject, context)
   local watched = not context.from_model
     and uv.guess_handle(2) == "tty"
     and os.getenv("TERM") ~= "dumb"
-  return setmetatable({ subject = watched and text.escape(subject) or nil }, Progress)
+  return setmetatable(
+    { subject = watched and text.escape(subject) or nil, context = context },
+    Progress
+  )
 end
 
 return M

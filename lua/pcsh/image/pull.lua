@@ -18,6 +18,7 @@ local store = require("pcsh.image.store")
 ---@field limits { size: integer, entries: integer }
 ---@field progress pcsh.Progress
 ---@field sealed? string the path to read a local form at, without following any link
+---@field env table<string, string> of the programs that it runs
 ---@field folder string its scratch folder
 
 ---@class pcsh.PullOptions
@@ -49,17 +50,18 @@ end
 ---skopeo skips a blob that its destination has, so an empty file stands in for each stored layer.
 ---If one turns out to be stored on other layers than this image's, the rest is fetched after all.
 ---@param pull pcsh.Pull
+---@param copy pcsh.Copy
 ---@param stack pcsh.Stack gets the image's lowest layers, as far as they are stored
 ---@param skipped table<string, true>
 ---@return pcsh.Manifest?
 ---@return pcsh.Failure?
-local function fetch(pull, stack, skipped)
+local function fetch(pull, copy, stack, skipped)
   local blobs = pull.folder .. "/" .. skopeo.BLOBS .. "/"
   files.make_folder(blobs:sub(1, -2))
   for hex in pairs(skipped) do
     local _ <close> = io.open(blobs .. hex, "w")
   end
-  local copied, refusal = skopeo.copy(pull)
+  local copied, refusal = copy()
   local manifest
   if copied then
     manifest, refusal = require("pcsh.image.manifest").read(pull)
@@ -83,7 +85,7 @@ local function fetch(pull, stack, skipped)
     end
   end
   uv.fs_unlink(pull.folder .. "/" .. skopeo.LAYOUT .. "/index.json")
-  return fetch(pull, stack, still_skipped)
+  return fetch(pull, copy, stack, still_skipped)
 end
 
 ---@param pull pcsh.Pull
@@ -97,8 +99,11 @@ local function fetch_and_store(pull)
   pull.folder = draft.folder
   local stack <close> = layers.stack(pull.ids)
   local stamp = store.stamp(pull.reference)
-  local manifest
-  manifest, refusal = fetch(pull, stack, layers.stored())
+  local copy, manifest
+  copy, refusal = require("pcsh.image.source")(pull)
+  if copy then
+    manifest, refusal = fetch(pull, copy, stack, layers.stored())
+  end
   if not manifest then
     return nil, refusal
   end
@@ -156,6 +161,7 @@ return function(reference, ids, context, options)
     limits = limits,
     progress = require("pcsh.image.progress").start(name, context),
     sealed = context.sealed_sources and context.sealed_sources[reference.name],
+    env = require("pcsh.image.logins").environment(),
     folder = "",
   }, options.again)
   -- The image that this name had before, or the layers of a pull that failed.

@@ -119,7 +119,8 @@ end
 ---@param name string in full
 ---@return string? repository with its registry; absent for a local form
 function M.repository(name)
-  return not LOCAL_FORMS[name:match("^[%l-]*")] and (name:match("^(.*)@") or name:match("^(.*):"))
+  return not LOCAL_FORMS[name:match("^([%l-]+):")]
+      and (name:match("^(.*)@") or name:match("^(.*):"))
     or nil
 end
 

@@ -1,5 +1,6 @@
--- Unpacks one layer, in a worker whose root is an overlay of the layers below. Its links, parents
--- and deletions then mean what they would in the finished image, and lead nowhere else.
+-- Unpacks a tar in a worker with a root of its own, so that its links and names lead nowhere else.
+-- A layer's root is an overlay of those below: its links, parents and deletions then mean what they
+-- would in the finished image.
 
 local uv = require("luv")
 local command = require("pcsh.exec.command")
@@ -7,6 +8,8 @@ local complaints = require("pcsh.image.complaints")
 local owners = require("pcsh.owners")
 local skopeo = require("pcsh.image.skopeo")
 local store = require("pcsh.image.store")
+
+local M = {}
 
 local LARGEST_ID = (1 << 32) - 2
 local MAX_REPORTS = 16 << 20
@@ -53,35 +56,70 @@ local function steps_for(pull, below, blob, draft)
 end
 
 ---@param pull pcsh.Pull
+---@param ids pcsh.Ids
+---@param steps pcsh.Step[]
+---@param on_read fun(bytes: integer) hears how far the archive has been read
+---@param number? integer the layer's, if it is one
+---@return { size: integer, entries: integer }?
+---@return pcsh.Failure?
+local function run(pull, ids, steps, on_read, number)
+  local worker <close>, refusal = owners.fork(ids)
+  if not worker then
+    return nil, refusal
+  end
+  local watch <close> = require("pcsh.image.watch").start(pull, function(lines)
+    on_read(math.tointeger(lines:match("(%d+) %d+ %d+\n$")) or 0)
+  end)
+  watch.io.max_output = MAX_REPORTS
+  local outcome = command.run(worker, steps, watch.io)
+  -- The overlay must be gone before its upper folder lies beneath another.
+  worker:close(true)
+  if watch.stalled then
+    return complaints.of_stalling(pull)
+  elseif outcome.step or outcome.status ~= 0 then
+    return complaints.of_unpacking(pull, number, outcome)
+  end
+  local size, entries = outcome.stdout:sub(-64):match(" (%d+) (%d+)\n$")
+  return { size = tonumber(size), entries = tonumber(entries) }
+end
+
+---@param pull pcsh.Pull
 ---@param below pcsh.Stack
 ---@param hex string the layer's digest
 ---@param draft string a folder to make, in which `files` is the layer
 ---@param count integer how many layers the image has
 ---@return { size: integer, entries: integer, token?: string }?
 ---@return pcsh.Failure?
-return function(pull, below, hex, draft, count)
+function M.layer(pull, below, hex, draft, count)
   local blob, number = ("%s/%s/%s"):format(pull.folder, skopeo.BLOBS, hex), #below + 1
   local info = uv.fs_stat(blob)
   if not info then
     local message = "layer %d is not in it, but on another server; choose another image"
     return complaints.cannot_pull(pull.reference, "bad_image", message, number)
   end
-  local worker <close>, refusal = owners.fork(pull.ids)
-  if not worker then
-    return nil, refusal
-  end
-  local outcome = command.run(worker, steps_for(pull, below, blob, draft), {
-    max_output = MAX_REPORTS,
-    on_output = function(lines)
-      local percent = (tonumber(lines:match("(%d+) %d+ %d+\n$")) or 0) * 100 // (info.size + 1)
-      pull.progress:show("unpacking layer %d of %d: %d%%", number, count, percent)
-    end,
-  })
-  -- The overlay must be gone before its upper folder lies beneath another.
-  worker:close(true)
-  if outcome.step or outcome.status ~= 0 then
-    return complaints.of_unpacking(pull, number, outcome)
-  end
-  local size, entries = outcome.stdout:sub(-64):match(" (%d+) (%d+)\n$")
-  return { size = tonumber(size), entries = tonumber(entries) }
+  return run(pull, pull.ids, steps_for(pull, below, blob, draft), function(bytes)
+    local percent = bytes * 100 // (info.size + 1)
+    pull.progress:show("unpacking layer %d of %d: %d%%", number, count, percent)
+  end, number)
 end
+
+---The tar of a whole layout. All in it becomes the user's.
+---@param pull pcsh.Pull
+---@param placing pcsh.Step[] that put it in the pull's folder
+---@param name string there
+---@param folder string to make
+---@return table? facts
+---@return pcsh.Failure?
+function M.archive(pull, placing, name, folder)
+  local steps = require("pcsh.lists").join({ { "chdir", pull.folder } }, placing, {
+    command.spawn_step(),
+    { "mkdir", "700", folder },
+    { "unpack", name, folder, folder, 0, 0, pull.limits.size, pull.limits.entries },
+    { "exit" },
+  })
+  return run(pull, owners.for_host(), steps, function(bytes)
+    pull.progress:show("reading: %s", require("pcsh.units").format_size(bytes))
+  end)
+end
+
+return M

@@ -1,4 +1,4 @@
--- Follows a download by the files that it writes, since skopeo reports only to a terminal.
+-- Ends a part of a pull that makes no progress.
 
 local uv = require("luv")
 local files = require("pcsh.files")
@@ -8,49 +8,30 @@ local M = {}
 
 local POLL_MS = 100
 
----@param folder string
----@param finished string the folder that whole blobs move to
----@param sizes table<string, integer> gets the size of each other file
-local function note_sizes(folder, finished, sizes)
-  for _, name in ipairs(files.list(folder)) do
-    local path = folder .. "/" .. name
-    local info = uv.fs_lstat(path)
-    if info and info.type == "file" then
-      sizes[path] = info.size
-    elseif info and info.type == "directory" and path ~= finished then
-      note_sizes(path, finished, sizes)
-    end
-  end
-end
-
 ---Hold it in a `<close>` variable.
----@class pcsh.DownloadWatch
----@field io pcsh.Io for the command that downloads, which is ended if it stalls
+---@class pcsh.PullWatch
+---@field io pcsh.Io for the command, which is ended if it stalls
 ---@field stalled boolean
 
+---Any output counts as progress.
 ---@param pull pcsh.Pull
----@param finished string
----@return pcsh.DownloadWatch
-function M.start(pull, finished)
-  local timer, sizes, received = assert(uv.new_timer()), {}, 0
-  local watch, last_progress = { stalled = false }, uv.hrtime()
+---@param on_output? fun(chunk: string)
+---@param has_advanced? fun(): boolean another sign of it
+---@return pcsh.PullWatch
+function M.start(pull, on_output, has_advanced)
+  local timer, watch, last_progress = assert(uv.new_timer()), { stalled = false }, uv.hrtime()
   local function check(cancel)
-    note_sizes(pull.folder, finished, sizes)
-    local total = 0
-    for _, size in pairs(sizes) do
-      total = total + size
-    end
-    if total ~= received then
-      received, last_progress = total, uv.hrtime()
-      pull.progress:show("pulling: %s", units.format_size(total))
+    if has_advanced and has_advanced() then
+      last_progress = uv.hrtime()
     elseif pull.timeout_ms > 0 and (uv.hrtime() - last_progress) / 1e6 > pull.timeout_ms then
       watch.stalled = true
       cancel()
     end
   end
   watch.io = {
-    on_output = function()
+    on_output = function(chunk)
       last_progress = uv.hrtime()
+      return on_output and on_output(chunk)
     end,
     on_start = function(cancel)
       timer:start(POLL_MS, POLL_MS, function()
@@ -58,12 +39,36 @@ function M.start(pull, finished)
       end)
     end,
   }
-  pull.progress:show("pulling")
   return setmetatable(watch, {
     __close = function()
       timer:close()
     end,
   })
+end
+
+---Follows a download by the files that it writes, since skopeo reports only to a terminal.
+---@param pull pcsh.Pull
+---@param folders string[] in the pull's, where those grow
+---@return pcsh.PullWatch
+function M.of_download(pull, folders)
+  local sizes, received = {}, 0
+  pull.progress:show("pulling")
+  return M.start(pull, nil, function()
+    local before = received
+    for _, folder in ipairs(folders) do
+      for _, name in ipairs(files.list(pull.folder .. "/" .. folder)) do
+        local path = ("%s/%s/%s"):format(pull.folder, folder, name)
+        local info = uv.fs_lstat(path)
+        if info and info.type == "file" then
+          received, sizes[path] = received + info.size - (sizes[path] or 0), info.size
+        end
+      end
+    end
+    if received ~= before then
+      pull.progress:show("pulling: %s", units.format_size(received))
+    end
+    return received ~= before
+  end)
 end
 
 return M

@@ -7,22 +7,6 @@ local lookup = require("pcsh.net.lookup")
 local M = {}
 
 local MAX_REPLY = 16 * 1024
-local DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-
----@param bytes string
----@return string
-function M.base64(bytes)
-  return (
-    bytes:gsub("..?.?", function(group)
-      local bits, text = string.unpack(">I3", group .. "\0\0"), ""
-      for index = 0, #group do
-        local digit = (bits >> 18 - 6 * index & 63) + 1
-        text = text .. DIGITS:sub(digit, digit)
-      end
-      return text .. ("="):rep(3 - #group)
-    end)
-  )
-end
 
 ---Byte by byte, since what follows is the server's: ssh and MySQL speak first.
 ---@param socket integer
@@ -64,7 +48,7 @@ function M.open(proxy, destination)
     return nil, ("%s can't be reached (%s)"):format(name, found[1] and problem or "no such host")
   end
   local login = proxy.credentials
-    and ("Proxy-Authorization: Basic %s\r\n"):format(M.base64(proxy.credentials))
+    and ("Proxy-Authorization: Basic %s\r\n"):format(require("pcsh.base64")(proxy.credentials))
   local request = "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n"
   uv.fs_write(socket, request:format(destination, destination, login or ""), -1)
   local status = (read_reply(socket) or ""):match("^HTTP/1%.%d (%d%d%d)")

@@ -91,6 +91,11 @@ describe("an image's reference", function()
     end
   end)
 
+  it("takes no registry for a local form, however its name begins", function()
+    assert.equal("oci.corp.example/app", references.repository("oci.corp.example/app:1"))
+    assert.is_nil(references.repository("oci:/corp/app:1"))
+  end)
+
   it("counts library/ in the length of a name on Docker Hub", function()
     assert.is_table(references.parse(("a"):rep(247)))
     assert.is_nil(references.parse(("a"):rep(248)))

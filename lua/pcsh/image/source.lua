@@ -1,0 +1,88 @@
+-- Makes an image's source ready for skopeo: a registry's login, or a local form's files.
+
+local uv = require("luv")
+local complaints = require("pcsh.image.complaints")
+local files = require("pcsh.files")
+local host = require("pcsh.host")
+local skopeo = require("pcsh.image.skopeo")
+
+local GZIP_MAGIC = "\x1f\x8b"
+
+---@alias pcsh.Copy fun(): true?, pcsh.Failure? has skopeo copy the image, and may be called again
+
+---Puts a local form in the pull's folder. A sealed one may be a sandbox's work, and a link in it
+---could lead to an image that the policy hides.
+---@param pull pcsh.Pull
+---@param real string
+---@param name string
+---@return pcsh.Step[]
+local function placing(pull, real, name)
+  if not pull.sealed then
+    return { { "?symlink", real, name } }
+  end
+  local is_folder = host.file_kind(real) == "folder"
+  return {
+    is_folder and { "?mkdir", "700", name } or { "write", name, "600", "" },
+    { "seal", real, name },
+  }
+end
+
+---@type table<string, fun(pull: pcsh.Pull, real: string): pcsh.Copy?, pcsh.Failure?>
+local LOCAL_FORMS = {}
+
+LOCAL_FORMS.oci = function(pull, real)
+  return function()
+    return skopeo.copy(pull, "oci:source", placing(pull, real, "source"))
+  end
+end
+
+---skopeo would extract it with no root of its own, where a link or `..` leads anywhere.
+LOCAL_FORMS["oci-archive"] = function(pull, real)
+  local layout = pull.folder .. "/extracted"
+  local extracted, refusal =
+    require("pcsh.image.unpack").archive(pull, placing(pull, real, "archive"), "archive", layout)
+  return extracted and LOCAL_FORMS.oci(pull, layout), refusal
+end
+
+LOCAL_FORMS["docker-archive"] = function(pull, real)
+  local steps = placing(pull, real, "source")
+  -- `docker save | gzip` is common, and Debian 12's skopeo can't read it.
+  if files.read(real, #GZIP_MAGIC) == GZIP_MAGIC then
+    local unzipped, refusal =
+      skopeo.run(pull, { "gzip", "-dkf", "source.gz" }, placing(pull, real, "source.gz"))
+    if not unzipped then
+      return nil, refusal
+    end
+    steps = {}
+  end
+  return function()
+    local copied, refusal = skopeo.copy(pull, "docker-archive:source", steps)
+    if refusal and refusal.message:find("expected 0, got") then
+      -- `docker save` writes a repeated layer as a link, which skopeo takes to be empty unless it
+      -- compresses the layer.
+      return skopeo.copy(pull, "docker-archive:source", steps, true)
+    end
+    return copied, refusal
+  end
+end
+
+---@param pull pcsh.Pull
+---@return pcsh.Copy?
+---@return pcsh.Failure?
+return function(pull)
+  local reference = pull.reference
+  if not reference.form then
+    require("pcsh.image.logins").add_from_store(pull)
+    return function()
+      return skopeo.copy(pull, "docker://" .. reference.name, {})
+    end
+  end
+  local real = pull.sealed or uv.fs_realpath(assert(reference.path))
+  local wanted = reference.form == "oci" and "folder" or "file"
+  if not real or host.file_kind(real) ~= wanted then
+    local message = "there is no such %s; the forms are oci:DIR[:TAG], oci-archive:FILE and"
+      .. " docker-archive:FILE, where a path ends at a colon and is no pipe"
+    return complaints.cannot_pull(reference, "unknown_image", message, wanted)
+  end
+  return LOCAL_FORMS[reference.form](pull, real)
+end
