@@ -176,7 +176,7 @@ describe("pcsh mcp, with the official SDK #mcp", function()
         expect.tool_error("needs_approval", client:call_answering(CREATE, reply))
       end
       local result, form = client:call_answering(CREATE, Mcp.accept(true))
-      expect.mentions(form.message, "home")
+      expect.mentions(form.message, "box", '"host"', "read your home")
       assert.equal("ro", expect.tool_ok(result).homeMount)
     end)
 
@@ -194,7 +194,8 @@ describe("pcsh mcp, with the official SDK #mcp", function()
       local notes = files.write(world.home .. "/notes.txt", "private\n")
       local read = Mcp.sh('cat "$1"', notes)
       local refused, form = client:call_answering(read, Mcp.accept("no"))
-      expect.mentions(form.message, "read", notes)
+      expect.mentions(form.message, "read", notes, "deny_read ~")
+      assert.equal("no", form.requestedSchema.properties.answer.default)
       local entry = { kind = "read", target = notes, rule = "deny_read ~", asked = true }
       assert.same({ entry }, expect.tool_error(nil, refused).blocked)
       expect.mentions(refused.text, "the user was asked, and did not allow it")

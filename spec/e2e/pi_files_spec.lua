@@ -277,6 +277,27 @@ describe("Pi's file tools #pi", function()
     expect.omits(finish().text, "hush")
   end)
 
+  it("say what a yes opens and by which rule, and never ask for all of home", function()
+    files.write(world.home .. "/notes/a.txt", "private\n")
+    local pi = Pi.start(world, { flags = Pi.ALL_TOOLS })
+    assert.is_false(pi:tool("grep", { pattern = "a", path = "~/notes", to_change = true }).ok)
+    local title = ("Let the sandbox read %s/notes and all in it? (deny_read ~)"):format(world.home)
+    assert.same({ title, "Deny" }, { pi.dialogs[1].title, pi.dialogs[1].options[1] })
+    for _, call in ipairs({ { "ls", "~" }, { "write", "~" }, { "write", "~/notes" } }) do
+      assert.is_false(pi:tool(call[1], { path = call[2], content = "" }, "session").ok)
+      assert.same({}, pi.dialogs)
+    end
+  end)
+
+  it("believe no realpath of a command's that names an impossible file", function()
+    local pi = Pi.start(world, { env = { PATH = world.project .. "/bin:" .. Pi.env().PATH } })
+    files.write(world.project .. "/a.txt", "text")
+    assert.equal("text", pi:tool("read", { path = "a.txt" }).text)
+    files.write(world.project .. "/bin/realpath", "#!/bin/sh\nprintf '/etc/passwd\\0\\n'", "755")
+    expect.mentions(pi:tool("read", { path = "a.txt" }, "this project").text, "gave no path")
+    assert.same({}, pi.dialogs)
+  end)
+
   it("write unasked in a folder that a command made in its own home", function()
     local pi = Pi.start(world)
     for _, folder in ipairs({ world.home .. "/made", world.home .. "/.config/made" }) do

@@ -26,13 +26,11 @@ const pending = new Map<string, { owner: AbortSignal; answer: Promise<Answer> }>
 async function selectSafely(
   ui: ExtensionUIContext,
   title: string,
-  refusal: string,
   labels: string[],
   options: ExtensionUIDialogOptions,
 ) {
   const stopListening = ui.onTerminalInput((keys) => ({ consume: /^[jk]$/.test(keys) }));
-  const refusalFirst = [...new Set([refusal, ...labels])];
-  return ui.select(title, refusalFirst, options).finally(stopListening);
+  return ui.select(title, labels, options).finally(stopListening);
 }
 
 async function ask(question: Question, { ui, mode }: ExtensionContext, signal: AbortSignal) {
@@ -42,13 +40,12 @@ async function ask(question: Question, { ui, mode }: ExtensionContext, signal: A
   if (kind === "input") return ui.input(message, question.placeholder, options);
   if (kind === "confirm") {
     if (mode !== "tui") return ui.confirm("pcsh", message, options);
-    const label = await selectSafely(ui, `pcsh\n${message}`, "No", ["Yes"], options);
+    const label = await selectSafely(ui, `pcsh\n${message}`, ["No", "Yes"], options);
     return label === undefined ? undefined : label === "Yes";
   }
-  const refusal = choices.find((choice) => choice.value === "no")?.label;
   const labels = choices.map((choice) => choice.label);
-  const label = await (mode === "tui" && refusal
-    ? selectSafely(ui, message, refusal, labels, options)
+  const label = await (mode === "tui" && choices[0]?.value === "no"
+    ? selectSafely(ui, message, labels, options)
     : ui.select(message, labels, options));
   return choices.find((choice) => choice.label === label)?.value;
 }

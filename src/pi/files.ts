@@ -1,6 +1,7 @@
 // What Pi's file tools do with a path. Pi has resolved it by then, however the model spelled it.
 
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import {
@@ -16,14 +17,16 @@ import { inMachine } from "./machine.ts";
 
 const SNIFFED_BYTES = 8192;
 
-/** Pi's detector takes only a file. */
+/** Pi's detector takes only a file. A command may share this folder, so no name is used twice. */
 async function imageType(bytes: Buffer) {
-  const folder = await mkdtemp(join(tmpdir(), "pi-pcsh-"));
+  const name = join(tmpdir(), `pi-pcsh-${randomUUID()}`);
+  const file = await open(name, "wx", 0o600);
   try {
-    await writeFile(join(folder, "head"), bytes.subarray(0, SNIFFED_BYTES));
-    return await detectSupportedImageMimeTypeFromFile(join(folder, "head"));
+    await rm(name, { force: true });
+    await file.writeFile(bytes.subarray(0, SNIFFED_BYTES));
+    return await detectSupportedImageMimeTypeFromFile(`/proc/self/fd/${file.fd}`);
   } finally {
-    await rm(folder, { recursive: true });
+    await file.close();
   }
 }
 

@@ -41,7 +41,9 @@ async function resolveAsPi(path: string | undefined, cwd: string): Promise<strin
 
 export async function grep(input: GrepToolInput, cwd: string, options: CallOptions) {
   const path = await resolveAsPi(input.path, cwd);
-  const found = await inMachine<Found>({ ...input, operation: "grep", path }, options);
+  const { pattern, glob, ignoreCase, literal, context, limit } = input;
+  const request = { operation: "grep", path, pattern, glob, ignoreCase, literal, context, limit };
+  const found = await inMachine<Found>(request, options);
   const details: GrepToolDetails = {};
   const lines = found.rows.map(({ file, line, number, match }) => {
     const name = decode(file).startsWith("./") ? decode(file).slice(2) : basename(decode(file));

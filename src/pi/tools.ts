@@ -53,7 +53,18 @@ export function replaceTools(pi: ExtensionAPI, isOn: () => boolean) {
     }),
   );
   replace((on) => createWriteToolDefinition(cwd, { operations: on && fileOperations(on) }));
-  replace((on) => createEditToolDefinition(cwd, { operations: on && fileOperations(on, true) }));
+  replace((on): ReturnType<typeof createEditToolDefinition> => {
+    const own = createEditToolDefinition(cwd, { operations: on && fileOperations(on, true) });
+    const { renderCall } = own;
+    return {
+      ...own,
+      // Once the arguments are whole, Pi would read the file on the host for a preview.
+      renderCall:
+        renderCall &&
+        ((args, theme, context) =>
+          renderCall(args, theme, isOn() ? { ...context, argsComplete: false } : context)),
+    };
+  });
   replace((on) => createLsToolDefinition(cwd, { operations: on && lsOperations(on) }));
   replace((on) => createFindToolDefinition(cwd, { operations: on && findOperations(on) }));
   replace((on): ReturnType<typeof createGrepToolDefinition> => {

@@ -28,7 +28,14 @@ local function approve_home_mount(request, context)
     return true
   end
   local verb = mode == "rw" and "read and write" or "read"
-  if context.confirm and context.confirm(("Let a new machine %s your home?"):format(verb)) then
+  local question = require("pcsh.text").format(
+    "Let a new machine%s, from the image %q, %s your home until it is removed?%s",
+    request.name and " " .. request.name or "",
+    request.image,
+    verb,
+    request.set_default and " It would be your default machine, in every project." or ""
+  )
+  if context.confirm and context.confirm(question) then
     return true
   end
   local words = { "pcsh", "create", request.image, request.name or "NAME", "--home-mount", mode }

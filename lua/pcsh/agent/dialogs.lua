@@ -12,11 +12,12 @@ local M = {}
 ---@field placeholder? string
 ---@field timeout_ms? integer after which the answer is none; 0 for no limit
 
+---A client may pick the first on a stray Enter.
 local SCOPES = {
+  { value = "no", label = "Deny" },
   { value = "session", label = "Allow for this session" },
   { value = "project", label = "Allow for this project" },
   { value = "always", label = "Allow for all projects" },
-  { value = "no", label = "Deny" },
 }
 
 ---@param bridge pcsh.Bridge
@@ -58,13 +59,22 @@ function M.input(bridge, message, default)
 end
 
 ---@param bridge pcsh.Bridge
----@param question { kind: string, target: string, program?: string, is_hidden?: boolean }
+---@param question pcsh.Question
 ---@return "no"|"session"|"project"|"always"
 function M.permit(bridge, question)
   local who = (question.program or "") ~= "" and text.quote(question.program) or "the sandbox"
   -- Never shortened: the user must see all of what they allow.
   local target = text.escape(question.target)
-  local message = ("Let %s %s %s?"):format(who, prompts.VERBS[question.kind], target)
+  local is_folder = question.kind ~= "net"
+    and require("pcsh.host").file_kind(question.target) == "folder"
+  local verb, extent = prompts.VERBS[question.kind], is_folder and " and all in it" or ""
+  local message = ("Let %s %s %s%s? (%s)"):format(
+    who,
+    verb,
+    target,
+    extent,
+    text.escape(question.rule)
+  )
   message = message .. (question.is_hidden and " A yes lets it read there too." or "")
   return M.select(bridge, message, SCOPES) or "no"
 end

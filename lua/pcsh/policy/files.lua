@@ -7,6 +7,7 @@ local links = require("pcsh.policy.links")
 local path = require("pcsh.path")
 local patterns = require("pcsh.policy.patterns")
 local placement = require("pcsh.policy.placement")
+local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
 
 local M = {}
@@ -92,6 +93,18 @@ function M.is_possible(kind, target)
     existing = path.split(existing)
   end
   return require("luv").fs_access(existing, kind == "read" and "R" or "W") == true
+end
+
+---Whether the user could do it on the host, and the path could be added to a sandbox that runs.
+---@param decision pcsh.Decision
+---@param wanted string
+---@return boolean
+function M.is_grantable(decision, wanted)
+  if decision.matched then
+    return true
+  end
+  local is_in_use = wanted == "/tmp" or path.within(select(2, places.home()), wanted)
+  return not is_in_use and M.is_possible(decision.kind, wanted)
 end
 
 ---@param policy pcsh.Policy

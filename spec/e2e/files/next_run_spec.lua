@@ -95,6 +95,13 @@ describe("what a command leaves for later", function()
     expect.output("?? a\nfirst\n", world:sh("touch a; git status -s && git log --format=%s"))
   end)
 
+  it("is no extension for a Pi that starts in a subfolder", function()
+    expect_asked("pkg/.pi/extensions/new.ts")
+    expect.success(
+      world:sh("mkdir -p node_modules/a/.pi && touch node_modules/a/.pi/settings.json")
+    )
+  end)
+
   it("is no included config in .git, and no link on the way to a guarded file", function()
     world:git({ "config", "include.path", "config.local" })
     files.write(world.project .. "/real/mcp.json", "")

@@ -12,6 +12,7 @@ local function field_of(dialog)
   for index, choice in ipairs(dialog.choices) do
     field.enum[index], field.enumNames[index] = choice.value, choice.label
   end
+  field.default = field.enum[1]
   return field
 end
 

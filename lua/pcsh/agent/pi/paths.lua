@@ -58,7 +58,12 @@ local function permit(session, kind, path, creates)
   if not seen or not seen.ok then
     return Session.failed(seen, refusal)
   end
-  local decision = files.decide(session.policy, kind, seen.stdout:sub(2, -2), { strict = true })
+  -- A command may have put its own `realpath` on the machine's PATH.
+  local real = seen.stdout:match("^[+-](/[^\0]*)\n$")
+  if not real then
+    return failure("file_error", "realpath in the sandbox gave no path for %q", path)
+  end
+  local decision = files.decide(session.policy, kind, real, { strict = true })
   local target, ask = decision.target, session.context.ask
   local undecided, is_inside = decision.verdict == "ask", seen.stdout:sub(1, 1) == "+"
   if
@@ -68,7 +73,10 @@ local function permit(session, kind, path, creates)
   then
     return target
   end
-  local grantable = undecided and files.is_possible(kind, target)
+  if undecided and kind == "write" and host.file_kind(target) == "folder" then
+    return failure("file_error", "EISDIR: %q is a folder", target)
+  end
+  local grantable = undecided and files.is_grantable(decision, target)
   local scope = grantable and ask and ask(prompts.disclose(decision, session.policy)) or "no"
   if scope == "no" then
     local entry = { kind = kind, target = target, rule = decision.rule }

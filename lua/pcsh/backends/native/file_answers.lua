@@ -38,18 +38,6 @@ local function wanted_path(sandbox, call, decision)
   return decision.target
 end
 
----Whether the user could do it on the host, and the path could be added to a sandbox that runs.
----@param decision pcsh.Decision
----@param wanted string
----@return boolean
-local function is_grantable(decision, wanted)
-  if decision.matched then
-    return true
-  end
-  local is_in_use = wanted == "/tmp" or path.within(select(2, places.home()), wanted)
-  return not is_in_use and files.is_possible(decision.kind, wanted)
-end
-
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 ---@param decision pcsh.Decision
@@ -88,7 +76,7 @@ local function ask(sandbox, call, decision)
   local wanted = wanted_path(sandbox, call, decision)
   local question =
     { kind = decision.kind, target = wanted, program = call.program, rule = decision.rule }
-  if not prompts.may_ask(sandbox, question) or not is_grantable(decision, wanted) then
+  if not prompts.may_ask(sandbox, question) or not files.is_grantable(decision, wanted) then
     return refuse(sandbox, call, decision)
   end
   require("pcsh.task").spawn(function()
