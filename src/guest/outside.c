@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,6 +46,15 @@ static bool read_console(int from) {
         }
     }
     return size > 0;
+}
+
+// These are meant for one command. On QEMU they would hold, or end, the whole guest.
+static void lift_soft_limits(void) {
+    static const int kinds[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_NOFILE};
+    struct rlimit limit;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (getrlimit(kinds[i], &limit) == 0)
+            setrlimit(kinds[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 static pid_t start_qemu(char **words, int *output) {
@@ -98,13 +108,20 @@ int outside_main(char **qemu, int detach) {
     int output;
     int news = detach ? go_to_background() : dup(STDOUT_FILENO);
     fcntl(news, F_SETFD, FD_CLOEXEC);
+    lift_soft_limits();
     pid_t pid = start_qemu(qemu, &output);
     signal(SIGPIPE, SIG_IGN);
     for (int result = 0; result == 0;) {
         bool accepts = hub.ready && hub.count < HUB_MAX_RUNS;
         struct pollfd others[] = {{output, POLLIN, 0}, {accepts ? LISTENER_FD : -1, POLLIN, 0}};
+        // A guest can have pcsh stop as by Ctrl-Z, and must not outlast its one run by that.
+        bool has_its_run = !detach && hub.last_number > 0;
+        if (has_its_run && (hub.count == 0 || hub.runs[0].connection < 0))
+            break;
+        if (has_its_run)
+            others[1] = (struct pollfd){hub.runs[0].connection, 0, 0};
         result = hub_turn(&hub, others);
-        if (others[0].revents && !read_console(output))
+        if ((others[0].revents && !read_console(output)) || (has_its_run && others[1].revents))
             break;
         int connection = others[1].revents ? accept(LISTENER_FD, NULL, NULL) : -1;
         if (connection >= 0)

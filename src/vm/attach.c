@@ -13,12 +13,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LAST_ERRNO = EHWPOISON, SIGNALLED = 128 };
+enum { LAST_ERRNO = EHWPOISON, SIGNALLED = 128, PATIENCE_MS = 5000 };
 
 struct attachment {
     int connection;
     int terminal; // or -1
     bool has_had_terminal, has_terminal;
+    bool is_hung; // whether the guest has left keys untaken for long
     struct request request;
     bool may_read[STREAM_COUNT], is_unread[STREAM_COUNT];
 };
@@ -33,8 +34,17 @@ static int descriptor_of(const struct attachment *self, int stream) {
 static void take_terminal(struct attachment *self) {
     struct termios raw = self->request.modes;
     cfmakeraw(&raw);
+    raw.c_lflag |= self->is_hung ? ISIG : 0;
     self->has_terminal = tcsetattr(self->terminal, TCSANOW, &raw) == 0;
     self->has_had_terminal = true;
+}
+
+// Ctrl-C is a key like any other, but for a guest that takes none.
+static void set_hung(struct attachment *self, bool is_hung) {
+    bool changes = self->is_hung != is_hung;
+    self->is_hung = is_hung;
+    if (changes && self->has_terminal)
+        take_terminal(self);
 }
 
 // When pcsh first hands a terminal over, it gives it the user's modes.
@@ -48,6 +58,21 @@ static void resume(struct attachment *self) {
     frame_send(self->connection, FRAME_RESUME, foreground, modes, is_new ? sizeof *modes : 0);
 }
 
+_Noreturn static void end_as(int status) {
+    if (!WIFSIGNALED(status))
+        _exit(WEXITSTATUS(status));
+    int number = WTERMSIG(status);
+    bool stops = number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(SIGPIPE, SIG_DFL);
+    if (!stops && sigprocmask(SIG_UNBLOCK, &only, NULL) == 0)
+        kill(getpid(), number);
+    _exit(SIGNALLED + number);
+}
+
 static void pass_signal(struct attachment *self, int signals) {
     struct signalfd_siginfo info;
     struct winsize size;
@@ -56,6 +81,8 @@ static void pass_signal(struct attachment *self, int signals) {
     int number = (int)info.ssi_signo;
     if (number == SIGCONT) {
         resume(self);
+    } else if (self->is_hung && (number == SIGINT || number == SIGQUIT)) {
+        end_as(number);
     } else if (number != SIGWINCH) {
         bool ends = number != SIGINT || self->terminal < 0;
         frame_send(self->connection, ends ? FRAME_END : FRAME_SIGNAL, number, NULL, 0);
@@ -72,21 +99,6 @@ static void pass_input(struct attachment *self, int stream) {
     if (size > 0 || stream == STREAM_IN)
         frame_send(self->connection, FRAME_DATA, stream, frame.payload,
                    size > 0 ? (size_t)size : 0);
-}
-
-_Noreturn static void end_as(int status) {
-    if (!WIFSIGNALED(status))
-        _exit(WEXITSTATUS(status));
-    int number = WTERMSIG(status);
-    bool stops = number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    prctl(PR_SET_DUMPABLE, 0);
-    signal(SIGPIPE, SIG_DFL);
-    if (!stops && sigprocmask(SIG_UNBLOCK, &only, NULL) == 0)
-        kill(getpid(), number);
-    _exit(SIGNALLED + number);
 }
 
 // A guest that goes on sending was booted by an older pcsh, and only the run's end stops it.
@@ -165,8 +177,11 @@ int vm_attach(struct worker *worker, char **args) {
             [KEYS] = {reads_keys ? self.terminal : -1, POLLIN, 0},
             [GUEST] = {self.connection, POLLIN, 0},
         };
-        if (poll(events, COUNT, -1) < 0)
+        bool awaits_guest = self.has_terminal && !reads_keys && !self.is_hung;
+        int count = poll(events, COUNT, awaits_guest ? PATIENCE_MS : -1);
+        if (count < 0)
             continue;
+        set_hung(&self, count == 0 || (self.is_hung && !events[GUEST].revents));
         if (events[SIGNALS].revents)
             pass_signal(&self, signals);
         if (events[INPUT].revents)

@@ -47,26 +47,35 @@ local function trusted_files(root)
 end
 
 ---@param root string the project's
+---@param targets string[]
 ---@return string[] paths each file, and each link on the way to one
-function M.all(root)
+local function in_project(root, targets)
   local found = {}
   local function add(target)
     found[target] = path.within(target, root) or nil
   end
-  for _, list in ipairs({
-    users_links(root),
-    trusted_files(root),
-    lists.sorted_keys(state.loaded_files),
-  }) do
-    for _, file in ipairs(list) do
-      local way, real = links.trace(file)
-      for _, link in ipairs(way) do
-        add(link.path)
-      end
-      add(real)
+  for _, file in ipairs(targets) do
+    local way, real = links.trace(file)
+    for _, link in ipairs(way) do
+      add(link.path)
     end
+    add(real)
   end
   return lists.sorted_keys(found)
+end
+
+---Those of the user's own config, which needs no trust.
+---@param root string
+---@return string[]
+function M.users(root)
+  return in_project(root, users_links(root))
+end
+
+---@param root string
+---@return string[]
+function M.all(root)
+  local loaded = lists.sorted_keys(state.loaded_files)
+  return in_project(root, lists.join(users_links(root), trusted_files(root), loaded))
 end
 
 return M

@@ -81,6 +81,64 @@ describe("a guest #kernel", function()
     expect.mentions(expect.exit(137, result).stderr, "out of memory", "--memory")
   end)
 
+  it("gets the host's CA, and not its soft limits, and says what it can't share", function()
+    local options = {
+      env = { SSL_CERT_FILE = files.write(world.home .. "/company/ca", "CA\n") },
+      via = { "prlimit", "--fsize=65536:unlimited" },
+      flags = World.join(ON_VM, { "--allow-write", world.home .. "/later" }),
+    }
+    local script = 'cat "$SSL_CERT_FILE"; head -c 100000 /dev/zero >large; wc -c <large'
+    -- The first boot unpacks the kernel, which is pcsh's own work.
+    expect.success(
+      world:pcsh(World.join({ "create", "host", "box" }, ON_VM), { env = options.env })
+    )
+    expect.output("CA\n100000\n", sh(script))
+    local result = expect.exit(0, world:sh(script, options))
+    assert.equal("CA\n100000\n", result.stdout)
+    expect.mentions(result.stderr, world.home .. "/later", "doesn't exist yet")
+  end)
+
+  it("that is lost in an ephemeral run leaves its output, and what was blocked", function()
+    local crash = 'echo said; touch .env; test "$(uname -r)" = "$1" && echo c >/proc/sysrq-trigger'
+    local options = {
+      on = images.busybox(world.root .. "/app").target,
+      flags = World.join(ON_VM, { "--json" }),
+      args = { vm.kernel_version() },
+    }
+    assert.not_equal(uv.os_uname().release, vm.kernel_version())
+    local details = expect.json(world:sh(crash, options)).details
+    assert.same({ "guest_lost", "said\n" }, { details.code, details.stdout })
+    assert.equal(world.project .. "/.env", details.blocked[1].target)
+  end)
+
+  it("ends at an ephemeral run's timeout, though it has had pcsh stop", function()
+    local flags = World.join(ON_VM, { "--timeout", "3s" })
+    local inner = world:run_argv({ "sh", "-c", "kill -STOP $$" }, { flags = flags })
+    local script = '"$@"; echo "status $?"; read -r _; fg'
+    local terminal = world:terminal({ "sh", "-mc", script, "sh", table.unpack(inner) })
+    terminal:expect("status 148")
+    poll.until_true("QEMU to end", function()
+      return not vm.qemus(world)[1]
+    end)
+    terminal:type("\r")
+    expect.exit(124, terminal:wait())
+  end)
+
+  it("that hangs is ended by Ctrl-C", function()
+    local script = 'trap "echo caught" INT; echo ready; while :; do sleep 1; done'
+    local terminal = world:terminal(world:run_argv({ "sh", "-c", script }, { flags = ON_VM }))
+    terminal:expect("ready")
+    terminal:type(terminal.CTRL_C)
+    terminal:expect("caught")
+    local qemu = assert(vm.qemus(world)[1])
+    assert(uv.kill(qemu, "sigstop"))
+    poll.until_true("the run to end", function()
+      terminal:type(terminal.CTRL_C)
+      return not procfs.is_alive(qemu)
+    end)
+    expect.exit(130, terminal:wait())
+  end)
+
   it("leaves no QEMU when pcsh is killed in an ephemeral run", function()
     local run = world:spawn(world:run_argv({ "sleep", "200" }, { flags = ON_VM }))
     local qemu = poll.until_true("QEMU", function()

@@ -40,6 +40,22 @@ describe("a VM machine whose host has changed #kernel", function()
     expect.refusal(cat(secret), secret, "pcsh stop box")
   end)
 
+  it("refuses runs rather than leave a new folder of hooks, or of config, unguarded", function()
+    world:git({ "init", "-q" })
+    boot()
+    local function write(path)
+      return world:sh('mkdir -p "${1%/*}" && echo x >"$1"', { on = "box", args = { path } })
+    end
+    expect.success(write("hooks/note"))
+    world:git({ "config", "core.hooksPath", "hooks" })
+    expect.refusal(write("hooks/pre-commit"), world.project .. "/hooks", "pcsh stop box")
+    world:git({ "config", "--unset", "core.hooksPath" })
+    expect.success(write("hooks/other"))
+    local config = files.mkdir(world.home .. "/.config/pcsh")
+    assert(uv.fs_symlink(files.mkdir(world.project .. "/mine"), config .. "/lua"))
+    expect.refusal(write("mine/a.lua"), "pcsh stop box")
+  end)
+
   it(
     "notes a replaced file that it reads, and refuses a replaced project until it stops",
     function()

@@ -19,6 +19,15 @@ M.LOCK_TAKEN = "another process is starting the machine; try again"
 
 local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }
 
+---@param folder string
+---@param reason? string
+---@return nil
+---@return pcsh.Failure
+function M.bad_workdir(folder, reason)
+  local message = "cannot start in %q inside the sandbox: %s; make it, or choose another --workdir"
+  return failure("bad_workdir", message, folder, reason)
+end
+
 ---@param outcome pcsh.WorkerOutcome
 ---@return nil
 ---@return pcsh.Failure
@@ -60,9 +69,7 @@ function M.failed_step(outcome)
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())
   elseif name == "chdir" then
-    local message =
-      "cannot start in %q inside the sandbox: %s; make it, or choose another --workdir"
-    return failure("bad_workdir", message, step[2], reason)
+    return M.bad_workdir(tostring(step[2]), reason)
   elseif name == "spawn" and errno == "EISDIR" then
     return failure("bad_request", "stdin, stdout or stderr is a folder; redirect to a file instead")
   end

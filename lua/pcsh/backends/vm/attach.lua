@@ -8,16 +8,21 @@ local launch = require("pcsh.backends.native.launch")
 local workers = require("pcsh.exec.worker")
 local signals = require("pcsh.exec.signals")
 
+---@class pcsh.Guest
+---@field folder string where its hub listens
+---@field site pcsh.Site
+---@field env table<string, string> names what was shared at its boot, such as a CA
+
 ---See src/guest/command.c.
----@param folder string
+---@param guest pcsh.Guest
 ---@param plan pcsh.Plan
----@param site pcsh.Site
 ---@return pcsh.Step
-local function attach_step(folder, plan, site)
-  local env = launch.environment(plan, site)
+local function attach_step(guest, plan)
+  local site = guest.site
+  local env = launch.environment(plan, site, guest.env)
   local uid, gid = site.image and 0 or host.uid, site.image and 0 or host.gid
   local step =
-    { "vm_attach", folder, uid, gid, host.process_settings(), launch.workdir(plan, site) }
+    { "vm_attach", guest.folder, uid, gid, host.process_settings(), launch.workdir(plan, site) }
   local variables, argv = command.env_step(env), plan.command or { "true" }
   table.move(variables, 2, #variables, #step + 1, step)
   step[#step + 1] = ""
@@ -44,6 +49,7 @@ end
 ---@return pcsh.RunResult?
 ---@return pcsh.Failure?
 local function explain(outcome, plan, site)
+  local diagnose = require("pcsh.backends.native.diagnose")
   local what, more = (outcome.detail or ""):match("^(%a*) ?(.*)$")
   if what == "exec" or what == "interpreter" then
     outcome.step = command.exec_step(plan.command or { "true" })
@@ -54,9 +60,10 @@ local function explain(outcome, plan, site)
     return failure("host_error", "cannot pass on the command's output: %s", outcome.reason)
   elseif what == "start" then
     return failure("host_error", "the guest cannot start the command: %s", outcome.reason)
-  elseif what == "chdir" or outcome.step[1] ~= "vm_attach" then
-    outcome.step = what == "chdir" and { "chdir", launch.workdir(plan, site) } or outcome.step
-    return require("pcsh.backends.native.diagnose").failed_step(outcome)
+  elseif what == "chdir" then
+    return diagnose.bad_workdir(launch.workdir(plan, site), outcome.reason)
+  elseif outcome.step[1] ~= "vm_attach" then
+    return diagnose.failed_step(outcome)
   end
   local cause = more ~= "" and require("pcsh.text").escape(more)
     or outcome.errno == "EPROTO" and "it sent what pcsh doesn't understand"
@@ -65,21 +72,25 @@ local function explain(outcome, plan, site)
   return failure("guest_lost", "the guest ended during the command (%s); %s", cause, advice)
 end
 
----@param folder string where its hub listens
+---@param guest pcsh.Guest
 ---@param plan pcsh.Plan
----@param site pcsh.Site
 ---@param context pcsh.Context
 ---@return pcsh.RunResult?
 ---@return pcsh.Failure?
-return function(folder, plan, site, context)
+return function(guest, plan, context)
   local worker <close>, problem = workers.fork()
   if not worker then
     return failure("host_error", "cannot start the command: %s", problem)
   end
-  local steps = { command.spawn_step(plan.timeout_ms), attach_step(folder, plan, site) }
+  local steps = { command.spawn_step(plan.timeout_ms), attach_step(guest, plan) }
   local outcome = command.run(worker, steps, context.io or {})
   if outcome.step and not outcome.timed_out then
-    return explain(outcome, plan, site)
+    local result, refusal = explain(outcome, plan, guest.site)
+    if refusal then
+      -- The command may have run, whatever the guest says.
+      refusal.details = { stdout = outcome.stdout, stderr = outcome.stderr }
+    end
+    return result, refusal
   end
   outcome.step = nil
   return command.result(outcome, plan.timeout_ms)

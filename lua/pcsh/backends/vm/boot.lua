@@ -3,10 +3,12 @@
 local accelerators = require("pcsh.backends.vm.accelerator")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
+local lists = require("pcsh.lists")
 local qemu = require("pcsh.backends.vm.qemu")
 local shelters = require("pcsh.backends.vm.shelter")
 local text = require("pcsh.text")
 local units = require("pcsh.units")
+local views = require("pcsh.policy.view")
 
 local M = {}
 
@@ -63,6 +65,20 @@ local function without_size(machine)
   return machine and { key = machine.key, folder = machine.folder, record = record }
 end
 
+---A native sandbox mounts such a path once it is made, and a guest can't.
+---@param policy pcsh.Policy
+---@param context pcsh.Context
+local function note_unshared(policy, context)
+  local view = views.of(policy)
+  for _, target in ipairs(view and lists.sorted_keys(view.awaited) or {}) do
+    local share = views.share_around(assert(view), target)
+    if not (share and share.mode == "rw") then
+      local note = "a VM can't write %s, which doesn't exist yet; make it before the boot"
+      context.note(note:format(text.escape(target)))
+    end
+  end
+end
+
 ---@class pcsh.Boot
 ---@field shape pcsh.VmShape
 ---@field plan pcsh.Plan the sandbox's
@@ -90,6 +106,7 @@ function M.prepare(plan, folder, context)
     local note = "the VM is emulated, which is slow, because %s; %s, or set PCSH_VM_ACCEL=tcg"
     context.note(note:format(parts.accelerator.problem, parts.accelerator.fix))
   end
+  note_unshared(plan.policy, context)
   local boot = { shape = shape_of(plan, parts), kernel = parts.kernel }
   local mode = plan.machine and "detach" or "stay"
   local shelter = {

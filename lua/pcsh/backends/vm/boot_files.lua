@@ -11,6 +11,7 @@ local scratch = require("pcsh.scratch")
 local M = {}
 
 local TURN_WAIT_MS, UNUSED_SECONDS = 120 * 1000, 24 * 60 * 60
+local LARGEST = 1 << 30
 
 ---@param file string
 local function stamp(file)
@@ -24,7 +25,7 @@ end
 ---@return string? bytes
 ---@return string? problem
 local function kernel_bytes(kernel, config)
-  local image, problem = files.read(kernel.file)
+  local image, problem = host.read_regular(kernel.file, LARGEST)
   local payload = image and config:find("\nCONFIG_PVH=y\n", 1, true) and formats.payload(image)
   if payload then
     return formats.unpack(payload)
@@ -36,7 +37,8 @@ end
 ---@param folder string
 ---@return string? problem
 local function fill(kernel, folder)
-  local config, program = kernel.config and files.read(kernel.config), host.vm().program()
+  local config = kernel.config and host.read_regular(kernel.config, LARGEST)
+  local program = host.vm().program()
   local needs_signatures = not config
     or config:find("\nCONFIG_MODULE_SIG_FORCE=y\n", 1, true) ~= nil
   local modules, problem =

@@ -41,11 +41,15 @@ return function(plan, context)
         -- From here on, the timeout and signals are the command's.
         boot.worker.job:hold(true)
         signals.forget(boot.worker.job)
-        result, refusal = attach(scratch.folder, plan, boot.sandbox.site, context)
+        local guest = { folder = scratch.folder, site = boot.sandbox.site, env = boot.plan.env }
+        result, refusal = attach(guest, plan, context)
         boot.worker:cancel()
       end
     end,
   })
+  if refusal and refusal.details and hub then
+    refusal.details.blocked = hub.blocked
+  end
   if refusal or not hub then
     return nil, refusal
   elseif not result then

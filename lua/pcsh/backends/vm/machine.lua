@@ -3,6 +3,7 @@
 local document = require("pcsh.document")
 local failure = require("pcsh.failure")
 local footing = require("pcsh.backends.vm.footing")
+local guards = require("pcsh.backends.vm.guards")
 local host = require("pcsh.host")
 local native = require("pcsh.backends.native")
 local terms = require("pcsh.backends.vm.terms")
@@ -46,6 +47,7 @@ local function boot_guest(machine, plan, view, context)
   local booted = {
     terms = booted_with,
     footing = footing.of(view),
+    guards = guards.of(plan.policy, view),
     project = plan.project and plan.project.root,
     cpus = boot.shape.cpus,
     memory = boot.shape.memory,
@@ -58,6 +60,7 @@ local function boot_guest(machine, plan, view, context)
     hub, refusal = boots.run(boot, context)
   end
   if hub and hub.ok then
+    booted.env = boot.plan.env
     hub, refusal = nil, select(2, document.write(machine.folder .. BOOTED, VERSION, booted))
     if not refusal then
       return nil
@@ -82,18 +85,25 @@ local function other_terms(booted, plan)
 end
 
 ---@param machine pcsh.Machine
+---@return table what guest.json holds
+local function read_booted(machine)
+  return document.read(machine.folder .. BOOTED, VERSION) or {}
+end
+
+---@param machine pcsh.Machine
 ---@param plan pcsh.Plan
 ---@param view pcsh.View
 ---@param context pcsh.Context
 ---@return nil
 ---@return pcsh.Failure?
 local function check_guest(machine, plan, view, context)
-  local booted = document.read(machine.folder .. BOOTED, VERSION) or {}
-  local name = require("pcsh.machines").id(machine.key)
+  local booted, name = read_booted(machine), require("pcsh.machines").id(machine.key)
+  local unguarded = guards.missing(booted.guards or {}, plan.policy, view)
   local unsafe, stale = footing.compare(booted.footing or {}, view)
   local difference = other_terms(booted, plan)
-    or not booted.footing and "under another version of pcsh"
+    or not booted.guards and "under another version of pcsh"
     or unsafe and ("before %s was made or replaced"):format(text.escape(unsafe))
+    or unguarded and ("before %s needed a guard"):format(text.escape(unguarded))
   if difference then
     local message = "machine %q booted %s, and a VM's project and policy are fixed until it stops;"
       .. " run `pcsh stop %s`, then this again"
@@ -140,7 +150,8 @@ function M.run(plan, context)
   if not site then
     return nil, refusal
   end
-  return require("pcsh.backends.vm.attach")(machine.folder, plan, site, context)
+  local guest = { folder = machine.folder, site = site, env = read_booted(machine).env or {} }
+  return require("pcsh.backends.vm.attach")(guest, plan, context)
 end
 
 ---Boots it for this project, as a run without flags would.
@@ -181,8 +192,7 @@ function M.state(machine)
   if not host.vm().is_up(machine.folder) then
     return { status = "stopped" }
   end
-  local booted = document.read(machine.folder .. BOOTED, VERSION) or {}
-  local pid = native.state(machine).pid
+  local booted, pid = read_booted(machine), native.state(machine).pid
   return { status = "running", pid = pid, cpus = booted.cpus, memory = booted.memory }
 end
 

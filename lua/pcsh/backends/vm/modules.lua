@@ -1,19 +1,20 @@
 -- The modules that a guest loads. It reads the kernel's own lists, since a package that was only
 -- unpacked has no modules.dep.
 
-local files = require("pcsh.files")
+local host = require("pcsh.host")
 
 local M = {}
 
 local NEEDED = { "virtio_mmio", "virtio_console", "9pnet_virtio", "9p", "virtio_net" }
 local ENDINGS = { "", ".xz", ".zst", ".gz" }
 local SIGNED = "~Module signature appended~\n"
+local LARGEST = 1 << 28
 
 ---@param folder string
 ---@param list string
 ---@return fun(name: string): string? find gives the module's path in the folder
 local function lookup(folder, list)
-  local lines = files.read(folder .. "/" .. list) or ""
+  local lines = host.read_regular(folder .. "/" .. list, LARGEST) or ""
   return function(name)
     local at = lines:find("/" .. name .. ".ko\n", 1, true)
       or lines:find("/" .. name:gsub("_", "-") .. ".ko\n", 1, true)
@@ -76,13 +77,16 @@ function M.read(folder, unpack, keep_signatures)
     end
     local bytes, problem
     for _, ending in ipairs(ENDINGS) do
-      bytes = bytes or files.read(folder .. "/" .. file .. ending)
+      bytes = bytes or host.read_regular(folder .. "/" .. file .. ending, LARGEST)
     end
     if bytes then
       bytes, problem = unpack(bytes)
     end
     if not bytes then
       return problem or ("its module %s can't be read"):format(file)
+    elseif not bytes:find("^\127ELF") or not bytes:find("\0vermagic=", 1, true) then
+      -- The guest gets these bytes, and a sandbox may have left a link to a secret here.
+      return ("its %s is no module"):format(file)
     end
     for needed in (bytes:match("\0depends=([^\0]*)") or ""):gmatch("[^,]+") do
       problem = problem or add((needed:gsub("-", "_")))

@@ -6,6 +6,7 @@ local modules = require("pcsh.backends.vm.modules")
 local uv = require("luv")
 
 local ALL = { "virtio_mmio", "virtio_console", "9pnet_virtio", "9p", "virtio_net" }
+local HEAD = "\127ELF\0vermagic=6\0"
 
 describe("a guest's kernel", function()
   local root
@@ -48,23 +49,35 @@ describe("a guest's kernel", function()
   it("has its modules unpacked and unsigned, each after those that it needs", function()
     local folder = install("6.12.0", { "9p", "net-fs", "virtio_net" })
     local signature = "sig" .. string.pack(">I8I4", 0, 3) .. "~Module signature appended~\n"
-    local packed = Process.run({ "xz" }, { stdin = "9p\0depends=net-fs\0" .. signature }).stdout
+    local packed =
+      Process.run({ "xz" }, { stdin = HEAD .. "9p\0depends=net-fs\0" .. signature }).stdout
     files.write(folder .. "/kernel/9p.ko.xz", packed)
-    files.write(folder .. "/kernel/net-fs.ko", "netfs")
+    files.write(folder .. "/kernel/net-fs.ko", HEAD .. "netfs")
     assert.matches("virtio_net", select(2, modules.read(folder, formats.unpack, false)))
-    files.write(folder .. "/kernel/virtio_net.ko", "net\0depends=net_fs\0")
-    local wanted = { "netfs", "9p\0depends=net-fs\0", "net\0depends=net_fs\0" }
+    files.write(folder .. "/kernel/virtio_net.ko", HEAD .. "net\0depends=net_fs\0")
+    local wanted =
+      { HEAD .. "netfs", HEAD .. "9p\0depends=net-fs\0", HEAD .. "net\0depends=net_fs\0" }
     assert.same(wanted, modules.read(folder, formats.unpack, false))
     assert.equal(wanted[2] .. signature, modules.read(folder, formats.unpack, true)[2])
+  end)
+
+  it("takes no other file for a module, and waits for no FIFO", function()
+    local folder = install("6.12.0", { "9p" })
+    local module = files.mkdir(folder .. "/kernel") .. "/9p.ko"
+    assert(uv.fs_symlink(files.write(root .. "/secret", "hush"), module))
+    assert.matches("is no module", select(2, modules.read(folder, formats.unpack, false)))
+    assert(uv.fs_unlink(module))
+    Process.run({ "mkfifo", module })
+    assert.matches("can't be read", select(2, modules.read(folder, formats.unpack, false)))
   end)
 
   it(
     "has the sections for tracing renamed in place, unless its modules must stay signed",
     function()
       local folder = install("6.12.0", { "9p" })
-      local module = "\0.BTF\0.BTF.base\0.rela__mcount_loc\0.rela.text\0"
+      local module = HEAD .. "\0.BTF\0.BTF.base\0.rela__mcount_loc\0.rela.text\0"
       files.write(folder .. "/kernel/9p.ko", module)
-      local renamed = "\0.BT-\0.BTF.base\0.rela__mcount_lo-\0.rela.text\0"
+      local renamed = HEAD .. "\0.BT-\0.BTF.base\0.rela__mcount_lo-\0.rela.text\0"
       assert.same({ renamed }, modules.read(folder, formats.unpack, false))
       assert.same({ module }, modules.read(folder, formats.unpack, true))
     end
