@@ -5,6 +5,7 @@ local cjson = require("cjson")
 local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
+local poll = require("support.poll")
 local tar = require("support.tar")
 local uv = require("luv")
 
@@ -247,6 +248,45 @@ describe("pulling an image", function()
     assert.is_false(runs_helper_in(world.project .. "/bin"))
     assert.is_false(runs_helper_in(world.project .. "/link"))
     assert.is_true(runs_helper_in(world.home .. "/bin"))
+  end)
+
+  describe("with a login helper", function()
+    local function use_helper(auths, script)
+      local config = { credsStore = "mine", auths = auths }
+      files.write(world.home .. "/.docker/config.json", cjson.encode(config))
+      files.write(world.home .. "/bin/docker-credential-mine", "#!/bin/sh\n" .. script, "755")
+      world.env.PATH = world.env.PATH .. ":" .. world.home .. "/bin"
+    end
+
+    it("asks for the login and not for a token, and goes on without a stale one", function()
+      local login = { "ada", "correct horse" }
+      local registry = world:own(Registry.start(world.root .. "/registry", { login = login }))
+      local reference, server = registry:push(build("private"), "app"), registry.address .. "/v1/"
+      local script = [[test "$(cat)" = "$SERVER" && echo '{"Username":"ada","Secret":"'$SECRET'"}']]
+      local auths = { [server .. "access-token"] = {}, [server .. "refresh-token"] = {} }
+      auths[server] = {}
+      use_helper(auths, script)
+      world.env.SERVER, world.env.SECRET = server, login[2]
+      expect.success(pull(reference))
+      world.env.SECRET = "stale"
+      expect.refusal(pull(reference), "needs a login")
+      auths[server].auth = require("pcsh.base64")(table.concat(login, ":"))
+      use_helper(auths, script)
+      expect.success(pull(reference))
+    end)
+
+    it("neither pulls nor runs once it was interrupted there", function()
+      local registry = world:own(Registry.start(world.root .. "/registry"))
+      local reference, marker = registry:push(build("public"), "app"), world.root .. "/asked"
+      use_helper({ [registry.address] = {} }, "touch " .. marker .. "; exec sleep 60")
+      local run = world:spawn({ World.PCSH, "run", "--image", reference, "--", "touch", "ran" })
+      poll.until_true("the helper", function()
+        return files.exists(marker)
+      end)
+      run:kill("sigterm")
+      run:wait()
+      assert.same({}, files.list(world.project))
+    end)
   end)
 
   describe("from a local form", function()

@@ -33,6 +33,7 @@ enum {
 
 static int64_t bytes, entries, reported_at, linked_bytes, stored_bytes, stored_entries;
 static int64_t max_bytes, max_entries;
+static struct unpacking *counted; // for nftw's callback
 
 static void report(struct unpacking *self) {
     int64_t done = lib.archive_filter_bytes(self->reader, -1);
@@ -114,6 +115,7 @@ static int check_limits(void) {
 
 static int count_stored(const char *path, const struct stat *info, int kind, struct FTW *place) {
     stored_entries += place->level > 0;
+    report_sometimes(counted);
     if (kind == FTW_F && S_ISREG(info->st_mode))
         stored_bytes += info->st_size / (int64_t)info->st_nlink;
     return 0;
@@ -121,9 +123,10 @@ static int count_stored(const char *path, const struct stat *info, int kind, str
 
 // The overlay has copied in the lower layers' folders on the way to each entry, and each file that
 // has got a hard link.
-static int count_copies(int layer) {
+static int count_copies(struct unpacking *self) {
     enum { OPEN_FOLDERS = 16 };
-    if (fchdir(layer) < 0 || nftw(".", count_stored, OPEN_FOLDERS, FTW_PHYS) < 0)
+    counted = self;
+    if (fchdir(self->layer) < 0 || nftw(".", count_stored, OPEN_FOLDERS, FTW_PHYS) < 0)
         return -1;
     bytes = bytes > stored_bytes ? bytes : stored_bytes;
     entries = entries > stored_entries ? entries : stored_entries;
@@ -156,7 +159,7 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
     }
     if (lib.archive_write_close(self->writer) < ARCHIVE_WARN)
         return entry_fail(self, self->writer);
-    if (strcmp(args[ROOT], args[LAYER]) != 0 && count_copies(self->layer) < 0)
+    if (strcmp(args[ROOT], args[LAYER]) != 0 && count_copies(self) < 0)
         return -1;
     report(self);
     return check_limits();

@@ -34,14 +34,16 @@ local function fields_of(value)
   return type(value) == "table" and value or {}
 end
 
----`docker login` leaves an empty entry for each server whose login is in the store.
+---`docker login` leaves an empty entry for each server whose login is in the store. Through a
+---browser it leaves two more, whose tokens are no password.
 ---@param config table
 ---@param registry string
 ---@return string? server as Docker spells it
 local function stored_server(config, registry)
   for server in pairs(fields_of(config.auths)) do
-    local host = tostring(server):gsub("^https?://", ""):match("^[^/]*")
-    if references.registry(host) == registry and not fields_of(config.credHelpers)[host] then
+    local host, rest = tostring(server):gsub("^https?://", ""):match("^([^/]*)(.*)")
+    local is_login = not rest:find("%-token$") and not fields_of(config.credHelpers)[host]
+    if is_login and references.registry(host) == registry then
       return server
     end
   end
@@ -71,6 +73,7 @@ end
 ---Points skopeo at a copy of Docker's config that has the login. A public image needs none, so
 ---the pull goes on whatever fails here.
 ---@param pull pcsh.Pull from a registry
+---@return boolean? added
 function M.add_from_store(pull)
   local chosen = pull.env.DOCKER_CONFIG or ""
   local folder = chosen ~= "" and chosen or require("pcsh.places").home() .. "/.docker"
@@ -80,18 +83,21 @@ function M.add_from_store(pull)
     return
   end
   local helper = "docker-credential-" .. config.credsStore
+  pull.progress:show("asking %s", helper)
   local entry = ask_helper(pull, helper, server)
   if not entry then
     pull.progress:note(text.format("%s gave no login for %q", helper, server))
     return
   end
-  local auths = { [server] = entry }
+  -- skopeo takes this spelling first, and otherwise any that comes to it.
+  local auths = { [pull.reference.registry] = entry }
   for other, login in pairs(config.auths) do
     auths[other] = auths[other] or json.object(fields_of(login))
   end
   local copy = { auths = auths, credHelpers = json.object(fields_of(config.credHelpers)) }
   if files.write_atomically(pull.folder .. "/config.json", json.encode(copy)) then
     pull.env.DOCKER_CONFIG = pull.folder
+    return true
   end
 end
 

@@ -106,6 +106,9 @@ local function fetch_and_store(pull)
   end
   if not manifest then
     return nil, refusal
+  elseif pull.reference.form == "oci-archive" then
+    -- Its layers need the room.
+    require("pcsh.owners").remove_tree(pull.folder .. "/" .. skopeo.EXTRACTED)
   end
   for index = #stack + 1, #manifest.layers do
     local hex = manifest.layers[index]

@@ -9,7 +9,7 @@ local programs = require("pcsh.programs")
 local references = require("pcsh.image.reference")
 local watches = require("pcsh.image.watch")
 
-local M = { LAYOUT = "layout", BLOBS = "layout/blobs/sha256" }
+local M = { LAYOUT = "layout", BLOBS = "layout/blobs/sha256", EXTRACTED = "extracted" }
 
 ---@return string? path
 ---@return pcsh.Failure?

@@ -38,7 +38,7 @@ end
 
 ---skopeo would extract it with no root of its own, where a link or `..` leads anywhere.
 LOCAL_FORMS["oci-archive"] = function(pull, real)
-  local layout = pull.folder .. "/extracted"
+  local layout = pull.folder .. "/" .. skopeo.EXTRACTED
   local extracted, refusal =
     require("pcsh.image.unpack").archive(pull, placing(pull, real, "archive"), "archive", layout)
   return extracted and LOCAL_FORMS.oci(pull, layout), refusal
@@ -69,13 +69,30 @@ end
 ---@param pull pcsh.Pull
 ---@return pcsh.Copy?
 ---@return pcsh.Failure?
+local function from_registry(pull)
+  local source, own_config = "docker://" .. pull.reference.name, pull.env.DOCKER_CONFIG
+  local has_login = require("pcsh.image.logins").add_from_store(pull)
+  if require("pcsh.exec.signals").received then
+    return complaints.cannot_pull(pull.reference, "interrupted", "it was interrupted")
+  end
+  return function()
+    local copied, refusal = skopeo.copy(pull, source, {})
+    if has_login and refusal and refusal.code == "needs_login" then
+      -- A registry refuses even a public image to a login that has expired.
+      has_login, pull.env.DOCKER_CONFIG = false, own_config
+      return skopeo.copy(pull, source, {})
+    end
+    return copied, refusal
+  end
+end
+
+---@param pull pcsh.Pull
+---@return pcsh.Copy?
+---@return pcsh.Failure?
 return function(pull)
   local reference = pull.reference
   if not reference.form then
-    require("pcsh.image.logins").add_from_store(pull)
-    return function()
-      return skopeo.copy(pull, "docker://" .. reference.name, {})
-    end
+    return from_registry(pull)
   end
   local real = pull.sealed or uv.fs_realpath(assert(reference.path))
   local wanted = reference.form == "oci" and "folder" or "file"

@@ -46,8 +46,6 @@ return {
 
   ---Files that make the host run code, other than git's.
   ask_write = {
-    -- Pi loads the extensions of the folder that it starts in.
-    "**/.pi/**", "!**/node_modules/**/.pi/**",
     ".pi/**", "./.mcp.json", ".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json",
     ".vscode/mcp.json", ".idea/**", ".zed/**", ".cursor/*.json", ".claude/*.json",
     ".claude/hooks/**", ".claude/commands/**", ".claude/agents/**", ".husky/**",

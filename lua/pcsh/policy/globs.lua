@@ -7,7 +7,7 @@ local places = require("pcsh.places")
 local M = {}
 
 ---Dependency folders hold certificates and test keys.
-local ANY_BUT_DEPENDENCIES = "/**!node_modules!site-packages/"
+M.ANY_BUT_DEPENDENCIES = "/**!node_modules!site-packages/"
 
 ---@param literal string
 ---@return string
@@ -92,7 +92,7 @@ function M.compile(line, root)
   local base, parts = split(start, rest)
   local glob, between = M.escape(base), "/"
   if anywhere then
-    between = mark == "" and ANY_BUT_DEPENDENCIES or "/**/"
+    between = mark == "" and M.ANY_BUT_DEPENDENCIES or "/**/"
   end
   if parts[1] then
     glob = glob .. between .. table.concat(parts, "/")

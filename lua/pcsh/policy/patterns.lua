@@ -169,6 +169,10 @@ local function add_questions(maker, policy, view)
   end
   for _, rule in ipairs(policy.ask_write) do
     maker:add("ask_write", rule)
+    if root and rule == ".pi/**" then
+      -- Pi loads the extensions of whichever folder it starts in.
+      maker:put("ask_write", rule, globs.escape(root) .. globs.ANY_BUT_DEPENDENCIES .. ".pi/**/*")
+    end
     if policy.origins.ask_write and policy.origins.ask_write[rule] then
       -- So that one file in such a folder can be granted alone.
       local line = rule:find("/.") and rule or rule:gsub("^!?", "%0**/")

@@ -97,6 +97,7 @@ describe("what a command leaves for later", function()
 
   it("is no extension for a Pi that starts in a subfolder", function()
     expect_asked("pkg/.pi/extensions/new.ts")
+    expect_asked("node_modules/.pi/.git/config")
     expect.success(
       world:sh("mkdir -p node_modules/a/.pi && touch node_modules/a/.pi/settings.json")
     )

@@ -1,10 +1,24 @@
 -- The write guards that a guest's broker got at the boot. Some come from the host's files, as one
 -- for core.hooksPath does, so the same rules can call for more of them later.
 
+local links = require("pcsh.policy.links")
+local path = require("pcsh.path")
 local patterns = require("pcsh.policy.patterns")
 local terms = require("pcsh.backends.vm.terms")
 
 local M = {}
+
+---@param view pcsh.View
+---@param target string
+local function is_writable(view, target)
+  for _, share in ipairs(view.shares) do
+    local overlaps = path.within(target, share.path) or path.within(share.path, target)
+    if overlaps and share.mode == "rw" then
+      return true
+    end
+  end
+  return false
+end
 
 ---What config has loaded differs from command to command, and trust notices a change to it.
 ---@param policy pcsh.Policy
@@ -18,7 +32,9 @@ local function guards_of(policy, view)
   local guards = policy.project and require("pcsh.config.protect").users(policy.project.root) or {}
   for index, word in ipairs(compiled.words) do
     local rule = compiled.rules[index]
-    guards[#guards + 1] = rule and not varies[rule] and not word:find("^!") and word or nil
+    local is_path = compiled.lists[index] == "protected" and rule:find("^/")
+    local is_idle = is_path and (varies[rule] or not is_writable(view, links.follow(rule)))
+    guards[#guards + 1] = rule and not is_idle and not word:find("^!") and word or nil
   end
   return guards
 end
@@ -41,7 +57,7 @@ end
 function M.missing(marks, policy, view)
   for _, guard in ipairs(guards_of(policy, view)) do
     if not marks[terms.as_text(guard)] then
-      return (guard:gsub("^@", ""))
+      return (guard:gsub("^@?/+", "/"))
     end
   end
 end
