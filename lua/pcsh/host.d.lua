@@ -78,6 +78,7 @@
 ---@field start_helper fun(output: integer, elsewhere: boolean, ...: string): pcsh.Helper?, string?
 ---@field open_pipe fun(): integer?, integer|string the ends to read and to write
 ---@field user_name fun(): string?
+---@field home_of fun(uid: integer): string?
 ---@field account_lines fun(): string?, string? as in /etc/passwd and /etc/group
 ---@field remove_acls? fun(path: string) on Linux
 ---@field allowed_cpus fun(): integer[]

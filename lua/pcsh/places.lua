@@ -27,6 +27,22 @@ function M.home()
   return home, real_home
 end
 
+---@type string[]?
+local homes
+
+---Under `sudo`, HOME is root's or the user's, and the other is as private.
+---@return string[] without links
+function M.homes()
+  if not homes then
+    homes = { (select(2, M.home())) }
+    local user = host.uid == 0 and math.tointeger(tonumber(os.getenv("SUDO_UID") or ""))
+    for _, uid in ipairs(user and { 0, user } or {}) do
+      homes[#homes + 1] = host.real_path(host.home_of(uid) or "/")
+    end
+  end
+  return homes
+end
+
 ---@param name string such as ".config"
 ---@return string path where it leads, if it is a link
 ---@return string? kind of what is there

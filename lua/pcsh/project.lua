@@ -15,11 +15,12 @@ local KERNEL_FOLDERS = { "/proc", "/sys" }
 
 ---@param folder string
 local function can_be_project(folder)
-  local _, home = places.home()
-  return not path.within(home, folder)
-    and not path.within_any(folder, KERNEL_FOLDERS)
-    and folder ~= "/dev"
-    and folder ~= "/run"
+  for _, home in ipairs(places.homes()) do
+    if path.within(home, folder) then
+      return false
+    end
+  end
+  return not path.within_any(folder, KERNEL_FOLDERS) and folder ~= "/dev" and folder ~= "/run"
 end
 
 ---A marker that some other user left in a common folder such as /tmp doesn't count.

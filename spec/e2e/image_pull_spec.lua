@@ -261,7 +261,8 @@ describe("pulling an image", function()
     it("asks for the login and not for a token, and goes on without a stale one", function()
       local login = { "ada", "correct horse" }
       local registry = world:own(Registry.start(world.root .. "/registry", { login = login }))
-      local reference, server = registry:push(build("private"), "app"), registry.address .. "/v1/"
+      local reference, server =
+        registry:push(build("private"), "app"), "http://" .. registry.address .. "/v1/"
       local script = [[test "$(cat)" = "$SERVER" && echo '{"Username":"ada","Secret":"'$SECRET'"}']]
       local auths = { [server .. "access-token"] = {}, [server .. "refresh-token"] = {} }
       auths[server] = {}
@@ -270,8 +271,9 @@ describe("pulling an image", function()
       expect.success(pull(reference))
       world.env.SECRET = "stale"
       expect.refusal(pull(reference), "needs a login")
-      auths[server].auth = require("pcsh.base64")(table.concat(login, ":"))
-      use_helper(auths, script)
+      local written = { auth = require("pcsh.base64")(table.concat(login, ":")) }
+      use_helper({ [registry.address] = written }, script)
+      world.env.SERVER = registry.address
       expect.success(pull(reference))
     end)
 

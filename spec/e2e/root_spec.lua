@@ -1,6 +1,8 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local images = require("support.images")
+local tar = require("support.tar")
 local uv = require("luv")
 
 local SETUID_AND_SETGID = tonumber("6000", 8)
@@ -58,6 +60,35 @@ for attempt in (
       assert.equal(tonumber("100751", 8), uv.fs_stat(world.project .. "/plain").mode)
     end)
 
+    it("can't rewrite a setuid file through a mapping and keep its bit", function()
+      local script = 'import mmap; f = open("tool", "r+b"); mmap.mmap(f.fileno(), 0)[:3] = b"new"'
+      local function mode_after(run)
+        local tool = files.write(world.project .. "/tool", "old", "4700")
+        expect.success(run(world, { "python3", "-ISc", script }, { on = on }))
+        assert.equal("new", files.read(tool))
+        return uv.fs_stat(tool).mode & SETUID_AND_SETGID
+      end
+      assert.not_equal(0, mode_after(world.host))
+      assert.equal(0, mode_after(world.run))
+    end)
+
+    -- To the modes that they have, so that nothing changes if the guard fails.
+    it("can't change the mode of the host's /dev/null, or of a file in /proc", function()
+      local script = [[
+chmod --reference /dev/null /dev/stdin && echo null
+chmod --reference /proc/meminfo /proc/meminfo && echo proc; head -c 8 /proc/meminfo]]
+      local via = { "sh", "-c", 'exec "$@" </dev/null', "sh" }
+      assert.equal("null\nproc\nMemTotal", world:host({ "sh", "-c", script }, { via = via }).stdout)
+      assert.equal("MemTotal", world:sh(script, { on = on, via = via }).stdout)
+    end)
+
+    it("can't read what the kernel shows only to root", function()
+      local script = "find /proc/[a-km-r]* /proc/[t-z]* /proc/slabinfo /sys/firmware -type f"
+        .. " ! -perm -o=r -perm -u=r -print -quit 2>/dev/null; true"
+      assert.not_equal("", expect.success(world:host({ "sh", "-c", script })))
+      expect.output("", world:sh(script, { on = on }))
+    end)
+
     it("can't make a device in the project", function()
       local function make_null(name)
         return { "mknod", name, "c", "1", "3" }
@@ -69,16 +100,49 @@ for attempt in (
   end)
 end
 
-describe("#root_only root with another user's home", function()
+describe("#root_only when root runs pcsh in an image", function()
+  local world = World.per_spec()
+
+  it("an archive's setuid file unpacks there, and not in the project", function()
+    files.write(world.project .. "/a.tar", tar.of({ { "tool", "text", mode = "4755" } }))
+    local script = "tar -xf a.tar -C /bin && stat -c %a /bin/tool && cat /bin/tool; tar -xf a.tar"
+    local result = world:sh(script, { on = images.busybox(world.root .. "/image").target })
+    assert.equal("4755\ntext", expect.failure(result).stdout)
+    assert.same({ "a.tar" }, files.list(world.project))
+  end)
+end)
+
+describe("#root_only root under sudo", function()
   local world = World.per_spec()
   local OTHER = 4321
 
-  it("keeps its store in its own, and leaves nothing of root's in that one", function()
+  local function with_accounts(text)
+    local passwd = files.write(world.root .. "/passwd", text)
+    local script = 'mount --no-mtab --bind "$0" /etc/passwd && exec "$@"'
+    return { "unshare", "--mount", "sh", "-c", script, passwd }
+  end
+
+  it("takes the user's checkout for a project, with git, and never their home", function()
+    local home = files.mkdir(world.root .. "/users-home")
+    local accounts = ("root:x:0:0::%s:/bin/sh\nuser:x:%d:0::%s:/bin/sh\n"):format(
+      world.home,
+      OTHER,
+      home
+    )
+    local options = { via = with_accounts(accounts), env = { SUDO_UID = tostring(OTHER) } }
+    local key = files.write(home .. "/.ssh/id", "secret")
+    expect.success(world:host({ "git", "init", "-q", home .. "/app" }))
+    expect.success(world:host({ "chown", "-R", OTHER .. ":" .. OTHER, home }))
+    options.cwd = home .. "/app"
+    expect.output("", world:run({ "git", "status", "-s" }, options))
+    options.cwd = home
+    expect.mentions(expect.failure(world:run({ "cat", key }, options)).stderr, "not a project")
+  end)
+
+  it("keeps its store in its own home, and leaves nothing of root's in the user's", function()
     local own = files.mkdir(world.root .. "/roots-home")
-    local passwd = files.write(world.root .. "/passwd", ("root:x:0:0::%s:/bin/sh\n"):format(own))
-    local with_passwd = 'mount --no-mtab --bind "$0" /etc/passwd && exec "$@"'
     local options = {
-      via = { "unshare", "--mount", "sh", "-c", with_passwd, passwd },
+      via = with_accounts(("root:x:0:0::%s:/bin/sh\n"):format(own)),
       env = { XDG_DATA_HOME = false },
     }
     expect.success(world:host({ "chown", "-R", OTHER .. ":" .. OTHER, world.home }))

@@ -124,6 +124,12 @@ static int account_lines(lua_State *L) {
     return 2;
 }
 
+static int home_of(lua_State *L) {
+    const struct passwd *user = getpwuid((uid_t)luaL_checkinteger(L, 1));
+    lua_pushstring(L, user ? user->pw_dir : NULL);
+    return 1;
+}
+
 static int open_pipe(lua_State *L) {
     int ends[2];
     if (fd_pipe(ends) < 0)
@@ -186,6 +192,7 @@ void bind_system(lua_State *L) {
         {"environment", environment},
         {"user_name", user_name},
         {"account_lines", account_lines},
+        {"home_of", home_of},
         {"open_pipe", open_pipe},
         {"defer_signals", defer_signals},
         {"is_terminal", is_terminal},

@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "broker/changes.h"
 #include "broker/guard.h"
+#include "broker/id_bits.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/twin.h"
@@ -13,43 +14,6 @@
 
 #include <errno.h>
 #include <unistd.h>
-
-static bool is_folder(int file) {
-    struct stat info;
-    return fstat(file, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
-static int find_subject(struct entry *entry, const struct call *call, entry_stops *follow) {
-    if (entry_find_subject(entry, call, call->flags & AT_SYMLINK_NOFOLLOW ? NULL : follow) < 0)
-        return -1;
-    errno = EBADF;
-    return call->by_descriptor && fcntl(entry->at, F_GETFL) & O_PATH ? -1 : 0;
-}
-
-// A setuid file of the host's root would be a way to become root there. So such a call never goes
-// back to the kernel, and it succeeds only for a folder, or in an image's own files.
-static long set_id_bits(struct call *call) {
-    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
-    if (find_subject(&entry, call, guard_stops_at_link) < 0)
-        return -errno;
-    if (entry_is_brokered(&entry)) {
-        long refusal = guard_admit(call, &entry, GUARD_CHANGE, guard_kind(&entry));
-        if (refusal)
-            return refusal == CALL_CONTINUE ? -ENOENT : refusal;
-        return is_folder(entry.twin) ? changes_apply(call, entry.twin) : -EPERM;
-    }
-    SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
-    SCOPED_FD int file = entry_open(&entry);
-    struct caller_identity identity;
-    if (file < 0 || caller_identify(call, &identity) < 0)
-        return -ENOENT;
-    if (!is_folder(file) && !descriptor_same_mount(root, file))
-        return -EPERM;
-    long result = powers_fork_as(call, &identity);
-    if (result == 0)
-        powers_finish(call, changes_apply(call, file));
-    return result;
-}
 
 static long set_size_once_open(const struct call *call, int found, int flags) {
     SCOPED_FD int file = open(descriptor_name(found).text, O_WRONLY | O_CLOEXEC | flags);
@@ -73,14 +37,14 @@ long broker_change(struct call *call) {
         return -EINVAL;
     if (call->by_descriptor && call->folders[0] < 0)
         return sets_times && call->folders[0] == AT_FDCWD ? -EFAULT : -EBADF;
-    if (call->operation == TRAP_CHMOD && call->mode & (S_ISUID | S_ISGID) && powers_are_roots())
-        return set_id_bits(call);
+    if (call->operation == TRAP_CHMOD && id_bits_are_asked(call))
+        return id_bits_set(call);
     // A file that is open for writing is on a mount where the kernel lets it be changed.
     if (call->by_descriptor && call->operation != TRAP_CHOWN &&
         caller_writes_to(call, call->folders[0]))
         return CALL_CONTINUE;
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
-    if (find_subject(&entry, call, guard_stops_at_link) < 0)
+    if (entry_find_changed(&entry, call, guard_stops_at_link) < 0)
         return errno == ENOENT ? guard_pass_on(&entry) : CALL_CONTINUE;
     long refusal = guard_admit(call, &entry, GUARD_CHANGE, guard_kind(&entry));
     // A chown has no effect, so it needs no writable mount.
@@ -95,7 +59,7 @@ long broker_access(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_EACCESS))
         return CALL_CONTINUE;
-    if (find_subject(&entry, call, entry_never_stops) < 0)
+    if (entry_find_changed(&entry, call, entry_never_stops) < 0)
         return errno == ENOENT ? guard_pass_on(&entry) : CALL_CONTINUE;
     if (!entry.zone)
         return CALL_CONTINUE;

@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "broker/git_locks.h"
 #include "broker/guard.h"
+#include "broker/id_bits.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/twin.h"
@@ -42,6 +43,8 @@ static long give_existing(const struct call *call, int found, int more_flags) {
     SCOPED_FD int file =
         open(descriptor_name(found).text, (flags & ~later) | more_flags | O_CLOEXEC);
     if (file >= 0 && more_flags && fcntl(file, F_SETFL, flags) < 0)
+        return -errno;
+    if (file >= 0 && (flags & O_ACCMODE) == O_RDWR && id_bits_drop(file) < 0)
         return -errno;
     long result = give(call, file);
     return result >= 0 && later && ftruncate(file, 0) < 0 ? -errno : result;
@@ -150,7 +153,14 @@ static int create_quickly(const struct call *call, struct entry *entry) {
     return guard_create(entry, (int)call->flags, call->mode);
 }
 
+static bool makes_file(const struct call *call) {
+    return !(call->flags & O_PATH) &&
+           (call->flags & O_CREAT || (call->flags & O_TMPFILE) == O_TMPFILE);
+}
+
 long broker_open(struct call *call) {
+    if (makes_file(call) && id_bits_are_asked(call))
+        return id_bits_create(call);
     if (call->flags & O_PATH || !(call->flags & (O_ACCMODE | O_CREAT | O_TRUNC)))
         return broker_read(call);
     SCOPED_ENTRY struct entry guessed = ENTRY_NONE;

@@ -187,3 +187,10 @@ int entry_find_subject(struct entry *entry, const struct call *call, entry_stops
 bool entry_never_stops(const char *path) {
     return false;
 }
+
+int entry_find_changed(struct entry *entry, const struct call *call, entry_stops *follow) {
+    if (entry_find_subject(entry, call, call->flags & AT_SYMLINK_NOFOLLOW ? NULL : follow) < 0)
+        return -1;
+    errno = EBADF;
+    return call->by_descriptor && fcntl(entry->at, F_GETFL) & O_PATH ? -1 : 0;
+}

@@ -12,6 +12,9 @@ int entry_find(struct entry *entry, const struct call *call, int which, entry_st
 // Finds the file that a call works on. A last slash follows a link, and needs a folder.
 int entry_find_subject(struct entry *entry, const struct call *call, entry_stops *follow);
 
+// As entry_find_subject, for a call that heeds AT_SYMLINK_NOFOLLOW and takes no O_PATH descriptor.
+int entry_find_changed(struct entry *entry, const struct call *call, entry_stops *follow);
+
 // As entry_find, for a path that has been copied already.
 int entry_find_text(struct entry *entry, const struct call *call, int folder, const char *text,
                     entry_stops *follow);

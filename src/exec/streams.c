@@ -46,6 +46,20 @@ static int reopen(int *stream, int master) {
     return *stream < 0 ? -1 : 0;
 }
 
+// Root's command could change the mode of the host's own node. The sandbox's is read-only.
+static int use_own_device(int *stream, const struct stat *given) {
+    static const char *const names[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random",
+                                        "/dev/urandom"};
+    struct stat info;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (lstat(names[i], &info) < 0 || !S_ISCHR(info.st_mode) || info.st_rdev != given->st_rdev)
+            continue;
+        SCOPED_FD int own = open(names[i], (fcntl(*stream, F_GETFL) & O_ACCMODE) | O_CLOEXEC);
+        return own < 0 ? -1 : replace(stream, own);
+    }
+    return 0;
+}
+
 int streams_open(struct streams *streams, struct worker *worker, bool linger) {
     const struct pump idle = {.from = -1, .to = -1};
     *streams = (struct streams){.pumps = {idle, idle}, .master = -1, .terminal = -1};
@@ -67,6 +81,8 @@ int streams_open(struct streams *streams, struct worker *worker, bool linger) {
             if (streams->master < 0 && open_terminal(streams, worker, *stream) < 0)
                 return -1;
             result = i == 0 ? reopen(stream, streams->master) : replace(stream, streams->terminal);
+        } else if (S_ISCHR(mode) && info[i].st_uid == 0 && geteuid() == 0) {
+            result = use_own_device(stream, &info[i]);
         } else if (i > 0 && (S_ISSOCK(mode) || (S_ISFIFO(mode) && pumps_pipes))) {
             // One pump for both keeps their order.
             bool shared =

@@ -129,14 +129,15 @@ static void refuse_id_bits(const struct trap *trap) {
 
 static void add_no_setuid_files(void) {
     EACH(trap, traps) {
-        if (trap->operation == TRAP_OPEN || trap->operation == TRAP_MKNOD)
+        if (trap->operation == TRAP_MKNOD)
             refuse_id_bits(trap);
     }
 }
 
+// Where there is a broker, it sees to these.
 static void add_no_setuid_modes(void) {
     EACH(trap, traps) {
-        if (trap->operation == TRAP_CHMOD)
+        if (trap->operation == TRAP_CHMOD || trap->operation == TRAP_OPEN)
             refuse_id_bits(trap);
     }
 }

@@ -93,6 +93,8 @@ return {
   ---Variables that every sandbox gets from the host. A final `*` matches any ending.
   env = {
     "TERM", "COLORTERM", "LANG", "LANGUAGE", "LC_*", "TZ", "NO_COLOR", "CI",
+    -- Without it, root's git refuses the checkout of the user who ran sudo.
+    "SUDO_UID",
     table.unpack(CA_VARIABLES),
   },
   ca_variables = CA_VARIABLES,

@@ -13,9 +13,6 @@ local DEVICE_LINKS = {
   stderr = "/proc/self/fd/2",
   ptmx = "pts/ptmx",
 }
----Root's commands could change the host through these, even with no capabilities.
-local PROC_CONTROLS = { "sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound" }
-local PROC_SECRETS = { "kcore", "keys", "timer_list", "kpagecount", "kpageflags", "vmallocinfo" }
 
 ---As a step's top, it has an image's link or file make way. A command could repoint a link, and the
 ---broker opens what it finds in /proc.
@@ -47,15 +44,15 @@ local function add_devices(steps, memory)
 end
 
 ---@param steps pcsh.Step[]
-local function add_proc(steps)
+local function add_kernel_folders(steps)
+  local covers = host.uid == 0 and require("pcsh.backends.native.kernel_covers")
   steps[#steps + 1] = { "filesystem", "proc", "/proc", "noexec", REAL_FOLDER }
-  if host.uid == 0 then
-    for _, name in ipairs(PROC_CONTROLS) do
-      steps[#steps + 1] = { "pin", name, "ro" }
-    end
-    for _, name in ipairs(PROC_SECRETS) do
-      steps[#steps + 1] = { "hide", name, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
-    end
+  if covers then
+    covers.add_for_proc(steps)
+  end
+  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec", REAL_FOLDER }
+  if covers then
+    covers.add_for_sys(steps)
   end
 end
 
@@ -120,8 +117,7 @@ function M.root(site, limits)
     add_host_root(steps, site)
   end
   add_devices(steps, machines_memory(site, limits))
-  add_proc(steps)
-  steps[#steps + 1] = { "?filesystem", "sysfs", "/sys", "ro", "noexec", REAL_FOLDER }
+  add_kernel_folders(steps)
   return steps
 end
 

@@ -1,0 +1,80 @@
+#include "broker/id_bits.h"
+
+#include "broker/caller.h"
+#include "broker/changes.h"
+#include "broker/guard.h"
+#include "broker/powers.h"
+#include "broker/walk.h"
+#include "exec/fd.h"
+#include "linux/descriptors.h"
+#include "linux/resolve.h"
+
+#include <errno.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum { ID_BITS = S_ISUID | S_ISGID };
+
+bool id_bits_are_asked(const struct call *call) {
+    return call->mode & ID_BITS && powers_are_roots();
+}
+
+static bool is_folder(int file) {
+    struct stat info;
+    return fstat(file, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+static bool is_in_image(int file) {
+    SCOPED_FD int root = resolve_exact(AT_FDCWD, "/");
+    return descriptor_same_mount(root, file);
+}
+
+static long fork_as_caller(const struct call *call) {
+    struct caller_identity identity;
+    return caller_identify(call, &identity) < 0 ? -ENOENT : powers_fork_as(call, &identity);
+}
+
+long id_bits_set(struct call *call) {
+    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
+    if (entry_find_changed(&entry, call, guard_stops_at_link) < 0)
+        return -errno;
+    if (entry_is_brokered(&entry)) {
+        long refusal = guard_admit(call, &entry, GUARD_CHANGE, guard_kind(&entry));
+        if (refusal)
+            return refusal == CALL_CONTINUE ? -ENOENT : refusal;
+        return is_folder(entry.twin) ? changes_apply(call, entry.twin) : -EPERM;
+    }
+    SCOPED_FD int file = entry_open(&entry);
+    if (file < 0)
+        return -ENOENT;
+    long result = is_folder(file) || is_in_image(file) ? fork_as_caller(call) : -EPERM;
+    if (result == 0)
+        powers_finish(call, changes_apply(call, file));
+    return result;
+}
+
+// Only a new file, as apk and BusyBox's tar make them.
+long id_bits_create(struct call *call) {
+    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
+    if (entry_find(&entry, call, 0, NULL) < 0)
+        return -errno;
+    if (entry.form != ENTRY_NAME || entry.slash || call->flags & O_DIRECTORY ||
+        !is_in_image(entry.at))
+        return entry.form == ENTRY_BEYOND ? -ENOENT : -EPERM;
+    long result = fork_as_caller(call);
+    if (result != 0)
+        return result;
+    int file = openat(entry.at, entry.name, (int)call->flags | O_EXCL, call->mode);
+    if (file < 0)
+        powers_finish(call, errno == EEXIST && !(call->flags & O_EXCL) ? -EPERM : -errno);
+    powers_finish(call, call_give_descriptor(call, file, call->flags & O_CLOEXEC));
+}
+
+int id_bits_drop(int file) {
+    struct stat info;
+    if (!powers_are_roots() || (fstat(file, &info) == 0 && !(info.st_mode & ID_BITS) &&
+                                fgetxattr(file, "security.capability", NULL, 0) < 0))
+        return 0;
+    // To no other owner. The kernel then takes the bits and the capabilities.
+    return fchown(file, (uid_t)-1, (gid_t)-1);
+}

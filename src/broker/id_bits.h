@@ -1,0 +1,16 @@
+// A setuid or setgid file of the host's root would be a way to become root there. So when root runs
+// pcsh, a call that sets those bits never goes back to the kernel, and succeeds only for a folder,
+// or in an image's own files.
+#pragma once
+
+#include "broker/call.h"
+
+// Whether this mode is for the functions below.
+bool id_bits_are_asked(const struct call *call);
+
+// Each returns what its call comes to.
+long id_bits_set(struct call *call);
+long id_bits_create(struct call *call);
+
+// For a file that is open for writing. A write takes its privileges, but a shared mapping doesn't.
+int id_bits_drop(int file);
