@@ -18,6 +18,7 @@ local UP_TO_BACKEND = {
   allowed_domains = true,
   denied_domains = true,
   hosts = true,
+  parent_proxy = true,
   publish = true,
   require_limits = true,
 }
@@ -73,7 +74,8 @@ function M.check(name, backend, plan)
         "the back end %q cannot enforce %s%s, from %s%s; remove that rule, or use another back end",
         name,
         written.rule,
-        value == true and "" or " " .. require("pcsh.text").quote(tostring(value)),
+        (value == true or type(value) == "table") and ""
+          or " " .. require("pcsh.text").quote(tostring(value)),
         written.source,
         reason and ": " .. reason or ""
       )

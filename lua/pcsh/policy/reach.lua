@@ -105,10 +105,11 @@ end
 
 ---Another project's sandbox may have made a link. So home and the credential stores open only to a
 ---rule that has their whole name in it, such as .config/gh.
----@param reach pcsh.Reach
+---@param reach { stores?: table<string, string> } keeps what was found
 ---@param target string
 ---@param real string
-local function is_led_astray(reach, target, real)
+---@return boolean
+function M.is_led_astray(reach, target, real)
   local spelled_home, home = places.home()
   if path.within(home, real) then
     return not path.within(spelled_home, target)
@@ -153,7 +154,7 @@ local function show(reach, policy, target, reason, implied)
       real
       and real ~= target
       and reason.origin ~= BUILT_IN
-      and is_led_astray(reach, target, real)
+      and M.is_led_astray(reach, target, real)
     then
       real = nil
     end

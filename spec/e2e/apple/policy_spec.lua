@@ -157,6 +157,47 @@ describe("the policy, on Apple's CLI", function()
     expect.refusal(ephemeral("cat Library/secret"), "allow_write")
   end)
 
+  it("follows a link to a share, unless a command could have made it", function()
+    local notes = files.mkdir(world.home .. "/notes")
+    local function write_through(link)
+      set_policy(("{ filesystem = { allow_write = { %q } } }"):format(link))
+      return world:run({ "touch", link .. "/made" }, { on = backends.ALPINE })
+    end
+    files.link(world.project .. "/data", notes)
+    local planted = files.link(world.home .. "/data", world.project .. "/data")
+    expect.refusal(write_through(planted), "no link that a command could make")
+    for name, target in pairs({ home = world.home, keys = files.mkdir(world.home .. "/.ssh") }) do
+      expect.refusal(write_through(files.link(world.root .. "/other/" .. name, target)), "link")
+    end
+    assert.same({}, files.list(notes))
+    expect.success(write_through(files.link(world.home .. "/mine", notes)))
+    assert.same({ "made" }, files.list(notes))
+  end)
+
+  it("refuses a denial of a shared link, beyond a linked share, or beside the project", function()
+    local out = files.mkdir(world.home .. "/out")
+    files.link(world.project .. "/.env", files.write(world.root .. "/env", ""))
+    files.link(world.home .. "/links/data", files.mkdir(world.root .. "/data"))
+    for _, rules in ipairs({
+      ("deny_write = { %q }"):format(world.project .. "/.env"),
+      'deny_read = { "~/links/*/secret" }, allow_read = { "~/links/data" }',
+      ('deny_write = { "../out/keep" }, allow_write = { %q, replace = true }'):format(out),
+    }) do
+      set_policy(("{ filesystem = { %s } }"):format(rules))
+      expect.refusal(ephemeral("true"), "shared whole")
+      set_policy(("{ filesystem = { %s } }"):format(rules:gsub("^deny_%l+ = %b{},?", "")))
+      expect.exit(0, ephemeral("true"))
+    end
+  end)
+
+  it("refuses to go around a parent proxy, and doesn't show its address", function()
+    local config = '{"network": {"parentProxy": {"http": "http://me:hush@127.0.0.1:1"}}}'
+    files.write(world.home .. "/.pi/agent/sandbox.json", config)
+    expect.omits(expect.refusal(ephemeral("true"), "parent_proxy").stderr, "hush")
+    set_policy("{ network = { allowed_domains = { replace = true } } }")
+    expect.exit(0, ephemeral("true"))
+  end)
+
   it("shares no more than a list that was replaced still holds", function()
     local notes = files.mkdir(world.home .. "/notes")
     local script = "touch file 2>&-; touch build/file 2>&-; touch ../notes/file 2>&-; ls"

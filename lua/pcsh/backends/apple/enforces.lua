@@ -18,7 +18,8 @@ local function allows(writing)
     if not file or share and (share.writable or not writing) then
       return true
     elseif uv.fs_stat(file) then
-      return false, shares.in_machine(plan) and FIXED or "only a folder beneath / can be shared"
+      local only = "only a folder beneath / can be shared, and by no link that a command could make"
+      return false, shares.in_machine(plan) and FIXED or only
     elseif rule:find(WILDCARD) then
       return false, "it takes no wildcards"
     end
@@ -26,6 +27,25 @@ local function allows(writing)
     return not writing,
       shares.in_machine(plan) and FIXED or "it is missing, and could be shared if it were a folder"
   end
+end
+
+---@param fixed_part string of a rule
+---@param writing boolean
+---@param plan pcsh.Plan
+---@return string[] paths that the rule keeps a command from
+local function denied_paths(fixed_part, writing, plan)
+  local named = shares.absolute(fixed_part, plan)
+  if not named then
+    return {}
+  end
+  local way, real = require("pcsh.policy.links").trace(named)
+  local paths = { real }
+  for _, link in ipairs(writing and way or {}) do
+    paths[#paths + 1] = link.path
+  end
+  -- Such a pattern may match at any depth of the project.
+  paths[#paths + 1] = writing and not fixed_part:find("^[/~]") and shares.absolute(".", plan) or nil
+  return paths
 end
 
 ---@param writing boolean
@@ -37,17 +57,17 @@ local function denies(writing)
       return true
     end
     local fixed_part = rule:find(WILDCARD) and rule:gsub("[^/]*[*?[].*$", "") or rule
-    local anywhere = writing and not rule:find("^[/~]")
-    local file = shares.absolute(anywhere and "." or fixed_part, plan)
-    if not file then
-      return true
-    end
-    file = require("pcsh.policy.links").follow(file)
-    for _, share in ipairs(shares.of(plan)) do
-      -- For reads the more specific rule wins, so a hidden folder may hold a share.
-      local inside = (writing or fixed_part ~= rule) and path.within(share.source, file)
-      if (share.writable or not writing) and (inside or path.within(file, share.source)) then
-        return false, require("pcsh.text").format("%q is shared whole", share.target)
+    for _, file in ipairs(denied_paths(fixed_part, writing, plan)) do
+      for _, share in ipairs(shares.of(plan)) do
+        -- For reads the more specific rule wins, so a hidden folder may hold a share.
+        local inside = (writing or fixed_part ~= rule)
+          and (
+            path.within(share.source, file)
+            or fixed_part ~= rule and path.within(share.target, file)
+          )
+        if (share.writable or not writing) and (inside or path.within(file, share.source)) then
+          return false, require("pcsh.text").format("%q is shared whole", share.target)
+        end
       end
     end
     return true
@@ -71,6 +91,7 @@ return {
   require_limits = true,
   allowed_domains = only_offline,
   denied_domains = only_offline,
+  parent_proxy = only_offline,
   publish = function(_, plan)
     if shares.in_machine(plan) then
       return false, "a machine has an address of its own, which `pcsh list --json` shows"

@@ -34,7 +34,9 @@ local function end_in_guest(launch, outcome)
   local words = arguments.end_run(launch)
   words[#words + 1] = launch.machine and outcome.pid
   local _, refusal, failed = cli.call("end the command", words)
-  if refusal and not (failed and failed.stderr:find("not found", 1, true)) then
+  local is_gone = refusal and refusal.code == "machine_lost"
+    or not launch.machine and failed and failed.stderr:find("not found", 1, true)
+  if refusal and not is_gone then
     local remedy = launch.machine and "container machine stop " .. launch.machine
       or "container delete --force " .. launch.id
     return ("%s; if it still runs, use `%s`"):format(refusal.message, remedy)

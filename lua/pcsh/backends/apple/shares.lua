@@ -1,8 +1,10 @@
 -- The host's folders that a guest can reach.
 
 local uv = require("luv")
+local links = require("pcsh.policy.links")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
+local reach = require("pcsh.policy.reach")
 
 local M = {}
 
@@ -30,15 +32,20 @@ function M.holding(shares, file)
   end
 end
 
+---@alias pcsh.AppleWish { target: string, writable: boolean, is_grant?: boolean }
+
 ---Of the built-in rules only the project counts: the rest are for the host's own programs.
 ---@param plan pcsh.Plan
----@return { target: string, writable: boolean }[] outermost first, and writable before not
+---@return pcsh.AppleWish[] outermost first, and writable before not
 local function wanted(plan)
   local list, policy = {}, plan.policy
   for name, writable in pairs({ allow_read = false, allow_write = true }) do
     for _, rule in ipairs(policy[name]) do
-      local target = (rule == "." or (policy.origins[name] or {})[rule]) and M.absolute(rule, plan)
-      list[#list + 1] = target and { target = target, writable = writable } or nil
+      local origin = (policy.origins[name] or {})[rule]
+      local target = (rule == "." or origin) and M.absolute(rule, plan)
+      list[#list + 1] = target
+          and { target = target, writable = writable, is_grant = origin and origin.literal }
+        or nil
     end
   end
   table.sort(list, function(a, b)
@@ -50,17 +57,17 @@ local function wanted(plan)
   return list
 end
 
----A link in the project or in another share leads nowhere, since a command may have planted it.
----@param target string
+---A link leads nowhere if a command may have planted it. A grant was stored without any.
+---@param wish pcsh.AppleWish
 ---@param outer? pcsh.AppleShare
----@param plan pcsh.Plan
+---@param writable string[]
 ---@return string?
-local function source_of(target, outer, plan)
-  local real, root = uv.fs_realpath(target), plan.project and plan.project.root
-  if root and path.within(target, root) then
-    return real == target and real or nil
+local function source_of(wish, outer, writable)
+  local real = links.resolve(wish.target, wish.is_grant and { "/" } or writable)
+  if not real or reach.NEVER_SHARED[real] or outer and not path.within(real, outer.source) then
+    return nil
   end
-  return real and (not outer or path.within(real, outer.source)) and real or nil
+  return (real == wish.target or not reach.is_led_astray({}, wish.target, real)) and real or nil
 end
 
 ---@param plan pcsh.Plan
@@ -78,11 +85,14 @@ function M.of(plan)
     local _, home = places.home()
     return mode == "none" and {} or { { source = home, target = home, writable = mode ~= "ro" } }
   end
-  local shares = {}
-  for _, share in ipairs(wanted(plan)) do
+  local shares, wishes, writable = {}, wanted(plan), { plan.project and plan.project.root }
+  for _, wish in ipairs(wishes) do
+    writable[#writable + 1] = wish.writable and uv.fs_realpath(wish.target) or nil
+  end
+  for _, share in ipairs(wishes) do
     local outer = M.holding(shares, share.target)
     local needed = not outer or share.writable and not outer.writable
-    local source = needed and share.target ~= "/" and source_of(share.target, outer, plan)
+    local source = needed and source_of(share, outer, writable)
     if source and (uv.fs_stat(source) or {}).type == "directory" then
       shares[#shares + 1] = { source = source, target = share.target, writable = share.writable }
     end

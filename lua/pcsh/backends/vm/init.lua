@@ -21,6 +21,7 @@ M.enforces = {
   allowed_domains = true,
   denied_domains = true,
   hosts = true,
+  parent_proxy = true,
   publish = true,
   require_limits = true,
   allow_sockets = no_sockets,
