@@ -48,6 +48,7 @@
 ---| "allow_read" | "allow_write" | "deny_read" | "deny_write" | "ask_write"
 ---| "allow_sockets" | "allow_all_sockets" | "ssh_agent"
 ---| "allowed_domains" | "denied_domains" | "hosts" | "publish" | "require_limits"
+---| "parent_proxy"
 
 ---A rule that a user wrote, as `policy.written` lists it.
 ---@class pcsh.WrittenRule

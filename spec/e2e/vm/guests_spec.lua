@@ -85,7 +85,7 @@ describe("a guest #kernel", function()
     local options = {
       env = { SSL_CERT_FILE = files.write(world.home .. "/company/ca", "CA\n") },
       via = { "prlimit", "--fsize=65536:unlimited" },
-      flags = World.join(ON_VM, { "--allow-write", world.home .. "/later" }),
+      flags = ON_VM,
     }
     local script = 'cat "$SSL_CERT_FILE"; head -c 100000 /dev/zero >large; wc -c <large'
     -- The first boot unpacks the kernel, which is pcsh's own work.
@@ -93,6 +93,8 @@ describe("a guest #kernel", function()
       world:pcsh(World.join({ "create", "host", "box" }, ON_VM), { env = options.env })
     )
     expect.output("CA\n100000\n", sh(script))
+    local config = 'require("pcsh").policy({ filesystem = { allow_write = { "~/later" } } })'
+    files.write(world.home .. "/.config/pcsh/init.lua", config)
     local result = expect.exit(0, world:sh(script, options))
     assert.equal("CA\n100000\n", result.stdout)
     expect.mentions(result.stderr, world.home .. "/later", "doesn't exist yet")
