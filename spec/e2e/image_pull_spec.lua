@@ -203,8 +203,8 @@ describe("pulling an image", function()
           world:host({ "gpgconf", "--kill", "all" })
         end,
       })
-      local make_store = 'gpg -q --batch --passphrase "" --quick-gen-key specs future-default default'
-        .. " >/dev/null 2>&1 && pass init specs"
+      local make_store = 'gpg -q --batch --passphrase "" --quick-gen-key specs'
+        .. " future-default default >/dev/null 2>&1 && pass init specs"
       expect.success(world:host({ "sh", "-c", make_store }))
       local hub = "https://index.docker.io/v1/"
       local config = { credsStore = "pass", auths = { [registry.address] = {}, [hub] = {} } }

@@ -72,6 +72,22 @@ for attempt in (
       assert.equal(0, mode_after(world.run))
     end)
 
+    it("can't let everyone run a setuid or setgid file, by an ACL", function()
+      local script = [[
+import os, struct
+entries = b"".join(struct.pack("<HHi", tag, 7, -1) for tag in (1, 4, 32))
+for file in "by-path", os.open("by-descriptor", os.O_WRONLY):
+    os.setxattr(file, "system.posix_acl_access", struct.pack("<I", 2) + entries)]]
+      local function modes_after(run)
+        local first = files.write(world.project .. "/by-path", "text", "4700")
+        local second = files.write(world.project .. "/by-descriptor", "text", "2664")
+        expect.success(run(world, { "python3", "-ISc", script }, { on = on }))
+        return ("%o %o"):format(uv.fs_stat(first).mode, uv.fs_stat(second).mode)
+      end
+      assert.equal("104777 102777", modes_after(world.host))
+      assert.equal("100777 100777", modes_after(world.run))
+    end)
+
     -- To the modes that they have, so that nothing changes if the guard fails.
     it("can't change the mode of the host's /dev/null, or of a file in /proc", function()
       local script = [[

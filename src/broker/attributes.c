@@ -50,6 +50,8 @@ long broker_change(struct call *call) {
     // A chown has no effect, so it needs no writable mount.
     if (refusal)
         return refusal == -EROFS && call->operation == TRAP_CHOWN ? 0 : refusal;
+    if (call->operation == TRAP_SETXATTR && id_bits_drop(entry.twin) < 0)
+        return -errno;
     return call->operation == TRAP_TRUNCATE && S_ISREG(entry.mode)
                ? set_size(call, entry.twin)
                : changes_apply(call, entry.twin);

@@ -72,9 +72,16 @@ long id_bits_create(struct call *call) {
 
 int id_bits_drop(int file) {
     struct stat info;
-    if (!powers_are_roots() || (fstat(file, &info) == 0 && !(info.st_mode & ID_BITS) &&
-                                fgetxattr(file, "security.capability", NULL, 0) < 0))
+    if (!powers_are_roots())
         return 0;
-    // To no other owner. The kernel then takes the bits and the capabilities.
+    if (fstat(file, &info) < 0)
+        return -1;
+    // By chmod, since a chown spares the setgid bit of a file that its group can't run.
+    if (S_ISREG(info.st_mode) && info.st_mode & ID_BITS &&
+        chmod(descriptor_name(file).text, info.st_mode & ALLPERMS & ~ID_BITS) < 0)
+        return -1;
+    if (fgetxattr(file, "security.capability", NULL, 0) < 0)
+        return 0;
+    // To no other owner. The kernel then takes the capabilities.
     return fchown(file, (uid_t)-1, (gid_t)-1);
 }

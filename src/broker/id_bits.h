@@ -12,5 +12,6 @@ bool id_bits_are_asked(const struct call *call);
 long id_bits_set(struct call *call);
 long id_bits_create(struct call *call);
 
-// For a file that is open for writing. A write takes its privileges, but a shared mapping doesn't.
+// For a file that is opened for writing, or is to get an extended attribute. The kernel would leave
+// the bits after a write through a mapping, and after an ACL that lets anyone run the file.
 int id_bits_drop(int file);

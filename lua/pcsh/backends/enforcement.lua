@@ -26,6 +26,16 @@ local UP_TO_BACKEND = {
 ---The built-in rules that keep a command from something.
 local BUILT_IN = { "deny_read", "deny_write", "ask_write", "allowed_domains" }
 
+---@param rule pcsh.RuleName
+---@param plan pcsh.Plan
+---@return boolean
+local function is_moot(rule, plan)
+  if rule == "require_limits" then
+    return not (plan.policy.require_limits and (plan.limits.cpus or plan.limits.memory))
+  end
+  return rule == "parent_proxy" and #plan.policy.network.allowed_domains == 0
+end
+
 ---@param enforces pcsh.Enforces
 ---@param written pcsh.WrittenRule
 ---@param plan pcsh.Plan
@@ -33,9 +43,8 @@ local BUILT_IN = { "deny_read", "deny_write", "ask_write", "allowed_domains" }
 ---@return string? reason
 local function holds(enforces, written, plan)
   local declared = enforces[written.rule]
-  local is_moot = written.rule == "require_limits"
-    and not (plan.policy.require_limits and (plan.limits.cpus or plan.limits.memory))
-  if not UP_TO_BACKEND[written.rule] or written.value == false or declared == true or is_moot then
+  local is_needed = UP_TO_BACKEND[written.rule] and written.value ~= false
+  if not is_needed or declared == true or is_moot(written.rule, plan) then
     return true
   elseif type(declared) == "function" then
     return declared(written.value, plan)

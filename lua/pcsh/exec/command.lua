@@ -165,25 +165,28 @@ local function whole_characters(kept, size)
   return size > #kept and require("pcsh.text").trim_partial_character(kept) or kept
 end
 
----@param outcome pcsh.WorkerOutcome of a command that was tried
----@param timeout_ms? integer
----@return pcsh.RunResult
-function M.result(outcome, timeout_ms)
-  local exit_code, problem = ending(outcome, timeout_ms)
+---@param outcome pcsh.WorkerOutcome
+---@return table part of a result
+function M.output(outcome)
   return {
-    ok = exit_code == 0,
-    exit_code = exit_code,
-    signal = outcome.signal,
-    timed_out = outcome.timed_out,
-    too_much_output = outcome.flooded and true,
     stdout = whole_characters(outcome.stdout, outcome.stdout_bytes),
     stderr = whole_characters(outcome.stderr, outcome.stderr_bytes),
     stdout_bytes = outcome.stdout_bytes,
     stderr_bytes = outcome.stderr_bytes,
     truncated = outcome.stdout_bytes + outcome.stderr_bytes > #outcome.stdout + #outcome.stderr,
-    blocked = {},
-    problem = problem,
   }
+end
+
+---@param outcome pcsh.WorkerOutcome of a command that was tried
+---@param timeout_ms? integer
+---@return pcsh.RunResult
+function M.result(outcome, timeout_ms)
+  local result = M.output(outcome)
+  result.exit_code, result.problem = ending(outcome, timeout_ms)
+  result.ok, result.signal = result.exit_code == 0, outcome.signal
+  result.timed_out, result.too_much_output = outcome.timed_out, outcome.flooded and true
+  result.blocked = {}
+  return result
 end
 
 return M

@@ -7,8 +7,8 @@ local units = require("pcsh.units")
 local M = {}
 
 local FULL = "the disk is full; free some space, as with `pcsh image prune`"
-local DAMAGED = "it is damaged, or of another form: docker-archive: is for what `docker save` wrote, "
-  .. "oci-archive: for a tar of an OCI layout, and oci: for its folder"
+local DAMAGED = "it is damaged, or of another form: docker-archive: is for what `docker save` "
+  .. "wrote, oci-archive: for a tar of an OCI layout, and oci: for its folder"
 
 ---The first whose words are in skopeo's complaint applies. An advice's {words} are filled in.
 -- stylua: ignore

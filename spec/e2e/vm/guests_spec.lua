@@ -93,6 +93,9 @@ describe("a guest #kernel", function()
       world:pcsh(World.join({ "create", "host", "box" }, ON_VM), { env = options.env })
     )
     expect.output("CA\n100000\n", sh(script))
+    local later = { env = { CURL_CA_BUNDLE = options.env.SSL_CERT_FILE } }
+    local noted = expect.exit(0, world:pcsh({ "run", "box", "--", "true" }, later))
+    expect.mentions(noted.stderr, "CURL_CA_BUNDLE", "pcsh stop box")
     local config = 'require("pcsh").policy({ filesystem = { allow_write = { "~/later" } } })'
     files.write(world.home .. "/.config/pcsh/init.lua", config)
     local result = expect.exit(0, world:sh(script, options))
@@ -110,6 +113,7 @@ describe("a guest #kernel", function()
     assert.not_equal(uv.os_uname().release, vm.kernel_version())
     local details = expect.json(world:sh(crash, options)).details
     assert.same({ "guest_lost", "said\n" }, { details.code, details.stdout })
+    assert.same({ 5, false }, { details.stdoutBytes, details.truncated })
     assert.equal(world.project .. "/.env", details.blocked[1].target)
   end)
 

@@ -18,3 +18,18 @@ describe("a size that the policy requires", function()
     assert.equal("unenforceable", select(2, enforcement.check("own", {}, plan)).code)
   end)
 end)
+
+describe("a parent proxy, on a back end that doesn't declare it", function()
+  local function check(allowed_domains)
+    local policy = {
+      written = { { rule = "parent_proxy", value = {}, source = "sandbox.json" } },
+      network = { allowed_domains = allowed_domains },
+    }
+    return enforcement.check("own", { enforces = { allowed_domains = true } }, { policy = policy })
+  end
+
+  it("refuses a run that could go around it, and not one with no network", function()
+    assert.equal("parent_proxy", select(2, check({ "a.test" })).details.rule)
+    assert.is_true(check({}))
+  end)
+end)

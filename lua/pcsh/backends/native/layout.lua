@@ -170,8 +170,9 @@ function M.likely_layers(site, policy)
 end
 
 ---What a run in a machine does first, while Lua plans the rest. Its keeper may be an older pcsh:
----raise the revision, here and in src/exec/steps.c, when a step's words change their meaning.
+---raise the revision, here and in src/exec/steps.c, when a step's words change their meaning,
+---or a keeper gains a guard.
 ---@type pcsh.Step[]
-M.JOIN = { { "revision", 4 }, { "unshare", "mount" }, { "root", M.ROOT } }
+M.JOIN = { { "revision", 5 }, { "unshare", "mount" }, { "root", M.ROOT } }
 
 return M

@@ -48,6 +48,7 @@ local function boot_guest(machine, plan, view, context)
     terms = booted_with,
     footing = footing.of(view),
     guards = guards.of(plan.policy, view),
+    certificates = footing.certificates(),
     project = plan.project and plan.project.root,
     cpus = boot.shape.cpus,
     memory = boot.shape.memory,
@@ -100,6 +101,7 @@ local function check_guest(machine, plan, view, context)
   local booted, name = read_booted(machine), require("pcsh.machines").id(machine.key)
   local unguarded = guards.missing(booted.guards or {}, plan.policy, view)
   local unsafe, stale = footing.compare(booted.footing or {}, view)
+  stale = stale or footing.changed_certificate(booted.certificates or {})
   local difference = other_terms(booted, plan)
     or not booted.guards and "under another version of pcsh"
     or unsafe and ("before %s was made or replaced"):format(text.escape(unsafe))
