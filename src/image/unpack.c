@@ -3,14 +3,13 @@
 #include "exec/clock.h"
 #include "exec/fd.h"
 #include "image/entry.h"
+#include "image/quota.h"
 #include "image/seal.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,22 +21,19 @@
 enum { ARCHIVE, ROOT, LAYER, LAST_UID, LAST_GID, MAX_BYTES, MAX_ENTRIES, ARGUMENTS };
 enum { READ_SIZE = 256 << 10, REPORT_EVERY_MS = 50 };
 
-// libarchive keeps each folder's name in memory until the end, so a long one counts as several.
-enum { NAME_BYTES_PER_ENTRY = 256 };
-
 // Links and `..` need no checks: they lead nowhere but the root.
 enum {
     KEPT =
         ARCHIVE_EXTRACT_OWNER | ARCHIVE_EXTRACT_PERM | ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_XATTR
 };
 
-static int64_t bytes, entries, reported_at, linked_bytes, stored_bytes, stored_entries;
-static int64_t max_bytes, max_entries;
-static struct unpacking *counted; // for nftw's callback
+static struct quota quota;
+static int64_t reported_at;
 
 static void report(struct unpacking *self) {
     int64_t done = lib.archive_filter_bytes(self->reader, -1);
-    dprintf(STDOUT_FILENO, "%" PRId64 " %" PRId64 " %" PRId64 "\n", done, bytes, entries);
+    dprintf(STDOUT_FILENO, "%" PRId64 " %" PRId64 " %" PRId64 "\n", done, quota.bytes,
+            quota.entries);
     reported_at = now_ms();
 }
 
@@ -75,68 +71,20 @@ static int open_archives(struct unpacking *self, int file) {
                : 0;
 }
 
-// The folders above an entry are made even if the archive doesn't list them.
-static int64_t count_missing_folders(const char *name) {
-    char path[PATH_MAX];
-    struct stat info;
-    int64_t count = 0;
-    snprintf(path, sizeof path, "%s", name ? name : "");
-    for (char *slash; (slash = strrchr(path, '/')) && slash != path;) {
-        bool ends_here = !slash[1];
-        *slash = '\0';
-        if (!ends_here && lstat(path, &info) == 0)
-            break;
-        count += !ends_here;
-    }
-    return count;
+static void report_counting(void *self) {
+    report_sometimes(self);
 }
 
-static int64_t count_entries(struct archive_entry *entry) {
-    const char *name = lib.archive_entry_pathname(entry);
-    bool is_kept = name && lib.archive_entry_filetype(entry) == AE_IFDIR;
-    return 1 + count_missing_folders(name) +
-           (is_kept ? (int64_t)strlen(name) / NAME_BYTES_PER_ENTRY : 0);
-}
-
-// A link to a lower layer's file copies it, and the copy then has just these two names. This only
-// keeps the disk from filling before the exact count at the end.
-static void count_link(struct archive_entry *entry) {
-    const char *original = lib.archive_entry_hardlink(entry);
-    struct stat info;
-    if (original && lstat(original, &info) == 0 && info.st_nlink == 2)
-        linked_bytes += info.st_size;
-}
-
-static int check_limits(void) {
-    bool is_too_large = bytes > max_bytes || linked_bytes > max_bytes;
-    errno = entries > max_entries ? EOVERFLOW : is_too_large ? ERANGE : 0;
-    return errno ? -1 : 0;
-}
-
-static int count_stored(const char *path, const struct stat *info, int kind, struct FTW *place) {
-    stored_entries += place->level > 0;
-    report_sometimes(counted);
-    if (kind == FTW_F && S_ISREG(info->st_mode))
-        stored_bytes += info->st_size / (int64_t)info->st_nlink;
-    return 0;
-}
-
-// The overlay has copied in the lower layers' folders on the way to each entry, and each file that
-// has got a hard link.
 static int count_copies(struct unpacking *self) {
-    enum { OPEN_FOLDERS = 16 };
-    counted = self;
-    if (fchdir(self->layer) < 0 || nftw(".", count_stored, OPEN_FOLDERS, FTW_PHYS) < 0)
+    if (fchdir(self->layer) < 0 || quota_count_stored(&quota, report_counting, self) < 0)
         return -1;
-    bytes = bytes > stored_bytes ? bytes : stored_bytes;
-    entries = entries > stored_entries ? entries : stored_entries;
     return chdir("/");
 }
 
 // On a failure *name is the entry's, if there is one.
 static int write_entries(struct unpacking *self, char **args, const char **name) {
-    max_bytes = strtoll(args[MAX_BYTES], NULL, 10);
-    max_entries = strtoll(args[MAX_ENTRIES], NULL, 10);
+    quota.max_bytes = strtoll(args[MAX_BYTES], NULL, 10);
+    quota.max_entries = strtoll(args[MAX_ENTRIES], NULL, 10);
     while (!self->ended) {
         struct archive_entry *entry;
         int status = lib.archive_read_next_header(self->reader, &entry);
@@ -144,17 +92,14 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
             break;
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
             return entry_fail(self, self->reader);
-        int64_t size = lib.archive_entry_size(entry);
-        entries += count_entries(entry);
-        if (size < 0 || __builtin_add_overflow(bytes, size, &bytes))
-            bytes = INT64_MAX;
-        if (check_limits() < 0)
+        quota_count_entry(&quota, entry);
+        if (quota_check(&quota) < 0)
             return -1;
         if (entry_write(self, entry) < 0) {
             *name = lib.archive_entry_pathname(entry);
             return -1;
         }
-        count_link(entry);
+        quota_count_link(&quota, entry);
         report_sometimes(self);
     }
     if (lib.archive_write_close(self->writer) < ARCHIVE_WARN)
@@ -162,7 +107,7 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
     if (strcmp(args[ROOT], args[LAYER]) != 0 && count_copies(self) < 0)
         return -1;
     report(self);
-    return check_limits();
+    return quota_check(&quota);
 }
 
 // unpack ARCHIVE ROOT LAYER LAST_UID LAST_GID MAX_BYTES MAX_ENTRIES: ROOT is the folder LAYER, or

@@ -2,7 +2,7 @@
 -- `pcsh policy check` both match against.
 
 local git = require("pcsh.policy.git")
-local git_indirect = require("pcsh.policy.git_indirect")
+local git_patterns = require("pcsh.policy.git_patterns")
 local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
 local links = require("pcsh.policy.links")
@@ -10,7 +10,7 @@ local path = require("pcsh.path")
 local places = require("pcsh.places")
 local policies = require("pcsh.policy.base")
 
-local M = { GIT_LINKS = "links in .git" }
+local M = {}
 
 ---@alias pcsh.EntryKind "file"|"folder"|"link"
 
@@ -21,25 +21,9 @@ local M = { GIT_LINKS = "links in .git" }
 ---@field git_configs string[] words for the files that git may lock
 ---@field places table<string, true> every match is at, or beneath, one of these
 
--- stylua: ignore start
-local PROJECT_FILES = {
-  "./pcsh.lua", ".pi/sandbox.json", "**/.git/hooks/*", "**/.git/modules/**/hooks/*",
-  "**/.git/worktrees/*/modules/**/hooks/*", "!**/.git/**/hooks/*.sample",
-}
+local PROJECT_FILES = { "./pcsh.lua", ".pi/sandbox.json" }
 
----Each can name a program for git to run, or lead it to a config that does. With a HEAD, the top
----itself passes for the repository once .git is spoiled.
-local GIT_SETTINGS = {
-  "./HEAD", "**/.git", "!**/.git/", "**/.git/config", "**/.git/commondir",
-  "**/.git/config.worktree",
-  "**/.git/modules/**/config", "**/.git/modules/**/commondir", "**/.git/worktrees/*/commondir",
-  "**/.git/worktrees/*/config.worktree", "**/.git/modules/**/config.worktree",
-  "**/.git/worktrees/*/modules/**/config", "**/.git/worktrees/*/modules/**/commondir",
-  "**/.git/worktrees/*/modules/**/config.worktree",
-}
--- stylua: ignore end
-
----@class (private) pcsh.PatternMaker: pcsh.Patterns
+---@class pcsh.PatternMaker: pcsh.Patterns
 ---@field root? string
 ---@field repository? string the project's, if that is not its .git
 ---@field kinds table<string, string|false> what was found on the disk
@@ -62,10 +46,9 @@ end
 function Maker:put(list, rule, word)
   local index = #self.words + 1
   self.words[index], self.lists[index], self.rules[index] = word, list, rule
-  -- After writing its config, `git init` tries a link beside it, under a passing name.
-  local beside_config = list == "ask_write" and word:match("^!(.*/)config%*?$")
-  if beside_config then
-    self:put(list, rule, "!@" .. beside_config .. "t??????")
+  local trial_link = list == "ask_write" and git_patterns.spare_trial_link(word)
+  if trial_link then
+    self:put(list, rule, trial_link)
   end
 end
 
@@ -93,18 +76,6 @@ function Maker:add(list, rule, line, root)
   end
 end
 
----@param list string
----@param lines string[]
-function Maker:add_git(list, lines)
-  for _, line in ipairs(lines) do
-    self:add(list, line)
-    local mark, inside = line:match("^(!?)%*%*/%.git/(.+)$")
-    if self.repository and inside then
-      self:add(list, line, mark .. "./" .. inside, self.repository)
-    end
-  end
-end
-
 ---@param maker pcsh.PatternMaker
 ---@param view pcsh.View
 local function add_protected(maker, view)
@@ -122,14 +93,10 @@ local function add_protected(maker, view)
     maker:put("protected", target, globs.escape(target))
     maker.places[target] = true
   end
-  maker:add_git("protected", PROJECT_FILES)
-end
-
----The host's git writes through a link in its folder, wherever that leads.
----@param maker pcsh.PatternMaker
----@param top string
-local function ask_about_git_links(maker, top)
-  maker:put("ask_write", M.GIT_LINKS, "@" .. top .. "/**/*")
+  for _, line in ipairs(PROJECT_FILES) do
+    maker:add("protected", line)
+  end
+  git_patterns.protect_hooks(maker)
 end
 
 ---A grant of the project, or of a folder above it, leaves the questions. One of a path in it lifts
@@ -151,19 +118,8 @@ end
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
 local function add_questions(maker, policy, view)
-  local first, root = #maker.words, maker.root
-  if root then
-    ask_about_git_links(maker, globs.escape(root) .. "/**/.git")
-  end
-  if maker.repository then
-    ask_about_git_links(maker, globs.escape(maker.repository))
-  end
-  maker:add_git("ask_write", GIT_SETTINGS)
-  for _, target in ipairs(root and git_indirect(root, maker.repository) or {}) do
-    maker:add("ask_write", "git's config and hooks", globs.escape(target))
-    maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
-  end
-  maker.git_configs = table.move(maker.words, first, #maker.words, 1, {})
+  local root = maker.root
+  git_patterns.ask_about_settings(maker)
   for _, target in ipairs(root and require("pcsh.config.trust").nested_files(root) or {}) do
     maker:add("ask_write", "a nested project's config", globs.escape(target))
   end

@@ -134,7 +134,7 @@ function M.remedy(entry)
   local files = require("pcsh.policy.files")
   local is_possible = entry.kind == "net" or files.is_possible(entry.kind, entry.target)
   -- `pcsh allow` would follow the link.
-  local is_link = pattern == require("pcsh.policy.patterns").GIT_LINKS
+  local is_link = pattern == require("pcsh.policy.git_patterns").LINKS
   if list == "protected" or is_link or not is_possible then
     return "run it on the host"
   end

@@ -1,0 +1,77 @@
+-- The patterns for git's own files. The host's git runs what they name.
+
+local git_indirect = require("pcsh.policy.git_indirect")
+local globs = require("pcsh.policy.globs")
+
+local M = { LINKS = "links in .git" }
+
+-- stylua: ignore start
+local HOOKS = {
+  "**/.git/hooks/*", "**/.git/modules/**/hooks/*", "**/.git/worktrees/*/modules/**/hooks/*",
+  "!**/.git/**/hooks/*.sample",
+}
+
+---Each can name a program for git to run, or lead it to a config that does. With a HEAD, the top
+---itself passes for the repository once .git is spoiled.
+local SETTINGS = {
+  "./HEAD", "**/.git", "!**/.git/", "**/.git/config", "**/.git/commondir",
+  "**/.git/config.worktree",
+  "**/.git/modules/**/config", "**/.git/modules/**/commondir", "**/.git/worktrees/*/commondir",
+  "**/.git/worktrees/*/config.worktree", "**/.git/modules/**/config.worktree",
+  "**/.git/worktrees/*/modules/**/config", "**/.git/worktrees/*/modules/**/commondir",
+  "**/.git/worktrees/*/modules/**/config.worktree",
+}
+-- stylua: ignore end
+
+---Also in the project's repository, where that is not its .git.
+---@param maker pcsh.PatternMaker
+---@param list string
+---@param lines string[]
+local function add_lines(maker, list, lines)
+  for _, line in ipairs(lines) do
+    maker:add(list, line)
+    local mark, inside = line:match("^(!?)%*%*/%.git/(.+)$")
+    if maker.repository and inside then
+      maker:add(list, line, mark .. "./" .. inside, maker.repository)
+    end
+  end
+end
+
+---The host's git writes through a link in its folder, wherever that leads.
+---@param maker pcsh.PatternMaker
+---@param top string
+local function ask_about_links(maker, top)
+  maker:put("ask_write", M.LINKS, "@" .. top .. "/**/*")
+end
+
+---@param maker pcsh.PatternMaker
+function M.protect_hooks(maker)
+  add_lines(maker, "protected", HOOKS)
+end
+
+---@param maker pcsh.PatternMaker
+function M.ask_about_settings(maker)
+  local first, root = #maker.words, maker.root
+  if root then
+    ask_about_links(maker, globs.escape(root) .. "/**/.git")
+  end
+  if maker.repository then
+    ask_about_links(maker, globs.escape(maker.repository))
+  end
+  add_lines(maker, "ask_write", SETTINGS)
+  for _, target in ipairs(root and git_indirect(root, maker.repository) or {}) do
+    maker:add("ask_write", "git's config and hooks", globs.escape(target))
+    maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
+  end
+  maker.git_configs = table.move(maker.words, first, #maker.words, 1, {})
+end
+
+---After writing its config, `git init` tries a link beside it, under a passing name.
+---@param word string of `ask_write`
+---@return string? word that spares that link, if this one spares a config
+function M.spare_trial_link(word)
+  local folder = word:match("^!(.*/)config%*?$")
+  return folder and "!@" .. folder .. "t??????"
+end
+
+return M
