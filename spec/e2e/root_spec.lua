@@ -88,6 +88,20 @@ for file in "by-path", os.open("by-descriptor", os.O_WRONLY):
       assert.equal("100777 100777", modes_after(world.run))
     end)
 
+    it("can't let everyone run a file that has capabilities", function()
+      local give = 'import os, struct; os.setxattr("tool", "security.capability",'
+        .. ' struct.pack("<5I", 2 << 24, 1, 0, 0, 0))'
+      local list = 'import os; print("security.capability" in os.listxattr("tool"))'
+      local function is_capable_after(run)
+        files.write(world.project .. "/tool", "text", "700")
+        expect.success(world:host({ "python3", "-ISc", give }))
+        expect.success(run(world, { "chmod", "755", "tool" }, { on = on }))
+        return expect.success(world:host({ "python3", "-ISc", list }))
+      end
+      assert.equal("True\n", is_capable_after(world.host))
+      assert.equal("False\n", is_capable_after(world.run))
+    end)
+
     -- To the modes that they have, so that nothing changes if the guard fails.
     it("can't change the mode of the host's /dev/null, or of a file in /proc", function()
       local script = [[

@@ -10,9 +10,9 @@
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
-#include "linux/resolve.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static long set_size_once_open(const struct call *call, int found, int flags) {
@@ -28,6 +28,11 @@ static long set_size(const struct call *call, int found) {
     return result;
 }
 
+static bool may_widen_access(const struct call *call) {
+    return call->operation == TRAP_CHMOD || call->operation == TRAP_SETXATTR ||
+           call->operation == TRAP_REMOVEXATTR;
+}
+
 long broker_change(struct call *call) {
     bool sets_times = call->operation >= TRAP_UTIMES && call->operation <= TRAP_UTIMENS64;
     call->by_descriptor |= sets_times && !call->paths[0];
@@ -39,7 +44,8 @@ long broker_change(struct call *call) {
         return sets_times && call->folders[0] == AT_FDCWD ? -EFAULT : -EBADF;
     if (call->operation == TRAP_CHMOD && id_bits_are_asked(call))
         return id_bits_set(call);
-    // A file that is open for writing is on a mount where the kernel lets it be changed.
+    // A file that is open for writing is on a mount where the kernel lets it be changed. Root's
+    // lost its privileges when it was opened.
     if (call->by_descriptor && call->operation != TRAP_CHOWN &&
         caller_writes_to(call, call->folders[0]))
         return CALL_CONTINUE;
@@ -50,7 +56,7 @@ long broker_change(struct call *call) {
     // A chown has no effect, so it needs no writable mount.
     if (refusal)
         return refusal == -EROFS && call->operation == TRAP_CHOWN ? 0 : refusal;
-    if (call->operation == TRAP_SETXATTR && id_bits_drop(entry.twin) < 0)
+    if (may_widen_access(call) && id_bits_drop(entry.twin) < 0)
         return -errno;
     return call->operation == TRAP_TRUNCATE && S_ISREG(entry.mode)
                ? set_size(call, entry.twin)

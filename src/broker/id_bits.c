@@ -76,12 +76,15 @@ int id_bits_drop(int file) {
         return 0;
     if (fstat(file, &info) < 0)
         return -1;
+    if (!S_ISREG(info.st_mode))
+        return 0;
     // By chmod, since a chown spares the setgid bit of a file that its group can't run.
-    if (S_ISREG(info.st_mode) && info.st_mode & ID_BITS &&
+    if (info.st_mode & ID_BITS &&
         chmod(descriptor_name(file).text, info.st_mode & ALLPERMS & ~ID_BITS) < 0)
         return -1;
-    if (fgetxattr(file, "security.capability", NULL, 0) < 0)
+    if (getxattr(descriptor_name(file).text, "security.capability", NULL, 0) < 0 &&
+        (errno == ENODATA || errno == ENOTSUP))
         return 0;
     // To no other owner. The kernel then takes the capabilities.
-    return fchown(file, (uid_t)-1, (gid_t)-1);
+    return fchownat(file, "", (uid_t)-1, (gid_t)-1, AT_EMPTY_PATH);
 }

@@ -12,6 +12,7 @@ bool id_bits_are_asked(const struct call *call);
 long id_bits_set(struct call *call);
 long id_bits_create(struct call *call);
 
-// For a file that is opened for writing, or is to get an extended attribute. The kernel would leave
-// the bits after a write through a mapping, and after an ACL that lets anyone run the file.
+// Takes those bits and the capabilities from a file that is opened for writing, or whose mode or
+// ACL is to change. The kernel would leave them after a write through a mapping, and after a change
+// that lets anyone run the file.
 int id_bits_drop(int file);

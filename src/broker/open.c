@@ -10,9 +10,9 @@
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
-#include "linux/resolve.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool is_regular(int file) {
@@ -44,7 +44,7 @@ static long give_existing(const struct call *call, int found, int more_flags) {
         open(descriptor_name(found).text, (flags & ~later) | more_flags | O_CLOEXEC);
     if (file >= 0 && more_flags && fcntl(file, F_SETFL, flags) < 0)
         return -errno;
-    if (file >= 0 && writes && id_bits_drop(file) < 0)
+    if (file >= 0 && (flags & O_ACCMODE) != O_RDONLY && id_bits_drop(file) < 0)
         return -errno;
     long result = give(call, file);
     return result >= 0 && later && ftruncate(file, 0) < 0 ? -errno : result;
