@@ -65,9 +65,7 @@ function M.permit(bridge, question)
   local who = (question.program or "") ~= "" and text.quote(question.program) or "the sandbox"
   -- Never shortened: the user must see all of what they allow.
   local target = text.escape(question.target)
-  local is_folder = question.kind ~= "net"
-    and require("pcsh.host").file_kind(question.target) == "folder"
-  local verb, extent = prompts.VERBS[question.kind], is_folder and " and all in it" or ""
+  local verb, extent = prompts.VERBS[question.kind], question.is_folder and " and all in it" or ""
   local message = ("Let %s %s %s%s? (%s)"):format(
     who,
     verb,

@@ -85,7 +85,8 @@ function M.describe(question)
     or text.quote(program)
   local words = "%s wants to %s %s (%s%s)"
   local verb = prompts.VERBS[question.kind]
-  local more = question.is_hidden and "; a yes lets it read there too" or ""
+  local more = (question.is_folder and "; a yes opens all in it" or "")
+    .. (question.is_hidden and "; a yes lets it read there too" or "")
   return text.escape(words:format(program, verb, question.target, question.rule, more))
 end
 

@@ -13,6 +13,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field program? string
 ---@field rule string
 ---@field is_hidden? boolean whether a yes to a write would show it too
+---@field is_folder? boolean whether a yes opens all that is in it
 ---@field timeout_seconds? number how long to wait for the answer, if the user has said; 0 for ever
 ---@field is_settled? fun(): boolean whether another run has had a yes to it meanwhile
 ---@field withdraw? fun() set by whoever asks, and called if the command ends meanwhile
@@ -90,11 +91,13 @@ function M.may_ask(asker, question)
     and not (asker.no_ask or asker.ended or asker.refused[key_of(question)])
 end
 
----What may be written may be read, so a yes to a write can open more than it seems to.
+---A yes can open more than it seems to: a folder's files, and for reading what may be written.
 ---@param question pcsh.Question|pcsh.Decision
 ---@param policy pcsh.Policy
 function M.disclose(question, policy)
-  if question.kind == "write" and require("pcsh.host").file_kind(question.target) then
+  local found = question.kind ~= "net" and require("pcsh.host").file_kind(question.target)
+  question.is_folder = found == "folder" or nil
+  if question.kind == "write" and found then
     local reading = require("pcsh.policy.files").decide(policy, "read", question.target)
     question.is_hidden = reading.verdict ~= "allow"
   end

@@ -82,6 +82,19 @@ describe("pcsh allow and revoke", function()
     expect.success(world:pcsh({ "revoke", "read", star }))
   end)
 
+  it("follow a link in the project, but not to home or a credential store", function()
+    local key = files.write(world.home .. "/.ssh/id", "secret")
+    for name, target in pairs({ keys = world.home .. "/.ssh", all = world.home }) do
+      files.link(world.project .. "/" .. name, target)
+      expect.refusal(world:pcsh({ "allow", "read", name }), "a link in the project")
+    end
+    assert.equal("", world:run({ "cat", key, diary }).stdout)
+    files.link(world.project .. "/diary", diary)
+    expect.success(world:pcsh({ "allow", "read", "diary" }))
+    expect.success(world:pcsh({ "allow", "read", "~/.ssh" }))
+    expect.output("secretdear", world:run({ "cat", key, diary }))
+  end)
+
   it("refuse a grant that could not take effect", function()
     for _, case in ipairs({
       { "write", "pcsh.lua", "run it on the host" },

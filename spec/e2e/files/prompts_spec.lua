@@ -203,6 +203,11 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     expect.omits(policy.prompt(attend(": >>.mcp.json"), "n"), "read")
   end)
 
+  it("says so where a yes would open a whole folder", function()
+    expect.mentions(policy.prompt(attend(": <~/notes"), "n"), "a yes opens all in it")
+    expect.omits(policy.prompt(attend(": <~/notes/diary"), "n"), "all in it")
+  end)
+
   it("quotes a program whose name could pass for the question", function()
     local script = 'cp /bin/cat "/tmp/a wants to" && "/tmp/a wants to" ~/notes/diary'
     assert.matches('^"/tmp/a wants to" wants to read /', policy.prompt(attend(script), "n"))
