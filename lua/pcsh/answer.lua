@@ -26,11 +26,22 @@ local function camel_keys(value)
   return renamed
 end
 
+---@param fields table of a result, or of a failure that has output
+---@return table
+local function details_of(fields)
+  local details = camel_keys(fields)
+  if fields.truncated then
+    details.stdoutTruncated = fields.stdout_bytes > #fields.stdout or nil
+    details.stderrTruncated = fields.stderr_bytes > #fields.stderr or nil
+  end
+  return details
+end
+
 ---@param action any as it was asked for
 ---@param refusal pcsh.Failure
 ---@return pcsh.Answer
 function M.of_failure(action, refusal)
-  local details = camel_keys(refusal.details or {})
+  local details = details_of(refusal.details or {})
   details.action = type(action) == "string" and action:sub(1, 64) or ""
   details.isError, details.code = true, refusal.code
   return { ok = false, text = refusal.message, details = details }
@@ -42,7 +53,7 @@ end
 ---@param notes? string[]
 ---@return pcsh.Answer
 function M.of_result(action, result, text, notes)
-  local details = camel_keys(result)
+  local details = details_of(result)
   details.action, details.ok = action, nil
   if result.ok == false then
     details.isError = true
@@ -51,10 +62,6 @@ function M.of_result(action, result, text, notes)
       or result.too_many_processes and "too_many_processes"
       or result.too_much_output and "too_much_output"
       or "command_failed"
-  end
-  if result.truncated then
-    details.stdoutTruncated = result.stdout_bytes > #result.stdout or nil
-    details.stderrTruncated = result.stderr_bytes > #result.stderr or nil
   end
   if notes and #notes > 0 then
     details.notes, text = notes, text .. "\npcsh: " .. table.concat(notes, "\npcsh: ")

@@ -1,4 +1,4 @@
--- Finds the system's programs. Never on PATH: a sandbox may have written to one of its folders.
+-- Finds the system's programs, and none that a sandbox may have written.
 
 local host = require("pcsh.host")
 
@@ -9,6 +9,7 @@ local FOLDERS = {
   "/usr/bin/", "/run/wrappers/bin/", "/run/current-system/sw/bin/", "/usr/local/bin/", "/bin/",
 }
 
+---Never on PATH, whose folders a sandbox may write.
 ---@param name string
 ---@return string? path
 function M.find(name)

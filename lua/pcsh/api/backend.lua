@@ -29,6 +29,7 @@ local function whole_result(given, io)
   return result
 end
 
+---A code past 255, such as -1, stands as long as the shell would still see a failure.
 ---@param given any
 ---@return boolean
 local function is_result(given)

@@ -118,7 +118,7 @@ local KINDS = {
 ---@type { kind: pcsh.AddressKind, range: pcsh.Range }[]?
 local kinds
 
----The kernel takes the address of no one for loopback.
+---Linux connects 0.0.0.0 and :: to loopback.
 ---@param address pcsh.Address
 ---@return pcsh.Address
 function M.as_dialled(address)

@@ -137,7 +137,11 @@ function M.share(worker, sandbox)
   end
   local image = sandbox.site.image
   local bundle = image and is_passed.SSL_CERT_FILE and enlarged_bundle()
-  bundle = (os.getenv("SSL_CERT_FILE") or bundle) == bundle and bundle or nil
+  local named = os.getenv("SSL_CERT_FILE")
+  if named and named ~= bundle then
+    -- The user's choice of CAs is not to be widened by the system's.
+    bundle = nil
+  end
   for _, name in ipairs(defaults.ca_variables) do
     local takes_bundle = image and name ~= "SSL_CERT_DIR" and not has_own_setting(image, name)
     local value = is_passed[name] and (os.getenv(name) or takes_bundle and bundle)

@@ -169,10 +169,12 @@ function M.likely_layers(site, policy)
   return steps
 end
 
----What a run in a machine does first, while Lua plans the rest. Its keeper may be an older pcsh:
----raise the revision, here and in src/exec/steps.c, when a step's words change their meaning,
----or a keeper gains a guard.
+---A machine's keeper may be an older pcsh. Raise this, here and in src/exec/steps.c, when a step's
+---words change their meaning, or a keeper gains a guard.
+M.REVISION = 5
+
+---What a run in a machine does first, while Lua plans the rest.
 ---@type pcsh.Step[]
-M.JOIN = { { "revision", 5 }, { "unshare", "mount" }, { "root", M.ROOT } }
+M.JOIN = { { "revision", M.REVISION }, { "unshare", "mount" }, { "root", M.ROOT } }
 
 return M

@@ -72,15 +72,6 @@ local function explain(outcome, plan, site)
   return failure("guest_lost", "the guest ended during the command (%s); %s", cause, advice)
 end
 
----@param outcome pcsh.WorkerOutcome
----@return table details
-local function output_of(outcome)
-  local output = command.output(outcome)
-  output.stdout_truncated = output.stdout_bytes > #output.stdout or nil
-  output.stderr_truncated = output.stderr_bytes > #output.stderr or nil
-  return output
-end
-
 ---@param guest pcsh.Guest
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
@@ -97,7 +88,7 @@ return function(guest, plan, context)
     local result, refusal = explain(outcome, plan, guest.site)
     if refusal then
       -- The command may have run, whatever the guest says.
-      refusal.details = output_of(outcome)
+      refusal.details = command.output(outcome)
     end
     return result, refusal
   end

@@ -2,7 +2,6 @@
 -- host makes or replaces after the boot is not shared, or not covered.
 
 local uv = require("luv")
-local ca_variables = require("pcsh.policy.defaults").ca_variables
 local terms = require("pcsh.backends.vm.terms")
 
 local M = {}
@@ -63,25 +62,6 @@ function M.compare(marks, view)
     end
   end
   return nil, stale
-end
-
----@return table<string, string> variables the host's that name a CA, which a boot shares
-function M.certificates()
-  local variables = {}
-  for _, name in ipairs(ca_variables) do
-    variables[name] = os.getenv(name)
-  end
-  return variables
-end
-
----@param at_boot table<string, string>
----@return string? variable one that names another CA now
-function M.changed_certificate(at_boot)
-  for _, name in ipairs(ca_variables) do
-    if (os.getenv(name) or at_boot[name]) ~= at_boot[name] then
-      return name
-    end
-  end
 end
 
 return M

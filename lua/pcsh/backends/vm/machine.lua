@@ -5,6 +5,7 @@ local failure = require("pcsh.failure")
 local footing = require("pcsh.backends.vm.footing")
 local guards = require("pcsh.backends.vm.guards")
 local host = require("pcsh.host")
+local layout = require("pcsh.backends.native.layout")
 local native = require("pcsh.backends.native")
 local terms = require("pcsh.backends.vm.terms")
 local text = require("pcsh.text")
@@ -48,7 +49,8 @@ local function boot_guest(machine, plan, view, context)
     terms = booted_with,
     footing = footing.of(view),
     guards = guards.of(plan.policy, view),
-    certificates = footing.certificates(),
+    certificates = terms.certificates(),
+    revision = layout.REVISION,
     project = plan.project and plan.project.root,
     cpus = boot.shape.cpus,
     memory = boot.shape.memory,
@@ -101,9 +103,9 @@ local function check_guest(machine, plan, view, context)
   local booted, name = read_booted(machine), require("pcsh.machines").id(machine.key)
   local unguarded = guards.missing(booted.guards or {}, plan.policy, view)
   local unsafe, stale = footing.compare(booted.footing or {}, view)
-  stale = stale or footing.changed_certificate(booted.certificates or {})
+  stale = stale or terms.changed(booted.certificates or {}, terms.certificates())[1]
   local difference = other_terms(booted, plan)
-    or not booted.guards and "under another version of pcsh"
+    or booted.revision ~= layout.REVISION and "under another version of pcsh"
     or unsafe and ("before %s was made or replaced"):format(text.escape(unsafe))
     or unguarded and ("before %s needed a guard"):format(text.escape(unguarded))
   if difference then
@@ -127,7 +129,7 @@ local function bring_up(machine, plan, context)
   if not lock then
     return failure("host_error", "cannot start machine %q: %s", machine.key, problem)
   end
-  require("pcsh.backends.native.layout").prepare_home()
+  layout.prepare_home()
   local view, refusal = views.of(plan.policy)
   if not view then
     return nil, refusal

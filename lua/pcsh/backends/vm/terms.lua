@@ -41,6 +41,16 @@ function M.of(policy)
   return terms
 end
 
+---The host's variables that name a CA, whose files a boot shares.
+---@return table<string, string>
+function M.certificates()
+  local terms = {}
+  for _, name in ipairs(require("pcsh.policy.defaults").ca_variables) do
+    terms[name] = M.as_text(os.getenv(name))
+  end
+  return terms
+end
+
 ---@param booted table<string, string>
 ---@param wanted table<string, string>
 ---@return string[] names of those that differ; the project alone, if that does

@@ -28,7 +28,10 @@ local function accept_files(project, names)
   if not found then
     return nil, refusal
   elseif #found == 0 then
-    revoke(project)
+    local revoked, problem = revoke(project)
+    if not revoked then
+      return nil, problem
+    end
     local summary = "%s has no pcsh.lua or .pi/sandbox.json, so there is nothing to trust."
     return { project = project.root, files = {} }, summary:format(text.escape(project.root))
   end
