@@ -19,7 +19,8 @@ local function whole_result(given, io)
   }
   for _, stream in ipairs({ "stdout", "stderr" }) do
     local output = tostring(given[stream] or "")
-    result[stream], result[stream .. "_bytes"] = output, given[stream .. "_bytes"] or #output
+    result[stream] = output
+    result[stream .. "_bytes"] = tonumber(given[stream .. "_bytes"]) or #output
     -- A back end that only captures still has its output shown.
     local show = io.inherit and require("pcsh.api.streams").show or io.on_output
     if show and output ~= "" then

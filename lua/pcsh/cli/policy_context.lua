@@ -64,10 +64,30 @@ function M.decide(policy, kind, target, options)
   return require("pcsh.policy.files").decide(policy, kind, M.absolute(target), options)
 end
 
+---A command may have left the link, and chosen its name.
+---@param root string the project's
+---@param typed string
+---@param real string
+---@return boolean
+local function is_lured(root, typed, real)
+  local links, path = require("pcsh.policy.links"), require("pcsh.path")
+  local named = M.absolute(typed)
+  -- A trace ends at a missing folder, which a `..` may undo.
+  for _, spelling in ipairs({ named, path.absolute(named, "/") }) do
+    for _, link in ipairs((links.trace(spelling))) do
+      if path.within(link.path, root) then
+        return require("pcsh.policy.reach").is_led_astray({}, root, real)
+      end
+    end
+  end
+  return false
+end
+
 ---@param policy pcsh.Policy
 ---@param decision pcsh.Decision
----@return string? why a grant would change nothing
-function M.obstacle(policy, decision)
+---@param typed string its target
+---@return string? why a grant would change nothing, or is not what it seems
+function M.obstacle(policy, decision, typed)
   local kind, target = decision.kind, decision.target
   if decision.verdict == "deny" then
     local rule = ("%s (%s) beats every grant"):format(decision.rule, decision.source)
@@ -75,6 +95,8 @@ function M.obstacle(policy, decision)
     return rule .. "; " .. require("pcsh.policy.report").remedy(blocked)
   elseif kind == "net" then
     return nil
+  elseif policy.project and is_lured(policy.project.root, typed, target) then
+    return "a link in the project leads there; if you mean it, give that path itself"
   elseif kind == "read" and not require("pcsh.host").file_kind(target) then
     return "there is no such file or folder"
   elseif not require("pcsh.policy.files").is_possible(kind, target) then

@@ -84,8 +84,10 @@ describe("pcsh allow and revoke", function()
 
   it("follow a link in the project, but not to home or a credential store", function()
     local key = files.write(world.home .. "/.ssh/id", "secret")
-    for name, target in pairs({ keys = world.home .. "/.ssh", all = world.home }) do
-      files.link(world.project .. "/" .. name, target)
+    files.link(world.project .. "/.ssh", world.home .. "/.ssh")
+    files.link(world.project .. "/all", world.home)
+    files.link(world.home .. "/alias", world.project)
+    for _, name in ipairs({ ".ssh", ".ssh/id", "all", "missing/../all", "~/alias/all" }) do
       expect.refusal(world:pcsh({ "allow", "read", name }), "a link in the project")
     end
     assert.equal("", world:run({ "cat", key, diary }).stdout)

@@ -60,14 +60,14 @@ function M.allow(call, context, bridge)
   local session, refusal = Session.open(call, context, bridge)
   local decision
   if session then
-    decision, refusal =
-      here.decide(session.policy, kind, (target:gsub("^@", "")), { strict = true })
+    target = target:gsub("^@", "")
+    decision, refusal = here.decide(session.policy, kind, target, { strict = true })
   end
   if not session or not decision then
     return nil, refusal
   end
+  local obstacle = here.obstacle(session.policy, decision, target)
   target = decision.target
-  local obstacle = here.obstacle(session.policy, decision)
   if obstacle then
     return failure("refused", "cannot allow %s %q: %s", word, target, obstacle)
   end

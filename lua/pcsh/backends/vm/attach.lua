@@ -86,7 +86,7 @@ return function(guest, plan, context)
   local outcome = command.run(worker, steps, context.io or {})
   if outcome.step and not outcome.timed_out then
     local result, refusal = explain(outcome, plan, guest.site)
-    if refusal then
+    if refusal and outcome.stdout then
       -- The command may have run, whatever the guest says.
       refusal.details = command.output(outcome)
     end

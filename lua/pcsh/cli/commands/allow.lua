@@ -20,21 +20,6 @@ local function try_on_backend(policy, decision, backend_name)
   return select(2, require("pcsh.backends.enforcement").check(backend_name, backend, plan))
 end
 
----@param policy pcsh.Policy
----@param decision pcsh.Decision
----@param typed string
----@return string? why a link that a command may have left must not be followed
-local function planted_link(policy, decision, typed)
-  local path = require("pcsh.path")
-  local named = path.absolute(here.absolute(typed), "/")
-  local is_in_project = policy.project and path.within(named, policy.project.root)
-  if decision.kind == "net" or not is_in_project or named == decision.target then
-    return nil
-  elseif require("pcsh.policy.reach").is_led_astray({}, named, decision.target) then
-    return "a link in the project leads there; if you mean it, give that path itself"
-  end
-end
-
 ---@param args pcsh.Args
 ---@return table? result
 ---@return any description or a failure
@@ -49,7 +34,7 @@ local function allow(args)
   elseif not policy.project and not args.global then
     return failure("bad_request", "this folder is not a project; run it in one, or add --global")
   end
-  local why = here.obstacle(policy, decision) or planted_link(policy, decision, args.target)
+  local why = here.obstacle(policy, decision, args.target)
   if why then
     return failure("refused", "cannot allow %s %q: %s", args.kind, decision.target, why)
   end
