@@ -26,6 +26,14 @@ function M.relative(path, folder)
   return path:sub(folder == "/" and 2 or #folder + 2)
 end
 
+---Whether either is the other, or holds it.
+---@param one string
+---@param other string
+---@return boolean
+function M.overlap(one, other)
+  return M.within(one, other) or M.within(other, one)
+end
+
 ---Makes a path absolute, and takes out `.`, `..` and spare slashes.
 ---@param path string
 ---@param base string

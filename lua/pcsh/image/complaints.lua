@@ -93,6 +93,13 @@ function M.of_stalling(pull)
   return M.cannot_pull(pull.reference, "timed_out", message, units.format_duration(pull.timeout_ms))
 end
 
+---@param pull pcsh.Pull
+---@return nil
+---@return pcsh.Failure
+function M.of_interruption(pull)
+  return M.cannot_pull(pull.reference, "interrupted", "it was interrupted")
+end
+
 ---The message of skopeo's last log line.
 ---@param stderr string
 ---@return string
@@ -109,7 +116,7 @@ end
 function M.of_skopeo(pull, result)
   local reference = pull.reference
   if result.signal then
-    return M.cannot_pull(reference, "interrupted", "it was interrupted")
+    return M.of_interruption(pull)
   end
   local said = require("pcsh.text").escape(result.problem or last_words(result.stderr:sub(-2000)))
   local registry = reference.registry or "its source"
@@ -139,7 +146,7 @@ function M.of_unpacking(pull, number, outcome)
   local reference, errno = pull.reference, outcome.errno
   local detail = require("pcsh.text").escape(outcome.detail or outcome.reason or "")
   if not outcome.step then
-    return M.cannot_pull(reference, "interrupted", "it was interrupted")
+    return M.of_interruption(pull)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     return M.cannot_pull(reference, "disk_full", FULL)
   elseif outcome.step[1] ~= "unpack" and not number then

@@ -73,7 +73,7 @@ local function from_registry(pull)
   local source, own_config = "docker://" .. pull.reference.name, pull.env.DOCKER_CONFIG
   local has_login = require("pcsh.image.logins").add_from_store(pull)
   if require("pcsh.exec.signals").received then
-    return complaints.cannot_pull(pull.reference, "interrupted", "it was interrupted")
+    return complaints.of_interruption(pull)
   end
   return function()
     local copied, refusal = skopeo.copy(pull, source, {})

@@ -172,7 +172,7 @@ end
 ---@return boolean
 function M.reach(patterns, folder)
   for place in pairs(patterns.places) do
-    if path.within(place, folder) or path.within(folder, place) then
+    if path.overlap(place, folder) then
       return true
     end
   end

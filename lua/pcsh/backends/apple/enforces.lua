@@ -48,6 +48,23 @@ local function denied_paths(fixed_part, writing, plan)
   return paths
 end
 
+---@param share pcsh.AppleShare
+---@param file string
+---@param writing boolean
+---@param is_pattern boolean whether the rule goes on past `file` with a wildcard
+---@return boolean
+local function gives(share, file, writing, is_pattern)
+  if writing and not share.writable then
+    return false
+  elseif is_pattern then
+    return path.overlap(file, share.source) or path.within(share.target, file)
+  elseif writing then
+    return path.overlap(file, share.source)
+  end
+  -- For reads the more specific rule wins, so a hidden folder may hold a share.
+  return path.within(file, share.source)
+end
+
 ---@param writing boolean
 local function denies(writing)
   ---@param rule string
@@ -57,15 +74,10 @@ local function denies(writing)
       return true
     end
     local fixed_part = rule:find(WILDCARD) and rule:gsub("[^/]*[*?[].*$", "") or rule
+    local shared = shares.of(plan)
     for _, file in ipairs(denied_paths(fixed_part, writing, plan)) do
-      for _, share in ipairs(shares.of(plan)) do
-        -- For reads the more specific rule wins, so a hidden folder may hold a share.
-        local inside = (writing or fixed_part ~= rule)
-          and (
-            path.within(share.source, file)
-            or fixed_part ~= rule and path.within(share.target, file)
-          )
-        if (share.writable or not writing) and (inside or path.within(file, share.source)) then
+      for _, share in ipairs(shared) do
+        if gives(share, file, writing, fixed_part ~= rule) then
           return false, require("pcsh.text").format("%q is shared whole", share.target)
         end
       end

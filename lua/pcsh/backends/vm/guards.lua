@@ -12,8 +12,7 @@ local M = {}
 ---@param target string
 local function is_writable(view, target)
   for _, share in ipairs(view.shares) do
-    local overlaps = path.within(target, share.path) or path.within(share.path, target)
-    if overlaps and share.mode == "rw" then
+    if share.mode == "rw" and path.overlap(target, share.path) then
       return true
     end
   end
