@@ -99,6 +99,12 @@ function M.data()
   return data
 end
 
+---@param key? string absent for the folder that holds them all
+---@return string folder
+function M.machine(key)
+  return M.data() .. "/machines" .. (key and "/" .. key or "")
+end
+
 ---@return string what to do when no overlay can be laid there
 function M.data_advice()
   if (uv.fs_stat(M.data()) or host).gid ~= host.gid then

@@ -31,15 +31,10 @@ local LOCK_WAIT_MS = 120 * 1000
 ---@field record? pcsh.Record absent if it can't be read
 ---@field damage? pcsh.Failure why not
 
----@param key? string
-local function folder_of(key)
-  return places.data() .. "/machines" .. (key and "/" .. key or "")
-end
-
 ---@param key string
 ---@return pcsh.Machine?
 function M.load(key)
-  local folder = folder_of(key)
+  local folder = places.machine(key)
   if not host.file_kind(folder) then
     return nil
   end
@@ -57,7 +52,7 @@ end
 ---@return pcsh.Machine[]
 function M.list()
   local machines = {}
-  for _, key in ipairs(files.list(folder_of())) do
+  for _, key in ipairs(files.list(places.machine())) do
     machines[#machines + 1] = key:find("^%w") and M.load(key) or nil
   end
   return machines
@@ -77,14 +72,14 @@ function M.add(key, record)
   if not written then
     return nil, refusal
   end
-  files.make_folder(folder_of())
-  written, problem, errno = uv.fs_rename(draft.folder, folder_of(key))
+  files.make_folder(places.machine())
+  written, problem, errno = uv.fs_rename(draft.folder, places.machine(key))
   if errno == "ENOTEMPTY" or errno == "EEXIST" then
     return M.name_taken(key)
   elseif not written then
     return failure("host_error", "cannot store the machine: %s", problem)
   end
-  return { key = key, folder = folder_of(key), record = record }
+  return { key = key, folder = places.machine(key), record = record }
 end
 
 ---@param key string
@@ -124,7 +119,7 @@ end
 function M.default()
   local stored = document.read(places.data() .. DEFAULT, VERSION)
   local key = stored and stored.machine
-  return type(key) == "string" and host.file_kind(folder_of(key)) and key or nil
+  return type(key) == "string" and host.file_kind(places.machine(key)) and key or nil
 end
 
 ---@param key string

@@ -61,7 +61,10 @@ function M.spawn(body)
   local task = coroutine.create(body)
   tasks[task] = true
   ready[#ready + 1] = task
-  uv.stop()
+  -- The loop can't be running before luv has loaded, and a start doesn't wait for that.
+  if package.loaded.luv then
+    uv.stop()
+  end
 end
 
 ---@param milliseconds integer

@@ -22,6 +22,8 @@ end
 ---@param prompt string
 ---@return string? line nothing at the end of input
 function M.ask(prompt)
+  -- Reading blocks, so the tasks that are due get their turn first.
+  require("pcsh.task").sleep(0)
   io.stdout:flush()
   io.stderr:write(prompt)
   local terminal <close> = io.open("/dev/tty", "r")

@@ -2,14 +2,25 @@
 
 local ON_LINUX = require("pcsh.host").platform == "linux"
 
----Only a guess, made before anything else has loaded. A wrong one costs a little time.
----@param words string[]
----@return string? image of an ephemeral run
+---@param words string[] of a run
+---@return string? image of an ephemeral one
 local function guess_image(words)
-  for index, word in ipairs(words[1] == "run" and words or {}) do
+  for index, word in ipairs(words) do
     if word == "--" or word:find("^%-%-image") then
       return word == "--image" and words[index + 1] or word:match("=(.*)")
     end
+  end
+end
+
+---By a guess, made before anything else has loaded. A wrong one costs a little time.
+---@param words string[] of a run
+local function begin_sandbox(words)
+  local image = guess_image(words)
+  local name = words[2] == "--" and "dev" or words[2] and words[2]:match("^%w[%w._-]*$")
+  if image then
+    require("pcsh.backends.native.head_start").begin(image ~= "host")
+  elseif name then
+    require("pcsh.backends.native.early_call").begin(name)
   end
 end
 
@@ -48,9 +59,8 @@ end
 ---@param words string[]
 ---@return integer status
 return function(words)
-  local image = ON_LINUX and guess_image(words)
-  if image then
-    require("pcsh.backends.native.head_start").begin(image ~= "host")
+  if ON_LINUX and words[1] == "run" then
+    begin_sandbox(words)
   end
   local signals = require("pcsh.exec.signals")
   local status = run(words)

@@ -129,6 +129,12 @@ describe("the host's CA settings", function()
     expect.output("b'far 443\\n'\n", world:run(python(script), options))
   end)
 
+  it("stay as they are when /run is the host's", function()
+    local bundle = files.write(world.home .. "/.config/company.pem", "company")
+    local options = { env = { SSL_CERT_FILE = bundle }, flags = { "--allow-read", "/run" } }
+    expect.output("company", world:sh('cat "$SSL_CERT_FILE"', options))
+  end)
+
   it("hold in an image, read-only, and beneath --env", function()
     local image = images.busybox(world.root .. "/image")
     expect.success(world:pcsh({ "create", image.reference, "box" }))

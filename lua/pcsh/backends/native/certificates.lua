@@ -130,6 +130,12 @@ end
 ---@param worker pcsh.Worker
 ---@param sandbox pcsh.Sandbox
 function M.share(worker, sandbox)
+  for _, share in ipairs(sandbox.view.shares) do
+    if path.overlap(share.path, INSIDE) then
+      -- That place is the host's.
+      return
+    end
+  end
   local reals, apt_text, env, plan = {}, "", {}, sandbox.plan
   local show, is_passed = sharer(sandbox, reals), {}
   for _, name in ipairs(plan.policy.env) do

@@ -35,20 +35,30 @@ end
 ---@param machine pcsh.Machine
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
-local function run_in_machine(machine, plan, context)
-  ---@type pcsh.Worker?, pcsh.Failure?
-  local connected, refusal = workers.connect(machine.folder, layout.KEEPER_SOCKET), nil
-  if not connected then
-    connected, refusal = keeper().connect(machine, context, plan.policy.require_limits)
-  end
-  local worker <close> = connected
+---@return pcsh.Worker?
+---@return pcsh.Failure?
+local function join(machine, plan, context)
+  local worker, refusal = workers.connect(machine.folder, layout.KEEPER_SOCKET), nil
   if not worker then
-    return nil, refusal
+    worker, refusal = keeper().connect(machine, context, plan.policy.require_limits)
   end
-  worker:send(layout.JOIN)
-  local site
-  site, refusal = sites.of_machine(machine)
-  if not site then
+  if worker then
+    worker:send(layout.JOIN)
+  end
+  return worker, refusal
+end
+
+---@param machine pcsh.Machine
+---@param plan pcsh.Plan
+---@param context pcsh.Context
+local function run_in_machine(machine, plan, context)
+  local site, refusal = sites.of_machine(machine)
+  local joined = site and require("pcsh.backends.native.early_call").take(site)
+  if site and not joined then
+    joined, refusal = join(machine, plan, context)
+  end
+  local worker <close> = joined
+  if not site or not worker then
     return nil, refusal
   end
   local cgroup = (plan.limits.memory or plan.limits.cpus) and keeper().cgroup(machine)

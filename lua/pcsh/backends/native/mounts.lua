@@ -148,11 +148,19 @@ function M.at_start(sandbox)
     local folder, name = path.split(link.path)
     steps[#steps + 1] = { "link", link.text, folder, name, insisting_top(link.path) }
   end
-  steps[#steps + 1] = { "?folder", "/run", "755" }
-  steps[#steps + 1] = { "enter", not image and "ro" or nil }
-  steps[#steps + 1] = { "?system_file", layout.HOSTS, "/etc/hosts", not image and "ro" or nil }
-  steps[#steps + 1] = { "?system_file", layout.RESOLV_CONF, "/etc/resolv.conf", "ro" }
   return steps
+end
+
+---@param site pcsh.Site
+---@return pcsh.Step[]
+function M.entering(site)
+  local mode = not site.image and "ro" or nil
+  return {
+    { "?folder", "/run", "755" },
+    { "enter", mode },
+    { "?system_file", layout.HOSTS, "/etc/hosts", mode },
+    { "?system_file", layout.RESOLV_CONF, "/etc/resolv.conf", "ro" },
+  }
 end
 
 ---Adds a share to a sandbox that runs. It is put together aside, and appears whole.

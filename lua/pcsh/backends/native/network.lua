@@ -6,7 +6,7 @@ local M = {}
 
 ---@param worker pcsh.Worker
 ---@param sandbox pcsh.Sandbox
-function M.before_mounts(worker, sandbox)
+function M.before_entering(worker, sandbox)
   local is_needed = sandbox.site.image ~= nil
   for _, name in ipairs(defaults.ca_variables) do
     local value = os.getenv(name)

@@ -161,11 +161,12 @@ function M.set_up(worker, site, plan, context)
       worker.job:hold(held)
     end,
   }, Sandbox)
-  network.before_mounts(worker, sandbox)
   if not plan.unbrokered then
     M.choose_guarded(sandbox)
   end
   worker:send(mounts.at_start(sandbox))
+  network.before_entering(worker, sandbox)
+  worker:send(mounts.entering(site))
   worker:send(not plan.unbrokered and add_zones({}, sandbox) or {})
   return sandbox
 end
