@@ -3,18 +3,17 @@
 
 # A minimal Debian as one layer, from the mirror that this host's apt uses.
 from_debootstrap() {
-  local folder=$1 suite=$2 mirror root as_root=()
-  ((EUID == 0)) || as_root=(sudo)
+  local folder=$1 suite=$2 mirror root
   source scripts/lib/debian.sh
-  [[ -n $(debian_mirror) ]] || "${as_root[@]}" apt-get -qq update
+  [[ -n $(debian_mirror) ]] || update_package_lists
   mirror=$(debian_mirror)
   root=$folder/root
   mkdir -p "$root"
-  "${as_root[@]}" /usr/sbin/debootstrap --variant=minbase "$suite" "$root" "$mirror" >/dev/null
-  "${as_root[@]}" tar --create --numeric-owner --one-file-system --directory "$root" \
+  as_root /usr/sbin/debootstrap --variant=minbase "$suite" "$root" "$mirror" >/dev/null
+  as_root tar --create --numeric-owner --one-file-system --directory "$root" \
     --exclude='./var/cache/apt/*.bin' --exclude='./var/cache/apt/archives/*.deb' \
     --exclude='./var/lib/apt/lists/*_*' --exclude=./etc/apt/sources.list . >"$folder/root.tar"
-  "${as_root[@]}" rm -rf --one-file-system "$root"
+  as_root rm -rf --one-file-system "$root"
   sha256sum <"$folder/root.tar" >"$folder/root.tar.sha256"
   gzip "$folder/root.tar"
 }

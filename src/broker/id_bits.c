@@ -1,6 +1,5 @@
 #include "broker/id_bits.h"
 
-#include "broker/caller.h"
 #include "broker/changes.h"
 #include "broker/guard.h"
 #include "broker/powers.h"
@@ -29,11 +28,6 @@ static bool is_in_image(int file) {
     return descriptor_same_mount(root, file);
 }
 
-static long fork_as_caller(const struct call *call) {
-    struct caller_identity identity;
-    return caller_identify(call, &identity) < 0 ? -ENOENT : powers_fork_as(call, &identity);
-}
-
 long id_bits_set(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_changed(&entry, call, guard_stops_at_link) < 0)
@@ -47,7 +41,7 @@ long id_bits_set(struct call *call) {
     SCOPED_FD int file = entry_open(&entry);
     if (file < 0)
         return -ENOENT;
-    long result = is_folder(file) || is_in_image(file) ? fork_as_caller(call) : -EPERM;
+    long result = is_folder(file) || is_in_image(file) ? powers_fork_as_caller(call) : -EPERM;
     if (result == 0)
         powers_finish(call, changes_apply(call, file));
     return result;
@@ -61,7 +55,7 @@ long id_bits_create(struct call *call) {
     if (entry.form != ENTRY_NAME || entry.slash || call->flags & O_DIRECTORY ||
         !is_in_image(entry.at))
         return entry.form == ENTRY_BEYOND ? -ENOENT : -EPERM;
-    long result = fork_as_caller(call);
+    long result = powers_fork_as_caller(call);
     if (result != 0)
         return result;
     int file = openat(entry.at, entry.name, (int)call->flags | O_EXCL, call->mode);

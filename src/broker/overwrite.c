@@ -39,10 +39,7 @@ static int move_contents(const struct entry *from, const struct entry *to) {
 }
 
 long overwrite(const struct call *call, const struct entry *from, const struct entry *to) {
-    struct caller_identity identity;
-    if (caller_identify(call, &identity) < 0)
-        return -errno;
-    long result = powers_fork_as(call, &identity);
+    long result = powers_fork_as_caller(call);
     if (result == 0)
         powers_finish(call, call_result(move_contents(from, to)));
     return result;

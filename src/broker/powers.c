@@ -65,9 +65,10 @@ int powers_become(const struct caller_identity *identity) {
     return identity->uid == 0 ? powers_lower() : 0;
 }
 
-long powers_fork_as(const struct call *call, const struct caller_identity *identity) {
-    long result = powers_fork(call);
-    if (result == 0 && powers_become(identity) < 0)
+long powers_fork_as_caller(const struct call *call) {
+    struct caller_identity identity;
+    long result = caller_identify(call, &identity) < 0 ? -errno : powers_fork(call);
+    if (result == 0 && powers_become(&identity) < 0)
         powers_finish(call, -errno);
     return result;
 }

@@ -24,7 +24,7 @@ long powers_fork_and_wait(const struct call *call);
 // In that process: takes the caller's ids and umask. powers_raise still works afterwards.
 int powers_become(const struct caller_identity *identity);
 
-// powers_fork, then powers_become.
-long powers_fork_as(const struct call *call, const struct caller_identity *identity);
+// powers_fork, then powers_become with the caller's identity.
+long powers_fork_as_caller(const struct call *call);
 
 _Noreturn void powers_finish(const struct call *call, long result);

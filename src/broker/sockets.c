@@ -98,7 +98,6 @@ static void limit_waits(bool limited) {
 
 static long connect_for(struct call *call) {
     struct address address;
-    struct caller_identity identity;
     SCOPED_FD int socket = read_arguments(call, &address);
     if (socket < 0)
         return -errno;
@@ -110,7 +109,7 @@ static long connect_for(struct call *call) {
         return direct_connect(call, socket, &address.any, address.size);
     if (path_of(&address))
         return unix_sockets_connect(call, socket, path_of(&address));
-    long result = caller_identify(call, &identity) < 0 ? -errno : powers_fork_as(call, &identity);
+    long result = powers_fork_as_caller(call);
     if (result == 0)
         powers_finish(call, call_result(connect(socket, &address.any, address.size)));
     return result;

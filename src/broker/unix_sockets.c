@@ -149,7 +149,6 @@ static bool is_stale(int file) {
 }
 
 long unix_sockets_connect(struct call *call, int socket, const char *path) {
-    struct caller_identity identity;
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_text(&entry, call, AT_FDCWD, path, entry_never_stops) < 0)
         return -errno;
@@ -165,9 +164,7 @@ long unix_sockets_connect(struct call *call, int socket, const char *path) {
             return !is_known || is_stale(file) ? -ECONNREFUSED
                                                : questions_ask(call, &question, -EACCES);
     }
-    if (caller_identify(call, &identity) < 0)
-        return -errno;
-    long result = powers_fork_as(call, &identity);
+    long result = powers_fork_as_caller(call);
     if (result == 0)
         powers_finish(call, use_address(connect_to, socket, descriptor_name(file).text));
     return result;
