@@ -16,6 +16,35 @@ describe("a background child in a machine", function()
     end)
   end)
 
+  describe("that waits in a call which the broker makes", function()
+    -- The listener takes no connection, so its queue fills.
+    local WAITS = [[
+import os, socket, sys, time
+server, clients = socket.socket(socket.AF_UNIX), []
+server.bind("\0full")
+server.listen(0)
+if os.fork() == 0:
+    os.closerange(0, 3)
+    while True:
+        clients.append(socket.socket(socket.AF_UNIX))
+        clients[-1].connect("\0full")
+time.sleep(0.3)
+os.execvp(sys.argv[1], sys.argv[1:])]]
+
+    local function piped_to(reader, ...)
+      local run = world:run_argv({ "python3", "-c", WAITS, ... }, { on = "dev" })
+      return world:host(World.join({ "sh", "-c", '"$@" | ' .. reader, "sh" }, run))
+    end
+
+    it("lets the reader see the output end", function()
+      expect.output("done\n", piped_to("cat", "echo", "done"))
+    end)
+
+    it("lets the command see its reader go", function()
+      expect.output("y\n", piped_to("head -1", "yes"))
+    end)
+  end)
+
   it("is held to deny_write after pcsh has gone", function()
     local script = "(until [ -e go ]; do sleep 0.02; done; echo >a.pem; echo >a.txt) & exit 0"
     expect.success(world:sh(script, { on = "dev" }))

@@ -1,7 +1,7 @@
 #include "broker/powers.h"
 
 #include "broker/caller.h"
-#include "exec/platform.h"
+#include "exec/supervisor.h"
 #include "linux/confine.h"
 
 #include <errno.h>
@@ -37,13 +37,13 @@ int powers_lower(void) {
 }
 
 long powers_fork(const struct call *call) {
-    pid_t child = platform_fork(NULL);
+    pid_t child = supervisor_fork();
     return child < 0 ? -errno : child > 0 ? CALL_TAKEN : 0;
 }
 
 long powers_fork_and_wait(const struct call *call) {
     int status = 0;
-    pid_t child = platform_fork(NULL);
+    pid_t child = supervisor_fork();
     if (child <= 0)
         return child < 0 ? -errno : 0;
     // A command can stop the child, and must not hold the broker up by that.

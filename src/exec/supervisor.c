@@ -45,6 +45,7 @@ struct supervisor {
 };
 
 static int wakeup[2];
+static struct streams *open_streams;
 
 static void on_child(int signal) {
     int saved = errno;
@@ -265,6 +266,7 @@ int supervisor_spawn(struct worker *worker, const struct supervisor_options *opt
     if ((self.command = platform_spawn(become_command, &self, at_once)) < 0)
         return -1;
 
+    open_streams = &self.streams;
     setpgid(self.command, self.command);
     for (int i = 0; i < 3; i++)
         fd_close(&worker->streams[i]);
@@ -276,4 +278,13 @@ int supervisor_spawn(struct worker *worker, const struct supervisor_options *opt
     if (worker->attendant)
         worker->attendant->begin();
     supervise(&self);
+}
+
+pid_t supervisor_fork(void) {
+    pid_t child = platform_fork(NULL);
+    for (int i = 0; child == 0 && i < 2; i++) {
+        fd_close(&open_streams->pumps[i].from);
+        fd_close(&open_streams->pumps[i].to);
+    }
+    return child;
 }

@@ -5,6 +5,7 @@
 #include "exec/steps.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 struct supervisor_options {
     int64_t timeout_ms; // 0 for none
@@ -15,3 +16,6 @@ struct supervisor_options {
 
 // Has a child run the steps that are left. Returns only on failure.
 int supervisor_spawn(struct worker *worker, const struct supervisor_options *options);
+
+// Forks the supervisor. The child doesn't hold the run's output open, however long it lasts.
+pid_t supervisor_fork(void);
