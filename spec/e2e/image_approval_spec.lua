@@ -1,5 +1,6 @@
 local Registry = require("support.registry")
 local World = require("support.world")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
@@ -46,6 +47,47 @@ describe("an image that a model asks for", function()
     end
   end)
 
+  describe("by the name of a sandbox that is defined with it", function()
+    local hidden
+
+    before_each(function()
+      hidden = images.busybox(world.home .. "/private/image")
+    end)
+
+    local function run_defined(image)
+      config.project(world, ('pcsh.sandbox("web", { image = %q })'):format(image))
+      return (world:tool({ action = "run", machine = "web", command = { "true" } }))
+    end
+
+    it("may be in the project", function()
+      images.busybox(world.project .. "/image")
+      expect.tool_ok(run_defined("oci:image"))
+    end)
+
+    it("may be at a hidden path, also once only its stored copy is left", function()
+      expect.tool_ok(run_defined(hidden.reference))
+      expect.success(world:pcsh({ "remove", "web", "--force" }))
+      assert(os.rename(hidden.folder, hidden.folder .. ".old"))
+      expect.tool_ok(run_defined(hidden.reference))
+    end)
+
+    it("needs a yes if a link in the project leads to a hidden one", function()
+      files.link(world.project .. "/image", hidden.folder)
+      local answer = run_defined("oci:image")
+      expect.tool_error("needs_approval", answer)
+      expect.mentions(answer.text, "pcsh run web -- true")
+      expect.success(world:run({ "true" }, { on = "web" }))
+      expect.tool_ok(run_defined("oci:image"))
+    end)
+
+    it("is read without the links in it", function()
+      for _, name in ipairs({ "index.json", "oci-layout", "blobs" }) do
+        files.link(world.project .. "/image/" .. name, hidden.folder .. "/" .. name)
+      end
+      expect.tool_error("needs_approval", run_defined("oci:image"))
+    end)
+  end)
+
   it("has the host fetch no URL that its manifest names", function()
     local cjson, uv = require("cjson"), require("luv")
     local server, was_asked = world:own(uv.new_tcp()), false
@@ -72,8 +114,7 @@ describe("an image that a model asks for", function()
     local reference = registry:push(images.busybox(world.root .. "/image"), "app")
     expect_refused(reference, "allowed_registries")
     assert.equal(0, registry:downloads("sha256"))
-    local config = 'require("pcsh").policy({ allowed_registries = { "%s" } })'
-    files.write(world.home .. "/.config/pcsh/init.lua", config:format(registry.address))
+    config.user(world, ('pcsh.policy({ allowed_registries = { "%s" } })'):format(registry.address))
     expect.tool_ok(run(reference))
     expect.tool_ok((world:tool({ action = "create", image = reference })))
   end)

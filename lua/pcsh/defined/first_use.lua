@@ -1,5 +1,6 @@
 -- Makes a definition's machine.
 
+local approval = require("pcsh.image.approval")
 local failure = require("pcsh.failure")
 local lifecycle = require("pcsh.lifecycle")
 local store = require("pcsh.store")
@@ -30,7 +31,8 @@ end
 ---@return pcsh.Failure?
 function M.create(key, definition, context)
   local limits, refusal = M.limits(definition)
-  if not limits then
+  refusal = refusal or select(2, approval.check_defined(definition, context))
+  if not limits or refusal then
     return nil, refusal
   end
   local wanted = setmetatable(limits, { __index = definition }) --[[@as pcsh.Wanted]]

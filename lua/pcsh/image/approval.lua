@@ -43,16 +43,27 @@ local function objection(reference, policy)
   return not shown and text.format("the policy hides %q", path) or nil, path
 end
 
+---@param named string an absolute path
+---@param root string
+---@return boolean
+local function is_reached_through(named, root)
+  local within = require("pcsh.path").within
+  local way, real = require("pcsh.policy.links").trace(named)
+  for _, link in ipairs(way) do
+    if within(link.path, root) then
+      return true
+    end
+  end
+  return within(real, root)
+end
+
 ---Stored or not makes no difference: the user may have pulled it for themselves.
----@param request pcsh.Request a `create`, or an ephemeral `run`
+---@param image string
+---@param remedy string[] the command by which the user can allow it
 ---@param context pcsh.Context
 ---@return true?
 ---@return pcsh.Failure?
-function M.check(request, context)
-  local image = request.image
-  if not context.from_model or not image or image == "host" then
-    return true
-  end
+local function approve(image, remedy, context)
   local reference, refusal = references.parse(image)
   local policy
   if reference then
@@ -68,9 +79,35 @@ function M.check(request, context)
     context.sealed_sources = path and { [reference.name] = path }
     return true
   end
-  local command = text.command_line({ "pcsh", "create", image, request.name or "NAME" })
   local message = "the image %q needs the user's yes, because %s; they can run `%s`"
-  return failure("needs_approval", message, image, why, command)
+  return failure("needs_approval", message, image, why, text.command_line(remedy))
+end
+
+---@param request pcsh.Request a `create`, or an ephemeral `run`
+---@param context pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+function M.check(request, context)
+  local image = request.image
+  if not context.from_model or not image or image == "host" then
+    return true
+  end
+  return approve(image, { "pcsh", "create", image, request.name or "NAME" }, context)
+end
+
+---The user chose its image, but a sandbox can put anything in the place of one in the project.
+---@param definition pcsh.Definition
+---@param context pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+function M.check_defined(definition, context)
+  local project = context.from_model and require("pcsh.config").project()
+  local reference = project and references.parse(definition.image)
+  local named = reference and reference.path
+  if not project or not named or not is_reached_through(named, project.root) then
+    return true
+  end
+  return approve(definition.image, { "pcsh", "run", definition.name, "--", "true" }, context)
 end
 
 return M
