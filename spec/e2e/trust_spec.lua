@@ -137,6 +137,14 @@ describe("a project's config", function()
     expect.refusal(world:run({ "true" }), "not trusted")
   end)
 
+  it("is not said to be revoked while its record can't be removed", function()
+    config.project(world, "")
+    expect.success(world:host({ "chmod", "a-w", world.state .. "/trust" }))
+    expect.refusal(world:pcsh({ "trust", "--revoke" }), "cannot take back the trust")
+    expect.success(world:host({ "chmod", "u+w", world.state .. "/trust" }))
+    expect.mentions(expect.success(world:pcsh({ "trust", "--revoke" })), "is not trusted")
+  end)
+
   it("can't be trusted by a sandbox", function()
     config.project(world, "")
     local record = world.state .. "/trust/" .. files.list(world.state .. "/trust")[1]

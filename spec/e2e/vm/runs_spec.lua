@@ -45,6 +45,16 @@ describe("a run in a VM that is up #kernel", function()
     expect.success(run({}))
   end)
 
+  it("is refused if another version of pcsh booted it", function()
+    local record = world.env.XDG_DATA_HOME .. "/pcsh/machines/box/guest.json"
+    local present = files.read(record)
+    files.write(record, (present:gsub('"revision":%d+', '"revision":0')))
+    local refused = world:run({ "true" }, { on = "box" })
+    files.write(record, present)
+    expect.refusal(refused, "another version", "pcsh stop box")
+    expect.success(world:run({ "true" }, { on = "box" }))
+  end)
+
   it("goes on beside one whose reader doesn't read, and takes long arguments", function()
     local stalled = argv("echo >started; exec yes")
     local reader = world:spawn(
