@@ -54,9 +54,8 @@ end
 
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
----@param beneath? table<string, string> variables that only the plan's own beat
 ---@return table<string, string>
-function M.environment(plan, site, beneath)
+function M.environment(plan, site)
   local env = policies.environment(plan.policy, not site.image)
   for name, value in pairs(site.image and site.image.env or {}) do
     env[name] = value
@@ -69,10 +68,8 @@ function M.environment(plan, site, beneath)
   if root and host.file_kind(root .. "/pnpm-lock.yaml") then
     require("pcsh.backends.native.pnpm_store")(env, root)
   end
-  for _, variables in ipairs({ beneath or {}, plan.env }) do
-    for name, value in pairs(variables) do
-      env[name] = value
-    end
+  for name, value in pairs(plan.env) do
+    env[name] = value
   end
   for name in pairs(plan.withheld or {}) do
     env[name] = nil

@@ -19,7 +19,10 @@ local signals = require("pcsh.exec.signals")
 ---@return pcsh.Step
 local function attach_step(guest, plan)
   local site = guest.site
-  local env = launch.environment(plan, site, guest.env)
+  for name, value in pairs(guest.env) do
+    plan.env[name] = plan.env[name] or value
+  end
+  local env = launch.environment(plan, site)
   local uid, gid = site.image and 0 or host.uid, site.image and 0 or host.gid
   local step =
     { "vm_attach", guest.folder, uid, gid, host.process_settings(), launch.workdir(plan, site) }
