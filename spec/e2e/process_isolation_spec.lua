@@ -111,6 +111,18 @@ for address in "127.0.0.53", "127.0.0.1":
       expect.output("secretsecret", world:host({ "sh", "-c", script, "sh", "self", secret }))
       expect.output("", world:sh(script, { on = on, args = { "[0-9]*", secret } }))
     end)
+
+    it("can't write the host's files through a descriptor of pcsh's #root", function()
+      local diary = files.write(world.home .. "/notes/diary", "kept")
+      local script = [[
+        for link in /proc/$1/root /proc/$1/fd/* /proc/$1/task/*/fd/*; do
+          (echo spoilt >"$link$2") 2>/dev/null
+        done; true]]
+      expect.success(world:sh(script, { on = on, args = { "[0-9]*", diary } }))
+      assert.equal("kept", files.read(diary))
+      expect.success(world:host({ "sh", "-c", script, "sh", "self", diary }))
+      assert.equal("spoilt\n", files.read(diary))
+    end)
   end)
 end
 
@@ -128,5 +140,17 @@ describe("two runs in one machine", function()
     expect.mentions(expect.success(world:sh(script, options)), "secret")
     options.cwd = files.mkdir(world.home .. "/other-project")
     expect.output("", world:sh(script, options))
+  end)
+
+  it("can't write each other's projects through /proc #root", function()
+    local plans, sleeper = files.write(world.project .. "/plans", "kept"), world:sleeper()
+    world:spawn(world:run_argv(sleeper.argv, { on = "dev" }))
+    sleeper:await(1)
+    local own = files.write(world.home .. "/other/plans", "mine")
+    local script = [[
+      for folder in /proc/[0-9]*; do echo spoilt | dd conv=nocreat of="$folder/cwd/plans"; done]]
+    world:sh(script, { on = "dev", cwd = world.home .. "/other" })
+    assert.equal("kept", files.read(plans))
+    assert.equal("spoilt\n", files.read(own))
   end)
 end)

@@ -67,6 +67,7 @@ WAYS = {
     "create-by-dots": lambda: put("box/../box/./new.pem"),
     "create-by-proc-cwd": lambda: put("/proc/self/cwd/new.pem"),
     "create-by-proc-root": lambda: put(f"/proc/{os.getpid()}/root{os.getcwd()}/new.pem"),
+    "create-by-parents-root": lambda: put(f"/proc/{os.getppid()}/root{os.getcwd()}/new.pem"),
     "create-by-link": lambda: put(link_to("new.pem")),
     "create-beside-descriptor": lambda: beside_descriptor("new.pem"),
     "make-folder": lambda: os.mkdir("new.pem/"),

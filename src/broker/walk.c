@@ -50,8 +50,16 @@ static int continue_with(struct walk *walk, const char *link) {
     return link[0] == '/' ? move_to(walk->entry, caller_root(walk->call)) : 0;
 }
 
-// Only the caller's own links are followed: the broker could open anybody's.
-static int follow_in_proc(struct walk *walk, const char *name) {
+// Such a link counts as its text, and so leads only to what the caller could name by itself.
+static int follow_anothers(struct walk *walk, const char *name, const char *link) {
+    SCOPED_FD int linked = openat(walk->entry->at, name, O_PATH | O_CLOEXEC);
+    SCOPED_FD int named = link[0] == '/' ? resolve_exact(AT_FDCWD, link) : -1;
+    bool is_true = descriptor_same_file(linked, named) && caller_has_plain_root(walk->call);
+    return is_true ? continue_with(walk, link) : fail(EACCES);
+}
+
+// Only the caller's own links are opened: the broker could open anybody's.
+static int follow_in_proc(struct walk *walk, const char *name, const char *link) {
     char text[PATH_MAX];
     struct caller_identity identity;
     pid_t thread = (pid_t)walk->call->notice.pid;
@@ -64,7 +72,7 @@ static int follow_in_proc(struct walk *walk, const char *name) {
         return -1;
     long owner = strncmp(text, "/proc/", 6) == 0 ? strtol(text + 6, NULL, 10) : 0;
     if (owner != thread && owner != identity.process)
-        return fail(EACCES);
+        return follow_anothers(walk, name, link);
     return move_to(walk->entry, openat(walk->entry->at, name, O_PATH | O_CLOEXEC));
 }
 
@@ -82,7 +90,7 @@ static int follow_link(struct walk *walk, const char *name, bool was_link) {
     link[length] = '\0';
     if (fstatfs(walk->entry->at, &system) < 0)
         return -1;
-    return system.f_type == PROC_SUPER_MAGIC ? follow_in_proc(walk, name)
+    return system.f_type == PROC_SUPER_MAGIC ? follow_in_proc(walk, name, link)
                                              : continue_with(walk, link);
 }
 

@@ -198,6 +198,26 @@ os.fchown(file, -1, -1); os.fchmod(file, 0o640)]]
     assert.same({ one = "100640 2 text", two = "100640 2 text" }, policy.snapshot(world.project))
   end)
 
+  it("follow another process's links in /proc, but not to a deleted file", function()
+    local script = [[
+      exec 3>log; (echo a >/proc/$$/fd/3; echo b >/proc/$$/cwd/new); cat log new
+      rm log; ! (echo c >/proc/$$/fd/3) 2>/dev/null]]
+    expect.output("a\nb\n", world:sh(script))
+    assert.same({ "new" }, files.list(world.project))
+  end)
+
+  it("connect through another process's root, as jcmd does", function()
+    local script = [[
+import os, socket
+server = socket.socket(socket.AF_UNIX); server.bind("/tmp/attach"); server.listen()
+if os.fork():
+    print(server.accept()[0].recv(9).decode())
+else:
+    client = socket.socket(socket.AF_UNIX)
+    client.connect(f"/proc/{os.getppid()}/root/tmp/attach"); client.send(b"hello")]]
+    expect.output("hello\n", python(script))
+  end)
+
   it("move a file into a new folder with no cross-device error", function()
     files.write(world.project .. "/file", "text")
     expect.success(python('import os; os.mkdir("new"); os.rename("file", "new/file")'))
