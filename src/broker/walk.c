@@ -50,15 +50,19 @@ static int continue_with(struct walk *walk, const char *link) {
     return link[0] == '/' ? move_to(walk->entry, caller_root(walk->call)) : 0;
 }
 
-// Such a link counts as its text, and so leads only to what the caller could name by itself.
+// Such a link counts as its text, and so leads only to what the caller could name by itself. One
+// to a file that the broker doesn't write is left to the kernel.
 static int follow_anothers(struct walk *walk, const char *name, const char *link) {
+    const struct zone *zone = zone_of(link);
+    if (!zone || (!walk->rest[0] && zone->kind != ZONE_BROKERED))
+        return fail(EACCES);
     SCOPED_FD int linked = openat(walk->entry->at, name, O_PATH | O_CLOEXEC);
-    SCOPED_FD int named = link[0] == '/' ? resolve_exact(AT_FDCWD, link) : -1;
+    SCOPED_FD int named = resolve_exact(AT_FDCWD, link);
     bool is_true = descriptor_same_file(linked, named) && caller_has_plain_root(walk->call);
     return is_true ? continue_with(walk, link) : fail(EACCES);
 }
 
-// Only the caller's own links are opened: the broker could open anybody's.
+// Only the caller's own links are followed as they are: the broker could open anybody's.
 static int follow_in_proc(struct walk *walk, const char *name, const char *link) {
     char text[PATH_MAX];
     struct caller_identity identity;

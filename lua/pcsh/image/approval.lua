@@ -43,18 +43,15 @@ local function objection(reference, policy)
   return not shown and text.format("the policy hides %q", path) or nil, path
 end
 
+---Nothing that a command can change in that folder decides this.
 ---@param named string an absolute path
 ---@param root string
 ---@return boolean
 local function is_reached_through(named, root)
   local within = require("pcsh.path").within
-  local way, real = require("pcsh.policy.links").trace(named)
-  for _, link in ipairs(way) do
-    if within(link.path, root) then
-      return true
-    end
-  end
-  return within(real, root)
+  local real, way = require("pcsh.policy.links").resolve(named, { root })
+  local has_link = way ~= nil and way[1] ~= nil
+  return within(named, root) or has_link and (not real or within(real, root))
 end
 
 ---Stored or not makes no difference: the user may have pulled it for themselves.

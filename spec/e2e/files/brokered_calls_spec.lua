@@ -206,6 +206,16 @@ os.fchown(file, -1, -1); os.fchmod(file, 0o640)]]
     assert.same({ "new" }, files.list(world.project))
   end)
 
+  it("leave a stream alone that is a file in a read-only folder", function()
+    local log = files.write(world.home .. "/notes/log", "")
+    local options = {
+      flags = { "--allow-read", world.home .. "/notes" },
+      via = { "sh", "-c", 'exec "$@" >"$0"', log },
+    }
+    assert.equal("", expect.exit(0, world:sh("(echo a >/proc/$$/fd/1); :", options)).stderr)
+    assert.equal("a\n", files.read(log))
+  end)
+
   it("connect through another process's root, as jcmd does", function()
     local script = [[
 import os, socket

@@ -47,7 +47,7 @@ local function call(key)
     spare = { site = site, worker = require("pcsh.exec.worker").of(job) }
     spare.worker:send(layout.JOIN)
     spare.worker:send(layout.likely_layers(site, require("pcsh.policy.defaults").shared_with_pi))
-    -- If pcsh asks the user or runs something else first, the machine must not seem in use.
+    -- If pcsh asks the user or starts another command first, the machine must not seem in use.
     require("pcsh.task").spawn(M.take)
   elseif job then
     job:close()
