@@ -49,6 +49,8 @@ return {
     ".pi/**", "./.mcp.json", ".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json",
     ".vscode/mcp.json", ".idea/**", ".zed/**", ".cursor/*.json", ".claude/*.json",
     ".claude/hooks/**", ".claude/commands/**", ".claude/agents/**", ".husky/**",
+    ".hg/hgrc*", ".hg/sharedpath", ".jj/repo/config.toml", ".jj/workspace-config.toml",
+    "./.envrc.local",
   },
 
   allowed_registries = { "docker.io", "ghcr.io", "quay.io" },
