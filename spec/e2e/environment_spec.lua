@@ -31,6 +31,14 @@ for _, on in ipairs(World.TARGETS) do
       expect.mentions(inside.PATH, "/usr/bin")
     end)
 
+    it("has the places of toolchains, and no search path for modules", function()
+      local inside = environment({ DOTNET_ROOT = "/opt/a", OCAMLLIB = "/opt/b", PYTHONPATH = "/c" })
+      assert.same(
+        { "/opt/a", "/opt/b" },
+        { inside.DOTNET_ROOT, inside.OCAMLLIB, inside.PYTHONPATH }
+      )
+    end)
+
     it(
       "has none of the host's tokens, in the command or in any process it can see #root",
       function()
