@@ -28,14 +28,21 @@ function M.is_kernels(target)
   return path.within_any(target, KERNEL_FOLDERS) ~= nil and not path.within(target, "/dev/shm")
 end
 
----Whether the host has a folder there, directly in home, that is for the user's work. Tools keep
----theirs under names with a dot, and Go in ~/go.
+---Tools keep their folders under names with a dot, and Go in ~/go.
+---@param name string in home
+---@return boolean
+function M.is_tools_name(name)
+  return name:sub(1, 1) == "." or name == "go"
+end
+
+---Whether the host has a folder there, directly in home, that is for the user's work.
 ---@param target string
 ---@return boolean
 function M.is_users_folder(target)
   local parent, name = path.split(target)
-  local is_tools = name:sub(1, 1) == "." or name == "go"
-  return parent == real_home() and not is_tools and host.file_kind(target .. "/.") == "folder"
+  return parent == real_home()
+    and not M.is_tools_name(name)
+    and host.file_kind(target .. "/.") == "folder"
 end
 
 ---@param policy pcsh.Policy

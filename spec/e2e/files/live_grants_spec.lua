@@ -71,6 +71,18 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.is_false(files.exists(world.home .. "/new"))
     end)
 
+    it("is needed for a folder in a tool's only if a part of that is allowed", function()
+      in_home(".tool/cache/old")
+      in_home(".other/rc")
+      -- As .NET, Node and Rust make a path: the last name first, and upwards at ENOENT.
+      local script = "mkdir ~/.tool/cache/new 2>&1 | grep -c 'No such'"
+        .. " && mkdir ~/.tool ~/.tool/cache ~/.tool/cache/new"
+        .. " && cat ~/.other/rc && mkdir ~/.other/new"
+      assert.equal("1\nhost", after_yes(script, "read ~/.other/rc", "write ~/.other/new"))
+      assert.same({ "old" }, files.list(world.home .. "/.tool/cache"))
+      assert.same({ "new", "rc" }, files.list(world.home .. "/.other"))
+    end)
+
     it("opens the folder of a file that was opened alone, to rename it", function()
       in_home("notes/diary")
       in_home("work/list")

@@ -5,6 +5,7 @@ local files = require("pcsh.policy.files")
 local host = require("pcsh.host")
 local mounts = require("pcsh.backends.native.mounts")
 local path = require("pcsh.path")
+local placement = require("pcsh.policy.placement")
 local places = require("pcsh.places")
 local prompts = require("pcsh.policy.prompts")
 local quiet = require("pcsh.policy.quiet")
@@ -115,16 +116,33 @@ local function is_folder_beside_mark(sandbox, call)
   return call.use == "mkdir" and mounts.leads_only_to_marks(sandbox, (path.split(call.target)))
 end
 
----Where the host's ~/.config and the like are hidden, the sandbox may have them only as the mount
----points of other runs. Tools make their folders there all the same.
+---@param view pcsh.View
+---@param folder string
+---@return boolean
+local function is_partly_allowed(view, folder)
+  for _, allowed in ipairs({ view.shown, view.awaited }) do
+    for target in pairs(allowed) do
+      if path.within(target, folder) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---A tool makes its hidden folder afresh, and many try the last name first and go up at ENOENT.
+---~/.config and the like may be there only as the mount points of other runs.
+---@param view pcsh.View
 ---@param share? pcsh.Share
 ---@param call pcsh.TrappedCall
 ---@return boolean
-local function is_tools_folder(share, call)
+local function is_tools_folder(view, share, call)
   if call.use ~= "mkdir" or not share or share.mode ~= "own" then
     return false
   end
-  return path.within_any(path.relative(call.target, share.path), defaults.layered) ~= nil
+  local name = path.relative(call.target, share.path):match("^[^/]*")
+  return path.within_any(name, defaults.layered) ~= nil
+    or placement.is_tools_name(name) and not is_partly_allowed(view, share.path .. "/" .. name)
 end
 
 ---Version managers keep notes in their own folders, and do without.
@@ -172,7 +190,7 @@ return function(sandbox, call)
   local is_own = decision.verdict == "allow"
     or quietness == "cache"
     or is_gits_own_look(sandbox, call)
-    or is_tools_folder(share, call)
+    or is_tools_folder(sandbox.view, share, call)
     or is_folder_beside_mark(sandbox, call)
   if is_own or not is_meant_for_host(sandbox, call, decision) then
     sandbox.job:answer({}, call.number, "unchanged")
