@@ -90,6 +90,16 @@ describe("with no config", function()
     expect.omits(files.read(tool), "changed")
   end)
 
+  it("a toolchain's note is reported as blocked only if the host would take it", function()
+    local bin = files.mkdir(world.home .. "/bin")
+    local function note()
+      return expect.failure(world:sh("echo >~/bin/note", first_on_path(bin))).stderr
+    end
+    expect.mentions(note(), "blocked: write " .. bin .. "/note")
+    assert(uv.fs_chmod(bin, tonumber("555", 8)))
+    expect.omits(note(), "blocked")
+  end)
+
   for bin, installed in pairs({
     [".bun/bin"] = ".bun/install/global/node_modules/tool/cli",
     [".pi/agent/bin"] = ".pi/agent/install/releases/1/cli",

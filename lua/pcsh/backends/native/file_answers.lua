@@ -197,8 +197,12 @@ return function(sandbox, call)
   elseif quietness and sandbox.plan.shell then
     -- A shell's last status has nothing to do with the files that it looked for.
     refuse_silently(sandbox, call, decision)
-  elseif quietness or is_toolchains_note(sandbox, decision) then
+  elseif quietness then
     refuse(sandbox, call, decision)
+  elseif is_toolchains_note(sandbox, decision) then
+    -- One that the host refuses too is not why a run failed.
+    local turn_down = files.is_possible("write", decision.target) and refuse or refuse_silently
+    turn_down(sandbox, call, decision)
   else
     ask(sandbox, call, decision)
   end
