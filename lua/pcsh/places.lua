@@ -84,17 +84,27 @@ local function usual_data()
   return account and account.homedir .. M.DATA_IN_HOME or folder
 end
 
+---@return string
+local function named_data()
+  local chosen = folder_in("XDG_DATA_HOME")
+  local is_usual = not chosen or chosen .. "/pcsh" == M.home() .. M.DATA_IN_HOME
+  return is_usual and usual_data() or chosen .. "/pcsh"
+end
+
 local data
+
+---@return boolean
+function M.has_data()
+  data = data or host.real_path(named_data())
+  return data ~= nil
+end
 
 ---Machines, images and all else that pcsh stores. It is made if missing, because a sandbox can
 ---only be kept out of a folder that exists when it starts.
 ---@return string folder without links
 function M.data()
-  if not data then
-    local chosen = folder_in("XDG_DATA_HOME")
-    local is_usual = not chosen or chosen .. "/pcsh" == M.home() .. M.DATA_IN_HOME
-    local folder = is_usual and usual_data() or chosen .. "/pcsh"
-    data = host.real_path(folder) or make_own(folder) or folder
+  if not M.has_data() then
+    data = make_own(named_data()) or named_data()
   end
   return data
 end

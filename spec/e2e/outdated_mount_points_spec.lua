@@ -254,3 +254,16 @@ describe("an allowed path that the host removes", function()
     end)
   end
 end)
+
+describe("a mount point in a tool's folder", function()
+  local world = World.per_spec()
+
+  it("takes no new folder in the host's place", function()
+    local out = files.mkdir(world.home .. "/.tool/out")
+    local allowed = { on = "dev", flags = { "--allow-write", out } }
+    expect.success(world:sh("mkdir ~/.tool/out/first", allowed))
+    local refused = expect.failure(world:sh("mkdir ~/.tool/out/second", { on = "dev" }))
+    expect.mentions(refused.stderr, "blocked: write " .. out .. "/second")
+    assert.same({ "first" }, files.list(out))
+  end)
+end)

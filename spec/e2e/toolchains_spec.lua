@@ -96,6 +96,10 @@ describe("with no config", function()
       return expect.failure(world:sh("echo >~/bin/note", first_on_path(bin))).stderr
     end
     expect.mentions(note(), "blocked: write " .. bin .. "/note")
+    files.write(bin .. "/tool", "", "555")
+    for _, script in ipairs({ "rm -f ~/bin/tool", "chmod 755 ~/bin/tool" }) do
+      expect.mentions(expect.failure(world:sh(script, first_on_path(bin))).stderr, "blocked: write")
+    end
     assert(uv.fs_chmod(bin, tonumber("555", 8)))
     expect.omits(note(), "blocked")
   end)

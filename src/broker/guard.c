@@ -62,25 +62,29 @@ static long foregone_result(const struct entry *entry, enum guard_use use) {
     return entry->form == ENTRY_BEYOND || use == GUARD_REMOVE || use == GUARD_CHANGE ? -ENOENT : 0;
 }
 
-static bool may_be_granted(const struct entry *entry, enum guard_use use) {
+static bool is_in_placeholder(const struct entry *entry) {
     struct stat info;
+    return fstat(entry->at, &info) == 0 && placeholder_matches(&info);
+}
+
+static bool may_be_granted(const struct entry *entry, enum guard_use use) {
     // `mkdir -p` may try every folder on the way, and expects EEXIST.
     if (entry->form == ENTRY_OBJECT || (use == GUARD_CREATE && S_ISDIR(entry->mode)))
         return false;
     if (entry->zone->kind == ZONE_FREE)
         return use == GUARD_REMOVE && entry_is_shared_alone(entry);
     if (entry->zone->kind == ZONE_OWN)
-        return entry->form == ENTRY_BEYOND ||
-               (fstat(entry->at, &info) == 0 && placeholder_matches(&info));
+        return entry->form == ENTRY_BEYOND || is_in_placeholder(entry);
     long foregone = foregone_result(entry, use);
     return foregone == 0 || (foregone == -ENOENT && entry->zone->kind == ZONE_HIDDEN);
 }
 
 // "change", "create" and "mkdir" need only the path itself to be granted. "add" and "remove" need
-// its folder.
-static const char *question_kind(const struct call *call, enum guard_use use) {
+// its folder. "mkdir_afresh" lacks its parent, where nothing stands in for a path of the host's.
+static const char *question_kind(const struct call *call, const struct entry *entry,
+                                 enum guard_use use) {
     if (call->operation == TRAP_MKDIR)
-        return "mkdir";
+        return entry->form == ENTRY_BEYOND && !is_in_placeholder(entry) ? "mkdir_afresh" : "mkdir";
     if (use == GUARD_CHANGE || use == GUARD_REMOVE)
         return use == GUARD_CHANGE ? "change" : "remove";
     return call->operation == TRAP_OPEN && !(call->flags & O_EXCL) ? "create" : "add";
@@ -118,7 +122,8 @@ static long admit_twin(struct call *call, const struct entry *entry, enum guard_
 }
 
 long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind) {
-    struct question question = {question_kind(call, use), entry->path, rules_kind_names[kind]};
+    struct question question = {question_kind(call, entry, use), entry->path,
+                                rules_kind_names[kind]};
     if (!entry->zone)
         return CALL_CONTINUE;
     if (entry->zone->kind != ZONE_BROKERED)

@@ -50,11 +50,12 @@ static int continue_with(struct walk *walk, const char *link) {
     return link[0] == '/' ? move_to(walk->entry, caller_root(walk->call)) : 0;
 }
 
-// Such a link counts as its text, and so leads only to what the caller could name by itself. One
-// to a file that the broker doesn't write is left to the kernel.
+// Such a link counts as its text, and so leads only to what the caller could name by itself. An
+// open of a file that the broker doesn't write is left to the kernel.
 static int follow_anothers(struct walk *walk, const char *name, const char *link) {
     const struct zone *zone = zone_of(link);
-    if (!zone || (!walk->rest[0] && zone->kind != ZONE_BROKERED))
+    bool is_opened = walk->call->operation == TRAP_OPEN && !walk->rest[0];
+    if (!zone || (is_opened && zone->kind != ZONE_BROKERED))
         return fail(EACCES);
     SCOPED_FD int linked = openat(walk->entry->at, name, O_PATH | O_CLOEXEC);
     SCOPED_FD int named = resolve_exact(AT_FDCWD, link);

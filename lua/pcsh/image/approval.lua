@@ -43,7 +43,8 @@ local function objection(reference, policy)
   return not shown and text.format("the policy hides %q", path) or nil, path
 end
 
----Nothing that a command can change in that folder decides this.
+---Whether the path may lead into or through the project. Nothing in there decides that, since a
+---command could change it meanwhile.
 ---@param named string an absolute path
 ---@param root string
 ---@return boolean

@@ -14,6 +14,7 @@ local M = {}
 ---@field entry? pcsh.EntryKind
 ---@field program string
 ---@field mode integer
+---@field afresh? boolean whether a mkdir would only find that the sandbox lacks its parent
 ---@field strict? boolean whether the sandbox's own home can't stand in for the host's
 
 ---@param sandbox pcsh.Sandbox
@@ -65,7 +66,8 @@ function M.give(sandbox, number, use, target, detail, program, mode)
   ---@type pcsh.TrappedCall
   local call = {
     number = number,
-    use = use,
+    use = use == "mkdir_afresh" and "mkdir" or use,
+    afresh = use == "mkdir_afresh",
     target = target,
     entry = detail ~= "" and detail --[[@as pcsh.EntryKind]] or nil,
     program = program,

@@ -56,7 +56,7 @@ end
 
 ---@param name string
 function M.begin(name)
-  for _, key in ipairs(candidates(name)) do
+  for _, key in ipairs(places.has_data() and candidates(name) or {}) do
     if host.file_kind(places.machine(key)) then
       return call(key)
     end

@@ -116,33 +116,18 @@ local function is_folder_beside_mark(sandbox, call)
   return call.use == "mkdir" and mounts.leads_only_to_marks(sandbox, (path.split(call.target)))
 end
 
----@param view pcsh.View
----@param folder string
----@return boolean
-local function is_partly_allowed(view, folder)
-  for _, allowed in ipairs({ view.shown, view.awaited }) do
-    for target in pairs(allowed) do
-      if path.within(target, folder) then
-        return true
-      end
-    end
-  end
-  return false
-end
-
 ---A tool makes its hidden folder afresh, and many try the last name first and go up at ENOENT.
 ---~/.config and the like may be there only as the mount points of other runs.
----@param view pcsh.View
 ---@param share? pcsh.Share
 ---@param call pcsh.TrappedCall
 ---@return boolean
-local function is_tools_folder(view, share, call)
+local function is_tools_folder(share, call)
   if call.use ~= "mkdir" or not share or share.mode ~= "own" then
     return false
   end
   local name = path.relative(call.target, share.path):match("^[^/]*")
   return path.within_any(name, defaults.layered) ~= nil
-    or placement.is_tools_name(name) and not is_partly_allowed(view, share.path .. "/" .. name)
+    or call.afresh == true and placement.is_tools_name(name)
 end
 
 ---Version managers keep notes in their own folders, and do without.
@@ -152,6 +137,16 @@ end
 local function is_toolchains_note(sandbox, decision)
   return decision.kind == "write"
     and files.decide(sandbox.policy, "read", decision.target).pattern == "toolchains on PATH"
+end
+
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall a write
+---@param decision pcsh.Decision
+---@return boolean
+local function host_would_take(sandbox, call, decision)
+  local wanted = wanted_path(sandbox, call, decision)
+  local is_owners = call.use == "change" and select(2, host.file_kind(wanted)) == host.uid
+  return is_owners or files.is_possible("write", wanted)
 end
 
 ---git opens such a file only if it seems to be there, as where a machine keeps the mount point of
@@ -190,7 +185,7 @@ return function(sandbox, call)
   local is_own = decision.verdict == "allow"
     or quietness == "cache"
     or is_gits_own_look(sandbox, call)
-    or is_tools_folder(sandbox.view, share, call)
+    or is_tools_folder(share, call)
     or is_folder_beside_mark(sandbox, call)
   if is_own or not is_meant_for_host(sandbox, call, decision) then
     sandbox.job:answer({}, call.number, "unchanged")
@@ -201,7 +196,7 @@ return function(sandbox, call)
     refuse(sandbox, call, decision)
   elseif is_toolchains_note(sandbox, decision) then
     -- One that the host refuses too is not why a run failed.
-    local turn_down = files.is_possible("write", decision.target) and refuse or refuse_silently
+    local turn_down = host_would_take(sandbox, call, decision) and refuse or refuse_silently
     turn_down(sandbox, call, decision)
   else
     ask(sandbox, call, decision)

@@ -38,6 +38,7 @@ end
 ---@return pcsh.Worker?
 ---@return pcsh.Failure?
 local function join(machine, plan, context)
+  ---@type pcsh.Worker?, pcsh.Failure?
   local worker, refusal = workers.connect(machine.folder, layout.KEEPER_SOCKET), nil
   if not worker then
     worker, refusal = keeper().connect(machine, context, plan.policy.require_limits)

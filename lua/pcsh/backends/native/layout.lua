@@ -169,9 +169,9 @@ function M.likely_layers(site, policy)
   return steps
 end
 
----A machine's keeper may be an older pcsh. Raise this, here and in src/exec/steps.c, when a step's
----words change their meaning, or a keeper gains a guard.
-M.REVISION = 5
+---A machine's keeper may be an older pcsh. Raise this, here and in src/exec/steps.c, when the words
+---of a step or a question change their meaning, or a keeper gains a guard.
+M.REVISION = 6
 
 ---What a run in a machine does first, while Lua plans the rest.
 ---@type pcsh.Step[]
