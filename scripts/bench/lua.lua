@@ -109,7 +109,7 @@ return function(bench)
     peer = { "xargs", "-P2", "-n1", "-a", numbers, table.unpack(bench.BUBBLEWRAP) },
     peer_name = "xargs -P2 over bubblewrap",
     at_most = 1,
-    rounds = 2,
+    rounds = 7,
     runs = 1,
   })
 
