@@ -104,7 +104,8 @@ end
 ---@return string folder without links
 function M.data()
   if not M.has_data() then
-    data = make_own(named_data()) or named_data()
+    local folder = named_data()
+    data = make_own(folder) or folder
   end
   return data
 end

@@ -16,10 +16,10 @@ end
 ---@param words string[] of a run
 local function begin_sandbox(words)
   local image = guess_image(words)
-  local name = words[2] == "--" and "dev" or words[2] and words[2]:match("^%w[%w._-]*$")
+  local name = words[2] == "--" and "dev" or words[2]
   if image then
     require("pcsh.backends.native.head_start").begin(image ~= "host")
-  elseif name then
+  elseif require("pcsh.kinds").name.accepts(name) then
     require("pcsh.backends.native.early_call").begin(name)
   end
 end

@@ -1,6 +1,5 @@
 -- Makes a definition's machine.
 
-local approval = require("pcsh.image.approval")
 local failure = require("pcsh.failure")
 local lifecycle = require("pcsh.lifecycle")
 local store = require("pcsh.store")
@@ -31,7 +30,7 @@ end
 ---@return pcsh.Failure?
 function M.create(key, definition, context)
   local limits, refusal = M.limits(definition)
-  refusal = refusal or select(2, approval.check_defined(definition, context))
+  refusal = refusal or select(2, require("pcsh.image.approval").check_defined(definition, context))
   if not limits or refusal then
     return nil, refusal
   end

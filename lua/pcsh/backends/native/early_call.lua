@@ -5,6 +5,7 @@ local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local places = require("pcsh.places")
 local state = require("pcsh.config.state")
+local workers = require("pcsh.exec.worker")
 
 local M = {}
 
@@ -24,14 +25,14 @@ local function candidates(name)
 end
 
 ---Only the first caller can get it.
----@param site? pcsh.Site a machine's
+---@param folder? string a machine's
 ---@return pcsh.Worker? worker one that has joined it
-function M.take(site)
+---@return table<string, true>? laid the layers that it has readied
+function M.take(folder)
   local called = spare
   spare = nil
-  if called and site and called.site.own == site.own then
-    site.laid = called.site.laid
-    return called.worker
+  if called and called.site.own == folder then
+    return called.worker, called.site.laid
   elseif called then
     called.worker:close()
   end
@@ -39,19 +40,21 @@ end
 
 ---@param key string
 local function call(key)
-  local job = host.connect_worker(places.machine(key), layout.KEEPER_SOCKET)
-  -- A VM has a keeper too.
-  local machine = job and require("pcsh.store").load(key)
-  if job and machine and machine.record and machine.record.backend == "native" then
-    local site = { name = machine.record.name, own = machine.folder, lasting = true, laid = {} }
-    spare = { site = site, worker = require("pcsh.exec.worker").of(job) }
-    spare.worker:send(layout.JOIN)
-    spare.worker:send(layout.likely_layers(site, require("pcsh.policy.defaults").shared_with_pi))
-    -- If pcsh asks the user or starts another command first, the machine must not seem in use.
-    require("pcsh.task").spawn(M.take)
-  elseif job then
-    job:close()
+  local worker = workers.connect(places.machine(key), layout.KEEPER_SOCKET)
+  if not worker then
+    return
   end
+  -- A VM has a keeper too.
+  local machine = require("pcsh.store").load(key)
+  if not (machine and machine.record and machine.record.backend == "native") then
+    return worker:close()
+  end
+  local site = { name = machine.record.name, own = machine.folder, lasting = true, laid = {} }
+  spare = { site = site, worker = worker }
+  worker:send(layout.JOIN)
+  worker:send(layout.likely_layers(site, require("pcsh.policy.defaults").shared_with_pi))
+  -- If pcsh asks the user or starts another command first, the machine must not seem in use.
+  require("pcsh.task").spawn(M.take)
 end
 
 ---@param name string

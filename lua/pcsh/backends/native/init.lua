@@ -53,15 +53,20 @@ end
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
 local function run_in_machine(machine, plan, context)
-  local site, refusal = sites.of_machine(machine)
-  local joined = site and require("pcsh.backends.native.early_call").take(site)
-  if site and not joined then
+  local joined, laid = require("pcsh.backends.native.early_call").take(machine.folder)
+  local site, refusal
+  if not joined then
     joined, refusal = join(machine, plan, context)
   end
   local worker <close> = joined
-  if not site or not worker then
+  if not worker then
     return nil, refusal
   end
+  site, refusal = sites.of_machine(machine)
+  if not site then
+    return nil, refusal
+  end
+  site.laid = laid or site.laid
   local cgroup = (plan.limits.memory or plan.limits.cpus) and keeper().cgroup(machine)
   if cgroup and cgroup.problem and plan.policy.require_limits then
     local message = "the policy requires limits, and the machine has none until `pcsh stop %s`: %s"
