@@ -31,7 +31,8 @@ long broker_read(struct call *call) {
     if (call->folders[0] != AT_FDCWD || call_read_text(call, call->paths[0], text, PATH_MAX) < 0)
         return CALL_CONTINUE;
     // Most opens are of libraries and headers.
-    if (zone_path_within(text, "/usr") && zone_of(text) && zone_of(text)->kind != ZONE_HIDDEN)
+    const struct zone *system = zone_path_within(text, "/usr") ? zone_of(text) : NULL;
+    if (system && system->kind != ZONE_HIDDEN)
         return CALL_CONTINUE;
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
     bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
