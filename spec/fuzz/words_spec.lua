@@ -1,3 +1,4 @@
+local git_config = require("pcsh.policy.git_config")
 local globs = require("pcsh.policy.globs")
 local grammar = require("pcsh.cli.grammar")
 local host = require("pcsh.host")
@@ -35,6 +36,16 @@ describe("under fuzzing,", function()
       end)
     end
   )
+
+  it("no damage to git's config hides a setting that follows it", function()
+    local samples = { '[a "b\\"c"] path = "x;y" z\\\n w # note', "[core]\r\n\tbare\n; note", "" }
+    mutate.fuzz("git's config", samples, function(text)
+      local settings = git_config.settings(text .. "\n\n[include]\npath = last")
+      local last = table.remove(settings)
+      check(last.key == "include.path" and last.value == "last", "the last setting is lost")
+      return settings[1]
+    end)
+  end)
 
   it("an image's name is refused, or has one full form that means the same again", function()
     local samples = {

@@ -60,14 +60,24 @@ function M.work_trees(repository)
   return found
 end
 
----The folder that `core.hooksPath` names.
+---The config files of a work tree's repository. They are only ever guarded, so the repository need
+---not point back.
+---@param top string of the work tree
+---@return string[] configs later ones win; they may not exist
+---@return string hooks the repository's own folder of them
+function M.own_files(top)
+  local git_dir = follow(top, ".git", GIT_FILE) or top .. "/.git"
+  local common = follow(git_dir, "commondir", "^[^\r\n]+") or git_dir
+  return { common .. "/config", git_dir .. "/config.worktree" }, common .. "/hooks"
+end
+
+---The folder that the repository's `core.hooksPath` names.
 ---@param root string
 ---@param repository? string
 ---@return string?
 function M.hooks_folder(root, repository)
-  local file = (repository or root .. "/.git") .. "/config"
   local folder
-  for _, setting in ipairs(git_config.settings(files.read_plain(file, MAX_BYTES) or "")) do
+  for _, setting in ipairs(git_config.read((repository or root .. "/.git") .. "/config")) do
     if setting.key == "core.hookspath" then
       folder = require("pcsh.policy.base").expand(setting.value, root)
     end

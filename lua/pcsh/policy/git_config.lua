@@ -1,36 +1,84 @@
--- Reads the text of one of git's config files.
+-- Reads git's config files.
 
 local M = {}
 
----@param written string what follows the equals sign
----@return string
-local function value_of(written)
-  local value, is_quoted = "", false
-  for part in (written .. '"'):gmatch('([^"]*)"') do
-    local before_comment = not is_quoted and part:match("^([^#;]*)[#;]")
-    value, is_quoted = value .. (before_comment or part), not is_quoted
-    if before_comment then
-      break
+local MAX_BYTES = 16 << 20
+local ESCAPES = { ["\n"] = "", n = "\n", t = "\t", b = "\b" }
+
+---@param text string
+---@param at integer just after the equals sign
+---@return string value
+---@return integer next
+local function read_value(text, at)
+  local parts, blank, is_quoted = {}, "", false
+  while true do
+    local plain, mark, after = text:match('^([^"\\#; \t\r\n]*)(.?)()', at)
+    local is_blank = not is_quoted and mark:find("[ \t\r]")
+    if plain ~= "" or mark == '"' or mark == "\\" then
+      -- Blanks count only between two parts of the value.
+      parts[#parts + 1], blank = blank .. plain ~= "" and blank .. plain or nil, ""
+    end
+    at = after
+    if mark == "" or mark == "\n" or not is_quoted and mark:find("[#;]") then
+      return table.concat(parts), at - #mark
+    elseif is_blank then
+      blank = parts[1] and blank .. mark or ""
+    elseif mark == '"' then
+      is_quoted = not is_quoted
+    elseif mark == "\\" then
+      local escaped = ESCAPES[text:sub(at, at)] or text:sub(at, at)
+      parts[#parts + 1], at = escaped ~= "" and escaped or nil, math.min(at, #text) + 1
+    else
+      parts[#parts + 1] = mark
     end
   end
-  return value:match("^.*%S") or ""
 end
 
+---@param text string
+---@param at integer
+---@return string? section
+---@return integer next
+local function read_header(text, at)
+  local name, mark, after = text:match('^%[([%w.-]*)[ \t]*(["%]])()', at)
+  if not name then
+    return nil, at
+  end
+  if mark == '"' then
+    local unescaped = text:match("^[^\n]*", after):gsub("\\.", "__")
+    after = after + (select(2, unescaped:find('"]', 1, true)) or #unescaped)
+  end
+  local is_nested = mark == '"' or name:find(".", 1, true)
+  return name:match("^[^.]*"):lower() .. (is_nested and ".*" or ""), after
+end
+
+---A line that git would refuse is passed over.
 ---@param text string
 ---@return { key: string, value: string }[] settings a key is "section.name" in lower case,
 ---or "section.*.name" in a subsection
 function M.settings(text)
-  local settings, section = {}, ""
-  for line in text:gsub("^\u{FEFF}", ""):gmatch("[^\r\n]+") do
-    local header, rest =
-      line:gsub('^(%s*%[[%w.-]+)%s+".-"%]', "%1.*]"):match("^%s*%[([^%s%]]+)%s*%](.*)$")
-    section = header and header:lower() or section
-    local name, written = (rest or line):match("^%s*(%a+)%s*=%s*(.*)$")
-    if name then
-      settings[#settings + 1] = { key = section .. "." .. name:lower(), value = value_of(written) }
+  text = text:gsub("^\u{FEFF}", ""):gsub("\r\n", "\n")
+  local settings, section, at = {}, "", text:find("%S")
+  while at do
+    local header, after = read_header(text, at)
+    local name, start = text:match("^(%a[%w-]*)[ \t]*=()", at)
+    if header then
+      section = header
+    elseif name then
+      local value
+      value, after = read_value(text, start)
+      settings[#settings + 1] = { key = section .. "." .. name:lower(), value = value }
+    else
+      after = text:match("^[^\n]*()", at)
     end
+    at = text:find("%S", after)
   end
   return settings
+end
+
+---@param real? string a file's path, without links
+---@return { key: string, value: string }[] settings none if no plain file is there
+function M.read(real)
+  return M.settings(real and require("pcsh.files").read_plain(real, MAX_BYTES) or "")
 end
 
 ---@param key string

@@ -1,28 +1,39 @@
 -- The project's other files that git takes for config or hooks, by a link or by a setting.
 
 local files = require("pcsh.files")
+local git = require("pcsh.policy.git")
 local git_config = require("pcsh.policy.git_config")
 local host = require("pcsh.host")
 local links = require("pcsh.policy.links")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local policies = require("pcsh.policy.base")
 
 -- Includes can form a loop, or a tree of any size.
-local MAX_CONFIGS, MAX_BYTES = 64, 64 * 1024
+local MAX_CONFIGS = 64
+
+---The usual ones too, since the host's git may run without the variables that name others.
+---@return string[]
+local function shared_configs()
+  local home, moved = places.home(), path.split(places.config())
+  local configs = { "/etc/gitconfig", home .. "/.gitconfig", home .. "/.config/git/config" }
+  configs[#configs + 1] = moved ~= home .. "/.config" and moved .. "/git/config" or nil
+  for _, variable in ipairs({ "GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL" }) do
+    configs[#configs + 1] = policies.expand(os.getenv(variable) or "")
+  end
+  return configs
+end
 
 ---@param top string of the work tree
----@param repository string
 ---@return string[] configs
 ---@return string[] hook_folders
-local function find_settings(top, repository)
-  local users = { places.home() .. "/.gitconfig", path.split(places.config()) .. "/git/config" }
-  local configs = { repository .. "/config", table.unpack(users) }
-  local hook_folders = { repository .. "/hooks" }
+local function find_settings(top)
+  local own, hooks = git.own_files(top)
+  local configs, hook_folders = lists.join(own, shared_configs()), { hooks }
   for index, config in ipairs(configs) do
-    local real = index <= MAX_CONFIGS and host.real_path(config)
-    local text = real and files.read_plain(real, MAX_BYTES) or ""
-    for _, setting in ipairs(git_config.settings(text)) do
+    local real = index <= MAX_CONFIGS and host.real_path(config) or nil
+    for _, setting in ipairs(git_config.read(real)) do
       if git_config.is_include(setting.key) then
         configs[#configs + 1] = policies.expand(setting.value, (path.split(config)))
       elseif setting.key == "core.hookspath" then
@@ -46,6 +57,7 @@ return function(root, repository)
     -- An install replaces all of node_modules, and what runs from there is never guarded.
     local is_spared = not inside or is_hook and inside:find("/node_modules/")
     local has_own_rule = target == repository .. "/config"
+      or path.within(target, repository) and target:find("/config%.worktree$")
       or path.within(target, repository .. "/hooks") and not target:find("%.sample$")
     found[#found + 1] = not is_spared and not has_own_rule and target or nil
   end
@@ -57,7 +69,7 @@ return function(root, repository)
     keep(real, is_hook)
   end
 
-  local configs, hook_folders = find_settings(top, repository)
+  local configs, hook_folders = find_settings(top)
   for _, config in ipairs(configs) do
     add(config)
   end

@@ -176,6 +176,42 @@ describe("what a command leaves for later", function()
     expect.failure(world:sh("touch .githooks/pre-push"))
   end)
 
+  it("is no hook in the folder that a work tree's own config names", function()
+    world:git({ "config", "extensions.worktreeConfig", "true" })
+    world:git({ "config", "--worktree", "core.hooksPath", ".githooks" })
+    files.mkdir(world.project .. "/.githooks")
+    expect_asked(".githooks/pre-commit")
+  end)
+
+  it("is no hook of a linked work tree, also from a project below its top", function()
+    local top = world.home .. "/linked"
+    local part = { cwd = top .. "/part" }
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    world:git({ "config", "extensions.worktreeConfig", "true" })
+    world:git({ "worktree", "add", "-q", top })
+    files.write(part.cwd .. "/pcsh.lua", "")
+    expect.exit(0, world:pcsh({ "trust" }, part))
+    expect.success(world:sh("mkdir hooks shared && touch hooks/a shared/a", part))
+    world:git({ "config", "core.hooksPath", "part/shared" })
+    world:git({ "config", "--worktree", "core.hooksPath", "part/hooks" }, part)
+    expect.failure(world:sh("touch hooks/pre-commit || touch shared/pre-commit", part))
+  end)
+
+  it("is no hook in the folder that a config names which a variable names", function()
+    local named = files.write(world.home .. "/work.gitconfig", "[core]\nhooksPath = hooks\n")
+    expect.success(world:sh("mkdir hooks && touch hooks/a"))
+    for _, variable in ipairs({ "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM" }) do
+      expect.failure(world:sh("touch hooks/pre-commit", { env = { [variable] = named } }))
+    end
+  end)
+
+  it("is no file that a long config includes at its end, by a name with a quote", function()
+    local file = world.project .. "/.git/config"
+    files.write(file, files.read(file) .. ('[branch "b"]\n\tremote = origin\n'):rep(5000))
+    world:git({ "config", "include.path", '../team "a".gitconfig' })
+    expect_asked('team "a".gitconfig')
+  end)
+
   it("is no file that git's config includes, or is a link to", function()
     world:git({ "config", "include.path", "../team.gitconfig" })
     expect_asked("team.gitconfig")
