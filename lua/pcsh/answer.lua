@@ -50,9 +50,8 @@ end
 ---@param action string
 ---@param result table
 ---@param text string
----@param notes? string[]
 ---@return pcsh.Answer
-function M.of_result(action, result, text, notes)
+function M.of_result(action, result, text)
   local details = details_of(result)
   details.action, details.ok = action, nil
   if result.ok == false then
@@ -63,10 +62,18 @@ function M.of_result(action, result, text, notes)
       or result.too_much_output and "too_much_output"
       or "command_failed"
   end
-  if notes and #notes > 0 then
-    details.notes, text = notes, text .. "\npcsh: " .. table.concat(notes, "\npcsh: ")
-  end
   return { ok = result.ok ~= false, text = text, details = details }
+end
+
+---@param answer pcsh.Answer
+---@param notes string[]
+---@return pcsh.Answer
+function M.with_notes(answer, notes)
+  if notes[1] then
+    answer.details.notes = notes
+    answer.text = answer.text .. "\npcsh: " .. table.concat(notes, "\npcsh: ")
+  end
+  return answer
 end
 
 ---Carries out a request. What it would have told the user goes into the answer.
@@ -81,10 +88,10 @@ function M.perform(fields, context)
   end
   local result, refusal = require("pcsh.dispatch")(fields, context)
   if not result then
-    return M.of_failure(fields.action, assert(refusal))
+    return M.with_notes(M.of_failure(fields.action, assert(refusal)), notes)
   end
   local text = require("pcsh.actions." .. fields.action).describe(result)
-  return M.of_result(fields.action, result, text, notes), result
+  return M.with_notes(M.of_result(fields.action, result, text), notes), result
 end
 
 return M

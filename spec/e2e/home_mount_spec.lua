@@ -1,4 +1,5 @@
 local World = require("support.world")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 
@@ -33,6 +34,14 @@ describe("--home-mount", function()
     expect.success(world:pcsh({ "stop", "box" }))
     expect.success(overwrite(diary))
     assert.equal("changed", files.read(diary))
+  end)
+
+  it("in a definition holds for `policy check` as it is now, as it does for a run", function()
+    for _, mode in ipairs({ "rw", "ro", "rw" }) do
+      config.user(world, ('pcsh.sandbox("box", { image = "host", home_mount = %q })'):format(mode))
+      local checked = world:pcsh({ "policy", "check", "write", diary, "--machine", "box" })
+      assert.same({ mode == "rw", mode == "rw" }, { checked.code == 0, overwrite(diary).code == 0 })
+    end
   end)
 
   it("none shows nothing of home but the project", function()

@@ -116,6 +116,16 @@ describe("with no config", function()
     end)
   end
 
+  it("a link in a Bun that was moved leads to its program", function()
+    local root = world.home .. "/tools/bun"
+    local program = files.write(root .. "/install/global/cli", "#!/bin/sh\necho hi\n", "755")
+    files.link(files.mkdir(root .. "/bin") .. "/tool", program)
+    local options = first_on_path(root .. "/bin")
+    expect.exit(127, world:run({ "tool" }, options))
+    options.env.BUN_INSTALL = root
+    expect.output("hi\n", world:run({ "tool" }, options))
+  end)
+
   it("a program that is hidden behind a link on PATH is named, and can be allowed", function()
     local program = files.write(world.home .. "/apps/tool", "#!/bin/sh\necho hi\n", "755")
     files.link(files.mkdir(world.home .. "/.local/bin") .. "/tool", program)

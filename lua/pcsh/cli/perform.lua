@@ -75,7 +75,8 @@ end
 ---@return integer status
 function M.report(action, result, summary, as_json, notes)
   if as_json then
-    local answer = require("pcsh.answer").of_result(action, result, summary, notes)
+    local answers = require("pcsh.answer")
+    local answer = answers.with_notes(answers.of_result(action, result, summary), notes or {})
     summary = require("pcsh.json").encode(answer)
   end
   print(summary)

@@ -2,6 +2,7 @@
 
 local backends = require("pcsh.backends")
 local failure = require("pcsh.failure")
+local lures = require("pcsh.policy.lures")
 local machines = require("pcsh.machines")
 local perform = require("pcsh.cli.perform")
 local policies = require("pcsh.policy")
@@ -64,38 +65,20 @@ function M.decide(policy, kind, target, options)
   return require("pcsh.policy.files").decide(policy, kind, M.absolute(target), options)
 end
 
----A command may have left the link, and chosen its name.
----@param root string the project's
----@param typed string
----@param real string
----@return boolean
-local function is_lured(root, typed, real)
-  local links, path = require("pcsh.policy.links"), require("pcsh.path")
-  local named = M.absolute(typed)
-  -- A trace ends at a missing folder, which a `..` may undo.
-  for _, spelling in ipairs({ named, path.absolute(named, "/") }) do
-    for _, link in ipairs((links.trace(spelling))) do
-      if path.within(link.path, root) then
-        return require("pcsh.policy.reach").is_led_astray({}, root, real)
-      end
-    end
-  end
-  return false
-end
-
 ---@param policy pcsh.Policy
 ---@param decision pcsh.Decision
 ---@param typed string its target
 ---@return string? why a grant would change nothing, or is not what it seems
 function M.obstacle(policy, decision, typed)
   local kind, target = decision.kind, decision.target
+  local root = policy.project and policy.project.root
   if decision.verdict == "deny" then
     local rule = ("%s (%s) beats every grant"):format(decision.rule, decision.source)
     local blocked = { kind = kind, target = target, rule = decision.rule }
     return rule .. "; " .. require("pcsh.policy.report").remedy(blocked)
   elseif kind == "net" then
     return nil
-  elseif policy.project and is_lured(policy.project.root, typed, target) then
+  elseif root and lures.project_leads_astray(root, M.absolute(typed), target) then
     return "a link in the project leads there; if you mean it, give that path itself"
   elseif kind == "read" and not require("pcsh.host").file_kind(target) then
     return "there is no such file or folder"

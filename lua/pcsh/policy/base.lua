@@ -105,6 +105,14 @@ function M.pi_file()
   return (folder and M.expand(folder) or places.home() .. "/.pi/agent") .. "/sandbox.json"
 end
 
+---A definition's may have changed since its machine was made.
+---@param machine? pcsh.Machine
+---@param definition? pcsh.Definition
+---@return string?
+function M.home_mount(machine, definition)
+  return (definition or machine and machine.record or {}).home_mount
+end
+
 ---@param machine? pcsh.Machine
 ---@return string always
 ---@return string? session

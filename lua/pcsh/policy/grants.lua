@@ -37,9 +37,10 @@ end
 ---@return pcsh.Layer[]
 function M.layers(project, machine, warnings)
   local always, session = policies.grant_files(machine)
-  local is_running = machine
+  local backend = machine
     and require("pcsh.host").file_kind(assert(session))
-    and require("pcsh.machines").backend_of(machine).state(machine).status == "running"
+    and require("pcsh.machines").backend_of(machine)
+  local is_running = machine and backend and backend.state(machine).status == "running"
   local layers = {}
   for _, file in ipairs({ always, is_running and session or nil }) do
     local grants, refusal = store.read(file)

@@ -19,7 +19,7 @@ local function has_layers(request, config, machine, definition)
     or config.project[1]
     or config.project_json
     or definition and definition.layers and definition.layers[1]
-    or machine and machine.record and machine.record.home_mount
+    or base.home_mount(machine, definition)
     or next(request.filesystem or {})
     or next(request.network or {})
     or host.file_kind(base.pi_file())

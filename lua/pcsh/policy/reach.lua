@@ -94,40 +94,6 @@ local function is_modest(reach, policy, real)
   return policy.show_home or not path.within(real, home)
 end
 
----@return table<string, string> stores the real path of each, by its rule
-local function find_stores()
-  local stores = {}
-  for _, rule in ipairs(host.without_missing(defaults.private, places.home(), NONE)) do
-    stores[rule] = rule:find("^~/") and host.real_path(assert(policies.expand(rule))) or nil
-  end
-  return stores
-end
-
----Another project's sandbox may have made a link. So home and the credential stores open only to a
----rule that has their whole name in it, such as .config/gh.
----@param reach { stores?: table<string, string> } keeps what was found
----@param target string
----@param real string
----@return boolean
-function M.is_led_astray(reach, target, real)
-  local spelled_home, home = places.home()
-  if path.within(home, real) then
-    return not path.within(spelled_home, target)
-  end
-  reach.stores = reach.stores or find_stores()
-  local is_in_store = false
-  for name, store in pairs(reach.stores) do
-    if path.within(real, store) then
-      if (target .. "/"):find(name:sub(#"~/") .. "/", 1, true) then
-        return false
-      end
-      is_in_store = true
-    end
-  end
-  -- An agent's socket is often reached by a link.
-  return is_in_store and host.file_kind(real) ~= "other"
-end
-
 ---Of two rules for one path the later layer's wins, and within a layer the one that hides.
 ---@param reach pcsh.Reach
 ---@param real string
@@ -150,13 +116,10 @@ local function show(reach, policy, target, reason, implied)
     real, way = links.resolve(target, reason.origin.literal and { "/" } or reach.untrusted)
     if real and implied then
       real = is_modest(reach, policy, real) and real or nil
-    elseif
-      real
-      and real ~= target
-      and reason.origin ~= BUILT_IN
-      and M.is_led_astray(reach, target, real)
-    then
-      real = nil
+    elseif real and real ~= target and reason.origin ~= BUILT_IN then
+      local lures = require("pcsh.policy.lures")
+      reach.stores = reach.stores or lures.find_stores()
+      real = not lures.leads_astray(target, real, reach.stores) and real or nil
     end
   end
   reach.missing[#reach.missing + 1] = not real and not implied and target or nil

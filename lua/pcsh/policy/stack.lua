@@ -95,7 +95,7 @@ local function add_all(policy, ...)
 end
 
 ---@param policy pcsh.Policy
----@param mode? "ro"|"rw"|"none"
+---@param mode? string
 local function add_home_mount(policy, mode)
   policy.show_home = mode ~= "none"
   if mode == "ro" or mode == "rw" then
@@ -163,7 +163,7 @@ return function(request, config, project, machine, definition)
   policy.pi, policy.warnings = pi.settings, pi.warnings
   add_all(policy, { pi.global }, config.user, { pi.project }, config.project, defined)
   warn_of_slips(policy)
-  add_home_mount(policy, machine and machine.record and machine.record.home_mount)
+  add_home_mount(policy, policies.home_mount(machine, definition))
   add_grants(policy, machine)
   add_all(policy, { own })
   if policy.ssh_agent then

@@ -25,7 +25,7 @@ local MANAGERS = {
     root = { ".asdf", "ASDF_DATA_DIR" },
     needs = { { ".asdf", "ASDF_DATA_DIR" }, { ".tool-versions" } },
   },
-  { root = { ".bun", "BUN_INSTALL" }, needs = { { ".bun/install/global" } } },
+  { root = { ".bun", "BUN_INSTALL" }, needs = { { ".bun", "BUN_INSTALL", "/install/global" } } },
   -- The rest of ~/.pi/agent is sessions and credentials.
   { root = { ".pi/agent/bin" }, needs = { { ".pi/agent/install" } } },
   -- The rest of ~/.cargo is a cache that cargo writes to, and credentials.
@@ -38,12 +38,12 @@ local MARKERS = { "pyvenv.cfg", "conda-meta", "Cellar", "lib/jvm.cfg", "pkg/tool
 ---Otherwise it may be somebody's work, and only these are taken.
 local SIBLINGS = { "lib", "lib64", "libexec", "include", "share" }
 
----@param place string[] a folder under home, and the variable that moves it
+---@param place string[] a folder under home, the variable that moves it, and a path in it
 ---@return string
 local function locate(place)
   local moved = place[2] and os.getenv(place[2])
-  return moved and moved:sub(1, 1) == "/" and path.absolute(moved, "/")
-    or places.home() .. "/" .. place[1]
+  local folder = moved and moved:sub(1, 1) == "/" and path.absolute(moved, "/")
+  return (folder or places.home() .. "/" .. place[1]) .. (place[3] or "")
 end
 
 ---@param entry string

@@ -122,6 +122,15 @@ describe("sandbox.json", function()
     expect.mentions(expect.success(world:pcsh({ "policy" })), table.unpack(words))
   end)
 
+  it("puts that one warning into the answer of a request that fails", function()
+    policy.json(world, { filesytem = {} })
+    local answer =
+      world:tool({ action = "run", name = "dev", command = { "true" }, workdir = "/missing" })
+    assert.equal("bad_workdir", answer.details.code)
+    expect.mentions(answer.details.notes[1], '"filesytem"')
+    expect.mentions(answer.text, "/missing", '"filesytem"')
+  end)
+
   it("warns of rules that are written as for a shell or for git, in Lua too", function()
     files.mkdir(world.project .. "/migrations")
     local meant = { "./migrations", "/usr/local", "/no-such-folder", "!x.pem" }

@@ -2,6 +2,7 @@
 
 local uv = require("luv")
 local links = require("pcsh.policy.links")
+local lures = require("pcsh.policy.lures")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local reach = require("pcsh.policy.reach")
@@ -67,7 +68,7 @@ local function source_of(wish, outer, writable)
   if not real or reach.NEVER_SHARED[real] or outer and not path.within(real, outer.source) then
     return nil
   end
-  return (real == wish.target or not reach.is_led_astray({}, wish.target, real)) and real or nil
+  return (real == wish.target or not lures.leads_astray(wish.target, real)) and real or nil
 end
 
 ---@param plan pcsh.Plan

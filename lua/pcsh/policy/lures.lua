@@ -1,0 +1,62 @@
+-- Tells when a link, which a command may have left, would open home or a credential store.
+
+local defaults = require("pcsh.policy.defaults")
+local host = require("pcsh.host")
+local links = require("pcsh.policy.links")
+local path = require("pcsh.path")
+local places = require("pcsh.places")
+local policies = require("pcsh.policy.base")
+
+local M = {}
+
+---@return table<string, string> stores the real path of each, by its rule
+function M.find_stores()
+  local stores = {}
+  for _, rule in ipairs(host.without_missing(defaults.private, places.home(), {})) do
+    stores[rule] = rule:find("^~/") and host.real_path(assert(policies.expand(rule))) or nil
+  end
+  return stores
+end
+
+---Another project's sandbox may have made a link. So home and the credential stores open only to a
+---rule that has their whole name in it, such as .config/gh.
+---@param target string
+---@param real string
+---@param stores? table<string, string> from `find_stores`, for a caller that asks often
+---@return boolean
+function M.leads_astray(target, real, stores)
+  local spelled_home, home = places.home()
+  if path.within(home, real) then
+    return not path.within(spelled_home, target)
+  end
+  local is_in_store = false
+  for rule, store in pairs(stores or M.find_stores()) do
+    if path.within(real, store) then
+      if (target .. "/"):find(rule:sub(#"~/") .. "/", 1, true) then
+        return false
+      end
+      is_in_store = true
+    end
+  end
+  -- An agent's socket is often reached by a link.
+  return is_in_store and host.file_kind(real) ~= "other"
+end
+
+---By a link in the project no name counts, since a command may have chosen that too.
+---@param root string the project's
+---@param named string absolute, with any `..` kept
+---@param real string
+---@return boolean
+function M.project_leads_astray(root, named, real)
+  -- A trace ends at a missing folder, which a `..` may undo.
+  for _, spelling in ipairs({ named, path.absolute(named, "/") }) do
+    for _, link in ipairs((links.trace(spelling))) do
+      if path.within(link.path, root) then
+        return M.leads_astray(root, real)
+      end
+    end
+  end
+  return false
+end
+
+return M
