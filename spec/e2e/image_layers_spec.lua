@@ -197,10 +197,26 @@ describe("unpacking an image", function()
     expect.refusal(sh(build({ { text = whole:sub(1, 515) } }, "cut"), "true"), "layer 2", "t/file")
   end)
 
-  it("takes no orders for the overlay from a layer", function()
-    local opaque = { ["user.overlay.opaque"] = "y" }
-    local image = build({ { { "t/sub/kept", "" } }, { { "t/sub/", xattrs = opaque } }, {} })
-    assert.equal("sub sub/kept\n", tree(image))
+  it("takes no orders for the overlay from a layer, and keeps other attributes", function()
+    local xattrs = { ["user.overlay.opaque"] = "y", ["user.a"] = "1", ["user.z"] = "2" }
+    local entries = { { "t/sub/", xattrs = xattrs } }
+    assert.equal("sub sub/kept\n", tree(build({ { { "t/sub/kept", "" } }, entries, {} })))
+    expect.success(world:pcsh({ "image", "prune" }))
+    local lowest = images.build(world.root .. "/lowest", { entries })
+    expect.success(world:pcsh({ "image", "pull", lowest.reference }))
+    local layers = world.state .. "/images/layers/"
+    local folder = layers .. files.list(layers)[1] .. "/files/t/sub"
+    local list = "import os, sys; print(*sorted(os.listxattr(sys.argv[1])))"
+    expect.output("user.a user.z\n", world:host({ "python3", "-c", list, folder }))
+  end)
+
+  it("deletes or replaces a lower tree of any depth", function()
+    local deep = ("/d"):rep(100) .. "/file"
+    local image = build({
+      { { "t/a" .. deep, "" }, { "t/b" .. deep, "" } },
+      { { "t/.wh.a" }, { "t/b", "" } },
+    })
+    assert.equal("b\n", tree(image))
   end)
 
   describe("writes nothing outside the layer #root", function()
@@ -267,6 +283,13 @@ describe("unpacking an image", function()
       expect.refusal(world:pcsh(pull, { env = { [limit] = "3" } }), limit)
       expect.success(world:pcsh(pull, { env = { [limit] = "4" } }))
     end
+  end)
+
+  it("counts the folders that are made behind a link", function()
+    local layer = { { "link", symlink = "a/b/c/d" }, { "link/e/file", "" } }
+    local pull = { "image", "pull", images.build(world.root .. "/app", { layer }).reference }
+    expect.refusal(world:pcsh(pull, { env = { PCSH_IMAGE_MAX_ENTRIES = "6" } }), "6 entries")
+    expect.success(world:pcsh(pull, { env = { PCSH_IMAGE_MAX_ENTRIES = "7" } }))
   end)
 
   it("stops at the limit while hard links copy a lower file, before the rest is read", function()

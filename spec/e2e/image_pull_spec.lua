@@ -86,6 +86,13 @@ describe("pulling an image", function()
       assert.same({}, files.list(world.state .. "/images/records"))
     end)
 
+    it("doesn't take a word in an image's name for the cause of a failure", function()
+      local missing = registry.address .. "/unauthorized/gzip:unauthorized"
+      expect.refusal(pull(missing), "there is no such image")
+      registry:close()
+      expect.refusal(pull(missing), "can't be reached")
+    end)
+
     it("doesn't download a stored layer again", function()
       local one, two = registry:push(build("one"), "one"), registry:push(build("two"), "two")
       local base = select(2, Registry.manifest(one)).layers[1].digest

@@ -41,7 +41,10 @@ describe("pcsh image", function()
     local one, two = pulled("one", "one"), pulled("two", "two")
     expect.mentions(expect.success(image("remove", one.reference)), "Removed", "Freed")
     expect.refusal(image("remove", one.reference), "no image", "pcsh image list")
-    expect.success(image("remove", two.digest:sub(8, 19)))
+    for _, too_short in ipairs({ two.digest:sub(1, 14), two.digest:sub(8, 14) }) do
+      expect.refusal(image("remove", too_short), "no image")
+    end
+    expect.success(image("remove", two.digest:sub(8, 15)))
     assert.same({ {}, {} }, { listed(), files.list(world.state .. "/images/layers") })
   end)
 

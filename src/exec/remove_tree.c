@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,8 +13,8 @@
 #include <unistd.h>
 
 // Deeper folders are moved to the top and wait for the next pass, which bounds the stack and the
-// open descriptors.
-enum { MAX_DEPTH = 32 };
+// open descriptors. An overlay can't move its lower folders, so those are entered after all.
+enum { USUAL_DEPTH = 32, MAX_DEPTH = PATH_MAX / 2 };
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
 
@@ -62,8 +63,11 @@ static int remove_entry(struct removal *removal, int parent, const char *name, i
         errno = refusal;
     if (folder < 0)
         return errno == ENOENT ? 0 : -1;
-    if (depth == MAX_DEPTH)
-        return hoist(removal, parent, name);
+    if (depth >= USUAL_DEPTH) {
+        int moved = hoist(removal, parent, name);
+        if (moved == 0 || errno != EXDEV || depth == MAX_DEPTH)
+            return moved;
+    }
     if (depth == 0)
         removal->top = folder;
     DIR *entries = fdopendir(folder);

@@ -44,17 +44,22 @@ static int make_way(const char *path, struct archive_entry *entry) {
 }
 
 // These would be instructions to the overlay that the layer later lies in.
-static void drop_overlay_attributes(struct archive_entry *entry) {
+static int drop_overlay_attributes(struct archive_entry *entry) {
     const char *name;
     const void *value;
     size_t size;
-    lib.archive_entry_xattr_reset(entry);
-    while (lib.archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK) {
-        if (strncmp(name, OVERLAY_ATTRIBUTES, strlen(OVERLAY_ATTRIBUTES)) == 0) {
-            lib.archive_entry_xattr_clear(entry);
-            return;
-        }
-    }
+    if (lib.archive_entry_xattr_reset(entry) == 0)
+        return 0;
+    struct archive_entry *copy = lib.archive_entry_clone(entry);
+    if (!copy)
+        return -1;
+    lib.archive_entry_xattr_clear(entry);
+    lib.archive_entry_xattr_reset(copy);
+    while (lib.archive_entry_xattr_next(copy, &name, &value, &size) == ARCHIVE_OK)
+        if (strncmp(name, OVERLAY_ATTRIBUTES, strlen(OVERLAY_ATTRIBUTES)) != 0)
+            lib.archive_entry_xattr_add_entry(entry, name, value, size);
+    lib.archive_entry_free(copy);
+    return 0;
 }
 
 static int64_t mapped(int64_t id, int64_t last) {
@@ -92,7 +97,7 @@ static bool is_left_out(struct unpacking *self, struct archive_entry *entry) {
 }
 
 // Makes the first folder that is missing on the way, also behind links.
-static int make_next_folder(const char *path) {
+static int make_next_folder(struct unpacking *self, const char *path) {
     char way[PATH_MAX];
     char text[PATH_MAX];
     char next[PATH_MAX];
@@ -105,8 +110,11 @@ static int make_next_folder(const char *path) {
             snprintf(next, sizeof next, "%.*s", (int)(end - way), way);
         } while (stat(next, &info) == 0 && *end);
         ssize_t length = readlink(next, text, sizeof text);
-        if (length < 0)
-            return mkdir(next, 0755);
+        if (length < 0) {
+            int made = mkdir(next, 0755);
+            self->folders_behind_links += made == 0 && links > 0;
+            return made;
+        }
         const char *slash = strrchr(next, '/');
         int kept = text[0] == '/' || !slash ? 0 : (int)(slash + 1 - next);
         if (snprintf(way, sizeof way, "%.*s%.*s", kept, next, (int)length, text) >= PATH_MAX)
@@ -123,7 +131,7 @@ static int write_header(struct unpacking *self, struct archive_entry *entry, cha
     if (status != ARCHIVE_FAILED || !slash || slash == path)
         return status;
     *slash = '\0';
-    while (make_next_folder(path) == 0)
+    while (make_next_folder(self, path) == 0)
         continue;
     // The failure has cleared it.
     lib.archive_entry_set_size(entry, size);
@@ -147,7 +155,8 @@ int entry_write(struct unpacking *self, struct archive_entry *entry) {
     if (is_left_out(self, entry))
         return 0;
 
-    drop_overlay_attributes(entry);
+    if (drop_overlay_attributes(entry) < 0)
+        return -1;
     lib.archive_entry_set_uid(entry, mapped(lib.archive_entry_uid(entry), self->last_uid));
     lib.archive_entry_set_gid(entry, mapped(lib.archive_entry_gid(entry), self->last_gid));
     int64_t size = lib.archive_entry_size(entry);

@@ -11,7 +11,8 @@ struct unpacking {
     int64_t last_uid, last_gid; // a file with a higher id becomes root's
     bool ended;                 // the archive stops short, but after a whole file
     bool has_left_out_device;
-    const char *problem; // libarchive's words for a failure, where errno says too little
+    int64_t folders_behind_links; // made, although no entry's name tells of them
+    const char *problem;          // libarchive's words for a failure, where errno says too little
     void (*on_progress)(struct unpacking *self);
 };
 

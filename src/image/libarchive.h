@@ -15,7 +15,8 @@
     EACH(write_data_block) EACH(write_finish_entry) EACH(write_close) \
     EACH(entry_pathname) EACH(entry_hardlink) EACH(entry_filetype) EACH(entry_size) \
     EACH(entry_uid) EACH(entry_gid) EACH(entry_set_uid) EACH(entry_set_gid) EACH(entry_set_size) \
-    EACH(entry_xattr_reset) EACH(entry_xattr_next) EACH(entry_xattr_clear)
+    EACH(entry_xattr_reset) EACH(entry_xattr_next) EACH(entry_xattr_clear) \
+    EACH(entry_xattr_add_entry) EACH(entry_clone) EACH(entry_free)
 // clang-format on
 
 #define LIBARCHIVE_FIELD(name) __typeof__(archive_##name) *archive_##name;

@@ -100,6 +100,8 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
             return -1;
         }
         quota_count_link(&quota, entry);
+        quota.entries += self->folders_behind_links;
+        self->folders_behind_links = 0;
         report_sometimes(self);
     }
     if (lib.archive_write_close(self->writer) < ARCHIVE_WARN)

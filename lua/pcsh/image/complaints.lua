@@ -109,6 +109,18 @@ local function last_words(stderr)
   return message and "skopeo: " .. message:gsub("\\[nt]", " "):gsub("\\(.)", "%1"):sub(-400) or line
 end
 
+---An image's name, or a URL, may hold any word.
+---@param said string
+---@return string
+local function without_names(said)
+  local nameless = said:lower():gsub("reading manifest %S+", "")
+  return (
+    nameless:gsub("%S*/%S*", function(name)
+      return name:match("/(index%.json:)$") or ""
+    end)
+  )
+end
+
 ---@param pull pcsh.Pull
 ---@param result pcsh.RunResult
 ---@return nil
@@ -126,9 +138,10 @@ function M.of_skopeo(pull, result)
     registry = registry,
     platform = "linux/" .. require("pcsh.image.platform").architecture(),
   }
+  local complaint = without_names(said)
   for _, cause in ipairs(CAUSES) do
     for _, words in ipairs(cause.words) do
-      if said:lower():find(words, 1, true) then
+      if complaint:find(words, 1, true) then
         local advice = cause.advice:gsub("{(%l+)}", values)
         return M.cannot_pull(reference, cause.code, "%s (%s)", advice, said)
       end

@@ -79,7 +79,11 @@ function M.add_from_store(pull)
   local folder = chosen ~= "" and chosen or require("pcsh.places").home() .. "/.docker"
   local config = fields_of(json.decode(files.read(folder .. "/config.json") or ""))
   local server = stored_server(config, assert(pull.reference.registry))
-  if not server or not tostring(config.credsStore or ""):find("^[%w._-]+$") then
+  if
+    not server
+    or type(config.credsStore) ~= "string"
+    or not config.credsStore:find("^[%w._-]+$")
+  then
     return
   end
   local helper = "docker-credential-" .. config.credsStore

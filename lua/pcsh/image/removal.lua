@@ -12,7 +12,7 @@ local store = require("pcsh.image.store")
 
 local M = {}
 
-local MIN_DIGEST_PREFIX = 8
+local MIN_DIGEST_DIGITS = 8
 
 ---@return table<string, true>? names absent if a record can't be read, so that any may be in use
 local function layers_in_use()
@@ -97,8 +97,9 @@ end
 ---@param text string
 ---@param digest? string
 local function begins_digest(text, digest)
-  local prefix = "sha256:" .. text:gsub("^sha256:", "")
-  return #text >= MIN_DIGEST_PREFIX and (digest or ""):sub(1, #prefix) == prefix
+  local digits = text:gsub("^sha256:", "")
+  local prefix = "sha256:" .. digits
+  return #digits >= MIN_DIGEST_DIGITS and (digest or ""):sub(1, #prefix) == prefix
 end
 
 ---With a digest, a reference means each of the image's names in that repository.

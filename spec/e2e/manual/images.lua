@@ -10,11 +10,13 @@ return {
 
   ["allowed_registries"] = function(reader, block)
     local function ask_for(image)
-      return (reader.world:tool({ action = "run", image = image, command = { "true" } }))
+      -- Without skopeo, since a real registry may be on that port.
+      local options = { env = { PCSH_SKOPEO = "/missing" } }
+      return (reader.world:tool({ action = "run", image = image, command = { "true" } }, options))
     end
     expect.tool_error("needs_approval", ask_for("localhost:5000/app"))
     reader:configure(block)
-    expect.tool_error("unreachable", ask_for("localhost:5000/app"))
+    expect.tool_error("missing_tool", ask_for("localhost:5000/app"))
     expect.tool_error("needs_approval", ask_for("localhost:6000/app"))
   end,
 }
