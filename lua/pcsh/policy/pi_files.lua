@@ -105,7 +105,7 @@ local function take(found, layer, key, value)
   elseif section or SECTIONS[key] then
     warn("%s is ignored: it must be %s", key, EXPECTS[kind or "table"])
   elseif keys.NOT_HONOURED[key] then
-    if value then
+    if value ~= (keys.TRUE_BY_DEFAULT[key] or false) then
       warn("%s is ignored: %s", key, keys.NOT_HONOURED[key])
     end
   elseif not keys.NOT_NEEDED[key] then

@@ -42,4 +42,7 @@ M.NOT_HONOURED = {
   credentials = "list files under denyRead; variables stay out unless they are named",
 }
 
+---Of those, the ones that ask for something only when they are false.
+M.TRUE_BY_DEFAULT = { ["filesystem.denyMandatoryCwdFiles"] = true }
+
 return M

@@ -122,6 +122,13 @@ describe("sandbox.json", function()
     expect.mentions(expect.success(world:pcsh({ "policy" })), table.unpack(words))
   end)
 
+  it("warns of a switch that is not honoured only where it asks for something", function()
+    policy.json(world, { filesystem = { denyMandatoryCwdFiles = true, disabled = false } })
+    assert.equal("", expect.exit(0, world:run({ "true" })).stderr)
+    policy.json(world, { filesystem = { denyMandatoryCwdFiles = false } })
+    expect.mentions(expect.exit(0, world:run({ "true" })).stderr, "denyMandatoryCwdFiles")
+  end)
+
   it("puts that one warning into the answer of a request that fails", function()
     policy.json(world, { filesytem = {} })
     local answer =
