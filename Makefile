@@ -70,9 +70,9 @@ cross: portable ## On Linux: check that the C compiles and links for arm64 macOS
 	@$(DEPS) cross
 	@$(MAKE) PLATFORM=cross BUILD=$(BUILD)/cross PORTABLE_BUILD=$(BUILD)/portable SANITIZE=
 
-test-fresh: ## As root: try `make demo` in a new Debian, for root and for a user
+test-fresh: ## As root: try `make demo` (or TARGETS="test") in a new Debian, for root and a user
 	@$(DEPS) fresh
-	@scripts/test-fresh
+	@scripts/test-fresh $(TARGETS)
 
 test-old-kernel: ## As root: run specs on Linux 6.1 with systemd, under QEMU (SPECS="FILE...")
 	@$(DEPS) old-kernel
