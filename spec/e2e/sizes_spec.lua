@@ -85,6 +85,12 @@ describe("a size", function()
       expect.mentions(result.stderr, "pcsh:", "memory", "256M")
     end)
 
+    it("tells of a child that outgrew it, although the command succeeds", function()
+      local options = { flags = { "--size", "micro" }, args = allocate(300) }
+      local result = expect.exit(0, world:sh('"$@" | cat', options))
+      expect.mentions(result.stderr, "out of memory", "a process was killed", "256M")
+    end)
+
     it("lets the same command through, silently, when it is large enough", function()
       local result = expect.exit(0, world:run(allocate(300), { flags = { "--size", "tiny" } }))
       assert.equal("", result.stderr)

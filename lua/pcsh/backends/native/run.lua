@@ -15,13 +15,18 @@ end
 ---The kernel counts a machine's kills together: one that spared the command may be another run's.
 ---@param result pcsh.RunResult
 ---@param plan pcsh.Plan
-local function explain_memory(result, plan)
+---@param context pcsh.Context
+local function explain_memory(result, plan, context)
   local is_unsure = plan.machine and result.exit_code ~= require("pcsh.exec.signals").KILLED
   local message = "out of memory%s: the limit is %s; use a larger --size or --memory"
   local limit = require("pcsh.units").format_size(plan.limits.memory)
-  result.out_of_memory = true
-  result.problem =
-    message:format(is_unsure and ", in this run or another of the machine" or "", limit)
+  if result.ok then
+    context.note(message:format(", and a process was killed", limit))
+  else
+    result.out_of_memory = true
+    result.problem =
+      message:format(is_unsure and ", in this run or another of the machine" or "", limit)
+  end
 end
 
 ---@param worker pcsh.Worker
@@ -120,9 +125,10 @@ return function(worker, site, cgroup, plan, context)
   elseif processes then
     processes:explain(result)
   end
-  local is_explained = result.ok or result.timed_out or result.too_many_processes
+  -- In a machine, a kill beside a run that succeeds is most likely another run's.
+  local is_explained = result.ok and plan.machine or result.timed_out or result.too_many_processes
   if not is_explained and memory_kills(cgroup) > kills_before then
-    explain_memory(result, plan)
+    explain_memory(result, plan, context)
   end
   return result
 end
