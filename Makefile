@@ -11,9 +11,9 @@ BUILD ?= build$(if $(filter portable cross,$(PLATFORM)),/$(PLATFORM))
 
 # Whatever is not named here must compile on macOS too.
 LINUX_ONLY := src/linux/% src/broker/% src/net/% src/image/% src/vm/% src/guest/% \
-	src/bind/keeper.c src/bind/linux_%.c
+	src/keeper/% src/parts_linux.c src/bind/keeper.c src/bind/linux_%.c
 ifeq ($(PLATFORM),linux)
-LEFT_OUT := src/portable/% src/guest/% src/linux/seccomp_compile.c
+LEFT_OUT := src/portable/% src/parts_portable.c src/guest/% src/broker/seccomp_compile.c
 GENERATED_OBJECTS := $(BUILD)/gen/seccomp_programs.o $(BUILD)/gen/guest_program.o
 else
 LEFT_OUT := $(LINUX_ONLY)
@@ -147,7 +147,7 @@ $(BUILD)/gen/embed.args: FORCE
 $(BUILD)/gen/embedded.c: scripts/embed.lua $(BUILD)/gen/embed.args $(LUA_SOURCES) | $(SET_UP)
 	@xargs $(LUA) scripts/embed.lua <$(BUILD)/gen/embed.args >$@
 
-$(BUILD)/gen/seccomp_programs.c: $(BUILD)/obj/linux/seccomp_compile.o
+$(BUILD)/gen/seccomp_programs.c: $(BUILD)/obj/broker/seccomp_compile.o
 	@mkdir -p $(@D)
 	@$(LINK) -o $(BUILD)/gen/seccomp_compile $< -lseccomp
 	@$(BUILD)/gen/seccomp_compile >$@

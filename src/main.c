@@ -1,6 +1,6 @@
 #include "bind/interpreter.h"
-#include "exec/platform.h"
 #include "exec/worker.h"
+#include "parts.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -10,7 +10,7 @@ enum { PCSH_FAILED = 125 };
 int main(int argc, char **argv) {
     if (argc < 1)
         return PCSH_FAILED;
-    platform_run_helper(argc, argv);
+    parts_run_helper(argc, argv);
     // If a standard stream is closed, the next file that is opened would take its place.
     for (int stream = 0; stream < 3; stream++)
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream)

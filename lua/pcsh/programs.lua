@@ -26,7 +26,7 @@ end
 ---@param writable string[]
 ---@return string
 function M.search_path(users, writable)
-  local links, path = require("pcsh.policy.links"), require("pcsh.path")
+  local links, path = require("pcsh.links"), require("pcsh.path")
   local folders = require("pcsh.lists").join(FOLDERS)
   for folder in users:gmatch("[^:]+") do
     local real = folder:find("^/") and links.resolve(path.absolute(folder, "/"), writable)

@@ -52,12 +52,10 @@ static int step_fail(struct worker *worker, char **args) {
     return -1;
 }
 
-const struct step basic_steps[] = {
+static const struct step steps[] = {
     {"a", 0, step_any}, {"b", 2, step_two}, {"c", 0, step_fail}, {0}};
 
-const struct step *platform_step(const char *name) {
-    return NULL;
-}
+const struct step *const step_tables[] = {steps, NULL};
 
 pid_t platform_fork(char **namespaces) {
     abort();

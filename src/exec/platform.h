@@ -1,8 +1,6 @@
 // All that the executor needs from an operating system. src/linux/ implements it.
 #pragma once
 
-#include "exec/steps.h"
-
 #include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,9 +18,6 @@ void platform_await_steps(int channel);
 // Runs `child`, which must exec or exit, in a new process. With `at_once` it will do so without
 // waiting for anything, and may borrow this process's memory until then.
 pid_t platform_spawn(void (*child)(void *), void *argument, bool at_once);
-
-// Finds a step that only this platform has.
-const struct step *platform_step(const char *name);
 
 // Closes every descriptor from `first` up.
 void platform_close_from(int first);
@@ -50,6 +45,3 @@ bool platform_has_no_links(const char *path);
 
 // Opens the other end of a terminal's master.
 int platform_open_terminal_peer(int master);
-
-// Runs a helper mode of the binary and never returns, or returns if `argv` names none.
-void platform_run_helper(int argc, char **argv);

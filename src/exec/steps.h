@@ -7,6 +7,7 @@
 
 #include <poll.h>
 #include <stdbool.h>
+#include <string.h>
 #include <termios.h>
 
 struct message;
@@ -45,8 +46,13 @@ struct step {
     int (*run)(struct worker *worker, char **args);
 };
 
-// The steps that every platform has. Ends with an empty entry, as every table of steps does.
-extern const struct step basic_steps[];
+// All that a worker can do. The list ends with NULL, and each table with an empty entry.
+extern const struct step *const step_tables[];
 
 // Whether `word` is among the NULL-ended `words`.
-bool steps_has_word(char **words, const char *word);
+static inline bool steps_has_word(char **words, const char *word) {
+    for (; *words; words++)
+        if (strcmp(*words, word) == 0)
+            return true;
+    return false;
+}

@@ -27,10 +27,11 @@ void worker_note_arguments(int argc, char **argv) {
 }
 
 static const struct step *find_step(const char *name) {
-    for (const struct step *step = basic_steps; step->name; step++)
-        if (strcmp(step->name, name) == 0)
-            return step;
-    return platform_step(name);
+    for (const struct step *const *table = step_tables; *table; table++)
+        for (const struct step *step = *table; step->name; step++)
+            if (strcmp(step->name, name) == 0)
+                return step;
+    return NULL;
 }
 
 // Splits off the next step's words, and returns how many there are.

@@ -1,65 +1,19 @@
 #include "exec/platform.h"
 
-#include "broker/broker.h"
-#include "broker/git_locks.h"
-#include "broker/guard.h"
-#include "broker/unix_sockets.h"
 #include "exec/fd.h"
-#include "image/unpack.h"
-#include "linux/confine.h"
-#include "linux/covers.h"
-#include "linux/keeper.h"
-#include "linux/keeper_lock.h"
 #include "linux/launcher.h"
-#include "linux/lower.h"
-#include "linux/mounts.h"
 #include "linux/namespaces.h"
-#include "linux/overlay.h"
 #include "linux/process_tree.h"
 #include "linux/resolve.h"
 #include "linux/spread.h"
-#include "net/link.h"
-#include "net/resolver.h"
-#include "vm/steps.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 enum { WIDE_PIPE = 1 << 20, BRIEF_NS = 100 * 1000 };
-
-static const struct step *const step_tables[] = {
-    mount_steps,
-    overlay_steps,
-    lower_steps,
-    namespace_steps,
-    confine_steps,
-    keeper_steps,
-    keeper_lock_steps,
-    zone_steps,
-    guard_steps,
-    unix_socket_steps,
-    broker_steps,
-    unpack_steps,
-    resolver_steps,
-    link_steps,
-    vm_steps,
-    launcher_steps,
-    cover_steps,
-    git_lock_steps,
-    NULL,
-};
-
-const struct step *platform_step(const char *name) {
-    for (const struct step *const *table = step_tables; *table; table++)
-        for (const struct step *step = *table; step->name; step++)
-            if (strcmp(step->name, name) == 0)
-                return step;
-    return NULL;
-}
 
 pid_t platform_fork(char **namespaces) {
     int flags = namespaces ? namespace_flags(namespaces) : 0;
@@ -115,8 +69,4 @@ bool platform_has_no_links(const char *path) {
 
 int platform_open_terminal_peer(int master) {
     return ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-}
-
-void platform_run_helper(int argc, char **argv) {
-    keeper_run_if_named(argc, argv);
 }

@@ -1,4 +1,4 @@
-// The system call filters. seccomp_compile.c writes them at build time.
+// The system call filters. broker/seccomp_compile.c writes them at build time.
 #pragma once
 
 #include <linux/filter.h>

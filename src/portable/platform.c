@@ -11,10 +11,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const struct step *platform_step(const char *name) {
-    return NULL;
-}
-
 // libuv registers no fork handler on macOS. On Linux it does, and _Fork skips it.
 pid_t platform_fork(char **namespaces) {
     if (namespaces && namespaces[0]) {
@@ -89,7 +85,4 @@ bool platform_has_no_links(const char *path) {
 int platform_open_terminal_peer(int master) {
     const char *name = ptsname(master);
     return name ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
-}
-
-void platform_run_helper(int argc, char **argv) {
 }

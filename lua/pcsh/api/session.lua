@@ -89,7 +89,7 @@ function M.run(body, ...)
   if not status and not scope.cancelled() then
     report(ok and misreturned(result) or result)
   elseif status ~= 0 and state.unexplained[result] then
-    require("pcsh.cli.perform").explain_ending(state.unexplained[result])
+    require("pcsh.cli.explain_ending")(state.unexplained[result])
   end
   clean_up()
   return status or FAILED

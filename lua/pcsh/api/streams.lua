@@ -118,7 +118,7 @@ end
 function M.explain(result, io)
   local ending = { ok = result.ok, problem = result.problem, blocked = result.blocked or {} }
   if io.on_output or io.inherit then
-    require("pcsh.cli.perform").explain_ending(ending)
+    require("pcsh.cli.explain_ending")(ending)
   else
     require("pcsh.config.state").unexplained[result] = ending
   end

@@ -83,19 +83,6 @@ function M.report(action, result, summary, as_json, notes)
   return 0
 end
 
----Says what a run's own output can't: why it ended, and what was blocked if it failed.
----@param result pcsh.RunResult
-function M.explain_ending(result)
-  if result.problem then
-    console.say(result.problem)
-  end
-  if not result.ok and result.blocked[1] then
-    for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result)) do
-      console.say(line)
-    end
-  end
-end
-
 ---Reads a command's words, and runs it.
 ---@param name string
 ---@param command? pcsh.Command
@@ -138,8 +125,8 @@ function M.request(fields, as_json)
     return M.refuse(fields.action, assert(refusal))
   elseif fields.action ~= "run" then
     print(require("pcsh.actions." .. fields.action).describe(result))
-  else
-    M.explain_ending(result)
+  elseif not result.ok or result.problem then
+    require("pcsh.cli.explain_ending")(result)
   end
   return result.exit_code or 0
 end

@@ -81,11 +81,4 @@ function M.layers(project)
   return { user = state.layers.user, project = {} }
 end
 
----The files that trusted config is made of or may load, as absolute paths, and those of the user's
----own config that links lead into the project (which may be folders), with those links.
----@return string[]
-function M.protected_files()
-  return state.project and require("pcsh.config.protect").all(state.project.root) or {}
-end
-
 return M

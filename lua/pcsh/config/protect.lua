@@ -2,7 +2,7 @@
 
 local files = require("pcsh.files")
 local host = require("pcsh.host")
-local links = require("pcsh.policy.links")
+local links = require("pcsh.links")
 local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
@@ -71,11 +71,12 @@ function M.users(root)
   return in_project(root, users_links(root))
 end
 
----@param root string
+---The files that trusted config is made of or may load, as absolute paths, and those of the user's
+---own config that links lead into the project (which may be folders), with those links.
 ---@return string[]
-function M.all(root)
-  local loaded = lists.sorted_keys(state.loaded_files)
-  return in_project(root, lists.join(users_links(root), trusted_files(root), loaded))
+function M.all()
+  local root, loaded = state.project and state.project.root, lists.sorted_keys(state.loaded_files)
+  return root and in_project(root, lists.join(users_links(root), trusted_files(root), loaded)) or {}
 end
 
 return M

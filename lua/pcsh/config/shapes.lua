@@ -49,7 +49,7 @@ local setting = {
 local port = {
   expects = 'a port from 1 to 65535, or "HOSTPORT:PORT"',
   accepts = function(value)
-    return require("pcsh.policy.network").ports(value) ~= nil
+    return require("pcsh.net.forms").ports(value) ~= nil
   end,
 }
 local argv = {

@@ -50,7 +50,7 @@ end
 ---@return boolean
 local function is_reached_through(named, root)
   local within = require("pcsh.path").within
-  local real, way = require("pcsh.policy.links").resolve(named, { root })
+  local real, way = require("pcsh.links").resolve(named, { root })
   local has_link = way ~= nil and way[1] ~= nil
   return within(named, root) or has_link and (not real or within(real, root))
 end

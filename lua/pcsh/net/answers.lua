@@ -51,7 +51,7 @@ local function is_published(sandbox, target)
     return false
   end
   for _, value in ipairs(sandbox.policy.network.publish) do
-    local outside, inside = network.ports(value)
+    local outside, inside = require("pcsh.net.forms").ports(value)
     if outside == port and inside == port then
       return true
     end

@@ -9,6 +9,15 @@ function M.port(text)
   return port and port >= 1 and port <= 65535 and port or nil
 end
 
+---@param value string|integer PORT, or "HOSTPORT:PORT"
+---@return integer? host_port
+---@return integer? port
+function M.ports(value)
+  local outer, inner = tostring(value):match("^(%d+):(%d+)$")
+  local host_port, port = M.port(outer or value), M.port(inner or value)
+  return port and host_port, host_port and port
+end
+
 ---A quick yes for most rules that are well formed.
 ---@param text string
 ---@return boolean

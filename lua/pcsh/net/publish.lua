@@ -113,7 +113,7 @@ function M.link(worker, plan)
   local order, ports = {}, {}
   for _, value in ipairs(plan.policy.network.publish) do
     -- Of two rules for one port of the host's, the later wins.
-    local host_port, port = require("pcsh.policy.network").ports(value)
+    local host_port, port = require("pcsh.net.forms").ports(value)
     order[#order + 1] = not ports[host_port] and host_port or nil
     ports[assert(host_port)] = port
   end

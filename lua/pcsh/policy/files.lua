@@ -3,7 +3,7 @@
 
 local decisions = require("pcsh.policy.decisions")
 local host = require("pcsh.host")
-local links = require("pcsh.policy.links")
+local links = require("pcsh.links")
 local path = require("pcsh.path")
 local patterns = require("pcsh.policy.patterns")
 local placement = require("pcsh.policy.placement")

@@ -113,7 +113,7 @@ end
 ---@param target string
 ---@return string
 function M.exception(pattern, target)
-  local project = require("pcsh.config").project()
+  local project = require("pcsh.config.state").find_project()
   local root = project and project.root
   local words = { "deny", (M.compile(pattern, root)) }
   local matched = select(2, host.match_rules(words, target, "folder")) or target

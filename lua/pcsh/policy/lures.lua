@@ -2,7 +2,7 @@
 
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
-local links = require("pcsh.policy.links")
+local links = require("pcsh.links")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local policies = require("pcsh.policy.base")

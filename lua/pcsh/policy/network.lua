@@ -10,15 +10,6 @@ local function parse(text)
   return require("pcsh.net.rules").parse(text)
 end
 
----@param value string|integer PORT, or "HOSTPORT:PORT"
----@return integer? host_port
----@return integer? port
-function M.ports(value)
-  local outer, inner = tostring(value):match("^(%d+):(%d+)$")
-  local host_port, port = forms.port(outer or value), forms.port(inner or value)
-  return port and host_port, host_port and port
-end
-
 ---@param value string
 ---@return string? problem
 local function rule_problem(value)
@@ -31,7 +22,8 @@ local PROBLEMS = {
   allowed_domains = rule_problem,
   denied_domains = rule_problem,
   publish = function(value)
-    return not M.ports(value) and "write PORT or HOSTPORT:PORT, with ports from 1 to 65535" or nil
+    return not forms.ports(value) and "write PORT or HOSTPORT:PORT, with ports from 1 to 65535"
+      or nil
   end,
   hosts = function(name, network)
     local key, value = parse(name), parse(network.hosts[name])

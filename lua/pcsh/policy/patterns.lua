@@ -5,7 +5,7 @@ local git = require("pcsh.policy.git")
 local git_patterns = require("pcsh.policy.git_patterns")
 local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
-local links = require("pcsh.policy.links")
+local links = require("pcsh.links")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local policies = require("pcsh.policy.base")
@@ -89,7 +89,7 @@ local function add_protected(maker, view)
     end
   end
   -- A link on the way to a file is guarded itself, and not all that it leads to.
-  for _, target in ipairs(require("pcsh.config").protected_files()) do
+  for _, target in ipairs(require("pcsh.config.protect").all()) do
     maker:put("protected", target, globs.escape(target))
     maker.places[target] = true
   end

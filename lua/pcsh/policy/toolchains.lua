@@ -1,7 +1,7 @@
 -- What the programs on PATH need in order to run, when they are installed outside the system.
 
 local host = require("pcsh.host")
-local links = require("pcsh.policy.links")
+local links = require("pcsh.links")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 

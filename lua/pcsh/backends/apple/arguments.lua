@@ -127,7 +127,7 @@ local function container_flags(plan, launch, shared)
   end
   words[#words + 1] = shares.is_offline(plan) and "--network=none" or nil
   for _, ports in ipairs(plan.policy.network.publish) do
-    local outer, inner = require("pcsh.policy.network").ports(ports)
+    local outer, inner = require("pcsh.net.forms").ports(ports)
     words[#words + 1] = ("--publish=127.0.0.1:%d:%d"):format(outer, inner)
   end
   words[#words + 1] = plan.policy.ssh_agent and "--ssh" or nil

@@ -38,7 +38,7 @@ local function denied_paths(fixed_part, writing, plan)
   if not named then
     return {}
   end
-  local way, real = require("pcsh.policy.links").trace(named)
+  local way, real = require("pcsh.links").trace(named)
   local paths = { real }
   for _, link in ipairs(writing and way or {}) do
     paths[#paths + 1] = link.path

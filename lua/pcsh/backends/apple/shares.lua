@@ -1,7 +1,7 @@
 -- The host's folders that a guest can reach.
 
 local uv = require("luv")
-local links = require("pcsh.policy.links")
+local links = require("pcsh.links")
 local lures = require("pcsh.policy.lures")
 local path = require("pcsh.path")
 local places = require("pcsh.places")

@@ -58,7 +58,7 @@ local function safe_path(sandbox, named)
     writable[#writable + 1] = share.mode == "rw" and share.path or nil
   end
   local real = named:sub(1, 1) == "/"
-    and require("pcsh.policy.links").resolve(path.absolute(named, "/"), writable)
+    and require("pcsh.links").resolve(path.absolute(named, "/"), writable)
   if not real or path.within_any(real, writable) or not is_readable(real) then
     return nil
   end

@@ -169,7 +169,7 @@ function M.likely_layers(site, policy)
   return steps
 end
 
----A machine's keeper may be an older pcsh. Raise this, here and in src/exec/steps.c, when the words
+---A machine's keeper may be an older pcsh. Raise this, here and in src/exec/basic_steps.c, when the words
 ---of a step or a question change their meaning, or a keeper gains a guard.
 M.REVISION = 6
 

@@ -133,7 +133,7 @@ function M.at_start(sandbox)
   end
   -- The mount point of what the host has removed would pass for it, and keep the writes to itself.
   for _, named in ipairs(sandbox.site.lasting and view.missing or {}) do
-    local target = require("pcsh.policy.links").follow(named)
+    local target = require("pcsh.links").follow(named)
     local share = views.share_around(view, target)
     local is_own = not share or share.mode == "own" or share.layer
     steps[#steps + 1] = is_own and { "clear", path.split(target) } or nil

@@ -36,7 +36,7 @@ end
 local function shape_of(plan, parts)
   local accelerator, ports, seen = parts.accelerator.name, {}, {}
   for _, published in ipairs(plan.policy.network.publish) do
-    local _, port = require("pcsh.policy.network").ports(published)
+    local _, port = require("pcsh.net.forms").ports(published)
     if port and not seen[port] then
       ports[#ports + 1], seen[port] = port, true
     end

@@ -1,7 +1,7 @@
 -- The write guards that a guest's broker got at the boot. Some come from the host's files, as one
 -- for core.hooksPath does, so the same rules can call for more of them later.
 
-local links = require("pcsh.policy.links")
+local links = require("pcsh.links")
 local path = require("pcsh.path")
 local patterns = require("pcsh.policy.patterns")
 local terms = require("pcsh.backends.vm.terms")
@@ -25,7 +25,7 @@ end
 ---@return string[]
 local function guards_of(policy, view)
   local compiled, varies = patterns.of(policy, view), {}
-  for _, target in ipairs(require("pcsh.config").protected_files()) do
+  for _, target in ipairs(require("pcsh.config.protect").all()) do
     varies[target] = true
   end
   local guards = policy.project and require("pcsh.config.protect").users(policy.project.root) or {}

@@ -6,7 +6,7 @@ local path = require("pcsh.path")
 ---@param folder string
 ---@return pcsh.Failure?
 local function enter(folder)
-  local _, way = require("pcsh.policy.links").resolve(path.absolute(folder, uv.cwd() or "/"), {})
+  local _, way = require("pcsh.links").resolve(path.absolute(folder, uv.cwd() or "/"), {})
   for _, link in ipairs(way or {}) do
     if require("pcsh.project").is_in_marked((path.split(link.path))) then
       local message = "%q is a link in a project, which a command may have made; give --project "

@@ -1,4 +1,4 @@
-#include "linux/keeper_lock.h"
+#include "keeper/lock.h"
 
 #include "exec/fd.h"
 

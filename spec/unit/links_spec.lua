@@ -1,7 +1,7 @@
 local World = require("support.world")
 local disk = require("support.files")
 local host = require("pcsh.host")
-local links = require("pcsh.policy.links")
+local links = require("pcsh.links")
 local property = require("support.property")
 local uv = require("luv")
 

@@ -1,11 +1,11 @@
-#include "linux/keeper.h"
+#include "keeper/keeper.h"
 
 #include "exec/channel.h"
 #include "exec/fd.h"
 #include "exec/signals.h"
 #include "exec/worker.h"
+#include "keeper/lock.h"
 #include "linux/confine.h"
-#include "linux/keeper_lock.h"
 #include "linux/process_tree.h"
 #include "linux/spread.h"
 #include "net/resolver.h"

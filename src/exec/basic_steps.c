@@ -1,4 +1,4 @@
-#include "exec/steps.h"
+#include "exec/basic_steps.h"
 
 #include "exec/channel.h"
 #include "exec/fd.h"
@@ -16,13 +16,6 @@
 #include <unistd.h>
 
 extern char **environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
-
-bool steps_has_word(char **words, const char *word) {
-    for (; *words; words++)
-        if (strcmp(*words, word) == 0)
-            return true;
-    return false;
-}
 
 static mode_t octal(const char *text) {
     return (mode_t)strtoul(text, NULL, 8);

@@ -1,0 +1,15 @@
+-- Says what a run's own output can't: why it ended, and what was blocked if it failed.
+
+local console = require("pcsh.cli.console")
+
+---@param result pcsh.RunResult
+return function(result)
+  if result.problem then
+    console.say(result.problem)
+  end
+  if not result.ok and result.blocked[1] then
+    for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result)) do
+      console.say(line)
+    end
+  end
+end

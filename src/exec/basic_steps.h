@@ -1,0 +1,6 @@
+// The steps that every platform has.
+#pragma once
+
+#include "exec/steps.h"
+
+extern const struct step basic_steps[];
