@@ -106,6 +106,9 @@ describe("with no config", function()
 
   for bin, installed in pairs({
     [".bun/bin"] = ".bun/install/global/node_modules/tool/cli",
+    [".cabal/bin"] = ".cabal/store/ghc-9/tool-1/bin/cli",
+    [".nimble/bin"] = ".nimble/pkgs2/tool-1/cli",
+    [".pixi/bin"] = ".pixi/envs/tool/bin/cli",
     [".pi/agent/bin"] = ".pi/agent/install/releases/1/cli",
     ["tools/node_modules/.bin"] = "tools/node_modules/tool/cli",
   }) do

@@ -34,6 +34,8 @@ return {
     deny_write = {
       ".env", ".env.*", "*.pem", "*.key",
       "!.env.example", "!.env.sample", "!.env.template", "!.env.dist", "!.env.*.example",
+      -- Every conda environment has a bundle of CAs.
+      "!**/.pixi/envs/**/*.pem",
     },
     allowed_domains = {
       "npmjs.org", "*.npmjs.org", "registry.yarnpkg.com", "pypi.org", "*.pypi.org",
@@ -50,7 +52,7 @@ return {
     ".vscode/mcp.json", ".idea/**", ".zed/**", ".cursor/*.json", ".claude/*.json",
     ".claude/hooks/**", ".claude/commands/**", ".claude/agents/**", ".husky/**",
     ".hg/hgrc*", ".hg/sharedpath", ".jj/repo/config.toml", ".jj/workspace-config.toml",
-    "./.envrc.local",
+    "./.envrc.local", ".helix/**",
   },
 
   allowed_registries = { "docker.io", "ghcr.io", "quay.io" },

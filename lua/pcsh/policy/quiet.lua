@@ -14,7 +14,7 @@ local M = {
     "~/.postgresql", "~/.git-credentials", "~/.gitattributes", "~/.mime.types", "~/.magic*",
     "~/.fonts*", "~/.Xauthority", "~/.pki", "~/.dircolors", "~/.hushlogin", "~/.selected_editor",
     "~/.cargo", "~/.gem", "~/.bundle", "~/.m2", "~/.gradle", "~/.java", "~/.nuget", "~/.dotnet",
-    "~/.Renviron", "~/.R",
+    "~/.Renviron", "~/.R", "~/.pixi/workspaces.toml",
     "~/.ssh/config", "~/.config/git/credentials", "~/.config/configstore", "~/.config/chromium",
     "~/.config/google-chrome", "~/.config/pypoetry", "~/.config/composer", "~/.config/pcsh",
     "~/.local/share/fish", "~/.local/share/uv", "~/.local/share/python_keyring",

@@ -26,6 +26,10 @@ local MANAGERS = {
     needs = { { ".asdf", "ASDF_DATA_DIR" }, { ".tool-versions" } },
   },
   { root = { ".bun", "BUN_INSTALL" }, needs = { { ".bun", "BUN_INSTALL", "/install/global" } } },
+  { root = { ".pixi", "PIXI_HOME" }, needs = { { ".pixi", "PIXI_HOME", "/envs" } } },
+  { root = { ".nimble" }, needs = { { ".nimble/pkgs" }, { ".nimble/pkgs2" } } },
+  -- ~/.cabal/config may hold a password.
+  { root = { ".cabal", "CABAL_DIR" }, needs = { { ".cabal", "CABAL_DIR", "/store" } } },
   -- The rest of ~/.pi/agent is sessions and credentials.
   { root = { ".pi/agent/bin" }, needs = { { ".pi/agent/install" } } },
   -- The rest of ~/.cargo is a cache that cargo writes to, and credentials.

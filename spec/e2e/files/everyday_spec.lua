@@ -134,6 +134,14 @@ describe("everyday work under the built-in policy asks nothing", function()
     assert.equal("trusted", work(script, wheel))
   end)
 
+  it("of pixi, whose environments hold a bundle of CAs", function()
+    local script = [[
+      mkdir -p .pixi/envs/default/ssl; cd .pixi
+      echo trusted >envs/default/ssl/cacert.pem; cat envs/*/ssl/*.pem; rm -r envs
+      ! touch own.pem 2>&-]]
+    assert.equal("trusted\n", work(script))
+  end)
+
   it("of a parallel C build", function()
     local calls = {}
     for index = 1, 12 do

@@ -108,6 +108,7 @@ describe("what a command leaves for later", function()
     expect_asked(".hg/sharedpath")
     expect_asked(".jj/repo/config.toml")
     expect_asked(".envrc.local")
+    expect_asked(".helix/languages.toml")
     expect.success(world:sh("mkdir -p .hg/store .jj/repo && touch .hg/store/a .jj/repo/a .envrc"))
   end)
 
