@@ -3,6 +3,7 @@
 ---@class pcsh.Failure
 ---@field code string stable, for programs
 ---@field message string one line: the cause, then the next step
+---@field cause? string finer than the code, for a caller within pcsh that may mend it
 ---@field details? table more fields for the tool's answer
 
 ---@param code string

@@ -119,34 +119,4 @@ function M.fork(ids)
   return require("pcsh.no_namespaces").refuse(doing, problem, errno)
 end
 
----@param folder string
----@param ids? pcsh.Ids
----@return string? problem
----@return string? errno
-local function remove_as(folder, ids)
-  local worker <close>, refusal = M.fork(ids)
-  if not worker then
-    return assert(refusal).message
-  end
-  local outcome = worker:run({ { "remove", folder }, { "exit" } })
-  return outcome.status ~= 0 and (outcome.reason or "interrupted") or nil, outcome.errno
-end
-
----Removes a folder that a sandbox wrote, whoever owns what is in it.
----@param folder string
----@return true?
----@return pcsh.Failure?
-function M.remove_tree(folder)
-  local problem, errno = remove_as(folder)
-  local ids = (errno == "EACCES" or errno == "EPERM") and M.for_images()
-  if ids then
-    problem = remove_as(folder, ids)
-  end
-  if problem then
-    local why = ids and ids.missing and " (" .. ids.missing .. ")" or ""
-    return require("pcsh.failure")("host_error", "cannot remove %s: %s%s", folder, problem, why)
-  end
-  return true
-end
-
 return M

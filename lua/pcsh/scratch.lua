@@ -2,6 +2,7 @@
 -- pcsh that died, and is swept away.
 
 local uv = require("luv")
+local claims = require("pcsh.claims")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
@@ -9,8 +10,6 @@ local locks = require("pcsh.lock")
 local places = require("pcsh.places")
 
 local M = {}
-
-local MAX_TRIES = 8
 
 ---@return string
 local function parent()
@@ -24,18 +23,11 @@ local function remove(folder)
   if not host.file_kind(folder) or uv.fs_rmdir(folder) or uv.fs_unlink(folder) then
     return true
   end
-  return require("pcsh.owners").remove_tree(folder)
+  return require("pcsh.remove_tree")(folder)
 end
 
 function M.sweep()
-  for _, name in ipairs(files.list(parent())) do
-    local folder = parent() .. "/" .. name
-    local kind = host.file_kind(folder)
-    local lock <close> = kind and locks.acquire(kind == "folder" and folder .. "/." or folder)
-    if lock then
-      remove(folder)
-    end
-  end
+  claims.sweep(parent(), "", remove)
 end
 
 ---Closing it removes the folder, unless it was moved away.
@@ -57,19 +49,11 @@ Scratch.__close = Scratch.close
 ---@return pcsh.Failure?
 function M.make()
   M.sweep()
-  local problem
-  -- Another pcsh's sweep can take a folder before it is locked.
-  for _ = 1, MAX_TRIES do
-    local folder = parent() .. "/" .. files.unique_name()
-    local made, lock
-    made, problem = files.make_folder(folder)
-    -- Without the dot, a missing folder would be made as a file.
-    lock = made and locks.acquire(folder .. "/.")
-    if lock then
-      return setmetatable({ folder = folder, lock = lock }, Scratch), nil
-    end
+  local folder, lock = claims.make(parent(), "", files.make_folder)
+  if not folder then
+    return failure("host_error", "cannot make a folder in %s: %s", parent(), lock)
   end
-  return failure("host_error", "cannot make a folder in %s: %s", parent(), problem or "it is busy")
+  return setmetatable({ folder = folder, lock = lock }, Scratch), nil
 end
 
 ---Waits until no other pcsh has the turn of this name. Returns nothing if the time runs out.

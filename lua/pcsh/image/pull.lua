@@ -108,7 +108,7 @@ local function fetch_and_store(pull)
     return nil, refusal
   elseif pull.reference.form == "oci-archive" then
     -- Its layers need the room.
-    require("pcsh.owners").remove_tree(pull.folder .. "/" .. skopeo.EXTRACTED)
+    require("pcsh.remove_tree")(pull.folder .. "/" .. skopeo.EXTRACTED)
   end
   for index = #stack + 1, #manifest.layers do
     local hex = manifest.layers[index]

@@ -43,6 +43,9 @@ return {
     },
   },
 
+  ---What reports call the rules that no list holds.
+  GIT_CONFIG = "git's config", TOOLCHAINS = "toolchains on PATH",
+
   ---Each is shown unless a secret lies in the way.
   git_config = { "~/.gitconfig", "~/.config/git", "~/.gitignore", "~/.gitignore_global" },
 

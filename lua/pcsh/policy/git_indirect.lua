@@ -1,5 +1,6 @@
 -- The project's other files that git takes for config or hooks, by a link or by a setting.
 
+local base = require("pcsh.policy.base")
 local files = require("pcsh.files")
 local git = require("pcsh.policy.git")
 local git_config = require("pcsh.policy.git_config")
@@ -8,7 +9,6 @@ local links = require("pcsh.links")
 local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
-local policies = require("pcsh.policy.base")
 
 -- Includes can form a loop, or a tree of any size.
 local MAX_CONFIGS = 64
@@ -20,7 +20,7 @@ local function shared_configs()
   local configs = { "/etc/gitconfig", home .. "/.gitconfig", home .. "/.config/git/config" }
   configs[#configs + 1] = moved ~= home .. "/.config" and moved .. "/git/config" or nil
   for _, variable in ipairs({ "GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL" }) do
-    configs[#configs + 1] = policies.expand(os.getenv(variable) or "")
+    configs[#configs + 1] = base.expand(os.getenv(variable) or "")
   end
   return configs
 end
@@ -35,9 +35,9 @@ local function find_settings(top)
     local real = index <= MAX_CONFIGS and host.real_path(config) or nil
     for _, setting in ipairs(git_config.read(real)) do
       if git_config.is_include(setting.key) then
-        configs[#configs + 1] = policies.expand(setting.value, (path.split(config)))
+        configs[#configs + 1] = base.expand(setting.value, (path.split(config)))
       elseif setting.key == "core.hookspath" then
-        local folder = policies.expand(setting.value, top)
+        local folder = base.expand(setting.value, top)
         hook_folders[#hook_folders + 1] = folder ~= top and folder or nil
       end
     end

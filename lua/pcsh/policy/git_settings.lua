@@ -1,10 +1,10 @@
 -- The files that the user's git config names. git does without a missing one and says nothing, so
 -- a hidden one would give a commit another author, or let it past a hook.
 
+local base = require("pcsh.policy.base")
 local git_config = require("pcsh.policy.git_config")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
-local policies = require("pcsh.policy.base")
 
 -- stylua: ignore
 local KINDS = {
@@ -20,7 +20,7 @@ return function(text, file)
   local named, included = {}, {}
   for _, setting in ipairs(git_config.settings(text)) do
     local kind, is_include = KINDS[setting.key], git_config.is_include(setting.key)
-    local target = kind and policies.expand(setting.value, is_include and path.split(file) or nil)
+    local target = kind and base.expand(setting.value, is_include and path.split(file) or nil)
     if target and host.file_kind(host.real_path(target) or "") == kind then
       named[#named + 1] = target
       included[#included + 1] = is_include and target or nil

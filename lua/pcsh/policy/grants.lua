@@ -2,8 +2,8 @@
 -- A machine has a store of its own for the grants that last until it stops.
 
 local uv = require("pcsh.late_uv")
+local base = require("pcsh.policy.base")
 local failure = require("pcsh.failure")
-local policies = require("pcsh.policy.base")
 local store = require("pcsh.policy.grant_store")
 
 local M = {}
@@ -36,7 +36,7 @@ end
 ---@param warnings string[]
 ---@return pcsh.Layer[]
 function M.layers(project, machine, warnings)
-  local always, session = policies.grant_files(machine)
+  local always, session = base.grant_files(machine)
   local backend = machine
     and require("pcsh.host").file_kind(assert(session))
     and require("pcsh.machines").backend_of(machine)
@@ -63,7 +63,7 @@ end
 ---@return string? file
 ---@return string? project
 local function place(scope, policy)
-  local always, session = policies.grant_files(policy.machine)
+  local always, session = base.grant_files(policy.machine)
   local root = policy.project and policy.project.root or ""
   if scope == "session" then
     return session, root
@@ -144,7 +144,7 @@ end
 
 ---@param machine pcsh.Machine
 function M.end_session(machine)
-  uv.fs_unlink(assert(select(2, policies.grant_files(machine))))
+  uv.fs_unlink(assert(select(2, base.grant_files(machine))))
 end
 
 ---Only what exists can be shared, so this makes a granted path, empty, and its missing parents.

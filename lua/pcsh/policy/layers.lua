@@ -1,6 +1,6 @@
 -- Lays one layer of rules over a policy, and remembers where each rule came from.
 
-local policies = require("pcsh.policy.base")
+local base = require("pcsh.policy.base")
 
 local M = {}
 
@@ -77,7 +77,7 @@ local function add_rule(policy, holder, name, value, origin)
   policy.origins[name] = origins
   for _, item in ipairs(items) do
     origins[item] = origin
-    item = holds_paths and policies.expand(item, root) or item
+    item = holds_paths and base.expand(item, root) or item
     written[#written + 1] = { rule = name, value = item, source = origin.source }
   end
 end
@@ -105,7 +105,7 @@ end
 ---@param rule string
 ---@return boolean
 function M.is_never_shared(name, rule)
-  local target = PATH_LISTS[name] and name ~= "deny_read" and policies.expand(rule)
+  local target = PATH_LISTS[name] and name ~= "deny_read" and base.expand(rule)
   local folder = target and require("pcsh.path").absolute(target:gsub("/%*%*$", "/"), "/")
   return require("pcsh.policy.reach").NEVER_SHARED[folder] == true
 end

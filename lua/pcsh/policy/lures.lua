@@ -1,11 +1,11 @@
 -- Tells when a link, which a command may have left, would open home or a credential store.
 
+local base = require("pcsh.policy.base")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local links = require("pcsh.links")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
-local policies = require("pcsh.policy.base")
 
 local M = {}
 
@@ -13,7 +13,7 @@ local M = {}
 function M.find_stores()
   local stores = {}
   for _, rule in ipairs(host.without_missing(defaults.private, places.home(), {})) do
-    stores[rule] = rule:find("^~/") and host.real_path(assert(policies.expand(rule))) or nil
+    stores[rule] = rule:find("^~/") and host.real_path(assert(base.expand(rule))) or nil
   end
   return stores
 end

@@ -1,6 +1,7 @@
 -- Compiles what may not be written, and what is asked for, into the words that the broker and
 -- `pcsh policy check` both match against.
 
+local base = require("pcsh.policy.base")
 local git = require("pcsh.policy.git")
 local git_patterns = require("pcsh.policy.git_patterns")
 local globs = require("pcsh.policy.globs")
@@ -8,7 +9,6 @@ local host = require("pcsh.host")
 local links = require("pcsh.links")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
-local policies = require("pcsh.policy.base")
 
 local M = {}
 
@@ -80,7 +80,7 @@ end
 ---@param view pcsh.View
 local function add_protected(maker, view)
   local config, root = places.config(), maker.root
-  local exact = { config, config .. "/init.lua", config .. "/lua", policies.pi_file() }
+  local exact = { config, config .. "/init.lua", config .. "/lua", base.pi_file() }
   exact[#exact + 1] = places.home() .. places.DATA_IN_HOME
   exact[#exact + 1] = root and git.hooks_folder(root, maker.repository)
   for _, list in ipairs({ exact, view.state }) do
@@ -136,7 +136,7 @@ local function add_questions(maker, policy, view)
     end
   end
   for _, rule in ipairs(policy.allow_write) do
-    local target = policy.origins.allow_write and policies.expand(rule, maker.root)
+    local target = policy.origins.allow_write and base.expand(rule, maker.root)
     local holder = target and path.within_any(target, { maker.root, view.repository })
     if target and holder and holder ~= target then
       lift_questions(maker, target)

@@ -1,13 +1,13 @@
 -- The host's paths that the read and write rules come to, without links.
 
 local uv = require("pcsh.late_uv")
+local base = require("pcsh.policy.base")
 local defaults = require("pcsh.policy.defaults")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local links = require("pcsh.links")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
-local policies = require("pcsh.policy.base")
 
 local M = {}
 
@@ -46,7 +46,7 @@ local MAX_CONFIG_BYTES = 64 * 1024
 local function each_path(policy, rules, origins, visit)
   local root = policy.project and policy.project.root
   for _, rule in ipairs(host.without_missing(rules, places.home(), origins)) do
-    local origin, target = origins[rule], policies.expand(rule, root)
+    local origin, target = origins[rule], base.expand(rule, root)
     local is_glob = target and origin and not origin.literal and rule:find("[%*%?%[]")
     if target and is_glob and not host.file_kind(target) then
       for _, match in ipairs(require("pcsh.policy.globs").expand(target)) do
@@ -165,7 +165,7 @@ end
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 local function show_git_config(reach, policy)
-  local rule, home, seen = "git's config", places.home(), {}
+  local rule, home, seen = defaults.GIT_CONFIG, places.home(), {}
   show_built_in(reach, policy, defaults.git_config, rule, true)
   local configs, is_closed = { home .. "/.gitconfig", home .. "/.config/git/config" }, {}
   for _, config in ipairs(configs) do
@@ -214,7 +214,7 @@ local function add_shown(reach, policy)
   end
   if entries[1] then
     local found = require("pcsh.policy.toolchains").find(entries, reach.untrusted)
-    show_built_in(reach, policy, found, "toolchains on PATH", true)
+    show_built_in(reach, policy, found, defaults.TOOLCHAINS, true)
   end
 end
 

@@ -1,6 +1,7 @@
 -- The policy in words: the rules in force, and how to allow what was blocked.
 
-local policies = require("pcsh.policy.base")
+local base = require("pcsh.policy.base")
+local defaults = require("pcsh.policy.defaults")
 local text = require("pcsh.text")
 
 local M = {}
@@ -15,10 +16,10 @@ local SWITCHES = { "allow_all_sockets", "ssh_agent", "require_limits", "weaker_i
 
 ---What the lists leave unsaid.
 local IMPLIED = {
-  allow_read = { "git's config", "toolchains on PATH" },
+  allow_read = { defaults.GIT_CONFIG, defaults.TOOLCHAINS },
   allow_write = { "the sandbox's own /tmp and home" },
   deny_write = { "pcsh's config and state", "the policy files", "git's hooks" },
-  ask_write = { "git's config" },
+  ask_write = { defaults.GIT_CONFIG },
 }
 
 local RISKS = {
@@ -64,7 +65,7 @@ end
 ---@return { path: string, exists: boolean }[]
 function M.files(policy)
   local root, files = policy.project and policy.project.root, {}
-  local paths = { policies.pi_file(), require("pcsh.places").config() .. "/init.lua" }
+  local paths = { base.pi_file(), require("pcsh.places").config() .. "/init.lua" }
   paths[3], paths[4] = root and root .. "/.pi/sandbox.json", root and root .. "/pcsh.lua"
   for index, file in ipairs(paths) do
     files[index] = { path = file, exists = require("pcsh.host").file_kind(file) ~= nil }
@@ -131,8 +132,8 @@ function M.remedy(entry)
   elseif list == "denied_domains" then
     return "to allow it, take that rule out"
   end
-  local files = require("pcsh.policy.files")
-  local is_possible = entry.kind == "net" or files.is_possible(entry.kind, entry.target)
+  local file_policy = require("pcsh.policy.files")
+  local is_possible = entry.kind == "net" or file_policy.is_possible(entry.kind, entry.target)
   -- `pcsh allow` would follow the link.
   local is_link = pattern == require("pcsh.policy.git_patterns").LINKS
   if list == "protected" or is_link or not is_possible then

@@ -1,9 +1,9 @@
 -- Finds the user's layers, and lays them over the built-in rules in their order.
 
+local base = require("pcsh.policy.base")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local layers = require("pcsh.policy.layers")
-local policies = require("pcsh.policy.base")
 
 local FILE_LISTS = { "allow_read", "deny_read", "allow_write", "deny_write", "ask_write" }
 
@@ -11,8 +11,8 @@ local FILE_LISTS = { "allow_read", "deny_read", "allow_write", "deny_write", "as
 ---@return pcsh.PiFiles?
 ---@return pcsh.Failure?
 local function read_pi_files(config)
-  if config.project_json or host.file_kind(policies.pi_file()) then
-    return require("pcsh.policy.pi_files").read(policies.pi_file(), config.project_json)
+  if config.project_json or host.file_kind(base.pi_file()) then
+    return require("pcsh.policy.pi_files").read(base.pi_file(), config.project_json)
   end
   return { displaced = {}, settings = {}, warnings = {} }
 end
@@ -25,7 +25,7 @@ end
 local function request_paths(name, rules)
   local paths, current = { replace = rules.replace }, require("pcsh.host").real_path(".") or "/"
   for index, rule in ipairs(rules) do
-    paths[index] = assert(policies.expand(rule, current))
+    paths[index] = assert(base.expand(rule, current))
     if name ~= "deny_read" and (rule == "" or not host.file_kind(paths[index])) then
       return failure("bad_request", "cannot allow %q: there is no such file or folder", rule)
     end
@@ -108,7 +108,7 @@ end
 ---@param policy pcsh.Policy
 ---@param machine? pcsh.Machine
 local function add_grants(policy, machine)
-  local always, session = policies.grant_files(machine)
+  local always, session = base.grant_files(machine)
   if host.file_kind(always) or session and host.file_kind(session) then
     add_all(policy, require("pcsh.policy.grants").layers(policy.project, machine, policy.warnings))
   end
@@ -159,11 +159,11 @@ return function(request, config, project, machine, definition)
   if not pi or refusal then
     return nil, refusal
   end
-  local policy = policies.builtin(project, pi.displaced)
+  local policy = base.builtin(project, pi.displaced)
   policy.pi, policy.warnings = pi.settings, pi.warnings
   add_all(policy, { pi.global }, config.user, { pi.project }, config.project, defined)
   warn_of_slips(policy)
-  add_home_mount(policy, policies.home_mount(machine, definition))
+  add_home_mount(policy, base.home_mount(machine, definition))
   add_grants(policy, machine)
   add_all(policy, { own })
   if policy.ssh_agent then

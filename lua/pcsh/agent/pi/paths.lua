@@ -3,7 +3,7 @@
 
 local Session = require("pcsh.agent.pi.session")
 local failure = require("pcsh.failure")
-local files = require("pcsh.policy.files")
+local file_policy = require("pcsh.policy.files")
 local grants = require("pcsh.policy.grants")
 local host = require("pcsh.host")
 local prompts = require("pcsh.policy.prompts")
@@ -21,7 +21,7 @@ realpath -m -- "$1" || printf '%s\n' "$1"]]
 ---@param is_inside boolean whether the sandbox has something there
 local function spares_host(policy, decision, is_inside)
   if is_inside then
-    return files.decide(policy, "read", decision.target, { strict = true }).place == "own"
+    return file_policy.decide(policy, "read", decision.target, { strict = true }).place == "own"
   end
   return decision.kind == "read" and not host.file_kind(decision.target)
 end
@@ -38,7 +38,7 @@ local function is_in_own_folder(session, target)
   end
   -- The sticky bit marks what only stands in for a folder of the host's.
   local seen = top
-    and files.decide(session.policy, "write", top).place == "own"
+    and file_policy.decide(session.policy, "write", top).place == "own"
     and session:script('[ -d "$1" ] && [ ! -k "$1" ]', { top })
   return seen and seen.ok or false
 end
@@ -63,7 +63,7 @@ local function permit(session, kind, path, creates)
   if not real then
     return failure("file_error", "realpath in the sandbox gave no path for %q", path)
   end
-  local decision = files.decide(session.policy, kind, real, { strict = true })
+  local decision = file_policy.decide(session.policy, kind, real, { strict = true })
   local target, ask = decision.target, session.context.ask
   local undecided, is_inside = decision.verdict == "ask", seen.stdout:sub(1, 1) == "+"
   if
@@ -76,7 +76,7 @@ local function permit(session, kind, path, creates)
   if undecided and kind == "write" and host.file_kind(target) == "folder" then
     return failure("file_error", "EISDIR: %q is a folder", target)
   end
-  local grantable = undecided and files.is_grantable(decision, target)
+  local grantable = undecided and file_policy.is_grantable(decision, target)
   local scope = grantable and ask and ask(prompts.disclose(decision, session.policy)) or "no"
   if scope == "no" then
     local entry = { kind = kind, target = target, rule = decision.rule }
@@ -98,7 +98,7 @@ end
 ---@param path string of something that the sandbox has
 ---@return boolean
 function M.is_shown(session, path)
-  local decision = files.decide(session.policy, "read", path)
+  local decision = file_policy.decide(session.policy, "read", path)
   return decision.verdict == "allow" or decision.place == "own" or not host.file_kind(path)
 end
 

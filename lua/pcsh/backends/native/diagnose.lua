@@ -10,14 +10,25 @@ local M = {}
 local IN_USE =
   ", and is in use; `pcsh stop` ends what runs in it, and the next run starts it afresh"
 
----A keeper's workers know only the steps of the pcsh that started it.
-M.OTHER_VERSION = "the machine was started by another version of pcsh" .. IN_USE
-M.OTHER_FOLDERS = "the machine was started with another folder as ~/.config, ~/.local or ~/.cache"
-  .. IN_USE
-
-M.LOCK_TAKEN = "another process is starting the machine; try again"
+---Failures that a caller may mend, each with its code and message.
+local CAUSES = {
+  -- A keeper's workers know only the steps of the pcsh that started it.
+  other_version = { "host_error", "the machine was started by another version of pcsh" .. IN_USE },
+  other_folders = {
+    "host_error",
+    "the machine was started with another folder as ~/.config, ~/.local or ~/.cache" .. IN_USE,
+  },
+  lock_taken = { "setup_failed", "another process is starting the machine; try again" },
+}
 
 local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }
+
+---@param cause string
+---@return nil
+---@return pcsh.Failure
+local function caused_by(cause)
+  return nil, { code = CAUSES[cause][1], message = CAUSES[cause][2], cause = cause }
+end
 
 ---@param folder string
 ---@param reason? string
@@ -57,14 +68,14 @@ function M.failed_step(outcome)
       "cannot isolate: the kernel lacks a call of the %s step; use Linux 5.19 or later"
     return failure("cannot_isolate", message, name)
   elseif errno == "EPROTO" then
-    return failure("host_error", M.OTHER_VERSION)
+    return caused_by("other_version")
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
     return failure("setup_failed", message, reason, places.data())
   elseif name == "lock" and errno == "EAGAIN" then
-    return failure("setup_failed", M.LOCK_TAKEN)
+    return caused_by("lock_taken")
   elseif name == "same_folder" then
-    return failure("host_error", M.OTHER_FOLDERS)
+    return caused_by("other_folders")
   elseif name == "overlay" then
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())

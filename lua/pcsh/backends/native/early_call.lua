@@ -1,6 +1,7 @@
 -- A keeper takes about as long to ready a worker as Lua takes to read and check a request. So the
 -- command line asks for one first, from the running machine that it seems to name.
 
+local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local places = require("pcsh.places")
@@ -49,10 +50,10 @@ local function call(key)
   if not (machine and machine.record and machine.record.backend == "native") then
     return worker:close()
   end
-  local site = { name = machine.record.name, own = machine.folder, lasting = true, laid = {} }
+  local site = layout.machine_site(machine)
   spare = { site = site, worker = worker }
   worker:send(layout.JOIN)
-  worker:send(layout.likely_layers(site, require("pcsh.policy.defaults").shared_with_pi))
+  worker:send(home_layers.likely(site, require("pcsh.policy.defaults").shared_with_pi))
   -- If pcsh asks the user or starts another command first, the machine must not seem in use.
   require("pcsh.task").spawn(M.take)
 end

@@ -1,7 +1,7 @@
 -- What becomes of a call on a file that the broker can't settle by itself.
 
 local defaults = require("pcsh.policy.defaults")
-local files = require("pcsh.policy.files")
+local file_policy = require("pcsh.policy.files")
 local host = require("pcsh.host")
 local mounts = require("pcsh.backends.native.mounts")
 local path = require("pcsh.path")
@@ -23,7 +23,12 @@ local function decide(sandbox, call)
   if NEEDS_FOLDER[call.use] and host.file_kind(call.target) == "link" then
     entry = "link"
   end
-  return files.decide(sandbox.policy, kind, call.target, { entry = entry, strict = call.strict })
+  return file_policy.decide(
+    sandbox.policy,
+    kind,
+    call.target,
+    { entry = entry, strict = call.strict }
+  )
 end
 
 ---What a yes would open: the path itself, or its folder where a name is to come or go.
@@ -77,7 +82,7 @@ local function ask(sandbox, call, decision)
   local wanted = wanted_path(sandbox, call, decision)
   local question =
     { kind = decision.kind, target = wanted, program = call.program, rule = decision.rule }
-  if not prompts.may_ask(sandbox, question) or not files.is_grantable(decision, wanted) then
+  if not prompts.may_ask(sandbox, question) or not file_policy.is_grantable(decision, wanted) then
     return refuse(sandbox, call, decision)
   end
   require("pcsh.task").spawn(function()
@@ -136,7 +141,7 @@ end
 ---@return boolean
 local function is_toolchains_note(sandbox, decision)
   return decision.kind == "write"
-    and files.decide(sandbox.policy, "read", decision.target).pattern == "toolchains on PATH"
+    and file_policy.decide(sandbox.policy, "read", decision.target).pattern == defaults.TOOLCHAINS
 end
 
 ---@param sandbox pcsh.Sandbox
@@ -146,7 +151,7 @@ end
 local function host_would_take(sandbox, call, decision)
   local wanted = wanted_path(sandbox, call, decision)
   local is_owners = call.use == "change" and select(2, host.file_kind(wanted)) == host.uid
-  return is_owners or files.is_possible("write", wanted)
+  return is_owners or file_policy.is_possible("write", wanted)
 end
 
 ---git opens such a file only if it seems to be there, as where a machine keeps the mount point of

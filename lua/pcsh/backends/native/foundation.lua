@@ -1,5 +1,6 @@
 -- The mounts that a sandbox has whatever runs in it. A machine's keeper holds them for all runs.
 
+local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 
@@ -98,7 +99,7 @@ function M.stage(site, limits)
     { "write", layout.EMPTY_FILE, "1000", "" },
     { "write", layout.HOSTS, "644", hosts:format(site.name) },
     { "resolver", layout.RESOLV_CONF },
-    layout.layer_folders(site.own),
+    home_layers.folders(site.own),
   }
   for name, target in pairs(DEVICE_LINKS) do
     steps[#steps + 1] = { "symlink", target, "dev/" .. name }

@@ -31,11 +31,12 @@ local function await_ids_and_lay_foundation(begun)
     return
   end
   local foundation = require("pcsh.backends.native.foundation")
+  local home_layers = require("pcsh.backends.native.home_layers")
   local layout = require("pcsh.backends.native.layout")
   local site, worker = layout.ephemeral_site(), begun.worker
   worker:send(foundation.stage(site))
   worker:send(begun.on_image and {} or foundation.root(site))
-  worker:send(layout.likely_layers(site, require("pcsh.policy.defaults").shared_with_pi))
+  worker:send(home_layers.likely(site, require("pcsh.policy.defaults").shared_with_pi))
   begun.laid = site.laid
 end
 

@@ -6,6 +6,7 @@ local defaults = require("pcsh.policy.defaults")
 local diagnose = require("pcsh.backends.native.diagnose")
 local document = require("pcsh.document")
 local failure = require("pcsh.failure")
+local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local launch = require("pcsh.backends.native.launch")
 local layout = require("pcsh.backends.native.layout")
@@ -104,10 +105,10 @@ local function start(machine, site, require_limits, context)
       return nil, refusal
     end
   end
-  layout.prepare_home()
+  home_layers.prepare_home()
   local steps = {}
   for _, name in ipairs(defaults.layered) do
-    layout.add_layer(steps, site, name)
+    home_layers.add(steps, site, name)
   end
   -- The keeper finds the machine's processes by their numbers inside.
   steps[#steps + 1] = { "root" }
@@ -151,7 +152,7 @@ function M.connect(machine, context, require_limits)
     return start(machine, site, require_limits, context)
   end
   ok, refusal = restart()
-  if refusal and refusal.message == diagnose.LOCK_TAKEN then
+  if refusal and refusal.cause == "lock_taken" then
     -- The worker of a pcsh that was killed got to the keeper's lock only now.
     ok, refusal = restart()
   end

@@ -1,6 +1,7 @@
 -- From a view to the steps that mount it.
 
 local defaults = require("pcsh.policy.defaults")
+local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local path = require("pcsh.path")
@@ -52,10 +53,10 @@ local function add_share(steps, sandbox, share)
     steps[#steps + 1] = site.image and { "folder", share.path, "755", top }
       or { "bind", site.own .. "/home", share.path, top }
   elseif share.layer then
-    layout.need_layer(steps, site, share.layer)
-    steps[#steps + 1] = { "bind", layout.layer(site.own, share.layer), share.path, top }
+    home_layers.need(steps, site, share.layer)
+    steps[#steps + 1] = { "bind", home_layers.folder(site.own, share.layer), share.path, top }
     if site.lasting then
-      layout.follow_host(steps, site, share)
+      home_layers.follow_host(steps, site, share)
     end
   else
     steps[#steps + 1] =

@@ -6,7 +6,7 @@ local M = {}
 
 ---@param worker pcsh.Worker
 ---@param sandbox pcsh.Sandbox
-function M.before_entering(worker, sandbox)
+function M.share_certificates(worker, sandbox)
   local is_needed = sandbox.site.image ~= nil
   for _, name in ipairs(defaults.ca_variables) do
     local value = os.getenv(name)
@@ -21,7 +21,7 @@ end
 ---@param worker pcsh.Worker
 ---@param plan pcsh.Plan
 ---@return pcsh.Failure?
-function M.after_mounts(worker, plan)
+function M.open(worker, plan)
   if plan.unbrokered then
     worker:send({ { "no_resolver" } })
     return require("pcsh.policy.network").refuse_without_broker(plan.policy)

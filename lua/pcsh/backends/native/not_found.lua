@@ -1,7 +1,7 @@
 -- Explains a program that the host has, and that is missing inside.
 
 local uv = require("luv")
-local files = require("pcsh.policy.files")
+local file_policy = require("pcsh.policy.files")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 local prompts = require("pcsh.policy.prompts")
@@ -29,7 +29,7 @@ end
 ---@param workdir string
 return function(sandbox, program, workdir)
   local real = not sandbox.site.image and find_on_host(program, workdir)
-  local decision = real and files.decide(sandbox.policy, "read", real)
+  local decision = real and file_policy.decide(sandbox.policy, "read", real)
   if real and decision and decision.verdict == "ask" then
     local target = require("pcsh.policy.toolchains").installation((path.split(real))) or real
     prompts.block(sandbox, { kind = "read", target = target, rule = decision.rule })

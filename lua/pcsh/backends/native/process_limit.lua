@@ -2,17 +2,17 @@
 -- beneath the sandbox's, so that one which reaches its limit takes nothing from the others.
 
 local uv = require("luv")
+local claims = require("pcsh.claims")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
-local locks = require("pcsh.lock")
 local signals = require("pcsh.exec.signals")
 
 local M = {}
 
 local VARIABLE, DEFAULT = "PCSH_MAX_PROCESSES", 4096
 local FEWEST, MOST = 8, 1 << 22
-local NEW_FOLDER, MAX_TRIES = tonumber("755", 8), 8
+local PREFIX = "run-"
 
 ---@class pcsh.ProcessLimit
 ---@field private members string the file that lists its threads
@@ -33,34 +33,6 @@ local function chosen()
     return failure("bad_request", message, VARIABLE, text, FEWEST, MOST)
   end
   return most
-end
-
----A cgroup that still holds a background process refuses to go.
----@param parent string
-local function sweep(parent)
-  for _, name in ipairs(files.list(parent)) do
-    local lock <close> = name:find("^run%-") and locks.acquire(parent .. "/" .. name .. "/.")
-    if lock then
-      uv.fs_rmdir(parent .. "/" .. name)
-    end
-  end
-end
-
----@param parent string
----@return string? folder
----@return pcsh.Lock|string? lock or the problem
-local function make(parent)
-  sweep(parent)
-  -- Another run's sweep can take a folder before it is locked.
-  for _ = 1, MAX_TRIES do
-    local folder = parent .. "/run-" .. files.unique_name()
-    local made, problem = uv.fs_mkdir(folder, NEW_FOLDER)
-    local lock = made and locks.acquire(folder .. "/.")
-    if lock or not made then
-      return made and folder, lock or problem
-    end
-  end
-  return nil, "it is busy"
 end
 
 ---Reading also has the kernel signal the next change.
@@ -120,7 +92,11 @@ function M.start(worker, parent)
     return nil, refusal
   end
   local message = "cannot limit the run's processes in %s: %s"
-  local folder, lock = make(parent)
+  -- A cgroup that still holds a background process refuses to go.
+  claims.sweep(parent, PREFIX, uv.fs_rmdir)
+  local folder, lock = claims.make(parent, PREFIX, function(path)
+    return uv.fs_mkdir(path, tonumber("755", 8))
+  end)
   if not folder then
     return failure("cannot_limit", message, parent, lock)
   end

@@ -2,8 +2,8 @@
 
 local uv = require("luv")
 local defaults = require("pcsh.policy.defaults")
-local diagnose = require("pcsh.backends.native.diagnose")
 local files = require("pcsh.files")
+local home_layers = require("pcsh.backends.native.home_layers")
 local keepers = require("pcsh.backends.native.keeper")
 local layout = require("pcsh.backends.native.layout")
 local places = require("pcsh.places")
@@ -25,7 +25,7 @@ end
 local function has_present_folders(machine)
   local steps = {}
   for index, name in ipairs(defaults.layered) do
-    steps[index] = layout.check_layer(name, (places.in_home(name)))
+    steps[index] = home_layers.check(name, (places.in_home(name)))
   end
   steps[#steps + 1] = { "exit" }
   local worker <close> = workers.connect(machine.folder, layout.KEEPER_SOCKET)
@@ -33,11 +33,11 @@ local function has_present_folders(machine)
 end
 
 local CAUSES = {
-  [diagnose.OTHER_VERSION] = {
+  other_version = {
     is_mended = runs_this_program,
     since = "another version of pcsh started it",
   },
-  [diagnose.OTHER_FOLDERS] = {
+  other_folders = {
     is_mended = has_present_folders,
     since = "~/.config, ~/.local or ~/.cache is another folder now",
   },
@@ -69,7 +69,7 @@ end
 ---@param context pcsh.Context
 ---@return boolean whether a run is worth another try
 function M.mends(machine, refusal, context)
-  local cause = CAUSES[refusal.message]
+  local cause = CAUSES[refusal.cause]
   if not cause then
     return false
   end

@@ -1,8 +1,8 @@
 -- One command, in a worker whose namespaces are ready: mounts, launch, questions and the result.
 
 local command = require("pcsh.exec.command")
+local home_layers = require("pcsh.backends.native.home_layers")
 local launch = require("pcsh.backends.native.launch")
-local layout = require("pcsh.backends.native.layout")
 local network = require("pcsh.backends.native.network")
 local sandboxes = require("pcsh.backends.native.sandbox")
 local system_files = require("pcsh.backends.native.system_files")
@@ -110,10 +110,10 @@ return function(worker, site, cgroup, plan, context)
   if unlimited then
     return nil, unlimited
   end
-  worker:send(layout.likely_layers(site, plan.policy))
+  worker:send(home_layers.likely(site, plan.policy))
   worker:send(launch.aside(plan, site))
   local sandbox <close>, refusal = sandboxes.set_up(worker, site, plan, context)
-  refusal = refusal or network.after_mounts(worker, plan)
+  refusal = refusal or network.open(worker, plan)
   if not sandbox or refusal then
     return nil, refusal
   end

@@ -165,7 +165,7 @@ function M.set_up(worker, site, plan, context)
     M.choose_guarded(sandbox)
   end
   worker:send(mounts.at_start(sandbox))
-  network.before_entering(worker, sandbox)
+  network.share_certificates(worker, sandbox)
   worker:send(mounts.entering(site))
   worker:send(not plan.unbrokered and add_zones({}, sandbox) or {})
   return sandbox

@@ -1,5 +1,6 @@
 -- Where a sandbox's root and its own files come from.
 
+local home_layers = require("pcsh.backends.native.home_layers")
 local layout = require("pcsh.backends.native.layout")
 
 local M = {}
@@ -58,12 +59,11 @@ end
 ---@return pcsh.Failure?
 function M.of_machine(machine, starting)
   local record = assert(machine.record)
-  local folder = machine.folder
-  local site = { name = record.name, own = folder, upper = folder, lasting = true, laid = {} }
+  local site = layout.machine_site(machine)
   local refusal
   if record.image_id then
     site.image, refusal = image_of(record, starting)
-    site.has_home_files = starting and layout.has_home_files(site.image)
+    site.has_home_files = starting and home_layers.has_home_files(site.image)
   end
   return not refusal and site or nil, refusal
 end
@@ -82,7 +82,7 @@ function M.ephemeral(reference, context, timeout_ms)
   local refusal
   site.image, refusal = require("pcsh.image").open(reference, context, { timeout_ms = timeout_ms })
   if site.image then
-    site.has_home_files = layout.has_home_files(site.image)
+    site.has_home_files = home_layers.has_home_files(site.image)
     site.image:add_mount_points()
     site.scratch, refusal = require("pcsh.scratch").make()
   end

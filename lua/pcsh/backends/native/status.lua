@@ -1,11 +1,12 @@
 -- What this host can enforce, found by trying it.
 
+local base = require("pcsh.policy.base")
 local cgroups = require("pcsh.backends.native.cgroup")
 local foundation = require("pcsh.backends.native.foundation")
+local home_layers = require("pcsh.backends.native.home_layers")
 local layout = require("pcsh.backends.native.layout")
 local namespaces = require("pcsh.backends.native.namespaces")
 local owners = require("pcsh.owners")
-local policies = require("pcsh.policy.base")
 local workers = require("pcsh.exec.worker")
 
 local TRIAL_MS = 10 * 1000
@@ -26,10 +27,10 @@ end
 
 ---A run goes on without such a layer, and says nothing.
 ---@return pcsh.Feature
-local function home_layers()
+local function home_feature()
   local site = layout.ephemeral_site()
   local steps = foundation.stage(site)
-  for _, step in ipairs(layout.likely_layers(site, policies.builtin())) do
+  for _, step in ipairs(home_layers.likely(site, base.builtin())) do
     steps[#steps + 1] = table.move(step, 2, #step, 2, { "overlay" })
   end
   steps[#steps + 1] = { "exit" }
@@ -72,7 +73,7 @@ end
 ---@param run fun(plan: pcsh.Plan, context: pcsh.Context): pcsh.RunResult?, pcsh.Failure?
 ---@return pcsh.BackendStatus
 return function(run)
-  local policy = policies.builtin()
+  local policy = base.builtin()
   policy.weaker_isolation = true
   local plan = { image = "host", limits = {}, env = {}, policy = policy, timeout_ms = TRIAL_MS }
   local result, refusal = run(plan, { note = function() end })
@@ -86,7 +87,7 @@ return function(run)
   }
   for _, more in ipairs({
     policy_features(plan.unbrokered),
-    { home_layers(), sizes() },
+    { home_feature(), sizes() },
     require("pcsh.image.status")(),
   }) do
     table.move(more, 1, #more, #features + 1, features)

@@ -4,6 +4,7 @@ local document = require("pcsh.document")
 local failure = require("pcsh.failure")
 local footing = require("pcsh.backends.vm.footing")
 local guards = require("pcsh.backends.vm.guards")
+local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local native = require("pcsh.backends.native")
@@ -129,7 +130,7 @@ local function bring_up(machine, plan, context)
   if not lock then
     return failure("host_error", "cannot start machine %q: %s", machine.key, problem)
   end
-  layout.prepare_home()
+  home_layers.prepare_home()
   local view, refusal = views.of(plan.policy)
   if not view then
     return nil, refusal

@@ -5,10 +5,10 @@ local here = require("pcsh.cli.policy_context")
 ---Taking a grant back needs no config, so it works while that is not trusted.
 ---@return pcsh.Policy[] policies one for each machine, whose sessions may hold the grant
 local function sessions()
-  local policies, project = require("pcsh.policy.base"), require("pcsh.config").project()
-  local all = { policies.builtin(project) }
+  local base, project = require("pcsh.policy.base"), require("pcsh.config").project()
+  local all = { base.builtin(project) }
   for _, machine in ipairs(require("pcsh.store").list()) do
-    all[#all + 1] = policies.builtin(project)
+    all[#all + 1] = base.builtin(project)
     all[#all].machine = machine
   end
   return all
