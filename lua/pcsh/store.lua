@@ -82,12 +82,12 @@ function M.add(key, record)
   return { key = key, folder = places.machine(key), record = record }
 end
 
----@param key string
+---@param id string
 ---@return nil
 ---@return pcsh.Failure
-function M.name_taken(key)
+function M.name_taken(id)
   local message = "machine %q already exists; choose another name, or run `pcsh remove %s`"
-  return failure("machine_exists", message, key, key)
+  return failure("machine_exists", message, id, id)
 end
 
 ---Starting, stopping and removing a machine take turns under this lock.

@@ -148,6 +148,14 @@ describe("a user's config", function()
       expect.success(world:pcsh({ "remove", "box", "--force" }))
     end)
 
+    it("leaves a machine whose policy can be shown once the back end is gone", function()
+      add("")
+      world:create("box", "--backend", "echo")
+      files.write(world.state .. "/machines/box/grants.json", '{"version": 1, "grants": []}')
+      config.user(world, "")
+      expect.exit(0, world:pcsh({ "policy", "box" }))
+    end)
+
     it("is told of each step in a machine's life", function()
       add([[create = function(record) print("create") record.disk = "d1" end,
             start = function(machine) print("start", machine.record.disk) end,

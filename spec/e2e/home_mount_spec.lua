@@ -36,11 +36,12 @@ describe("--home-mount", function()
     assert.equal("changed", files.read(diary))
   end)
 
-  it("in a definition holds for `policy check` as it is now, as it does for a run", function()
+  it("in a definition holds for `policy check` and `list` as it is now, as for a run", function()
     for _, mode in ipairs({ "rw", "ro", "rw" }) do
       config.user(world, ('pcsh.sandbox("box", { image = "host", home_mount = %q })'):format(mode))
       local checked = world:pcsh({ "policy", "check", "write", diary, "--machine", "box" })
       assert.same({ mode == "rw", mode == "rw" }, { checked.code == 0, overwrite(diary).code == 0 })
+      assert.equal(mode, world:machine("box").homeMount)
     end
   end)
 

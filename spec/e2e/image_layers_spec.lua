@@ -210,7 +210,7 @@ describe("unpacking an image", function()
     expect.output("user.a user.z\n", world:host({ "python3", "-c", list, folder }))
   end)
 
-  it("deletes or replaces a lower tree of any depth", function()
+  it("deletes or replaces a deep tree of a lower layer", function()
     local deep = ("/d"):rep(100) .. "/file"
     local image = build({
       { { "t/a" .. deep, "" }, { "t/b" .. deep, "" } },

@@ -89,8 +89,30 @@ describe("pulling an image", function()
     it("doesn't take a word in an image's name for the cause of a failure", function()
       local missing = registry.address .. "/unauthorized/gzip:unauthorized"
       expect.refusal(pull(missing), "there is no such image")
+      expect.refusal(pull("oci:" .. build("").folder .. ":unauthorized"), "there is no such image")
       registry:close()
       expect.refusal(pull(missing), "can't be reached")
+    end)
+
+    it("says so if a registry has no TLS, or one that isn't trusted", function()
+      -- pcsh asks for none on loopback, so skopeo is run here as it would be for another host.
+      local function complaint_of(address)
+        local reference = assert(require("pcsh.image.reference").parse(address .. "/app"))
+        local result = world:host({ "skopeo", "inspect", "docker://" .. reference.name })
+        local complaints = require("pcsh.image.complaints")
+        return select(
+          2,
+          complaints.of_skopeo({ reference = reference }, { stderr = result.stderr })
+        )
+      end
+      expect.mentions(complaint_of(registry.address).message, "no TLS", "registries.conf")
+      local serve = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout k -out c 2>&-"
+        .. " && exec openssl s_server -www -accept 127.0.0.1:0 -key k -cert c"
+      local server = world:spawn({ "sh", "-c", serve })
+      local address = poll.until_true("the server's address", function()
+        return server:stdout():match("ACCEPT (%S+)\n")
+      end)
+      expect.mentions(complaint_of(address).message, "isn't trusted", "certs.d/" .. address)
     end)
 
     it("doesn't download a stored layer again", function()
@@ -239,6 +261,18 @@ describe("pulling an image", function()
     end
   )
 
+  it("tells in JSON too that a login helper gave nothing, and skips one that is no name", function()
+    local registry = world:own(Registry.start(world.root .. "/registry"))
+    local function notes_with(store)
+      local config = { credsStore = store, auths = { [registry.address] = {} } }
+      files.write(world.home .. "/.docker/config.json", cjson.encode(config))
+      local pulled = world:pcsh({ "image", "pull", registry.address .. "/app", "--json" })
+      return expect.tool_error("unknown_image", expect.json(pulled)).notes
+    end
+    expect.mentions(notes_with("missing")[1], "gave no login")
+    assert.is_nil(notes_with(true))
+  end)
+
   it("runs no login helper that lies in the project, or behind a link there", function()
     local registry = world:own(Registry.start(world.root .. "/registry"))
     local reference, marker = registry:push(build("public"), "app"), world.root .. "/ran"
@@ -335,6 +369,9 @@ describe("pulling an image", function()
         expect.success(world:host({ "gzip", ("my %s.tar"):format(form) }))
         expect.output("local", motd(("%s:my %s.tar.gz"):format(form, form)))
       end
+      expect.refusal(pull("docker-archive:my docker-archive.tar.gz:a/b:c"), "no such image")
+      assert(uv.fs_chmod(files.write(world.project .. "/closed", ""), 0))
+      expect.refusal(pull("oci-archive:closed"), "may not read")
       expect.refusal(pull("oci-archive:my docker-archive.tar.gz"), "another form")
       expect.refusal(pull("docker-archive:my oci-archive.tar.gz"), "oci-archive: for a tar")
       expect.output("local", motd("oci:../../image"))

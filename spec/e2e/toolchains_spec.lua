@@ -119,6 +119,13 @@ describe("with no config", function()
     end)
   end
 
+  it("cabal's programs find their data, and not its config", function()
+    local options = first_on_path(files.mkdir(world.home .. "/.cabal/bin"))
+    local data = files.write(world.home .. "/.cabal/share/tool/data", "data")
+    expect.output("data", world:run({ "cat", data }, options))
+    expect.failure(world:run({ "cat", files.write(world.home .. "/.cabal/config", "") }, options))
+  end)
+
   it("a link in a Bun that was moved leads to its program", function()
     local root = world.home .. "/tools/bun"
     local program = files.write(root .. "/install/global/cli", "#!/bin/sh\necho hi\n", "755")

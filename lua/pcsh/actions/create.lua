@@ -93,7 +93,7 @@ end
 return {
   run = function(request, context)
     if request.name and store.load(request.name) then
-      return store.name_taken(request.name)
+      return store.name_taken(machines.id(request.name))
     end
     local backend, unknown = backends.find(request.backend)
     if not backend then

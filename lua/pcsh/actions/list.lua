@@ -1,3 +1,4 @@
+local base = require("pcsh.policy.base")
 local machines = require("pcsh.machines")
 local store = require("pcsh.store")
 
@@ -21,9 +22,10 @@ return {
     for index, machine in ipairs(store.list()) do
       local backend = machines.backend_of(machine)
       local state = backend and backend.state(machine) or { status = "unknown" }
-      local record = machine.record or {}
+      local record, id = machine.record or {}, machines.id(machine.key)
+      local definition = select(3, machines.resolve(id))
       rows[index] = {
-        id = machines.id(machine.key),
+        id = id,
         status = status_of(machine, state),
         pid = state.pid,
         is_default = machine.key == default,
@@ -34,7 +36,7 @@ return {
         ip_address = state.ip_address,
         disk_size = state.disk_size,
         project = record.project,
-        home_mount = state.home_mount or record.home_mount,
+        home_mount = state.home_mount or base.home_mount(machine, definition),
         created_date = record.created,
       }
     end

@@ -111,7 +111,9 @@ return {
     if not plan then
       return nil, unplanned
     elseif not plan.project and not plan.workdir then
-      context.note("this folder is not a project, so the command starts in the sandbox's own home")
+      local unless = plan.image ~= "host" and ", unless its image has a WorkingDir" or ""
+      local note = "this folder is not a project, so the command starts in the sandbox's own home"
+      context.note(note .. unless)
     end
     local result, refusal = plan.backend.run(plan, context)
     if not result then

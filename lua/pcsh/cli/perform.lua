@@ -51,15 +51,18 @@ end
 ---@param action? string
 ---@param refusal pcsh.Failure
 ---@param as_json? boolean
+---@param notes? string[] for the JSON
 ---@return integer status
-function M.refuse(action, refusal, as_json)
+function M.refuse(action, refusal, as_json, notes)
   if os.getenv("PCSH_SANDBOX") and MISLEADING_INSIDE[refusal.code] then
     refusal.message = "this is inside a sandbox, and sandboxes don't nest; run pcsh on the host ("
       .. refusal.message
       .. ")"
   end
   if as_json then
-    print(require("pcsh.json").encode(require("pcsh.answer").of_failure(action, refusal)))
+    local answers = require("pcsh.answer")
+    local answer = answers.with_notes(answers.of_failure(action, refusal), notes or {})
+    print(require("pcsh.json").encode(answer))
   else
     console.say(refusal.message)
   end

@@ -55,16 +55,18 @@ local function size_of(limits)
 end
 
 ---What can't change without losing the machine's files is left to the user.
----@param record pcsh.Record
+---@param machine pcsh.Machine
 ---@param definition pcsh.Definition
 ---@param context pcsh.Context
 ---@return true?
 ---@return pcsh.Failure?
-local function report_changes(record, definition, context)
+local function report_changes(machine, definition, context)
+  local record = assert(machine.record)
   local function change(what, old, new)
+    local id = require("pcsh.machines").id(machine.key)
     local message = "machine %q still has the %s %q, and its definition now says %q; "
       .. "`pcsh remove %s` deletes its files, and the next run makes it anew"
-    return require("pcsh.text").format(message, record.name, what, old, new, record.name)
+    return require("pcsh.text").format(message, id, what, old, new, id)
   end
   local backend = definition.backend or require("pcsh.backends").DEFAULT
   if backend ~= record.backend then
@@ -125,7 +127,7 @@ function M.bring_up_to_date(machine, definition, context, make_plan)
   local record = assert(machine.record)
   -- It is policy, so it applies from the next run.
   record.home_mount = definition.home_mount
-  local ok, refusal = report_changes(record, definition, context)
+  local ok, refusal = report_changes(machine, definition, context)
   if ok and steps_done(machine) ~= fingerprint(definition) then
     return set_up(machine, definition, context, make_plan)
   end

@@ -10,6 +10,8 @@ local FULL = "the disk is full; free some space, as with `pcsh image prune`"
 local DAMAGED = "it is damaged, or of another form: docker-archive: is for what `docker save` "
   .. "wrote, oci-archive: for a tar of an OCI layout, and oci: for its folder"
 
+local BEFORE_A_NAME = { "initializing source", "reading manifest", "for reference", "tag" }
+
 ---The first whose words are in skopeo's complaint applies. An advice's {words} are filled in.
 -- stylua: ignore
 local CAUSES = {
@@ -28,6 +30,7 @@ local CAUSES = {
     code = "needs_login",
     words = {
       "unauthorized", "authentication required", "denied:", "403 (forbidden)", "statuscode: 403",
+      "resource is denied",
     },
     advice = "it doesn't exist, or needs a login; check the name, or run `skopeo login {login}`",
   },
@@ -40,7 +43,7 @@ local CAUSES = {
     code = "unknown_image",
     words = {
       "manifest unknown", "name unknown", "no descriptor found", "404 (not found)",
-      "statuscode: 404",
+      "statuscode: 404", "repository name not known", "tag not found",
     },
     advice = "there is no such image; check the name and the tag or digest",
   },
@@ -54,6 +57,18 @@ local CAUSES = {
     code = "bad_image",
     words = { "index.json: no such file", "loading tar component", "gzip:" },
     advice = DAMAGED,
+  },
+  {
+    code = "unreachable",
+    words = { "x509:" },
+    advice = "the certificate of {registry} isn't trusted; if it has a private CA, put that in "
+      .. "~/.config/containers/certs.d/{registry}/ca.crt",
+  },
+  {
+    code = "unreachable",
+    words = { "http response to https client" },
+    advice = "{registry} has no TLS; to use it so, mark it `insecure` in "
+      .. "~/.config/containers/registries.conf",
   },
   {
     code = "unreachable",
@@ -88,8 +103,8 @@ end
 ---@return nil
 ---@return pcsh.Failure
 function M.of_stalling(pull)
-  local message = "there was no progress for %s; try again, or raise --timeout or"
-    .. " PCSH_TIMEOUT_MS, where 0 turns it off"
+  local message = "there was no progress for %s; try again, or raise PCSH_TIMEOUT_MS or the"
+    .. " --timeout of `pcsh image pull`, where 0 turns it off"
   return M.cannot_pull(pull.reference, "timed_out", message, units.format_duration(pull.timeout_ms))
 end
 
@@ -111,14 +126,19 @@ end
 
 ---An image's name, or a URL, may hold any word.
 ---@param said string
+---@param registry? string
 ---@return string
-local function without_names(said)
-  local nameless = said:lower():gsub("reading manifest %S+", "")
-  return (
-    nameless:gsub("%S*/%S*", function(name)
-      return name:match("/(index%.json:)$") or ""
-    end)
-  )
+local function without_names(said, registry)
+  local nameless = said:lower()
+  for _, before in ipairs(BEFORE_A_NAME) do
+    nameless = nameless:gsub(before .. " %S+", before)
+  end
+  local host = registry and registry:match("^[^:]*%.[^:]*") or "/"
+  nameless = nameless:gsub("%S+", function(word)
+    local is_name = word:find("/", 1, true) or word:find(host, 1, true)
+    return is_name and (word:match("/(index%.json:)$") or "")
+  end)
+  return nameless
 end
 
 ---@param pull pcsh.Pull
@@ -138,7 +158,7 @@ function M.of_skopeo(pull, result)
     registry = registry,
     platform = "linux/" .. require("pcsh.image.platform").architecture(),
   }
-  local complaint = without_names(said)
+  local complaint = without_names(said, reference.registry)
   for _, cause in ipairs(CAUSES) do
     for _, words in ipairs(cause.words) do
       if complaint:find(words, 1, true) then

@@ -36,7 +36,7 @@ function M.take()
   for _, machine in ipairs(require("pcsh.store").list()) do
     local image = machine.record and inventory.by_id[machine.record.image_id]
     if not machine.record then
-      inventory.unreadable = machine.key
+      inventory.unreadable = require("pcsh.machines").id(machine.key)
     elseif image then
       table.insert(image.machines, require("pcsh.machines").id(machine.key))
     end

@@ -100,6 +100,8 @@ return function(pull)
     local message = "there is no such %s; the forms are oci:DIR[:TAG], oci-archive:FILE and"
       .. " docker-archive:FILE, where a path ends at a colon and is no pipe"
     return complaints.cannot_pull(reference, "unknown_image", message, wanted)
+  elseif not uv.fs_access(real, "R") then
+    return complaints.cannot_pull(reference, "pull_failed", "you may not read that %s", wanted)
   end
   return LOCAL_FORMS[reference.form](pull, real)
 end

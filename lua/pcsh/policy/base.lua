@@ -110,7 +110,11 @@ end
 ---@param definition? pcsh.Definition
 ---@return string?
 function M.home_mount(machine, definition)
-  return (definition or machine and machine.record or {}).home_mount
+  if not definition or definition.origin == "builtin" then
+    return machine and machine.record and machine.record.home_mount
+  end
+  local backend = require("pcsh.backends").find(definition.backend)
+  return definition.home_mount or backend and backend.usual_home_mount
 end
 
 ---@param machine? pcsh.Machine

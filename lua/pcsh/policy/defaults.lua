@@ -35,7 +35,7 @@ return {
       ".env", ".env.*", "*.pem", "*.key",
       "!.env.example", "!.env.sample", "!.env.template", "!.env.dist", "!.env.*.example",
       -- Every conda environment has a bundle of CAs.
-      "!**/.pixi/envs/**/*.pem",
+      "!**/.pixi/**/*.pem",
     },
     allowed_domains = {
       "npmjs.org", "*.npmjs.org", "registry.yarnpkg.com", "pypi.org", "*.pypi.org",
@@ -45,6 +45,8 @@ return {
 
   ---What reports call the rules that no list holds.
   GIT_CONFIG = "git's config", TOOLCHAINS = "toolchains on PATH",
+
+  MAX_GIT_CONFIG_BYTES = 16 << 20,
 
   ---Each is shown unless a secret lies in the way.
   git_config = { "~/.gitconfig", "~/.config/git", "~/.gitignore", "~/.gitignore_global" },

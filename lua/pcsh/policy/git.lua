@@ -64,11 +64,11 @@ end
 ---not point back.
 ---@param top string of the work tree
 ---@return string[] configs later ones win; they may not exist
----@return string hooks the repository's own folder of them
+---@return string common the repository that all its work trees share
 function M.own_files(top)
   local git_dir = follow(top, ".git", GIT_FILE) or top .. "/.git"
   local common = follow(git_dir, "commondir", "^[^\r\n]+") or git_dir
-  return { common .. "/config", git_dir .. "/config.worktree" }, common .. "/hooks"
+  return { common .. "/config", git_dir .. "/config.worktree" }, common
 end
 
 ---The folder that the repository's `core.hooksPath` names.

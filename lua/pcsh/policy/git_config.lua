@@ -1,8 +1,10 @@
 -- Reads git's config files.
 
+local defaults = require("pcsh.policy.defaults")
+local files = require("pcsh.files")
+
 local M = {}
 
-local MAX_BYTES = 16 << 20
 local ESCAPES = { ["\n"] = "", n = "\n", t = "\t", b = "\b" }
 
 ---@param text string
@@ -78,7 +80,7 @@ end
 ---@param real? string a file's path, without links
 ---@return { key: string, value: string }[] settings none if no plain file is there
 function M.read(real)
-  return M.settings(real and require("pcsh.files").read_plain(real, MAX_BYTES) or "")
+  return M.settings(real and files.read_plain(real, defaults.MAX_GIT_CONFIG_BYTES) or "")
 end
 
 ---@param key string

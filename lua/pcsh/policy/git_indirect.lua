@@ -29,8 +29,8 @@ end
 ---@return string[] configs
 ---@return string[] hook_folders
 local function find_settings(top)
-  local own, hooks = git.own_files(top)
-  local configs, hook_folders = lists.join(own, shared_configs()), { hooks }
+  local own, common = git.own_files(top)
+  local configs, hook_folders = lists.join(own, shared_configs()), { common .. "/hooks" }
   for index, config in ipairs(configs) do
     local real = index <= MAX_CONFIGS and host.real_path(config) or nil
     for _, setting in ipairs(git_config.read(real)) do
@@ -59,7 +59,7 @@ return function(root, repository)
     local has_own_rule = target == repository .. "/config"
       or path.within(target, repository) and target:find("/config%.worktree$")
       or path.within(target, repository .. "/hooks") and not target:find("%.sample$")
-    found[#found + 1] = not is_spared and not has_own_rule and target or nil
+    found[target] = not is_spared and not has_own_rule or found[target]
   end
   local function add(target, is_hook)
     local way, real = links.trace(target)
@@ -69,17 +69,26 @@ return function(root, repository)
     keep(real, is_hook)
   end
 
-  local configs, hook_folders = find_settings(top)
-  for _, config in ipairs(configs) do
-    add(config)
-  end
-  for _, folder in ipairs(hook_folders) do
-    add(folder, true)
-    for _, name in ipairs(files.list(folder)) do
-      if not name:find("%.sample$") and host.file_kind(folder .. "/" .. name) == "link" then
-        add(folder .. "/" .. name, true)
+  local function add_work_tree(work_tree)
+    local configs, hook_folders = find_settings(work_tree)
+    for _, config in ipairs(configs) do
+      add(config)
+    end
+    for _, folder in ipairs(hook_folders) do
+      add(folder, true)
+      for _, name in ipairs(files.list(folder)) do
+        if not name:find("%.sample$") and host.file_kind(folder .. "/" .. name) == "link" then
+          add(folder .. "/" .. name, true)
+        end
       end
     end
   end
-  return found
+
+  add_work_tree(top)
+  for _, work_tree in ipairs(git.work_trees((select(2, git.own_files(top))))) do
+    if work_tree ~= top and path.within(work_tree, root) then
+      add_work_tree(work_tree)
+    end
+  end
+  return lists.sorted_keys(found)
 end

@@ -16,7 +16,6 @@ M.NEVER_SHARED = { ["/"] = true, ["/proc"] = true, ["/sys"] = true, ["/dev"] = t
 local BUILT_IN = { source = "built-in", rank = 0 }
 local FINAL = { source = "built-in", rank = math.maxinteger }
 local NONE = {}
-local MAX_CONFIG_BYTES = 64 * 1024
 
 ---Why a path is shown or hidden.
 ---@class pcsh.Reason
@@ -172,7 +171,7 @@ local function show_git_config(reach, policy)
     local real = host.real_path(config)
     local text = real
         and not seen[real]
-        and require("pcsh.files").read_plain(real, MAX_CONFIG_BYTES)
+        and require("pcsh.files").read_plain(real, defaults.MAX_GIT_CONFIG_BYTES)
       or ""
     -- Few name any file.
     if real and (text:find("/", 1, true) or text:find("[Ii]nclude")) then

@@ -7,9 +7,9 @@ local places = require("pcsh.places")
 
 local M = {}
 
----Version managers. A PATH entry in `root` brings in `needs`, or else the whole root. A variable
----can move either.
----@type { root: string[], needs?: string[][] }[]
+---Version managers. A PATH entry in `root` brings in those `parts` of it, or the places in
+---`needs`, or else the whole root. A variable can move a root or a place.
+---@type { root: string[], parts?: string[], needs?: string[][] }[]
 local MANAGERS = {
   { root = { ".nvm", "NVM_DIR" } },
   { root = { ".pyenv", "PYENV_ROOT" } },
@@ -25,11 +25,11 @@ local MANAGERS = {
     root = { ".asdf", "ASDF_DATA_DIR" },
     needs = { { ".asdf", "ASDF_DATA_DIR" }, { ".tool-versions" } },
   },
-  { root = { ".bun", "BUN_INSTALL" }, needs = { { ".bun", "BUN_INSTALL", "/install/global" } } },
-  { root = { ".pixi", "PIXI_HOME" }, needs = { { ".pixi", "PIXI_HOME", "/envs" } } },
-  { root = { ".nimble" }, needs = { { ".nimble/pkgs" }, { ".nimble/pkgs2" } } },
+  { root = { ".bun", "BUN_INSTALL" }, parts = { "install/global" } },
+  { root = { ".pixi", "PIXI_HOME" }, parts = { "envs" } },
+  { root = { ".nimble", "NIMBLE_DIR" }, parts = { "pkgs", "pkgs2" } },
   -- ~/.cabal/config may hold a password.
-  { root = { ".cabal", "CABAL_DIR" }, needs = { { ".cabal", "CABAL_DIR", "/store" } } },
+  { root = { ".cabal", "CABAL_DIR" }, parts = { "store", "lib", "libexec", "share" } },
   -- The rest of ~/.pi/agent is sessions and credentials.
   { root = { ".pi/agent/bin" }, needs = { { ".pi/agent/install" } } },
   -- The rest of ~/.cargo is a cache that cargo writes to, and credentials.
@@ -42,12 +42,12 @@ local MARKERS = { "pyvenv.cfg", "conda-meta", "Cellar", "lib/jvm.cfg", "pkg/tool
 ---Otherwise it may be somebody's work, and only these are taken.
 local SIBLINGS = { "lib", "lib64", "libexec", "include", "share" }
 
----@param place string[] a folder under home, the variable that moves it, and a path in it
+---@param place string[] a folder under home, and the variable that moves it
 ---@return string
 local function locate(place)
   local moved = place[2] and os.getenv(place[2])
-  local folder = moved and moved:sub(1, 1) == "/" and path.absolute(moved, "/")
-  return (folder or places.home() .. "/" .. place[1]) .. (place[3] or "")
+  return moved and moved:sub(1, 1) == "/" and path.absolute(moved, "/")
+    or places.home() .. "/" .. place[1]
 end
 
 ---@param entry string
@@ -58,7 +58,10 @@ local function add_manager(entry, found)
     local name, variable = manager.root[1], manager.root[2]
     local may_hold = entry:find(name, 1, true) or variable and os.getenv(variable)
     if may_hold and path.within(entry, locate(manager.root)) then
-      for _, place in ipairs(manager.needs or { manager.root }) do
+      for _, part in ipairs(manager.parts or {}) do
+        found[#found + 1] = locate(manager.root) .. "/" .. part
+      end
+      for _, place in ipairs(manager.parts and {} or manager.needs or { manager.root }) do
         found[#found + 1] = locate(place)
       end
       return true

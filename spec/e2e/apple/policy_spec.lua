@@ -71,6 +71,7 @@ describe("the policy, on Apple's CLI", function()
     expect.failure(run('"none"', 'cat "$0"'))
     assert.equal("none", world:machine("box").homeMount)
     expect.exit(0, run("nil", 'touch "$0" && test -e /root/kept'))
+    expect.exit(0, world:pcsh({ "policy", "check", "write", secret, "--machine", "box" }))
   end)
 
   it("makes a defined machine whose home mount keeps a denial", function()

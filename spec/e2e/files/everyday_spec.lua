@@ -138,7 +138,7 @@ describe("everyday work under the built-in policy asks nothing", function()
     local script = [[
       mkdir -p .pixi/envs/default/ssl; cd .pixi
       echo trusted >envs/default/ssl/cacert.pem; cat envs/*/ssl/*.pem; rm -r envs
-      ! touch own.pem 2>&-]]
+      ! touch ../own.pem 2>&-]]
     assert.equal("trusted\n", work(script))
   end)
 

@@ -7,6 +7,7 @@ local machines = require("pcsh.backends.apple.machine")
 local M = {
   enforces = require("pcsh.backends.apple.enforces"),
   images = images,
+  usual_home_mount = "rw",
   status = require("pcsh.backends.apple.status").report,
   state = machines.state,
   stop = machines.stop,
@@ -30,7 +31,7 @@ end
 ---@return pcsh.Failure?
 function M.create(record, save, context)
   local mirrors_unasked = not record.home_mount
-  record.home_mount = record.home_mount or "rw"
+  record.home_mount = record.home_mount or M.usual_home_mount
   local machine, refusal = nil, cli.unfit_host() or images.unusable(record.image)
   if not refusal then
     machine, refusal = save()

@@ -127,7 +127,7 @@ return function(worker, site, cgroup, plan, context)
   end
   -- In a machine, a kill beside a run that succeeds is most likely another run's.
   local is_explained = result.ok and plan.machine or result.timed_out or result.too_many_processes
-  if not is_explained and memory_kills(cgroup) > kills_before then
+  if not is_explained and plan.limits.memory and memory_kills(cgroup) > kills_before then
     explain_memory(result, plan, context)
   end
   return result

@@ -29,18 +29,19 @@ function M.open_image(reference, context)
   return image, refusal
 end
 
----@param record pcsh.Record
+---@param machine pcsh.Machine
 ---@param starting? boolean
 ---@return pcsh.Image?
 ---@return pcsh.Failure?
-local function image_of(record, starting)
-  local failure = require("pcsh.failure")
+local function image_of(machine, starting)
+  local failure, record = require("pcsh.failure"), assert(machine.record)
   local image, damage = require("pcsh.image.pulled").load(record.image_id)
   if not image then
     local message = "the image of machine %q is lost (%s); run `pcsh image pull %s` if that still"
       .. " names it, or else `pcsh remove %s`"
     local why = damage and damage.message or "it is not in the store"
-    return failure("bad_state", message, record.name, why, record.image, record.name)
+    local id = require("pcsh.machines").id(machine.key)
+    return failure("bad_state", message, id, why, record.image, id)
   elseif starting and image.ids.kind ~= "single" then
     local ids = require("pcsh.owners").for_images()
     if ids.key ~= image.ids.key then
@@ -62,7 +63,7 @@ function M.of_machine(machine, starting)
   local site = layout.machine_site(machine)
   local refusal
   if record.image_id then
-    site.image, refusal = image_of(record, starting)
+    site.image, refusal = image_of(machine, starting)
     site.has_home_files = starting and home_layers.has_home_files(site.image)
   end
   return not refusal and site or nil, refusal

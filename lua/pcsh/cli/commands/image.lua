@@ -134,7 +134,7 @@ return {
     end
     local result, said = carry_out(name, args, context)
     if not result then
-      return perform.refuse("image " .. name, said, args.json)
+      return perform.refuse("image " .. name, said, args.json, notes)
     end
     return perform.report("image " .. name, result, said, args.json, notes)
   end,
