@@ -1,4 +1,6 @@
+local Conversation = require("support.conversation")
 local World = require("support.world")
+local cjson = require("cjson")
 local expect = require("support.expect")
 local files = require("support.files")
 local policy = require("support.policy")
@@ -6,6 +8,12 @@ local property = require("support.property")
 local uv = require("luv")
 
 local SEEDS, OPERATIONS = 12, 24
+
+-- stylua: ignore
+local CALLS = { "read", "read", "append", "create", "chmod", "remove", "mkdir", "rename", "link" }
+local MAKES = { create = true, mkdir = true }
+local FOLLOWS = { read = true, append = true, create = true, chmod = true }
+local HAS_NEW_NAME = { rename = true, link = true }
 
 local TOPS = { "project", "project", "project", "notes", "work", ".config" }
 local FOLDERS = { "", "", "a/", "b/", "a/b/", "node_modules/", "a/.git/" }
@@ -15,17 +23,18 @@ local PATTERNS = {
   "*.db", "!x.pem", "b/", "./x", "a/*", "**/b/y", "!.env", "a/**", "~/notes/*.db", "~/work/a", "?",
 }
 
--- Prints whether each call succeeds. What a call makes or removes shows on the host or doesn't.
+-- Prints what each call comes to. What a call makes or removes shows on the host or doesn't.
 local TRY = [[
-import os, sys
+import errno, os, sys
+from os import link, mkdir, remove, rename
 def read(path): assert open(path).read() == "host"
 def append(path): os.write(os.open(path, os.O_WRONLY | os.O_APPEND), b"+")
 def create(path): os.write(os.open(path, os.O_WRONLY | os.O_CREAT), b"+")
 def chmod(path): os.chmod(path, 0o600)
-def remove(path): os.unlink(path)
-for name, path in zip(sys.argv[1::2], sys.argv[2::2]):
-    try: globals()[name](path); print("done")
-    except (OSError, AssertionError): print("failed")]]
+for name, *paths in (operation.split("\n") for operation in sys.argv[1:]):
+    try: globals()[name](*paths); print("done")
+    except OSError as error: print(errno.errorcode[error.errno])
+    except AssertionError: print("other")]]
 
 describe("`pcsh policy check` and a real sandbox", function()
   local world = World.per_spec()
@@ -38,16 +47,18 @@ describe("`pcsh policy check` and a real sandbox", function()
   local function plant_operations()
     local operations, taken = {}, {}
     while #operations < OPERATIONS do
-      local file = files.mkdir(any_folder():sub(1, -2)) .. "/" .. property.pick(NAMES)
-      local name = property.pick({ "read", "read", "append", "create", "chmod", "remove" })
-      local operation = { name = name, file = file, path = file }
-      if not taken[file] then
-        taken[file], operations[#operations + 1] = true, operation
-        if name ~= "create" then
+      local folder, name = files.mkdir(any_folder():sub(1, -2)), property.pick(CALLS)
+      local file = folder .. "/" .. property.pick(NAMES)
+      local new = HAS_NEW_NAME[name] and folder .. "/" .. property.pick(NAMES) or nil
+      local operation = { name = name, file = file, new = new }
+      if not (taken[file] or taken[new] or new == file) then
+        taken[file], taken[new or file], operations[#operations + 1] = true, true, operation
+        operation.paths = { file, new }
+        if not MAKES[name] then
           files.write(file, "host", "644")
         end
-        if name ~= "remove" and math.random(4) == 1 then
-          operation.path = files.link(("%s/links/%d"):format(world.project, #operations), file)
+        if FOLLOWS[name] and math.random(4) == 1 then
+          operation.paths[1] = files.link(("%s/links/%d"):format(world.project, #operations), file)
         end
       end
     end
@@ -70,51 +81,142 @@ describe("`pcsh policy check` and a real sandbox", function()
     return (files.read(policy.rules(world, rules)):gsub(world.home:gsub("%p", "%%%0"), "~"))
   end
 
-  local function has_reached_host(operation, outcome)
+  local function has_reached_host(operation)
     local info = uv.fs_lstat(operation.file)
     if operation.name == "read" then
-      return outcome == "done"
-    elseif operation.name == "remove" or operation.name == "create" then
-      return (info ~= nil) == (operation.name == "create")
+      return operation.outcome == "done"
+    elseif operation.new then
+      return files.exists(operation.new) or not info
+    elseif operation.name == "remove" or MAKES[operation.name] then
+      return (info == nil) == (operation.name == "remove")
     end
     return files.read(operation.file) ~= "host" or info.mode & tonumber("44", 8) == 0
   end
 
-  local function is_allowed(operation)
-    local kind = operation.name == "read" and "read" or "write"
-    local details =
-      expect.json(world:pcsh({ "policy", "check", kind, operation.path, "--json" })).details
-    return details.verdict == "allow" and details.place == "host", details
+  -- What `policy check` says of each of an operation's paths.
+  local function check(operation)
+    local kind, decisions = operation.name == "read" and "read" or "write", {}
+    for index, path in ipairs(operation.paths) do
+      local typed = operation.name == "mkdir" and path .. "/" or path
+      local result = world:pcsh({ "policy", "check", kind, typed, "--json" })
+      decisions[index] = World.merge(expect.json(result).details, { path = path })
+    end
+    return decisions
+  end
+
+  local function run_unasked(command)
+    return expect.json(world:run(command, { flags = { "--no-ask", "--json" } })).details
+  end
+
+  -- Says no to each question. On a terminal, each would first wait for silence.
+  local function run_declining(command)
+    local talk
+    local function send(message)
+      talk:send(World.merge({ jsonrpc = "2.0" }, message))
+    end
+    talk = Conversation.new(world:spawn({ World.PCSH, "mcp" }, { stdin = true }), function(message)
+      if message.method == "elicitation/create" then
+        send({ id = message.id, result = { action = "decline" } })
+      end
+    end)
+    send({ id = "hello", method = "initialize", params = { capabilities = { elicitation = {} } } })
+    local arguments = { action = "run", image = "host", command = command }
+    local params = { name = "container_sandbox", arguments = arguments }
+    send({ id = "run", method = "tools/call", params = params })
+    local details = talk:await({ id = "run" }).result.structuredContent
+    talk.process:finish_input("")
+    expect.success(talk.process:wait())
+    return details
+  end
+
+  -- Whether an entry of `blocked` is what a decision foretold. A question may be for the folder,
+  -- and a denial for the link that was named.
+  local function foretells(decision, entry, asks)
+    local is_question = decision.verdict == "ask"
+    local other = is_question and decision.target:match("^(.+)/") or decision.path
+    return decision.verdict ~= "allow"
+      and entry.kind == decision.kind
+      and entry.rule == decision.rule
+      and (entry.target == decision.target or entry.target == other)
+      and (entry.asked == true) == (asks and is_question)
+  end
+
+  -- "host", "own", "ask" or "deny" if the sandbox did as `policy check` said, and otherwise nil.
+  local function agreed_on(operation, blocked, asks)
+    local reached, place = has_reached_host(operation), nil
+    for _, decision in ipairs(operation.decisions) do
+      for _, entry in ipairs(blocked) do
+        if foretells(decision, entry, asks) then
+          return not reached and operation.outcome ~= "done" and decision.verdict or nil
+        end
+      end
+    end
+    for _, decision in ipairs(operation.decisions) do
+      if decision.verdict ~= "allow" then
+        return nil
+      end
+      place = decision.place
+    end
+    return operation.outcome == "done" and reached == (place == "host") and place or nil
+  end
+
+  -- Whether it is one of the calls that fail in another way than `policy check` says.
+  local function is_exception(operation, asks)
+    local name, first = operation.name, operation.decisions[1]
+    if operation.outcome == "done" or has_reached_host(operation) then
+      return false
+    elseif name == "read" then
+      -- Under --no-ask, reads are not watched.
+      return not asks and first.verdict == "ask"
+    elseif name == "mkdir" then
+      -- A tool's folder is made afresh.
+      local is_tools = operation.file:find(world.home .. "/.config/", 1, true)
+      return is_tools and first.verdict == "ask" and operation.outcome == "ENOENT"
+    elseif name == "link" and policy.check(world, "read", operation.file) ~= "allow" then
+      -- Only an open notices a hidden file.
+      return true
+    end
+    -- A file that a rule shares by itself can be changed, but its name needs the folder.
+    for _, decision in ipairs(FOLLOWS[name] and {} or operation.decisions) do
+      if decision.rule == "allow_write " .. decision.target then
+        return true
+      end
+    end
+    return false
+  end
+
+  local function report(operation, blocked, rules)
+    local lines = { ("%s: %s"):format(operation.name, operation.outcome) }
+    for _, said in ipairs(operation.decisions) do
+      lines[#lines + 1] = ("%s: %s %s (%s)"):format(said.path, said.verdict, said.rule, said.place)
+    end
+    return table.concat(World.join(lines, { cjson.encode(blocked), rules }), "\n")
   end
 
   it("agree on random trees, rules and operations", function()
-    local counts = { [true] = 0, [false] = 0 }
+    local counts = { host = 0, own = 0, ask = 0, deny = 0, exception = 0 }
     property.holds(function()
       expect.success(world:host({ "rm", "-rf", world.home }, { cwd = world.root }))
       files.mkdir(world.project)
       local operations = plant_operations()
       local rules, command = write_rules(operations), { "python3", "-ISc", TRY }
       for _, operation in ipairs(operations) do
-        operation.allowed, operation.details = is_allowed(operation)
-        table.move({ operation.name, operation.path }, 1, 2, #command + 1, command)
+        operation.decisions = check(operation)
+        command[#command + 1] = operation.name .. "\n" .. table.concat(operation.paths, "\n")
       end
-      local result = world:run(command, { flags = { math.random(2) == 1 and "--no-ask" or nil } })
-      local outcomes = expect.success(result):gmatch("%a+")
+      local asks = math.random(3) > 1
+      local details = (asks and run_declining or run_unasked)(command)
+      assert.equal(0, details.exitCode, details.stderr)
+      local outcomes = details.stdout:gmatch("%S+")
       for _, operation in ipairs(operations) do
-        local reached = has_reached_host(operation, outcomes())
-        -- A file that a rule shares by itself can be changed, and not removed.
-        local is_mounted = operation.name == "remove"
-          and rules:find(operation.file:sub(#world.home + 1) .. '"', 1, true)
-        local said = ("%s %s: %s\n%s"):format(
-          operation.name,
-          operation.path,
-          operation.details.rule,
-          rules
-        )
-        assert(reached == operation.allowed or is_mounted and not reached, said)
-        counts[reached] = counts[reached] + 1
+        operation.outcome = outcomes()
+        local found = agreed_on(operation, details.blocked, asks)
+          or is_exception(operation, asks) and "exception"
+        assert(found, report(operation, details.blocked, rules))
+        counts[found] = counts[found] + 1
       end
     end, SEEDS)
-    assert.is_true(counts[true] > SEEDS * 4 and counts[false] > SEEDS * 4)
+    local rarest = math.min(counts.host, counts.own, counts.ask, counts.deny)
+    assert(rarest > SEEDS and counts.exception < SEEDS * 3, cjson.encode(counts))
   end)
 end)
