@@ -17,6 +17,29 @@ import socket, sys
 client = socket.socket(socket.AF_UNIX); client.connect(sys.argv[1].replace("@", "\0"))
 print(client.recv(9).decode(), end="")]]
 
+local USE_AGENT = "ssh-add -l && cat ~/.ssh/known_hosts && ! cat ~/.ssh/id"
+
+-- For an image without ssh-add: prints the agent's list of keys as it comes.
+local LIST_KEYS = [[
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+int main(void) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    strncpy(address.sun_path, getenv("SSH_AUTH_SOCK"), sizeof address.sun_path - 1);
+    int agent = socket(AF_UNIX, SOCK_STREAM, 0);
+    if (connect(agent, (struct sockaddr *)&address, sizeof address) < 0) {
+        perror("connect");
+        return 1;
+    }
+    char list[256];
+    send(agent, "\0\0\0\1\13", 5, 0);
+    ssize_t size = recv(agent, list, sizeof list, 0);
+    return size <= 0 || fwrite(list, size, 1, stdout) != 1;
+}]]
+
 describe("Unix sockets", function()
   local world = World.per_spec()
 
@@ -148,24 +171,67 @@ for name in "in-project", "/tmp/own", "\0abstract":
     expect.output("own\n", world:run({ "tmux", "ls", "-F", "#S" }, { on = "dev" }))
   end)
 
-  it("of the SSH agent open with --ssh-agent, as does known_hosts, never the keys", function()
+  -- Starts an agent that holds one key, and returns the variable that names it.
+  local function start_agent()
     local socket, key = in_hosts_tmp() .. "/agent", files.mkdir(world.home .. "/.ssh") .. "/id"
     files.write(world.home .. "/.ssh/known_hosts", "known\n")
     world:spawn({ "ssh-agent", "-D", "-a", socket }):await_output("pid")
     local env = { SSH_AUTH_SOCK = socket }
     expect.success(world:host({ "ssh-keygen", "-qt", "ed25519", "-N", "", "-C", "ada", "-f", key }))
     expect.success(world:host({ "ssh-add", key }, { env = env }))
-    local script = "ssh-add -l && cat ~/.ssh/known_hosts && ! cat ~/.ssh/id"
-    expect.failure(world:sh(script, { env = env, flags = { "--env", "SSH_AUTH_SOCK" } }))
+    return env
+  end
+
+  it("of the SSH agent open with --ssh-agent, as does known_hosts, never the keys", function()
+    local env = start_agent()
+    expect.failure(world:sh(USE_AGENT, { env = env, flags = { "--env", "SSH_AUTH_SOCK" } }))
     for _, on in ipairs(World.TARGETS) do
-      local result = world:sh(script, { on = on, env = env, flags = { "--ssh-agent" } })
+      local result = world:sh(USE_AGENT, { on = on, env = env, flags = { "--ssh-agent" } })
       expect.mentions(expect.success(result), "ada (ED25519)\nknown\n")
     end
-    local on = images.busybox(world.root .. "/image").target
+    expect.refusal(world:sh(USE_AGENT, { flags = { "--ssh-agent" } }), "no SSH agent")
+  end)
+
+  it("of the SSH agent open with allowSSHAgentSocket, which does without an agent", function()
+    local env = start_agent()
+    policy.json(world, { network = { allowSSHAgentSocket = false } })
+    expect.failure(world:sh("ssh-add -l", { env = env, flags = { "--env", "SSH_AUTH_SOCK" } }))
+    policy.json(world, { network = { allowSSHAgentSocket = true } })
+    expect.mentions(expect.success(world:sh(USE_AGENT, { env = env })), "ada (ED25519)\nknown\n")
+    expect.output("known\n", world:sh("cat ~/.ssh/known_hosts"))
+  end)
+
+  it("of the SSH agent open with --ssh-agent in an image #root", function()
+    local env, program = start_agent(), world.project .. "/list-keys"
     expect.success(
-      world:sh('test -S "$SSH_AUTH_SOCK"', { on = on, env = env, flags = { "--ssh-agent" } })
+      world:host({ "gcc", "-static", "-o", program, "-xc", "-" }, { stdin = LIST_KEYS })
     )
-    expect.refusal(world:sh(script, { flags = { "--ssh-agent" } }), "no SSH agent")
+    local image = images.busybox(world.root .. "/image")
+    expect.success(world:pcsh({ "create", image.reference, "box" }))
+    for _, on in ipairs({ image.target, "box" }) do
+      local function list_keys(...)
+        return world:run({ program }, { on = on, env = env, flags = { ... } })
+      end
+      expect.mentions(expect.success(list_keys("--ssh-agent")), "ssh-ed25519", "ada")
+      expect.mentions(expect.failure(list_keys("--env", "SSH_AUTH_SOCK")).stderr, "connect: ")
+    end
+  end)
+
+  it("of the host's open with allowUnixSockets, singly or by folder, from both files", function()
+    local single, beside = serve(world.project .. "/a.sock"), serve(world.project .. "/b.sock")
+    local in_folder = serve(files.mkdir(world.home .. "/run") .. "/s")
+    local function reachable()
+      local found = {}
+      for _, path in ipairs({ single, beside, in_folder }) do
+        found[#found + 1] = dial(path).stdout == "hello" and path or nil
+      end
+      return found
+    end
+    assert.same({}, reachable())
+    policy.json(world, { network = { allowUnixSockets = { "~/run" } } })
+    assert.same({ in_folder }, reachable())
+    policy.project_json(world, { network = { allowUnixSockets = { "a.sock" } } })
+    assert.same({ single, in_folder }, reachable())
   end)
 
   it("of the host's open by a rule, also in ~/.local or through a link", function()
