@@ -1,7 +1,7 @@
 """write_attempts.py FOLDER...: tries one way to create, change or remove a file in each folder.
 
 The folder's name says which way. In it, `old.pem` and `box/old.pem` exist and `new.pem` doesn't.
-With no folder, prints the names of the ways.
+`old.pem` has the attribute `user.old`. With no folder, prints the names of the ways.
 """
 import ctypes
 import errno
@@ -10,7 +10,8 @@ import socket
 import sys
 
 libc = ctypes.CDLL(None, use_errno=True)
-AT_FDCWD, RENAME_EXCHANGE, OPENAT2 = -100, 2, 437
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
+OPENAT2, FCHMODAT2 = 437, 452
 CREATE = os.O_WRONLY | os.O_CREAT
 
 
@@ -93,9 +94,17 @@ WAYS = {
     "chmod-by-link": lambda: os.chmod(link_to("old.pem"), 0o777),
     "chmod-by-descriptor": lambda: os.fchmod(os.open("old.pem", os.O_RDONLY), 0o777),
     "chmod-by-proc": lambda: os.chmod(through_proc("old.pem", os.O_PATH), 0o777),
+    "fchmodat2": lambda: checked(libc.syscall(FCHMODAT2, AT_FDCWD, b"old.pem", 0o777, 0)),
     "touch": lambda: os.utime("old.pem", (1, 1)),
     "touch-by-descriptor": lambda: os.utime(os.open("old.pem", os.O_RDONLY), (1, 1)),
     "set-attribute": lambda: os.setxattr("old.pem", "user.mark", b"on"),
+    "remove-attribute": lambda: os.removexattr("old.pem", "user.old"),
+    "remove-attribute-unfollowed": lambda: os.removexattr(
+        "old.pem", "user.old", follow_symlinks=False
+    ),
+    "remove-attribute-by-descriptor": lambda: os.removexattr(
+        os.open("old.pem", os.O_RDONLY), "user.old"
+    ),
     "replace": lambda: os.rename(put("plain"), "old.pem"),
     "exchange-to": lambda: exchange(put("plain"), "old.pem"),
     "exchange-from": lambda: exchange("old.pem", put("plain")),

@@ -1,3 +1,4 @@
+local Process = require("support.process")
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
@@ -6,6 +7,46 @@ local policy = require("support.policy")
 local poll = require("support.poll")
 local procfs = require("support.procfs")
 local uv = require("luv")
+
+-- 32-bit calls have numbers of their own, and some have no 64-bit twin.
+local NARROW_ATTEMPTS = [[
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/net.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+#define TRY(call, ...) report(#call, syscall(SYS_##call, __VA_ARGS__))
+static void report(const char *call, long result) {
+    printf("%s %s\n", call, result < 0 ? strerror(errno) : "done");
+}
+int main(void) {
+    struct sockaddr_un one = {AF_UNIX, "bound.pem"}, two = {AF_UNIX, "called.pem"};
+    long binding[] = {socket(AF_UNIX, SOCK_STREAM, 0), (long)&two, sizeof two};
+    TRY(creat, "created.pem", 0644);
+    TRY(open, "opened.pem", O_CREAT | O_WRONLY, 0644);
+    TRY(mkdir, "folder.pem", 0755);
+    TRY(mknod, "fifo.pem", S_IFIFO | 0644, 0);
+    TRY(symlink, "plain", "soft.pem");
+    TRY(link, "plain", "hard.pem");
+    TRY(rename, "plain", "renamed.pem");
+    TRY(bind, socket(AF_UNIX, SOCK_STREAM, 0), &one, sizeof one);
+    TRY(socketcall, SYS_BIND, binding);
+    TRY(openat, AT_FDCWD, "old.pem", O_WRONLY);
+    TRY(truncate, "old.pem", 1);
+    TRY(truncate64, "old.pem", 0, 0);
+    TRY(chmod, "old.pem", 0600);
+    TRY(chown32, "old.pem", -1, -1);
+    TRY(utime, "old.pem", NULL);
+    TRY(utimensat_time64, AT_FDCWD, "old.pem", NULL, 0);
+    TRY(setxattr, "old.pem", "user.mark", "on", 2, 0);
+    TRY(removexattr, "old.pem", "user.mark");
+    TRY(unlink, "old.pem");
+}]]
 
 describe("deny_write", function()
   local world = World.per_spec()
@@ -91,6 +132,9 @@ socket.socket(socket.AF_UNIX).bind("name")]]
       write(way .. "/box/old.pem")
       table.insert(command, world.project .. "/" .. way)
     end
+    local mark = "import glob, os\n"
+      .. "for path in glob.glob('*/old.pem'): os.setxattr(path, 'user.old', b'on')"
+    expect.success(world:host({ "python3", "-ISc", mark }))
     return command, outcomes
   end
 
@@ -109,15 +153,50 @@ socket.socket(socket.AF_UNIX).bind("name")]]
   it("leaves each of those ways open where no rule applies", function()
     local command, ways = prepare_attempts()
     policy.rules(world, { deny_write = { "!*.pem" } })
-    local outcomes = ways:gsub("\n", " done\n"):gsub("openat2 done", "openat2 refused")
+    local outcomes = ways:gsub("\n", " done\n")
+    -- These two look missing everywhere.
+    outcomes = outcomes:gsub("openat2 done", "openat2 refused")
+    outcomes = outcomes:gsub("fchmodat2 done", "fchmodat2 refused")
     expect.output(outcomes, world:run(command))
   end)
 
-  it("gives no io_uring, which would skip the broker", function()
-    local script = "import ctypes; c = ctypes.CDLL(None, use_errno=True); "
-      .. "c.syscall(425, 1, ctypes.create_string_buffer(120)); print(ctypes.get_errno())"
-    expect.output("38\n", world:run({ "python3", "-ISc", script }))
-  end)
+  if uv.os_uname().machine == "x86_64" then
+    it("holds for a 32-bit program", function()
+      local program = world.project .. "/narrow"
+      local build = { "gcc", "-m32", "-static", "-o", program, "-xc", "-" }
+      expect.success(world:host(build, { stdin = NARROW_ATTEMPTS }))
+      write("old.pem")
+      write("plain")
+      local before = protected_files()
+      local refused = expect.success(world:run({ program }))
+      local rest, count = refused:gsub("%S+ Permission denied\n", "")
+      assert.same({ "", select(2, NARROW_ATTEMPTS:gsub("  TRY", "")) }, { rest, count })
+      assert.same(before, protected_files())
+      policy.rules(world, { deny_write = { "!*.pem" } })
+      expect.output((refused:gsub("Permission denied", "done")), world:run({ program }))
+    end)
+  end
+
+  -- Prints the errors of calls that are too wrong to do anything.
+  local function try_calls(...)
+    local script = [[
+import ctypes, errno, sys
+libc = ctypes.CDLL(None, use_errno=True)
+for number in sys.argv[1:]:
+    libc.syscall(int(number), -1, None, 0, 0, None, None)
+    print(errno.errorcode[ctypes.get_errno()])]]
+    return { "python3", "-ISc", script, ... }
+  end
+
+  -- On a kernel that lacks a call itself, its spec would show nothing.
+  for name, numbers in pairs({ io_uring = { "425", "426", "427" }, fchmodat2 = { "452" } }) do
+    local command = try_calls(table.unpack(numbers))
+    if not expect.success(Process.run(command)):find("ENOSYS") then
+      it("gives no " .. name .. ", which the host has and which would skip the broker", function()
+        expect.output(("ENOSYS\n"):rep(#numbers), world:run(command))
+      end)
+    end
+  end
 
   it("has built-in patterns for any depth, which spare examples and dependencies", function()
     local denied = { ".env", ".env.local", "a.pem", "a/b/id.key", "app/.env", ".env/file" }
@@ -166,7 +245,15 @@ socket.socket(socket.AF_UNIX).bind("name")]]
     write("settings/real")
     files.link(world.project .. "/.env", "settings/real")
     assert.equal("settings/other", writable({ ".env", "settings/real", "settings/other" }))
-    expect.failure(world:sh("rm .env || mv settings moved"))
+    local scripts = { "mv settings moved && mv moved settings", "rm .env" }
+    for _, script in ipairs(scripts) do
+      expect.mentions(expect.failure(world:sh(script)).stderr, "blocked: write")
+    end
+    assert.same({ ".env", "settings" }, files.list(world.project))
+    policy.rules(world, { deny_write = { replace = true } })
+    for _, script in ipairs(scripts) do
+      expect.success(world:sh(script))
+    end
   end)
 
   it("keeps the policy's own files and git's hooks, also before they exist #root", function()
@@ -174,10 +261,16 @@ socket.socket(socket.AF_UNIX).bind("name")]]
     local paths = { "pcsh.lua", ".pi/sandbox.json", ".git/hooks/pre-commit", ".git/description" }
     assert.equal(".git/description", writable(paths))
     write(".git/hooks/post-merge")
+    write("plain/hooks/post-merge")
     local around = [[
-      mkdir new && echo {} >new/sandbox.json
-      rm -df .pi; mv -T new .pi || ln -s new .pi || mv .git .old || mv .git/hooks .git/old]]
-    expect.failure(world:sh(around))
+      mkdir -p new && echo {} >new/sandbox.json
+      rm -df "$1"; mv -T new "$1" && echo moved && mv "$1" new
+      ln -sT new "$1" && echo linked
+      mv "$2" old && echo renamed && mv old "$2"
+      mv "$2/hooks" "$2/old" && echo unhooked; true]]
+    expect.output("", world:sh(around, { args = { ".pi", ".git" } }))
+    local unguarded = world:sh(around, { args = { ".other", "plain" } })
+    expect.output("moved\nlinked\nrenamed\nunhooked\n", unguarded)
   end)
 
   it("tells access(2) the same", function()
