@@ -68,15 +68,19 @@ describe("a prompt", function()
     end)
   end
 
-  it("is not answered by keys typed before it appeared", function()
+  it("is not answered by a key typed before it appeared", function()
     local script = "echo ready; until test -e go; do sleep 0.01; done; cat ~/notes/diary"
     local terminal = attend(script, { around = 'exec "$@" </dev/null' })
     terminal:expect("ready")
-    terminal:type("a\ra\r")
-    terminal:expect("a\na\n")
+    -- Only one, since several would be taken for typing at any time.
+    terminal:type("a\r")
+    terminal:expect("\na\n")
     files.write(world.project .. "/go", "")
     policy.prompt(terminal, "n")
-    expect.omits(expect.failure(terminal:wait()).stdout, "dear")
+    expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
+    terminal = attend(script, { around = 'exec "$@" </dev/null' })
+    policy.prompt(terminal, "a\r")
+    expect.mentions(expect.success(terminal:wait()), "always: always\n", "dear diary")
   end)
 
   it("is not answered by a terminal's reply, a paste or another key", function()
