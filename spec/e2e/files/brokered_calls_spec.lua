@@ -12,7 +12,7 @@ local EACH_SEED = [[
   for seed in $(seq "$2"); do
     mkdir -p "arena/$seed" && (cd "arena/$seed" && echo "seed $seed" && "$1" "$seed" "$3") || exit
   done
-  find arena -printf '%p %m\n' 2>&1 | sort
+  find arena -exec stat -c '%n %a' {} + 2>/dev/null | LC_ALL=C sort
   chmod -R u+rwX arena]]
 
 describe("calls that the broker carries out", function()
@@ -22,10 +22,10 @@ describe("calls that the broker carries out", function()
     return world:run({ "python3", "-ISc", script }, options)
   end
 
-  local function compare_with_host(program, options)
+  local function compare_with_host(program, options, via)
     local arena = world.project .. "/arena"
     local command = { "sh", "-c", EACH_SEED, "sh", program, tostring(SEEDS), tostring(CALLS) }
-    local outside = expect.success(world:host(command, { deadline = 60 }))
+    local outside = expect.success(world:host(command, { via = via, deadline = 60 }))
     local tree = policy.snapshot(arena)
     expect.success(world:host({ "rm", "-rf", arena }))
     local inside = expect.success(world:run(command, World.merge(options, { deadline = 60 })))
@@ -49,14 +49,25 @@ describe("calls that the broker carries out", function()
     )
   end)
 
+  -- It lies in the project, since an image is not shown ~/.local.
+  local function build_static(flags)
+    local program = world.project .. "/static"
+    local source = uv.cwd() .. "/spec/support/file_operations.c"
+    local build = 'gcc -static -D_GNU_SOURCE $3 -o "$1" "$2"'
+    expect.success(world:host({ "sh", "-c", build, "sh", program, source, flags }))
+    return program
+  end
+
+  it("come to the same in an image #root", function()
+    local on = images.busybox(world.root .. "/image").target
+    -- There the command is root, whom no mode stops.
+    compare_with_host(build_static(""), { on = on }, { "unshare", "--map-root-user" })
+  end)
+
   if uv.os_uname().machine == "x86_64" then
     for _, widths in ipairs({ "-U_TIME_BITS", "-D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64" }) do
       it("come to the same for a 32-bit program built with " .. widths, function()
-        local program = files.mkdir(world.home .. "/.local/bin") .. "/narrow"
-        local build = 'gcc -m32 -static -D_GNU_SOURCE $3 -o "$1" "$2"'
-        local source = uv.cwd() .. "/spec/support/file_operations.c"
-        expect.success(world:host({ "sh", "-c", build, "sh", program, source, widths }))
-        compare_with_host(program, {})
+        compare_with_host(build_static("-m32 " .. widths), {})
       end)
     end
   end
