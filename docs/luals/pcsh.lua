@@ -121,7 +121,7 @@
 ---@field io? table in a back end, `context.io`
 
 ---@class pcsh.Blocked
----@field kind "read"|"write"|"net"
+---@field kind "read"|"write"|"net"|"socket"
 ---@field target string
 ---@field rule string
 ---@field asked? true whether the user was asked about it
@@ -165,7 +165,8 @@
 ---@field run fun(self: pcsh.Temporary, request: pcsh.Run): pcsh.Result
 ---@field remove fun(self: pcsh.Temporary)
 
----What a check sees. Of a run's `machine` and `image`, at most one is there.
+---What a check sees. Of a run's `machine` and `image`, at most one is there, and none of the
+---fields for its streams.
 ---@class pcsh.Request: pcsh.Run, pcsh.Create
 ---@field action "status"|"list"|"create"|"run"|"stop"|"remove"
 ---@field image? string
@@ -183,7 +184,7 @@
 ---@field limits { cpus?: integer, memory?: integer }
 ---@field project? { root: string, current: string }
 ---@field workdir? string
----@field env table<string, string> what the definition and the request ask for
+---@field env table<string, string> what the policy, the definition and the request ask for
 ---@field timeout_ms integer 0 for no limit
 ---@field policy table
 

@@ -38,6 +38,13 @@ local function roff(text)
   return "\\&" .. escaped:gsub("\n%.", "\n\\&.")
 end
 
+---Columns keep their lines.
+---@param text string
+---@return string
+local function description(text)
+  return text:find("   ") and (".nf\n%s\n.fi"):format(roff(text)) or roff(text)
+end
+
 ---@param rows string[][] each a term and its meaning
 ---@return string?
 local function definitions(rows)
@@ -115,7 +122,7 @@ for _, name in ipairs(registry.commands.names) do
   local command = registry.commands:get(name)
   write_page("pcsh-" .. name, command.help, {
     { "SYNOPSIS", roff(help.usage(name, command)) },
-    { "DESCRIPTION", command.details and roff(command.details) },
+    { "DESCRIPTION", command.details and description(command.details) },
     { "ARGUMENTS", definitions_of(command.arguments, argument_row) },
     { "OPTIONS", definitions_of(command.flags, flag_row) },
     { "SEE ALSO", roff("`pcsh`(1)") },

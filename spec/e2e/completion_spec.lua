@@ -38,6 +38,7 @@ local CASES = {
   { "run dev -- cat not", "run dev -- cat notes.txt" },
   { "run --allow-read=not", "run --allow-read=notes.txt" }, { "help mat", "help matrix" },
   { "allow read my\\ dir/a", "allow read my dir/a.txt" },
+  { "tool < not", "tool" },
   { "image --backend nat", "image --backend native" },
 }
 

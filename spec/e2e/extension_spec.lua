@@ -156,6 +156,34 @@ describe("a user's config", function()
       expect.exit(0, world:pcsh({ "policy", "box" }))
     end)
 
+    it("succeeds by its first value, whatever follows", function()
+      add('stop = function() return os.execute("true") end')
+      world:create("box", "--backend", "echo")
+      expect.success(world:pcsh({ "remove", "box", "--force" }))
+    end)
+
+    it("gets the variables that a policy names, beneath the run's own", function()
+      add([[run = function(plan) local env = plan.env
+        return { exit_code = 0, stdout = env.MY_A .. env.MY_B .. tostring(env.TERM) } end })
+        pcsh.policy({ env = { "MY_*" }]])
+      local options = World.merge(ECHO, { env = { MY_A = "a", MY_B = "b" } })
+      options.flags = World.join(options.flags or {}, { "--env", "MY_B=c" })
+      expect.output("acnil", world:run({ "true" }, options))
+    end)
+
+    it("fails with a message if its images or its rules do", function()
+      add([[images = { list = function() return nil, "offline" end, prune = os.clock },
+        enforces = { deny_write = function() error("broken") end } })
+        pcsh.policy({ filesystem = { deny_write = { "a" } }]])
+      local function image(...)
+        return world:pcsh({ "image", "--backend", "echo", ... })
+      end
+      expect.refusal(image("list"), "failed: offline")
+      expect.refusal(image("remove", "app"), "no `remove`")
+      expect.refusal(image("prune"), "must return a table")
+      expect.refusal(world:run({ "true" }, ECHO), "cannot enforce deny_write", "broken")
+    end)
+
     it("is told of each step in a machine's life", function()
       add([[create = function(record) print("create") record.disk = "d1" end,
             start = function(machine) print("start", machine.record.disk) end,

@@ -114,6 +114,7 @@ describe("an installed pcsh", function()
 
   it("keeps the machines beside it in ~/.local through a new install and an uninstall", function()
     local prefix = install(world.home .. "/.local")
+    assert.equal("700\n", host({ "stat", "-c", "%a", world.state }))
     host({ prefix .. "/bin/pcsh", "run", "dev", "--", "sh", "-c", "echo kept >/tmp/note" })
     install(prefix)
     host({ CHECKOUT .. "/scripts/package/uninstall", "", prefix })

@@ -56,6 +56,13 @@ describe("when a recipe ends", function()
     end)
   end
 
+  it("by os.exit in a stream's function, a temporary machine goes, and the status holds", function()
+    local script = [[pcsh.temporary():run({ command = { "sh", "-c", "echo up; sleep 60" },
+      stream = function() os.exit(0) end })]]
+    expect.exit(0, start(script):wait())
+    assert.same({}, stored())
+  end)
+
   it("by an error in one call of a map, the others' commands end, and no more start", function()
     local sleeper = world:sleeper()
     local script = [[

@@ -16,6 +16,47 @@ describe("pcsh do", function()
     end
   end)
 
+  it("takes -h and a digit as the flags that a recipe declares", function()
+    config.user(
+      world,
+      [[pcsh.recipe("ping", {
+      flags = { { name = "host", alias = "h", value = "HOST" }, { name = "4" } },
+      run = function(args) print(args.host, args["4"], args[1]) end })]]
+    )
+    expect.output("db\ttrue\t-5\n", world:pcsh({ "do", "ping", "-h", "db", "-4", "-5" }))
+  end)
+
+  it("takes any number of words before a command, if the last argument repeats", function()
+    config.user(
+      world,
+      [[pcsh.recipe("each", {
+      arguments = { { name = "image", repeatable = true } }, takes_command = true,
+      run = function(args) print(#args.image, args.command[1]) end })]]
+    )
+    expect.output("3\tmake\n", world:pcsh({ "do", "each", "a", "b", "c", "--", "make" }))
+  end)
+
+  it("leaves stdout to a --json that is the user's own, but not to config", function()
+    config.user(
+      world,
+      [[print("loading")
+      local report = { flags = { { name = "json" } }, run = function()
+        print(1) io.write("2\n") io.stdout:write("3\n") end }
+      pcsh.command("report", report) pcsh.recipe("report", report)
+      pcsh.alias("r", { "do", "report" }) pcsh.alias("l", { "list" })]]
+    )
+    expect.output("1\n2\n3\n", world:pcsh({ "report", "--json" }))
+    expect.output("1\n2\n3\n", world:pcsh({ "r", "--json" }))
+    expect.tool_ok(expect.json(world:pcsh({ "l", "--json" })))
+  end)
+
+  it("explains an alias of an alias, and `arg` as a command", function()
+    config.user(world, 'pcsh.alias("x", { "exec", "dev", "--" })')
+    expect.mentions(expect.success(world:pcsh({ "help", "x" })), "pcsh run")
+    local result = config.run_script(world, "pcsh.run({ command = arg })", "true")
+    expect.mentions(expect.exit(1, result).stderr, "has [0]", "{ ... }")
+  end)
+
   local DEPLOY = [[
     pcsh.recipe("deploy", {
       help = "Ship it",

@@ -41,36 +41,97 @@ local function is_result(given)
   return exit_code ~= nil and (exit_code == 0 or exit_code % 256 ~= 0)
 end
 
+---A rule whose function raises an error is not enforced.
+---@param enforces any
+---@return any
+local function guarded_rules(enforces)
+  if type(enforces) ~= "table" then
+    return enforces
+  end
+  local guarded = {}
+  for rule, holds in pairs(enforces) do
+    guarded[rule] = holds
+    if type(holds) == "function" then
+      guarded[rule] = function(...)
+        local ok, enforced, reason = xpcall(holds, errors.message, ...)
+        return ok and enforced, not ok and enforced or reason
+      end
+    end
+  end
+  return guarded
+end
+
+---@param name string the back end's
+---@param problem any
+---@return nil
+---@return pcsh.Failure
+local function failed(name, problem)
+  return require("pcsh.failure")("backend_failed", "the back end %q failed: %s", name, problem)
+end
+
+---@param name string the back end's
+---@param images table
+---@return pcsh.Images
+local function guarded_images(name, images)
+  local guarded = {}
+  for _, verb in ipairs({ "pull", "list", "remove", "prune" }) do
+    guarded[verb] = function(...)
+      if not images[verb] then
+        return failed(name, ("its `images` has no `%s`"):format(verb))
+      end
+      local ok, result, problem = xpcall(images[verb], errors.message, ...)
+      if ok and (type(result) == "table" or type(problem) == "table") then
+        return result, problem
+      end
+      return failed(name, not ok and result or problem or ("`%s` must return a table"):format(verb))
+    end
+  end
+  return guarded
+end
+
+---Those that a user's rule names. The built-in ones may name files that the back end doesn't show.
+---@param plan pcsh.Plan
+local function add_policys_variables(plan)
+  local names, withheld = {}, plan.withheld or {}
+  for _, name in ipairs(plan.policy.env) do
+    names[#names + 1] = (plan.policy.origins.env or {})[name] and name or nil
+  end
+  for name, value in pairs(require("pcsh.policy.base").variables(names)) do
+    plan.env[name] = plan.env[name] or not withheld[name] and value or nil
+  end
+end
+
 ---@param name string
 ---@param user table
 ---@return pcsh.Backend
 return function(name, user)
   ---An error, or nil and a message, is a failure.
-  ---@param method string
+  ---@param method? function
   ---@param ... any
   ---@return any result true if it returned nothing
   ---@return pcsh.Failure?
   local function call(method, ...)
-    if not user[method] then
+    if not method then
       return true
     end
-    local ok, result, problem = xpcall(user[method], errors.message, ...)
-    if ok and not problem then
+    local ok, result, problem = xpcall(method, errors.message, ...)
+    if ok and (result or not problem) then
       return result or true
     end
     problem = not ok and result or type(problem) == "table" and problem.message or problem
-    return require("pcsh.failure")("backend_failed", "the back end %q failed: %s", name, problem)
+    return failed(name, problem)
   end
 
-  local backend = { enforces = user.enforces, images = user.images }
+  local backend = { enforces = guarded_rules(user.enforces) }
+  backend.images = type(user.images) == "table" and guarded_images(name, user.images) or nil
   for _, method in ipairs({ "start", "stop", "remove" }) do
     backend[method] = function(...)
-      return call(method, ...)
+      return call(user[method], ...)
     end
   end
 
   function backend.status()
-    local status, refusal = call("status")
+    local status, refusal = call(user.status)
     status = type(status) == "table" and status or { problem = refusal and refusal.message }
     local available = status.available or status.available == nil and not status.problem
     local problem = not available and (status.problem or "it gave no reason") or nil
@@ -78,13 +139,13 @@ return function(name, user)
   end
 
   function backend.state(machine)
-    local state = call("state", machine)
+    local state = call(user.state, machine)
     return type(state) == "table" and state.status and state
       or { status = state and "stopped" or "unknown" }
   end
 
   function backend.create(record, save, context)
-    local ok, refusal = call("create", record, context)
+    local ok, refusal = call(user.create, record, context)
     if not ok then
       return nil, refusal
     end
@@ -99,11 +160,10 @@ return function(name, user)
         streamed = true
         outer.on_output(...)
       end
-    local result, refusal = call("run", plan, setmetatable({ io = io }, { __index = context }))
+    add_policys_variables(plan)
+    local result, refusal = call(user.run, plan, setmetatable({ io = io }, { __index = context }))
     if result and not is_result(result) then
-      local message =
-        "the back end %q failed: its `run` must return a table with exit_code, from 0 to 255"
-      return require("pcsh.failure")("backend_failed", message, name)
+      return failed(name, "its `run` must return a table with exit_code, from 0 to 255")
     end
     return result and whole_result(result, streamed and {} or outer), refusal
   end

@@ -15,6 +15,9 @@ local FAILED, REFUSED = 1, 125
 ---@type fun()[]
 local clean_ups = {}
 
+---@type integer? that of an `os.exit` in a stream's function
+local put_off_status
+
 ---@param action fun()
 function M.at_end(action)
   clean_ups[#clean_ups + 1] = action
@@ -44,6 +47,12 @@ end
 ---`os.exit` for users' code.
 ---@param code any
 function M.exit(code)
+  if scope.in_callback and clean_ups[1] then
+    -- Nothing can be waited for from there.
+    put_off_status = status_of(code) or FAILED
+    scope.cancel(scope.root)
+    error("exit", 0)
+  end
   clean_up()
   io.stdout:flush()
   os.exit(signals.finish(status_of(code) or FAILED))
@@ -85,7 +94,7 @@ function M.run(body, ...)
     -- Lua's own way to fail: `return nil, message`.
     ok, result = false, problem
   end
-  local status = ok and status_of(result)
+  local status = put_off_status or ok and status_of(result)
   if not status and not scope.cancelled() then
     report(ok and misreturned(result) or result)
   elseif status ~= 0 and state.unexplained[result] then

@@ -5,6 +5,11 @@ return {
   bash = [==[
 _pcsh() {
   local words=() word line current=${COMP_WORDS[COMP_CWORD]}
+  COMPREPLY=()
+  if [[ ${COMP_WORDS[COMP_CWORD - 1]} == *[\<\>] ]]; then
+    compopt -o default 2>/dev/null
+    return
+  fi
   # bash makes words of its own of "=", ":" and "@". It completes the last with what follows.
   for word in "${COMP_WORDS[@]:1:COMP_CWORD}"; do
     if [[ ${#words[@]} -gt 0 && ($word == [=:@] || ${words[${#words[@]} - 1]} == *[=:@]) ]]; then
@@ -16,7 +21,6 @@ _pcsh() {
   [[ $current != [=:] ]] || current=
   [[ ${COMP_WORDS[COMP_CWORD - 1]} != @ ]] || current=@$current
   local kept=${words[${#words[@]} - 1]%"$current"}
-  COMPREPLY=()
   while IFS=$'\t' read -r line _; do
     if [[ $line == :files ]]; then
       compopt -o default 2>/dev/null

@@ -28,6 +28,7 @@ local MAX_ALIAS_DEPTH = 16
 ---@field flags? pcsh.Flag[]
 ---@field takes_command? boolean whether what follows `--` is a command, in `args.command`
 ---@field passes_on? boolean whether all after the first argument is left as it is, flags too
+---@field is_users? boolean whether config declared it
 ---@field run fun(args: pcsh.Args): any
 
 ---The words, and the declared arguments and flags by name.
@@ -50,7 +51,7 @@ end
 ---@return string equals
 ---@return string value
 function M.split_flag(word)
-  return word:match(word:find("^%-%-") and "^%-%-([^=]*)(=?)(.*)$" or "^%-(%a)%f[=\0](=?)(.*)$")
+  return word:match(word:find("^%-%-") and "^%-%-([^=]*)(=?)(.*)$" or "^%-(%w)%f[=\0](=?)(.*)$")
 end
 
 ---@param flag pcsh.Flag
@@ -138,14 +139,17 @@ end
 ---@return pcsh.Args? args with the key `HELP`, and nothing else, if help was asked for
 ---@return pcsh.Mistake?
 function M.parse(command, words)
-  local args, index = {}, 1
+  local args, index, declared = {}, 1, command.arguments or {}
+  local is_bounded = command.takes_command and not (declared[#declared] or {}).repeatable
   while index <= #words and words[index] ~= "--" do
     local word = words[index]
-    if command.takes_command and #args > #command.arguments then
+    local letter = word:match("^%-(%w)%f[=\0]")
+    local is_own_letter = letter and M.find_flag(command, letter)
+    if is_bounded and #args > #declared then
       return nil, { kind = "no_separator" }
-    elseif word == "--help" or word == "-h" then
+    elseif word == "--help" or word == "-h" and not is_own_letter then
       return { [M.HELP] = true }
-    elseif word:find("^%-[^%d]") then
+    elseif word:find("^%-[^%d]") or is_own_letter then
       local last, mistake = read_flag(command, words, index, args)
       if not last then
         return nil, mistake

@@ -75,15 +75,17 @@ end
 
 ---@param words string[]
 ---@return pcsh.Failure? refusal
+---@return boolean? has_reserved whether it took stdout for a `--json`
 local function load_config(words)
+  local has_reserved
   if NEEDS[words[1]] == "none" then
     config.reserve_stdout()
     return nil
   elseif has_flag(words, "--json") and (words[1] ~= "do" or #words == 2) then
-    config.reserve_stdout()
+    has_reserved = not config.reserve_stdout()
   end
   local _, refusal = config.load()
-  return refusal and weigh(refusal, words)
+  return refusal and weigh(refusal, words), has_reserved
 end
 
 ---@param words string[]
@@ -93,7 +95,7 @@ return function(words)
   if unflagged then
     words = { unflagged[1], "--json", table.unpack(unflagged, 2) }
   end
-  local refusal = load_config(words)
+  local refusal, has_reserved = load_config(words)
   local name, rest = split(words)
   if unflagged and name ~= "do" then
     -- After an alias's words, it could be taken for a flag's value or for the program.
@@ -103,5 +105,10 @@ return function(words)
   if refusal then
     return perform.refuse(name, refusal, has_flag(own_words(name, rest), "--json"))
   end
-  return perform.command(name, registry.commands:get(name), rest, has_flag(rest, "--json"))
+  local command = registry.commands:get(name)
+  if has_reserved and command and (command.is_users or name == "do" and rest[2]) then
+    -- That `--json` is the user's own flag.
+    config.reserve_stdout(false)
+  end
+  return perform.command(name, command, rest, has_flag(rest, "--json"))
 end

@@ -37,6 +37,7 @@ end
 ---@return pcsh.Command
 local function as_session(command)
   local body = command.run
+  command.is_users = true
   command.arguments = command.arguments or command.takes_command and {} or nil
   function command.run(args)
     return require("pcsh.api.session").command(command, body, args)

@@ -29,6 +29,27 @@ local function amended(library, changes)
   return setmetatable(changes, { __index = library })
 end
 
+---To stderr, for as long as it is reserved.
+---@param env table
+local function divert_stdout(env)
+  local function output()
+    return state.stdout_reserved and io.stderr or io.stdout
+  end
+  env.io = amended(io, {
+    write = function(...)
+      return output():write(...)
+    end,
+  })
+  env.io.stdout = nil
+  getmetatable(env.io).__index = function(_, name)
+    return name == "stdout" and output() or io[name]
+  end
+  function env.print(...)
+    local show = state.stdout_reserved and require("pcsh.config.errors").print or print
+    show(...)
+  end
+end
+
 ---@return table
 local function new()
   local env = amended(_G, {})
@@ -60,13 +81,7 @@ local function new()
     end,
   })
   if state.stdout_reserved then
-    env.io = amended(io, {
-      stdout = io.stderr,
-      write = function(...)
-        return io.stderr:write(...)
-      end,
-    })
-    env.print = require("pcsh.config.errors").print
+    divert_stdout(env)
   end
   return env
 end

@@ -61,8 +61,12 @@ function M.load(context)
 end
 
 ---For surfaces whose stdout is read by a program: what config prints goes to stderr.
-function M.reserve_stdout()
-  state.stdout_reserved = true
+---@param reserved? false to give it back
+---@return boolean? before
+function M.reserve_stdout(reserved)
+  local before = state.stdout_reserved
+  state.stdout_reserved = reserved ~= false
+  return before
 end
 
 ---@param project? pcsh.Project

@@ -81,6 +81,8 @@ local function describe(misfit)
     return ("%s needs %s"):format(subject, shape.needs)
   elseif misfit.kind == "type" then
     return ("%s must be %s, not %s"):format(subject, shape.expects, M.shown(misfit.value))
+  elseif shape.items and math.type(key) == "integer" and key < 1 then
+    return ("%s must begin at [1], but has [%d]; for `arg`, write { ... }"):format(parent, key)
   elseif shape.items and math.type(key) == "integer" then
     return ("%s[%d] is nil, in the middle of a list"):format(parent, key - 1)
   elseif shape.fields and not shape.items and type(key) == "string" then

@@ -1,13 +1,14 @@
 -- What a policy holds, the built-in one, and where the other layers are kept.
 
 local defaults = require("pcsh.policy.defaults")
+local host = require("pcsh.host")
 local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 
 local M = {}
 
-local SLASH = ("/"):byte()
+local SLASH, STAR = ("/*"):byte(1, 2)
 
 ---@class pcsh.Origin
 ---@field source string
@@ -97,6 +98,26 @@ function M.expand(rule, base)
     and not rule:find("//", 1, true)
     and not (rule:find("/.", 1, true) and rule:find("/%.%.?%f[/%z]"))
   return is_tidy and rule or path.absolute(rule, "/")
+end
+
+---The host's variables of these names, where a final `*` matches any ending.
+---@param ... string[]
+---@return table<string, string>
+function M.variables(...)
+  local env, present = {}, host.environment()
+  for _, names in ipairs({ ... }) do
+    for _, name in ipairs(names) do
+      if name:byte(-1) == STAR then
+        local prefix = name:sub(1, -2)
+        for candidate, value in pairs(present) do
+          env[candidate] = candidate:sub(1, #prefix) == prefix and value or env[candidate]
+        end
+      else
+        env[name] = present[name]
+      end
+    end
+  end
+  return env
 end
 
 ---@return string

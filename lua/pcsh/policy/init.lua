@@ -6,8 +6,6 @@ local host = require("pcsh.host")
 
 local M = {}
 
-local STAR = ("*"):byte()
-
 ---Most runs have nothing but the built-in rules, and then no more code is loaded.
 ---@param request table
 ---@param config pcsh.Layers
@@ -53,20 +51,7 @@ end
 ---@param on_host boolean whether the image is `host`
 ---@return table<string, string>
 function M.environment(policy, on_host)
-  local env, present = {}, require("pcsh.host").environment()
-  for _, names in ipairs({ policy.env, on_host and defaults.host_env or nil }) do
-    for _, name in ipairs(names) do
-      if name:byte(-1) == STAR then
-        local prefix = name:sub(1, -2)
-        for candidate, value in pairs(present) do
-          env[candidate] = candidate:sub(1, #prefix) == prefix and value or env[candidate]
-        end
-      else
-        env[name] = present[name]
-      end
-    end
-  end
-  return env
+  return base.variables(policy.env, on_host and defaults.host_env or nil)
 end
 
 return M

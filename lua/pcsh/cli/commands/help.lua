@@ -44,7 +44,7 @@ return {
       print(help.overview())
       return 0
     end
-    local name = (registry.aliases:get(args.command) or { args.command })[1]
+    local name = require("pcsh.cli.grammar").expand_aliases({ args.command }, registry.aliases)[1]
     local command = registry.commands:get(name)
     local word = args.word
     if name == "do" and word and registry.recipes:has(word) then
