@@ -51,7 +51,7 @@ function M.open(proxy, destination)
     and ("Proxy-Authorization: Basic %s\r\n"):format(require("pcsh.base64")(proxy.credentials))
   local request = "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n"
   uv.fs_write(socket, request:format(destination, destination, login or ""), -1)
-  local status = (read_reply(socket) or ""):match("^HTTP/1%.%d (%d%d%d)")
+  local status = (read_reply(socket) or ""):match("^HTTP/1%.%d (%d%d%d)%s")
   if status and status:sub(1, 1) == "2" then
     return socket
   end
