@@ -38,6 +38,12 @@ local function hex_of(descriptor)
   return references.is_digest(digest) and digest:match("%x+$") or nil
 end
 
+---@param config table
+---@return boolean
+local function is_config(config)
+  return type(config.os or "") == "string" and type(config.architecture or "") == "string"
+end
+
 ---@param settings table
 ---@return string[] env
 ---@return string? workdir absent for /, which images have by default
@@ -66,7 +72,7 @@ function M.check(reference, digest, manifest, config)
   local foreign = config and platform.foreign(config)
   local kind = as_table(manifest.config).mediaType
   local is_artifact = type(kind) == "string" and kind ~= "" and not CONFIG_TYPES[kind]
-  if not config or is_artifact or #layers == 0 or #layers < #listed then
+  if not config or not is_config(config) or is_artifact or #layers == 0 or #layers < #listed then
     local message = "it is not an OCI or Docker image that has files; choose another"
     return complaints.cannot_pull(reference, "bad_image", message)
   elseif foreign then
