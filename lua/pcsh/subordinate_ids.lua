@@ -6,16 +6,20 @@ local programs = require("pcsh.programs")
 
 local M = {}
 
+---The kernel keeps the next for "no id".
+local LAST_ID = 0xfffffffe
+
 ---@param text string as in /etc/subuid
 ---@param names table<string, true> the user's name and number
 ---@param most integer
 ---@return { first: integer, count: integer }? range the longest
 function M.parse(text, names, most)
   local best
-  for name, first, count in text:gmatch("([^\n:]+):(%d+):(%d+)") do
-    local size = math.min(math.tointeger(tonumber(count)) or 0, most)
-    if names[name] and size > (best and best.count or 0) then
-      best = { first = math.tointeger(tonumber(first)), count = size }
+  for line in text:gmatch("[^\n]+") do
+    local name, digits, count = (line:gsub("\r$", "") .. ":"):match("^([^:]+):(%d+):(%d+):")
+    local first, size = tonumber(digits), math.min(tonumber(count) or 0, most)
+    if names[name] and size > (best and best.count or 0) and first <= LAST_ID - size + 1 then
+      best = { first = first, count = size }
     end
   end
   return best

@@ -45,9 +45,10 @@ function M.payload(image)
   local offset, size = string.unpack("<I4I4", image, PAYLOAD + 1)
   local start = (image:byte(SECTORS + 1) + 1) * SECTOR + offset
   local payload = image:sub(start + 1, start + size)
-  local packer = M.packer(payload)
+  local packer = #payload == size and M.packer(payload)
   -- The plain size follows, and only gzip counts it as its own.
-  return packer and (packer == "gzip" and payload or payload:sub(1, -5))
+  payload = packer == "gzip" and payload or payload:sub(1, -5)
+  return packer and M.packer(payload) and payload or nil
 end
 
 ---@param text string

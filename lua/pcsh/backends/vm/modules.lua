@@ -2,6 +2,7 @@
 -- unpacked has no modules.dep.
 
 local host = require("pcsh.host")
+local text = require("pcsh.text")
 
 local M = {}
 
@@ -37,6 +38,12 @@ function M.lacking(folder)
   end
 end
 
+---@param bytes string
+---@return boolean
+local function is_module(bytes)
+  return bytes:find("^\127ELF") ~= nil and bytes:find("\0vermagic=", 1, true) ~= nil
+end
+
 ---Checking a signature is slow under emulation, and protects nothing from the guest's own root.
 ---@param module string
 local function unsigned(module)
@@ -45,7 +52,8 @@ local function unsigned(module)
   end
   local INFO_BYTES = 12
   local size = string.unpack(">I4", module, #module - #SIGNED - 3)
-  return module:sub(1, -(#SIGNED + INFO_BYTES + size + 1))
+  local rest = module:sub(1, -(#SIGNED + INFO_BYTES + size + 1))
+  return is_module(rest) and rest or module
 end
 
 ---Sections that serve only to trace the kernel, and take a third of the time that loading does.
@@ -83,10 +91,10 @@ function M.read(folder, unpack, keep_signatures)
       bytes, problem = unpack(bytes)
     end
     if not bytes then
-      return problem or ("its module %s can't be read"):format(file)
-    elseif not bytes:find("^\127ELF") or not bytes:find("\0vermagic=", 1, true) then
+      return problem or ("its module %s can't be read"):format(text.escape(file))
+    elseif not is_module(bytes) then
       -- The guest gets these bytes, and a sandbox may have left a link to a secret here.
-      return ("its %s is no module"):format(file)
+      return ("its %s is no module"):format(text.escape(file))
     end
     for needed in (bytes:match("\0depends=([^\0]*)") or ""):gmatch("[^,]+") do
       problem = problem or add((needed:gsub("-", "_")))
