@@ -14,7 +14,35 @@ local function words(...)
   return table.concat({ ... }, "\0") .. "\0"
 end
 
+-- The numbers are those of src/vm/frame.h.
+local READY, CLOSE, DATA, TAKEN, STOPPED, EXITED, FAILED = 1, 3, 4, 5, 11, 12, 13
+
+local function frame(run, kind, value, payload)
+  return ("=I4I4i4s4"):pack(run, kind, value, payload or "")
+end
+
+-- The header alone, for the fuzzer to fill up.
+local function long_frame(kind, size)
+  return "\8" .. ("=I4I4i4I4"):pack(1, kind, 1, size)
+end
+
 local FUZZERS = {
+  frames = {
+    -- stylua: ignore
+    build = {
+      "src/guest/hub.c", "src/vm/frame.c", "src/vm/request.c", "src/exec/fd.c",
+      "src/linux/descriptors.c",
+    },
+    seeds = {
+      "\0" .. frame(0, READY, 0) .. frame(1, DATA, 1, "out") .. frame(1, EXITED, 3 << 8),
+      "\1" .. frame(2, DATA, 3, "$ ") .. frame(2, TAKEN, 3) .. frame(2, STOPPED, 20),
+      "\2" .. frame(1, DATA, 2, "a"):rep(2) .. frame(2, EXITED, 9),
+      "\0" .. frame(1, TAKEN, 0) .. frame(1, CLOSE, 0) .. frame(2, FAILED, 2, "exec"),
+      "\0" .. frame(1, STOPPED, 20) .. frame(1, EXITED, 19),
+      long_frame(FAILED, 32 * 1024 - 16),
+      long_frame(DATA, 32 * 1024 - 15),
+    },
+  },
   steps = {
     build = { "src/exec/worker.c", "src/exec/channel.c", "src/exec/fd.c", "-Wl,--wrap=calloc" },
     seeds = {

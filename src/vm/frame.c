@@ -11,11 +11,11 @@ int frame_send(int connection, enum frame_kind kind, int value, const void *payl
 }
 
 int frame_receive(int connection, struct frame *frame) {
-    ssize_t size = recv(connection, frame, sizeof *frame, 0);
+    ssize_t size = recv(connection, frame, sizeof *frame, MSG_TRUNC);
     // A peer that closed with frames unread may still have left its last words.
     if (size < 0 && errno == ECONNRESET)
-        size = recv(connection, frame, sizeof *frame, 0);
-    if (size >= (ssize_t)sizeof frame->header &&
+        size = recv(connection, frame, sizeof *frame, MSG_TRUNC);
+    if (size >= (ssize_t)sizeof frame->header && size <= (ssize_t)sizeof *frame &&
         (size_t)size - sizeof frame->header == frame->header.size)
         return 0;
     errno = ECONNRESET;
