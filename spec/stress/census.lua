@@ -50,10 +50,18 @@ function Census:processes()
   return found
 end
 
+-- Only root could leave one in the host's table. A keeper has a table that lasts from run to run,
+-- so its length is an item, and any other length is a new one.
 function Census:mounts()
   local found = {}
   for line in files.read("/proc/self/mountinfo"):gmatch("[^\n]+") do
     found[#found + 1] = line:find(self.world.root, 1, true) and line or nil
+  end
+  for _, pid in ipairs(self:processes()) do
+    if files.read("/proc/" .. pid .. "/comm") == "pcsh-keeper\n" then
+      local _, count = (files.read("/proc/" .. pid .. "/mountinfo") or ""):gsub("\n", "")
+      found[#found + 1] = ("%d in the keeper %s"):format(count, pid)
+    end
   end
   return found
 end
