@@ -82,17 +82,17 @@ function operations.remove(scene)
 end
 
 function operations.allow(scene)
-  local target = files.mkdir(scene.world.home .. "/" .. scene:unique("granted"))
-  local args = { "allow", "write", target }
+  local grant = scene:new_grant("write", math.random(2) == 1)
+  local args = { "allow", table.unpack(grant.args) }
   local function check(result)
     if result.code ~= 0 then
       scene:must(table.unpack(args))
     end
-    scene:sh("on-host", 'echo written >"$1/file"', target)
-    table.insert(scene.grants, target)
-    -- Every grant is a mount in each later run, so only the newest are kept.
+    scene:sh("on-host", 'echo written >"$1/file"', grant.target)
+    table.insert(scene.grants, grant)
+    -- Every grant is a mount in each later run, so only the scene's two and the newest are kept.
     if #scene.grants > 8 then
-      scene:must("revoke", "write", table.remove(scene.grants, 2))
+      scene:must("revoke", table.unpack(table.remove(scene.grants, 3).args))
     end
   end
   return { args = args, check = check }

@@ -19,12 +19,14 @@ function Scene.new(world, via)
     { { "motd", "pulled" }, { "large", ("x"):rep(50000) }, compression = "gzip" },
   })
   files.write(world.home .. "/.config/setting", "set\n")
-  self.outside = files.mkdir(world.home .. "/outside")
+  self.other_project = files.mkdir(world.home .. "/other-project")
   world:own(self)
   self:create("on-host", "host", "--set-default")
   self:create("on-image", self.image.reference)
-  self:must("allow", "read", self.outside)
-  self.grants[1] = self.outside
+  for index, is_global in ipairs({ false, true }) do
+    self.grants[index] = self:new_grant("read", is_global)
+    self:must("allow", table.unpack(self.grants[index].args))
+  end
   return self
 end
 
@@ -37,6 +39,13 @@ end
 function Scene:unique(stem)
   self.serial = self.serial + 1
   return ("%s-%05d"):format(stem, self.serial)
+end
+
+-- For a new folder, and not yet stored. Its `args` are for `allow` and `revoke`.
+function Scene:new_grant(kind, is_global)
+  local target = files.mkdir(self.world.home .. "/" .. self:unique("granted"))
+  local args = { kind, target, is_global and "--global" or nil }
+  return { kind = kind, target = target, is_global = is_global, args = args }
 end
 
 function Scene:start(args)
@@ -80,13 +89,34 @@ function Scene:expect_working(name)
   assert.equal("set\n", self:sh(name, script))
 end
 
+-- The stored grants that hold in a project are exactly its own and the global ones.
+function Scene:expect_grants(project)
+  local wanted, found = {}, {}
+  for _, grant in ipairs(self.grants) do
+    if grant.is_global or project == self.world.project then
+      wanted[#wanted + 1] = ("allow_%s %s"):format(grant.kind, grant.target)
+    end
+  end
+  local via = World.join(self.options.via or {}, { "env", "--chdir=" .. project })
+  local result = self.world:pcsh({ "policy", "--json" }, World.merge(self.options, { via = via }))
+  for _, entry in ipairs(expect.tool_ok(expect.json(result)).rules) do
+    if entry.source:find("/grants%.json$") then
+      found[#found + 1] = entry.rule .. " " .. entry.value
+    end
+  end
+  table.sort(wanted)
+  table.sort(found)
+  assert.same(wanted, found)
+end
+
 function Scene:expect_nothing_lost()
   for _, name in ipairs(Scene.MACHINES) do
     self:expect_files(name)
     self:expect_working(name)
   end
   assert.is_true(self:machine("on-host").isDefault)
-  expect.mentions(self:must("policy", "--json"), table.unpack(self.grants))
+  self:expect_grants(self.world.project)
+  self:expect_grants(self.other_project)
 end
 
 return Scene
