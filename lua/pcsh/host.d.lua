@@ -32,7 +32,8 @@
 ---@field detail? string
 
 ---What becomes of a trapped call: it is tried again, goes as it would have, succeeds, or fails.
----@alias pcsh.CallVerdict "again"|"unchanged"|"done"|"EACCES"|"ENOENT"
+---With "made" it is tried again on a file that was made for it.
+---@alias pcsh.CallVerdict "again"|"unchanged"|"done"|"made"|"EACCES"|"ENOENT"
 
 ---@class pcsh.Job
 ---@field answer fun(self: pcsh.Job, steps: pcsh.Step[], number: integer, verdict: pcsh.CallVerdict)

@@ -204,8 +204,10 @@ static int method_start(lua_State *L) {
 }
 
 static int method_answer(lua_State *L) {
-    static const char *const names[] = {"again", "unchanged", "done", "EACCES", "ENOENT", NULL};
-    static const int verdicts[] = {ANSWER_TRY_AGAIN, ANSWER_NO_CHANGE, ANSWER_DONE, EACCES, ENOENT};
+    static const char *const names[] = {"again",  "unchanged", "done", "made",
+                                        "EACCES", "ENOENT",    NULL};
+    static const int verdicts[] = {ANSWER_TRY_AGAIN, ANSWER_NO_CHANGE, ANSWER_DONE,
+                                   ANSWER_MADE,      EACCES,           ENOENT};
     struct job *job = &check_job(L)->job;
     int number = (int)luaL_checkinteger(L, 3);
     int verdict = verdicts[luaL_checkoption(L, 4, NULL, names)];

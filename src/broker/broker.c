@@ -94,10 +94,11 @@ static void take_answer(struct worker *worker, struct message *answer) {
             fd_close(&listener);
     }
     int verdict = failed ? failed : answer->header.detail;
-    if (questions_take(answer->header.value, verdict == ANSWER_TRY_AGAIN, &call, &refusal) < 0 ||
-        listener < 0)
+    bool is_yes = verdict == ANSWER_TRY_AGAIN || verdict == ANSWER_MADE;
+    if (questions_take(answer->header.value, is_yes, &call, &refusal) < 0 || listener < 0)
         return;
-    if (verdict == ANSWER_TRY_AGAIN && call_is_waiting(&call))
+    call.has_new_file = verdict == ANSWER_MADE;
+    if (is_yes && call_is_waiting(&call))
         carry_out(&call);
     else
         call_finish(&call, verdict > 0 ? -verdict : verdict == ANSWER_DONE ? 0 : refusal);

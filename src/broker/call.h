@@ -31,7 +31,8 @@ struct call {
     mode_t mode;
     uint64_t values[4];
     int value_count;
-    int questions; // how many were asked about it so far
+    bool has_new_file; // whether pcsh has made the file that it was to make
+    int questions;     // how many were asked about it so far
 };
 
 // Whether the caller and the broker hand one CPU back and forth. No effect before Linux 6.6.

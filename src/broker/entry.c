@@ -66,6 +66,11 @@ bool entry_is_shared_alone(const struct entry *entry) {
            !entry->path[entry->zone->length];
 }
 
+bool entry_is_awaited(const struct entry *entry) {
+    return !entry->mode && entry->zone && entry->zone->kind == ZONE_HIDDEN &&
+           !entry->path[entry->zone->length];
+}
+
 struct entry_name entry_name(const struct entry *entry) {
     struct entry_name name;
     snprintf(name.text, sizeof name.text, "%s%s", entry->name, entry->slash ? "/" : "");

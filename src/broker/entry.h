@@ -53,6 +53,9 @@ bool entry_is_brokered(const struct entry *entry);
 // Whether it is a file with a mount of its own.
 bool entry_is_shared_alone(const struct entry *entry);
 
+// Whether it is a granted path that the host doesn't have yet.
+bool entry_is_awaited(const struct entry *entry);
+
 struct entry_name {
     char text[NAME_MAX + 3];
 };

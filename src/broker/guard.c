@@ -81,13 +81,16 @@ static bool may_be_granted(const struct entry *entry, enum guard_use use) {
 
 // "change", "create" and "mkdir" need only the path itself to be granted. "add" and "remove" need
 // its folder. "mkdir_afresh" lacks its parent, where nothing stands in for a path of the host's.
+// "add_file" is an "add" that can do with an empty file, if pcsh makes and shares one.
 static const char *question_kind(const struct call *call, const struct entry *entry,
                                  enum guard_use use) {
     if (call->operation == TRAP_MKDIR)
         return entry->form == ENTRY_BEYOND && !is_in_placeholder(entry) ? "mkdir_afresh" : "mkdir";
     if (use == GUARD_CHANGE || use == GUARD_REMOVE)
         return use == GUARD_CHANGE ? "change" : "remove";
-    return call->operation == TRAP_OPEN && !(call->flags & O_EXCL) ? "create" : "add";
+    if (call->operation == TRAP_OPEN)
+        return call->flags & O_EXCL ? "add_file" : "create";
+    return call->operation == TRAP_RENAME && entry_is_awaited(entry) ? "add_file" : "add";
 }
 
 long guard_pass_on(const struct entry *entry) {

@@ -117,6 +117,14 @@ static long open_new(struct call *call, struct entry *entry) {
     return give_new(call, entry, file);
 }
 
+// A file has to exist to be shared, and the kernel would now refuse an exclusive open.
+static long open_made(struct call *call, const struct entry *entry) {
+    if (!call->has_new_file || !entry_is_shared_alone(entry) || entry->zone->kind != ZONE_FREE)
+        return CALL_CONTINUE;
+    SCOPED_FD int file = entry_open(entry);
+    return is_regular(file) ? reopen(call, file) : CALL_CONTINUE;
+}
+
 static long open_for_writing(struct call *call) {
     bool creates = call->flags & O_CREAT;
     bool exclusive = creates && call->flags & O_EXCL;
@@ -129,7 +137,7 @@ static long open_for_writing(struct call *call) {
     if (entry.slash || call->flags & O_DIRECTORY)
         return CALL_CONTINUE;
     if (entry.mode && exclusive)
-        return entry_is_brokered(&entry) ? -EEXIST : CALL_CONTINUE;
+        return entry_is_brokered(&entry) ? -EEXIST : open_made(call, &entry);
     if (entry.mode) {
         long result = open_existing(call, &entry);
         bool has_just_gone = result == -ENTRY_CHANGED && S_ISREG(entry.mode);

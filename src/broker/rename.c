@@ -84,6 +84,12 @@ long broker_rename(struct call *call) {
     SCOPED_ENTRY struct entry to = ENTRY_NONE;
     if (entry_find(&from, call, 0, NULL) < 0 || entry_find(&to, call, 1, NULL) < 0)
         return CALL_CONTINUE;
+    // It will be a mount of its own, which only `overwrite` can rename onto.
+    if (from.mode && entry_is_awaited(&to)) {
+        bool fits = S_ISREG(from.mode) && !call->flags && to.form == ENTRY_NAME &&
+                    descriptor_same_mount(from.at, to.at);
+        return fits ? guard_admit(call, &to, GUARD_PUT, RULES_FILE) : -EXDEV;
+    }
     if (from.mode && to.form == ENTRY_BEYOND)
         return guard_admit(call, &to, GUARD_PUT, guard_kind(&from));
     if (overwrite_fits(call, &from, &to))

@@ -26,8 +26,8 @@ enum message_kind {
 
 enum { EXIT_TIMED_OUT = 1, EXIT_LINGERS = 2 };
 
-// An answer is one of these, or an errno.
-enum { ANSWER_TRY_AGAIN = 0, ANSWER_NO_CHANGE = -1, ANSWER_DONE = -2 };
+// An answer is one of these, or an errno. The last is as the first, and the call's file is new.
+enum { ANSWER_TRY_AGAIN = 0, ANSWER_NO_CHANGE = -1, ANSWER_DONE = -2, ANSWER_MADE = -3 };
 
 enum { MESSAGE_MAX_FDS = 3, MESSAGE_MAX_PAYLOAD = 16 << 20 };
 

@@ -74,7 +74,7 @@ function M.obstacle(policy, decision, typed)
   local root = policy.project and policy.project.root
   if decision.verdict == "deny" then
     local rule = ("%s (%s) beats every grant"):format(decision.rule, decision.source)
-    local blocked = { kind = kind, target = target, rule = decision.rule }
+    local blocked = { kind = kind, target = decision.link or target, rule = decision.rule }
     return rule .. "; " .. require("pcsh.policy.report").remedy(blocked)
   elseif kind == "net" then
     return nil

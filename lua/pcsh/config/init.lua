@@ -11,6 +11,7 @@ local M = {}
 ---@field source string FILE:LINE
 ---@field filesystem? table<string, any>
 ---@field network? table<string, any>
+---@field implied? table<string, string[]> file rules that follow from a switch
 ---@field env? string[] names of variables that come from the host
 ---@field require_limits? boolean
 ---@field allowed_registries? string[]

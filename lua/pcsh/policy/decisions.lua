@@ -13,6 +13,7 @@ local M = {}
 ---@field rule string both, or a few words where no list decides
 ---@field source string
 ---@field place "host"|"own" whether the path is the host's, or the sandbox's own
+---@field link? string the protected link that leads to the target
 ---@field matched? string the part of the target that a pattern matched
 
 ---@class pcsh.Decision: pcsh.Ruling

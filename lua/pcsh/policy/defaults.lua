@@ -46,6 +46,9 @@ return {
   ---What reports call the rules that no list holds.
   GIT_CONFIG = "git's config", TOOLCHAINS = "toolchains on PATH",
 
+  ---What sandbox.json's `allowGitConfig` comes to.
+  SPARE_GIT_CONFIG = "!./.git/config",
+
   MAX_GIT_CONFIG_BYTES = 16 << 20,
 
   ---Each is shown unless a secret lies in the way.

@@ -45,6 +45,7 @@ local function by_link_on_the_way(policy, view, named)
   while host.file_kind(named) == "link" and not seen[named] do
     local ruling = by_pattern(policy, view, named)
     if ruling and ruling.verdict == "deny" then
+      ruling.link = named
       return ruling
     end
     seen[named] = true

@@ -108,19 +108,25 @@ function M.needs_search(rule)
   return ("/" .. rule):find("/%*%*/[^/]") ~= nil
 end
 
----The line that spares a path from a pattern. As in git, that is the outermost folder that matches.
+---The lines that spare a path from a pattern. As in git, a folder that matches must be spared
+---before anything in it can be.
 ---@param pattern string
 ---@param target string
----@return string
-function M.exception(pattern, target)
+---@return string[]
+function M.exceptions(pattern, target)
   local project = require("pcsh.config.state").find_project()
   local root = project and project.root
-  local words = { "deny", (M.compile(pattern, root)) }
+  local words, lines = { "deny", (M.compile(pattern, root)) }, {}
   local matched = select(2, host.match_rules(words, target, "folder")) or target
-  if root and matched ~= root and path.within(matched, root) then
-    matched = "./" .. path.relative(matched, root)
+  while matched do
+    local is_inside = root and matched ~= root and path.within(matched, root)
+    local named = root and is_inside and "./" .. path.relative(matched, root) or matched
+    lines[#lines + 1] = "!" .. M.escape(named):gsub(" $", "\\ ")
+    words[#words + 1] = "!" .. M.escape(matched)
+    local further = select(2, host.match_rules(words, target, "folder"))
+    matched = further and #further > #matched and further or nil
   end
-  return "!" .. M.escape(matched):gsub(" $", "\\ ")
+  return lines
 end
 
 ---@param folders string[]

@@ -90,6 +90,9 @@ function M.add(policy, layer)
   for name, value in pairs(layer.filesystem or {}) do
     add_rule(policy, policy, name, value, origin)
   end
+  for name, values in pairs(layer.implied or {}) do
+    add_list(policy, policy, name, values, origin)
+  end
   for name, value in pairs(layer.network or {}) do
     add_rule(policy, policy.network, name, value, origin)
   end

@@ -2,6 +2,7 @@
 -- `pcsh policy check` both match against.
 
 local base = require("pcsh.policy.base")
+local defaults = require("pcsh.policy.defaults")
 local git = require("pcsh.policy.git")
 local git_patterns = require("pcsh.policy.git_patterns")
 local globs = require("pcsh.policy.globs")
@@ -128,6 +129,8 @@ local function add_questions(maker, policy, view)
     if root and rule == ".pi/**" then
       -- Pi loads the extensions of whichever folder it starts in.
       maker:put("ask_write", rule, globs.escape(root) .. globs.ANY_BUT_DEPENDENCIES .. ".pi/**/*")
+    elseif maker.repository and rule == defaults.SPARE_GIT_CONFIG then
+      maker:add("ask_write", rule, "!./config", maker.repository)
     end
     if policy.origins.ask_write and policy.origins.ask_write[rule] then
       -- So that one file in such a folder can be granted alone.
@@ -136,7 +139,7 @@ local function add_questions(maker, policy, view)
     end
   end
   for _, rule in ipairs(policy.allow_write) do
-    local target = policy.origins.allow_write and base.expand(rule, maker.root)
+    local target = policy.origins.allow_write and base.expand((rule:gsub("/%*%*$", "")), maker.root)
     local holder = target and path.within_any(target, { maker.root, view.repository })
     if target and holder and holder ~= target then
       lift_questions(maker, target)

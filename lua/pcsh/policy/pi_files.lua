@@ -156,7 +156,7 @@ function M.read(global_file, project_file)
   end
   local last = found.project or found.global
   if last and found.settings.allow_git_config then
-    last.filesystem.ask_write = { "!./.git/config" }
+    last.implied = { ask_write = { require("pcsh.policy.defaults").SPARE_GIT_CONFIG } }
   end
   table.sort(found.warnings)
   return found

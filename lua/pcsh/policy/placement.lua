@@ -63,13 +63,15 @@ end
 ---@param target string
 ---@return boolean
 local function is_absorbed(policy, view, target)
-  local parent = path.split(target)
-  if quiet.kind_of(policy, target) then
-    return true
-  elseif is_beside_project(policy, target) then
+  local parent, quietness = path.split(target), quiet.kind_of(policy, target)
+  if quietness ~= "cache" and is_beside_project(policy, target) then
     return false
-  elseif host.file_kind(parent) ~= "folder" then
+  elseif quietness then
     return true
+  elseif host.file_kind(parent) ~= "folder" then
+    local home = real_home()
+    local top = path.within(parent, home) and parent:match("^/[^/]+", #home + 1)
+    return not (top and M.is_users_folder(home .. top))
   end
   -- Such as ~/.cargo, which is there for its `bin` and otherwise the sandbox's.
   for shown, reason in pairs(view.shown) do

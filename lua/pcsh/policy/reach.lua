@@ -13,6 +13,14 @@ local M = {}
 
 M.NEVER_SHARED = { ["/"] = true, ["/proc"] = true, ["/sys"] = true, ["/dev"] = true }
 
+---Every sandbox has these. The host's would be mounted without their devices, and break them.
+-- stylua: ignore
+local OWN_DEVICES = {
+  ["/dev/null"] = true, ["/dev/zero"] = true, ["/dev/full"] = true, ["/dev/random"] = true,
+  ["/dev/urandom"] = true, ["/dev/tty"] = true, ["/dev/pts"] = true, ["/dev/ptmx"] = true,
+  ["/dev/fd"] = true, ["/dev/stdin"] = true, ["/dev/stdout"] = true, ["/dev/stderr"] = true,
+}
+
 local BUILT_IN = { source = "built-in", rank = 0 }
 local FINAL = { source = "built-in", rank = math.maxinteger }
 local NONE = {}
@@ -41,7 +49,7 @@ local NONE = {}
 ---@param policy pcsh.Policy
 ---@param rules string[]
 ---@param origins table<string, pcsh.Origin>
----@param visit fun(target: string, rule: string, origin: pcsh.Origin)
+---@param visit fun(target: string, rule: string, origin: pcsh.Origin, glob?: string)
 local function each_path(policy, rules, origins, visit)
   local root = policy.project and policy.project.root
   for _, rule in ipairs(host.without_missing(rules, places.home(), origins)) do
@@ -49,7 +57,7 @@ local function each_path(policy, rules, origins, visit)
     local is_glob = target and origin and not origin.literal and rule:find("[%*%?%[]")
     if target and is_glob and not host.file_kind(target) then
       for _, match in ipairs(require("pcsh.policy.globs").expand(target)) do
-        visit(match, rule, origin)
+        visit(match, rule, origin, target)
       end
     elseif target then
       visit(target, rule, origin or BUILT_IN)
@@ -93,6 +101,16 @@ local function is_modest(reach, policy, real)
   return policy.show_home or not path.within(real, home)
 end
 
+---@param reach pcsh.Reach
+---@param named string
+---@param real string
+---@return boolean
+local function is_led_astray(reach, named, real)
+  local lures = require("pcsh.policy.lures")
+  reach.stores = reach.stores or lures.find_stores()
+  return lures.leads_astray(named, real, reach.stores)
+end
+
 ---Of two rules for one path the later layer's wins, and within a layer the one that hides.
 ---@param reach pcsh.Reach
 ---@param real string
@@ -116,9 +134,7 @@ local function show(reach, policy, target, reason, implied)
     if real and implied then
       real = is_modest(reach, policy, real) and real or nil
     elseif real and real ~= target and reason.origin ~= BUILT_IN then
-      local lures = require("pcsh.policy.lures")
-      reach.stores = reach.stores or lures.find_stores()
-      real = not lures.leads_astray(target, real, reach.stores) and real or nil
+      real = not is_led_astray(reach, target, real) and real or nil
     end
   end
   reach.missing[#reach.missing + 1] = not real and not implied and target or nil
@@ -136,15 +152,49 @@ local function show(reach, policy, target, reason, implied)
   return real
 end
 
+---A wildcard passes over what no rule may open, and over credential stores that it doesn't name.
+---@param reach pcsh.Reach
+---@param glob string
+---@param match string
+---@return boolean
+local function is_passed_over(reach, glob, match)
+  local real = host.real_path(match) or match
+  if M.NEVER_SHARED[real] or path.within_any(real, reach.state) then
+    return not glob:find("/%*%*$")
+  end
+  return not path.within(select(2, places.home()), real) and is_led_astray(reach, glob, real)
+end
+
+---A rule for a credential store's sockets must not show its keys.
+---@param reach pcsh.Reach
+---@param target string
+---@return string[] targets
+local function for_sockets(reach, target)
+  local real, sockets = host.real_path(target) or target, {}
+  if host.file_kind(real) ~= "folder" or not is_led_astray(reach, "/", real) then
+    return { target }
+  end
+  for _, name in ipairs(require("pcsh.files").list(real)) do
+    sockets[#sockets + 1] = host.file_kind(real .. "/" .. name) == "other" and target .. "/" .. name
+      or nil
+  end
+  return sockets
+end
+
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 ---@param list string
 ---@param mode "ro"|"rw"
 ---@param found string[] gets the paths
 local function show_list(reach, policy, list, mode, found)
-  each_path(policy, policy[list], policy.origins[list] or NONE, function(target, rule, origin)
+  each_path(policy, policy[list], policy.origins[list] or NONE, function(target, rule, origin, glob)
+    if OWN_DEVICES[target] or glob and is_passed_over(reach, glob, target) then
+      return
+    end
     local reason = { list = list, rule = rule, origin = origin, mode = mode }
-    found[#found + 1] = show(reach, policy, target, reason, origin == BUILT_IN and mode == "ro")
+    for _, named in ipairs(list == "allow_sockets" and for_sockets(reach, target) or { target }) do
+      found[#found + 1] = show(reach, policy, named, reason, origin == BUILT_IN and mode == "ro")
+    end
   end)
 end
 

@@ -127,8 +127,11 @@ function M.remedy(entry)
   if entry.kind == "socket" then
     return "to allow it, add `" .. text.command_line({ "--allow-socket", entry.target }) .. "`"
   elseif list == "deny_write" then
-    local line = require("pcsh.policy.globs").exception(pattern, entry.target)
-    return ("to allow it, add %s to deny_write"):format((("%q"):format(line):gsub("\n", "n")))
+    local lines = require("pcsh.policy.globs").exceptions(pattern, entry.target)
+    for index, line in ipairs(lines) do
+      lines[index] = ("%q"):format(line):gsub("\n", "n")
+    end
+    return ("to allow it, add %s to deny_write"):format(table.concat(lines, ", "))
   elseif list == "denied_domains" then
     return "to allow it, take that rule out"
   end

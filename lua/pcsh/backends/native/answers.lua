@@ -6,6 +6,8 @@ local signals = require("pcsh.exec.signals")
 
 local M = {}
 
+local PLAIN_USES = { mkdir_afresh = "mkdir", add_file = "add" }
+
 ---src/broker/guard.c tells the uses of a file apart.
 ---@class pcsh.TrappedCall
 ---@field number integer
@@ -15,6 +17,7 @@ local M = {}
 ---@field program string
 ---@field mode integer
 ---@field afresh? boolean whether a mkdir would only find that the sandbox lacks its parent
+---@field takes_new_file? boolean whether an "add" can go on with an empty file at its target
 ---@field strict? boolean whether the sandbox's own home can't stand in for the host's
 
 ---@param sandbox pcsh.Sandbox
@@ -66,8 +69,9 @@ function M.give(sandbox, number, use, target, detail, program, mode)
   ---@type pcsh.TrappedCall
   local call = {
     number = number,
-    use = use == "mkdir_afresh" and "mkdir" or use,
+    use = PLAIN_USES[use] or use,
     afresh = use == "mkdir_afresh",
+    takes_new_file = use == "add_file",
     target = target,
     entry = detail ~= "" and detail --[[@as pcsh.EntryKind]] or nil,
     program = program,

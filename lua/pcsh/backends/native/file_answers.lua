@@ -62,7 +62,9 @@ end
 ---@param decision pcsh.Decision
 local function refuse(sandbox, call, decision)
   local is_asked = decision.verdict == "ask"
-  local target = is_asked and wanted_path(sandbox, call, decision) or decision.target
+  local target = is_asked and wanted_path(sandbox, call, decision)
+    or decision.link
+    or decision.target
   prompts.block(sandbox, { kind = decision.kind, target = target, rule = decision.rule })
   refuse_silently(sandbox, call, decision)
 end

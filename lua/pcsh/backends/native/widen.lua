@@ -9,6 +9,8 @@ local path = require("pcsh.path")
 local sandboxes = require("pcsh.backends.native.sandbox")
 local views = require("pcsh.policy.view")
 
+local OWNERS = tonumber("600", 8)
+
 ---Only what exists can be mounted, so a granted path that the call would make is made here. In a
 ---writable share the broker makes it.
 ---@param policy pcsh.Policy
@@ -21,14 +23,16 @@ local function make_awaited(policy, call, target)
   if not view.awaited[target] or share and share.mode == "rw" and not cover then
     return false
   end
-  local creates = call.use == "mkdir" or call.use == "create"
+  local creates = call.use == "mkdir" or call.use == "create" or call.takes_new_file
+  -- The call has yet to open it. A rename has no mode, and its file may be private.
+  local mode = call.use == "mkdir" and call.mode or call.mode | OWNERS
   local made = creates
     and not host.file_kind(target)
-    and grants.make_target(target, call.use == "mkdir", call.mode)
+    and grants.make_target(target, call.use == "mkdir", mode)
   if host.file_kind(target) then
     policy.view = nil
   end
-  return made
+  return made or false
 end
 
 ---@param steps pcsh.Step[]
@@ -112,8 +116,8 @@ return function(sandbox, call, decision)
   if missing[1] then
     mounts.add_late_links(steps, sandbox, missing)
   end
-  if made and call.use == "mkdir" then
-    return steps, "done"
+  if made then
+    return steps, call.use == "mkdir" and "done" or "made"
   end
   local has_changed = steps[1] or path.within_any(target, sandbox.granted)
   return steps, has_changed and "again" or "unchanged"

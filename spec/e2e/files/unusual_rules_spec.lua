@@ -1,0 +1,125 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local policy = require("support.policy")
+local uv = require("luv")
+
+describe("a rule", function()
+  local world = World.per_spec()
+
+  describe("for a file that doesn't exist yet", function()
+    for way, script in pairs({
+      ["cp"] = 'cp source "$1"',
+      ["cp of a read-only file"] = 'chmod 444 source; cp source "$1"',
+      ["mv from the project"] = 'mv source "$1"',
+      ["mv from the sandbox's home"] = 'cp source ~/own; mv ~/own "$1"',
+    }) do
+      for _, name in ipairs({ "out", "notes/out" }) do
+        it(("gets ~/%s to the host by %s #root"):format(name, way), function()
+          files.mkdir(world.home .. "/notes")
+          files.write(world.project .. "/source", "text")
+          local target = world.home .. "/" .. name
+          expect.success(world:pcsh({ "allow", "write", target }))
+          expect.success(world:sh(script, { args = { target } }))
+          assert.equal("text", files.read(target))
+        end)
+      end
+    end
+
+    it("takes git's config, which is written aside and renamed", function()
+      expect.success(world:pcsh({ "allow", "write", "~/.gitconfig" }))
+      expect.success(world:run({ "git", "config", "--global", "user.name", "Ada" }))
+      expect.mentions(files.read(world.home .. "/.gitconfig"), "name = Ada")
+    end)
+
+    it("lets only the first exclusive open succeed", function()
+      expect.success(world:pcsh({ "allow", "write", "~/lock" }))
+      local script = "import os, sys; os.open(sys.argv[1], os.O_CREAT | os.O_EXCL | os.O_WRONLY)"
+      local open = { "python3", "-c", script, world.home .. "/lock" }
+      expect.success(world:run(open))
+      expect.mentions(expect.failure(world:run(open)).stderr, "FileExistsError")
+    end)
+  end)
+
+  it("with a wildcard passes over the stores that it doesn't name, and pcsh's files", function()
+    local note = files.write(world.home .. "/notes/a", "note")
+    local key = files.write(world.home .. "/.ssh/id", "key")
+    local token = files.write(world.home .. "/.config/gh/hosts.yml", "token")
+    policy.rules(world, { allow_read = { "~/*", "~/*/*", "~/.config/*", "~/.local/share/*" } })
+    assert.equal("note", world:run({ "cat", note, key, token }).stdout)
+    policy.rules(world, { allow_read = { "~/.ssh/*" } })
+    expect.output("key", world:run({ "cat", key }))
+  end)
+
+  it("for a credential store's sockets shows those, and not its keys", function()
+    local key = files.write(world.home .. "/.gnupg/key", "key")
+    local socket, server = world.home .. "/.gnupg/S", world:own(uv.new_pipe())
+    assert(server:bind(socket))
+    assert(server:listen(1, function() end))
+    local flags = { flags = { "--allow-socket", world.home .. "/.gnupg" } }
+    local connect = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
+    expect.success(world:run({ "python3", "-c", connect, socket }, flags))
+    expect.failure(world:run({ "cat", key }, flags))
+  end)
+
+  it("for a device that every sandbox has leaves that working", function()
+    policy.rules(
+      world,
+      { allow_write = { "/dev/null", "/dev/stdout" }, allow_read = { "/dev/zero" } }
+    )
+    expect.output("1\n", world:sh("echo >/dev/null && head -c1 /dev/zero | wc -c >/dev/stdout"))
+  end)
+
+  it("that leaves no /tmp to write in is warned of", function()
+    policy.rules(world, { allow_read = { "/tmp" } })
+    expect.mentions(expect.success(world:pcsh({ "policy" })), "makes /tmp read-only")
+  end)
+
+  it("for all in a folder lifts its questions, as one for the folder does", function()
+    files.mkdir(world.project .. "/.vscode")
+    expect.failure(world:sh("echo >.vscode/tasks.json"))
+    policy.rules(world, { allow_write = { ".vscode/**" } })
+    expect.success(world:sh("echo >.vscode/tasks.json"))
+  end)
+
+  it("that allows git's config holds in a linked work tree", function()
+    local linked = { cwd = world.home .. "/linked" }
+    world:git({ "init", "-q" })
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    world:git({ "worktree", "add", "-q", linked.cwd })
+    expect.failure(world:run({ "git", "config", "a.b", "c" }, linked))
+    policy.json(world, { filesystem = { allowGitConfig = true } })
+    expect.success(world:run({ "git", "config", "a.b", "c" }, linked))
+  end)
+
+  it("can be lifted by following the advice, for a deep file and for a link", function()
+    files.write(world.project .. "/secrets/a/b", "")
+    files.link(world.project .. "/.env", files.write(world.project .. "/.env.local", ""))
+    for _, name in ipairs({ "secrets/a/b", ".env" }) do
+      local lines, result = { "secrets/**" }, nil
+      for _ = 1, 3 do
+        policy.rules(world, { deny_write = lines })
+        result = world:sh('echo >>"$1"', { args = { name } })
+        for line in result.stderr:gmatch('"(!%./[^"]*)"') do
+          lines[#lines + 1] = line
+        end
+      end
+      expect.success(result)
+    end
+  end)
+
+  it("for what tools look for doesn't swallow a write beside the project", function()
+    local project = { cwd = files.mkdir(world.home .. "/code/app") }
+    files.write(project.cwd .. "/pyproject.toml", "text")
+    local result = expect.failure(world:sh("mv pyproject.toml ..", project))
+    expect.mentions(result.stderr, "blocked: write")
+    assert.equal("text", files.read(project.cwd .. "/pyproject.toml"))
+  end)
+
+  it("is needed for a new folder's file in a folder of the host's, as `check` says", function()
+    files.mkdir(world.home .. "/notes")
+    assert.equal("ask", (policy.check(world, "write", "~/notes/new/file")))
+    expect.failure(world:sh("mkdir -p ~/notes/new && echo >~/notes/new/file"))
+    assert.equal("allow", (policy.check(world, "write", "~/other/new/file")))
+  end)
+end)
