@@ -10,6 +10,8 @@
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
+#include "linux/mounts.h"
+#include "linux/placeholder.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -33,6 +35,15 @@ static bool may_widen_access(const struct call *call) {
            call->operation == TRAP_REMOVEXATTR;
 }
 
+// Its mode is its mark, and without that the writes in it would stay inside.
+static bool stands_in_for_folder(const struct entry *entry) {
+    if (!entry->zone || entry->zone->kind != ZONE_OWN || !S_ISDIR(entry->mode) ||
+        !placeholder_matches(&(struct stat){.st_mode = entry->mode}))
+        return false;
+    SCOPED_FD int hosts = mounts_open_host(entry->path);
+    return hosts >= 0 || errno == ELOOP;
+}
+
 long broker_change(struct call *call) {
     bool sets_times = call->operation >= TRAP_UTIMES && call->operation <= TRAP_UTIMENS64;
     call->by_descriptor |= sets_times && !call->paths[0];
@@ -52,6 +63,8 @@ long broker_change(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_changed(&entry, call, guard_stops_at_link) < 0)
         return errno == ENOENT ? guard_pass_on(&entry) : CALL_CONTINUE;
+    if (call->operation == TRAP_CHMOD && stands_in_for_folder(&entry))
+        return 0;
     long refusal = guard_admit(call, &entry, GUARD_CHANGE, guard_kind(&entry));
     // A chown has no effect, so it needs no writable mount.
     if (refusal)

@@ -67,7 +67,7 @@ bool entry_is_shared_alone(const struct entry *entry) {
 }
 
 bool entry_is_awaited(const struct entry *entry) {
-    return !entry->mode && entry->zone && entry->zone->kind == ZONE_HIDDEN &&
+    return (!entry->mode || S_ISREG(entry->mode)) && entry->zone && entry->zone->is_awaited &&
            !entry->path[entry->zone->length];
 }
 

@@ -53,7 +53,7 @@ bool entry_is_brokered(const struct entry *entry);
 // Whether it is a file with a mount of its own.
 bool entry_is_shared_alone(const struct entry *entry);
 
-// Whether it is a granted path that the host doesn't have yet.
+// Whether it is a granted path that the host doesn't have yet. The sandbox may have a file there.
 bool entry_is_awaited(const struct entry *entry);
 
 struct entry_name {

@@ -86,11 +86,27 @@ static const char *question_kind(const struct call *call, const struct entry *en
                                  enum guard_use use) {
     if (call->operation == TRAP_MKDIR)
         return entry->form == ENTRY_BEYOND && !is_in_placeholder(entry) ? "mkdir_afresh" : "mkdir";
+    if (call->operation == TRAP_OPEN && call->flags & O_TRUNC && entry->mode &&
+        entry_is_awaited(entry))
+        return "create";
     if (use == GUARD_CHANGE || use == GUARD_REMOVE)
         return use == GUARD_CHANGE ? "change" : "remove";
     if (call->operation == TRAP_OPEN)
         return call->flags & O_EXCL ? "add_file" : "create";
     return call->operation == TRAP_RENAME && entry_is_awaited(entry) ? "add_file" : "add";
+}
+
+bool guard_would_shadow(const struct entry *entry) {
+    if (entry->form != ENTRY_NAME || entry->mode || !entry->zone || entry->zone->kind != ZONE_OWN ||
+        entry->name != entry->path + entry->zone->length + 1)
+        return false;
+    SCOPED_FD int hosts = mounts_open_host(entry->path);
+    return hosts >= 0 || errno == ELOOP;
+}
+
+long guard_ask_about_shadow(struct call *call, const struct entry *entry) {
+    const char *kind = call->operation == TRAP_MKDIR ? "shadow" : "shadow_file";
+    return questions_ask(call, &(struct question){kind, entry->path, ""}, CALL_CONTINUE);
 }
 
 long guard_pass_on(const struct entry *entry) {

@@ -48,3 +48,9 @@ void guard_unlock(void);
 enum rules_kind guard_kind(const struct entry *entry);
 
 enum rules_kind guard_kind_of(mode_t mode);
+
+// Whether it would be at the top of the sandbox's own home or /tmp, where the host has that name.
+bool guard_would_shadow(const struct entry *entry);
+
+// Lets pcsh put a stand-in for the host's there first.
+long guard_ask_about_shadow(struct call *call, const struct entry *entry);

@@ -3,23 +3,12 @@
 #include "broker/caller.h"
 #include "broker/guard.h"
 #include "broker/operations.h"
-#include "broker/questions.h"
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
-#include "linux/mounts.h"
 
 #include <errno.h>
 #include <unistd.h>
-
-// Whether it would be at the top of the sandbox's own home or /tmp, where the host has that name.
-static bool would_shadow(const struct entry *entry) {
-    if (entry->form != ENTRY_NAME || entry->mode || !entry->zone || entry->zone->kind != ZONE_OWN ||
-        entry->name != entry->path + entry->zone->length + 1)
-        return false;
-    SCOPED_FD int hosts = mounts_open_host(entry->path);
-    return hosts >= 0 || errno == ELOOP;
-}
 
 long broker_create(struct call *call) {
     char text[PATH_MAX];
@@ -31,8 +20,8 @@ long broker_create(struct call *call) {
         (kind == RULES_LINK && call_read_text(call, call->values[0], text, sizeof text) < 0))
         return CALL_CONTINUE;
     long refusal = guard_admit(call, &entry, GUARD_CREATE, kind);
-    if (refusal == CALL_CONTINUE && kind == RULES_FOLDER && would_shadow(&entry))
-        return questions_ask(call, &(struct question){"shadow", entry.path, ""}, CALL_CONTINUE);
+    if (refusal == CALL_CONTINUE && kind == RULES_FOLDER && guard_would_shadow(&entry))
+        return guard_ask_about_shadow(call, &entry);
     if (refusal)
         return refusal;
     struct entry_name name = entry_name(&entry);

@@ -104,6 +104,8 @@ static long open_latecomer(struct call *call, const struct entry *entry) {
 
 static long open_new(struct call *call, struct entry *entry) {
     long refusal = guard_admit(call, entry, GUARD_PUT, RULES_FILE);
+    if (refusal == CALL_CONTINUE && guard_would_shadow(entry))
+        return guard_ask_about_shadow(call, entry);
     if (refusal)
         return refusal;
     if (caller_take_umask(call, false) < 0)
@@ -122,7 +124,10 @@ static long open_made(struct call *call, const struct entry *entry) {
     if (!call->has_new_file || !entry_is_shared_alone(entry) || entry->zone->kind != ZONE_FREE)
         return CALL_CONTINUE;
     SCOPED_FD int file = entry_open(entry);
-    return is_regular(file) ? reopen(call, file) : CALL_CONTINUE;
+    long result = is_regular(file) ? powers_fork_as_caller(call) : CALL_CONTINUE;
+    if (result == 0)
+        powers_finish(call, give_existing(call, file, 0));
+    return result;
 }
 
 static long open_for_writing(struct call *call) {

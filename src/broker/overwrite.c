@@ -10,11 +10,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool overwrite_fits(const struct call *call, const struct entry *from, const struct entry *to) {
+bool overwrite_takes(const struct call *call, const struct entry *from, const struct entry *to) {
     bool is_own = from->zone && (from->zone->kind == ZONE_OWN || from->zone->kind == ZONE_FREE);
-    return is_own && !call->flags && entry_is_shared_alone(to) && to->zone->kind != ZONE_HIDDEN &&
-           from->form == ENTRY_NAME && S_ISREG(from->mode) && !from->slash && !to->slash &&
-           !entry_is_shared_alone(from) && descriptor_same_mount(from->at, to->at);
+    return is_own && !call->flags && to->form == ENTRY_NAME && from->form == ENTRY_NAME &&
+           S_ISREG(from->mode) && !from->slash && !to->slash && !entry_is_shared_alone(from) &&
+           descriptor_same_mount(from->at, to->at);
+}
+
+bool overwrite_fits(const struct call *call, const struct entry *from, const struct entry *to) {
+    return entry_is_shared_alone(to) && to->zone->kind != ZONE_HIDDEN &&
+           overwrite_takes(call, from, to);
 }
 
 static int open_plain(const struct entry *entry, int access) {

@@ -4,7 +4,10 @@
 
 #include "broker/entry.h"
 
-// Whether `to` is such a file, and `from` a plain one in the sandbox's own folder around it.
+// Whether `from` is a plain file in the sandbox's own folder around `to`.
+bool overwrite_takes(const struct call *call, const struct entry *from, const struct entry *to);
+
+// Whether, besides, `to` is such a file.
 bool overwrite_fits(const struct call *call, const struct entry *from, const struct entry *to);
 
 // Copies the one into the other and removes it, with the caller's own rights.

@@ -79,17 +79,25 @@ static long admit_move(struct call *call, struct entry *from, struct entry *to) 
     return kind == RULES_FOLDER ? admit_folder(call, from, to) : 0;
 }
 
+// Whether the kernel would carry it out among the sandbox's own files, of which some only stand in
+// for the host's.
+static bool stays_inside(const struct entry *from, const struct entry *to) {
+    return from->mode && from->zone && from->zone->kind == ZONE_OWN && to->zone &&
+           (to->zone->kind == ZONE_OWN || to->zone->kind == ZONE_HIDDEN) &&
+           to->path[to->zone->length] && descriptor_same_mount(from->at, to->at);
+}
+
 long broker_rename(struct call *call) {
     SCOPED_ENTRY struct entry from = ENTRY_NONE;
     SCOPED_ENTRY struct entry to = ENTRY_NONE;
     if (entry_find(&from, call, 0, NULL) < 0 || entry_find(&to, call, 1, NULL) < 0)
         return CALL_CONTINUE;
     // It will be a mount of its own, which only `overwrite` can rename onto.
-    if (from.mode && entry_is_awaited(&to)) {
-        bool fits = S_ISREG(from.mode) && !call->flags && to.form == ENTRY_NAME &&
-                    descriptor_same_mount(from.at, to.at);
-        return fits ? guard_admit(call, &to, GUARD_PUT, RULES_FILE) : -EXDEV;
-    }
+    if (from.mode && entry_is_awaited(&to))
+        return overwrite_takes(call, &from, &to) ? guard_admit(call, &to, GUARD_PUT, RULES_FILE)
+                                                 : -EXDEV;
+    if (from.mode && guard_would_shadow(&to))
+        return guard_ask_about_shadow(call, &to);
     if (from.mode && to.form == ENTRY_BEYOND)
         return guard_admit(call, &to, GUARD_PUT, guard_kind(&from));
     if (overwrite_fits(call, &from, &to))
@@ -101,6 +109,9 @@ long broker_rename(struct call *call) {
         (entry_is_shared_alone(&from) || entry_is_shared_alone(&to)))
         return guard_admit(call, entry_is_shared_alone(&from) ? &from : &to, GUARD_REMOVE,
                            RULES_FILE);
+    if (stays_inside(&from, &to) &&
+        guard_admit(call, &to, GUARD_PUT, guard_kind(&from)) == CALL_TAKEN)
+        return CALL_TAKEN;
     // Between two mounts, the kernel's answer is EXDEV, and programs then copy.
     if (from.zone != to.zone)
         return CALL_CONTINUE;

@@ -78,18 +78,20 @@ static int add(struct zone zone) {
     return 0;
 }
 
-// zones [KIND PATH]...: replaces all zones. Of two at one path, the later holds.
+// zones [KIND PATH]...: replaces all zones. Of two at one path, the later holds. The kind
+// "awaited" is hidden too.
 static int step_zones(struct worker *worker, char **args) {
     while (zone_count > 0)
         fd_close(&zones[--zone_count].twin);
     while (alias_count > 0)
         free(aliases[--alias_count].inside);
     for (; args[0] && args[1]; args += 2) {
-        int kind = 0;
-        while (kind_names[kind] && strcmp(kind_names[kind], args[0]) != 0)
-            kind++;
+        struct zone zone = {.path = args[1], .is_awaited = !strcmp(args[0], "awaited"), .twin = -1};
+        const char *kind = zone.is_awaited ? "hidden" : args[0];
+        while (kind_names[zone.kind] && strcmp(kind_names[zone.kind], kind) != 0)
+            zone.kind++;
         errno = EPROTO;
-        if (!kind_names[kind] || add((struct zone){.kind = kind, .path = args[1], .twin = -1}) < 0)
+        if (!kind_names[zone.kind] || add(zone) < 0)
             return -1;
     }
     return 0;

@@ -16,8 +16,9 @@ enum zone_kind {
 struct zone {
     enum zone_kind kind;
     const char *path;
-    size_t length; // 0 for the root
-    int twin;      // of a brokered zone: the same folder, writable
+    size_t length;   // 0 for the root
+    bool is_awaited; // of a hidden zone: it is granted, and the host doesn't have it yet
+    int twin;        // of a brokered zone: the same folder, writable
 };
 
 extern const struct step zone_steps[];

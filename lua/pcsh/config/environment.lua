@@ -37,7 +37,7 @@ local function divert_stdout(env)
   end
   env.io = amended(io, {
     write = function(...)
-      return output():write(...)
+      return (state.stdout_reserved and io.stderr or io.output()):write(...)
     end,
   })
   env.io.stdout = nil

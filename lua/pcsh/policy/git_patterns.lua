@@ -20,6 +20,8 @@ local SETTINGS = {
   "**/.git/worktrees/*/config.worktree", "**/.git/modules/**/config.worktree",
   "**/.git/worktrees/*/modules/**/config", "**/.git/worktrees/*/modules/**/commondir",
   "**/.git/worktrees/*/modules/**/config.worktree",
+  -- By this, pcsh finds the hooks of a work tree in the project.
+  "**/.git/worktrees/*/gitdir",
 }
 -- stylua: ignore end
 

@@ -139,7 +139,9 @@ local function add_questions(maker, policy, view)
     end
   end
   for _, rule in ipairs(policy.allow_write) do
-    local target = policy.origins.allow_write and base.expand((rule:gsub("/%*%*$", "")), maker.root)
+    local origins = policy.origins.allow_write
+    local is_literal = origins and origins[rule] and origins[rule].literal
+    local target = origins and base.expand(is_literal and rule or rule:gsub("/%*%*$", ""), root)
     local holder = target and path.within_any(target, { maker.root, view.repository })
     if target and holder and holder ~= target then
       lift_questions(maker, target)

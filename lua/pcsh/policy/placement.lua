@@ -68,10 +68,13 @@ local function is_absorbed(policy, view, target)
     return false
   elseif quietness then
     return true
+  end
+  local home = real_home()
+  local top = path.within(parent, home) and parent:match("^/[^/]+", #home + 1)
+  if top and M.is_users_folder(home .. top) then
+    return false
   elseif host.file_kind(parent) ~= "folder" then
-    local home = real_home()
-    local top = path.within(parent, home) and parent:match("^/[^/]+", #home + 1)
-    return not (top and M.is_users_folder(home .. top))
+    return true
   end
   -- Such as ~/.cargo, which is there for its `bin` and otherwise the sandbox's.
   for shown, reason in pairs(view.shown) do
@@ -79,7 +82,7 @@ local function is_absorbed(policy, view, target)
       return true
     end
   end
-  return path.within(real_home(), parent) or parent == path.within_any(parent, OWN_TEMPORARY)
+  return path.within(home, parent) or parent == path.within_any(parent, OWN_TEMPORARY)
 end
 
 ---@param policy pcsh.Policy

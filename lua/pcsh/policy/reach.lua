@@ -57,7 +57,7 @@ local function each_path(policy, rules, origins, visit)
     local is_glob = target and origin and not origin.literal and rule:find("[%*%?%[]")
     if target and is_glob and not host.file_kind(target) then
       for _, match in ipairs(require("pcsh.policy.globs").expand(target)) do
-        visit(match, rule, origin, target)
+        visit(match, rule, origin, target:gsub("/%*%*$", ""):find("[%*%?%[]") and target or nil)
       end
     elseif target then
       visit(target, rule, origin or BUILT_IN)
@@ -121,6 +121,21 @@ local function is_overruled(reach, real, origin)
 end
 
 ---@param reach pcsh.Reach
+---@param target string one that may be written, and is not to be shown
+---@param reason pcsh.Reason
+local function await(reach, target, reason)
+  local followed = links.follow(target)
+  if followed ~= target then
+    local folder, name = path.split(target)
+    local real = not reason.origin.literal and links.resolve(folder, reach.untrusted)
+    if not real or path.join(real, name) ~= followed or is_led_astray(reach, target, followed) then
+      return
+    end
+  end
+  reach.awaited[followed] = reason
+end
+
+---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 ---@param target string
 ---@param reason pcsh.Reason
@@ -138,8 +153,8 @@ local function show(reach, policy, target, reason, implied)
     end
   end
   reach.missing[#reach.missing + 1] = not real and not implied and target or nil
-  if not real and reason.mode == "rw" and links.follow(target) == target then
-    reach.awaited[target] = reason
+  if not real and reason.mode == "rw" then
+    await(reach, target, reason)
   end
   if not real or is_overruled(reach, real, reason.origin) then
     return nil
@@ -152,26 +167,31 @@ local function show(reach, policy, target, reason, implied)
   return real
 end
 
----A wildcard passes over what no rule may open, and over credential stores that it doesn't name.
+---A wildcard passes over pcsh's own files, and over the secrets that it doesn't name.
 ---@param reach pcsh.Reach
 ---@param glob string
 ---@param match string
 ---@return boolean
 local function is_passed_over(reach, glob, match)
   local real = host.real_path(match) or match
-  if M.NEVER_SHARED[real] or path.within_any(real, reach.state) then
-    return not glob:find("/%*%*$")
+  if path.within(select(2, places.home()), real) then
+    return false
   end
-  return not path.within(select(2, places.home()), real) and is_led_astray(reach, glob, real)
+  return path.within_any(real, reach.state) ~= nil
+    or reach.hidden[real] and reach.hidden[real].origin == BUILT_IN
+    or is_led_astray(reach, glob, real)
 end
 
----A rule for a credential store's sockets must not show its keys.
+---A rule for a credential store's sockets must not show its keys, nor one for home's all of home.
 ---@param reach pcsh.Reach
 ---@param target string
 ---@return string[] targets
 local function for_sockets(reach, target)
   local real, sockets = host.real_path(target) or target, {}
-  if host.file_kind(real) ~= "folder" or not is_led_astray(reach, "/", real) then
+  local kind = host.file_kind(real)
+  if kind ~= "folder" then
+    return { kind ~= "file" and target or nil }
+  elseif real ~= select(2, places.home()) and not is_led_astray(reach, "/", real) then
     return { target }
   end
   for _, name in ipairs(require("pcsh.files").list(real)) do

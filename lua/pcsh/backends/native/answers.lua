@@ -8,10 +8,12 @@ local M = {}
 
 local PLAIN_USES = { mkdir_afresh = "mkdir", add_file = "add" }
 
----src/broker/guard.c tells the uses of a file apart.
+---src/broker/guard.c tells these apart.
+---@alias pcsh.FileUse "read"|"change"|"create"|"mkdir"|"add"|"remove"
+
 ---@class pcsh.TrappedCall
 ---@field number integer
----@field use "read"|"change"|"create"|"mkdir"|"add"|"remove"|"shadow"|"socket"|"blind"
+---@field use pcsh.FileUse|"shadow"|"shadow_file"|"socket"|"blind"
 ---@field target string as the sandbox sees it
 ---@field entry? pcsh.EntryKind
 ---@field program string
@@ -32,15 +34,30 @@ local function answer_socket(sandbox, call)
   sandbox.job:answer({}, call.number, "unchanged")
 end
 
+---@param sandbox pcsh.Sandbox
+---@param target string
+---@return boolean
+local function is_granted_link(sandbox, target)
+  local decision = require("pcsh.host").file_kind(target) == "link"
+    and require("pcsh.policy.files").decide(sandbox.policy, "write", target)
+  return decision and decision.verdict == "allow" and decision.place == "host" or false
+end
+
 ---`mkdir -p ~/notes/new` first makes ~/notes. Were that the sandbox's own, all that followed would
 ---miss the host's without a word. So it stands in for the host's, and writes in it are asked for.
+---`mv file ~/notes` must find a folder too, and a write to a granted link must find the link.
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 local function answer_shadow(sandbox, call)
+  local is_mkdir = call.use == "shadow"
   if require("pcsh.policy.placement").is_users_folder(call.target) then
     local mode = require("pcsh.backends.native.layout").PLACEHOLDER_MODE
-    sandbox.job:answer({ { "root" }, { "folder", call.target, mode } }, call.number, "done")
-    sandbox.just_made = call
+    local steps = { { "root" }, { "folder", call.target, mode } }
+    sandbox.job:answer(steps, call.number, is_mkdir and "done" or "again")
+    sandbox.just_made = is_mkdir and call or nil
+  elseif not is_mkdir and is_granted_link(sandbox, call.target) then
+    call.use = "change"
+    require("pcsh.backends.native.file_answers")(sandbox, call)
   else
     sandbox.job:answer({}, call.number, "unchanged")
   end
@@ -80,7 +97,7 @@ function M.give(sandbox, number, use, target, detail, program, mode)
   local made = sandbox.just_made
   if use == "blind" then
     give_up(sandbox, call)
-  elseif use == "shadow" then
+  elseif use == "shadow" or use == "shadow_file" then
     answer_shadow(sandbox, call)
   elseif use == "socket" then
     answer_socket(sandbox, call)

@@ -70,7 +70,7 @@ local function zones_step(sandbox)
   end
   for target in pairs(view.awaited) do
     local share = views.share_around(view, target)
-    add("hidden", { not (share and share.mode == "rw") and target or nil })
+    add("awaited", { not (share and share.mode == "rw") and target or nil })
   end
   return step
 end

@@ -4,6 +4,7 @@ local decisions = require("pcsh.policy.decisions")
 local grants = require("pcsh.policy.grants")
 local host = require("pcsh.host")
 local links = require("pcsh.links")
+local lists = require("pcsh.lists")
 local mounts = require("pcsh.backends.native.mounts")
 local path = require("pcsh.path")
 local sandboxes = require("pcsh.backends.native.sandbox")
@@ -16,23 +17,23 @@ local OWNERS = tonumber("600", 8)
 ---@param policy pcsh.Policy
 ---@param call pcsh.TrappedCall
 ---@param target string
----@return boolean made
+---@return "made"|"failed"|nil
 local function make_awaited(policy, call, target)
   local view = assert(views.of(policy))
   local share, cover = views.share_around(view, target)
   if not view.awaited[target] or share and share.mode == "rw" and not cover then
-    return false
+    return nil
   end
   local creates = call.use == "mkdir" or call.use == "create" or call.takes_new_file
   -- The call has yet to open it. A rename has no mode, and its file may be private.
   local mode = call.use == "mkdir" and call.mode or call.mode | OWNERS
-  local made = creates
-    and not host.file_kind(target)
-    and grants.make_target(target, call.use == "mkdir", mode)
+  local is_due = creates and not host.file_kind(target)
+  local made = is_due and grants.make_target(target, call.use == "mkdir", mode)
   if host.file_kind(target) then
     policy.view = nil
+    return made and "made" or nil
   end
-  return made or false
+  return is_due and "failed" or nil
 end
 
 ---@param steps pcsh.Step[]
@@ -90,6 +91,18 @@ local function guard_new_folder(sandbox, before, granted)
   end
 end
 
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+---@param before pcsh.View
+---@param granted string
+---@param kind pcsh.Access
+local function bring_in(steps, sandbox, before, granted, kind)
+  guard_new_folder(sandbox, before, granted)
+  release_files(steps, sandbox, before, granted)
+  add_mounts(steps, sandbox, before, granted, kind)
+  table.insert(sandbox.granted, granted)
+end
+
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 ---@param decision pcsh.Decision one that allows it, on the host
@@ -98,16 +111,23 @@ end
 return function(sandbox, call, decision)
   local before, steps, target = sandbox.view, {}, decision.target
   local made = make_awaited(sandbox.policy, call, target)
+  if made == "failed" then
+    return {}, "EACCES"
+  end
   sandbox.view = assert(views.of(sandbox.policy))
   if sandbox.view ~= before then
     local mode = decision.kind == "write" and "rw" or nil
     local granted = decisions.innermost(sandbox.view.shown, target, mode)
     sandboxes.choose_guarded(sandbox)
     if granted then
-      guard_new_folder(sandbox, before, granted)
-      release_files(steps, sandbox, before, granted)
-      add_mounts(steps, sandbox, before, granted, decision.kind)
-      table.insert(sandbox.granted, granted)
+      bring_in(steps, sandbox, before, granted, decision.kind)
+    end
+    -- The broker will ask no more about those that the host has come to have meanwhile.
+    for _, other in ipairs(lists.sorted_keys(before.awaited)) do
+      local is_with_grant = granted and path.within(other, granted) and (mode or other == granted)
+      if sandbox.view.shown[other] and not is_with_grant then
+        bring_in(steps, sandbox, before, other, "write")
+      end
     end
     sandboxes.add_rules(steps, sandbox)
   end

@@ -1,0 +1,55 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+
+describe("a write that is meant for a folder of the host's", function()
+  local world = World.per_spec()
+
+  before_each(function()
+    files.mkdir(world.home .. "/notes")
+  end)
+
+  for way, script in pairs({
+    ["a rename from the sandbox's home"] = "mkdir -p ~/notes; cp file ~/own; mv ~/own ~/notes/file",
+    ["a chmod of the folder first"] = "mkdir -p ~/notes; chmod 755 ~/notes; cp file ~/notes/",
+    ["install"] = "install -d ~/notes && install file ~/notes/",
+    ["mv to the folder's bare name"] = "mv file ~/notes",
+    ["cp to the folder's bare name"] = "cp file ~/notes",
+  }) do
+    for _, place in ipairs({ "host", way ~= "install" and "an image" or nil }) do
+      it(("doesn't stay inside on %s by %s"):format(place, way), function()
+        local on = place ~= "host" and images.busybox(world.root .. "/image").target or nil
+        files.write(world.project .. "/file", "text")
+        expect.failure(world:sh(script, { on = on }))
+        assert.same(
+          { "text", {} },
+          { files.read(world.project .. "/file"), files.list(world.home .. "/notes") }
+        )
+        expect.success(world:sh(script, { on = on, flags = { "--allow-write", "~/notes" } }))
+        assert.equal("text", files.read(world.home .. "/notes/file"))
+      end)
+    end
+  end
+
+  it("doesn't stay inside by a rename to beside the project", function()
+    local project = { cwd = files.mkdir(world.home .. "/code/app") }
+    local result = expect.failure(world:sh("echo >~/own; mv ~/own ../file", project))
+    expect.mentions(result.stderr, "blocked: write " .. world.home .. "/code")
+    expect.success(world:sh("echo >~/own; mv ~/own ~/other", project))
+  end)
+
+  it("doesn't stay inside because git's config is shown from that folder", function()
+    files.link(world.home .. "/.gitconfig", files.write(world.home .. "/notes/gitconfig", ""))
+    expect.mentions(expect.failure(world:sh("echo >~/notes/file")).stderr, "blocked: write")
+  end)
+
+  it("gets there through a link in home that is granted", function()
+    local real = files.write(world.home .. "/notes/vimrc", "old\n")
+    files.link(world.home .. "/.vimrc", "notes/vimrc")
+    expect.success(world:sh("echo own >>~/.vimrc"))
+    expect.success(world:pcsh({ "allow", "write", "~/.vimrc" }))
+    expect.success(world:sh("echo new >>~/.vimrc"))
+    assert.equal("old\nnew\n", files.read(real))
+  end)
+end)
