@@ -222,7 +222,7 @@ describe("an allowed path that the host removes", function()
     end,
   }
 
-  it("takes no write into the machine where the rule has a link", function()
+  it("is made again on the host where the rule has a link", function()
     local file = files.write(world.home .. "/real/file", "old")
     files.link(world.home .. "/link", "real")
     require("support.config").user(
@@ -230,8 +230,11 @@ describe("an allowed path that the host removes", function()
       'pcsh.policy({ filesystem = { allow_write = { "~/link/file" } } })'
     )
     expect.success(world:sh("echo new >~/link/file", { on = "dev" }))
-    assert(os.remove(file))
-    expect.failure(world:sh("echo new >~/link/file", { on = "dev" }))
+    for _, on in ipairs({ "dev", World.EPHEMERAL }) do
+      assert(os.remove(file))
+      expect.success(world:sh("echo again >~/link/file", { on = on }))
+      assert.equal("again\n", files.read(file))
+    end
   end)
 
   for label, image in pairs(MACHINES) do

@@ -35,13 +35,26 @@ static bool may_widen_access(const struct call *call) {
            call->operation == TRAP_REMOVEXATTR;
 }
 
-// Its mode is its mark, and without that the writes in it would stay inside.
 static bool stands_in_for_folder(const struct entry *entry) {
     if (!entry->zone || entry->zone->kind != ZONE_OWN || !S_ISDIR(entry->mode) ||
+        !entry->path[entry->zone->length] ||
         !placeholder_matches(&(struct stat){.st_mode = entry->mode}))
         return false;
     SCOPED_FD int hosts = mounts_open_host(entry->path);
     return hosts >= 0 || errno == ELOOP;
+}
+
+// Without the mark in its mode, the writes in it would stay inside.
+static long set_mode_but_mark(const struct call *call, const struct entry *entry) {
+    mode_t mode = (call->mode & ACCESSPERMS & ~(S_IWGRP | S_IWOTH)) | S_ISVTX;
+    SCOPED_FD int folder = entry_open(entry);
+    struct stat info;
+    if (folder < 0 || fstat(folder, &info) < 0 || !S_ISDIR(info.st_mode))
+        return -ENTRY_CHANGED;
+    long result = powers_fork_as_caller(call);
+    if (result == 0)
+        powers_finish(call, call_result(chmod(descriptor_name(folder).text, mode)));
+    return result;
 }
 
 long broker_change(struct call *call) {
@@ -63,9 +76,9 @@ long broker_change(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_changed(&entry, call, guard_stops_at_link) < 0)
         return errno == ENOENT ? guard_pass_on(&entry) : CALL_CONTINUE;
-    if (call->operation == TRAP_CHMOD && stands_in_for_folder(&entry))
-        return 0;
     long refusal = guard_admit(call, &entry, GUARD_CHANGE, guard_kind(&entry));
+    if (refusal == CALL_CONTINUE && call->operation == TRAP_CHMOD && stands_in_for_folder(&entry))
+        return set_mode_but_mark(call, &entry);
     // A chown has no effect, so it needs no writable mount.
     if (refusal)
         return refusal == -EROFS && call->operation == TRAP_CHOWN ? 0 : refusal;

@@ -79,6 +79,13 @@ static bool may_be_granted(const struct entry *entry, enum guard_use use) {
     return foregone == 0 || (foregone == -ENOENT && entry->zone->kind == ZONE_HIDDEN);
 }
 
+// Whether it empties the sandbox's own file at a granted path, so that the host's can take its
+// place.
+static bool starts_afresh(const struct call *call, const struct entry *entry) {
+    return call->operation == TRAP_OPEN && call->flags & O_TRUNC && entry->mode &&
+           entry_is_awaited(entry);
+}
+
 // "change", "create" and "mkdir" need only the path itself to be granted. "add" and "remove" need
 // its folder. "mkdir_afresh" lacks its parent, where nothing stands in for a path of the host's.
 // "add_file" is an "add" that can do with an empty file, if pcsh makes and shares one.
@@ -86,8 +93,7 @@ static const char *question_kind(const struct call *call, const struct entry *en
                                  enum guard_use use) {
     if (call->operation == TRAP_MKDIR)
         return entry->form == ENTRY_BEYOND && !is_in_placeholder(entry) ? "mkdir_afresh" : "mkdir";
-    if (call->operation == TRAP_OPEN && call->flags & O_TRUNC && entry->mode &&
-        entry_is_awaited(entry))
+    if (starts_afresh(call, entry))
         return "create";
     if (use == GUARD_CHANGE || use == GUARD_REMOVE)
         return use == GUARD_CHANGE ? "change" : "remove";
@@ -145,6 +151,8 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
                                 rules_kind_names[kind]};
     if (!entry->zone)
         return CALL_CONTINUE;
+    if (starts_afresh(call, entry))
+        call->mode = entry->mode & ACCESSPERMS;
     if (entry->zone->kind != ZONE_BROKERED)
         return may_be_granted(entry, use) ? questions_ask(call, &question, CALL_CONTINUE)
                                           : CALL_CONTINUE;

@@ -92,8 +92,9 @@ long broker_rename(struct call *call) {
     SCOPED_ENTRY struct entry to = ENTRY_NONE;
     if (entry_find(&from, call, 0, NULL) < 0 || entry_find(&to, call, 1, NULL) < 0)
         return CALL_CONTINUE;
+    bool is_taken = to.mode && call->flags & RENAME_NOREPLACE;
     // It will be a mount of its own, which only `overwrite` can rename onto.
-    if (from.mode && entry_is_awaited(&to))
+    if (from.mode && !is_taken && entry_is_awaited(&to))
         return overwrite_takes(call, &from, &to) ? guard_admit(call, &to, GUARD_PUT, RULES_FILE)
                                                  : -EXDEV;
     if (from.mode && guard_would_shadow(&to))
@@ -104,12 +105,11 @@ long broker_rename(struct call *call) {
         return to.zone->kind == ZONE_FREE ? overwrite(call, &from, &to)
                                           : guard_admit(call, &to, GUARD_CHANGE, RULES_FILE);
     // Its name can come or go only with its folder shared.
-    bool is_taken = to.mode && call->flags & RENAME_NOREPLACE;
     if (from.zone != to.zone && from.mode && !is_taken && descriptor_same_mount(from.at, to.at) &&
         (entry_is_shared_alone(&from) || entry_is_shared_alone(&to)))
         return guard_admit(call, entry_is_shared_alone(&from) ? &from : &to, GUARD_REMOVE,
                            RULES_FILE);
-    if (stays_inside(&from, &to) &&
+    if (!is_taken && stays_inside(&from, &to) &&
         guard_admit(call, &to, GUARD_PUT, guard_kind(&from)) == CALL_TAKEN)
         return CALL_TAKEN;
     // Between two mounts, the kernel's answer is EXDEV, and programs then copy.

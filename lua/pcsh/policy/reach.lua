@@ -128,7 +128,7 @@ local function await(reach, target, reason)
   if followed ~= target then
     local folder, name = path.split(target)
     local real = not reason.origin.literal and links.resolve(folder, reach.untrusted)
-    if not real or path.join(real, name) ~= followed or is_led_astray(reach, target, followed) then
+    if not real or path.join(real, name) ~= followed or is_led_astray(reach, folder, real) then
       return
     end
   end
@@ -174,12 +174,19 @@ end
 ---@return boolean
 local function is_passed_over(reach, glob, match)
   local real = host.real_path(match) or match
-  if path.within(select(2, places.home()), real) then
-    return false
+  local _, home = places.home()
+  if M.NEVER_SHARED[real] or path.within(home, real) then
+    -- A link that leads there must not refuse every run.
+    return M.NEVER_SHARED[real] and real ~= match or false
   end
-  return path.within_any(real, reach.state) ~= nil
-    or reach.hidden[real] and reach.hidden[real].origin == BUILT_IN
-    or is_led_astray(reach, glob, real)
+  for hidden, reason in pairs(reach.hidden) do
+    local is_secret = reason.origin == BUILT_IN and not path.within(home, hidden)
+    local name = reason.rule:gsub("^~", "") .. "/"
+    if is_secret and path.within(real, hidden) and not (glob .. "/"):find(name, 1, true) then
+      return true
+    end
+  end
+  return path.within_any(real, reach.state) ~= nil or is_led_astray(reach, glob, real)
 end
 
 ---A rule for a credential store's sockets must not show its keys, nor one for home's all of home.
@@ -263,6 +270,12 @@ end
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 local function add_shown(reach, policy)
+  if policy.origins.allow_write then
+    -- First, since an earlier rule may lead through a later one's folder.
+    each_path(policy, policy.allow_write, policy.origins.allow_write, function(target)
+      reach.untrusted[#reach.untrusted + 1] = links.resolve(target, reach.untrusted)
+    end)
+  end
   show_list(reach, policy, "allow_write", "rw", reach.untrusted)
   show_list(reach, policy, "allow_read", "ro", {})
   show_list(reach, policy, "allow_sockets", "ro", reach.sockets)

@@ -44,6 +44,17 @@ describe("a write that is meant for a folder of the host's", function()
     expect.mentions(expect.failure(world:sh("echo >~/notes/file")).stderr, "blocked: write")
   end)
 
+  it("leaves that folder's mode to the command, but for its mark", function()
+    expect.output("1700\n", world:sh("mkdir ~/notes; chmod 700 ~/notes; stat -c %a ~/notes"))
+  end)
+
+  it("doesn't get into the project through a link in home", function()
+    local real = files.write(world.project .. "/bashrc", "old")
+    files.link(world.home .. "/.bashrc", real)
+    expect.success(world:sh("echo more >>~/.bashrc"))
+    assert.equal("old", files.read(real))
+  end)
+
   it("gets there through a link in home that is granted", function()
     local real = files.write(world.home .. "/notes/vimrc", "old\n")
     files.link(world.home .. "/.vimrc", "notes/vimrc")

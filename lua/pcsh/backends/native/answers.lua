@@ -34,13 +34,18 @@ local function answer_socket(sandbox, call)
   sandbox.job:answer({}, call.number, "unchanged")
 end
 
+---Not in /tmp, where anybody can make one. Nor by the project's rule, which an installer that adds
+---to a linked ~/.bashrc was never given.
 ---@param sandbox pcsh.Sandbox
 ---@param target string
 ---@return boolean
 local function is_granted_link(sandbox, target)
-  local decision = require("pcsh.host").file_kind(target) == "link"
-    and require("pcsh.policy.files").decide(sandbox.policy, "write", target)
-  return decision and decision.verdict == "allow" and decision.place == "host" or false
+  local is_in_home = path.split(target) == select(2, require("pcsh.places").home())
+  if not is_in_home or require("pcsh.host").file_kind(target) ~= "link" then
+    return false
+  end
+  local decision = require("pcsh.policy.files").decide(sandbox.policy, "write", target)
+  return decision.verdict == "allow" and decision.place == "host" and decision.pattern ~= "."
 end
 
 ---`mkdir -p ~/notes/new` first makes ~/notes. Were that the sandbox's own, all that followed would

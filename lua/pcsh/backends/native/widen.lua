@@ -112,6 +112,8 @@ return function(sandbox, call, decision)
   local before, steps, target = sandbox.view, {}, decision.target
   local made = make_awaited(sandbox.policy, call, target)
   if made == "failed" then
+    local entry = { kind = "write", target = target, rule = "the host can't make it" }
+    require("pcsh.policy.prompts").block(sandbox, entry)
     return {}, "EACCES"
   end
   sandbox.view = assert(views.of(sandbox.policy))
