@@ -23,6 +23,9 @@ return {
     "/var/lib/ghc", "/var/cache/fontconfig",
   },
 
+  ---The whole host, and what every sandbox has its own of.
+  never_shared = { ["/"] = true, ["/proc"] = true, ["/sys"] = true, ["/dev"] = true },
+
   ---What is an image's own layout, besides the folders above.
   image_system = { "/var", "/run" },
 

@@ -110,7 +110,7 @@ end
 function M.is_never_shared(name, rule)
   local target = PATH_LISTS[name] and name ~= "deny_read" and base.expand(rule)
   local folder = target and require("pcsh.path").absolute(target:gsub("/%*%*$", "/"), "/")
-  return require("pcsh.policy.reach").NEVER_SHARED[folder] == true
+  return require("pcsh.policy.defaults").never_shared[folder] == true
 end
 
 ---Adds rules that follow from a switch, and that the user didn't write.

@@ -11,8 +11,6 @@ local places = require("pcsh.places")
 
 local M = {}
 
-M.NEVER_SHARED = { ["/"] = true, ["/proc"] = true, ["/sys"] = true, ["/dev"] = true }
-
 ---Every sandbox has these. The host's would be mounted without their devices, and break them.
 -- stylua: ignore
 local OWN_DEVICES = {
@@ -44,6 +42,11 @@ local NONE = {}
 ---@field links pcsh.Link[] on the way to what is shown
 ---@field named_by_git string[] what git's config names, whether or not it is shown
 ---@field repository? string that of a linked worktree or a submodule
+
+---Few runs need it.
+local function overreach()
+  return require("pcsh.policy.overreach")
+end
 
 ---Calls `visit` for each path that a rule names. Of the built-in ones, most don't exist.
 ---@param policy pcsh.Policy
@@ -90,7 +93,7 @@ end
 ---@param real string
 local function is_modest(reach, policy, real)
   local _, home = places.home()
-  if M.NEVER_SHARED[real] or real == "/tmp" or path.within(home, real) then
+  if defaults.never_shared[real] or real == "/tmp" or path.within(home, real) then
     return false
   end
   for hidden in pairs(reach.hidden) do
@@ -101,16 +104,6 @@ local function is_modest(reach, policy, real)
   return policy.show_home or not path.within(real, home)
 end
 
----@param reach pcsh.Reach
----@param named string
----@param real string
----@return boolean
-local function is_led_astray(reach, named, real)
-  local lures = require("pcsh.policy.lures")
-  reach.stores = reach.stores or lures.find_stores()
-  return lures.leads_astray(named, real, reach.stores)
-end
-
 ---Of two rules for one path the later layer's wins, and within a layer the one that hides.
 ---@param reach pcsh.Reach
 ---@param real string
@@ -118,21 +111,6 @@ end
 local function is_overruled(reach, real, origin)
   local rank = reach.hidden[real] and reach.hidden[real].origin.rank or 0
   return rank > 0 and rank >= origin.rank and rank ~= FINAL.rank
-end
-
----@param reach pcsh.Reach
----@param target string one that may be written, and is not to be shown
----@param reason pcsh.Reason
-local function await(reach, target, reason)
-  local followed = links.follow(target)
-  if followed ~= target then
-    local folder, name = path.split(target)
-    local real = not reason.origin.literal and links.resolve(folder, reach.untrusted)
-    if not real or path.join(real, name) ~= followed or is_led_astray(reach, folder, real) then
-      return
-    end
-  end
-  reach.awaited[followed] = reason
 end
 
 ---@param reach pcsh.Reach
@@ -149,12 +127,15 @@ local function show(reach, policy, target, reason, implied)
     if real and implied then
       real = is_modest(reach, policy, real) and real or nil
     elseif real and real ~= target and reason.origin ~= BUILT_IN then
-      real = not is_led_astray(reach, target, real) and real or nil
+      real = not overreach().is_led_astray(reach, target, real) and real or nil
     end
   end
   reach.missing[#reach.missing + 1] = not real and not implied and target or nil
-  if not real and reason.mode == "rw" then
-    await(reach, target, reason)
+  local awaited = not real
+    and reason.mode == "rw"
+    and overreach().place_to_make(reach, target, reason.origin)
+  if awaited then
+    reach.awaited[awaited] = reason
   end
   if not real or is_overruled(reach, real, reason.origin) then
     return nil
@@ -167,47 +148,6 @@ local function show(reach, policy, target, reason, implied)
   return real
 end
 
----A wildcard passes over pcsh's own files, and over the secrets that it doesn't name.
----@param reach pcsh.Reach
----@param glob string
----@param match string
----@return boolean
-local function is_passed_over(reach, glob, match)
-  local real = host.real_path(match) or match
-  local _, home = places.home()
-  if M.NEVER_SHARED[real] or path.within(home, real) then
-    -- A link that leads there must not refuse every run.
-    return M.NEVER_SHARED[real] and real ~= match or false
-  end
-  for hidden, reason in pairs(reach.hidden) do
-    local is_secret = reason.origin == BUILT_IN and not path.within(home, hidden)
-    local name = reason.rule:gsub("^~", "") .. "/"
-    if is_secret and path.within(real, hidden) and not (glob .. "/"):find(name, 1, true) then
-      return true
-    end
-  end
-  return path.within_any(real, reach.state) ~= nil or is_led_astray(reach, glob, real)
-end
-
----A rule for a credential store's sockets must not show its keys, nor one for home's all of home.
----@param reach pcsh.Reach
----@param target string
----@return string[] targets
-local function for_sockets(reach, target)
-  local real, sockets = host.real_path(target) or target, {}
-  local kind = host.file_kind(real)
-  if kind ~= "folder" then
-    return { kind ~= "file" and target or nil }
-  elseif real ~= select(2, places.home()) and not is_led_astray(reach, "/", real) then
-    return { target }
-  end
-  for _, name in ipairs(require("pcsh.files").list(real)) do
-    sockets[#sockets + 1] = host.file_kind(real .. "/" .. name) == "other" and target .. "/" .. name
-      or nil
-  end
-  return sockets
-end
-
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 ---@param list string
@@ -215,11 +155,13 @@ end
 ---@param found string[] gets the paths
 local function show_list(reach, policy, list, mode, found)
   each_path(policy, policy[list], policy.origins[list] or NONE, function(target, rule, origin, glob)
-    if OWN_DEVICES[target] or glob and is_passed_over(reach, glob, target) then
+    if OWN_DEVICES[target] or glob and overreach().is_passed_over(reach, glob, target) then
       return
     end
     local reason = { list = list, rule = rule, origin = origin, mode = mode }
-    for _, named in ipairs(list == "allow_sockets" and for_sockets(reach, target) or { target }) do
+    for _, named in
+      ipairs(list == "allow_sockets" and overreach().for_sockets(reach, target) or { target })
+    do
       found[#found + 1] = show(reach, policy, named, reason, origin == BUILT_IN and mode == "ro")
     end
   end)
@@ -267,14 +209,24 @@ local function show_git_config(reach, policy)
   end
 end
 
+---Before any is shown, since an earlier rule may lead through a later one's folder.
+---@param reach pcsh.Reach
+---@param policy pcsh.Policy
+local function distrust_writable(reach, policy)
+  local found = {}
+  each_path(policy, policy.allow_write, policy.origins.allow_write, function(target, _, origin)
+    local real = links.resolve(target, origin.literal and { "/" } or reach.untrusted)
+    local is_lured = real and real ~= target and overreach().is_led_astray(reach, target, real)
+    found[#found + 1] = not is_lured and real or nil
+  end)
+  table.move(found, 1, #found, #reach.untrusted + 1, reach.untrusted)
+end
+
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 local function add_shown(reach, policy)
   if policy.origins.allow_write then
-    -- First, since an earlier rule may lead through a later one's folder.
-    each_path(policy, policy.allow_write, policy.origins.allow_write, function(target)
-      reach.untrusted[#reach.untrusted + 1] = links.resolve(target, reach.untrusted)
-    end)
+    distrust_writable(reach, policy)
   end
   show_list(reach, policy, "allow_write", "rw", reach.untrusted)
   show_list(reach, policy, "allow_read", "ro", {})
@@ -317,7 +269,7 @@ function M.find(policy)
   add_hidden(reach, policy)
   add_shown(reach, policy)
   for real in pairs(reach.shown) do
-    if M.NEVER_SHARED[real] or path.within_any(real, reach.state) then
+    if defaults.never_shared[real] or path.within_any(real, reach.state) then
       return failure("refused", "%q is never shared with a sandbox; choose another folder", real)
     end
   end

@@ -1,11 +1,11 @@
 -- The host's folders that a guest can reach.
 
 local uv = require("luv")
+local defaults = require("pcsh.policy.defaults")
 local links = require("pcsh.links")
 local lures = require("pcsh.policy.lures")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
-local reach = require("pcsh.policy.reach")
 
 local M = {}
 
@@ -65,7 +65,7 @@ end
 ---@return string?
 local function source_of(wish, outer, writable)
   local real = links.resolve(wish.target, wish.is_grant and { "/" } or writable)
-  if not real or reach.NEVER_SHARED[real] or outer and not path.within(real, outer.source) then
+  if not real or defaults.never_shared[real] or outer and not path.within(real, outer.source) then
     return nil
   end
   return (real == wish.target or not lures.leads_astray(wish.target, real)) and real or nil
