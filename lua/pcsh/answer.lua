@@ -66,10 +66,10 @@ function M.of_result(action, result, text)
 end
 
 ---@param answer pcsh.Answer
----@param notes string[]
+---@param notes? string[]
 ---@return pcsh.Answer
 function M.with_notes(answer, notes)
-  if notes[1] then
+  if notes and notes[1] then
     answer.details.notes = notes
     answer.text = answer.text .. "\npcsh: " .. table.concat(notes, "\npcsh: ")
   end

@@ -10,7 +10,6 @@
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
-#include "linux/mounts.h"
 #include "linux/placeholder.h"
 
 #include <errno.h>
@@ -40,8 +39,7 @@ static bool stands_in_for_folder(const struct entry *entry) {
         !entry->path[entry->zone->length] ||
         !placeholder_matches(&(struct stat){.st_mode = entry->mode}))
         return false;
-    SCOPED_FD int hosts = mounts_open_host(entry->path);
-    return hosts >= 0 || errno == ELOOP;
+    return entry_is_on_host(entry);
 }
 
 // Without the mark in its mode, the writes in it would stay inside.

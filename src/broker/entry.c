@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
+#include "linux/mounts.h"
 #include "linux/resolve.h"
 
 #include <errno.h>
@@ -69,6 +70,11 @@ bool entry_is_shared_alone(const struct entry *entry) {
 bool entry_is_awaited(const struct entry *entry) {
     return (!entry->mode || S_ISREG(entry->mode)) && entry->zone && entry->zone->is_awaited &&
            !entry->path[entry->zone->length];
+}
+
+bool entry_is_on_host(const struct entry *entry) {
+    SCOPED_FD int hosts = mounts_open_host(entry->path);
+    return hosts >= 0 || errno == ELOOP;
 }
 
 struct entry_name entry_name(const struct entry *entry) {

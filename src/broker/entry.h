@@ -56,6 +56,9 @@ bool entry_is_shared_alone(const struct entry *entry);
 // Whether it is a granted path that the host doesn't have yet. The sandbox may have a file there.
 bool entry_is_awaited(const struct entry *entry);
 
+// Whether the host has something at its path, or a link on the way.
+bool entry_is_on_host(const struct entry *entry);
+
 struct entry_name {
     char text[NAME_MAX + 3];
 };

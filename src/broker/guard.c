@@ -106,8 +106,7 @@ bool guard_would_shadow(const struct entry *entry) {
     if (entry->form != ENTRY_NAME || entry->mode || !entry->zone || entry->zone->kind != ZONE_OWN ||
         entry->name != entry->path + entry->zone->length + 1)
         return false;
-    SCOPED_FD int hosts = mounts_open_host(entry->path);
-    return hosts >= 0 || errno == ELOOP;
+    return entry_is_on_host(entry);
 }
 
 long guard_ask_about_shadow(struct call *call, const struct entry *entry) {

@@ -61,7 +61,7 @@ function M.refuse(action, refusal, as_json, notes)
   end
   if as_json then
     local answers = require("pcsh.answer")
-    local answer = answers.with_notes(answers.of_failure(action, refusal), notes or {})
+    local answer = answers.with_notes(answers.of_failure(action, refusal), notes)
     print(require("pcsh.json").encode(answer))
   else
     console.say(refusal.message)
@@ -79,7 +79,7 @@ end
 function M.report(action, result, summary, as_json, notes)
   if as_json then
     local answers = require("pcsh.answer")
-    local answer = answers.with_notes(answers.of_result(action, result, summary), notes or {})
+    local answer = answers.with_notes(answers.of_result(action, result, summary), notes)
     summary = require("pcsh.json").encode(answer)
   end
   print(summary)

@@ -32,18 +32,17 @@ end
 ---To stderr, for as long as it is reserved.
 ---@param env table
 local function divert_stdout(env)
-  local function output()
-    return state.stdout_reserved and io.stderr or io.stdout
-  end
   env.io = amended(io, {
     write = function(...)
       return (state.stdout_reserved and io.stderr or io.output()):write(...)
     end,
   })
   env.io.stdout = nil
-  getmetatable(env.io).__index = function(_, name)
-    return name == "stdout" and output() or io[name]
-  end
+  setmetatable(env.io, {
+    __index = function(_, name)
+      return name == "stdout" and state.stdout_reserved and io.stderr or io[name]
+    end,
+  })
   function env.print(...)
     local show = state.stdout_reserved and require("pcsh.config.errors").print or print
     show(...)

@@ -28,6 +28,7 @@ end
 ---@param top string of the work tree
 ---@return string[] configs
 ---@return string[] hook_folders
+---@return string common the repository that all its work trees share
 local function find_settings(top)
   local own, common = git.own_files(top)
   local configs, hook_folders = lists.join(own, shared_configs()), { common .. "/hooks" }
@@ -42,7 +43,7 @@ local function find_settings(top)
       end
     end
   end
-  return configs, hook_folders
+  return configs, hook_folders, common
 end
 
 ---@param root string
@@ -70,7 +71,7 @@ return function(root, repository)
   end
 
   local function add_work_tree(work_tree)
-    local configs, hook_folders = find_settings(work_tree)
+    local configs, hook_folders, common = find_settings(work_tree)
     for _, config in ipairs(configs) do
       add(config)
     end
@@ -82,10 +83,11 @@ return function(root, repository)
         end
       end
     end
+    return common
   end
 
-  add_work_tree(top)
-  for _, work_tree in ipairs(git.work_trees((select(2, git.own_files(top))))) do
+  local common = add_work_tree(top)
+  for _, work_tree in ipairs(git.work_trees(common)) do
     if work_tree ~= top and path.within(work_tree, root) then
       add_work_tree(work_tree)
     end

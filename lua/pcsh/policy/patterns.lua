@@ -138,10 +138,10 @@ local function add_questions(maker, policy, view)
       maker:add("ask_write", rule, line .. "/**")
     end
   end
-  for _, rule in ipairs(policy.allow_write) do
-    local origins = policy.origins.allow_write
-    local is_literal = origins and origins[rule] and origins[rule].literal
-    local target = origins and base.expand(is_literal and rule or rule:gsub("/%*%*$", ""), root)
+  local origins = policy.origins.allow_write
+  for _, rule in ipairs(origins and policy.allow_write or {}) do
+    local is_literal = origins[rule] and origins[rule].literal
+    local target = base.expand(is_literal and rule or rule:gsub("/%*%*$", ""), root)
     local holder = target and path.within_any(target, { maker.root, view.repository })
     if target and holder and holder ~= target then
       lift_questions(maker, target)

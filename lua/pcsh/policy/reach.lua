@@ -59,8 +59,10 @@ local function each_path(policy, rules, origins, visit)
     local origin, target = origins[rule], base.expand(rule, root)
     local is_glob = target and origin and not origin.literal and rule:find("[%*%?%[]")
     if target and is_glob and not host.file_kind(target) then
-      for _, match in ipairs(require("pcsh.policy.globs").expand(target)) do
-        visit(match, rule, origin, target:gsub("/%*%*$", ""):find("[%*%?%[]") and target or nil)
+      local globs = require("pcsh.policy.globs")
+      local glob = globs.has_wildcard((target:gsub("/%*%*$", ""))) and target or nil
+      for _, match in ipairs(globs.expand(target)) do
+        visit(match, rule, origin, glob)
       end
     elseif target then
       visit(target, rule, origin or BUILT_IN)

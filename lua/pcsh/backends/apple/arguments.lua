@@ -4,7 +4,7 @@ local failure = require("pcsh.failure")
 local guest = require("pcsh.backends.apple.guest")
 local shares = require("pcsh.backends.apple.shares")
 
-local M = {}
+local M = { USUAL_HOME_MOUNT = "rw" }
 
 -- Linux's limit on one word, which is what `machine run` makes of a whole command.
 local MAX_JOINED = 128 * 1024 - 1
@@ -37,7 +37,10 @@ end
 function M.create(name, record)
   local words = { "machine", "create", "--progress=none", "--name=" .. name }
   add_size(words, record)
-  return append(words, { "--home-mount=" .. (record.home_mount or "rw"), "--", record.image })
+  return append(
+    words,
+    { "--home-mount=" .. (record.home_mount or M.USUAL_HOME_MOUNT), "--", record.image }
+  )
 end
 
 ---The command is root, as it is in an image on any other back end.

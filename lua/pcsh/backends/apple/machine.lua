@@ -89,7 +89,8 @@ end
 ---@param machine pcsh.Machine
 ---@return string
 local function home_mount_of(machine)
-  return assert(machine.record).home_mount or "rw"
+  return assert(machine.record).home_mount
+    or require("pcsh.backends.apple.arguments").USUAL_HOME_MOUNT
 end
 
 ---@param machine pcsh.Machine
