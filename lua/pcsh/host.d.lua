@@ -89,7 +89,8 @@
 ---@field fork_worker fun(...: string): pcsh.Job?, string?, string? takes the namespaces to make
 ---@field connect_worker fun(folder: string, socket: string): pcsh.Job?, string?, string?
 ---@field try_lock fun(path: string, shared?: boolean): integer?, string?, string?
----@field file_kind fun(path: string): ("folder"|"file"|"link"|"other")?, integer? kind and owner
+---Kind and owner. Without them, true if that is because a folder on the way is closed.
+---@field file_kind fun(path: string): ("folder"|"file"|"link"|"other")?, integer?, true?
 ---@field place_of fun(path: string): integer?, integer? its device, and a folder's inode
 ---@field ignores_signal fun(signal: integer): boolean
 ---@field process_settings fun(): integer, integer, integer[] umask, priority and resource limits

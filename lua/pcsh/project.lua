@@ -23,6 +23,13 @@ local function can_be_project(folder)
   return not path.within_any(folder, KERNEL_FOLDERS) and folder ~= "/dev" and folder ~= "/run"
 end
 
+---A sandbox can make a bare .git folder unasked, and must not move the project by that.
+---@param repository string
+local function is_hollow(repository)
+  local kind, _, is_closed = host.file_kind(repository .. "/config")
+  return not kind and not is_closed
+end
+
 ---A marker that some other user left in a common folder such as /tmp doesn't count.
 ---@param current string
 ---@param marker string
@@ -31,13 +38,9 @@ local function nearest_with(current, marker)
   local folder = current
   while can_be_project(folder) do
     local kind, owner = host.file_kind(folder .. "/" .. marker)
-    -- A sandbox can make a bare .git folder unasked, and must not move the project by that.
-    local is_hollow = marker == ".git"
-      and kind == "folder"
-      and not host.file_kind(folder .. "/.git/config")
     if
       kind
-      and not is_hollow
+      and not (marker == ".git" and kind == "folder" and is_hollow(folder .. "/.git"))
       and (owner == host.uid or owner == select(2, host.file_kind(folder)))
     then
       return folder

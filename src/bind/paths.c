@@ -37,8 +37,14 @@ static int within_any(lua_State *L) {
 
 static int file_kind(lua_State *L) {
     struct stat info;
-    if (lstat(luaL_checkstring(L, 1), &info) < 0)
-        return 0;
+    if (lstat(luaL_checkstring(L, 1), &info) < 0) {
+        if (errno != EACCES)
+            return 0;
+        lua_pushnil(L);
+        lua_pushnil(L);
+        lua_pushboolean(L, true);
+        return 3;
+    }
     mode_t mode = info.st_mode;
     lua_pushstring(L, S_ISDIR(mode)   ? "folder"
                       : S_ISREG(mode) ? "file"

@@ -23,15 +23,37 @@ local M = {}
 ---@field project pcsh.Layer[]
 ---@field project_json? { path: string, text: string } the trusted text of .pi/sandbox.json
 
+---@param file string
+---@return boolean
+---@return pcsh.Failure? refusal if that can't be told
+local function exists(file)
+  local kind, _, is_closed = host.file_kind(file)
+  return kind ~= nil, is_closed and require("pcsh.closed_folders").refuse_config(file)
+end
+
 ---@param project? pcsh.Project
 ---@return boolean
+---@return pcsh.Failure? refusal if that can't be told
 local function has_config(project)
-  if not project or project.has_lua then
-    return project ~= nil
+  if not project then
+    return false
   end
-  local root = project.root
-  return (host.file_kind(root .. state.PROJECT_LUA) or host.file_kind(root .. state.PROJECT_JSON))
-    ~= nil
+  local has_json, refusal = exists(project.root .. state.PROJECT_JSON)
+  return project.has_lua or has_json or exists(project.root .. state.PROJECT_LUA), refusal
+end
+
+---@return pcsh.Failure?
+local function run_files()
+  local project, init = M.project(), places.config() .. "/init.lua"
+  local has_file, refusal = exists(init)
+  if has_file then
+    refusal = require("pcsh.config.loader").run_user(init)
+  end
+  if refusal then
+    return refusal
+  end
+  has_file, refusal = has_config(project)
+  return refusal or has_file and require("pcsh.config.loader").run_project() or nil
 end
 
 M.project = state.find_project
@@ -43,13 +65,7 @@ M.project = state.find_project
 function M.load(context)
   if not state.started then
     state.started = true
-    local project, init = M.project(), places.config() .. "/init.lua"
-    if host.file_kind(init) then
-      state.failure = require("pcsh.config.loader").run_user(init)
-    end
-    if not state.failure and has_config(project) then
-      state.failure = require("pcsh.config.loader").run_project()
-    end
+    state.failure = run_files()
   end
   if state.may_ask and context and context.confirm then
     state.may_ask = false
@@ -80,7 +96,11 @@ function M.layers(project)
     return nil, refusal
   elseif (project and project.root) == (state.project and state.project.root) then
     return state.layers
-  elseif project and has_config(project) then
+  end
+  local has_file, unknown = has_config(project)
+  if unknown then
+    return nil, unknown
+  elseif project and has_file then
     local message = "the config of %s is not loaded; run pcsh in that folder"
     return require("pcsh.failure")("untrusted", message, project.root)
   end

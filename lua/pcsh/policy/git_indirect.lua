@@ -73,7 +73,9 @@ return function(root, repository)
 
   local closed
   local function note_closed(folder, names, is_closed)
-    closed = is_closed and path.within_any(folder, { root, repository }) and folder or closed
+    if is_closed and path.within_any(folder, { root, repository }) then
+      closed = require("pcsh.closed_folders").above(folder) or folder
+    end
     return names
   end
 

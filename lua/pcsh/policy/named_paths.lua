@@ -4,8 +4,6 @@ local uv = require("pcsh.late_uv")
 local base = require("pcsh.policy.base")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
-local links = require("pcsh.links")
-local path = require("pcsh.path")
 local places = require("pcsh.places")
 
 local M = {
@@ -13,7 +11,7 @@ local M = {
   FINAL = { source = "built-in", rank = math.maxinteger },
 }
 
-local NONE, EACCES = {}, 13
+local NONE = {}
 
 ---Calls `visit` for each path that a rule names. Of the built-in ones, most don't exist.
 ---@param policy pcsh.Policy
@@ -43,26 +41,14 @@ function M.each(policy, rules, origins, visit, hides)
   end
 end
 
----A command could open such a folder again, so it is hidden in place of what it may hold.
----@param target string one that can't be found
----@return string? folder the one on its way that is closed to the user
-local function closed_folder_above(target)
-  local _ <close>, _, errno = io.open(target)
-  local folder = errno == EACCES and links.follow(target) or nil
-  while folder and not host.file_kind(folder) do
-    folder = path.split(folder)
-  end
-  return folder and not uv.fs_access(folder, "X") and folder or nil
-end
-
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 function M.add_hidden(reach, policy)
   local function hide(target, rule, origin, _, is_unlisted)
     local found = host.real_path(target)
-    local real = found or closed_folder_above(target)
+    local real = found or require("pcsh.closed_folders").above(target)
     local is_closed = real and (is_unlisted or not found)
-    if real and is_closed and select(2, host.file_kind(real)) == host.uid then
+    if real and is_closed and require("pcsh.closed_folders").is_users(real) then
       table.insert(reach.closed, real)
     elseif real and is_closed and policy.on_host and not uv.fs_access(real, "X") then
       -- No command gets in either, and a cover would pass for an empty folder.

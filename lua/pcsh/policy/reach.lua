@@ -251,8 +251,8 @@ function M.find(policy)
     end
     for _, closed in ipairs(reach.closed) do
       if path.within(real, closed) or reason.mode == "rw" and path.within(closed, real) then
-        local command = require("pcsh.text").command_line({ "chmod", "u+rx", closed })
-        return failure("refused", "deny_read can't look into a closed folder; run `%s`", command)
+        local remedy = require("pcsh.closed_folders").remedy(closed)
+        return failure("refused", "deny_read can't look into a closed folder; %s", remedy)
       end
     end
   end

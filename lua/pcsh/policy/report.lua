@@ -139,7 +139,7 @@ function M.remedy(entry)
   end
   local closed = (pattern or ""):match("^" .. require("pcsh.policy.git_patterns").CLOSED .. "(.*)")
   if closed then
-    return ("run `%s` on the host"):format(text.command_line({ "chmod", "u+rx", closed }))
+    return require("pcsh.closed_folders").remedy(closed) .. " on the host"
   end
   local file_policy = require("pcsh.policy.files")
   local is_possible = entry.kind == "net" or file_policy.is_possible(entry.kind, entry.target)

@@ -11,7 +11,11 @@ local FILE_LISTS = { "allow_read", "deny_read", "allow_write", "deny_write", "as
 ---@return pcsh.PiFiles?
 ---@return pcsh.Failure?
 local function read_pi_files(config)
-  if config.project_json or host.file_kind(base.pi_file()) then
+  local kind, _, is_closed = host.file_kind(base.pi_file())
+  local refusal = is_closed and require("pcsh.closed_folders").refuse_config(base.pi_file())
+  if refusal then
+    return nil, refusal
+  elseif config.project_json or kind then
     return require("pcsh.policy.pi_files").read(base.pi_file(), config.project_json)
   end
   return { displaced = {}, settings = {}, warnings = {} }

@@ -43,6 +43,32 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.output(("closed "):rep(4), world:run({ "python3", "-ISc", script, "plain" }))
   end)
 
+  it("does not lose config in a folder that was closed all the same", function()
+    policy.project_json(world, { filesystem = { denyWrite = { "kept" } } })
+    config.user(world, "")
+    files.write(world.home .. "/.pi/agent/sandbox.json", "{}")
+    local home = world.home
+    for _, folder in ipairs({ world.project .. "/.pi", home .. "/.config/pcsh", home .. "/.pi" }) do
+      expect.success(world:host({ "chmod", "0", folder }))
+      expect.refusal(
+        world:run({ "touch", "kept" }),
+        "closed folder",
+        "chmod u+rx " .. folder .. "`"
+      )
+      expect.success(world:host({ "chmod", "700", folder }))
+    end
+    expect.success(world:run({ "touch", "other" }))
+  end)
+
+  it("does not move the project by a .git that was closed", function()
+    local inner = { cwd = files.mkdir(world.project .. "/inner") }
+    expect.success(world:host({ "chmod", "0", ".git" }))
+    local result = world:sh("ls -A .. && touch new", inner)
+    expect.success(world:host({ "chmod", "700", ".git" }))
+    assert.equal(".git\ninner\n", result.stdout)
+    expect.mentions(expect.failure(result).stderr, "chmod u+rx " .. world.project .. "/.git`")
+  end)
+
   it("is no link named ** that leads a rule for its folder elsewhere", function()
     local other = files.mkdir(world.home .. "/other")
     files.mkdir(world.home .. "/work")

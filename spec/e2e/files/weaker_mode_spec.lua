@@ -40,6 +40,16 @@ for _, on in ipairs(World.TARGETS) do
       assert.same(before, policy.snapshot(world.project))
     end)
 
+    it("can't open a folder that an earlier one closed on guarded files", function()
+      local kept, free = write("conf/key"), write("free/key")
+      config.user(world, OPT_IN .. ' pcsh.policy({ filesystem = { deny_write = { "conf/key" } } })')
+      local options = { on = on, via = HELD }
+      expect.success(world:sh("chmod 0 conf free", options))
+      world:sh("chmod 755 conf free; echo new >conf/key; echo new >free/key", options)
+      expect.success(world:host({ "chmod", "755", "conf" }))
+      assert.same({ "old", "new\n" }, { files.read(kept), files.read(free) })
+    end)
+
     it("keeps a folder at the top that a wildcard matches", function()
       local kept, free = write("a.keys/one"), write("keys/one")
       config.user(world, OPT_IN .. ' pcsh.policy({ filesystem = { deny_write = { "*.keys/" } } })')

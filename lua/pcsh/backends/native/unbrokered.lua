@@ -1,6 +1,7 @@
 -- The weaker mode, for hosts on which something else holds the one seccomp listener that a process
 -- can have. Mounts alone then guard the project.
 
+local closed_folders = require("pcsh.closed_folders")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
@@ -50,12 +51,13 @@ end
 
 ---@param place string
 ---@return string[] paths the place, and what is directly in it
+---@return string? closed a folder that may hold more of them
 local function candidates(place)
-  local found = { place }
-  for _, name in ipairs(require("pcsh.files").list(place)) do
+  local found, names, is_unlisted = { place }, require("pcsh.files").list(place)
+  for _, name in ipairs(names) do
     found[#found + 1] = place .. "/" .. name
   end
-  return found
+  return found, closed_folders.above(place) or is_unlisted and host.real_path(place) or nil
 end
 
 ---A folder such as .git/hooks, in which any new name would match, is guarded whole.
@@ -72,17 +74,20 @@ end
 ---@param share pcsh.Share
 ---@return string[] paths in the share that a rule names, or matches in the folder that it names
 local function protected_paths(compiled, share)
-  local found, seen = {}, {}
+  local found = {}
   for place in pairs(compiled.places) do
-    local start = path.within(share.path, place) and share.path or place
-    for _, target in ipairs(path.within(start, share.path) and candidates(start) or {}) do
-      if not seen[target] and is_protected(compiled, target) then
-        found[#found + 1], seen[target] = target, true
+    if path.overlap(place, share.path) then
+      local targets, closed = candidates(path.within(share.path, place) and share.path or place)
+      for _, target in ipairs(targets) do
+        found[target] = found[target] or is_protected(compiled, target) or nil
+      end
+      -- Read-only, it stays closed.
+      if closed and path.within(closed, share.path) and closed_folders.is_users(closed) then
+        found[closed] = true
       end
     end
   end
-  table.sort(found)
-  return found
+  return require("pcsh.lists").sorted_keys(found)
 end
 
 ---Mounts what is protected read-only on itself, and keeps the folders above from being renamed.

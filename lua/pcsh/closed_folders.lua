@@ -1,0 +1,42 @@
+-- Folders that pcsh can't look into. What they hold is unknown, and not absent: a command runs as
+-- their owner, and could open them again.
+
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+
+local M = {}
+
+---@param target string one that can't be found
+---@return string? folder the one on its way that is closed to the user
+function M.above(target)
+  local _, _, is_closed = host.file_kind(target .. "/.")
+  local folder = is_closed and require("pcsh.links").follow(target) or nil
+  while folder and not host.file_kind(folder) do
+    folder = path.split(folder)
+  end
+  return folder and select(3, host.file_kind(folder .. "/.")) and folder or nil
+end
+
+---@param folder string
+---@return boolean
+function M.is_users(folder)
+  return select(2, host.file_kind(folder)) == host.uid
+end
+
+---@param folder string
+---@return string
+function M.remedy(folder)
+  return ("run `%s`"):format(require("pcsh.text").command_line({ "chmod", "u+rx", folder }))
+end
+
+---Another user's folder holds none of this one's config, as after `su` with the old HOME.
+---@param file string of config, which could not be looked for
+---@return pcsh.Failure?
+function M.refuse_config(file)
+  local folder, message = M.above(file), "cannot look for %s in a closed folder; %s"
+  if folder and M.is_users(folder) then
+    return select(2, require("pcsh.failure")("bad_config", message, file, M.remedy(folder)))
+  end
+end
+
+return M
