@@ -79,11 +79,41 @@ describe("an image's sandbox", function()
   end)
 end)
 
+describe("a relay and a publisher", function()
+  local world = World.per_spec()
+
+  local function publish_flag()
+    local spare = uv.new_tcp()
+    assert(spare:bind("127.0.0.1", 0))
+    local port = spare:getsockname().port
+    spare:close()
+    return "--publish=" .. port
+  end
+
+  it("hold no lock that pcsh inherited", function()
+    local background = { "sh", "-c", "sleep 60 >/dev/null 2>&1 &" }
+    local argv = world:run_argv(background, { on = "dev", flags = { publish_flag() } })
+    local script = 'exec 200>lock && flock 200 && ! flock -n lock true && exec "$@"'
+    expect.success(world:host({ "bash", "-c", script, "bash", table.unpack(argv) }))
+    expect.success(world:host({ "flock", "-w", "10", "lock", "true" }))
+  end)
+
+  it("leave a script's descriptors to its own children", function()
+    local script = [[
+local pcsh = require("pcsh")
+pcsh.run({ image = "host", command = { "true" }, network = { publish = { %q } } })
+os.execute("echo out; echo err >&2; echo more >&3")]]
+    local file = files.write(world.project .. "/x.lua", script:format(publish_flag():match("%d+")))
+    local result = world:host({ "sh", "-c", '"$0" do "$1" 3>&1', World.PCSH, file })
+    assert.same({ "out\nmore\n", "err\n" }, { result.stdout, result.stderr })
+  end)
+end)
+
 describe("the word that starts a relay", function()
   local world = World.per_spec()
 
   it("is refused from a user", function()
-    expect.refusal(world:pcsh({ "--net", "relay" }), "pcsh's own use")
+    expect.refusal(world:pcsh({ "--net", "4", "relay" }), "pcsh's own use")
     expect.refusal(world:pcsh({ "--net" }), "pcsh's own use")
   end)
 end)

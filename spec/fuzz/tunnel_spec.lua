@@ -8,19 +8,23 @@ local check = mutate.check
 local PROXY = { host = "127.0.0.1", port = 1 }
 local REFUSALS = {
   "^wants a name and password that it accepts %(407%); put them in its URL$",
-  "^refused to connect there %([013-9]%d%d%)$",
+  "^refused to connect there %([03-9]%d%d%)$",
   "^gave no answer in HTTP$",
 }
 
 -- Reads a reply line by line. If it says yes, gives what follows its empty line.
 local function after_consent(reply)
   local version, status = reply:match("^(%S*) (%S*)")
-  if not (version and version:find("^HTTP/1%.%d$") and status:find("^2%d%d$")) then
+  if not (version and version:find("^HTTP/1%.%d$") and status:find("^[12]%d%d$")) then
     return nil
   end
   for line, rest in reply:gmatch("([^\n]*)\n()") do
     if line == "" or line == "\r" then
-      return rest <= 16 * 1024 + 1 and reply:sub(rest) or nil
+      local after = rest <= 16 * 1024 + 1 and reply:sub(rest) or nil
+      if after and status:find("^1") then
+        return after_consent(after)
+      end
+      return after
     end
   end
 end
@@ -29,6 +33,7 @@ describe("under fuzzing,", function()
   it("a proxy's reply opens a tunnel only by a whole 2xx, and takes no byte after it", function()
     local samples = {
       "HTTP/1.1 200 Connection established\r\n\r\nSSH-2.0-x\r\n\r\n",
+      "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n\r\nhello",
       "HTTP/1.0 204\nVia: a\n\n\n\0\1",
       "HTTP/1.1 407 Who?\r\nProxy-Authenticate: Basic\r\n\r\n",
       "HTTP/1.1 403 \27[2J\r\n\r\nHTTP/1.1 200 OK\r\n\r\n",

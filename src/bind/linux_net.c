@@ -6,15 +6,18 @@
 #include "net/endpoint.h"
 #include "net/pairs.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
 #include <lauxlib.h>
 #include <net/if.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 // Two for each connection. A helper is outside its sandbox's limits, so this is what bounds it.
 enum { MAX_FILES = 16384 };
@@ -75,8 +78,23 @@ static int accept_one(lua_State *L) {
     return push_descriptor(L, accept4(descriptor_at(L, 1), NULL, NULL, flags));
 }
 
+// A lock or a pipe that pcsh inherited must not be held by what outlives it. What this process has
+// opened itself is marked to close on exec.
+static void close_inherited(int first) {
+    DIR *open_files = opendir("/proc/self/fd");
+    if (!open_files)
+        return;
+    for (const struct dirent *entry; (entry = readdir(open_files));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd >= first && fcntl(fd, F_GETFD) == 0)
+            close(fd);
+    }
+    closedir(open_files);
+}
+
 static int become_helper(lua_State *L) {
     struct rlimit files;
+    close_inherited((int)luaL_checkinteger(L, 2));
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max < MAX_FILES ? files.rlim_max : MAX_FILES;
         setrlimit(RLIMIT_NOFILE, &files);

@@ -21,13 +21,11 @@ function M.start(words, descriptors)
   if not ends then
     return nil, problem
   end
-  -- A pipe that pcsh inherited must not be held open by what outlives it.
-  uv.disable_stdio_inheritance()
   local stdio = table.move(descriptors, 1, #descriptors, M.FIRST + 2, { [M.FIRST + 1] = ends[2] })
   local nothing = assert(uv.fs_open("/dev/null", "r+", 0))
   stdio[1], stdio[2], stdio[3] = nothing, nothing, nothing
-  local options =
-    { args = { "--net", table.unpack(words) }, stdio = stdio, cwd = "/", detached = true }
+  local args = { "--net", tostring(#stdio), table.unpack(words) }
+  local options = { args = args, stdio = stdio, cwd = "/", detached = true }
   local process, pid
   process, pid = uv.spawn("/proc/self/exe", options, function()
     process:close()
@@ -81,17 +79,17 @@ local function wind_down(is_dialling)
 end
 
 ---The helper's side. Its module serves until it returns.
----@param words string[] the program's arguments
+---@param words string[] `--net`, how many descriptors it is given, then those of `start`
 ---@return integer status
 function M.main(words)
-  local name = words[2]
-  if name ~= "relay" and name ~= "publisher" or uv.guess_handle(M.FIRST) ~= "pipe" then
+  local given, name = math.tointeger(words[2]), words[3]
+  if not given or name ~= "relay" and name ~= "publisher" or uv.guess_handle(M.FIRST) ~= "pipe" then
     require("pcsh.cli.console").say("--net is for pcsh's own use; see `pcsh help`")
     return 125
   end
-  local pairs_have_work = assert(uv.new_poll(assert(net.become_helper("pcsh-" .. name))))
+  local pairs_have_work = assert(uv.new_poll(assert(net.become_helper("pcsh-" .. name, given))))
   pairs_have_work:start("r", net.advance_pairs)
-  require("pcsh.net." .. name)(table.unpack(words, 3))
+  require("pcsh.net." .. name)(table.unpack(words, 4))
   wind_down(require("pcsh.net.dial").is_busy)
   return 0
 end

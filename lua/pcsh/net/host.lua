@@ -11,8 +11,8 @@
 ---@field listen fun(address: pcsh.Address, port: integer): integer?, string?, string?
 ---@field accept fun(listener: integer): integer?, string?, string?
 ---@field own_ranges fun(): pcsh.Range[]?, string? the addresses that lead to this computer
----Gives a descriptor that is readable when pairs have work.
----@field become_helper fun(name: string): integer?, string?
+---Closes inherited descriptors from `first` up. Gives one that is readable when pairs have work.
+---@field become_helper fun(name: string, first: integer): integer?, string?
 ---@field enter_network fun(user: integer, network: integer): boolean takes namespaces
 ---@field pair fun(inside: integer, outside: integer) takes both over; see src/net/pairs.h
 ---@field advance_pairs fun()

@@ -47,15 +47,17 @@ return function(port, ...)
     end, true)
   end
 
-  local function enter(_, _, _, user, network)
+  ---@param ... integer the namespaces; out of descriptors, fewer arrive
+  local function enter(_, _, _, ...)
     if not has_entered then
-      has_entered = assert(net.enter_network(user, network))
+      has_entered = assert(net.enter_network(...))
       for _, listener in ipairs(listeners.tcp) do
         accept_from(listener, forward)
       end
     end
-    uv.fs_close(user)
-    uv.fs_close(network)
+    for _, namespace in pairs({ ... }) do
+      uv.fs_close(namespace)
+    end
   end
 
   task.await(function(wake)

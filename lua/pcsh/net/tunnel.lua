@@ -6,7 +6,7 @@ local lookup = require("pcsh.net.lookup")
 
 local M = {}
 
-local MAX_REPLY = 16 * 1024
+local MAX_REPLY, MAX_REPLIES = 16 * 1024, 4
 
 ---Byte by byte, since what follows is the server's: ssh and MySQL speak first.
 ---@param socket integer
@@ -24,6 +24,17 @@ local function read_reply(socket)
     end
   end
   return reply
+end
+
+---@param socket integer
+---@return string? status of the first reply that is not an interim one
+local function read_status(socket)
+  for _ = 1, MAX_REPLIES do
+    local status = (read_reply(socket) or ""):match("^HTTP/1%.%d (%d%d%d)%s")
+    if not (status and status:find("^1")) then
+      return status
+    end
+  end
 end
 
 ---@param status? string
@@ -51,7 +62,7 @@ function M.open(proxy, destination)
     and ("Proxy-Authorization: Basic %s\r\n"):format(require("pcsh.base64")(proxy.credentials))
   local request = "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n"
   uv.fs_write(socket, request:format(destination, destination, login or ""), -1)
-  local status = (read_reply(socket) or ""):match("^HTTP/1%.%d (%d%d%d)%s")
+  local status = read_status(socket)
   if status and status:sub(1, 1) == "2" then
     return socket
   end
