@@ -1,6 +1,7 @@
 local Conversation = require("support.conversation")
 local World = require("support.world")
 local cjson = require("cjson")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local poll = require("support.poll")
@@ -113,6 +114,9 @@ describe("pcsh mcp, on the wire", function()
     for line, id in pairs({
       ['{"jsonrpc":"2.0","id":5,"method":"ping","params":{"a":"%s"}}'] = 5,
       ['{"method":"ping","params":{"a":"%s"},"jsonrpc":"2.0","id":"last"}'] = "last",
+      ['{"jsonrpc":"2.0","method":"ping","id":6,"params":{"id":0,"a":"%s"}}'] = 6,
+      ['{"method":"ping","params":{"a":"%s","id":0},"id":7,"jsonrpc":"2.0"}'] = 7,
+      ['{"method":"ping","params":{"id":0,"a":"%s","id":0}}'] = cjson.null,
       ["%s"] = cjson.null,
     }) do
       local replies = replies_to(talk, line:format(filler))
@@ -155,10 +159,29 @@ describe("pcsh mcp, on the wire", function()
   it("takes an answer that it can't read for a no", function()
     local talk, notes = serve(), files.write(world.home .. "/notes.txt", "private\n")
     talk:send(request(0, "initialize", { capabilities = { elicitation = {} } }))
-    talk:send(run(1, { "cat", notes }))
-    local id = talk:await({ method = "elicitation/create" }).id
-    talk:send(('{"jsonrpc":"2.0","id":%q,"result":{"half":"\\ud83d"}}'):format(id))
-    assert.equal(notes, talk:await({ id = 1 }).result.structuredContent.blocked[1].target)
+    for call, result in ipairs({ '{"half":"\\ud83d"}', "null" }) do
+      local skipped = #talk:all()
+      talk:send(run(call, { "cat", notes }))
+      local id = talk:await({ method = "elicitation/create" }, skipped).id
+      talk:send(('{"jsonrpc":"2.0","id":%q,"result":%s}'):format(id, result))
+      assert.equal(notes, talk:await({ id = call }).result.structuredContent.blocked[1].target)
+    end
+  end)
+
+  it("has the client list again once a tier has changed, and only then", function()
+    local talk, changed = serve(), { method = "notifications/tools/list_changed" }
+    config.user(world, 'pcsh.tier("huge", { cpus = 16, memory = "16G" })')
+    talk:send(request(1, "tools/list"))
+    talk:await({ id = 1 })
+    for id, command in ipairs({ "no list", { "true" } }) do
+      talk:send(run("call " .. id, command))
+      talk:await({ id = "call " .. id })
+    end
+    assert.same({}, talk:matching(changed))
+    config.user(world, 'pcsh.tier("huge", { cpus = 8, memory = "16G" })')
+    talk:send(run(2, { "true" }))
+    talk:await({ id = 2 })
+    assert.equal(1, #talk:matching(changed))
   end)
 
   it("names the question that a command did not wait for", function()

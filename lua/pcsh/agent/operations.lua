@@ -1,7 +1,6 @@
 -- The bridge's operations that MCP and Pi share: to describe the tool, and to call it.
 
 local uv = require("luv")
-local registry = require("pcsh.registry")
 
 local M = {}
 
@@ -26,22 +25,27 @@ local function report_progress(bridge)
   end
 end
 
----Config that is broken or not trusted adds no tiers here. A call says what is wrong with it.
----@return { tool: table }
-function M.describe()
+---Config that is broken or not trusted adds none here. A call says what is wrong with it.
+---@return string
+local function tiers()
   require("pcsh.config").load()
-  return { tool = require("pcsh.agent.schema").tool() }
+  return require("pcsh.agent.schema").tier_sizes()
+end
+
+---@return { tiers: string, tool: table }
+function M.describe()
+  return { tiers = tiers(), tool = require("pcsh.agent.schema").tool() }
 end
 
 ---@param call { arguments: table, progress?: boolean }
 ---@param context pcsh.Context
 ---@param bridge pcsh.Bridge
----@return { answer: pcsh.Answer, tiers: string[] }
+---@return { answer: pcsh.Answer, tiers: string }
 function M.tool(call, context, bridge)
   context.progress = call.progress and report_progress(bridge) or nil
   context.io = { on_output = context.progress }
   local answer = require("pcsh.agent.tool").call(call.arguments, context)
-  return { answer = answer, tiers = registry.tiers.names }
+  return { answer = answer, tiers = tiers() }
 end
 
 return M

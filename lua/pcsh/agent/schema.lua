@@ -52,7 +52,7 @@ local DETAILS = {
 }
 
 ---@return string
-local function tier_sizes()
+function M.tier_sizes()
   local sizes = {}
   for index, name in ipairs(registry.tiers.names) do
     local tier = registry.tiers:get(name)
@@ -72,7 +72,7 @@ local function property(field)
   end
   if field == "tier" then
     schema.enum, schema.description =
-      registry.tiers.names, schema.description .. " " .. tier_sizes()
+      registry.tiers.names, schema.description .. " " .. M.tier_sizes()
   end
   return schema
 end

@@ -2,7 +2,6 @@
 
 local Peer = require("pcsh.agent.mcp.peer")
 local calls = require("pcsh.agent.mcp.calls")
-local json = require("pcsh.json")
 local tool = require("pcsh.agent.tool")
 
 local VERSIONS = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07" }
@@ -77,7 +76,7 @@ end
 ---@param id pcsh.RpcId
 local function list_tools(session, id)
   delegate(session, id, { operation = "describe" }, nil, function(result)
-    session.tiers = json.encode(result.tool.inputSchema.properties.tier.enum)
+    session.tiers = result.tiers
     return { tools = { result.tool } }
   end)
 end
@@ -100,7 +99,7 @@ local function call_tool(session, id, params)
     progress = Peer.is_id(token),
   }
   delegate(session, id, request, token, function(result)
-    if session.tiers and session.tiers ~= json.encode(result.tiers) then
+    if session.tiers and session.tiers ~= result.tiers then
       session.tiers = nil
       peer:notify("notifications/tools/list_changed")
     end

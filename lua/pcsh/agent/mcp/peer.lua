@@ -106,16 +106,14 @@ function Peer:take_result(id, result)
 end
 
 local ID_WITHIN = 256
-local ID_FIRST = { '^%s*{%s*"id"%s*:(.-),', '^%s*{%s*"jsonrpc"%s*:%s*"2.0"%s*,%s*"id"%s*:(.-),' }
-local ID_LAST = '.*[^\\]"id"%s*:([^,{}]*)}%s*$'
+local ID_BEFORE, ID_AFTER = '^%s*{[^{[]-"id"%s*:(.-),', '.*[^\\]"id"%s*:([^,{}]*)[^{}%]]*}%s*$'
 
----Of a line that can't be read. Clients write it first or last, and without it they wait in vain.
+---Of a line that can't be read, before or after its params. Without it a client waits in vain.
 ---@param head string
 ---@param tail string
 ---@return pcsh.RpcId?
 local function guess_id(head, tail)
-  local id =
-    json.decode(head:match(ID_FIRST[1]) or head:match(ID_FIRST[2]) or tail:match(ID_LAST) or "")
+  local id = json.decode(head:match(ID_BEFORE) or tail:match(ID_AFTER) or "")
   return Peer.is_id(id) and id or nil
 end
 
@@ -133,10 +131,10 @@ function Peer:receive(line)
     return self:fail(nil, Peer.REQUEST, "send one JSON object a line, and no batches")
   end
   local id = Peer.is_id(message.id) and message.id or nil
-  if message.method == nil and (message.result ~= nil or message.error ~= nil) then
-    if id and self.waiting[id] then
-      self:take_result(id, Peer.is_object(message.result) and message.result or nil)
-    end
+  if message.method == nil and id and self.waiting[id] then
+    self:take_result(id, Peer.is_object(message.result) and message.result or nil)
+  elseif message.method == nil and (message.result ~= nil or message.error ~= nil) then
+    return
   elseif message.jsonrpc ~= "2.0" or type(message.method) ~= "string" or message.id ~= id then
     self:fail(id, Peer.REQUEST, 'a request has jsonrpc "2.0", a method, and a string or integer id')
   else
