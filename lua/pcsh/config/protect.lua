@@ -12,6 +12,7 @@ local M = {}
 
 ---A link in the user's config may lead to a tree of any size.
 local MAX_FOLDERS = 500
+local UNSEARCHED = { [".git"] = true, node_modules = true }
 
 ---@return string[] folders the user's config, and its usual place if a variable names another
 function M.folders()
@@ -35,7 +36,8 @@ local function users_links(root)
       -- A link to this whole project is a shortcut, unless it makes that a module.
       if holds_modules[folder] or not (real and path.within(root, real)) then
         found[#found + 1] = real ~= entry and entry or nil
-        folders[#folders + 1] = real and host.file_kind(real) == "folder" and real or nil
+        local is_searched = real and not UNSEARCHED[name] and host.file_kind(real) == "folder"
+        folders[#folders + 1] = is_searched and real or nil
         holds_modules[real or ""] = holds_modules[real] or holds_modules[folder]
       end
     end

@@ -3,7 +3,9 @@
 local uv = require("pcsh.late_uv")
 local base = require("pcsh.policy.base")
 local defaults = require("pcsh.policy.defaults")
+local failure = require("pcsh.failure")
 local host = require("pcsh.host")
+local path = require("pcsh.path")
 local places = require("pcsh.places")
 
 local M = {
@@ -53,6 +55,8 @@ function M.add_hidden(reach, policy)
     elseif real and is_closed and policy.on_host and not uv.fs_access(real, "X") then
       -- No command gets in either, and a cover would pass for an empty folder.
       return
+    elseif real and is_unlisted then
+      reach.unlisted[real] = rule
     end
     local before = reach.hidden[real]
     if real and not (before and before.origin.rank > origin.rank) then
@@ -65,6 +69,27 @@ function M.add_hidden(reach, policy)
   end
   for _, folder in ipairs(reach.state) do
     reach.hidden[folder] = { list = "deny_read", rule = folder, origin = M.FINAL }
+  end
+end
+
+---A path must not be shown where deny_read may name a part of it that could not be found.
+---@param reach pcsh.Reach
+---@param shown string
+---@param is_writable boolean
+---@return nil
+---@return pcsh.Failure?
+function M.refuse_unseen(reach, shown, is_writable)
+  for _, closed in ipairs(reach.closed) do
+    if path.within(shown, closed) or is_writable and path.within(closed, shown) then
+      local remedy = require("pcsh.closed_folders").remedy(closed)
+      return failure("refused", "deny_read can't look into a closed folder; %s", remedy)
+    end
+  end
+  for folder, rule in pairs(reach.unlisted) do
+    if path.within(shown, folder) then
+      local message = "deny_read %q can't list %s; name the paths there without a wildcard"
+      return failure("refused", message, rule, folder)
+    end
   end
 end
 

@@ -33,6 +33,7 @@ local NONE = {}
 ---@class pcsh.Reach
 ---@field shown table<string, pcsh.Reason>
 ---@field hidden table<string, pcsh.Reason>
+---@field unlisted table<string, string> other users' folders that a rule's wildcard can't search
 ---@field closed string[] the user's own folders that are hidden in place of what they may hold
 ---@field awaited table<string, pcsh.Reason> may be written, and doesn't exist yet
 ---@field missing string[] what a user allowed, and is not there to be shown; with its links
@@ -236,7 +237,8 @@ function M.find(policy)
   local spelled_home, home = places.home()
   local root, usual = policy.project and policy.project.root, home .. places.DATA_IN_HOME
   local reach = { shown = {}, hidden = {}, awaited = {}, sockets = {}, untrusted = { root } }
-  reach.named_by_git, reach.missing, reach.unfollowed, reach.closed = {}, {}, {}, {}
+  reach.named_by_git, reach.missing, reach.unfollowed = {}, {}, {}
+  reach.closed, reach.unlisted = {}, {}
   reach.state = { places.data(), usual ~= places.data() and uv.fs_realpath(usual) or nil }
   reach.links = spelled_home ~= home and select(2, links.resolve(spelled_home, NONE)) or {}
   if root and host.file_kind(root .. "/.git") == "file" then
@@ -249,11 +251,9 @@ function M.find(policy)
     if defaults.never_shared[real] or path.within_any(real, reach.state) then
       return failure("refused", "%q is never shared with a sandbox; choose another folder", real)
     end
-    for _, closed in ipairs(reach.closed) do
-      if path.within(real, closed) or reason.mode == "rw" and path.within(closed, real) then
-        local remedy = require("pcsh.closed_folders").remedy(closed)
-        return failure("refused", "deny_read can't look into a closed folder; %s", remedy)
-      end
+    local _, refusal = named_paths.refuse_unseen(reach, real, reason.mode == "rw")
+    if refusal then
+      return nil, refusal
     end
   end
   return reach

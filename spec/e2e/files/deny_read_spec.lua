@@ -114,10 +114,37 @@ describe("deny_read", function()
     assert.equal("open", world:sh("cd; cat .cargo/credentials .other/credentials", options).stdout)
   end)
 
+  -- Gives the folder to one of the user's subordinate ids, until the spec ends.
+  local function give_away(folder, mode)
+    local function as_root(...)
+      expect.success(world:host({ "unshare", "--map-auto", "--map-root-user", ... }))
+    end
+    as_root("chmod", mode, folder)
+    as_root("chown", "1:1", folder)
+    finally(function()
+      as_root("chown", "0:0", folder)
+    end)
+    return folder
+  end
+
   it("leaves another user's closed folder closed, and not empty", function()
-    policy.rules(world, { allow_read = { "/root" }, deny_read = { "/root/*" } })
-    expect.mentions(expect.failure(world:run({ "ls", "/root" })).stderr, "Permission denied")
-    expect.omits(world:run({ "ls", "/root" }).stderr, "blocked")
+    local theirs = give_away(files.mkdir(world.home .. "/shown/theirs"), "700")
+    policy.rules(world, { allow_read = { "~/shown" }, deny_read = { "~/shown/theirs/*" } })
+    local result = expect.failure(world:run({ "ls", theirs }))
+    expect.mentions(result.stderr, "Permission denied")
+    expect.omits(result.stderr, "blocked")
+  end)
+
+  it("refuses a wildcard that can't list another user's folder, if a part is shown", function()
+    local key = files.write(world.home .. "/theirs/pub/key", "hush")
+    local other = files.write(world.home .. "/theirs/pub/other", "open")
+    give_away(world.home .. "/theirs", "711")
+    local shown = { flags = { "--allow-read", world.home .. "/theirs/pub" } }
+    policy.rules(world, { deny_read = { "~/theirs/*/key" } })
+    expect.success(world:run({ "true" }))
+    expect.refusal(world:run({ "cat", key }, shown), "~/theirs/*/key", "without a wildcard")
+    policy.rules(world, { deny_read = { "~/theirs/pub/key" } })
+    assert.equal("open", expect.failure(world:run({ "cat", other, key }, shown)).stdout)
   end)
 
   it("refuses a run that is shown a part of a closed folder", function()

@@ -92,6 +92,11 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.failure(world:run({ "touch", module }, moved))
     local team = files.mkdir(world.home .. "/dotfiles/team/.git"):match("^(.*)/")
     files.link(world.home .. "/.config/pcsh/team", team)
+    for number = 1, 500 do
+      files.mkdir(team .. "/.git/" .. number)
+    end
+    files.link(world.home .. "/.config/pcsh/lua/a/b/c/deep.lua", module .. ".new")
+    expect.failure(world:run({ "touch", module .. ".new" }))
     expect.failure(world:run({ "touch", team .. "/rules.lua" }))
   end)
 
