@@ -54,6 +54,13 @@ M.FIELDS = {
 
 local REQUIRED = { create = "image", run = "command", remove = "name" }
 
+---Docker takes an image where these take a machine's name.
+local FOR_AN_IMAGE = {
+  run = "pcsh run --image IMAGE",
+  create = "pcsh create IMAGE NAME",
+  remove = "pcsh image remove",
+}
+
 ---@param value any
 ---@return string
 local function shown(value)
@@ -74,7 +81,16 @@ local function checked_fields(fields, spell)
     if field then
       local kind = M.KINDS[key == "name" and fields.action == "create" and "name" or field.kind]
       if not kind.accepts(value) then
-        return failure("bad_request", "%s must be %s%s", spell(key), kind.expects, shown(value))
+        local is_image = field.kind == "machine" and type(value) == "string" and value:find("%w:")
+        local form = is_image and FOR_AN_IMAGE[fields.action]
+        local hint = form and ("; for an image, use `%s`"):format(form) or ""
+        return failure(
+          "bad_request",
+          "%s must be %s%s",
+          spell(key),
+          kind.expects,
+          shown(value) .. hint
+        )
       elseif field.actions:find(fields.action, 1, true) then
         request[key] = value
       elseif value then

@@ -74,7 +74,7 @@ describe("the owners in an image", function()
       assert.same({ "71\n", uv.getuid() }, { files.read(log), uv.fs_stat(log).uid })
     end)
 
-    it("reach and make no socket in a folder that is closed to them", function()
+    it("use their own sockets, and none in a folder that is closed to them", function()
       local source = [[
 #include <string.h>
 #include <sys/socket.h>
@@ -87,6 +87,9 @@ int main(int argc, char **argv) {
     int server = socket(AF_UNIX, SOCK_STREAM, 0);
     if (!strcmp(argv[2], "bind"))
         return setuid(71) || bind(server, (void *)&at, sizeof at);
+    if (!strcmp(argv[2], "own"))
+        return setuid(71) || bind(server, (void *)&at, sizeof at) || listen(server, 1) ||
+               connect(socket(AF_UNIX, SOCK_STREAM, 0), (void *)&at, sizeof at);
     if (!strcmp(argv[2], "chroot") && chroot("."))
         return 2;
     if (bind(server, (void *)&at, sizeof at) || chmod(at.sun_path, 0777) || listen(server, 1))
@@ -108,6 +111,7 @@ int main(int argc, char **argv) {
       assert.equal(1, dial("755", "/closed", "s", "bind"))
       assert.equal(0, dial("755", "/", "/closed/open/s", "bind"))
       assert.equal(0, dial("700", "/closed/open", "s", "bind"))
+      assert.equal(0, dial("700", world.project, "s", "own"))
     end)
   end)
 

@@ -93,6 +93,20 @@ int main(int argc, char **argv) {
     expect.output(world.project .. "\n", world:run({ "pwd" }, { on = at_root.target }))
   end)
 
+  it("names WorkingDir when that is why a script of the project isn't found", function()
+    local options = { on = build({}, { WorkingDir = "/srv/app" }).target }
+    files.write(world.project .. "/job", "#!/bin/sh\n")
+    expect.success(world:host({ "chmod", "+x", "job" }))
+    expect.mentions(
+      expect.exit(127, world:run({ "./job" }, options)).stderr,
+      "/srv/app",
+      "--workdir"
+    )
+    expect.omits(expect.exit(127, world:run({ "./other" }, options)).stderr, "--workdir")
+    options.flags = { "--workdir", "." }
+    expect.success(world:run({ "./job" }, options))
+  end)
+
   it("makes WorkingDir again once it is gone, and keeps a link that stands for it", function()
     local web, at_top = files.mkdir(world.project .. "/web"), { "--workdir", "/" }
     expect.success(world:pcsh({ "create", build({}, { WorkingDir = "/app" }).reference, "box" }))

@@ -10,6 +10,7 @@ local M = {}
 -- pcsh has no short flags. These are what they mean to docker and to rm.
 local SHORT_ELSEWHERE =
   { ["-e"] = "env", ["-f"] = "force", ["-m"] = "memory", ["-p"] = "publish", ["-w"] = "workdir" }
+local IMAGE_VERBS = { images = "list", prune = "prune", pull = "pull", rmi = "remove" }
 local ASKS_VERSION = { version = true, ["-v"] = true, ["-V"] = true }
 
 ---Puts `--` where the command seems to begin.
@@ -80,9 +81,14 @@ function M.explain(name, command, words, mistake)
   local corrected = command.takes_command
     and not has_separator(words)
     and with_separator(command, words)
-  local meant = kind == "unknown_flag" and flag_meant_by(mistake.word, command)
+  local wants_user = kind == "unknown_flag"
+    and name == "run"
+    and mistake.word:find("^%-%-user%f[=%z]")
+  local meant = kind == "unknown_flag" and not wants_user and flag_meant_by(mistake.word, command)
   if corrected and not (meant and mistake.word:find("^%-%-")) and not flag then
     return ("put -- before the command: pcsh %s %s"):format(name, text.command_line(corrected))
+  elseif wants_user then
+    return "there is no --user; in an image, run the command by `runuser -u USER --` or `su`"
   elseif meant then
     return text.format("unknown flag %q; did you mean %q?", mistake.word, meant)
   elseif kind == "unknown_flag" then
@@ -111,6 +117,8 @@ function M.unknown_command(name)
     return text.format("the alias %q leads to no command; see where in `pcsh help`", name)
   elseif name == "start" then
     return 'unknown command "start"; `pcsh run` and `pcsh shell` start a machine that is stopped'
+  elseif IMAGE_VERBS[name] then
+    return text.format("unknown command %q; use `pcsh image %s`", name, IMAGE_VERBS[name])
   elseif ASKS_VERSION[name] then
     return text.format("unknown command %q; `pcsh --version` gives the version", name)
   end

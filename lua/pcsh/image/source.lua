@@ -7,6 +7,7 @@ local host = require("pcsh.host")
 local skopeo = require("pcsh.image.skopeo")
 
 local GZIP_MAGIC = "\x1f\x8b"
+local MAX_INDEX_BYTES, MAX_TAGS = 1 << 20, 10
 
 ---@alias pcsh.Copy fun(): true?, pcsh.Failure? has skopeo copy the image, and may be called again
 
@@ -30,9 +31,24 @@ end
 ---@type table<string, fun(pull: pcsh.Pull, real: string): pcsh.Copy?, pcsh.Failure?>
 local LOCAL_FORMS = {}
 
+---@param layout string
+---@return string
+local function describe_tags(layout)
+  local text = files.read_plain(layout .. "/index.json", MAX_INDEX_BYTES) or ""
+  local tags = {}
+  for tag in text:gmatch('"org%.opencontainers%.image%.ref%.name"%s*:%s*"([%w._:/@+-]+)"') do
+    tags[#tags + 1] = #tags < MAX_TAGS and tag or nil
+  end
+  return tags[1] and "its tags include " .. table.concat(tags, ", ") or "it has no tags"
+end
+
 LOCAL_FORMS.oci = function(pull, real)
   return function()
-    return skopeo.copy(pull, "oci:source", placing(pull, real, "source"))
+    local copied, refusal = skopeo.copy(pull, "oci:source", placing(pull, real, "source"))
+    if refusal and (refusal.code == "unknown_image" or refusal.message:find("several images")) then
+      refusal.message = refusal.message .. "; " .. describe_tags(real)
+    end
+    return copied, refusal
   end
 end
 
@@ -97,9 +113,10 @@ return function(pull)
   local real = pull.sealed or uv.fs_realpath(assert(reference.path))
   local wanted = reference.form == "oci" and "folder" or "file"
   if not real or host.file_kind(real) ~= wanted then
-    local message = "there is no such %s; the forms are oci:DIR[:TAG], oci-archive:FILE and"
+    local message = "%s %s; the forms are oci:DIR[:TAG], oci-archive:FILE and"
       .. " docker-archive:FILE, where a path ends at a colon and is no pipe"
-    return complaints.cannot_pull(reference, "unknown_image", message, wanted)
+    local cause = real and "that is not a" or "there is no such"
+    return complaints.cannot_pull(reference, "unknown_image", message, cause, wanted)
   elseif not uv.fs_access(real, "R") then
     return complaints.cannot_pull(reference, "pull_failed", "you may not read that %s", wanted)
   end

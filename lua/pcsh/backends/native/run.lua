@@ -69,7 +69,7 @@ local function run_command(worker, sandbox)
   local missing = outcome.errno == "ENOENT" and tostring(outcome.step[2])
     or not result.ok and venv and venv .. "/bin/python"
   if missing then
-    require("pcsh.backends.native.not_found")(sandbox, missing, launch.workdir(plan, sandbox.site))
+    require("pcsh.backends.native.not_found")(sandbox, missing, result)
   end
   if sandbox.asking then
     -- The command gave up, or was ended, while it waited for the user.
