@@ -9,6 +9,7 @@ local CREDENTIALS = {
   ".gnupg/private-keys-v1.d/key",
   ".netrc",
   ".git-credentials",
+  ".cargo/credentials.toml",
   ".config/gh/hosts.yml",
   ".config/gcloud/credentials.db",
   ".local/share/keyrings/login.keyring",
@@ -57,6 +58,20 @@ for _, on in ipairs(World.TARGETS) do
       assert.equal("", expect.failure(world:run(command, options)).stdout)
     end)
 
+    it("are widened by a link on PATH only if no sandbox could write it, to a like name", function()
+      local secret = in_home("tool/lib/data", "secret")
+      local function read_by(link, target)
+        local entry = files.link(link, files.mkdir(world.home .. target))
+        return world:run(
+          { "cat", secret },
+          { on = on, env = { PATH = entry .. ":" .. world.env.PATH } }
+        )
+      end
+      expect.failure(read_by(world.project .. "/bin", "/tool/bin"))
+      expect.failure(read_by(world.home .. "/other/bin", "/tool/lib"))
+      expect.output("secret", read_by(world.home .. "/current/bin", "/tool/bin"))
+    end)
+
     it("leave out what lies beside home", function()
       local secret = files.write(world.root .. "/neighbour/diary", "secret")
       expect.output("secret", world:host({ "cat", secret }))
@@ -91,7 +106,9 @@ for _, on in ipairs(World.TARGETS) do
         table.insert(command, in_home(path, "," .. path))
       end
       expect.output("allowed," .. table.concat(CREDENTIALS, ","), world:host(command))
-      assert.equal("allowed", world:run(command, { on = on }).stdout)
+      for _, flags in ipairs({ {}, { "--allow-read", world.home } }) do
+        assert.equal("allowed", world:run(command, { on = on, flags = flags }).stdout)
+      end
     end)
 
     it("leave out pcsh's state, with other machines' files #root", function()
@@ -103,10 +120,13 @@ for _, on in ipairs(World.TARGETS) do
     end)
 
     it("give no way to write pcsh's config", function()
-      local script = 'mkdir -p "$1"; echo "-- planted" >"$1/init.lua"; echo tried'
       local config = files.mkdir(world.home .. "/.config/pcsh")
-      expect.output("tried\n", world:sh(script, { on = on, args = { config } }))
-      assert.same({}, files.list(config))
+      local script = "cd ~/.config; echo >pcsh/init.lua; echo >beside"
+      for _, flags in ipairs({ {}, { "--allow-write", world.home .. "/.config" } }) do
+        expect.success(world:sh(script, { on = on, flags = flags }))
+        assert.same({}, files.list(config))
+      end
+      assert.is_true(files.exists(world.home .. "/.config/beside"))
     end)
 
     it("have a /tmp of their own #root", function()

@@ -207,11 +207,19 @@ for _, on in ipairs(World.TARGETS) do
     end)
 
     it("is not led into another repository by a planted .git file", function()
-      local planted = files.mkdir(world.home .. "/planted")
-      files.write(planted .. "/.git", "gitdir: " .. world.project .. "/.git\n")
-      local read_head = { "cat", world.project .. "/.git/HEAD" }
-      expect.success(world:run(read_head, { on = on }))
-      expect.failure(world:run(read_head, { on = on, cwd = planted }))
+      local planted, linked = files.mkdir(world.home .. "/planted"), world.home .. "/linked"
+      add_library()
+      world:git({ "worktree", "add", "-q", linked })
+      for git_dir, work_tree in pairs({
+        ["/.git"] = world.project,
+        ["/.git/worktrees/linked"] = linked,
+        ["/.git/modules/library"] = world.project .. "/library",
+      }) do
+        files.write(planted .. "/.git", "gitdir: " .. world.project .. git_dir .. "\n")
+        local read_head = { "cat", world.project .. git_dir .. "/HEAD" }
+        expect.success(world:run(read_head, { on = on, cwd = work_tree }))
+        expect.failure(world:run(read_head, { on = on, cwd = planted }))
+      end
     end)
 
     it("finds the host's tree clean during a run, and after pcsh is killed", function()

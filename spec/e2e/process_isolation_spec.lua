@@ -14,6 +14,17 @@ end
 -- It undoes a mount that succeeds.
 local MOUNT =
   system_call([[(libc.mount(b"none", b".", b"tmpfs", 0, None) or libc.umount2(b".", 2))]])
+local NUMBERED = "libc.syscall({'x86_64': %d, 'aarch64': %d}[os.uname().machine], %s)"
+-- Each is a mistake that the kernel names before it asks for any right. Then the filter's answer.
+local FILTERED = {
+  { [[libc.mount(b"none", b"missing", b"tmpfs", 0, None)]], "ENOENT", "EPERM" },
+  { "libc.setns(-1, 0)", "EBADF", "EPERM" },
+  { "libc.socket(16, 99, 0)", "EINVAL", "EINVAL" },
+  { "libc.socket(17, 99, 0)", "EINVAL", "EAFNOSUPPORT" },
+  { NUMBERED:format(56, 220, "0x10000200, 0, 0, 0, 0"), "EINVAL", "EPERM" }, -- clone
+  { NUMBERED:format(435, 435, "0, 0"), "EINVAL", "ENOSYS" }, -- clone3
+  { NUMBERED:format(250, 219, "-1"), "ENOTSUP", "EPERM" }, -- keyctl
+}
 local UNSHARE_USER = system_call("libc.unshare(0x10000000)")
 local TYPE_A_KEY = system_call([[libc.ioctl(0, ctypes.c_ulong(termios.TIOCSTI), b" ")]])
 -- The kernel reads only the low half of the request, so a filter must do the same.
@@ -54,7 +65,7 @@ for _, on in ipairs(World.TARGETS) do
     end)
 
     it("is refused a seccomp listener by the filter, which outlasts the broker", function()
-      local seccomp = "libc.syscall({'x86_64': 317, 'aarch64': 277}[os.uname().machine], 1, %d, 0)"
+      local seccomp = NUMBERED:format(317, 277, "1, %d, 0")
       -- With no program to load, the kernel's own answer is EFAULT.
       expect.output("EFAULT\n", world:run(system_call(seccomp:format(0)), { on = on }))
       expect.output("EBUSY\n", world:run(system_call(seccomp:format(8)), { on = on }))
@@ -75,6 +86,13 @@ for address in "127.0.0.53", "127.0.0.1":
         world:host(MOUNT, { via = { "unshare", "--map-root-user", "--mount" } })
       )
       expect.output("EPERM\n", world:run(MOUNT, { on = on }))
+    end)
+
+    it("is stopped by the filter, and not just for want of a right", function()
+      for _, probe in ipairs(FILTERED) do
+        expect.output(probe[2] .. "\n", world:host(system_call(probe[1])))
+        expect.output(probe[3] .. "\n", world:run(system_call(probe[1]), { on = on }))
+      end
     end)
 
     it("can't make a user namespace #root", function()
@@ -107,8 +125,10 @@ for address in "127.0.0.53", "127.0.0.1":
 
     it("can't reach the host's files through a process of pcsh's #root", function()
       local secret = files.write(world.home .. "/diary", "secret")
-      local script = 'cat /proc/$1/root"$2" /proc/$1/cwd/../diary 2>/dev/null; true'
-      expect.output("secretsecret", world:host({ "sh", "-c", script, "sh", "self", secret }))
+      local script =
+        'cat /proc/$1/root"$2" /proc/$1/cwd/../diary /proc/$1/fd/*"$2" 2>/dev/null; true'
+      local from_host = { "sh", "-c", "exec 7</; " .. script, "sh", "self", secret }
+      expect.output("secretsecretsecret", world:host(from_host))
       expect.output("", world:sh(script, { on = on, args = { "[0-9]*", secret } }))
     end)
 

@@ -3,6 +3,8 @@ local expect = require("support.expect")
 local files = require("support.files")
 local hosts = require("support.hosts")
 
+local FILTER = require("luv").cwd() .. "/build/outer-filter"
+
 -- Each row: the host, its stand-in, then words for the cause and for the fix.
 local UNFIT = {
   {
@@ -11,6 +13,8 @@ local UNFIT = {
     { "user namespace", "max_user_namespaces" },
   },
   { "allows no network namespaces", hosts.without_network_namespaces, { "namespace", "max_" } },
+  { "allows no mounts", { FILTER, "mount" }, { "cannot isolate", "user namespace" } },
+  { "allows only the old mount call", { FILTER, "fsopen" }, { "cannot isolate", "mounting" } },
   { "has /proc partly masked", hosts.with_masked_proc, { "/proc", "container" } },
 }
 

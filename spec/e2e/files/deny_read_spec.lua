@@ -62,7 +62,7 @@ describe("deny_read", function()
 
   it("holds under both names of a dotfile that is a link into an allowed folder", function()
     local real = files.write(world.home .. "/dotfiles/netrc", "hush")
-    local link = files.link(world.home .. "/.netrc", "dotfiles/netrc")
+    local link = files.link(world.home .. "/.config/git/credentials", "../../dotfiles/netrc")
     files.write(world.home .. "/dotfiles/gitconfig", "# shown")
     files.link(world.home .. "/.gitconfig", "dotfiles/gitconfig")
     policy.rules(world, { allow_read = { "~/dotfiles" } })

@@ -287,17 +287,39 @@ for number in sys.argv[1:]:
     assert.equal("certs/dev.pem", writable({ "certs/dev.pem", "certs/other.pem" }))
   end)
 
+  it("searches no tree for its patterns, however many there are", function()
+    local watch = [[
+import ctypes, select, subprocess, sys
+libc = ctypes.CDLL(None); events = libc.inotify_init(); IN_OPEN = 0x20
+assert libc.inotify_add_watch(events, b"src/deep", IN_OPEN) >= 0
+subprocess.run(sys.argv[1:], check=True)
+print("opened" if select.select([events], [], [], 0)[0] else "left alone")]]
+    local patterns = {}
+    for index = 1, 15 do
+      patterns[index] = "**/*.x" .. index
+    end
+    policy.rules(world, { deny_write = patterns })
+    files.mkdir(world.project .. "/src/deep")
+    local function watched(command)
+      return world:host(World.join({ "python3", "-ISc", watch }, world:run_argv(command)))
+    end
+    expect.output("left alone\n", watched({ "touch", "file" }))
+    expect.output("opened\n", watched({ "ls", "src/deep" }))
+  end)
+
   it("holds while a second thread swaps the path", function()
     local program = policy.program(world, "path-race")
     write("old.pem")
     local before = protected_files()
-    for _, name in ipairs({ "old", "new" }) do
+    -- A call in /tmp goes on to the kernel, which reads the path again.
+    for allowed, denied in pairs({
+      ["old.pen"] = "old.pem",
+      ["new.pen"] = "new.pem",
+      ["/tmp/ab"] = "old.pem",
+    }) do
       local refused = 0
       poll.until_true("both paths to be tried", function()
-        local race = world:run(
-          { program, "300", name .. ".pen", name .. ".pem" },
-          { deadline = 60 }
-        )
+        local race = world:run({ program, "300", allowed, denied }, { deadline = 60 })
         refused = tonumber(expect.success(race):match(" (%d+)"))
         return refused > 0
       end, 60)
@@ -335,6 +357,7 @@ open("stop", "w")]]
   it("leaves the project unwritable once the broker is dead", function()
     local script = [[
 import os, time
+assert os.statvfs(".").f_flag & os.ST_RDONLY
 log = os.open("log", os.O_CREAT | os.O_WRONLY); print("ready", flush=True)
 while not os.path.exists("go"): time.sleep(0.01)
 for name in "after", "a.pem":

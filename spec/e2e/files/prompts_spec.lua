@@ -133,7 +133,8 @@ describe("a prompt", function()
     policy.prompt(terminal)
     for _, noise in ipairs({ "\27]lsap\27\\", "\27[A", "\27[200~a\27[201~", "pass", "y", "\r" }) do
       terminal:type(noise)
-      poll.pause(0.1)
+      -- Longer than the pause that tells an answer from typing.
+      poll.pause(0.7)
     end
     poll.until_true("a no to be taken", function()
       terminal:type("n")

@@ -165,10 +165,11 @@ for name in "in-project", "/tmp/own", "\0abstract":
 
   it("of the host's stay so under another name", function()
     serve(world.project .. "/host.sock")
-    local script = "ln -s host.sock a; ln host.sock b; mv host.sock c; for name in a b c; do "
-      .. 'python3 -ISc "$1" $name; done'
-    assert.equal("", expect.failure(world:sh(script, { args = { DIAL } })).stdout)
-    expect.output("hello", world:host({ "python3", "-ISc", DIAL, "c" }))
+    expect.success(world:sh("ln host.sock b && mv host.sock c && ln -s c a"))
+    for _, name in ipairs({ "a", "b", "c" }) do
+      expect.mentions(expect.failure(dial(name)).stderr, "PermissionError")
+      expect.output("hello", dial(name, { flags = { "--allow-socket", "c" } }))
+    end
   end)
 
   it("of the host's take no connected datagram, and from Landlock 9 on no other", function()

@@ -62,6 +62,8 @@ function M.failed_step(outcome)
       .. " gives a sandbox none of its own; in Docker add `--security-opt systempaths=unconfined`,"
       .. " in Podman `--security-opt unmask=ALL`"
     return failure("cannot_isolate", message)
+  elseif name == "filesystem" and errno == "EPERM" then
+    return no_namespaces.refuse("mounting " .. tostring(step[2]), reason, errno)
   elseif name == "landlock" then
     local message = "cannot isolate: Landlock, which keeps runs apart, is missing or too old (%s);"
       .. " use Linux 5.19 or later, with `landlock` in the `lsm=` boot option"
