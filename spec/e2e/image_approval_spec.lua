@@ -39,6 +39,18 @@ describe("an image that a model asks for", function()
     expect.success(world:pcsh({ "run", "--image", "oci:link", "--", "true" }))
     os.remove(link)
     expect_refused("oci:link", "only a stored copy")
+    files.mkdir(link)
+    expect_refused("oci:link", "only a stored copy")
+    files.link(link .. "/index.json", world.home .. "/a/b/index.json")
+    expect_refused("oci:link", "stored copy is of", "/a/b")
+  end)
+
+  it("may be behind a link that a build moves on", function()
+    for _, name in ipairs({ "one", "two" }) do
+      os.remove(world.project .. "/result")
+      files.link(world.project .. "/result", images.busybox(world.project .. "/" .. name).folder)
+      expect.tool_ok(run("oci:result"))
+    end
   end)
 
   it("is read without the links in it, which could lead to a hidden image", function()

@@ -115,6 +115,18 @@ describe("pulling an image", function()
       expect.mentions(complaint_of(address).message, "isn't trusted", "certs.d/" .. address)
     end)
 
+    it("has TLS checked, but for loopback", function()
+      local recorder =
+        files.write(world.root .. "/skopeo", '#!/bin/sh\necho "$@" >&2; exit 1', "755")
+      local function arguments_for(host)
+        local options = { env = { PCSH_SKOPEO = recorder } }
+        return expect.failure(world:pcsh({ "image", "pull", host .. "/app" }, options)).stderr
+      end
+      expect.mentions(arguments_for("127.0.0.1:1"), "--src-tls-verify=false")
+      expect.mentions(arguments_for("registry.test"), "docker://registry.test/app")
+      expect.omits(arguments_for("registry.test"), "tls-verify")
+    end)
+
     it("doesn't download a stored layer again", function()
       local one, two = registry:push(build("one"), "one"), registry:push(build("two"), "two")
       local base = select(2, Registry.manifest(one)).layers[1].digest

@@ -10,6 +10,19 @@ describe("a module", function()
     return files.write(world.project .. "/" .. name, text)
   end
 
+  it("in C is loaded from the user's folder, and never from the project", function()
+    local function build(folder)
+      local argv = { "gcc", "-shared", "-fPIC", "-o", files.mkdir(folder) .. "/m.so", "-xc", "-" }
+      expect.success(world:host(argv, { stdin = "int luaopen_m(void *L) { return 0; }" }))
+    end
+    local text = 'package.cpath = package.cpath .. ";%s/?.so" require("m")'
+    config.user(world, text:format(world.project))
+    build(world.project)
+    expect.refusal(world:run({ "true" }), "no such module")
+    build(world.home .. "/.config/pcsh/lua")
+    expect.success(world:run({ "true" }))
+  end)
+
   local function recipe_printing(expression, before)
     local text = '%s pcsh.recipe("go", { run = function(args) print((%s)) end })'
     config.project(world, text:format(before or "", expression))

@@ -14,6 +14,15 @@ describe("Pi's bash tool and ! commands #pi", function()
     return #world:machines() == 0
   end
 
+  it("don't run in a machine that the model has made under the name of Pi's", function()
+    local pi = Pi.start(world)
+    local name = pi:bang("echo $PCSH_SANDBOX").output:match("pi%-%x+")
+    local image = require("support.images").busybox(world.project .. "/image").reference
+    expect.tool_ok(pi:tool("container_sandbox", { action = "remove", name = name, force = true }))
+    expect.tool_ok(pi:tool("container_sandbox", { action = "create", name = name, image = image }))
+    expect.mentions(pi:bang("true").output, "not Pi's own")
+  end)
+
   it("share one machine, which goes when Pi does #root", function()
     local pi, sleeper = Pi.start(world, { env = { API_TOKEN = "secret" } }), world:sleeper()
     local script = "echo kept >/tmp/mark; sleep %s >/dev/null 2>&1 & echo $PCSH_SANDBOX"

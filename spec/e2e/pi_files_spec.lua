@@ -91,6 +91,17 @@ describe("Pi's file tools #pi", function()
     })
     assert.equal(bytes, files.read(world.project .. "/copy"))
     expect.mentions(results[2].text, "blocked")
+    assert(os.remove(pasted))
+    files.link(pasted, files.write(world.home .. "/secret", "hush"))
+    local linked = Pi.run(world, { { "bash", { command = "cat " .. pasted } } })[1]
+    assert.is_false(linked.ok)
+    expect.omits(linked.text, "hush")
+  end)
+
+  it("ask about a name with its control characters escaped", function()
+    local pi, odd = Pi.start(world), files.write(world.home .. "/a\27[2K\nb", "private")
+    assert.equal("private", pi:tool("read", { path = odd }, "session").text)
+    expect.omits(pi.dialogs[1].title, "\27", "\nb")
   end)
 
   it("work while a port that the policy publishes is busy, which refuses commands", function()

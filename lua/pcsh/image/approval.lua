@@ -28,6 +28,16 @@ function M.allows_registry(registry, allowed)
   return false
 end
 
+---@param path string without links
+---@param policy pcsh.Policy
+---@return boolean is_hidden in whole or in part
+local function is_hidden(path, policy)
+  local decision = require("pcsh.policy.files").decide(policy, "read", path)
+  local shown = decision.verdict == "allow" and decision.place == "host"
+  local views = require("pcsh.policy.view")
+  return not shown or views.hides_any_of(assert(views.of(policy)), path)
+end
+
 ---@param reference pcsh.Reference
 ---@param policy pcsh.Policy
 ---@return string? why
@@ -37,19 +47,19 @@ local function objection(reference, policy)
     local allowed = M.allows_registry(reference.registry, policy.allowed_registries)
     return not allowed and reference.registry .. " is not in allowed_registries" or nil
   end
-  local real = uv.fs_realpath(reference.path)
-  local path = real or assert(reference.path)
-  local decision = require("pcsh.policy.files").decide(policy, "read", path)
-  local shown = decision.verdict == "allow" and decision.place == "host"
-  local views = require("pcsh.policy.view")
-  if not shown or views.hides_any_of(assert(views.of(policy)), path) then
+  local path = uv.fs_realpath(reference.path) or assert(reference.path)
+  if is_hidden(path, policy) then
     return text.format("the policy hides %q, or a part of it", path), path
   end
-  -- A link that has been removed may have led anywhere.
+  -- A link that has been removed or replaced may have led anywhere.
   local store = require("pcsh.image.store")
-  local is_left = not real
-    and store.tag(store.tag_name(reference, require("pcsh.owners").for_images()))
-  return is_left and text.format("only a stored copy of %q is left", path) or nil, path
+  local tag = store.tag(store.tag_name(reference, require("pcsh.owners").for_images()))
+  if tag and not store.stamp(reference) then
+    return text.format("only a stored copy of %q is left", path), path
+  elseif tag and tag.source and is_hidden(tag.source, policy) then
+    return text.format("its stored copy is of %q, which the policy hides", tag.source), path
+  end
+  return nil, path
 end
 
 ---Whether the path may lead into or through the project. Nothing in there decides that, since a

@@ -71,7 +71,7 @@ return function(pull, manifest, stack, stamp)
     return complaints.of_storing(pull.reference, problem)
   end
   files.make_folder(store.path("tags"))
-  local tag = { reference = pull.reference.name, id = id, stamp = stamp }
+  local tag = { reference = pull.reference.name, id = id, stamp = stamp, source = pull.source }
   local path = store.path("tags", store.tag_name(pull.reference, pull.ids))
   local tagged, refusal = document.write(path, store.VERSION, tag)
   local image = tagged and require("pcsh.image.pulled").load(id)

@@ -18,6 +18,7 @@ local store = require("pcsh.image.store")
 ---@field limits { size: integer, entries: integer }
 ---@field progress pcsh.Progress
 ---@field sealed? string the path to read a local form at, without following any link
+---@field source? string where a local form was found, without links
 ---@field env table<string, string> of the programs that it runs
 ---@field folder string its scratch folder
 

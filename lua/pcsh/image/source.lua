@@ -120,5 +120,6 @@ return function(pull)
   elseif not uv.fs_access(real, "R") then
     return complaints.cannot_pull(reference, "pull_failed", "you may not read that %s", wanted)
   end
+  pull.source = real
   return LOCAL_FORMS[reference.form](pull, real)
 end

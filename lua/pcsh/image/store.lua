@@ -25,6 +25,7 @@ local LOCK_WAIT_MS = 10 * 1000
 ---@class pcsh.Tag
 ---@field reference string
 ---@field id string the record's name
+---@field source? string the local form that it was read from, without links
 ---@field stamp? string which state of a local file it was read from
 
 ---@param kind "tags"|"records"|"layers"

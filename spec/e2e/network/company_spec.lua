@@ -93,7 +93,7 @@ peers[-1].recv(1)]]
   end)
 
   it("is still held to the rules", function()
-    for _, url in ipairs({ "evilgithub.com", "loop.test" }) do
+    for _, url in ipairs({ "evilgithub.com", "loop.test", "mixed.test" }) do
       expect.mentions(
         expect.failure(world:run(curl(url), with({ HTTPS_PROXY = PROXY }))).stderr,
         "blocked: net " .. url
@@ -232,6 +232,15 @@ mount -n --bind "$COMPANY" /etc/ssl/certs/ca-certificates.crt
     expect.omits(world:sh(script, { env = env }).stdout, "the secret")
     env.SSL_CERT_FILE = files.link(world.home .. "/other/ca.crt", secret)
     expect.omits(world:sh(script, { env = env }).stdout, "the secret")
+  end)
+
+  it("follow a link of the user's, and none that a sandbox could have planted", function()
+    local notes = files.write(world.home .. "/notes/a", "private")
+    local function through(link)
+      return world:sh('cat "$SSL_CERT_FILE"', { env = { SSL_CERT_FILE = files.link(link, notes) } })
+    end
+    expect.output("private", through(world.home .. "/company/ca.crt"))
+    assert.equal("", expect.failure(through(world.project .. "/planted.crt")).stdout)
   end)
 
   it("open no folder that holds what deny_read names", function()

@@ -133,6 +133,10 @@ for i in 1 2 3 4 5; do curl -s site.test; done]])
         "far 80\nnear 5001\n",
         world:run(curl("site.test", "localhost:5001"), { on = "dev" })
       )
+      for _, url in ipairs({ "site.test:8080", "localhost:5002" }) do
+        local other_port = expect.failure(world:run(curl(url), { on = "dev" }))
+        expect.mentions(other_port.stderr, "blocked: net " .. url)
+      end
       expect.success(world:pcsh({ "stop", "dev" }))
       expect.failure(world:run(curl("site.test"), { on = "dev" }))
       expect.output("near 5001\n", world:run(curl("localhost:5001")))

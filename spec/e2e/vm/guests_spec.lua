@@ -21,6 +21,12 @@ describe("a guest #kernel", function()
     expect.success(world:pcsh(World.join({ "create", image, "box", ... }, ON_VM)))
   end
 
+  it("can't make a setuid file in the project #root_only", function()
+    create("host")
+    expect.success(sh("echo >tool && chmod 755 tool && { chmod 4755 tool; :; }"))
+    assert.equal(tonumber("100755", 8), uv.fs_stat(world.project .. "/tool").mode)
+  end)
+
   it("boots afresh after pcsh was killed during a boot", function()
     create("host")
     expect.success(world:pcsh({ "stop", "box" }))

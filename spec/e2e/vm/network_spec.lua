@@ -6,7 +6,7 @@ local vm = require("support.vm")
 
 local CONFIG = [[
 require("pcsh").policy({ network = {
-  allowed_domains = { "api.test", "localhost:%d" },
+  allowed_domains = { "api.test", "denied.test", "localhost:%d" },
   denied_domains = { "denied.test" },
   hosts = { ["api.test"] = "127.0.0.1", ["denied.test"] = "127.0.0.1" },
   publish = { "%d:8000" },

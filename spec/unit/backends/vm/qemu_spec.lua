@@ -20,6 +20,10 @@ describe("QEMU's command line", function()
     assert.matches(",hostfwd=tcp:127.0.0.1:3000-:3000", found["-netdev"], 1, true)
   end)
 
+  it("turns on QEMU's own filter", function()
+    assert.matches("^on,.*spawn=deny", options({})["-sandbox"])
+  end)
+
   it("gives a KVM guest the host's CPU, and keeps its defences", function()
     local found = options({ accelerator = "kvm" })
     assert.same({ "kvm", "host" }, { found["-accel"], found["-cpu"] })

@@ -13,6 +13,14 @@ describe("a guest's terms", function()
     assert.same({ "hosts" }, terms.changed(of("/p", { a = "1" }), of("/p", { a = "2" })))
   end)
 
+  it("include the network's rules", function()
+    for _, rule in ipairs({ "allowed_domains", "denied_domains", "publish" }) do
+      local policy = policies.builtin({ root = "/p" })
+      policy.network[rule], policy.network.hosts = { "x" }, {}
+      assert.same({ rule }, terms.changed(of("/p"), terms.of(policy)))
+    end
+  end)
+
   it("hold nothing against a guest whose pcsh did not know of a term", function()
     local older = of("/p")
     older.home_mount = nil
