@@ -137,6 +137,7 @@ describe("the API", function()
   it("raises an error, at the caller's line, for a request that is wrong", function()
     -- stylua: ignore
     for call, words in pairs({
+      ['pcsh.run({ "ls", "-l" })'] = "command = { ... }",
       ['pcsh.run({ comand = { "true" } })'] = 'did you mean "command"',
       ['pcsh.run({ command = "ls -l" })'] = "must be a list of words",
       ['pcsh.run({ command = { "a" }, network = { alowed_domains = {} } })'] = '"allowed_domains"',

@@ -120,7 +120,7 @@ describe("pulling an image", function()
         files.write(world.root .. "/skopeo", '#!/bin/sh\necho "$@" >&2; exit 1', "755")
       local function arguments_for(host)
         local options = { env = { PCSH_SKOPEO = recorder } }
-        return expect.failure(world:pcsh({ "image", "pull", host .. "/app" }, options)).stderr
+        return expect.exit(125, world:pcsh({ "image", "pull", host .. "/app" }, options)).stderr
       end
       expect.mentions(arguments_for("127.0.0.1:1"), "--src-tls-verify=false")
       expect.mentions(arguments_for("registry.test"), "docker://registry.test/app")

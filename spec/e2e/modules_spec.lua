@@ -10,6 +10,13 @@ describe("a module", function()
     return files.write(world.project .. "/" .. name, text)
   end
 
+  it("that was trusted and is gone is called so", function()
+    local module = write("util.lua", "")
+    config.project(world, 'require("util")')
+    assert(os.remove(module))
+    expect.refusal(world:run({ "true" }), module .. " is gone")
+  end)
+
   it("in C is loaded from the user's folder, and never from the project", function()
     local function build(folder)
       local argv = { "gcc", "-shared", "-fPIC", "-o", files.mkdir(folder) .. "/m.so", "-xc", "-" }

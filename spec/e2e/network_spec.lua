@@ -90,6 +90,14 @@ describe("a relay and a publisher", function()
     return "--publish=" .. port
   end
 
+  it("are named by their machine to a run that wants the same port", function()
+    local flags = { publish_flag() }
+    expect.success(world:sh("sleep 60 >/dev/null 2>&1 &", { on = "dev", flags = flags }))
+    expect.refusal(world:run({ "true" }, { flags = flags }), "pcsh stop dev")
+    expect.success(world:pcsh({ "stop", "dev" }))
+    expect.success(world:run({ "true" }, { flags = flags }))
+  end)
+
   it("hold no lock that pcsh inherited", function()
     local background = { "sh", "-c", "sleep 60 >/dev/null 2>&1 &" }
     local argv = world:run_argv(background, { on = "dev", flags = { publish_flag() } })

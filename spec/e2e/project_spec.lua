@@ -22,6 +22,23 @@ for _, on in ipairs(World.TARGETS) do
       expect.output(inner .. "\ntop\n", world:sh("pwd; cat ../../top", { on = on, cwd = inner }))
     end)
 
+    it("is reached by the links that $PWD leads through, and by no other", function()
+      local link = files.link(world.home .. "/short", world.project)
+      local options = { on = on, cwd = link, env = { PWD = link } }
+      local other = files.link(world.home .. "/stale", world.project .. "/a")
+      expect.success(world:run({ "test", "-f", link .. "/top" }, options))
+      options.env.PWD = other
+      expect.failure(world:run({ "test", "-L", other }, options))
+    end)
+
+    it("is not chosen by --workdir, and pcsh says so", function()
+      world:git({ "init", "-q" })
+      local options = { on = on, flags = { "--workdir", inner } }
+      expect.output("", world:run({ "true" }, options))
+      options.cwd = world.home
+      expect.mentions(world:run({ "true" }, options).stderr, "is hidden here", "cd there")
+    end)
+
     it("is not moved by a .git folder that a sandbox made", function()
       world:git({ "init", "-q" })
       expect.success(world:run({ "mkdir", ".git" }, { on = on, cwd = inner }))

@@ -56,6 +56,19 @@ describe("when a recipe ends", function()
     end)
   end
 
+  it("by Ctrl-C in os.execute, its next step is not taken", function()
+    local script = config.script(world, 'os.execute("echo ready; exec sleep 60") print("went on")')
+    local terminal = world:terminal({ World.PCSH, "do", script })
+    terminal:expect("ready")
+    terminal:type("\3")
+    expect.omits(expect.failure(terminal:wait()).stdout, "went on")
+  end)
+
+  it("by returning what os.execute did, the failure is told in words", function()
+    local result = config.run_script(world, 'return os.execute("exit 3")')
+    expect.mentions(expect.exit(1, result).stderr, "ended with exit 3")
+  end)
+
   it("by os.exit in a stream's function, a temporary machine goes, and the status holds", function()
     local script = [[pcsh.temporary():run({ command = { "sh", "-c", "echo up; sleep 60" },
       stream = function() os.exit(0) end })]]

@@ -16,6 +16,18 @@ describe("pcsh do", function()
     end
   end)
 
+  it("gives a command the rest of an unbuffered stdin", function()
+    local script = [[io.stdin:setvbuf("no") io.read()
+      pcsh.exec({ command = { "cat" }, stdin = true, stream = true })]]
+    expect.output("b\n", world:pcsh({ "do", config.script(world, script) }, { stdin = "a\nb\n" }))
+  end)
+
+  it("says that --json before a recipe's name does nothing", function()
+    local result = expect.exit(0, world:pcsh({ "do", "--json", config.script(world, "print(1)") }))
+    assert.equal("1\n", result.stdout)
+    expect.mentions(result.stderr, "--json is ignored")
+  end)
+
   it("takes -h and a digit as the flags that a recipe declares", function()
     config.user(
       world,

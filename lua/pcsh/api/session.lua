@@ -88,11 +88,13 @@ function M.run(body, ...)
   end, watchdog.chain_signal)
   state.running_at = errors.place_of(body) or state.running_at
   watchdog.focus(true)
-  local ok, result, problem = xpcall(body, errors.explain, ...)
+  local ok, result, problem, number = xpcall(body, errors.explain, ...)
   watchdog.focus(false)
   if ok and not result and type(problem) == "string" then
     -- Lua's own way to fail: `return nil, message`.
-    ok, result = false, problem
+    local is_commands = (problem == "exit" or problem == "signal") and math.type(number)
+    ok, result =
+      false, is_commands and ("a command ended with %s %s"):format(problem, number) or problem
   end
   local status = put_off_status or ok and status_of(result)
   if not status and not scope.cancelled() then

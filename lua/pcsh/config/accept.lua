@@ -112,8 +112,9 @@ end
 function M.refusal(root, changed)
   local lua = root .. state.PROJECT_LUA
   local file = changed or require("pcsh.host").file_kind(lua) and lua or root .. state.PROJECT_JSON
-  local _, problem = source.read(file)
+  local text, problem = source.read(file)
   local message = problem and "%s " .. problem .. ", so it can't be trusted; replace or remove it"
+    or changed and not text and "%s is gone since you trusted this project; run `pcsh trust`"
     or changed and "%s has changed since you trusted this project; read it, then run `pcsh trust`"
     or "%s is not trusted yet; read it, then run `pcsh trust`"
   return select(2, failure("untrusted", message, file))

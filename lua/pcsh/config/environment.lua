@@ -18,6 +18,17 @@ local function unless_cancelled(ok, ...)
   return ok, ...
 end
 
+---C's `system` ignores Ctrl-C while it waits. As in a shell, a command that dies of it ends us too.
+local function heeding_interrupt(...)
+  local _, ending, number = ...
+  local signals = require("pcsh.exec.signals")
+  if ending == "signal" and number == signals.INT then
+    signals.interrupt()
+    require("pcsh.api.scope").raise_if_cancelled()
+  end
+  return ...
+end
+
 ---@param library table
 ---@param changes table
 ---@return table
@@ -70,6 +81,9 @@ local function new()
     return unless_cancelled(xpcall(...))
   end
   env.os = amended(os, {
+    execute = function(...)
+      return heeding_interrupt(os.execute(...))
+    end,
     exit = function(status)
       if state.stdout_reserved and not state.running_at then
         require("pcsh.config.errors").raise(

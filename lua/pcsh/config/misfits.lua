@@ -89,6 +89,9 @@ local function describe(misfit)
     local within = parent == "" and "" or " in " .. parent
     return text.format("unknown key %q%s; %s", key, within, hint_for(key, shape))
   end
+  if key == 1 and parent == "" and shape.fields and shape.fields.command then
+    return "the words belong in command = { ... }"
+  end
   local stray = type(key) == "string" and "the key " .. text.quote(key)
     or M.shown(misfit.value) .. " with no key"
   return ("%s must be %s, but has %s"):format(parent == "" and "it" or parent, shape.expects, stray)

@@ -150,8 +150,8 @@ local function ending(outcome, timeout_ms)
       ("too much output: the limit is %s when it is captured; send it to a file"):format(limit)
   elseif outcome.timed_out then
     local limit = require("pcsh.units").format_duration(timeout_ms or 0)
-    return TIMED_OUT,
-      ("timed out after %s; raise --timeout or PCSH_TIMEOUT_MS, where 0 turns it off"):format(limit)
+    local remedy = "raise --timeout, `timeout` in Lua, or their default PCSH_TIMEOUT_MS"
+    return TIMED_OUT, ("timed out after %s; %s, where 0 turns it off"):format(limit, remedy)
   elseif outcome.signal then
     return SIGNALLED + outcome.signal
   elseif not outcome.status then

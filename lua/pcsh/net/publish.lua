@@ -48,6 +48,20 @@ local function listen(host_port)
 end
 
 ---@param host_port integer
+---@return string? remedy if a machine publishes that port
+local function stop_holder(host_port)
+  for _, machine in ipairs(require("pcsh.store").list()) do
+    for _, name in ipairs(require("pcsh.files").list(machine.folder)) do
+      local port = tonumber(name:match("^publish%-" .. host_port .. "%-(%d+)%.sock$"))
+      if port and M.is_up(machine, port, host_port) then
+        local remedy = "a machine publishes it; run `pcsh stop %s`, or pick another"
+        return remedy:format(require("pcsh.machines").id(machine.key))
+      end
+    end
+  end
+end
+
+---@param host_port integer
 ---@param port integer
 ---@param folder? string a machine's, where its other runs find the publisher
 ---@param name string of the socket there
@@ -61,8 +75,8 @@ local function start(host_port, port, folder, name)
   end)
   if not listeners then
     local example = ("%d:%d"):format(host_port < 1024 and host_port + 8000 or host_port + 1, port)
-    return nil,
-      REMEDIES[errno] and ("%s, as with --publish %s"):format(REMEDIES[errno], example) or problem
+    local remedy = errno == "EADDRINUSE" and stop_holder(host_port) or REMEDIES[errno]
+    return nil, remedy and ("%s, as with --publish %s"):format(remedy, example) or problem
   end
   local words, link = { "publisher", tostring(port), "tcp", listeners[2] and "tcp" }, nil
   if folder then
@@ -99,12 +113,13 @@ local function link_to_publisher(host_port, port, machine)
   return start(host_port, port, machine.folder, name)
 end
 
----Whether any run of the machine publishes that port as itself.
+---Whether any run of the machine publishes that port.
 ---@param machine pcsh.Machine
 ---@param port integer
+---@param host_port? integer the same by default
 ---@return boolean
-function M.is_up(machine, port)
-  local link = net.connect_link(machine.folder, SOCKET_NAME:format(port, port))
+function M.is_up(machine, port, host_port)
+  local link = net.connect_link(machine.folder, SOCKET_NAME:format(host_port or port, port))
   close_all({ link })
   return link ~= nil
 end

@@ -132,6 +132,18 @@ end
 
 ---@param kind pcsh.Access
 ---@param target string
+---@return string[] roots of the projects that have this grant
+function M.projects_with(kind, target)
+  local roots = {}
+  for _, grant in ipairs(store.read((base.grant_files())) or {}) do
+    local is_it = grant.kind == kind and grant.target == target and grant.project ~= ""
+    roots[#roots + 1] = is_it and grant.project or nil
+  end
+  return roots
+end
+
+---@param kind pcsh.Access
+---@param target string
 ---@param policy pcsh.Policy
 ---@return boolean
 local function was_laid(kind, target, policy)

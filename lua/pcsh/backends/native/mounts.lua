@@ -90,6 +90,18 @@ local function offer_links(steps, way)
   end
 end
 
+---The user's shell keeps those in `$PWD`, and so in the paths that it makes of that.
+---@param sandbox pcsh.Sandbox
+---@return pcsh.Link[] links by which the current folder was entered
+local function way_here(sandbox)
+  local project, spelled = sandbox.policy.project, os.getenv("PWD") or ""
+  if not project or spelled == project.current or not spelled:find("^/") then
+    return {}
+  end
+  local real, way = require("pcsh.links").resolve(spelled, sandbox.view.untrusted)
+  return real == project.current and views.missing_links(sandbox.view, way or {}) or {}
+end
+
 ---@param sandbox pcsh.Sandbox
 ---@return string[] folders of the repository's other work trees, outermost first
 local function hidden_work_trees(sandbox)
@@ -154,6 +166,7 @@ function M.at_start(sandbox)
     local folder, name = path.split(link.path)
     steps[#steps + 1] = { "link", link.text, folder, name, insisting_top(link.path) }
   end
+  offer_links(steps, way_here(sandbox))
   -- Where the host's /home is a link, the image most likely has a folder in its place.
   local spelled_home, home = places.home()
   if image and spelled_home ~= home and host.file_kind(spelled_home) ~= "link" then

@@ -109,7 +109,10 @@ return {
     local name = args.recipe
     if not name then
       return list(args.json)
-    elseif registry.recipes:get(name) then
+    elseif args.json then
+      perform.context().note("--json is ignored here; a recipe gets its flags after its name")
+    end
+    if registry.recipes:get(name) then
       return perform.command("do " .. name, registry.recipes:get(name), args.arg)
     elseif name:find("/", 1, true) or name:find("%.lua$") then
       return run_file(name, args.arg)

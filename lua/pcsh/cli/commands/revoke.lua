@@ -15,6 +15,41 @@ local function sessions()
 end
 
 ---@param args pcsh.Args
+---@return string? target the other spelling that the grant may have
+local function other_spelling(args)
+  if args.kind ~= "net" then
+    -- A link may have come to stand at the path since it was granted.
+    return require("pcsh.policy.base").expand(args.target, require("luv").cwd())
+  end
+  local rules = require("pcsh.net.rules")
+  local target = rules.target(args.target)
+  return target and rules.describe(target)
+end
+
+---@param args pcsh.Args
+---@param target string
+---@param all pcsh.Policy[] as `sessions` gives them
+---@return boolean found
+---@return pcsh.Failure?
+local function take_back(args, target, all)
+  local grants, found, refusal = require("pcsh.policy.grants"), false, nil
+  local function remove(scope, policy)
+    local was_there, problem = grants.remove(args.kind, target, scope, policy)
+    found, refusal = found or was_there == true, refusal or problem
+  end
+  for index, policy in ipairs(all) do
+    remove(index > 1 and "session" or args.global and "always" or "project", policy)
+  end
+  -- Nobody can stand in a project that has moved, and the next one there would get its grants.
+  for _, root in ipairs(grants.projects_with(args.kind, target)) do
+    if not require("pcsh.host").file_kind(root) then
+      remove("project", require("pcsh.policy.base").builtin({ root = root, current = root }))
+    end
+  end
+  return found, refusal
+end
+
+---@param args pcsh.Args
 ---@return table? result
 ---@return any description or a failure
 local function revoke(args)
@@ -23,21 +58,18 @@ local function revoke(args)
   if not decision then
     return nil, refusal
   end
-  -- A link may have come to stand at the path since it was granted.
-  local typed = args.kind ~= "net"
-    and require("pcsh.policy.base").expand(args.target, require("luv").cwd())
   local found = false
-  for index, policy in ipairs(all) do
-    for _, target in ipairs({ decision.target, typed or nil }) do
-      local scope = index > 1 and "session" or args.global and "always" or "project"
-      local was_there, problem = grants.remove(args.kind, target, scope, policy)
-      found, refusal = found or was_there == true, refusal or problem
-    end
+  for _, target in ipairs({ decision.target, other_spelling(args) or nil }) do
+    local was_there, problem = take_back(args, target, all)
+    found, refusal = found or was_there, refusal or problem
   end
   if refusal then
     return nil, refusal
   elseif not found then
-    local other = args.global and "without --global in its project" or "with --global"
+    local project = grants.projects_with(args.kind, decision.target)[1]
+    local other = project and "without --global in " .. project
+      or args.global and "without --global in its project"
+      or "with --global"
     local message = "there is no such grant to %s %q; see `pcsh policy`, or try %s"
     return failure("unknown_grant", message, args.kind, decision.target, other)
   end
