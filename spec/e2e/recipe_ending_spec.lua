@@ -61,7 +61,7 @@ describe("when a recipe ends", function()
     local terminal = world:terminal({ World.PCSH, "do", script })
     terminal:expect("ready")
     terminal:type("\3")
-    expect.omits(expect.failure(terminal:wait()).stdout, "went on")
+    expect.omits(expect.exit(130, terminal:wait()).stdout, "went on")
   end)
 
   it("by returning what os.execute did, the failure is told in words", function()

@@ -186,7 +186,10 @@ for port in 80, 443, 5001, 53, 3000, 8080:
     expect.output("inside\n", world:run(curl("localhost:3000"), { on = "web" }))
     finish(first)
     expect.output("inside\n", world:host(curl("localhost:3000")))
-    expect.refusal(world:run({ "true" }, { on = "dev", flags = { "--publish=3000" } }), "using it")
+    expect.refusal(
+      world:run({ "true" }, { on = "dev", flags = { "--publish=3000" } }),
+      "pcsh stop web"
+    )
     finish(second)
     await_closed("localhost:3000")
   end)

@@ -80,12 +80,12 @@ local function run_file(name, words)
     if not chunk then
       error(problem, 0)
     end
-    local result, message = chunk(table.unpack(words))
+    local result, message, number = chunk(table.unpack(words))
     if type(result) == "table" and result.run then
       local recipe = require("pcsh.config.declarations").admit("recipe", "script", result)
       return perform.command("do " .. name, recipe, words)
     end
-    return result, message
+    return result, message, number
   end)
 end
 
