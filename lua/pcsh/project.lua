@@ -12,6 +12,7 @@ local KERNEL_FOLDERS = { "/proc", "/sys" }
 ---@field root string
 ---@field current string the current folder, at or beneath the root
 ---@field has_lua? boolean whether a pcsh.lua made it the root; it may be gone by now
+---@field unseen? string a file in a closed folder, which may mark another root
 
 ---@param folder string
 local function can_be_project(folder)
@@ -23,36 +24,32 @@ local function can_be_project(folder)
   return not path.within_any(folder, KERNEL_FOLDERS) and folder ~= "/dev" and folder ~= "/run"
 end
 
----A sandbox can make a bare .git folder unasked, and must not move the project by that.
----@param repository string
-local function is_hollow(repository)
-  local kind, _, is_closed = host.file_kind(repository .. "/config")
-  return not kind and not is_closed
-end
-
 ---A marker that some other user left in a common folder such as /tmp doesn't count.
 ---@param current string
 ---@param marker string
 ---@return string?
+---@return string? unseen the config of a nearer repository, if a closed folder may hold one
 local function nearest_with(current, marker)
-  local folder = current
+  local folder, unseen = current, nil
   while can_be_project(folder) do
     local kind, owner = host.file_kind(folder .. "/" .. marker)
-    if
-      kind
-      and not (marker == ".git" and kind == "folder" and is_hollow(folder .. "/.git"))
-      and (owner == host.uid or owner == select(2, host.file_kind(folder)))
-    then
-      return folder
+    if marker == ".git" and kind == "folder" then
+      -- A sandbox can make a bare .git folder unasked, and must not move the project by that.
+      local config, _, is_closed = host.file_kind(folder .. "/.git/config")
+      kind, unseen = config, unseen or is_closed and owner == host.uid and folder .. "/.git/config"
+    end
+    if kind and (owner == host.uid or owner == select(2, host.file_kind(folder))) then
+      return folder, unseen or nil
     end
     folder = path.split(folder)
   end
+  return nil, unseen or nil
 end
 
 ---@param folder string without links
 ---@return string?
 function M.work_tree_around(folder)
-  return nearest_with(folder, ".git")
+  return (nearest_with(folder, ".git"))
 end
 
 ---@param folder string without links
@@ -69,8 +66,11 @@ function M.find()
     return nil
   end
   local configured = nearest_with(current, "pcsh.lua")
-  local root = configured or M.work_tree_around(current) or current
-  return { root = root, current = current, has_lua = configured and true }
+  if configured then
+    return { root = configured, current = current, has_lua = true }
+  end
+  local work_tree, unseen = nearest_with(current, ".git")
+  return { root = work_tree or current, current = current, unseen = unseen }
 end
 
 ---@type table<string, string>

@@ -43,6 +43,11 @@ describe("an image that a model asks for", function()
     expect_refused("oci:link", "only a stored copy")
     files.link(link .. "/index.json", world.home .. "/a/b/index.json")
     expect_refused("oci:link", "stored copy is of", "/a/b")
+    for _, name in ipairs(files.list(world.state .. "/images/tags")) do
+      local tag = world.state .. "/images/tags/" .. name
+      files.write(tag, (files.read(tag):gsub('"source"', '"unknown"')))
+    end
+    expect_refused("oci:link", "stored copy is of", "/a/b/index.json")
   end)
 
   it("may be behind a link that a build moves on", function()

@@ -31,6 +31,17 @@ for _, on in ipairs(World.TARGETS) do
       expect.failure(world:run({ "test", "-L", other }, options))
     end)
 
+    it("leaves the host's folder around such a link the host's", function()
+      local link = files.link(world.home .. "/work/short", world.project)
+      local by_shell, by_rule = { env = { PWD = link } }, { flags = { "--allow-read", link } }
+      for _, options in ipairs({ by_shell, by_rule }) do
+        options.on = on
+        expect.success(world:run({ "test", "-f", link .. "/top" }, options))
+        local result = world:sh("echo >~/work/notes", options)
+        expect.mentions(expect.failure(result).stderr, "blocked: write")
+      end
+    end)
+
     it("is not chosen by --workdir, and pcsh says so", function()
       world:git({ "init", "-q" })
       local options = { on = on, flags = { "--workdir", inner } }

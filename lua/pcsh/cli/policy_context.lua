@@ -98,6 +98,7 @@ function M.obstacle(policy, decision, typed)
   if not require("pcsh.host").file_kind(parent) and not (share and share.mode == "rw") then
     return "its folder doesn't exist; make that first, or allow a folder above"
   end
+  return require("pcsh.policy.files").why_unseen(policy, kind, target)
 end
 
 ---@param action string

@@ -38,7 +38,11 @@ local function has_config(project)
   if not project then
     return false
   end
-  local has_json, refusal = exists(project.root .. state.PROJECT_JSON)
+  local has_json, refusal = exists(project.unseen or project.root .. state.PROJECT_JSON)
+  if refusal then
+    -- A sandbox can close a folder here, and must not keep anyone from stopping it by that.
+    refusal.code = "untrusted"
+  end
   return project.has_lua or has_json or exists(project.root .. state.PROJECT_LUA), refusal
 end
 

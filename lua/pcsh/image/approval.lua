@@ -54,10 +54,12 @@ local function objection(reference, policy)
   -- A link that has been removed or replaced may have led anywhere.
   local store = require("pcsh.image.store")
   local tag = store.tag(store.tag_name(reference, require("pcsh.owners").for_images()))
+  -- An older pcsh noted no source, but a stamp that still fits is of the same file.
+  local source = tag and (tag.source or uv.fs_realpath(path .. "/index.json"))
   if tag and not store.stamp(reference) then
     return text.format("only a stored copy of %q is left", path), path
-  elseif tag and tag.source and is_hidden(tag.source, policy) then
-    return text.format("its stored copy is of %q, which the policy hides", tag.source), path
+  elseif source and is_hidden(source, policy) then
+    return text.format("its stored copy is of %q, which the policy hides", source), path
   end
   return nil, path
 end

@@ -96,16 +96,30 @@ function M.is_possible(kind, target)
   return require("luv").fs_access(existing, kind == "read" and "R" or "W") == true
 end
 
+---@param policy pcsh.Policy
+---@param kind string
+---@param target string without links
+---@return string? why a run would be refused once the path is granted
+function M.why_unseen(policy, kind, target)
+  local view = views.of(policy)
+  local named_paths = require("pcsh.policy.named_paths")
+  local refusal = view and select(2, named_paths.refuse_unseen(view, target, kind == "write"))
+  return refusal and refusal.message
+end
+
 ---Whether the user could do it on the host, and the path could be added to a sandbox that runs.
+---@param policy pcsh.Policy
 ---@param decision pcsh.Decision
 ---@param wanted string
 ---@return boolean
-function M.is_grantable(decision, wanted)
+function M.is_grantable(policy, decision, wanted)
   if decision.matched then
     return true
   end
   local is_in_use = wanted == "/tmp" or path.within(select(2, places.home()), wanted)
-  return not is_in_use and M.is_possible(decision.kind, wanted)
+  return not is_in_use
+    and M.is_possible(decision.kind, wanted)
+    and not M.why_unseen(policy, decision.kind, wanted)
 end
 
 ---@param policy pcsh.Policy

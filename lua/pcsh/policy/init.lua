@@ -13,6 +13,7 @@ local M = {}
 ---@param definition? pcsh.Definition
 local function has_layers(request, config, machine, definition)
   local always, session = base.grant_files(machine)
+  local pi_file, _, is_unseen = host.file_kind(base.pi_file())
   return config.user[1]
     or config.project[1]
     or config.project_json
@@ -20,7 +21,8 @@ local function has_layers(request, config, machine, definition)
     or base.home_mount(machine, definition)
     or next(request.filesystem or {})
     or next(request.network or {})
-    or host.file_kind(base.pi_file())
+    or pi_file
+    or is_unseen
     or host.file_kind(always)
     or session and host.file_kind(session)
 end

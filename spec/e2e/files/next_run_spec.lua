@@ -43,30 +43,30 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.output(("closed "):rep(4), world:run({ "python3", "-ISc", script, "plain" }))
   end)
 
-  it("does not lose config in a folder that was closed all the same", function()
-    policy.project_json(world, { filesystem = { denyWrite = { "kept" } } })
-    config.user(world, "")
-    files.write(world.home .. "/.pi/agent/sandbox.json", "{}")
-    local home = world.home
-    for _, folder in ipairs({ world.project .. "/.pi", home .. "/.config/pcsh", home .. "/.pi" }) do
+  for _, file in ipairs({
+    "project/.pi/sandbox.json",
+    "project/.git/config",
+    ".config/pcsh/init.lua",
+    ".pi/agent/sandbox.json",
+  }) do
+    it("is no run without " .. file .. ", if its folder was closed all the same", function()
+      local folder = files.mkdir((world.home .. "/" .. file):match("^(.*)/"))
       expect.success(world:host({ "chmod", "0", folder }))
-      expect.refusal(
-        world:run({ "touch", "kept" }),
-        "closed folder",
-        "chmod u+rx " .. folder .. "`"
-      )
+      local result = world:run({ "true" })
       expect.success(world:host({ "chmod", "700", folder }))
-    end
-    expect.success(world:run({ "touch", "other" }))
-  end)
+      expect.refusal(result, "closed folder", "chmod u+rx " .. folder .. "`")
+      expect.success(world:run({ "true" }))
+    end)
+  end
 
-  it("does not move the project by a .git that was closed", function()
-    local inner = { cwd = files.mkdir(world.project .. "/inner") }
-    expect.success(world:host({ "chmod", "0", ".git" }))
-    local result = world:sh("ls -A .. && touch new", inner)
-    expect.success(world:host({ "chmod", "700", ".git" }))
-    assert.equal(".git\ninner\n", result.stdout)
-    expect.mentions(expect.failure(result).stderr, "chmod u+rx " .. world.project .. "/.git`")
+  it("is no closed folder that moves the project, or keeps a machine from being stopped", function()
+    local inner = { on = "dev", cwd = files.mkdir(world.project .. "/inner") }
+    for _, folder in ipairs({ ".git", "../.pi" }) do
+      expect.success(world:run({ "mkdir", "-m", "0", folder }, inner))
+      expect.refusal(world:run({ "true" }, inner), "closed folder")
+      expect.success(world:pcsh({ "stop", "dev" }, { cwd = inner.cwd }))
+      expect.success(world:host({ "rmdir", folder }, { cwd = inner.cwd }))
+    end
   end)
 
   it("is no link named ** that leads a rule for its folder elsewhere", function()

@@ -111,7 +111,7 @@ local function permit(session, kind, given, creates)
   if undecided and kind == "write" and host.file_kind(target) == "folder" then
     return failure("file_error", "EISDIR: %q is a folder", target)
   end
-  local grantable = undecided and file_policy.is_grantable(decision, target)
+  local grantable = undecided and file_policy.is_grantable(session.policy, decision, target)
   local scope = grantable and ask and ask(prompts.disclose(decision, session.policy)) or "no"
   if scope == "no" then
     local entry = { kind = kind, target = decision.link or target, rule = decision.rule }

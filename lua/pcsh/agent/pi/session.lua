@@ -15,9 +15,14 @@ Session.__index = Session
 ---@param project? pcsh.Project
 ---@return pcsh.Failure?
 local function check_subfolder(project)
-  local below = project and project.current ~= project.root
-  local file = project and below and project.current .. "/.pi/sandbox.json"
-  if project and file and require("pcsh.host").file_kind(file) then
+  if not project or project.current == project.root then
+    return nil
+  end
+  local file = project.current .. "/.pi/sandbox.json"
+  local kind, _, is_closed = require("pcsh.host").file_kind(file)
+  if is_closed then
+    return require("pcsh.closed_folders").refuse_config(file)
+  elseif kind then
     local message = "%s would not hold, since the project is %s; move its rules to the project's "
       .. ".pi/sandbox.json, or put an empty pcsh.lua here to make this folder the project"
     local escape = require("pcsh.text").escape

@@ -84,7 +84,10 @@ local function ask(sandbox, call, decision)
   local wanted = wanted_path(sandbox, call, decision)
   local question =
     { kind = decision.kind, target = wanted, program = call.program, rule = decision.rule }
-  if not prompts.may_ask(sandbox, question) or not file_policy.is_grantable(decision, wanted) then
+  if
+    not prompts.may_ask(sandbox, question)
+    or not file_policy.is_grantable(sandbox.policy, decision, wanted)
+  then
     return refuse(sandbox, call, decision)
   end
   require("pcsh.task").spawn(function()

@@ -83,10 +83,24 @@ local function add_share(steps, sandbox, share)
 end
 
 ---@param steps pcsh.Step[]
+---@param step "link"|"?link"
+---@param link pcsh.Link
+---@param top? string
+local function add_link(steps, step, link, top)
+  local folder, name = path.split(link.path)
+  local own = path.within_any(folder, { select(2, places.home()), "/tmp" })
+  if own and own ~= folder then
+    -- A plain folder would be the sandbox's own, and keep what is written there for the host.
+    steps[#steps + 1] = { "?folder", folder, layout.PLACEHOLDER_MODE, top }
+  end
+  steps[#steps + 1] = { step, link.text, folder, name, top }
+end
+
+---@param steps pcsh.Step[]
 ---@param way pcsh.Link[]
 local function offer_links(steps, way)
   for _, link in ipairs(way) do
-    steps[#steps + 1] = { "?link", link.text, path.split(link.path) }
+    add_link(steps, "?link", link)
   end
 end
 
@@ -163,8 +177,7 @@ function M.at_start(sandbox)
   end
   table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
   for _, link in ipairs(views.missing_links(view, view.links)) do
-    local folder, name = path.split(link.path)
-    steps[#steps + 1] = { "link", link.text, folder, name, insisting_top(link.path) }
+    add_link(steps, "link", link, insisting_top(link.path))
   end
   offer_links(steps, way_here(sandbox))
   -- Where the host's /home is a link, the image most likely has a folder in its place.

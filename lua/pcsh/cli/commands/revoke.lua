@@ -42,7 +42,8 @@ local function take_back(args, target, all)
   end
   -- Nobody can stand in a project that has moved, and the next one there would get its grants.
   for _, root in ipairs(grants.projects_with(args.kind, target)) do
-    if not require("pcsh.host").file_kind(root) then
+    local kind, _, is_unseen = require("pcsh.host").file_kind(root)
+    if not kind and not is_unseen then
       remove("project", require("pcsh.policy.base").builtin({ root = root, current = root }))
     end
   end
