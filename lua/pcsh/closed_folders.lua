@@ -6,6 +6,13 @@ local path = require("pcsh.path")
 
 local M = {}
 
+---@param target string
+---@return boolean is_gone for certain
+function M.is_gone(target)
+  local kind, _, is_closed = host.file_kind(target)
+  return not kind and not is_closed
+end
+
 ---@param target string one that can't be found
 ---@return string? folder the one on its way that is closed to the user
 function M.above(target)

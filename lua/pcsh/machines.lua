@@ -96,7 +96,7 @@ function M.left_behind(name)
     local record = machine.record
     local project = record and record.name == name and record.project
     local is_exact = project and not project:find("\u{FFFD}", 1, true)
-    if is_exact and project and not require("pcsh.host").file_kind(project) then
+    if is_exact and project and require("pcsh.closed_folders").is_gone(project) then
       local message =
         "the project %s is gone, and left the machine %q; stop or remove it by that name"
       return require("pcsh.text").format(message, project, M.id(machine.key))

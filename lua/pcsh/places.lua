@@ -36,7 +36,7 @@ function M.homes()
   if not homes then
     homes = { (select(2, M.home())) }
     local user = host.uid == 0 and math.tointeger(tonumber(os.getenv("SUDO_UID") or ""))
-    for _, uid in ipairs(user and { 0, user } or {}) do
+    for _, uid in ipairs(host.uid == 0 and { 0, user or nil } or {}) do
       homes[#homes + 1] = host.real_path(host.home_of(uid) or "/")
     end
   end

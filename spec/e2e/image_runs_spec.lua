@@ -107,6 +107,14 @@ int main(int argc, char **argv) {
     expect.success(world:run({ "./job" }, options))
   end)
 
+  it("leaves the host's folder around a link in $PWD the host's", function()
+    local link = files.link(world.root .. "/work/short", world.project)
+    local notes = files.write(world.root .. "/work/notes", "")
+    local options = { on = build({}).target, env = { PWD = link }, args = { link, notes } }
+    local result = world:sh('test -d "$1/" && echo x >>"$2"', options)
+    expect.mentions(expect.failure(result).stderr, "blocked: write")
+  end)
+
   it("makes WorkingDir again once it is gone, and keeps a link that stands for it", function()
     local web, at_top = files.mkdir(world.project .. "/web"), { "--workdir", "/" }
     expect.success(world:pcsh({ "create", build({}, { WorkingDir = "/app" }).reference, "box" }))

@@ -24,6 +24,20 @@ describe("pcsh image", function()
     return world:run({ "cat", "/motd" }, { on = on })
   end
 
+  it("neither overwrites nor collects what a newer pcsh has stored", function()
+    local built, tags = pulled("one"), world.state .. "/images/tags/"
+    local tag = tags .. files.list(tags)[1]
+    local readable = files.read(tag)
+    files.write(tag, '{"version": 999}')
+    expect.refusal(motd(built.target), "upgrade")
+    expect.refusal(image("prune"), "upgrade")
+    expect.refusal(image("remove", built.digest), "upgrade")
+    assert.equal('{"version": 999}', files.read(tag))
+    files.write(tag, readable)
+    assert(os.rename(built.folder, built.folder .. ".gone"))
+    expect.output("one", motd(built.target))
+  end)
+
   it("lists each image with its digest, size and machines", function()
     assert.matches('"images":%[%]', expect.success(image("list", "--json")))
     local app = pulled("hello")

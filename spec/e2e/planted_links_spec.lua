@@ -105,11 +105,11 @@ describe("a link where pcsh mounts", function()
 
   it("is left as it is if it is a shell's start-up file", function()
     local options = create({})
-    expect.success(world:sh("ln -s /nowhere ~/.zshrc", options))
+    expect.success(world:sh("ln -s /nowhere ~/.zlogin", options))
     local terminal = world:terminal({ World.PCSH, "shell", "box", "--env", "SHELL=/bin/zsh" })
     terminal:type("exit\n")
     expect.success(terminal:wait())
-    expect.output("/nowhere\n", world:sh("readlink ~/.zshrc", options))
+    expect.output("/nowhere\n", world:sh("readlink ~/.zlogin", options))
   end)
 
   it("covers no file of the project", function()

@@ -169,6 +169,13 @@ describe("#root_only root under sudo", function()
     expect.mentions(expect.failure(world:run({ "cat", key }, options)).stderr, "not a project")
   end)
 
+  it("never takes its account's home for a project, whatever HOME is", function()
+    local own = files.mkdir(world.root .. "/roots-home")
+    local key = files.write(own .. "/.ssh/id", "secret")
+    local options = { via = with_accounts(("root:x:0:0::%s:/bin/sh\n"):format(own)), cwd = own }
+    expect.mentions(expect.failure(world:run({ "cat", key }, options)).stderr, "not a project")
+  end)
+
   it("keeps its store in its own home, and leaves nothing of root's in the user's", function()
     local own = files.mkdir(world.root .. "/roots-home")
     local options = {

@@ -38,7 +38,8 @@ local function has_config(project)
   if not project then
     return false
   end
-  local has_json, refusal = exists(project.unseen or project.root .. state.PROJECT_JSON)
+  local has_json, refusal = exists(project.root .. state.PROJECT_JSON)
+  refusal = refusal or project.unseen and select(2, exists(project.unseen)) or nil
   if refusal then
     -- A sandbox can close a folder here, and must not keep anyone from stopping it by that.
     refusal.code = "untrusted"
@@ -56,8 +57,9 @@ local function run_files()
   if refusal then
     return refusal
   end
-  has_file, refusal = has_config(project)
-  return refusal or has_file and require("pcsh.config.loader").run_project() or nil
+  -- Its checks hold for what is not refused.
+  has_file, state.unseen = has_config(project)
+  return has_file and require("pcsh.config.loader").run_project() or nil
 end
 
 M.project = state.find_project
@@ -71,7 +73,7 @@ function M.load(context)
     state.started = true
     state.failure = run_files()
   end
-  if state.may_ask and context and context.confirm then
+  if state.may_ask and not state.unseen and context and context.confirm then
     state.may_ask = false
     local accepted, refusal = require("pcsh.config.accept").ask(context.confirm)
     state.failure = refusal or state.failure
@@ -79,7 +81,8 @@ function M.load(context)
       state.failure = require("pcsh.config.loader").run_project()
     end
   end
-  return not state.failure or nil, state.failure
+  local refusal = state.unseen or state.failure
+  return not refusal or nil, refusal
 end
 
 ---For surfaces whose stdout is read by a program: what config prints goes to stderr.

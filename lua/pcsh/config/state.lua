@@ -7,6 +7,7 @@
 ---@field loading? "user"|"project" whose file is running
 ---@field running_at? string FILE:LINE of the recipe or command that is running
 ---@field failure? pcsh.Failure
+---@field unseen? pcsh.Failure why the project's config may not be all that there is
 ---@field may_ask? boolean whether a yes from the user would mend the failure
 ---@field lacks_trust? boolean whether the last module that could not be loaded was untrusted
 ---@field stdout_reserved? boolean

@@ -153,7 +153,8 @@ return function(reference, ids, context, options)
   if limits and not timeout_ms then
     timeout_ms, refusal = require("pcsh.exec.timeout").resolve(nil, context.attended)
   end
-  if not limits or not timeout_ms then
+  refusal = refusal or store.refuse_if_newer()
+  if refusal or not limits or not timeout_ms then
     return nil, refusal
   end
   local name = require("pcsh.image.reference").short(reference.name)

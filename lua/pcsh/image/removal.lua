@@ -141,8 +141,10 @@ end
 ---@return pcsh.ImagesRemoved?
 ---@return pcsh.Failure?
 function M.remove(text)
-  local found = matches(text)
-  if #found == 0 then
+  local found, newer = matches(text), store.refuse_if_newer()
+  if newer then
+    return nil, newer
+  elseif #found == 0 then
     return failure("unknown_image", "there is no image %q; see `pcsh image list`", text)
   end
   for _, match in ipairs(found) do
@@ -163,7 +165,10 @@ end
 ---@return pcsh.ImagesRemoved?
 ---@return pcsh.Failure?
 function M.prune()
-  local removed = {}
+  local removed, newer = {}, store.refuse_if_newer()
+  if newer then
+    return nil, newer
+  end
   scratch.sweep()
   for _, image in ipairs(inventories.take()) do
     local gone, refusal = remove_image(image.id, image.digest)

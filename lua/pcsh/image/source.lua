@@ -113,10 +113,11 @@ return function(pull)
   local real = pull.sealed or uv.fs_realpath(assert(reference.path))
   local wanted = reference.form == "oci" and "folder" or "file"
   if not real or host.file_kind(real) ~= wanted then
-    local message = "%s %s; the forms are oci:DIR[:TAG], oci-archive:FILE and"
+    local message = "there is no such %s%s; the forms are oci:DIR[:TAG], oci-archive:FILE and"
       .. " docker-archive:FILE, where a path ends at a colon and is no pipe"
-    local cause = real and "that is not a" or "there is no such"
-    return complaints.cannot_pull(reference, "unknown_image", message, cause, wanted)
+    local found = host.file_kind(real or "")
+    local only = (found == "file" or found == "folder") and ", only a " .. found or ""
+    return complaints.cannot_pull(reference, "unknown_image", message, wanted, only)
   elseif not uv.fs_access(real, "R") then
     return complaints.cannot_pull(reference, "pull_failed", "you may not read that %s", wanted)
   end

@@ -52,9 +52,24 @@ end
 
 ---@param name string
 ---@return pcsh.Tag?
+---@return pcsh.Failure?
 function M.tag(name)
-  local tag = document.read(M.path("tags", name), M.VERSION)
-  return tag and type(tag.reference) == "string" and type(tag.id) == "string" and tag or nil
+  local tag, refusal = document.read(M.path("tags", name), M.VERSION)
+  local is_whole = tag and type(tag.reference) == "string" and type(tag.id) == "string"
+  return is_whole and tag or nil, refusal
+end
+
+---A pull or a removal would take what it can't read for damage or for waste.
+---@return pcsh.Failure? refusal if a newer pcsh has stored an image
+function M.refuse_if_newer()
+  for kind, read in pairs({ tags = M.tag, records = M.record }) do
+    for _, name in ipairs(require("pcsh.files").list(M.path(kind))) do
+      local _, refusal = read(name)
+      if refusal and refusal.code == "newer_state" then
+        return refusal
+      end
+    end
+  end
 end
 
 ---Returns nothing at all if there is no such record.

@@ -54,7 +54,7 @@ local function stop_holder(host_port)
     for _, name in ipairs(require("pcsh.files").list(machine.folder)) do
       local port = tonumber(name:match("^publish%-" .. host_port .. "%-(%d+)%.sock$"))
       if port and M.is_up(machine, port, host_port) then
-        local remedy = "a machine publishes it; run `pcsh stop %s`, or pick another"
+        local remedy = "a machine is using it; run `pcsh stop %s`, or pick another"
         return remedy:format(require("pcsh.machines").id(machine.key))
       end
     end

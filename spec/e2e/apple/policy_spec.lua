@@ -154,8 +154,11 @@ describe("the policy, on Apple's CLI", function()
     files.link(world.project .. "/Library", world.home .. "/notes")
     set_policy('{ filesystem = { allow_read = { "Library" } } }')
     expect.failure(ephemeral("cat Library/secret"))
-    set_policy('{ filesystem = { allow_write = { "Library", replace = true } } }')
-    expect.refusal(ephemeral("cat Library/secret"), "allow_write")
+    files.link(world.project .. "/data", world.home .. "/notes")
+    for _, list in ipairs({ "allow_read", "allow_write" }) do
+      set_policy(('{ filesystem = { %s = { "data" } } }'):format(list))
+      expect.refusal(ephemeral("cat data/secret"), list)
+    end
   end)
 
   it("follows a link to a share, unless a command could have made it", function()

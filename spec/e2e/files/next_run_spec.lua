@@ -69,6 +69,27 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     end
   end)
 
+  it("is no closed .git that goes again, and takes the project's rules with it", function()
+    policy.project_json(world, { filesystem = { denyWrite = { "kept" } } })
+    local inner = { cwd = files.mkdir(world.project .. "/inner") }
+    expect.success(world:host({ "mkdir", "-m", "0", ".git" }, inner))
+    config.user(world, 'os.remove(".git")')
+    expect.failure(world:run({ "touch", "kept" }, inner))
+    expect.success(world:run({ "touch", "other" }, inner))
+  end)
+
+  it("is no closed folder that turns the project's checks off", function()
+    config.project(
+      world,
+      [[pcsh.sandbox("web", {})
+      pcsh.check("keep", function(it) return it.action == "remove" and "it is needed" end)]]
+    )
+    expect.success(world:run({ "mkdir", "-m", "0", ".pi" }, { on = "web" }))
+    expect.refusal(world:pcsh({ "remove", "web", "--force" }), "it is needed")
+    expect.success(world:pcsh({ "stop", "web" }))
+    assert(os.remove(world.project .. "/.pi"))
+  end)
+
   it("is no link named ** that leads a rule for its folder elsewhere", function()
     local other = files.mkdir(world.home .. "/other")
     files.mkdir(world.home .. "/work")
@@ -341,6 +362,8 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.success(world:sh("cp -r part copy && rm -r copy"))
     expect.exit(0, world:pcsh({ "trust" }, { cwd = world.project .. "/part" }))
     expect.failure(world:sh("rm part/pcsh.lua || mv part other"))
+    expect.success(world:host({ "chmod", "0", "part" }))
+    expect.failure(world:sh("chmod 755 part && rm part/pcsh.lua"))
     assert.is_true(files.exists(nested))
     expect_asked("part/pcsh.lua")
   end)

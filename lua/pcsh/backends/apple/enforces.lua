@@ -19,6 +19,11 @@ local function allows(writing)
     end
     local file = shares.absolute(rule, plan)
     local share = file and shares.holding(shares.of(plan), file)
+    local real = file and share and require("pcsh.links").follow(file)
+    if share and real and not path.within(real, share.source) then
+      -- A link leads out of the share.
+      share = shares.holding(shares.of(plan), real)
+    end
     if not file or share and (share.writable or not writing) then
       return true
     elseif uv.fs_stat(file) then

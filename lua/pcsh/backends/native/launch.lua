@@ -135,8 +135,9 @@ function M.add(steps, plan, site)
   local umask, priority, rlimits = host.process_settings()
   local capabilities, env = M.capabilities(site), M.environment(plan, site)
   if plan.shell and (env.SHELL or ""):find("/zsh$") then
-    -- With no start-up file at all, zsh opens its wizard for new users.
-    steps[#steps + 1] = { "?file", select(2, places.home()), ".zshrc" }
+    -- With no start-up file at all, zsh opens its wizard for new users. This one is the least
+    -- likely to lie over a link of the host's.
+    steps[#steps + 1] = { "?file", select(2, places.home()), ".zlogin" }
   end
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = { "umask", ("%o"):format(umask) }

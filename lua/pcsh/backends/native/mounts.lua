@@ -83,12 +83,14 @@ local function add_share(steps, sandbox, share)
 end
 
 ---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
 ---@param step "link"|"?link"
 ---@param link pcsh.Link
 ---@param top? string
-local function add_link(steps, step, link, top)
+local function add_link(steps, sandbox, step, link, top)
   local folder, name = path.split(link.path)
   local own = path.within_any(folder, { select(2, places.home()), "/tmp" })
+    or sandbox.site.image and "/"
   if own and own ~= folder then
     -- A plain folder would be the sandbox's own, and keep what is written there for the host.
     steps[#steps + 1] = { "?folder", folder, layout.PLACEHOLDER_MODE, top }
@@ -97,10 +99,11 @@ local function add_link(steps, step, link, top)
 end
 
 ---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
 ---@param way pcsh.Link[]
-local function offer_links(steps, way)
+local function offer_links(steps, sandbox, way)
   for _, link in ipairs(way) do
-    add_link(steps, "?link", link)
+    add_link(steps, sandbox, "?link", link)
   end
 end
 
@@ -177,9 +180,9 @@ function M.at_start(sandbox)
   end
   table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
   for _, link in ipairs(views.missing_links(view, view.links)) do
-    add_link(steps, "link", link, insisting_top(link.path))
+    add_link(steps, sandbox, "link", link, insisting_top(link.path))
   end
-  offer_links(steps, way_here(sandbox))
+  offer_links(steps, sandbox, way_here(sandbox))
   -- Where the host's /home is a link, the image most likely has a folder in its place.
   local spelled_home, home = places.home()
   if image and spelled_home ~= home and host.file_kind(spelled_home) ~= "link" then
@@ -234,10 +237,10 @@ end
 ---@param way pcsh.Link[]
 function M.add_late_links(steps, sandbox, way)
   steps[#steps + 1] = { "root" }
-  offer_links(steps, way)
+  offer_links(steps, sandbox, way)
   if not sandbox.site.image then
     steps[#steps + 1] = { "root", layout.ROOT }
-    offer_links(steps, way)
+    offer_links(steps, sandbox, way)
   end
 end
 

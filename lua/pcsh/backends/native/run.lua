@@ -88,11 +88,10 @@ local function note_hidden_workdir(plan, context)
   if not workdir or project and require("pcsh.path").within(workdir, project.root) then
     return
   end
+  local real, _, home = require("pcsh.host").real_path(workdir), require("pcsh.places").home()
   -- Elsewhere an image may well have a folder of its own.
-  local is_hosts = plan.image == "host"
-    or require("pcsh.path").within(workdir, require("pcsh.places").home())
-  local real = is_hosts and require("pcsh.host").real_path(workdir)
-  if real and require("pcsh.project").is_in_marked(real) then
+  local is_hosts = real and (plan.image == "host" or require("pcsh.path").within(real, home))
+  if real and is_hosts and require("pcsh.project").is_in_marked(real) then
     local decision = require("pcsh.policy.files").decide(plan.policy, "read", real)
     if decision.verdict ~= "allow" then
       local note = "%q is hidden here, since the project goes by the current folder; cd there first"
