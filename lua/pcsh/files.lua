@@ -78,8 +78,11 @@ function M.make_folder(path)
     return true
   end
   local ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
-  if errno == "ENOENT" and M.make_folder((require("pcsh.path").split(path))) then
-    ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
+  if errno == "ENOENT" then
+    ok, problem = M.make_folder((require("pcsh.path").split(path)))
+    if ok then
+      ok, problem, errno = uv.fs_mkdir(path, PRIVATE_FOLDER)
+    end
   end
   if ok or errno == "EEXIST" and (uv.fs_stat(path) or {}).type == "directory" then
     return true

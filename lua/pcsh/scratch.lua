@@ -51,7 +51,8 @@ function M.make()
   M.sweep()
   local folder, lock = claims.make(parent(), "", files.make_folder)
   if not folder then
-    return failure("host_error", "cannot make a folder in %s: %s", parent(), lock)
+    local advice = host.file_kind(places.data()) and "" or "; XDG_DATA_HOME names another place"
+    return failure("host_error", "cannot make a folder in %s: %s%s", parent(), lock, advice)
   end
   return setmetatable({ folder = folder, lock = lock }, Scratch), nil
 end

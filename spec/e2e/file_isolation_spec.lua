@@ -111,6 +111,14 @@ for _, on in ipairs(World.TARGETS) do
       end
     end)
 
+    it("leave out credential stores that XDG_CONFIG_HOME has moved", function()
+      local command =
+        { "cat", in_home(".local/etc/app/rc", "a"), in_home(".local/etc/gh/hosts.yml", "b") }
+      expect.output("ab", world:run(command, { on = on }))
+      local env = { XDG_CONFIG_HOME = world.home .. "/.local/etc" }
+      assert.equal("a", expect.failure(world:run(command, { on = on, env = env })).stdout)
+    end)
+
     it("leave out pcsh's state, with other machines' files #root", function()
       world:create("other")
       expect.success(world:sh("echo private-$((6 * 7)) >~/mark", { on = "other" }))

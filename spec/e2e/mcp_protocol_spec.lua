@@ -156,6 +156,17 @@ describe("pcsh mcp, on the wire", function()
     sleeper:await(0)
   end)
 
+  it("keeps the links in the path that --project has", function()
+    local link = files.link(world.home .. "/short", world.project)
+    local server = world:spawn(
+      { World.PCSH, "mcp", "--project", link },
+      { stdin = true, cwd = "/" }
+    )
+    local talk = Conversation.new(server)
+    talk:send(run(1, { "test", "-d", link .. "/" }))
+    assert.is_false(talk:await({ id = 1 }).result.isError)
+  end)
+
   it("takes an answer that it can't read for a no", function()
     local talk, notes = serve(), files.write(world.home .. "/notes.txt", "private\n")
     talk:send(request(0, "initialize", { capabilities = { elicitation = {} } }))

@@ -49,6 +49,15 @@ describe("a host that", function()
     end)
   end
 
+  it("has a read-only home runs ephemerally, and names what a machine lacks", function()
+    local options = { env = { XDG_DATA_HOME = files.mkdir(world.root .. "/shut") .. "/data" } }
+    expect.success(world:host({ "chmod", "555", world.root .. "/shut" }))
+    expect.output("a\n", world:sh("echo a >/dev/null && echo a >file && cat file", options))
+    expect.failure(world:sh("echo >.env", options))
+    options.on = "dev"
+    expect.refusal(world:run({ "true" }, options), "permission denied", "XDG_DATA_HOME")
+  end)
+
   it("allows no network namespaces says so, also when the config is slow to load", function()
     files.write(world.home .. "/.config/pcsh/init.lua", "repeat until os.clock() > 0.1")
     local options = { via = hosts.without_network_namespaces }

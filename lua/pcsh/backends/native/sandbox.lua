@@ -110,7 +110,9 @@ local function add_guard(steps, sandbox)
   local patterns = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view)
   local words, configs = patterns.words, patterns.git_configs
   steps[#steps + 1] = table.move(configs, 1, #configs, 2, { "git_configs" })
-  steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", places.data() })
+  -- All runs lock one folder. A read-only home may have no store for that.
+  local lock = host.file_kind(places.data()) and places.data() or "/"
+  steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", lock })
   return steps
 end
 

@@ -6,7 +6,8 @@ local path = require("pcsh.path")
 ---@param folder string
 ---@return pcsh.Failure?
 local function enter(folder)
-  local _, way = require("pcsh.links").resolve(path.absolute(folder, uv.cwd() or "/"), {})
+  local spelled = path.absolute(folder, uv.cwd() or "/")
+  local _, way = require("pcsh.links").resolve(spelled, {})
   for _, link in ipairs(way or {}) do
     if require("pcsh.project").is_in_marked((path.split(link.path))) then
       local message = "%q is a link in a project, which a command may have made; give --project "
@@ -14,6 +15,8 @@ local function enter(folder)
       return select(2, failure("bad_request", message, link.path))
     end
   end
+  -- As a shell would, so that this spelling works inside too.
+  uv.os_setenv("PWD", spelled)
   local entered, _, errno = uv.chdir(folder)
   local message = "cannot enter %q (%s); give --project a folder that exists"
   return not entered and select(2, failure("bad_request", message, folder, errno)) or nil
