@@ -36,13 +36,22 @@ function M.remedy(folder)
   return ("run `%s`"):format(require("pcsh.text").command_line({ "chmod", "u+rx", folder }))
 end
 
+---@param file string of config
+---@param folder string the closed one on its way
+---@return pcsh.Failure
+function M.refusal(file, folder)
+  local message = "cannot look for %s in a closed folder; %s"
+  return select(2, require("pcsh.failure")("bad_config", message, file, M.remedy(folder)))
+end
+
 ---Another user's folder holds none of this one's config, as after `su` with the old HOME.
 ---@param file string of config, which could not be looked for
 ---@return pcsh.Failure?
 function M.refuse_config(file)
-  local folder, message = M.above(file), "cannot look for %s in a closed folder; %s"
-  if folder and M.is_users(folder) then
-    return select(2, require("pcsh.failure")("bad_config", message, file, M.remedy(folder)))
+  local folder = M.above(file)
+  -- If it is open again by now, the look has still missed what it holds.
+  if folder and M.is_users(folder) or not select(3, host.file_kind(file)) then
+    return M.refusal(file, folder or (path.split(file)))
   end
 end
 

@@ -25,7 +25,7 @@ end
 ---@return pcsh.Machine?
 local function in_place_of(name, definition)
   -- Config that did not run may well define it.
-  local machine = state.failure and of_this_project(name)
+  local machine = (state.failure or state.unseen and not state.trusted) and of_this_project(name)
   if machine then
     return machine
   elseif not definition then

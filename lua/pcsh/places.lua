@@ -8,7 +8,7 @@ local M = { DATA_IN_HOME = "/.local/share/pcsh" }
 
 ---@param variable string
 ---@return string?
-function M.folder_in(variable)
+local function folder_in(variable)
   local value = os.getenv(variable)
   return value and value:sub(1, 1) == "/" and path.absolute(value, "/") or nil
 end
@@ -19,7 +19,7 @@ local home, real_home
 ---@return string without links
 function M.home()
   if not home then
-    home = M.folder_in("HOME") or (uv.os_get_passwd() or {}).homedir or "/"
+    home = folder_in("HOME") or (uv.os_get_passwd() or {}).homedir or "/"
     -- An account with no home of its own gets one inside.
     home = home == "/" and "/home/sandbox" or home
     real_home = host.real_path(home) or home
@@ -58,7 +58,7 @@ end
 
 ---@return string
 function M.config()
-  return (M.folder_in("XDG_CONFIG_HOME") or M.home() .. "/.config") .. "/pcsh"
+  return (folder_in("XDG_CONFIG_HOME") or M.home() .. "/.config") .. "/pcsh"
 end
 
 ---Its parent may hand down a group and ACLs, which name ids that no sandbox has.
@@ -86,7 +86,7 @@ end
 
 ---@return string
 local function named_data()
-  local chosen = M.folder_in("XDG_DATA_HOME")
+  local chosen = folder_in("XDG_DATA_HOME")
   local is_usual = not chosen or chosen .. "/pcsh" == M.home() .. M.DATA_IN_HOME
   return is_usual and usual_data() or chosen .. "/pcsh"
 end

@@ -12,7 +12,7 @@ local KERNEL_FOLDERS = { "/proc", "/sys" }
 ---@field root string
 ---@field current string the current folder, at or beneath the root
 ---@field has_lua? boolean whether a pcsh.lua made it the root; it may be gone by now
----@field unseen? string a file in a closed folder, which may mark another root
+---@field closed? string a .git that can't be looked into, and may mark another root
 
 ---@param folder string
 local function can_be_project(folder)
@@ -28,22 +28,22 @@ end
 ---@param current string
 ---@param marker string
 ---@return string?
----@return string? unseen the config of a nearer repository, if a closed folder may hold one
+---@return string? closed a nearer .git of the user's that can't be looked into
 local function nearest_with(current, marker)
-  local folder, unseen = current, nil
+  local folder, closed = current, nil
   while can_be_project(folder) do
     local kind, owner = host.file_kind(folder .. "/" .. marker)
     if marker == ".git" and kind == "folder" then
       -- A sandbox can make a bare .git folder unasked, and must not move the project by that.
       local config, _, is_closed = host.file_kind(folder .. "/.git/config")
-      kind, unseen = config, unseen or is_closed and owner == host.uid and folder .. "/.git/config"
+      kind, closed = config, closed or is_closed and owner == host.uid and folder .. "/.git"
     end
     if kind and (owner == host.uid or owner == select(2, host.file_kind(folder))) then
-      return folder, unseen or nil
+      return folder, closed or nil
     end
     folder = path.split(folder)
   end
-  return nil, unseen or nil
+  return nil, closed or nil
 end
 
 ---@param folder string without links
@@ -69,8 +69,8 @@ function M.find()
   if configured then
     return { root = configured, current = current, has_lua = true }
   end
-  local work_tree, unseen = nearest_with(current, ".git")
-  return { root = work_tree or current, current = current, unseen = unseen }
+  local work_tree, closed = nearest_with(current, ".git")
+  return { root = work_tree or current, current = current, closed = closed }
 end
 
 ---@type table<string, string>

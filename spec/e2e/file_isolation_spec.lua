@@ -111,12 +111,25 @@ for _, on in ipairs(World.TARGETS) do
       end
     end)
 
-    it("leave out credential stores that XDG_CONFIG_HOME has moved", function()
-      local command =
-        { "cat", in_home(".local/etc/app/rc", "a"), in_home(".local/etc/gh/hosts.yml", "b") }
-      expect.output("ab", world:run(command, { on = on }))
-      local env = { XDG_CONFIG_HOME = world.home .. "/.local/etc" }
-      assert.equal("a", expect.failure(world:run(command, { on = on, env = env })).stdout)
+    it("leave out credential stores that a variable has moved", function()
+      local command = { "cat", in_home(".local/etc/app/rc", "a") }
+      for _, name in ipairs({ "etc/gh/hosts.yml", "share/gnupg/key", "kube" }) do
+        table.insert(command, in_home(".local/" .. name, "b"))
+      end
+      expect.output("abbb", world:run(command, { on = on }))
+      local moved = world.home .. "/.local"
+      local options = {
+        on = on,
+        env = {
+          XDG_CONFIG_HOME = moved .. "/etc",
+          GNUPGHOME = moved .. "/share/gnupg/",
+          KUBECONFIG = "/dev/null:" .. moved .. "/kube",
+        },
+      }
+      in_home(".pi/agent/sandbox.json", '{ "filesystem": { "denyRead": ["~/.config/gh"] } }')
+      assert.equal("a", expect.failure(world:run(command, options)).stdout)
+      expect.success(world:sh("ln -s ~/.local/etc/gh data >/dev/null", options))
+      expect.refusal(world:pcsh({ "allow", "read", "data" }, { env = options.env }), "a link")
     end)
 
     it("leave out pcsh's state, with other machines' files #root", function()

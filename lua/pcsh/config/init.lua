@@ -39,7 +39,9 @@ local function has_config(project)
     return false
   end
   local has_json, refusal = exists(project.root .. state.PROJECT_JSON)
-  refusal = refusal or project.unseen and select(2, exists(project.unseen)) or nil
+  if project.closed then
+    refusal = require("pcsh.closed_folders").refusal(project.closed .. "/config", project.closed)
+  end
   if refusal then
     -- A sandbox can close a folder here, and must not keep anyone from stopping it by that.
     refusal.code = "untrusted"

@@ -4,6 +4,7 @@ local base = require("pcsh.policy.base")
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local links = require("pcsh.links")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 
@@ -12,7 +13,10 @@ local M = {}
 ---@return table<string, string> stores the real path of each, by its rule
 function M.find_stores()
   local stores = {}
-  for _, rule in ipairs(host.without_missing(defaults.private, places.home(), {})) do
+  local moved = lists.sorted_keys(require("pcsh.policy.moved_stores")())
+  for _, rule in
+    ipairs(host.without_missing(lists.join(defaults.private, moved), places.home(), {}))
+  do
     stores[rule] = rule:find("^~/") and host.real_path(assert(base.expand(rule))) or nil
   end
   return stores

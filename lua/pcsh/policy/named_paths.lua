@@ -14,12 +14,6 @@ local M = {
 }
 
 local NONE = {}
-local XDG_FOLDERS = {
-  XDG_CONFIG_HOME = "~/.config",
-  XDG_DATA_HOME = "~/.local/share",
-  XDG_STATE_HOME = "~/.local/state",
-  XDG_CACHE_HOME = "~/.cache",
-}
 
 ---Calls `visit` for each path that a rule names. Of the built-in ones, most don't exist.
 ---@param policy pcsh.Policy
@@ -49,21 +43,6 @@ function M.each(policy, rules, origins, visit, hides)
   end
 end
 
----Tools keep their credentials where these variables say, which may be a folder that is shown.
----@param policy pcsh.Policy
----@return string[] rules the built-in ones of deny_read, for those places
-local function moved_stores(policy)
-  local moved, origins = {}, policy.origins.deny_read or NONE
-  for variable, usual in pairs(XDG_FOLDERS) do
-    local folder = places.folder_in(variable)
-    for _, rule in ipairs(folder and folder ~= base.expand(usual) and policy.deny_read or NONE) do
-      local is_in = not origins[rule] and path.within(rule, usual)
-      moved[#moved + 1] = is_in and folder .. rule:sub(#usual + 1) or nil
-    end
-  end
-  return moved
-end
-
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 function M.add_hidden(reach, policy)
@@ -85,7 +64,18 @@ function M.add_hidden(reach, policy)
     end
   end
   M.each(policy, policy.deny_read, policy.origins.deny_read or NONE, hide, true)
-  M.each(policy, moved_stores(policy), NONE, hide)
+  for place, rule in pairs(require("pcsh.policy.moved_stores")()) do
+    local target = assert(base.expand(place))
+    -- One in the project is most likely a test's.
+    local is_projects = policy.project and path.within(target, policy.project.root)
+    if
+      not is_projects
+      and path.within_any(rule, policy.deny_read)
+      and not reach.hidden[host.real_path(target)]
+    then
+      hide(target, rule, M.BUILT_IN)
+    end
+  end
   if host.uid == 0 then
     M.each(policy, defaults.system_secrets, NONE, hide)
   end

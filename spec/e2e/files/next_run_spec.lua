@@ -74,7 +74,7 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     local inner = { cwd = files.mkdir(world.project .. "/inner") }
     expect.success(world:host({ "mkdir", "-m", "0", ".git" }, inner))
     config.user(world, 'os.remove(".git")')
-    expect.failure(world:run({ "touch", "kept" }, inner))
+    expect.refusal(world:run({ "touch", "kept" }, inner), "closed folder")
     expect.success(world:run({ "touch", "other" }, inner))
   end)
 

@@ -21,8 +21,10 @@ local function allows(writing)
     local share = file and shares.holding(shares.of(plan), file)
     local real = file and share and require("pcsh.links").follow(file)
     if share and real and not path.within(real, share.source) then
-      -- A link leads out of the share.
+      -- A link leads out of the share. In the guest its text counts, and /tmp is no link.
+      local text = uv.fs_readlink(file)
       share = shares.holding(shares.of(plan), real)
+        or text and shares.holding(shares.of(plan), text)
     end
     if not file or share and (share.writable or not writing) then
       return true
