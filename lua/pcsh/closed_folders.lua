@@ -50,7 +50,7 @@ end
 function M.refuse_config(file)
   local folder = M.above(file)
   -- If it is open again by now, the look has still missed what it holds.
-  if folder and M.is_users(folder) or not select(3, host.file_kind(file)) then
+  if not folder or M.is_users(folder) then
     return M.refusal(file, folder or (path.split(file)))
   end
 end

@@ -132,6 +132,23 @@ for _, on in ipairs(World.TARGETS) do
       expect.refusal(world:pcsh({ "allow", "read", "data" }, { env = options.env }), "a link")
     end)
 
+    it("have what a rule opens of a moved store, and no more by a link in its place", function()
+      local key, named = in_home(".kube/config", "key"), in_home(".local/gnupg/gpg.conf", "set")
+      local function read(file, rule, env)
+        return world:run({ "cat", file }, { on = on, env = env, flags = { "--allow-read", rule } })
+      end
+      expect.output("key", read(key, world.home .. "/.kube", { KUBECONFIG = key }))
+      local env = { GNUPGHOME = world.home .. "/.local/gnupg" }
+      expect.output("set", read(named, env.GNUPGHOME .. "/*.conf", env))
+      local link = files.link(world.home .. "/other/netrc", world.home .. "/.kube")
+      expect.failure(read(key, link, { NETRC = link }))
+      local outside = files.write(world.root .. "/config/gh/hosts.yml", "token")
+      expect.output("token", read(outside, world.root .. "/config"))
+      expect.failure(
+        read(outside, world.root .. "/config", { XDG_CONFIG_HOME = world.root .. "/config" })
+      )
+    end)
+
     it("leave out pcsh's state, with other machines' files #root", function()
       world:create("other")
       expect.success(world:sh("echo private-$((6 * 7)) >~/mark", { on = "other" }))

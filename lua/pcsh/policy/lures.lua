@@ -1,42 +1,37 @@
 -- Tells when a link, which a command may have left, would open home or a credential store.
 
-local base = require("pcsh.policy.base")
-local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local links = require("pcsh.links")
-local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
+local stores = require("pcsh.policy.stores")
 
 local M = {}
 
 ---@return table<string, string> stores the real path of each, by its rule
 function M.find_stores()
-  local stores = {}
-  local moved = lists.sorted_keys(require("pcsh.policy.moved_stores")())
-  for _, rule in
-    ipairs(host.without_missing(lists.join(defaults.private, moved), places.home(), {}))
-  do
-    stores[rule] = rule:find("^~/") and host.real_path(assert(base.expand(rule))) or nil
+  local found = stores.usual()
+  for rule, real in pairs(stores.moved()) do
+    found[rule] = real
   end
-  return stores
+  return found
 end
 
 ---Another project's sandbox may have made a link. So home and the credential stores open only to a
 ---rule that has their whole name in it, such as .config/gh.
 ---@param target string
 ---@param real string
----@param stores? table<string, string> from `find_stores`, for a caller that asks often
+---@param found? table<string, string> from `find_stores`, for a caller that asks often
 ---@return boolean
-function M.leads_astray(target, real, stores)
+function M.leads_astray(target, real, found)
   local spelled_home, home = places.home()
   if path.within(home, real) then
     return not path.within(spelled_home, target)
   end
   local is_in_store = false
-  for rule, store in pairs(stores or M.find_stores()) do
+  for rule, store in pairs(found or M.find_stores()) do
     if path.within(real, store) then
-      if (target .. "/"):find(rule:sub(#"~/") .. "/", 1, true) then
+      if (target .. "/"):find(rule:gsub("^~", "") .. "/", 1, true) then
         return false
       end
       is_in_store = true

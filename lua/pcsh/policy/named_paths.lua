@@ -64,16 +64,9 @@ function M.add_hidden(reach, policy)
     end
   end
   M.each(policy, policy.deny_read, policy.origins.deny_read or NONE, hide, true)
-  for place, rule in pairs(require("pcsh.policy.moved_stores")()) do
-    local target = assert(base.expand(place))
-    -- One in the project is most likely a test's.
-    local is_projects = policy.project and path.within(target, policy.project.root)
-    if
-      not is_projects
-      and path.within_any(rule, policy.deny_read)
-      and not reach.hidden[host.real_path(target)]
-    then
-      hide(target, rule, M.BUILT_IN)
+  for rule, real in pairs(require("pcsh.policy.stores").moved()) do
+    if not (policy.project and path.within(real, policy.project.root)) then
+      hide(real, rule, M.BUILT_IN)
     end
   end
   if host.uid == 0 then

@@ -151,7 +151,7 @@ describe("the policy, on Apple's CLI", function()
   it("shares neither a single file, nor what a link in the project points to", function()
     local secret = files.write(world.home .. "/notes/secret", "secret")
     expect.refusal(ephemeral("true", "--allow-read", secret), "only a folder")
-    files.link(world.project .. "/data", world.home .. "/notes")
+    files.link(world.project .. "/data", world.project .. "/../notes")
     for _, list in ipairs({ "allow_read", "allow_write" }) do
       set_policy(('{ filesystem = { %s = { "data" } } }'):format(list))
       expect.refusal(ephemeral("cat data/secret"), list)

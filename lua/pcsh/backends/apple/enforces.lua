@@ -22,9 +22,9 @@ local function allows(writing)
     local real = file and share and require("pcsh.links").follow(file)
     if share and real and not path.within(real, share.source) then
       -- A link leads out of the share. In the guest its text counts, and /tmp is no link.
-      local text = uv.fs_readlink(file)
-      share = shares.holding(shares.of(plan), real)
-        or text and shares.holding(shares.of(plan), text)
+      local by_text = shares.holding(shares.of(plan), uv.fs_readlink(file) or "")
+      share = by_text and path.within(real, by_text.source) and by_text
+        or shares.holding(shares.of(plan), real)
     end
     if not file or share and (share.writable or not writing) then
       return true
