@@ -61,6 +61,16 @@ local FOR_AN_IMAGE = {
   remove = "pcsh image remove",
 }
 
+---@param action string
+---@param kind string of the field that was refused
+---@param value any
+---@return string
+local function image_hint(action, kind, value)
+  local is_image = kind == "machine" and type(value) == "string" and value:find("%w:")
+  local form = is_image and FOR_AN_IMAGE[action]
+  return form and ("; for an image, use `%s`"):format(form) or ""
+end
+
 ---@param value any
 ---@return string
 local function shown(value)
@@ -81,16 +91,8 @@ local function checked_fields(fields, spell)
     if field then
       local kind = M.KINDS[key == "name" and fields.action == "create" and "name" or field.kind]
       if not kind.accepts(value) then
-        local is_image = field.kind == "machine" and type(value) == "string" and value:find("%w:")
-        local form = is_image and FOR_AN_IMAGE[fields.action]
-        local hint = form and ("; for an image, use `%s`"):format(form) or ""
-        return failure(
-          "bad_request",
-          "%s must be %s%s",
-          spell(key),
-          kind.expects,
-          shown(value) .. hint
-        )
+        local given = shown(value) .. image_hint(fields.action, field.kind, value)
+        return failure("bad_request", "%s must be %s%s", spell(key), kind.expects, given)
       elseif field.actions:find(fields.action, 1, true) then
         request[key] = value
       elseif value then

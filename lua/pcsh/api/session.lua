@@ -65,6 +65,14 @@ local function misreturned(result)
   return message:format(require("pcsh.config.misfits").shown(result))
 end
 
+---@param problem string
+---@param number any the third result, which `os.execute` has too
+---@return string
+local function in_words(problem, number)
+  local is_commands = (problem == "exit" or problem == "signal") and math.type(number)
+  return is_commands and ("a command ended with %s %s"):format(problem, number) or problem
+end
+
 ---@param problem pcsh.Explanation|string
 local function report(problem)
   local explanation = type(problem) == "table" and problem or { message = problem, frames = {} }
@@ -92,9 +100,7 @@ function M.run(body, ...)
   watchdog.focus(false)
   if ok and not result and type(problem) == "string" then
     -- Lua's own way to fail: `return nil, message`.
-    local is_commands = (problem == "exit" or problem == "signal") and math.type(number)
-    ok, result =
-      false, is_commands and ("a command ended with %s %s"):format(problem, number) or problem
+    ok, result = false, in_words(problem, number)
   end
   local status = put_off_status or ok and status_of(result)
   if not status and not scope.cancelled() then

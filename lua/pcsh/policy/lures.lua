@@ -8,20 +8,11 @@ local stores = require("pcsh.policy.stores")
 
 local M = {}
 
----@return table<string, string> stores the real path of each, by its rule
-function M.find_stores()
-  local found = stores.usual()
-  for rule, real in pairs(stores.moved()) do
-    found[rule] = real
-  end
-  return found
-end
-
 ---Another project's sandbox may have made a link. So home and the credential stores open only to a
 ---rule that has their whole name in it, such as .config/gh.
 ---@param target string
 ---@param real string
----@param found? table<string, string> from `find_stores`, for a caller that asks often
+---@param found? table<string, string> from `stores.all`, for a caller that asks often
 ---@return boolean
 function M.leads_astray(target, real, found)
   local spelled_home, home = places.home()
@@ -29,7 +20,7 @@ function M.leads_astray(target, real, found)
     return not path.within(spelled_home, target)
   end
   local is_in_store = false
-  for rule, store in pairs(found or M.find_stores()) do
+  for rule, store in pairs(found or stores.all()) do
     if path.within(real, store) then
       if (target .. "/"):find(rule:gsub("^~", "") .. "/", 1, true) then
         return false

@@ -14,7 +14,7 @@ local M = {}
 ---@param real string
 ---@return boolean
 function M.is_led_astray(reach, named, real)
-  reach.stores = reach.stores or lures.find_stores()
+  reach.stores = reach.stores or require("pcsh.policy.stores").all()
   return lures.leads_astray(named, real, reach.stores)
 end
 

@@ -22,7 +22,7 @@ local USUAL = {
 }
 
 ---@return table<string, string> stores the real path of each, by its rule
-function M.usual()
+local function find_usual()
   local stores = {}
   for _, rule in ipairs(host.without_missing(defaults.private, places.home(), {})) do
     stores[rule] = rule:find("^~/") and host.real_path(assert(base.expand(rule))) or nil
@@ -48,24 +48,40 @@ local function is_own_store(real, usual)
   return host.file_kind(real) ~= "other"
 end
 
----@return table<string, string> stores the real path of each, by a rule that would name it
-function M.moved()
-  local stores, usual = {}, nil
-  for variable, folder in pairs(USUAL) do
+---@return string[] paths where the variables would have a store
+local function named_by_variables()
+  local named = {}
+  for variable, usual in pairs(USUAL) do
     -- KUBECONFIG is a list.
     for place in (os.getenv(variable) or ""):gmatch("%f[^:%z]/[^:]*") do
-      for _, rule in ipairs(place ~= base.expand(folder) and defaults.private or {}) do
-        local named = path.within(rule, folder)
-          and path.absolute(place .. rule:sub(#folder + 1), "/")
-        local real = named and host.real_path(named)
-        if named and real then
-          usual = usual or M.usual()
-          local home = path.within_any(named, { places.home() })
-          stores[home and "~" .. named:sub(#home + 1) or named] = is_own_store(real, usual) and real
-            or nil
+      for _, rule in ipairs(place ~= base.expand(usual) and defaults.private or {}) do
+        if path.within(rule, usual) then
+          named[#named + 1] = path.absolute(place .. rule:sub(#usual + 1), "/")
         end
       end
     end
+  end
+  return named
+end
+
+---@return table<string, string> stores the real path of each, by a rule that would name it
+function M.moved()
+  local stores, usual = {}, nil
+  for _, named in ipairs(named_by_variables()) do
+    local real, home = host.real_path(named), path.within_any(named, { places.home() })
+    usual = usual or real and find_usual()
+    if real and is_own_store(real, usual) then
+      stores[home and "~" .. named:sub(#home + 1) or named] = real
+    end
+  end
+  return stores
+end
+
+---@return table<string, string> stores the real path of each, by its rule
+function M.all()
+  local stores = find_usual()
+  for rule, real in pairs(M.moved()) do
+    stores[rule] = real
   end
   return stores
 end

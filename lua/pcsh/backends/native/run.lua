@@ -80,26 +80,6 @@ local function run_command(worker, sandbox)
   return result
 end
 
----A machine may have an empty folder there from an earlier run, in which a command finds nothing.
----@param plan pcsh.Plan
----@param context pcsh.Context
-local function note_hidden_workdir(plan, context)
-  local workdir, project = plan.workdir, plan.project
-  if not workdir or project and require("pcsh.path").within(workdir, project.root) then
-    return
-  end
-  local real, _, home = require("pcsh.host").real_path(workdir), require("pcsh.places").home()
-  -- Elsewhere an image may well have a folder of its own.
-  local is_hosts = real and (plan.image == "host" or require("pcsh.path").within(real, home))
-  if real and is_hosts and require("pcsh.project").is_in_marked(real) then
-    local decision = require("pcsh.policy.files").decide(plan.policy, "read", real)
-    if decision.verdict ~= "allow" then
-      local note = "%q is hidden here, since the project goes by the current folder; cd there first"
-      context.note(require("pcsh.text").format(note, workdir))
-    end
-  end
-end
-
 ---@param worker pcsh.Worker
 ---@param site pcsh.Site
 ---@param cgroup? pcsh.Cgroup
@@ -120,7 +100,9 @@ return function(worker, site, cgroup, plan, context)
     return nil, refusal
   end
   system_files.mend(worker, plan.policy)
-  note_hidden_workdir(plan, context)
+  if plan.workdir then
+    require("pcsh.backends.native.hidden_workdir")(plan, context)
+  end
   local kills_before = memory_kills(cgroup)
   local result, failure = run_command(worker, sandbox)
   if not result then
