@@ -8,6 +8,14 @@ local function python(script, ...)
   return { "python3", "-ISc", "import socket, sys\n" .. script, ... }
 end
 
+local function free_port()
+  local spare = uv.new_tcp()
+  assert(spare:bind("127.0.0.1", 0))
+  local port = spare:getsockname().port
+  spare:close()
+  return port
+end
+
 local CONNECT = [[socket.create_connection(("127.0.0.1", int(sys.argv[1])))]]
 
 for _, on in ipairs(World.TARGETS) do
@@ -63,10 +71,7 @@ describe("an image's sandbox", function()
   local world = World.per_spec()
 
   it("publishes a port, which another reaches as the host's once it is allowed #root", function()
-    local spare = uv.new_tcp()
-    assert(spare:bind("127.0.0.1", 0))
-    local port = spare:getsockname().port
-    spare:close()
+    local port = free_port()
     local on = images.busybox(world.root .. "/image").target
     files.write(world.project .. "/index.html", "published\n")
     local serve = { "sh", "-c", "httpd -p 80 && echo listening && cat" }
@@ -83,11 +88,7 @@ describe("a relay and a publisher", function()
   local world = World.per_spec()
 
   local function publish_flag()
-    local spare = uv.new_tcp()
-    assert(spare:bind("127.0.0.1", 0))
-    local port = spare:getsockname().port
-    spare:close()
-    return "--publish=" .. port
+    return "--publish=" .. free_port()
   end
 
   it("are named by their machine to a run that wants the same port", function()
@@ -111,7 +112,7 @@ describe("a relay and a publisher", function()
 local pcsh = require("pcsh")
 pcsh.run({ image = "host", command = { "true" }, network = { publish = { %q } } })
 os.execute("echo out; echo err >&2; echo more >&3")]]
-    local file = files.write(world.project .. "/x.lua", script:format(publish_flag():match("%d+")))
+    local file = files.write(world.project .. "/x.lua", script:format(tostring(free_port())))
     local result = world:host({ "sh", "-c", '"$0" do "$1" 3>&1', World.PCSH, file })
     assert.same({ "out\nmore\n", "err\n" }, { result.stdout, result.stderr })
   end)

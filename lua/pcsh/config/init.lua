@@ -23,10 +23,10 @@ local M = {}
 ---@field project pcsh.Layer[]
 ---@field project_json? { path: string, text: string } the trusted text of .pi/sandbox.json
 
----@param file string
+---@param file string of config
 ---@return boolean
 ---@return pcsh.Failure? refusal if that can't be told
-local function exists(file)
+function M.exists(file)
   local kind, _, is_closed = host.file_kind(file)
   return kind ~= nil, is_closed and require("pcsh.closed_folders").refuse_config(file)
 end
@@ -38,7 +38,7 @@ local function has_config(project)
   if not project then
     return false
   end
-  local has_json, refusal = exists(project.root .. state.PROJECT_JSON)
+  local has_json, refusal = M.exists(project.root .. state.PROJECT_JSON)
   if project.closed then
     refusal = require("pcsh.closed_folders").refusal(project.closed .. "/config", project.closed)
   end
@@ -46,13 +46,13 @@ local function has_config(project)
     -- A sandbox can close a folder here, and must not keep anyone from stopping it by that.
     refusal.code = "untrusted"
   end
-  return project.has_lua or has_json or exists(project.root .. state.PROJECT_LUA), refusal
+  return project.has_lua or has_json or M.exists(project.root .. state.PROJECT_LUA), refusal
 end
 
 ---@return pcsh.Failure?
 local function run_files()
   local project, init = M.project(), places.config() .. "/init.lua"
-  local has_file, refusal = exists(init)
+  local has_file, refusal = M.exists(init)
   if has_file then
     refusal = require("pcsh.config.loader").run_user(init)
   end

@@ -11,11 +11,10 @@ local FILE_LISTS = { "allow_read", "deny_read", "allow_write", "deny_write", "as
 ---@return pcsh.PiFiles?
 ---@return pcsh.Failure?
 local function read_pi_files(config)
-  local kind, _, is_closed = host.file_kind(base.pi_file())
-  local refusal = is_closed and require("pcsh.closed_folders").refuse_config(base.pi_file())
+  local has_global, refusal = require("pcsh.config").exists(base.pi_file())
   if refusal then
     return nil, refusal
-  elseif config.project_json or kind then
+  elseif config.project_json or has_global then
     return require("pcsh.policy.pi_files").read(base.pi_file(), config.project_json)
   end
   return { displaced = {}, settings = {}, warnings = {} }

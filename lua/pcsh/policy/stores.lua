@@ -64,9 +64,10 @@ local function named_by_variables()
   return named
 end
 
+---@param usual? table<string, string> the others, if they have been found already
 ---@return table<string, string> stores the real path of each, by a rule that would name it
-function M.moved()
-  local stores, usual = {}, nil
+function M.moved(usual)
+  local stores = {}
   for _, named in ipairs(named_by_variables()) do
     local real, home = host.real_path(named), path.within_any(named, { places.home() })
     usual = usual or real and find_usual()
@@ -80,7 +81,7 @@ end
 ---@return table<string, string> stores the real path of each, by its rule
 function M.all()
   local stores = find_usual()
-  for rule, real in pairs(M.moved()) do
+  for rule, real in pairs(M.moved(stores)) do
     stores[rule] = real
   end
   return stores

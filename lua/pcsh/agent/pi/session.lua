@@ -19,15 +19,14 @@ local function check_subfolder(project)
     return nil
   end
   local file = project.current .. "/.pi/sandbox.json"
-  local kind, _, is_closed = require("pcsh.host").file_kind(file)
-  if is_closed then
-    return require("pcsh.closed_folders").refuse_config(file)
-  elseif kind then
+  local exists, unseen = require("pcsh.config").exists(file)
+  if exists then
     local message = "%s would not hold, since the project is %s; move its rules to the project's "
       .. ".pi/sandbox.json, or put an empty pcsh.lua here to make this folder the project"
     local escape = require("pcsh.text").escape
     return select(2, failure("bad_config", message, escape(file), escape(project.root)))
   end
+  return unseen
 end
 
 ---Has that refuse every command of this process, by whichever way it is asked for.

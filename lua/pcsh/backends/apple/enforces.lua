@@ -8,6 +8,23 @@ local shares = require("pcsh.backends.apple.shares")
 local WILDCARD = "[*?[]"
 local FIXED = "a machine has only its home mount, so use --image"
 
+---@param all pcsh.AppleShare[]
+---@param file string
+---@return pcsh.AppleShare? share the one that the guest ends in by that path
+local function share_reached(all, file)
+  local share = shares.holding(all, file)
+  if not share then
+    return nil
+  end
+  local real = require("pcsh.links").follow(file)
+  if path.within(real, share.source) then
+    return share
+  end
+  -- A link leads out of the share. In the guest its text counts, and /tmp is no link.
+  local by_text = shares.holding(all, uv.fs_readlink(file) or "")
+  return by_text and path.within(real, by_text.source) and by_text or shares.holding(all, real)
+end
+
 ---@param writing boolean
 local function allows(writing)
   ---@param rule string
@@ -18,14 +35,7 @@ local function allows(writing)
       return not home or writing and not home.writable, FIXED
     end
     local file = shares.absolute(rule, plan)
-    local share = file and shares.holding(shares.of(plan), file)
-    local real = file and share and require("pcsh.links").follow(file)
-    if share and real and not path.within(real, share.source) then
-      -- A link leads out of the share. In the guest its text counts, and /tmp is no link.
-      local by_text = shares.holding(shares.of(plan), uv.fs_readlink(file) or "")
-      share = by_text and path.within(real, by_text.source) and by_text
-        or shares.holding(shares.of(plan), real)
-    end
+    local share = file and share_reached(shares.of(plan), file)
     if not file or share and (share.writable or not writing) then
       return true
     elseif uv.fs_stat(file) then

@@ -58,8 +58,8 @@ local function revoke(args)
   if not decision then
     return nil, refusal
   end
-  local found = false
-  for _, target in ipairs({ decision.target, other_spelling(args) or nil }) do
+  local found, spelled = false, other_spelling(args)
+  for _, target in ipairs({ decision.target, spelled ~= decision.target and spelled or nil }) do
     local was_there, problem = take_back(args, target, all)
     found, refusal = found or was_there, refusal or problem
   end
