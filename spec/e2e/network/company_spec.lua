@@ -5,6 +5,7 @@ local expect = require("support.expect")
 local files = require("support.files")
 local hosts = require("support.hosts")
 local images = require("support.images")
+local poll = require("support.poll")
 
 local curl, python = Internet.curl, Internet.python
 
@@ -49,9 +50,18 @@ env; cat /proc/*/environ /proc/*/cmdline 2>/dev/null; exit 1]]
     end)
   end
 
+  -- The server on port 9 logs each connection's end, which must not land in the next spec's log.
+  local function await_endings(count)
+    poll.until_true(count .. " connections to end", function()
+      local log = internet:log()
+      return select(2, log:gsub("received", "")) + select(2, log:gsub("was reset", "")) >= count
+    end)
+  end
+
   it("loses no greeting that comes with the proxy's reply", function()
     local script = 'print(socket.create_connection(("only-proxied.test", 9)).makefile().read())'
     expect.output("go on\n", world:run(python(script), with({ HTTPS_PROXY = PROXY })))
+    await_endings(1)
   end)
 
   it("reaches it while the host's resolver is silent about many other names", function()
@@ -63,6 +73,7 @@ print({peer.makefile().read() for peer in peers})]]
       local options = with({ HTTPS_PROXY = proxy, RES_OPTIONS = "timeout:30" })
       expect.output("{'go on'}\n", world:run(python(script), options))
     end
+    await_endings(40)
   end)
 
   it("is held to the rules also as one of many at once", function()
@@ -74,6 +85,7 @@ peers[-1].recv(1)]]
     local result = expect.failure(world:run(python(script), with({ HTTPS_PROXY = PROXY })))
     assert.equal("{'go on'}\n", result.stdout)
     expect.mentions(result.stderr, "blocked: net link-local.test:9")
+    await_endings(40)
   end)
 
   it("goes round it for NO_PROXY, localhost and `hosts`", function()
