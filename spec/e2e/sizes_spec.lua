@@ -102,6 +102,18 @@ describe("a size", function()
       expect.mentions(result.stderr, "out of memory", "256M")
     end)
 
+    it("is what Node sizes its heap for, and can't be changed from inside #root", function()
+      local script = [[
+        for limit in /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
+          [ ! -e $limit ] || ! echo 2G >$limit || exit
+        done
+        ! mkdir /sys/fs/cgroup/new && node -p 'String(process.constrainedMemory())']]
+      expect.output(512 * MIB .. "\n", world:sh(script, { flags = { "--size", "tiny" } }))
+      world:create("box", "--size", "small")
+      expect.output(GIB .. "\n", world:sh(script, { on = "box" }))
+      expect.output("", world:run({ "ls", "-A", "/sys/fs/cgroup" }))
+    end)
+
     it("puts a quota on the command's CPU time", function()
       local sleeper = world:sleeper()
       world:spawn(world:run_argv(sleeper.argv, { flags = { "--cpus", "1" } }))

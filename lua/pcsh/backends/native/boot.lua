@@ -73,6 +73,9 @@ function M.start(site, limits, options, context)
   if not is_begun or site.image then
     worker:send(foundation.root(site, limits))
   end
+  if booted.cgroup then
+    worker:send(require("pcsh.backends.native.cgroup").mounts(booted.cgroup))
+  end
   return booted
 end
 

@@ -4,11 +4,13 @@ local uv = require("luv")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
 local hierarchy = require("pcsh.backends.native.cgroup_hierarchy")
+local path = require("pcsh.path")
 
 local M = {}
 
 local PERIOD_US = 100000
 local NEW_FOLDER = tonumber("755", 8)
+local INSIDE, V1_EVENTS = "/sys/fs/cgroup", "memory.oom_control"
 
 ---@class pcsh.Cgroup
 ---@field folders string[] those that pcsh made, and must remove
@@ -68,7 +70,7 @@ local function confine_v1(cgroup, own, pid, limits)
     if not set(folder, "memory.memsw.limit_in_bytes", limits.memory) then
       set(folder, "memory.swappiness", 0)
     end
-    memory, cgroup.events = set(folder, "cgroup.procs", pid), folder .. "/memory.oom_control"
+    memory, cgroup.events = set(folder, "cgroup.procs", pid), folder .. "/" .. V1_EVENTS
   end
   folder = limits.cpus and own.cpu and make(cgroup, own.cpu, pid)
   if folder then
@@ -135,6 +137,23 @@ function M.confine(pid, limits)
   local problem = "the size is not enforced (%s): there is no cgroup that this user may limit; %s"
   cgroup.problem = problem:format(table.concat(missing, ", "), fix)
   return cgroup, cgroup.problem
+end
+
+---Shows the sandbox its own cgroup, from which Node and Java learn how large a heap may be.
+---@param cgroup pcsh.Cgroup
+---@return pcsh.Step[]
+function M.mounts(cgroup)
+  if not cgroup.events then
+    return {}
+  end
+  local folder, name = path.split(cgroup.events)
+  if name == V1_EVENTS then
+    return {
+      { "?filesystem", "tmpfs", INSIDE, "mode=555", "nr_inodes=2" },
+      { "?bind", folder, INSIDE .. "/memory", "ro", "noexec" },
+    }
+  end
+  return { { "?bind", folder, INSIDE, "ro", "noexec" } }
 end
 
 ---@param cgroup? pcsh.Cgroup

@@ -112,7 +112,8 @@ function M.start(worker, parent)
     local _ <close> = limit
     return failure("cannot_limit", message, parent, problem)
   end
-  worker:send({ { "write", members, "0", "0" } })
+  -- Programs look for the limit on memory in the cgroup that /proc names, which must be the top.
+  worker:send({ { "write", members, "0", "0" }, { "unshare", "cgroup" } })
   limit:watch(worker)
   return limit
 end
