@@ -75,7 +75,11 @@ local function run_in_machine(machine, plan, context)
     local name = require("pcsh.machines").id(machine.key)
     return require("pcsh.failure")("cannot_limit", message, name, problem)
   end
-  return require("pcsh.backends.native.run")(worker, site, cgroup, plan, context)
+  local result, failure = require("pcsh.backends.native.run")(worker, site, cgroup, plan, context)
+  if result and result.signal and not result.problem and not keeper().answers(machine) then
+    result.problem = "the machine was stopped while the command ran"
+  end
+  return result, failure
 end
 
 ---@param plan pcsh.Plan

@@ -27,6 +27,14 @@ function M.state(machine)
   return { status = pid == 0 and "stopped" or "running", pid = pid > 0 and pid or nil }
 end
 
+---A keeper that is told to stop closes its socket before it ends any run.
+---@param machine pcsh.Machine
+---@return boolean
+function M.answers(machine)
+  local worker <close> = workers.connect(machine.folder, layout.KEEPER_SOCKET)
+  return worker ~= nil
+end
+
 ---@param machine pcsh.Machine
 ---@return pcsh.Cgroup?
 function M.cgroup(machine)
