@@ -1,6 +1,7 @@
 -- The server's calls in flight. Each is a `pcsh --bridge` of its own.
 
 local uv = require("luv")
+local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local json = require("pcsh.json")
 local lines = require("pcsh.agent.lines")
@@ -12,7 +13,7 @@ local MAX_RUNNING, SPARE_FOR_URGENT, WAITING_REPORT_MS = 32, 4, 2000
 ---@class pcsh.Call
 ---@field request table
 ---@field on_event fun(event: table) gets each progress report and question
----@field on_end fun(result?: table, problem?: string) is called once, unless the call is cancelled
+---@field on_end fun(result?: table, refusal?: pcsh.Failure) called once, unless it is cancelled
 ---@field is_urgent? boolean whether it is brief or may end others, and so doesn't wait for runs
 ---@field input? uv.uv_pipe_t
 ---@field over? boolean
@@ -52,11 +53,11 @@ end
 
 ---@param call pcsh.Call
 ---@param result? table
----@param problem? string
-local function finish(call, result, problem)
+---@param refusal? pcsh.Failure
+local function finish(call, result, refusal)
   if not call.over then
     call.over = true
-    call.on_end(result, problem)
+    call.on_end(result, refusal)
   end
 end
 
@@ -67,14 +68,14 @@ local function listen(call, output)
     on_line = function(line)
       local event = json.decode(line) or {}
       if event.result or event.failure then
-        finish(call, event.result, event.failure and event.failure.message)
+        finish(call, event.result, event.failure)
       elseif not call.over then
         call.on_event(event)
       end
     end,
     on_end = function()
       output:close()
-      finish(call, nil, "pcsh ended without an answer; see the server's log")
+      finish(call, failure("host_error", "pcsh ended without an answer; see the server's log"))
     end,
   })
 end
@@ -115,7 +116,7 @@ local function launch(call)
     bridge, problem = start_bridge()
   end
   if not bridge then
-    return finish(call, nil, "cannot start pcsh: " .. problem)
+    return finish(call, failure("host_error", "cannot start pcsh: %s", problem))
   end
   running, call.input = running + 1, bridge.input
   lines.write(bridge.input, call.request)

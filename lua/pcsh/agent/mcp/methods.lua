@@ -1,6 +1,7 @@
 -- What the MCP server does for each method.
 
 local Peer = require("pcsh.agent.mcp.peer")
+local as_result = require("pcsh.agent.mcp.result")
 local calls = require("pcsh.agent.mcp.calls")
 local tool = require("pcsh.agent.tool")
 
@@ -56,13 +57,17 @@ local function delegate(session, id, request, token, shape)
       peer:notify("notifications/progress", report)
     end
   end
-  function call.on_end(result, problem)
+  function call.on_end(result, refusal)
     session.cancels[id] = nil
     withdraw()
-    if not result then
-      return peer:fail(id, Peer.INTERNAL, "%s", problem)
+    if result then
+      peer:answer(id, shape(result))
+    elseif request.arguments and refusal.code == "bad_workdir" then
+      -- A client may keep a protocol's error from the model, which can mend this one.
+      peer:answer(id, as_result(require("pcsh.answer").of_failure(action, refusal)))
+    else
+      peer:fail(id, Peer.INTERNAL, "%s", refusal.message)
     end
-    peer:answer(id, shape(result))
   end
   session.cancels[id] = function()
     session.cancels[id] = nil
@@ -103,7 +108,7 @@ local function call_tool(session, id, params)
       session.tiers = nil
       peer:notify("notifications/tools/list_changed")
     end
-    return require("pcsh.agent.mcp.result")(result.answer)
+    return as_result(result.answer)
   end)
 end
 
