@@ -6,6 +6,8 @@ local host = require("pcsh.host")
 local path = require("pcsh.path")
 local prompts = require("pcsh.policy.prompts")
 
+local NOT_FOUND, MOST_BYTES = 127, 4096
+
 ---@param program string
 ---@param workdir string
 ---@return string? real
@@ -34,16 +36,35 @@ local function block_if_hidden(sandbox, real)
   end
 end
 
+---A shell says only by its status that it missed a program, so any word of its script may be that.
+---@param argv string[]
+---@return string[]
+local function names_in(argv)
+  local names, seen = {}, {}
+  for word in table.concat(argv, " "):sub(1, MOST_BYTES):gmatch("[%w_.+/-]+") do
+    names[#names + 1] = not seen[word] and not word:find("/") and word or nil
+    seen[word] = true
+  end
+  return names
+end
+
 ---@param sandbox pcsh.Sandbox
----@param program string
+---@param outcome pcsh.WorkerOutcome of a command that failed
 ---@param result pcsh.RunResult
-return function(sandbox, program, result)
-  local plan, image = sandbox.plan, sandbox.site.image
+return function(sandbox, outcome, result)
+  local plan, image, venv = sandbox.plan, sandbox.site.image, os.getenv("VIRTUAL_ENV")
   local workdir = require("pcsh.backends.native.launch").workdir(plan, sandbox.site)
+  local program = outcome.errno == "ENOENT" and tostring(outcome.step[2]) or nil
   if not image then
-    block_if_hidden(sandbox, find_on_host(program, workdir))
-  elseif image.workdir and not plan.workdir and plan.project and program:find("^[^/]+/") then
-    if result.problem and find_on_host(program, plan.project.current) then
+    local suspects = not program and outcome.status == NOT_FOUND and names_in(plan.command or {})
+      or { program }
+    -- Where an active environment's Python is hidden, PATH leads on to the system's.
+    suspects[#suspects + 1] = not program and venv and venv .. "/bin/python" or nil
+    for _, suspect in ipairs(suspects) do
+      block_if_hidden(sandbox, find_on_host(suspect, workdir))
+    end
+  elseif program and image.workdir and not plan.workdir and plan.project then
+    if program:find("^[^/]+/") and find_on_host(program, plan.project.current) then
       local hint = "%s; the image starts in %q, so give %s as . to start here"
       local field = (sandbox.context.spell or tostring)("workdir")
       result.problem = require("pcsh.text").format(hint, result.problem, workdir, field)

@@ -64,12 +64,9 @@ local function run_command(worker, sandbox)
   elseif command.never_started(outcome) then
     return explain_failure(outcome)
   end
-  local result, venv = command.result(outcome, plan.timeout_ms), os.getenv("VIRTUAL_ENV")
-  -- Where an active environment's Python is hidden, PATH leads on to the system's.
-  local missing = outcome.errno == "ENOENT" and tostring(outcome.step[2])
-    or not result.ok and venv and venv .. "/bin/python"
-  if missing then
-    require("pcsh.backends.native.not_found")(sandbox, missing, result)
+  local result = command.result(outcome, plan.timeout_ms)
+  if not result.ok then
+    require("pcsh.backends.native.not_found")(sandbox, outcome, result)
   end
   if sandbox.asking then
     -- The command gave up, or was ended, while it waited for the user.
