@@ -7,7 +7,7 @@ LINK_FLAGS := -Wl,-z,relro,-z,now,--as-needed
 # Each shared library would cost every start about 0.2 ms. Lua's symbols are exported for users'
 # own C modules.
 PROGRAM_LIBS = -Wl,-Bstatic -llua5.4-luv -llua5.4-cjson -llua5.4 \
-	$(filter -luv%,$(shell pkg-config --libs libuv-static)) -Wl,-Bdynamic -lm \
+	$(filter -luv% -l:libuv%,$(shell pkg-config --libs libuv-static)) -Wl,-Bdynamic -lm \
 	'-Wl,--export-dynamic-symbol=lua_*' '-Wl,--export-dynamic-symbol=luaL_*'
 
 all: $(BUILD)/lib/pcsh/host.so

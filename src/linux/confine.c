@@ -113,8 +113,8 @@ static int step_landlock(struct worker *worker, char **args) {
         LANDLOCK_ACCESS_FS_WRITE_FILE | (truncating ? LANDLOCK_ACCESS_FS_TRUNCATE : 0);
     // Moving a file between folders is refused in every domain that doesn't allow it by name.
     uint64_t allowed = writing | LANDLOCK_ACCESS_FS_REFER;
-    struct landlock_ruleset_attr handled = {
-        allowed | (version >= LANDLOCK_WITH_UNIX ? LANDLOCK_ACCESS_FS_RESOLVE_UNIX : 0)};
+    uint64_t sockets = version >= LANDLOCK_WITH_UNIX ? LANDLOCK_ACCESS_FS_RESOLVE_UNIX : 0;
+    struct landlock_ruleset_attr handled = {.handled_access_fs = allowed | sockets};
     SCOPED_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     // By a descriptor, which an absolute path ignores: a filter may trap any other open.
     SCOPED_FD int root = openat(ruleset, "/", O_PATH | O_CLOEXEC);
