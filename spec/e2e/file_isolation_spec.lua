@@ -149,6 +149,24 @@ for _, on in ipairs(World.TARGETS) do
       )
     end)
 
+    it("leave out a moved store that has a tilde in its name, or a link into it", function()
+      local key, ring = in_home(".local/gnupg/key", "key"), in_home(".local/gnupg/ring", "")
+      local function read(env, flags)
+        return world:run({ "cat", key }, { on = on, env = env, flags = flags })
+      end
+      expect.output("key", read({}))
+      expect.failure(read({ GNUPGHOME = "~/.local/gnupg" }))
+      local env = { GNUPGHOME = world.home .. "/.local/gnupg" }
+      local token = files.link(world.home .. "/.cache/huggingface/token", ring)
+      expect.failure(read(env))
+      os.remove(token)
+      env.KUBECONFIG = world.home .. "/infra/kubeconfig"
+      for _, link in ipairs({ env.KUBECONFIG, token }) do
+        expect.failure(read(env, { "--allow-read", files.link(link, env.GNUPGHOME) }))
+      end
+      expect.output("key", read(env, { "--allow-read", env.GNUPGHOME }))
+    end)
+
     it("leave out pcsh's state, with other machines' files #root", function()
       world:create("other")
       expect.success(world:sh("echo private-$((6 * 7)) >~/mark", { on = "other" }))

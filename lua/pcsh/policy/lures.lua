@@ -8,11 +8,29 @@ local stores = require("pcsh.policy.stores")
 
 local M = {}
 
+---Whether a link in its place leads to another tool's. One directly in home is the user's own.
+---@param store pcsh.Store
+---@param found pcsh.Store[]
+---@return boolean
+local function is_decoy(store, found)
+  local in_home = store.rule:match("^~(/.*)")
+  local plain = in_home and select(2, places.home()) .. in_home or store.named
+  if store.real == plain or store.rule:find("^~/[^/]+$") then
+    return false
+  end
+  for _, other in ipairs(found) do
+    if other.usual ~= store.usual and path.overlap(other.real, store.real) then
+      return true
+    end
+  end
+  return false
+end
+
 ---Another project's sandbox may have made a link. So home and the credential stores open only to a
 ---rule that has their whole name in it, such as .config/gh.
 ---@param target string
 ---@param real string
----@param found? table<string, string> from `stores.all`, for a caller that asks often
+---@param found? pcsh.Store[] from `stores.all`, for a caller that asks often
 ---@return boolean
 function M.leads_astray(target, real, found)
   local spelled_home, home = places.home()
@@ -20,9 +38,11 @@ function M.leads_astray(target, real, found)
     return not path.within(spelled_home, target)
   end
   local is_in_store = false
-  for rule, store in pairs(found or stores.all()) do
-    if path.within(real, store) then
-      if (target .. "/"):find(rule:gsub("^~", "") .. "/", 1, true) then
+  found = found or stores.all()
+  for _, store in ipairs(found) do
+    if path.within(real, store.real) then
+      local is_named = (target .. "/"):find(store.rule:gsub("^~", "") .. "/", 1, true)
+      if is_named and not is_decoy(store, found) then
         return false
       end
       is_in_store = true

@@ -64,9 +64,12 @@ function M.add_hidden(reach, policy)
     end
   end
   M.each(policy, policy.deny_read, policy.origins.deny_read or NONE, hide, true)
-  for rule, real in pairs(require("pcsh.policy.stores").moved()) do
-    if not (policy.project and path.within(real, policy.project.root)) then
-      hide(real, rule, M.BUILT_IN)
+  for _, store in ipairs(require("pcsh.policy.stores").moved()) do
+    local target = store.real or store.named
+    if not (policy.project and path.within(target, policy.project.root)) then
+      hide(target, store.rule, M.BUILT_IN)
+      local reason = reach.hidden[target] or {}
+      reason.usual = store.usual
     end
   end
   if host.uid == 0 then

@@ -29,6 +29,7 @@ local NONE = {}
 ---@field origin pcsh.Origin
 ---@field mode? "ro"|"rw"
 ---@field glob? string if a wildcard came upon the path
+---@field usual? string for a credential store that has been moved, the rule for its usual place
 
 ---@class pcsh.Reach
 ---@field shown table<string, pcsh.Reason>
@@ -38,7 +39,7 @@ local NONE = {}
 ---@field awaited table<string, pcsh.Reason> may be written, and doesn't exist yet
 ---@field missing string[] what a user allowed, and is not there to be shown; with its links
 ---@field unfollowed { reason: pcsh.Reason, real: string }[] rules left out for a link on their way
----@field stores? table<string, string> of credentials; found when a rule first leads through a link
+---@field stores? pcsh.Store[] of credentials; found when a rule first leads through a link
 ---@field sockets string[]
 ---@field state string[] pcsh's own, which nothing opens
 ---@field untrusted string[] folders in which a sandbox may have planted anything

@@ -21,42 +21,45 @@ local USUAL = {
   PGPASSFILE = "~/.pgpass",
 }
 
----@return table<string, string> stores the real path of each, by its rule
+---@class pcsh.Store
+---@field rule string that names it, or would
+---@field usual string the built-in rule for its kind
+---@field named string
+---@field real? string absent if a closed folder is on its way
+
+---@return pcsh.Store[]
 local function find_usual()
   local stores = {}
   for _, rule in ipairs(host.without_missing(defaults.private, places.home(), {})) do
-    stores[rule] = rule:find("^~/") and host.real_path(assert(base.expand(rule))) or nil
+    local named = rule:find("^~/") and base.expand(rule)
+    local real = named and host.real_path(named)
+    stores[#stores + 1] = real and { rule = rule, usual = rule, named = named, real = real } or nil
   end
   return stores
 end
 
----A variable may name /dev/null or a whole prefix, or lead into a store that has its rule already.
+---A variable may name /dev/null or a whole prefix.
 ---@param real string
----@param usual table<string, string>
 ---@return boolean
-local function is_own_store(real, usual)
+local function may_be_store(real)
   for _, folder in ipairs({ select(2, places.home()), table.unpack(defaults.system) }) do
     if path.within(folder, real) then
-      return false
-    end
-  end
-  for _, store in pairs(usual) do
-    if path.overlap(real, store) then
       return false
     end
   end
   return host.file_kind(real) ~= "other"
 end
 
----@return string[] paths where the variables would have a store
+---@return table<string, string> rules the built-in one, by where a variable would have its store
 local function named_by_variables()
   local named = {}
   for variable, usual in pairs(USUAL) do
-    -- KUBECONFIG is a list.
-    for place in (os.getenv(variable) or ""):gmatch("%f[^:%z]/[^:]*") do
-      for _, rule in ipairs(place ~= base.expand(usual) and defaults.private or {}) do
+    -- KUBECONFIG is a list, and gpg and npm expand a tilde that the shell has left.
+    for entry in (os.getenv(variable) or ""):gmatch("[^:]+") do
+      local place = base.expand(entry)
+      for _, rule in ipairs(place and place ~= base.expand(usual) and defaults.private or {}) do
         if path.within(rule, usual) then
-          named[#named + 1] = path.absolute(place .. rule:sub(#usual + 1), "/")
+          named[path.absolute(place .. rule:sub(#usual + 1), "/")] = rule
         end
       end
     end
@@ -64,25 +67,36 @@ local function named_by_variables()
   return named
 end
 
----@param usual? table<string, string> the others, if they have been found already
----@return table<string, string> stores the real path of each, by a rule that would name it
-function M.moved(usual)
+---@return pcsh.Store[]
+local function find_moved()
   local stores = {}
-  for _, named in ipairs(named_by_variables()) do
+  for named, usual in pairs(named_by_variables()) do
     local real, home = host.real_path(named), path.within_any(named, { places.home() })
-    usual = usual or real and find_usual()
-    if real and is_own_store(real, usual) then
-      stores[home and "~" .. named:sub(#home + 1) or named] = real
+    if real and may_be_store(real) or not real and select(3, host.file_kind(named)) then
+      local rule = home and "~" .. named:sub(#home + 1) or named
+      stores[#stores + 1] = { rule = rule, usual = usual, named = named, real = real }
     end
   end
   return stores
 end
 
----@return table<string, string> stores the real path of each, by its rule
+---@return pcsh.Store[] stores the moved ones, but for those in a store that has its rule already
+function M.moved()
+  local found, stores, taken = find_moved(), {}, {}
+  for index, store in ipairs(found[1] and find_usual() or {}) do
+    taken[index] = store.real
+  end
+  for _, store in ipairs(found) do
+    stores[#stores + 1] = not (store.real and path.within_any(store.real, taken)) and store or nil
+  end
+  return stores
+end
+
+---@return pcsh.Store[] stores those that can be reached
 function M.all()
   local stores = find_usual()
-  for rule, real in pairs(M.moved(stores)) do
-    stores[rule] = real
+  for _, store in ipairs(find_moved()) do
+    stores[#stores + 1] = store.real and store or nil
   end
   return stores
 end

@@ -114,6 +114,16 @@ describe("deny_read", function()
     assert.equal("open", world:sh("cd; cat .cargo/credentials .other/credentials", options).stdout)
   end)
 
+  it("does the same for one that a variable has moved", function()
+    local moved = world.home .. "/tools/cargo"
+    files.write(moved .. "/credentials", "hush")
+    expect.success(world:host({ "chmod", "0", moved }))
+    local options = { flags = { "--allow-write", world.home .. "/tools" } }
+    expect.success(world:run({ "true" }, options))
+    options.env = { CARGO_HOME = moved }
+    expect.refusal(world:run({ "true" }, options), moved)
+  end)
+
   -- Gives the folder to one of the user's subordinate ids, until the spec ends.
   local function give_away(folder, mode)
     local function as_root(...)

@@ -204,6 +204,15 @@ describe("everyday work under the built-in policy asks nothing", function()
     expect.omits(said, "chrome_crashpad_handler")
   end)
 
+  it("and gives Chromium a folder for crash reports if its profile has been moved", function()
+    local env = { XDG_CONFIG_HOME = files.mkdir(world.home .. "/.local/etc") }
+    local command = { "printenv", "BREAKPAD_DUMP_LOCATION" }
+    expect.success(world:host({ "rm", "-r", world.home .. "/.config/chromium" }))
+    expect.failure(world:run(command, { env = env }))
+    files.mkdir(env.XDG_CONFIG_HOME .. "/chromium")
+    expect.success(world:run(command, { env = env }))
+  end)
+
   it("and leaves Chromium a folder for crash reports that the user chose", function()
     local rules = 'require("pcsh").policy({ env = { "BREAKPAD_*" } })'
     files.write(world.home .. "/.config/pcsh/init.lua", rules)

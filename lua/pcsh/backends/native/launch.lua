@@ -35,7 +35,7 @@ local function allow_for_covers(env, policy)
     if views.is_project_file(policy, target) then
       -- Its cover has its size and time, and git must go by those alone.
       env.GIT_CONFIG_PARAMETERS = "'core.checkStat=minimal'"
-    elseif path.within_any(reason.rule, defaults.chromium_profiles) then
+    elseif path.within_any(reason.usual or reason.rule, defaults.chromium_profiles) then
       -- With no folder for crash reports the browser may abort, whatever its --user-data-dir.
       env.BREAKPAD_DUMP_LOCATION = env.BREAKPAD_DUMP_LOCATION or "/tmp/crash-reports"
     end
