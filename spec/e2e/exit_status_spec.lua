@@ -36,6 +36,14 @@ for _, on in ipairs(World.TARGETS) do
       expect.output("ran\n", world:run({ "./script" }, { on = on }))
     end)
 
+    it("is 126 for a script on PATH whose interpreter is missing", function()
+      files.write(world.project .. "/bin/stale", "#!/no/such/python\n", "755")
+      local flags = { "--env", "PATH=/bin::" .. world.project .. "/bin" }
+      local result = expect.exit(126, world:run({ "stale" }, { on = on, flags = flags }))
+      expect.mentions(result.stderr, "stale", "interpreter")
+      expect.exit(127, world:run({ "absent" }, { on = on, flags = flags }))
+    end)
+
     it("is 127 for a shell line given as one word, which no shell sees", function()
       expect.exit(127, world:run({ "touch made; true" }, { on = on }))
       assert.same({}, files.list(world.project))

@@ -3,6 +3,7 @@
 #include "exec/channel.h"
 #include "exec/fd.h"
 #include "exec/platform.h"
+#include "exec/program.h"
 #include "exec/remove_tree.h"
 #include "exec/supervisor.h"
 
@@ -123,10 +124,8 @@ static int step_env(struct worker *worker, char **args) {
 // missing.
 static int step_exec(struct worker *worker, char **args) {
     execvp(args[0], args);
-    int error = errno;
-    if (error == ENOENT && strchr(args[0], '/') && access(args[0], F_OK) == 0)
+    if (program_lacks_interpreter(args[0]))
         snprintf(worker->detail, sizeof worker->detail, "interpreter");
-    errno = error;
     return -1;
 }
 

@@ -4,6 +4,7 @@
 #include "guest/command.h"
 
 #include "exec/fd.h"
+#include "exec/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -98,10 +99,7 @@ _Noreturn static void become(const struct request *request, char **words, const 
     for (; *preferred; preferred++)
         execlp(*preferred, *preferred, (char *)NULL);
     execvp(argv[0], argv);
-    int error = errno;
-    bool is_there = error == ENOENT && strchr(argv[0], '/') && access(argv[0], F_OK) == 0;
-    errno = error;
-    fail(is_there ? "interpreter" : "exec");
+    fail(program_lacks_interpreter(argv[0]) ? "interpreter" : "exec");
 }
 
 // The guest's clock starts up to a second late, and stands still while the host sleeps.
