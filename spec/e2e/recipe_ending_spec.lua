@@ -64,6 +64,24 @@ describe("when a recipe ends", function()
     expect.omits(expect.exit(130, terminal:wait()).stdout, "went on")
   end)
 
+  it("by Ctrl-C in an interactive run, its next step is not taken, unless that copes", function()
+    local script = config.script(
+      world,
+      [[
+      pcsh.run({ image = "host", command = { "sh", "-c", ... }, interactive = true })
+      print("went on")]]
+    )
+    local function interrupt(command)
+      local terminal = world:terminal({ World.PCSH, "do", script, command })
+      terminal:expect("ready")
+      terminal:type(Terminal.CTRL_C)
+      return terminal:wait()
+    end
+    expect.omits(expect.exit(130, interrupt("echo ready; exec sleep 60")).stdout, "went on")
+    local coping = "trap 'exit 1' INT; echo ready; while :; do sleep 0.01; done"
+    expect.mentions(expect.success(interrupt(coping)), "went on")
+  end)
+
   it("by returning what os.execute did, the failure is told in words", function()
     local result = config.run_script(world, 'return os.execute("exit 3")')
     expect.mentions(expect.exit(1, result).stderr, "ended with exit 3")

@@ -1,6 +1,8 @@
 -- The options that `pcsh.run` and `pcsh.exec` share: a command's input and output.
 
+local host = require("pcsh.host")
 local scope = require("pcsh.api.scope")
+local signals = require("pcsh.exec.signals")
 
 local M = {}
 
@@ -100,7 +102,12 @@ function M.take(fields, wait)
   end
   return io,
     function(result)
-      require("pcsh.exec.signals").note_exit(result and result.exit_code)
+      signals.note_exit(result and result.exit_code)
+      -- While it had the keys, Ctrl-C came to the command alone.
+      local had_keys = (io.inherit or io.inherit_stdin) and host.is_terminal(0)
+      if had_keys and result and result.signal == signals.INT and not signals.received then
+        signals.interrupt()
+      end
       if flush then
         flush()
       end
