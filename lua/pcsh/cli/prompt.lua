@@ -16,6 +16,7 @@ local M = {}
 local ANSWERS = { n = "no", s = "session", p = "project", a = "always" }
 local KEYS = "  [n] no   [s] this session   [p] this project   [a] always: "
 local ESCAPE, CTRL_C, CTRL_D = "\27", "\3", "\4"
+local CONTROL_KEYS, CONTROL_BIT = { ["99"] = CTRL_C, ["100"] = CTRL_D }, 4
 
 ---Longer than the gaps within a terminal's reply, and than those in typing.
 local REPLY_GAP_MS, TYPING_GAP_MS = 60, 500
@@ -32,6 +33,18 @@ local PLAIN = table.concat({
   "\27[J", -- text below the cursor
 })
 
+---A full-screen program may have had the terminal spell Esc and control keys as kitty or xterm can.
+---@param bytes string
+---@return string
+local function plain_key(bytes)
+  local code, modifiers = bytes:match("^\27%[(%d+)[%d:]*;?(%d*)[%d:]*u")
+  if not code then
+    modifiers, code = bytes:match("^\27%[27;(%d+);(%d+)~")
+  end
+  local has_control = ((math.tointeger(tonumber(modifiers or "")) or 1) - 1) & CONTROL_BIT ~= 0
+  return code == "27" and ESCAPE or has_control and CONTROL_KEYS[code] or bytes
+end
+
 ---Waits until no key has come for a while, and the command's last output has been read.
 ---@param keyboard pcsh.Keyboard
 ---@return boolean interrupted
@@ -40,7 +53,7 @@ local function wait_for_silence(keyboard)
   while true do
     local dropped = keyboard:read(TYPING_GAP_MS)
     local is_draining = uv.now() < deadline and host.unread_bytes(1) + host.unread_bytes(2) > 0
-    if dropped and dropped:find(CTRL_C, 1, true) then
+    if dropped and plain_key(dropped):find(CTRL_C, 1, true) then
       return true
     elseif dropped == false or not dropped and not is_draining then
       return false
@@ -61,7 +74,7 @@ local function read_answer(keyboard, seconds)
     local letter = bytes and bytes:match("^(%a)[\r\n]*$")
     local answer = letter and ANSWERS[letter:lower()]
     if bytes and not letter then
-      bytes = bytes .. keyboard:read_burst(REPLY_GAP_MS)
+      bytes = plain_key(bytes .. keyboard:read_burst(REPLY_GAP_MS))
     end
     if not bytes or bytes == ESCAPE or bytes == CTRL_C or bytes == CTRL_D then
       return "no", bytes == CTRL_C

@@ -30,7 +30,15 @@ describe("a prompt", function()
     assert.equal("ran\n", files.read(world.project .. "/log"))
   end)
 
-  for name, key in pairs({ n = "n", N = "N", Escape = "\27", ["Ctrl-D"] = Terminal.CTRL_D }) do
+  for name, key in pairs({
+    n = "n",
+    N = "N",
+    Escape = "\27",
+    ["Ctrl-D"] = Terminal.CTRL_D,
+    ["kitty's Escape"] = "\27[27u",
+    ["kitty's Ctrl-D with Num Lock"] = "\27[100;133u",
+    ["xterm's Ctrl-D"] = "\27[27;5;100~",
+  }) do
     it("takes " .. name .. " as no, asks only once, and says how to allow it", function()
       local terminal = attend("cat ~/notes/diary || cat ~/notes/diary")
       policy.prompt(terminal, key)
