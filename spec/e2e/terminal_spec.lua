@@ -151,6 +151,64 @@ for _, on in ipairs(World.TARGETS) do
       end)
     end
 
+    it("lets a program in a wrapper put the screen back at Ctrl-Z", function()
+      local program = [[
+import os, signal, time
+signal.signal(signal.SIGTSTP, lambda *_: (time.sleep(0.005), os.write(1, b"restored")))
+os.write(1, b"ready")
+time.sleep(60)]]
+      local terminal = shell_for({ "sh", "-c", 'python3 -ISc "$0"; true', program })
+      terminal:type('"$@"\r')
+      terminal:expect("ready")
+      terminal:type(Terminal.CTRL_Z)
+      terminal:expect("restored.*Stopped")
+    end)
+
+    it("sees a resize that came while it was stopped without the keys", function()
+      local script = "trap 'stty size <&1; exit' WINCH; echo ready; while :; do sleep 0.05; done"
+      local terminal = shell_for({ "bash", "-c", script })
+      terminal:type('"$@" </dev/null\r')
+      terminal:expect("ready")
+      terminal:type(Terminal.CTRL_Z)
+      terminal:expect("Stopped.*host> ")
+      terminal:resize(30, 100)
+      terminal:type("fg\r")
+      terminal:expect("30 100")
+    end)
+
+    it("gets a Ctrl-D in a pipeline, though it only polls for input", function()
+      local program = "import select; print('ready'); select.select([0], [], []); print('ended')"
+      local terminal = shell_for({ "python3", "-ISuc", program })
+      terminal:type('"$@" | cat\r')
+      terminal:expect("ready")
+      terminal:type(Terminal.CTRL_D)
+      terminal:expect("ended")
+    end)
+
+    it("may set and read its terminal when pcsh has no controlling one", function()
+      local terminal = shell_for({ "sh", "-c", 'stty sane <&2; read line <&2; echo "status=$?."' })
+      terminal:type('setsid -w "$@" </dev/null\r')
+      assert.equal("1", terminal:expect("status=(%d+)%."))
+    end)
+
+    it("ends at TERM while its last output waits for the terminal", function()
+      local sleeper = world:sleeper()
+      local script = 'echo ready; "$@"; echo last'
+      local terminal = shell_for(World.join({ "sh", "-c", script, "sh" }, sleeper.argv))
+      terminal:type([[sh -c 'echo "pid=$$."; exec "$@"' sh "$@" </dev/null]] .. "\r")
+      local pid = tonumber(terminal:expect("pid=(%d+)%."))
+      terminal:expect("ready")
+      terminal:type(Terminal.CTRL_S)
+      uv.kill(sleeper:await(1)[1], "sigkill")
+      poll.until_true("pcsh to wait for the screen", function()
+        return (files.read("/proc/" .. pid .. "/status") or ""):find("SigBlk:%s*0*8")
+      end)
+      uv.kill(pid, "sigterm")
+      poll.until_true("pcsh to end", function()
+        return (procfs.state(pid) or "Z") == "Z"
+      end)
+    end)
+
     it("gives the modes back at a TSTP that no key sent", function()
       local terminal = shell_for(REPL)
       local modes = terminal:modes()

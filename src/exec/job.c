@@ -154,7 +154,7 @@ void job_signal(struct job *job, int signal) {
 }
 
 void job_cancel(struct job *job, int signal) {
-    job->terminal.is_ending = true;
+    job->terminal.relay.is_ending = true;
     if (job->channel >= 0)
         channel_tell(job->channel, MESSAGE_END, signal, 0);
 }

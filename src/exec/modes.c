@@ -10,9 +10,15 @@ bool modes_in_foreground(int terminal) {
     return group < 0 || group == getpgrp();
 }
 
-bool modes_take_lines(int terminal) {
+// A pager or an editor that reads it would have turned that off.
+static bool takes_lines(int terminal) {
     struct termios modes;
     return tcgetattr(terminal, &modes) == 0 && modes.c_lflag & ICANON;
+}
+
+bool modes_line_waits(int terminal) {
+    struct pollfd event = {.fd = terminal, .events = POLLIN};
+    return poll(&event, 1, 0) > 0 && event.revents == POLLIN && takes_lines(terminal);
 }
 
 // Another run may make the terminal raw, or put it back, at any moment.
@@ -71,7 +77,7 @@ void modes_set_raw_output(struct modes *self, int terminal, bool is_raw) {
 
 // What was saved may be a pager's, which has since ended and put the user's back.
 void modes_restore(struct modes *self, int terminal) {
-    if (self->are_changed && modes_in_foreground(terminal) && !modes_take_lines(terminal))
+    if (self->are_changed && modes_in_foreground(terminal) && !takes_lines(terminal))
         tcsetattr(terminal, TCSANOW, &self->saved);
     self->are_changed = self->has_raw_output = false;
     turns_leave(TURN_MODES);

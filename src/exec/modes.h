@@ -13,8 +13,8 @@ struct modes {
 
 bool modes_in_foreground(int terminal);
 
-// Whether it hands on whole lines. A pager or an editor that reads it would have turned that off.
-bool modes_take_lines(int terminal);
+// Whether a whole line, or a Ctrl-D, has been typed and not read.
+bool modes_line_waits(int terminal);
 
 // The terminal's as the user had them, also while this or another run has made it raw.
 int modes_find_users(int terminal, bool is_held, struct termios *found);

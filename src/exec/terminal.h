@@ -1,31 +1,23 @@
-// Relays between the user's terminal and a command's own.
+// Decides who has the user's terminal: one command, a question of pcsh's, or the shell.
 //
 // pcsh takes the user's terminal (raw mode, and every key) at once when the command has it for both
 // stdin and stdout. Otherwise the command starts in its own terminal's background, and pcsh takes
 // the user's only when the command asks for it, so that `pcsh run -- git log | less` works.
 #pragma once
 
-#include "exec/modes.h"
-#include "exec/screen.h"
+#include "exec/relay.h"
 
 #include <stdbool.h>
 
 struct terminal {
     struct terminal *next; // among those that are attached
     int channel;           // to the supervisor; borrowed
-    struct screen screen;
-    bool is_stdin, is_stdout;
-    struct watch keyboard, master;
+    struct relay relay;
     uv_signal_t *resized, *continued;
     uv_timer_t *ticker;
-    struct modes modes;
-    bool is_ending;    // whether the command was told to end; a stalled screen is then given up
-    bool modes_copied; // whether the command's terminal has the user's modes
-    bool wanted;       // whether the command waits for the terminal
+    bool wanted; // whether the command waits for the terminal
     bool keys_were_waiting;
     volatile sig_atomic_t was_suspended, stops_alone;
-    char keys[4096];
-    size_t key_count;
 };
 
 // Looks for a terminal among the command's three streams, and tells the worker its modes. Returns
