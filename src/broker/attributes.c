@@ -5,6 +5,7 @@
 #include "broker/contents.h"
 #include "broker/given.h"
 #include "broker/guard.h"
+#include "broker/hard_links.h"
 #include "broker/id_bits.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
@@ -92,9 +93,10 @@ long broker_change(struct call *call) {
         return refusal;
     if (may_widen_access(call) && id_bits_drop(entry.twin) < 0)
         return -errno;
-    return call->operation == TRAP_TRUNCATE && S_ISREG(entry.mode)
-               ? set_size(call, entry.twin)
-               : changes_apply(call, entry.twin);
+    if (call->operation != TRAP_TRUNCATE || !S_ISREG(entry.mode))
+        return changes_apply(call, entry.twin);
+    refusal = hard_links_admit(&entry);
+    return refusal ? refusal : set_size(call, entry.twin);
 }
 
 long broker_access(struct call *call) {

@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "broker/git_locks.h"
 #include "broker/guard.h"
+#include "broker/hard_links.h"
 #include "broker/id_bits.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
@@ -89,7 +90,10 @@ static long open_existing(struct call *call, struct entry *entry) {
     long refusal = guard_admit(call, entry, GUARD_CHANGE, RULES_FILE);
     if (refusal)
         return refusal;
-    return is_regular(entry->twin) ? reopen(call, entry->twin) : -ENOENT;
+    if (!is_regular(entry->twin))
+        return -ENOENT;
+    refusal = hard_links_admit(entry);
+    return refusal ? refusal : reopen(call, entry->twin);
 }
 
 // Somebody else has made the file between the look and the act, and may remove it again.
@@ -99,7 +103,7 @@ static long open_latecomer(struct call *call, const struct entry *entry) {
     SCOPED_FD int file = openat(entry->twin, entry->name, flags, call->mode);
     if (file < 0 && errno != ELOOP && errno != EWOULDBLOCK && errno != ENXIO)
         return -errno;
-    return is_regular(file) ? reopen(call, file) : -ENTRY_CHANGED;
+    return is_regular(file) && hard_links_are_none(file) ? reopen(call, file) : -ENTRY_CHANGED;
 }
 
 static long open_new(struct call *call, struct entry *entry) {

@@ -5,8 +5,6 @@
 #include "linux/descriptors.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,13 +44,8 @@ static int move_contents(const struct entry *from, const struct entry *to) {
     if (source >= 0 && is_unwritten(source))
         return fail(EBUSY);
     SCOPED_FD int target = source < 0 ? -1 : open_plain(to, O_WRONLY);
-    if (target < 0)
-        return -1;
-    off_t size = 0;
-    for (ssize_t sent; (sent = sendfile(target, source, &size, INT_MAX)) != 0;)
-        if (sent < 0)
-            return -1;
-    return ftruncate(target, size) < 0 ? -1 : unlinkat(from->at, from->name, 0);
+    off_t size = target < 0 ? -1 : descriptor_copy(target, source);
+    return size < 0 || ftruncate(target, size) < 0 ? -1 : unlinkat(from->at, from->name, 0);
 }
 
 long overwrite(const struct call *call, const struct entry *from, const struct entry *to) {

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,4 +35,12 @@ bool descriptor_same_mount(int one, int other) {
     return statx(one, "", AT_EMPTY_PATH, STATX_MNT_ID, &info[0]) == 0 &&
            statx(other, "", AT_EMPTY_PATH, STATX_MNT_ID, &info[1]) == 0 &&
            info[0].stx_mnt_id == info[1].stx_mnt_id;
+}
+
+off_t descriptor_copy(int to, int from) {
+    off_t size = 0;
+    for (ssize_t sent; (sent = sendfile(to, from, &size, INT_MAX)) != 0;)
+        if (sent < 0)
+            return -1;
+    return size;
 }

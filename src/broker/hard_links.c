@@ -1,0 +1,120 @@
+#include "broker/hard_links.h"
+
+#include "broker/guard.h"
+#include "broker/powers.h"
+#include "exec/fd.h"
+#include "linux/descriptors.h"
+#include "linux/resolve.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+struct search {
+    const struct zone *zone;
+    struct stat file;
+    nlink_t missing;
+    char path[PATH_MAX];
+};
+
+// The count comes first: a name that is removed meanwhile leaves a count of one to another.
+bool hard_links_are_none(int file) {
+    struct stat info;
+    char path[PATH_MAX];
+    if (fstat(file, &info) < 0 || info.st_nlink > 1)
+        return false;
+    return info.st_nlink == 0 ||
+           (descriptor_path(file, path, sizeof path) == 0 && !strstr(path, " (deleted)"));
+}
+
+static bool is_free_name(const struct search *search, int folder, const char *name) {
+    struct stat info;
+    return fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+           info.st_dev == search->file.st_dev && info.st_ino == search->file.st_ino &&
+           zone_of(search->path) == search->zone && !guard_matches(search->path, RULES_FILE);
+}
+
+// What can't be searched counts as elsewhere.
+// NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds the depth.
+static void find_names(struct search *search, int parent, const char *name) {
+    DIR *listing = fd_list(parent, name);
+    if (!listing)
+        return;
+    size_t size = strlen(search->path);
+    for (const struct dirent *item; search->missing > 0 && (item = readdir(listing));) {
+        bool may_be_file = item->d_ino == search->file.st_ino;
+        bool may_be_folder = (item->d_type == DT_DIR || item->d_type == DT_UNKNOWN) &&
+                             strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0;
+        size_t room = PATH_MAX - size;
+        if ((!may_be_file && !may_be_folder) ||
+            (size_t)snprintf(search->path + size, room, "/%s", item->d_name) >= room)
+            continue;
+        if (may_be_file && is_free_name(search, dirfd(listing), item->d_name))
+            search->missing--;
+        else if (may_be_folder)
+            find_names(search, dirfd(listing), item->d_name);
+    }
+    closedir(listing);
+}
+
+static int fill(int copy, int file, const struct stat *info) {
+    SCOPED_FD int source = open(descriptor_name(file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (source < 0 || descriptor_copy(copy, source) < 0)
+        return -1;
+    // To anybody but root, another owner looks like `nobody`.
+    if ((powers_are_roots() && fchown(copy, info->st_uid, info->st_gid) < 0) ||
+        fchmod(copy, info->st_mode & ACCESSPERMS) < 0)
+        return -1;
+    return futimens(copy, (struct timespec[]){info->st_atim, info->st_mtim});
+}
+
+static int replace_with_copy(struct entry *entry, const struct stat *info) {
+    char above[PATH_MAX];
+    char name[32];
+    unsigned number = 0;
+    const char *start = entry->path + entry->zone->length;
+    snprintf(above, sizeof above, ".%.*s", (int)(entry->name - 1 - start), start);
+    (void)!getrandom(&number, sizeof number, 0);
+    snprintf(name, sizeof name, ".pcsh-%x", number);
+    SCOPED_FD int folder = resolve_exact(entry->zone->twin, above);
+    SCOPED_FD int named = folder < 0 ? -1 : resolve_unfollowed(folder, entry->name);
+    if (!descriptor_same_file(named, entry->twin))
+        return fail(ENTRY_CHANGED);
+    SCOPED_FD int copy = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (copy < 0)
+        return -1;
+    if (fill(copy, named, info) < 0 || renameat(folder, name, folder, entry->name) < 0) {
+        int error = errno;
+        unlinkat(folder, name, 0);
+        return fail(error);
+    }
+    fd_close(&entry->twin);
+    entry->twin = open(descriptor_name(copy).text, O_PATH | O_CLOEXEC);
+    return entry->twin < 0 ? -1 : 0;
+}
+
+static long part_from_others(struct entry *entry) {
+    struct search search = {.zone = entry->zone};
+    if (fstat(entry->twin, &search.file) < 0)
+        return -errno;
+    search.missing = search.file.st_nlink;
+    snprintf(search.path, sizeof search.path, "%.*s", (int)entry->zone->length, entry->path);
+    find_names(&search, entry->zone->twin, ".");
+    return search.missing == 0 ? 0 : call_result(replace_with_copy(entry, &search.file));
+}
+
+long hard_links_admit(struct entry *entry) {
+    // A descriptor on the writable mount has been through here.
+    if (hard_links_are_none(entry->twin) ||
+        (entry->form == ENTRY_OBJECT && descriptor_same_mount(entry->at, entry->twin)))
+        return 0;
+    if (faccessat(entry->twin, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
+        return -errno;
+    // No other run may move a name while they are counted.
+    guard_unlock();
+    if (guard_lock(true) < 0 || powers_raise() < 0)
+        return -errno;
+    long result = part_from_others(entry);
+    return powers_lower() < 0 ? -errno : result;
+}
