@@ -169,6 +169,34 @@ describe("with no config", function()
     assert.equal("", expect.exit(1, world:run({ "false" }, active)).stderr)
   end)
 
+  it("a script's hidden interpreter is named, also behind a shell", function()
+    local prefix = world.home .. "/conda"
+    files.mkdir(prefix .. "/conda-meta")
+    local python = files.write(prefix .. "/bin/python", "#!/bin/sh\necho hi\n", "755")
+    files.write(world.home .. "/bin/tool", "#! " .. python .. " -E\n", "755")
+    local options, remedy = first_on_path(world.home .. "/bin"), "pcsh allow read " .. prefix .. "`"
+    expect.mentions(expect.exit(126, world:run({ "tool" }, options)).stderr, remedy)
+    expect.mentions(expect.exit(127, world:sh("tool", options)).stderr, remedy)
+    expect.success(world:pcsh({ "allow", "read", prefix }))
+    expect.output("hi\n", world:run({ "tool" }, options))
+  end)
+
+  it("conda runs from its condabin, with no environment active", function()
+    local prefix = world.home .. "/miniforge3"
+    local python = files.write(prefix .. "/bin/python", "#!/bin/sh\necho hi\n", "755")
+    files.write(prefix .. "/condabin/conda", "#!" .. python .. "\n", "755")
+    local options = first_on_path(prefix .. "/condabin")
+    expect.exit(126, world:run({ "conda" }, options))
+    files.mkdir(prefix .. "/conda-meta")
+    expect.output("hi\n", world:run({ "conda" }, options))
+  end)
+
+  it("a compiler comes with its flags", function()
+    local env = { CC = "cc", CFLAGS = "-O2", CMAKE_PREFIX_PATH = "/opt/env", LD_PRELOAD_X = "no" }
+    local script = 'echo "$CC $CFLAGS $CMAKE_PREFIX_PATH $LD_PRELOAD_X."'
+    expect.output("cc -O2 /opt/env .\n", world:sh(script, { env = env }))
+  end)
+
   it("home itself on PATH stays hidden", function()
     local secret = files.write(world.home .. "/diary", "secret")
     expect.failure(world:run({ "cat", secret }, first_on_path(world.home)))

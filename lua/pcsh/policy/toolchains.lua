@@ -77,7 +77,8 @@ end
 ---@return string? prefix the folder around it, if that is an installation and nothing else
 function M.installation(bin)
   local prefix, name = path.split(bin)
-  local may_be = name == "bin" and not path.within(select(2, places.home()), prefix)
+  local may_be = (name == "bin" or name == "condabin")
+    and not path.within(select(2, places.home()), prefix)
   for _, marker in ipairs(may_be and MARKERS or {}) do
     if host.file_kind(prefix .. "/" .. marker) then
       return prefix

@@ -6,7 +6,7 @@ local host = require("pcsh.host")
 local path = require("pcsh.path")
 local prompts = require("pcsh.policy.prompts")
 
-local NOT_FOUND, MOST_BYTES = 127, 4096
+local NOT_FOUND, MOST_BYTES, FIRST_LINE_BYTES = 127, 4096, 256
 
 ---@param program string
 ---@param workdir string
@@ -28,12 +28,22 @@ end
 ---leads elsewhere. One that is part of an installation needs all of that.
 ---@param sandbox pcsh.Sandbox
 ---@param real? string
+---@return true? is_hidden
 local function block_if_hidden(sandbox, real)
   local decision = real and file_policy.decide(sandbox.policy, "read", real)
   if real and decision and decision.verdict == "ask" then
     local target = require("pcsh.policy.toolchains").installation((path.split(real))) or real
     prompts.block(sandbox, { kind = "read", target = target, rule = decision.rule })
   end
+  return decision and decision.verdict ~= "allow" or nil
+end
+
+---@param script? string
+---@return string? real
+local function interpreter_of(script)
+  local start = script and require("pcsh.files").read_plain(script, FIRST_LINE_BYTES) or ""
+  local named = start:match("^#!%s*(/[^%s%z]*)")
+  return named and host.real_path(named)
 end
 
 ---A shell says only by its status that it missed a program, so any word of its script may be that.
@@ -61,7 +71,10 @@ return function(sandbox, outcome, result)
     -- Where an active environment's Python is hidden, PATH leads on to the system's.
     suspects[#suspects + 1] = not program and venv and venv .. "/bin/python" or nil
     for _, suspect in ipairs(suspects) do
-      block_if_hidden(sandbox, find_on_host(suspect, workdir))
+      local real = find_on_host(suspect, workdir)
+      if not block_if_hidden(sandbox, real) then
+        block_if_hidden(sandbox, interpreter_of(real))
+      end
     end
   elseif program and image.workdir and not plan.workdir and plan.project then
     if program:find("^[^/]+/") and find_on_host(program, plan.project.current) then
