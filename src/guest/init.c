@@ -18,8 +18,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-// `mmap` caches nothing but mapped pages, so the guest sees the host's edits at once.
-#define SHARE_OPTIONS "trans=virtio,version=9p2000.L,cache=mmap,msize=512000"
+// Nothing but mapped pages is cached, so each side sees the other's writes at once. From Linux 6.4
+// on that takes `directio` too, which older kernels pass over.
+#define SHARE_OPTIONS "trans=virtio,version=9p2000.L,cache=mmap,directio,msize=512000"
 
 enum { RETRY_US = 2000 };
 
