@@ -45,6 +45,11 @@ static bool is_in_grace(void) {
            now_ms() - exited_at < GRACE_MS;
 }
 
+// Children that have been told to end may have more to say than a pipe holds.
+static bool is_clearing(void) {
+    return ending && !childless;
+}
+
 static void write_input(int stream) {
     struct flow *flow = &flows[stream];
     size_t left = flow->input.header.size - flow->written;
@@ -65,7 +70,7 @@ static bool read_output(int stream) {
         fd_close(&command.streams[stream]);
     if (size > 0 && connection >= 0) {
         flows[stream].awaits_taken = true;
-        flows[stream].after_exit += exited && !is_in_grace() ? (size_t)size : 0;
+        flows[stream].after_exit += exited && !is_in_grace() && !is_clearing() ? (size_t)size : 0;
         frame_send(connection, FRAME_DATA, stream, bytes, (size_t)size);
     }
     return size > 0;
@@ -192,7 +197,7 @@ _Noreturn void run_serve(int given) {
         struct pollfd events[COUNT] = {
             [CHILDREN] = {signals, POLLIN, 0}, [PCSH] = {connection, POLLIN, 0}};
         for (int stream = 0; stream < STREAM_COUNT; stream++)
-            events[stream] = interest(stream, !exited || in_grace);
+            events[stream] = interest(stream, !exited || in_grace || is_clearing());
         bool kills = ending && connection < 0;
         if (kills)
             process_tree_signal(SIGKILL, NULL);
@@ -208,7 +213,7 @@ _Noreturn void run_serve(int given) {
         if (events[PCSH].revents)
             obey();
         in_grace = is_in_grace();
-        if (exited && !in_grace && connection >= 0 && (childless || !ending))
+        if (exited && !in_grace && connection >= 0 && !is_clearing())
             report_once_flushed(kills_before);
     }
     _exit(0);
