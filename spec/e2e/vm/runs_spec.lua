@@ -119,6 +119,19 @@ describe("a run in a VM that is up #kernel", function()
     expect.output("early\nlate\n", world:host(argv(script)))
   end)
 
+  it("passes on all that a child writes as it ends, after the command has", function()
+    local child = "trap 'head -c 300000 /dev/zero; exit' TERM; : >up; while :; do sleep 0.1; done"
+    local run = world:spawn(
+      argv('sh -c "$1" 2>/dev/null; true', child),
+      { env = { PCSH_GRACE_MS = "60000" } }
+    )
+    poll.until_true("the child", function()
+      return files.exists(world.project .. "/up")
+    end)
+    run:kill("sigterm")
+    assert.equal(300000, #run:wait().stdout)
+  end)
+
   it("keeps the order of two outputs that go to one place", function()
     local script = "for i in 1 2 3; do echo out; echo err >&2; done"
     local via = { "sh", "-c", '"$@" 2>&1', "sh" }
