@@ -8,6 +8,13 @@ local stores = require("pcsh.policy.stores")
 
 local M = {}
 
+---Cargo has one store under two names, with an extension and without.
+---@param store pcsh.Store
+---@return string
+local function kind_of(store)
+  return (store.usual:gsub("(%w)%.%w+$", "%1"))
+end
+
 ---Whether a link in its place leads to another tool's. One directly in home is the user's own.
 ---@param store pcsh.Store
 ---@param found pcsh.Store[]
@@ -19,7 +26,7 @@ local function is_decoy(store, found)
     return false
   end
   for _, other in ipairs(found) do
-    if other.usual ~= store.usual and path.overlap(other.real, store.real) then
+    if kind_of(other) ~= kind_of(store) and path.overlap(other.real, store.real) then
       return true
     end
   end
