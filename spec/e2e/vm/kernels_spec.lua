@@ -9,7 +9,7 @@ uname -r
 exec 3<edited 4>log
 cat edited && echo written >&4 && touch up
 while [ -e up ]; do sleep 0.1; done
-cat <&3
+cat <&3 && exec 3<&-
 python3 -ISc '
 import mmap
 with open("edited", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
