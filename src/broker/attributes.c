@@ -95,7 +95,7 @@ long broker_change(struct call *call) {
         return -errno;
     if (call->operation != TRAP_TRUNCATE || !S_ISREG(entry.mode))
         return changes_apply(call, entry.twin);
-    refusal = hard_links_admit(&entry);
+    refusal = hard_links_admit(&entry, changes_size(call));
     return refusal ? refusal : set_size(call, entry.twin);
 }
 

@@ -40,7 +40,7 @@ bool guard_denies(const char *path, enum rules_kind kind);
 bool guard_stops_at_link(const char *path);
 
 // Every run has its own broker, and one must not move a folder while another writes by its old
-// name. Calls that move names take this lock alone.
+// name, nor take a file's name away while another counts them. Such calls take this lock alone.
 int guard_lock(bool alone);
 void guard_unlock(void);
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 struct search {
@@ -18,14 +19,9 @@ struct search {
     char path[PATH_MAX];
 };
 
-// The count comes first: a name that is removed meanwhile leaves a count of one to another.
 bool hard_links_are_none(int file) {
     struct stat info;
-    char path[PATH_MAX];
-    if (fstat(file, &info) < 0 || info.st_nlink > 1)
-        return false;
-    return info.st_nlink == 0 ||
-           (descriptor_path(file, path, sizeof path) == 0 && !strstr(path, " (deleted)"));
+    return fstat(file, &info) == 0 && info.st_nlink <= 1;
 }
 
 static bool is_free_name(const struct search *search, int folder, const char *name) {
@@ -58,13 +54,25 @@ static void find_names(struct search *search, int parent, const char *name) {
     closedir(listing);
 }
 
+// The group's bits must not pass to another group, and those of an ACL's mask to none.
+static mode_t mode_for(int copy, int source, const struct stat *info) {
+    struct stat made;
+    bool has_same_group = fstat(copy, &made) == 0 && made.st_gid == info->st_gid &&
+                          fgetxattr(source, "system.posix_acl_access", NULL, 0) < 0;
+    mode_t group = has_same_group ? S_IRWXG : (info->st_mode & S_IRWXO) << 3;
+    return info->st_mode & (S_IRWXU | group | S_IRWXO);
+}
+
+// Whoever has it open for writing would go on with another file than the project's.
 static int fill(int copy, int file, const struct stat *info) {
     SCOPED_FD int source = open(descriptor_name(file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (source < 0 || descriptor_copy(copy, source) < 0)
+    if (source >= 0 && descriptor_has_writer(source))
+        return fail(EBUSY);
+    if (source < 0 || descriptor_copy(copy, source, info->st_size) < 0)
         return -1;
     // To anybody but root, another owner looks like `nobody`.
     if ((powers_are_roots() && fchown(copy, info->st_uid, info->st_gid) < 0) ||
-        fchmod(copy, info->st_mode & ACCESSPERMS) < 0)
+        fchmod(copy, mode_for(copy, source, info)) < 0)
         return -1;
     return futimens(copy, (struct timespec[]){info->st_atim, info->st_mtim});
 }
@@ -94,17 +102,19 @@ static int replace_with_copy(struct entry *entry, const struct stat *info) {
     return entry->twin < 0 ? -1 : 0;
 }
 
-static long part_from_others(struct entry *entry) {
+static long part_from_others(struct entry *entry, off_t kept) {
     struct search search = {.zone = entry->zone};
     if (fstat(entry->twin, &search.file) < 0)
         return -errno;
     search.missing = search.file.st_nlink;
     snprintf(search.path, sizeof search.path, "%.*s", (int)entry->zone->length, entry->path);
     find_names(&search, entry->zone->twin, ".");
+    if (kept < search.file.st_size)
+        search.file.st_size = kept;
     return search.missing == 0 ? 0 : call_result(replace_with_copy(entry, &search.file));
 }
 
-long hard_links_admit(struct entry *entry) {
+long hard_links_admit(struct entry *entry, off_t kept) {
     // A descriptor on the writable mount has been through here.
     if (hard_links_are_none(entry->twin) ||
         (entry->form == ENTRY_OBJECT && descriptor_same_mount(entry->at, entry->twin)))
@@ -115,6 +125,6 @@ long hard_links_admit(struct entry *entry) {
     guard_unlock();
     if (guard_lock(true) < 0 || powers_raise() < 0)
         return -errno;
-    long result = part_from_others(entry);
+    long result = part_from_others(entry, kept);
     return powers_lower() < 0 ? -errno : result;
 }

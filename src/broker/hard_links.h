@@ -6,10 +6,11 @@
 
 #include <stdbool.h>
 
-// Whether an open file has no other name than the one that it was opened by.
+// Whether a file has no other name than the one that it was opened by. Hold the guard's lock from
+// before that open, or the one name that is left may be another.
 bool hard_links_are_none(int file);
 
 // Call it before `entry->twin`, a file that the guard has admitted, is written. Unless all its
-// names may be written, a copy takes this one, and becomes the twin. Returns 0 if the call may go
-// on, and otherwise what it comes to.
-long hard_links_admit(struct entry *entry);
+// names may be written, a copy of at most `kept` bytes takes this one, and becomes the twin.
+// Returns 0 if the call may go on, and otherwise what it comes to.
+long hard_links_admit(struct entry *entry, off_t kept);

@@ -41,6 +41,8 @@ long broker_unlink(struct call *call) {
     // The kernel would say that the mount is read-only, and `mv` would give up before it is asked.
     if (entry.form == ENTRY_NAME && !entry.mode && entry.zone && entry.zone->kind == ZONE_SHOWN)
         return -ENOENT;
+    if (entry_is_brokered(&entry) && !(call->flags & AT_REMOVEDIR) && guard_lock(true) < 0)
+        return -errno;
     long refusal = guard_admit(call, &entry, GUARD_REMOVE, guard_kind(&entry));
     if (refusal)
         return refusal;

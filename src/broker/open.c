@@ -92,7 +92,7 @@ static long open_existing(struct call *call, struct entry *entry) {
         return refusal;
     if (!is_regular(entry->twin))
         return -ENOENT;
-    refusal = hard_links_admit(entry);
+    refusal = hard_links_admit(entry, call->flags & O_TRUNC ? 0 : INT64_MAX);
     return refusal ? refusal : reopen(call, entry->twin);
 }
 

@@ -5,6 +5,8 @@
 #include "linux/descriptors.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,14 +31,10 @@ static int open_plain(const struct entry *entry, int access) {
     return S_ISREG(info.st_mode) ? fd_take(&file) : -1;
 }
 
-// What its writer has yet to flush would go to a deleted file. Only a lease tells of a writer.
+// What its writer has yet to flush would go to a deleted file.
 static bool is_unwritten(int file) {
     struct stat info;
-    if (fstat(file, &info) < 0 || info.st_size > 0)
-        return false;
-    bool has_writer = fcntl(file, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
-    fcntl(file, F_SETLEASE, F_UNLCK);
-    return has_writer;
+    return fstat(file, &info) == 0 && info.st_size == 0 && descriptor_has_writer(file);
 }
 
 static int move_contents(const struct entry *from, const struct entry *to) {
@@ -44,8 +42,13 @@ static int move_contents(const struct entry *from, const struct entry *to) {
     if (source >= 0 && is_unwritten(source))
         return fail(EBUSY);
     SCOPED_FD int target = source < 0 ? -1 : open_plain(to, O_WRONLY);
-    off_t size = target < 0 ? -1 : descriptor_copy(target, source);
-    return size < 0 || ftruncate(target, size) < 0 ? -1 : unlinkat(from->at, from->name, 0);
+    if (target < 0)
+        return -1;
+    off_t size = 0;
+    for (ssize_t sent; (sent = sendfile(target, source, &size, INT_MAX)) != 0;)
+        if (sent < 0)
+            return -1;
+    return ftruncate(target, size) < 0 ? -1 : unlinkat(from->at, from->name, 0);
 }
 
 long overwrite(const struct call *call, const struct entry *from, const struct entry *to) {

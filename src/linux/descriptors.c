@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -37,10 +36,21 @@ bool descriptor_same_mount(int one, int other) {
            info[0].stx_mnt_id == info[1].stx_mnt_id;
 }
 
-off_t descriptor_copy(int to, int from) {
-    off_t size = 0;
-    for (ssize_t sent; (sent = sendfile(to, from, &size, INT_MAX)) != 0;)
-        if (sent < 0)
+// Only a lease tells.
+bool descriptor_has_writer(int file) {
+    bool has_writer = fcntl(file, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+    fcntl(file, F_SETLEASE, F_UNLCK);
+    return has_writer;
+}
+
+int descriptor_copy(int to, int from, off_t size) {
+    for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0 || errno != ENXIO;) {
+        off_t end = at < 0 ? -1 : lseek(from, at, SEEK_HOLE);
+        if (at >= size)
+            break;
+        if (end < 0 || lseek(to, at, SEEK_SET) < 0 ||
+            sendfile(to, from, &at, (size_t)((end < size ? end : size) - at)) <= 0)
             return -1;
-    return size;
+    }
+    return ftruncate(to, size);
 }

@@ -18,5 +18,8 @@ int descriptor_path(int fd, char *path, size_t room);
 bool descriptor_same_file(int one, int other);
 bool descriptor_same_mount(int one, int other);
 
-// Writes all of a file's bytes to another, and returns how many they were.
-off_t descriptor_copy(int to, int from);
+// Whether anybody has the file open for writing. It must be open for reading, and the user's.
+bool descriptor_has_writer(int file);
+
+// Fills an empty file with that many bytes of another, and keeps the holes.
+int descriptor_copy(int to, int from, off_t size);

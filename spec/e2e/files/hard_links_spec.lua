@@ -2,6 +2,7 @@ local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
 local policy = require("support.policy")
+local poll = require("support.poll")
 local uv = require("luv")
 
 local WRITES = {
@@ -49,8 +50,11 @@ describe("a file in the project with a hard link", function()
     assert.equal(2, uv.fs_stat(cached).nlink)
   end)
 
-  it("keeps its time, and its owner's, when it is opened for writing and not written", function()
-    local cached = files.write(world.home .. "/cache/module", "old\n")
+  it("keeps its time and its owner when it is opened and not written #root", function()
+    local cached = files.write(world.home .. "/cache/module", "old\n", "666")
+    if uv.getuid() == 0 then
+      assert(uv.fs_chown(cached, 1234, 1234))
+    end
     assert(uv.fs_utime(cached, 1e9, 1e9))
     local module = link(cached, "module")
     local on = require("support.images").busybox(world.root .. "/image").target
@@ -60,6 +64,43 @@ describe("a file in the project with a hard link", function()
       { 1, 1e9, before.uid, before.gid },
       { after.nlink, after.mtime.sec, after.uid, after.gid }
     )
+  end)
+
+  it("is not copied while the host writes it", function()
+    local cached = files.write(world.home .. "/cache/db", "old\n")
+    link(cached, "db")
+    local writer = assert(io.open(cached, "a"))
+    expect.mentions(expect.failure(world:sh("echo new >>db")).stderr, "busy")
+    writer:close()
+    assert.equal(2, uv.fs_stat(cached).nlink)
+    expect.success(world:sh("echo new >>db"))
+  end)
+
+  it("keeps its holes in the copy", function()
+    local cached = files.write(world.home .. "/cache/disk", "start")
+    local file = assert(uv.fs_open(cached, "r+", 0))
+    assert(uv.fs_write(file, "middle", 1 << 24) and uv.fs_ftruncate(file, 1 << 25))
+    uv.fs_close(file)
+    local disk = link(cached, "disk")
+    expect.success(world:sh("printf end >>disk"))
+    assert.is_true(files.read(cached) .. "end" == files.read(disk))
+    assert.is_true(uv.fs_stat(disk).blocks * 512 < 1 << 20)
+  end)
+
+  it("keeps its name while another run may be counting the names", function()
+    local module = link(files.write(world.home .. "/cache/module", "old\n"), "module")
+    local holding = { "flock", "--shared", files.mkdir(world.state), "sh", "-c", "echo held; cat" }
+    local holder = world:spawn(holding, { stdin = true })
+    holder:await_output("held")
+    local run = world:spawn(world:run_argv({ "sh", "-c", ": >made && rm module" }))
+    local waiting = "%-> FLOCK +ADVISORY +WRITE [^\n]*:" .. uv.fs_stat(world.state).ino .. " "
+    poll.until_true("the removal to wait", function()
+      return files.read("/proc/locks"):find(waiting)
+    end)
+    assert.same({ "made", "module" }, files.list(world.project))
+    holder:finish_input("")
+    expect.success(run:wait())
+    assert.is_false(files.exists(module))
   end)
 
   it("is no way to write a protected or a hidden file", function()
