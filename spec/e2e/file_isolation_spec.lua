@@ -159,6 +159,11 @@ for _, on in ipairs(World.TARGETS) do
       local env = { GNUPGHOME = world.home .. "/.local/gnupg" }
       local token = files.link(world.home .. "/.cache/huggingface/token", ring)
       expect.failure(read(env))
+      for _, around in ipairs({ world.home, world.home .. "/.local" }) do
+        os.remove(token)
+        files.link(token, around)
+        expect.failure(read(env, { "--allow-read", world.home .. "/.local" }))
+      end
       os.remove(token)
       env.KUBECONFIG = world.home .. "/infra/kubeconfig"
       for _, link in ipairs({ env.KUBECONFIG, token }) do

@@ -145,6 +145,8 @@ describe("with no config", function()
     result = expect.exit(127, world:sh("cd . && tool --help", options))
     expect.mentions(result.stderr, "pcsh allow read " .. program)
     expect.omits(expect.exit(127, world:sh("absent src/tool", options)).stderr, "blocked")
+    options.env.PATH = files.mkdir(world.home .. "/bin") .. ":" .. options.env.PATH
+    expect.omits(expect.exit(127, world:sh("absent ..", options)).stderr, "blocked")
     expect.omits(expect.exit(1, world:sh("false tool", options)).stderr, "blocked")
     expect.success(world:pcsh({ "allow", "read", program }))
     expect.output("hi\n", world:run({ "tool" }, options))

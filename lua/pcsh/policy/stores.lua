@@ -27,6 +27,12 @@ local USUAL = {
 ---@field named string
 ---@field real? string absent if a closed folder is on its way
 
+---@param rule string
+---@return boolean
+function M.is_directly_in_home(rule)
+  return rule:find("^~/[^/]+$") ~= nil
+end
+
 ---@return pcsh.Store[]
 local function find_usual()
   local stores = {}
@@ -80,14 +86,23 @@ local function find_moved()
   return stores
 end
 
----@return pcsh.Store[] stores the moved ones, but for those in a store that has its rule already
-function M.moved()
-  local found, stores, taken = find_moved(), {}, {}
-  for index, store in ipairs(found[1] and find_usual() or {}) do
-    taken[index] = store.real
+---A link deeper in home may be a command's, and so stands for no more than its very target.
+---@param store pcsh.Store a moved one
+---@return boolean
+local function is_under_usual_rule(store)
+  local usual = store.real and host.real_path(assert(base.expand(store.usual)))
+  if not usual or not may_be_store(usual) then
+    return false
   end
-  for _, store in ipairs(found) do
-    stores[#stores + 1] = not (store.real and path.within_any(store.real, taken)) and store or nil
+  return usual == store.real
+    or M.is_directly_in_home(store.usual) and path.within(store.real, usual)
+end
+
+---@return pcsh.Store[] stores the moved ones, but for those that the usual rule hides as it is
+function M.moved()
+  local stores = {}
+  for _, store in ipairs(find_moved()) do
+    stores[#stores + 1] = not is_under_usual_rule(store) and store or nil
   end
   return stores
 end

@@ -18,7 +18,7 @@ local function find_on_host(program, workdir)
   end
   for _, candidate in ipairs(candidates) do
     local real = host.real_path(candidate)
-    if real and uv.fs_access(real, "X") then
+    if real and host.file_kind(real) == "file" and uv.fs_access(real, "X") then
       return real
     end
   end
@@ -43,7 +43,7 @@ end
 local function interpreter_of(script)
   local start = script and require("pcsh.files").read_plain(script, FIRST_LINE_BYTES) or ""
   local named = start:match("^#!%s*(/[^%s%z]*)")
-  return named and host.real_path(named)
+  return named and find_on_host(named, "/")
 end
 
 ---A shell says only by its status that it missed a program, so any word of its script may be that.
