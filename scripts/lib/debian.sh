@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # A new Debian in a folder, from this host's own mirror. All of it needs root.
 
-readonly DEBIAN_RELEASE=bookworm DEBIAN_USER=user
+readonly DEBIAN_RELEASE=${DEBIAN_RELEASE:-bookworm} DEBIAN_USER=user
 
 require_root() {
-  ((EUID == 0)) || exec sudo "$PWD/scripts/${0##*/}" "$@"
+  ((EUID == 0)) || exec sudo DEBIAN_RELEASE="$DEBIAN_RELEASE" "$PWD/scripts/${0##*/}" "$@"
 }
 
 debian_mirror() {

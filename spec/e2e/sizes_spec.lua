@@ -105,13 +105,20 @@ describe("a size", function()
     it("is what Node sizes its heap for, and can't be changed from inside #root", function()
       local script = [[
         for limit in /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
-          [ ! -e $limit ] || ! echo 2G >$limit || exit
+          [ ! -e $limit ] || { ! echo 400M >$limit && ! mkdir ${limit%/*}/new; } || exit
         done
         ! mkdir /sys/fs/cgroup/new && node -p 'String(process.constrainedMemory())']]
       expect.output(512 * MIB .. "\n", world:sh(script, { flags = { "--size", "tiny" } }))
       world:create("box", "--size", "small")
       expect.output(GIB .. "\n", world:sh(script, { on = "box" }))
       expect.output("", world:run({ "ls", "-A", "/sys/fs/cgroup" }))
+    end)
+
+    it("is what Java sizes its heap for, with cgroup v2 alone", function()
+      local command = { "java", "-XX:+PrintFlagsFinal", "-version" }
+      local flags = expect.exit(0, world:run(command, { flags = { "--size", "tiny" } })).stdout
+      local is_fitted = tonumber(flags:match(" MaxHeapSize += (%d+)")) == 128 * MIB
+      assert.equal(files.exists("/sys/fs/cgroup/cgroup.controllers"), is_fitted)
     end)
 
     it("puts a quota on the command's CPU time", function()

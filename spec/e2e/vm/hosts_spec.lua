@@ -16,7 +16,8 @@ describe("the vm back end #kernel", function()
   local function package_with(kernel)
     local root = world.root .. "/package"
     local file = files.write(root .. "/boot/vmlinuz-" .. vm.kernel_version(), kernel)
-    assert(uv.fs_symlink(uv.fs_realpath(".tools/kernel/lib"), root .. "/lib"))
+    local lib = uv.fs_realpath(".tools/kernel/lib") or uv.fs_realpath(".tools/kernel/usr/lib")
+    assert(uv.fs_symlink(lib, root .. "/lib"))
     return file
   end
 
