@@ -7,6 +7,7 @@
 #include "broker/id_bits.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
+#include "broker/questions.h"
 #include "broker/twin.h"
 #include "broker/walk.h"
 #include "exec/fd.h"
@@ -81,8 +82,19 @@ static long open_for_reading(struct call *call, const struct entry *entry) {
     return is_regular(file) ? reopen(call, file) : -ENTRY_CHANGED;
 }
 
+// The kernel opens a FIFO for writing on a read-only mount too.
+static long open_fifo(struct call *call, const struct entry *entry) {
+    bool is_closed = entry_is_brokered(entry) ? guard_matches(entry->path, RULES_FILE)
+                                              : entry->zone && entry->zone->kind == ZONE_SHOWN;
+    if (!is_closed || entry->form != ENTRY_NAME || (call->flags & O_ACCMODE) == O_RDONLY)
+        return CALL_CONTINUE;
+    return questions_ask(call, &(struct question){"change", entry->path, "file"}, -EACCES);
+}
+
 static long open_existing(struct call *call, struct entry *entry) {
-    // The kernel opens FIFOs on a read-only mount, and refuses folders by itself.
+    if (S_ISFIFO(entry->mode))
+        return open_fifo(call, entry);
+    // The kernel refuses folders by itself.
     if (!S_ISREG(entry->mode) && !(S_ISLNK(entry->mode) && !(call->flags & O_NOFOLLOW)))
         return CALL_CONTINUE;
     if ((call->flags & O_ACCMODE) == O_RDONLY && !(call->flags & O_TRUNC))

@@ -94,6 +94,19 @@ os.rmdir("code/app/plain")]]
     assert.same({ "frozen" }, files.list(project))
   end)
 
+  it("holds for a FIFO, as does a folder that is only shown", function()
+    local shown = files.mkdir(world.home .. "/shown") .. "/fifo"
+    expect.success(world:host({ "mkfifo", ".env", "plain", shown }))
+    local script = 'for path; do (: 1<>"$path") 2>/dev/null && echo "$path"; done; true'
+    local function opened(flag)
+      local options =
+        { flags = { flag, world.home .. "/shown" }, args = { ".env", "plain", shown } }
+      return expect.success(world:sh(script, options))
+    end
+    assert.equal("plain\n", opened("--allow-read"))
+    assert.equal("plain\n" .. shown .. "\n", opened("--allow-write"))
+  end)
+
   it("holds against a socket that is bound while its folder is renamed", function()
     policy.rules(world, { deny_write = { "guarded/name" } })
     local script = [[
