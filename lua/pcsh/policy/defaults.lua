@@ -20,7 +20,7 @@ return {
   system = {
     "/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store",
     "/gnu/store", "/snap", "/var/lib/dpkg", "/var/lib/rpm", "/var/lib/pacman", "/var/lib/texmf",
-    "/var/lib/ghc", "/var/lib/ca-certificates", "/var/cache/fontconfig",
+    "/var/lib/ghc", "/var/lib/ca-certificates", "/var/cache/fontconfig", "/var/usrlocal",
   },
 
   ---The whole host, and what every sandbox has its own of.
@@ -88,7 +88,7 @@ return {
     "~/.config/mozilla", "~/.config/Slack", "~/.config/Signal", "~/.config/discord",
     "~/.local/share/keyrings", "~/.local/share/kwalletd", "~/.local/share/python_keyring",
     "~/.local/share/uv/credentials", "~/.local/share/opencode/auth.json",
-    "~/.local/share/fish/fish_history", "~/.local/share/atuin",
+    "~/.local/share/fish/fish_history", "~/.local/share/atuin", "~/.local/share/pki",
     table.unpack(CHROMIUM_PROFILES),
   },
   chromium_profiles = CHROMIUM_PROFILES,

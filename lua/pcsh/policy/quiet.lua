@@ -17,7 +17,7 @@ local M = {
     "~/.Renviron", "~/.R", "~/.pixi/workspaces.toml",
     "~/.ssh/config", "~/.config/git/credentials", "~/.config/configstore", "~/.config/chromium",
     "~/.config/google-chrome", "~/.config/pypoetry", "~/.config/composer", "~/.config/pcsh",
-    "~/.local/share/fish", "~/.local/share/uv", "~/.local/share/python_keyring",
+    "~/.local/share/fish", "~/.local/share/uv", "~/.local/share/python_keyring", "~/.local/share/pki",
     "/run", "/var/run", "/var/lib", "/var/cache", "/var/db", "/tmp/.X*",
     ".*rc", ".*rc.*", ".?*config", ".*ignore", ".*-version", ".git", ".gitattributes", ".cargo",
     ".tool-versions", ".clang-*", ".env", ".env.*", "*.config.*", "package*.json",

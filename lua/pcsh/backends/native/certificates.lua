@@ -16,7 +16,7 @@ local INSIDE, BUNDLES, APT_FILE = "/run/pcsh", "/ca", "/ca-apt.conf"
 ---Where an administrator adds a company's CA, and the bundle that it then goes into.
 local STORES = {
   { "/usr/local/share/ca-certificates", "/etc/ssl/certs/ca-certificates.crt" },
-  { "/etc/pki/ca-trust/source/anchors", "/etc/pki/tls/certs/ca-bundle.crt" },
+  { "/etc/pki/ca-trust/source/anchors", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem" },
   { "/etc/ca-certificates/trust-source/anchors", "/etc/ssl/certs/ca-certificates.crt" },
   { "/etc/pki/trust/anchors", "/etc/ssl/ca-bundle.pem" },
 }
@@ -24,7 +24,7 @@ local STORES = {
 ---@return string? bundle the host's, if it holds more than an image's would
 local function enlarged_bundle()
   for _, store in ipairs(STORES) do
-    if files.list(store[1])[1] then
+    if files.list(store[1])[1] and host.real_path(store[2]) then
       return store[2]
     end
   end

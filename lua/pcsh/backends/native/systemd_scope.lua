@@ -30,7 +30,8 @@ local function call(unit, pid, limits)
   end
   -- stylua: ignore
   local argv = {
-    "/usr/bin/busctl", host.uid == 0 and "--system" or "--user", "call",
+    require("pcsh.programs").find("busctl") or "/usr/bin/busctl",
+    host.uid == 0 and "--system" or "--user", "call",
     "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager",
     "StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", tostring(#properties),
   }
