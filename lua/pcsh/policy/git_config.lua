@@ -68,6 +68,8 @@ function M.settings(text)
     elseif name then
       local value
       value, after = read_value(text, start)
+      -- The prefix only lets a path be missing.
+      value = value:gsub("^:%(optional%)", "")
       settings[#settings + 1] = { key = section .. "." .. name:lower(), value = value }
     else
       after = text:match("^[^\n]*()", at)
@@ -81,6 +83,13 @@ end
 ---@return { key: string, value: string }[] settings none if no plain file is there
 function M.read(real)
   return M.settings(real and files.read_plain(real, defaults.MAX_GIT_CONFIG_BYTES) or "")
+end
+
+---@param setting { key: string, value: string }
+---@return string? script the path that a hook's command starts with
+function M.hook_script(setting)
+  local first = setting.value:match("^[\"']([^\"']*)") or setting.value:match("^[^%s;&|<>]*")
+  return setting.key == "hook.*.command" and first:find("/") and first or nil
 end
 
 ---@param key string

@@ -27,23 +27,23 @@ end
 
 ---@param top string of the work tree
 ---@return string[] configs
----@return string[] hook_folders
+---@return string[] hooks scripts, and folders of them
 ---@return string common the repository that all its work trees share
 local function find_settings(top)
   local own, common = git.own_files(top)
-  local configs, hook_folders = lists.join(own, shared_configs()), { common .. "/hooks" }
+  local configs, hooks = lists.join(own, shared_configs()), { common .. "/hooks" }
   for index, config in ipairs(configs) do
     local real = index <= MAX_CONFIGS and host.real_path(config) or nil
     for _, setting in ipairs(git_config.read(real)) do
       if git_config.is_include(setting.key) then
         configs[#configs + 1] = base.expand(setting.value, (path.split(config)))
-      elseif setting.key == "core.hookspath" then
-        local folder = base.expand(setting.value, top)
-        hook_folders[#hook_folders + 1] = folder ~= top and folder or nil
+      elseif setting.key == "core.hookspath" or git_config.hook_script(setting) then
+        local hook = base.expand(git_config.hook_script(setting) or setting.value, top)
+        hooks[#hooks + 1] = hook ~= top and hook or nil
       end
     end
   end
-  return configs, hook_folders, common
+  return configs, hooks, common
 end
 
 ---@param root string
@@ -80,11 +80,11 @@ return function(root, repository)
   end
 
   local function add_work_tree(work_tree)
-    local configs, hook_folders, common = find_settings(work_tree)
+    local configs, hooks, common = find_settings(work_tree)
     for _, config in ipairs(configs) do
       add(config)
     end
-    for _, folder in ipairs(hook_folders) do
+    for _, folder in ipairs(hooks) do
       add(folder, true)
       for _, name in ipairs(note_closed(folder, files.list(folder))) do
         if not name:find("%.sample$") and host.file_kind(folder .. "/" .. name) == "link" then

@@ -10,6 +10,7 @@ local path = require("pcsh.path")
 local KINDS = {
   ["include.path"] = "file", ["includeif.*.path"] = "file", ["commit.template"] = "file",
   ["core.excludesfile"] = "file", ["core.attributesfile"] = "file", ["core.hookspath"] = "folder",
+  ["hook.*.command"] = "file",
 }
 
 ---@param text string
@@ -20,7 +21,8 @@ return function(text, file)
   local named, included = {}, {}
   for _, setting in ipairs(git_config.settings(text)) do
     local kind, is_include = KINDS[setting.key], git_config.is_include(setting.key)
-    local target = kind and base.expand(setting.value, is_include and path.split(file) or nil)
+    local value = git_config.hook_script(setting) or setting.value
+    local target = kind and base.expand(value, is_include and path.split(file) or nil)
     if target and host.file_kind(host.real_path(target) or "") == kind then
       named[#named + 1] = target
       included[#included + 1] = is_include and target or nil

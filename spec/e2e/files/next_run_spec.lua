@@ -297,6 +297,17 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.failure(world:sh("touch .githooks/pre-push"))
   end)
 
+  it("is no hook in an optional folder, nor a script that a hook's command starts with", function()
+    files.mkdir(world.project .. "/.githooks")
+    files.write(world.project .. "/tools/check", "")
+    expect.success(world:sh("touch .githooks/a tools/check"))
+    world:git({ "config", "core.hooksPath", ":(optional).githooks" })
+    world:git({ "config", "hook.lint.command", "./tools/check --staged tools/data" })
+    expect.failure(world:sh("touch .githooks/pre-commit"))
+    expect_asked("tools/check")
+    expect.success(world:sh("touch tools/data"))
+  end)
+
   it("is no hook in the folder that a work tree's own config names", function()
     world:git({ "config", "extensions.worktreeConfig", "true" })
     world:git({ "config", "--worktree", "core.hooksPath", ".githooks" })
