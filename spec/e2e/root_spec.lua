@@ -7,6 +7,20 @@ local uv = require("luv")
 
 local SETUID_AND_SETGID = tonumber("6000", 8)
 
+describe("#root_only what a chroot has left mounted in root's project", function()
+  local world = World.per_spec()
+
+  it("is hidden if it is the kernel's, and shared otherwise", function()
+    local mounting = 'mkdir -p "a b/proc" data; mount -t proc proc "a b/proc";'
+      .. ' mount -t tmpfs none data; touch data/file; exec "$@"'
+    local options = { via = { "unshare", "--mount", "sh", "-ec", mounting, "sh" } }
+    local script = 'for path in "a b/proc/sys/kernel/core_pattern" data/file; do'
+      .. ' test -w "$path" && echo "${path##*/}"; done'
+    expect.output("core_pattern\nfile\n", world:host({ "sh", "-c", script }, options))
+    expect.output("file\n", world:sh(script, options))
+  end)
+end)
+
 for _, on in ipairs(World.TARGETS) do
   describe("#root_only when root runs pcsh, the command " .. on.label, function()
     local world = World.per_spec()
@@ -58,6 +72,20 @@ for attempt in (
       expect.success(world:run({ "python3", "-ISc", script }, { on = on }))
       assert.same({}, special_files(world.project))
       assert.equal(tonumber("100751", 8), uv.fs_stat(world.project .. "/plain").mode)
+    end)
+
+    it("has openat2 only while no race could make a setuid file by it", function()
+      local script = [[
+import ctypes, errno, os, struct
+libc = ctypes.CDLL(None, use_errno=True)
+for mode in 0o700, 0o4700:
+    how = struct.pack("QQQ", os.O_CREAT | os.O_WRONLY, mode, 0)
+    file = libc.syscall(437, -100, b"%o" % mode, how, ctypes.c_size_t(24))
+    print("made" if file >= 0 else errno.errorcode[ctypes.get_errno()])]]
+      local command = { "python3", "-ISc", script }
+      expect.output("made\nEPERM\n", world:run(command, { on = on }))
+      local flags = { "--allow-write", files.mkdir(world.home .. "/out") }
+      expect.output("ENOSYS\nENOSYS\n", world:run(command, { on = on, flags = flags }))
     end)
 
     it("can't rewrite a setuid file through a mapping and keep its bit", function()
