@@ -24,6 +24,8 @@ local FILTERED = {
   { NUMBERED:format(56, 220, "0x10000200, 0, 0, 0, 0"), "EINVAL", "EPERM" }, -- clone
   { NUMBERED:format(435, 435, "0, 0"), "EINVAL", "ENOSYS" }, -- clone3
   { NUMBERED:format(250, 219, "-1"), "ENOTSUP", "EPERM" }, -- keyctl
+  { "libc.ioctl(-1, ctypes.c_ulong(0x50009417), 0)", "EBADF", "EPERM" }, -- a Btrfs snapshot
+  { "libc.ioctl(-1, ctypes.c_ulong(0xc0406618), 0)", "EBADF", "EPERM" }, -- removing fscrypt's key
 }
 local UNSHARE_USER = system_call("libc.unshare(0x10000000)")
 local TYPE_A_KEY = system_call([[libc.ioctl(0, ctypes.c_ulong(termios.TIOCSTI), b" ")]])

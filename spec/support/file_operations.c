@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/un.h>
 #include <sys/xattr.h>
@@ -68,11 +70,29 @@ static const char *pick_path(char text[PATH_MAX], const char *top, int longest) 
     return text;
 }
 
+static int open_by_how(int flags) {
+    static const unsigned ways[] = {0,
+                                    RESOLVE_BENEATH,
+                                    RESOLVE_IN_ROOT,
+                                    RESOLVE_NO_SYMLINKS,
+                                    RESOLVE_NO_MAGICLINKS,
+                                    RESOLVE_BENEATH | RESOLVE_IN_ROOT};
+    bool makes = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE || random() % 8 == 0;
+    struct open_how how = {(unsigned)flags, makes ? next.mode : 0, PICK(ways)};
+    printf(" resolve %x", (unsigned)how.resolve);
+    long file;
+    // A `..` gives that whenever anything on the host is renamed meanwhile.
+    do
+        file = syscall(SYS_openat2, next.folder, next.path, &how, sizeof how);
+    while (file < 0 && errno == EAGAIN);
+    return (int)file;
+}
+
 static long try_open(void) {
     int flags = PICK(accesses);
     flags |= PICK(open_flags) | O_NONBLOCK;
     printf(" flags %o", flags);
-    int file = openat(next.folder, next.path, flags, next.mode);
+    int file = random() % 3 ? openat(next.folder, next.path, flags, next.mode) : open_by_how(flags);
     if (file < 0)
         return -1;
     int kept = fcntl(file, F_GETFL) & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC);

@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "broker/given.h"
 #include "broker/guard.h"
+#include "broker/open_how.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/questions.h"
@@ -73,7 +74,11 @@ static void take_call(void) {
         caller_expect_umask(&call);
         call_finish(&call, CALL_CONTINUE);
     } else {
-        carry_out(&call);
+        long refusal = call.operation == TRAP_OPEN_HOW ? open_how_unpack(&call) : 0;
+        if (refusal)
+            call_finish(&call, refusal);
+        else
+            carry_out(&call);
     }
     is_first = false;
 }

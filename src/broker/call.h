@@ -29,6 +29,7 @@ struct call {
     bool by_descriptor; // whether folders[0] is the subject itself
     unsigned flags;
     mode_t mode;
+    unsigned resolve; // how openat2 may follow the path
     uint64_t values[4];
     int value_count;
     bool has_new_file; // whether pcsh has made the file that it was to make

@@ -172,7 +172,7 @@ int guard_create(const struct entry *entry, int flags, mode_t mode) {
     struct open_how how = {
         .flags = (unsigned)flags | O_EXCL | O_CLOEXEC,
         .mode = mode & ALLPERMS,
-        .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH,
+        .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH | RESOLVE_NO_XDEV,
     };
     const char *relative = entry->path + entry->zone->length;
     return (int)syscall(SYS_openat2, entry->zone->twin, relative + (relative[0] == '/'), &how,

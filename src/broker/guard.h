@@ -20,8 +20,8 @@ enum guard_use {
 // GUARD_CHANGE, and its folder otherwise. Any other value is what the call comes to.
 long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enum rules_kind kind);
 
-// Makes a new file at a guessed entry in a brokered zone, if no rule matches and no link is on the
-// way.
+// Makes a new file at a guessed entry in a brokered zone, if no rule matches and no link or mount
+// is on the way. The host may have mounted what the sandbox was never shown.
 int guard_create(const struct entry *entry, int flags, mode_t mode);
 
 bool guard_has_rules(void);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 struct search {
-    const struct zone *zone;
+    const struct entry *entry;
     struct stat file;
     nlink_t missing;
     char path[PATH_MAX];
@@ -28,7 +28,14 @@ static bool is_free_name(const struct search *search, int folder, const char *na
     struct stat info;
     return fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
            info.st_dev == search->file.st_dev && info.st_ino == search->file.st_ino &&
-           zone_of(search->path) == search->zone && !guard_matches(search->path, RULES_FILE);
+           descriptor_same_mount(folder, search->entry->twin) &&
+           zone_of(search->path) == search->entry->zone && !guard_matches(search->path, RULES_FILE);
+}
+
+// Another mount has no names of the file's, and may be slow or dead.
+static bool is_worth_searching(const struct search *search, int parent, const char *name) {
+    SCOPED_FD int folder = resolve_on_mount(parent, name);
+    return folder >= 0 || zone_path_within(search->entry->path, search->path);
 }
 
 // What can't be searched counts as elsewhere.
@@ -48,7 +55,7 @@ static void find_names(struct search *search, int parent, const char *name) {
             continue;
         if (may_be_file && is_free_name(search, dirfd(listing), item->d_name))
             search->missing--;
-        else if (may_be_folder)
+        else if (may_be_folder && is_worth_searching(search, dirfd(listing), item->d_name))
             find_names(search, dirfd(listing), item->d_name);
     }
     closedir(listing);
@@ -103,7 +110,7 @@ static int replace_with_copy(struct entry *entry, const struct stat *info) {
 }
 
 static long part_from_others(struct entry *entry, off_t kept) {
-    struct search search = {.zone = entry->zone};
+    struct search search = {.entry = entry};
     if (fstat(entry->twin, &search.file) < 0)
         return -errno;
     search.missing = search.file.st_nlink;

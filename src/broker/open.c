@@ -37,7 +37,7 @@ static long give_new(const struct call *call, struct entry *entry, int file) {
     return result;
 }
 
-// Nor has it emptied one, so that comes last.
+// Nor has it emptied one, so that comes last, unless a copy has had to take the file's place.
 static long give_existing(const struct call *call, int found, int more_flags) {
     int flags = (int)call->flags & ~(O_NOFOLLOW | O_CREAT);
     bool writes = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
@@ -174,7 +174,7 @@ static long open_for_writing(struct call *call) {
 // here is left for the long way to find out.
 static int create_quickly(const struct call *call, struct entry *entry) {
     char text[PATH_MAX];
-    if (!(call->flags & O_CREAT) || call->flags & O_DIRECTORY ||
+    if (!(call->flags & O_CREAT) || call->flags & O_DIRECTORY || call->resolve ||
         call_read_text(call, call->paths[0], text, sizeof text) < 0 ||
         entry_guess(entry, call, text) < 0 || !entry_is_brokered(entry) ||
         caller_take_umask(call, true) < 0)

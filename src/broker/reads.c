@@ -54,7 +54,8 @@ long broker_read(struct call *call) {
     char text[PATH_MAX];
     char from_proc[PATH_MAX + 32];
     struct stat info;
-    if (call->folders[0] != AT_FDCWD || call_read_text(call, call->paths[0], text, PATH_MAX) < 0)
+    if (call->folders[0] != AT_FDCWD || call->resolve ||
+        call_read_text(call, call->paths[0], text, PATH_MAX) < 0)
         return CALL_CONTINUE;
     // Most opens are of libraries and headers.
     const struct zone *system = zone_path_within(text, "/usr") ? zone_of(text) : NULL;

@@ -6,7 +6,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
+#include <linux/btrfs.h>
 #include <linux/filter.h>
+#include <linux/fscrypt.h>
 #include <linux/net.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -37,15 +39,20 @@ static const char *const forbidden[] = {
     "init_module", "finit_module", "delete_module", "iopl", "ioperm", "uselib"};
 
 // These keep their arguments in memory, where a filter can't see them.
-static const char *const missing[] = {"clone3", "openat2", "io_uring_setup", "io_uring_enter",
+static const char *const missing[] = {"clone3", "io_uring_setup", "io_uring_enter",
                                       "io_uring_register"};
 
 static const unsigned namespace_flags[] = {CLONE_NEWUSER,  CLONE_NEWNS,  CLONE_NEWPID,
                                            CLONE_NEWNET,   CLONE_NEWIPC, CLONE_NEWUTS,
                                            CLONE_NEWCGROUP};
 
-// Both put text into a terminal as if it were typed.
-static const unsigned typing_requests[] = {TIOCSTI, TIOCLINUX};
+static const unsigned forbidden_requests[] = {
+    // These put text into a terminal as if it were typed.
+    TIOCSTI, TIOCLINUX,
+    // A snapshot of a shown folder has none of its covers.
+    BTRFS_IOC_SNAP_CREATE, BTRFS_IOC_SNAP_CREATE_V2, BTRFS_IOC_SNAP_DESTROY_V2,
+    // With the key of an encrypted project, all of home would be locked.
+    FS_IOC_REMOVE_ENCRYPTION_KEY};
 
 // With one id, an image has no other owners. These succeed without effect, so that installers run.
 static const char *const owner_changes[] = {
@@ -87,7 +94,7 @@ static void add_common_rules(void) {
         refuse_when("clone", EPERM, has_bits(0, *flag));
         refuse_when("unshare", EPERM, has_bits(0, *flag));
     }
-    EACH(request, typing_requests) {
+    EACH(request, forbidden_requests) {
         refuse_when("ioctl", EPERM, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, *request));
     }
     // The families past netlink include vsock, which a network namespace doesn't hold in.
@@ -136,6 +143,7 @@ static void add_no_setuid_files(void) {
 
 // Where there is a broker, it sees to these.
 static void add_no_setuid_modes(void) {
+    refuse("openat2", ENOSYS, 0, NULL);
     EACH(trap, traps) {
         if (trap->operation == TRAP_CHMOD || trap->operation == TRAP_OPEN)
             refuse_id_bits(trap);

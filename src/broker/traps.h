@@ -9,6 +9,7 @@ enum { TRAP_FIRST_UNKNOWN_CALL = 451 };
 
 enum trap_operation {
     TRAP_OPEN,
+    TRAP_OPEN_HOW,
     TRAP_MKDIR,
     TRAP_MKNOD,
     TRAP_SYMLINK,
@@ -44,6 +45,7 @@ struct trap {
 static const struct trap traps[] = {
     {"open", "plm", TRAP_OPEN, 0},
     {"openat", "dplm", TRAP_OPEN, 0},
+    {"openat2", "dpvv", TRAP_OPEN_HOW, 0},
     {"creat", "pm", TRAP_OPEN, O_CREAT | O_WRONLY | O_TRUNC},
     {"mkdir", "pm", TRAP_MKDIR, 0},
     {"mkdirat", "dpm", TRAP_MKDIR, 0},

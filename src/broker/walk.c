@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { MAX_LINKS = 40 };
+enum { MAX_LINKS = 40, SCOPED = RESOLVE_BENEATH | RESOLVE_IN_ROOT };
 
 // The kernel can't do this walk: for the broker, / and /proc/self may be other places.
 struct walk {
@@ -32,12 +33,22 @@ static int move_to(struct entry *entry, int folder) {
     return folder < 0 ? -1 : 0;
 }
 
+// The folder that no `..` leaves.
+static int open_top(const struct call *call) {
+    return call->resolve & SCOPED ? caller_descriptor(call, call->folders[0]) : caller_root(call);
+}
+
+static int go_to_top(struct walk *walk) {
+    return walk->call->resolve & RESOLVE_BENEATH ? fail(EXDEV)
+                                                 : move_to(walk->entry, open_top(walk->call));
+}
+
 static int go_up(struct walk *walk) {
-    SCOPED_FD int root = caller_root(walk->call);
+    SCOPED_FD int root = open_top(walk->call);
     if (root < 0)
         return -1;
     if (descriptor_same_file(root, walk->entry->at) && descriptor_same_mount(root, walk->entry->at))
-        return 0;
+        return walk->call->resolve & RESOLVE_BENEATH ? fail(EXDEV) : 0;
     return move_to(walk->entry, openat(walk->entry->at, "..", O_PATH | O_CLOEXEC));
 }
 
@@ -47,7 +58,7 @@ static int continue_with(struct walk *walk, const char *link) {
         return fail(ENTRY_TOO_DEEP);
     memmove(walk->text + size, walk->rest, strlen(walk->rest) + 1);
     walk->rest = memcpy(walk->text, link, size);
-    return link[0] == '/' ? move_to(walk->entry, caller_root(walk->call)) : 0;
+    return link[0] == '/' ? go_to_top(walk) : 0;
 }
 
 // Such a link counts as its text, and so leads only to what the caller could name by itself. An
@@ -72,6 +83,8 @@ static int follow_in_proc(struct walk *walk, const char *name, const char *link)
         snprintf(text, sizeof text, "%d", thread);
         return continue_with(walk, text);
     }
+    if (walk->call->resolve & (RESOLVE_NO_MAGICLINKS | SCOPED))
+        return fail(ELOOP);
     if (descriptor_path(walk->entry->at, text, sizeof text) < 0 ||
         caller_identify(walk->call, &identity) < 0)
         return -1;
@@ -87,7 +100,7 @@ static int follow_link(struct walk *walk, const char *name, bool was_link) {
     ssize_t length = readlinkat(walk->entry->at, name, link, sizeof link - 1);
     if (length < 0 && errno != ENOENT && !(errno == EINVAL && was_link))
         return fail(errno == EINVAL ? ENOTDIR : errno);
-    if (++walk->links > MAX_LINKS)
+    if (++walk->links > MAX_LINKS || (length >= 0 && walk->call->resolve & RESOLVE_NO_SYMLINKS))
         return fail(ELOOP);
     // It has just been removed or replaced, so the name is taken again.
     if (length < 0)
@@ -168,13 +181,16 @@ int entry_find_text(struct entry *entry, const struct call *call, int folder, co
     walk.links = 0;
     walk.rest = walk.text;
     snprintf(walk.text, sizeof walk.text, "%s", text);
-    if (move_to(entry, text[0] == '/' ? caller_root(call) : caller_descriptor(call, folder)) < 0)
+    if ((text[0] == '/' ? go_to_top(&walk) : move_to(entry, caller_descriptor(call, folder))) < 0)
         return -1;
+    bool stays_on_mount = call->resolve & RESOLVE_NO_XDEV;
+    SCOPED_FD int start = stays_on_mount ? fcntl(entry->at, F_DUPFD_CLOEXEC, 0) : -1;
     skip_plain_folders(&walk);
-    int result;
-    do
-        result = take_name(&walk, follow);
-    while (result > 0);
+    int result = 1;
+    while (result > 0)
+        result = stays_on_mount && !descriptor_same_mount(start, entry->at)
+                     ? fail(EXDEV)
+                     : take_name(&walk, follow);
     return result;
 }
 

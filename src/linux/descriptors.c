@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 struct descriptor_name descriptor_name(int fd) {
@@ -36,8 +38,11 @@ bool descriptor_same_mount(int one, int other) {
            info[0].stx_mnt_id == info[1].stx_mnt_id;
 }
 
-// Only a lease tells.
+// Only a lease tells, and NFS refuses most.
 bool descriptor_has_writer(int file) {
+    struct statfs system;
+    if (fstatfs(file, &system) == 0 && system.f_type == NFS_SUPER_MAGIC)
+        return false;
     bool has_writer = fcntl(file, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
     fcntl(file, F_SETLEASE, F_UNLCK);
     return has_writer;

@@ -13,6 +13,9 @@ int resolve_exact(int base, const char *path);
 // must never be led to the host's files, or into /proc, whose links the broker opens.
 int resolve_in_root(int root, const char *path);
 
+// As resolve_exact, and fails at a mount too.
+int resolve_on_mount(int base, const char *path);
+
 // As resolve_exact, but a link at the end is opened itself.
 int resolve_unfollowed(int base, const char *path);
 

@@ -72,6 +72,32 @@ describe("calls that the broker carries out", function()
     end
   end
 
+  it("keep to the bounds that openat2 is given, as the kernel's do #root", function()
+    local script = [[
+import ctypes, errno, os, struct, sys
+libc = ctypes.CDLL(None, use_errno=True)
+top = os.path.abspath(sys.argv[1]); os.makedirs(top + "/in")
+os.symlink("..", top + "/in/up"); os.symlink("/made", top + "/in/rooted")
+os.symlink(top, top + "/in/whole")
+folder = os.open(top + "/in", os.O_PATH)
+def attempt(path, resolve, flags=os.O_CREAT | os.O_WRONLY, rest=b""):
+    how = struct.pack("QQQ", flags, 0o600 if flags & os.O_CREAT else 0, resolve) + rest
+    file = libc.syscall(437, folder, path.encode(), how, ctypes.c_size_t(len(how)))
+    if file < 0: return errno.errorcode[ctypes.get_errno()]
+    return os.path.relpath(os.readlink(f"/proc/self/fd/{file}"), top)
+for resolve in 1, 2, 4, 8, 16:
+    paths = "a", "../b", "up/c", f"/proc/self/fd/{folder}/d", "rooted" if resolve > 2 else "e"
+    print(resolve, *(attempt(path, resolve) for path in paths))
+print(attempt("whole/f", 8), attempt("whole/f", 0), attempt(".", 8, os.O_PATH | os.O_DIRECTORY))
+print(attempt("g", 0, rest=bytes(8)), attempt("g", 0, rest=b"\1" * 64), attempt("g", 1 << 20))]]
+    local function command(folder)
+      return { "python3", "-ISc", script, folder }
+    end
+    local outside = expect.success(world:host(command("outside")))
+    expect.mentions(outside, "8 in/a EXDEV EXDEV EXDEV EXDEV", "16 in/a in/b in/c ENOENT in/made")
+    expect.output(outside, world:run(command("inside")))
+  end)
+
   it("let only one of many create a file exclusively, and lose no append", function()
     local script = [[
       for n in $(seq 8); do

@@ -167,8 +167,7 @@ socket.socket(socket.AF_UNIX).bind("name")]]
     local command, ways = prepare_attempts()
     policy.rules(world, { deny_write = { "!*.pem" } })
     local outcomes = ways:gsub("\n", " done\n")
-    -- These two look missing everywhere.
-    outcomes = outcomes:gsub("openat2 done", "openat2 refused")
+    -- It looks missing everywhere.
     outcomes = outcomes:gsub("fchmodat2 done", "fchmodat2 refused")
     expect.output(outcomes, world:run(command))
   end)

@@ -97,6 +97,10 @@ local function add_zones(steps, sandbox)
   for _, share in ipairs(view.shares) do
     local brokered = sandbox.guarded[share.path] and host.file_kind(share.path) == "folder"
     steps[#steps + 1] = brokered and { "brokered", share.path } or nil
+    -- There nothing would keep a race from making a setuid file.
+    local is_open = host.uid == 0 and share.mode == "rw" and not sandbox.guarded[share.path]
+    steps[#steps + 1] = is_open and host.file_kind(share.path) == "folder" and { "no_open_how" }
+      or nil
   end
   local sockets = views.open_sockets(sandbox.policy, view)
   steps[#steps + 1] = { "sockets", layout.SOCKETS, table.unpack(sockets) }
