@@ -74,7 +74,7 @@ for attempt in (
       assert.equal(tonumber("100751", 8), uv.fs_stat(world.project .. "/plain").mode)
     end)
 
-    it("has openat2 only while no race could make a setuid file by it", function()
+    it("has openat2 only while the broker writes all that is shared", function()
       local script = [[
 import ctypes, errno, os, struct
 libc = ctypes.CDLL(None, use_errno=True)

@@ -141,7 +141,7 @@ int caller_root(const struct call *call) {
 }
 
 // The number at that place, counted from 0, on the line with that label.
-static unsigned long field(const char *status, const char *label, int place, int base) {
+static unsigned long field(char *status, const char *label, int place, int base) {
     char *cursor = strstr(status, label);
     unsigned long number = 0;
     cursor = cursor ? cursor + strlen(label) : NULL;

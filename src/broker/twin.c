@@ -6,9 +6,33 @@
 #include "linux/resolve.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/vfs.h>
 #include <unistd.h>
+
+// By a chroot's /proc, the broker would open its own memory.
+static bool holds_controls(int file) {
+    struct statfs system;
+    return fstatfs(file, &system) < 0 || system.f_type == PROC_SUPER_MAGIC ||
+           system.f_type == SYSFS_MAGIC || system.f_type == CGROUP_SUPER_MAGIC ||
+           system.f_type == CGROUP2_SUPER_MAGIC;
+}
+
+// The twin follows the host's mounts, and the sandbox keeps those from its start.
+static int resolve_as_shown(const struct zone *zone, const char *relative) {
+    SCOPED_FD int twin = resolve_on_mount(zone->twin, relative);
+    if (twin >= 0 || errno != EXDEV)
+        return fd_take(&twin);
+    if ((twin = resolve_unfollowed(zone->twin, relative)) < 0)
+        return -1;
+    SCOPED_FD int top = open(zone->path, O_PATH | O_CLOEXEC);
+    SCOPED_FD int shown = resolve_unfollowed(top, relative);
+    if (!descriptor_same_file(shown, twin))
+        return fail(ENTRY_CHANGED);
+    return holds_controls(twin) ? fail(EROFS) : fd_take(&twin);
+}
 
 // Opens the part of the entry's path that ends at `end`.
 static int open_twin(struct entry *entry, const char *end) {
@@ -16,10 +40,10 @@ static int open_twin(struct entry *entry, const char *end) {
     const char *start = entry->path + entry->zone->length;
     snprintf(relative, sizeof relative, ".%.*s", (int)(end - start), start);
     fd_close(&entry->twin);
-    entry->twin = resolve_unfollowed(entry->zone->twin, relative);
+    entry->twin = resolve_as_shown(entry->zone, relative);
     // The caller has got there, and may have started beneath a folder that it can't search.
     if (entry->twin < 0 && errno == EACCES && powers_raise() == 0) {
-        entry->twin = resolve_unfollowed(entry->zone->twin, relative);
+        entry->twin = resolve_as_shown(entry->zone, relative);
         if (powers_lower() < 0)
             fd_close(&entry->twin);
     }
@@ -78,13 +102,14 @@ int twin_open_file(struct entry *entry) {
     if (is_top ||
         (result < 0 ? !entry->mode : found.st_ino == entry->inode && found.st_mode == entry->mode))
         return result;
+    if (result < 0 && (errno == ENTRY_CHANGED || errno == EROFS))
+        return -1;
     // Another file has taken the name, or another folder the folder's.
     if (twin_open_folder(entry) < 0)
         return -1;
     SCOPED_FD int folder = fd_take(&entry->twin);
-    if ((entry->twin = resolve_unfollowed(folder, entry->name)) < 0 ||
-        fstat(entry->twin, &found) < 0)
-        return fail(errno == ENOENT ? ENTRY_CHANGED : errno);
+    if ((entry->twin = resolve_on_mount(folder, entry->name)) < 0 || fstat(entry->twin, &found) < 0)
+        return fail(errno == ENOENT || errno == EXDEV ? ENTRY_CHANGED : errno);
     return entry->mode && (found.st_mode ^ entry->mode) & S_IFMT ? fail(ENTRY_CHANGED) : 0;
 }
 

@@ -35,7 +35,10 @@ static int move_to(struct entry *entry, int folder) {
 
 // The folder that no `..` leaves.
 static int open_top(const struct call *call) {
-    return call->resolve & SCOPED ? caller_descriptor(call, call->folders[0]) : caller_root(call);
+    if (!(call->resolve & SCOPED))
+        return caller_root(call);
+    SCOPED_FD int folder = caller_descriptor(call, call->folders[0]);
+    return folder < 0 ? -1 : resolve_exact(folder, ".");
 }
 
 static int go_to_top(struct walk *walk) {

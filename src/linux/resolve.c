@@ -34,7 +34,7 @@ int resolve_exact(int base, const char *path) {
 }
 
 int resolve_on_mount(int base, const char *path) {
-    return open_path(base, path, 0, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+    return open_path(base, path, O_NOFOLLOW, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
 }
 
 int resolve_unfollowed(int base, const char *path) {

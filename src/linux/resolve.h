@@ -13,11 +13,11 @@ int resolve_exact(int base, const char *path);
 // must never be led to the host's files, or into /proc, whose links the broker opens.
 int resolve_in_root(int root, const char *path);
 
-// As resolve_exact, and fails at a mount too.
-int resolve_on_mount(int base, const char *path);
-
 // As resolve_exact, but a link at the end is opened itself.
 int resolve_unfollowed(int base, const char *path);
+
+// As resolve_unfollowed, but fails with EXDEV at a mount.
+int resolve_on_mount(int base, const char *path);
 
 // As resolve_in_root, but makes what is missing: folders, and at the end a folder or an empty file
 // of that type and mode. A link that leads nowhere counts as missing, and is replaced. So does an

@@ -9,7 +9,7 @@ local USUAL_PLACES = { "/proc", "/sys", "/dev" }
 local TYPES = {
   proc = true, sysfs = true, devtmpfs = true, cgroup = true, cgroup2 = true, debugfs = true,
   tracefs = true, configfs = true, securityfs = true, efivarfs = true, bpf = true,
-  binfmt_misc = true,
+  binfmt_misc = true, devpts = true,
 }
 
 ---@param mounts string as in /proc/PID/mountinfo

@@ -89,6 +89,8 @@ for resolve in 1, 2, 4, 8, 16:
     paths = "a", "../b", "up/c", f"/proc/self/fd/{folder}/d", "rooted" if resolve > 2 else "e"
     print(resolve, *(attempt(path, resolve) for path in paths))
 print(attempt("whole/f", 8), attempt("whole/f", 0), attempt(".", 8, os.O_PATH | os.O_DIRECTORY))
+start, folder = folder, os.open(top + "/in/a", os.O_RDONLY)
+print(attempt("/", 16), attempt("..", 16)); folder = start
 print(attempt("g", 0, rest=bytes(8)), attempt("g", 0, rest=b"\1" * 64), attempt("g", 1 << 20))]]
     local function command(folder)
       return { "python3", "-ISc", script, folder }
@@ -114,7 +116,7 @@ print(attempt("g", 0, rest=bytes(8)), attempt("g", 0, rest=b"\1" * 64), attempt(
       "[]\n",
       world:host({ "python3", "-ISc", script }, { cwd = outside, deadline = 60 })
     )
-    expect.output("[]\n", python(script, { deadline = 60 }))
+    expect.output("[]\n", python(script, { deadline = 60, flags = { "--timeout=0" } }))
   end)
 
   it("stay in a folder that the host renames and swaps with another meanwhile", function()

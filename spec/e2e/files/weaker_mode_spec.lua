@@ -23,6 +23,14 @@ for _, on in ipairs(World.TARGETS) do
       assert.same({}, files.list(world.project))
     end)
 
+    it("has openat2, unless it is root's #root", function()
+      config.user(world, OPT_IN)
+      local script =
+        "import ctypes; print(ctypes.CDLL(None).syscall(437, -100, b'.', bytes(24), ctypes.c_size_t(24)) > 0)"
+      local result = world:run({ "python3", "-ISc", script }, { on = on, via = HELD })
+      expect.output(uv.getuid() == 0 and "False\n" or "True\n", result)
+    end)
+
     it("keeps what exists and is named, once the user has accepted less #root", function()
       world:git({ "init", "-q", "--template=" })
       for _, path in ipairs({ ".env", "a.pem", "a/hid", ".git/hooks/pre-push", "../diary" }) do
