@@ -68,9 +68,10 @@ function M.settings(text)
     elseif name then
       local value
       value, after = read_value(text, start)
-      -- The prefix only lets a path be missing.
-      value = value:gsub("^:%(optional%)", "")
-      settings[#settings + 1] = { key = section .. "." .. name:lower(), value = value }
+      local key, optional = section .. "." .. name:lower(), value:match("^:%(optional%)(.*)")
+      settings[#settings + 1] = { key = key, value = value }
+      -- To a newer git the prefix only lets a path be missing. To an older one it is part of it.
+      settings[#settings + 1] = optional and { key = key, value = optional }
     else
       after = text:match("^[^\n]*()", at)
     end

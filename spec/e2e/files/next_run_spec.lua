@@ -304,6 +304,7 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     world:git({ "config", "core.hooksPath", ":(optional).githooks" })
     world:git({ "config", "hook.lint.command", "./tools/check --staged tools/data" })
     expect.failure(world:sh("touch .githooks/pre-commit"))
+    expect.failure(world:sh("mkdir ':(optional).githooks' && touch :*/pre-commit"))
     expect_asked("tools/check")
     expect.success(world:sh("touch tools/data"))
   end)

@@ -226,6 +226,8 @@ mount -n --bind "$COMPANY" /etc/ssl/certs/ca-certificates.crt
     )
     options.env.SSL_CERT_FILE = "/etc/ssl/certs/ca-certificates.crt"
     expect.output(internet.certificate, world:sh('cat "$PIP_CERT"', options))
+    options.env.SSL_CERT_FILE = files.link(world.home .. "/ca.crt", options.env.SSL_CERT_FILE)
+    expect.output(internet.certificate, world:sh('cat "$PIP_CERT"', options))
     options.env.SSL_CERT_FILE = nil
     local env =
       { "SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt", "NODE_EXTRA_CA_CERTS=/own.pem" }

@@ -30,7 +30,8 @@ local function enlarged_bundle()
   end
 end
 
-local STOCK_BUNDLES = { "ca-certificates.crt", "ca-bundle.crt", "ca-bundle.pem", "cert.pem" }
+local STOCK_BUNDLES =
+  { "ca-certificates.crt", "ca-bundle.crt", "ca-bundle.pem", "tls-ca-bundle.pem", "cert.pem" }
 
 ---Whether the image's variable names a CA of its maker's, which the host's bundle would lack.
 ---@param image pcsh.Image
@@ -151,7 +152,7 @@ function M.share(worker, sandbox)
   local image = sandbox.site.image
   local bundle = image and is_passed.SSL_CERT_FILE and enlarged_bundle()
   local named = os.getenv("SSL_CERT_FILE")
-  if named and named ~= bundle then
+  if bundle and named and host.real_path(named) ~= host.real_path(bundle) then
     -- The user's choice of CAs is not to be widened by the system's.
     bundle = nil
   end
