@@ -83,6 +83,8 @@ folder = os.open(top + "/in", os.O_PATH)
 def attempt(path, resolve, flags=os.O_CREAT | os.O_WRONLY, rest=b""):
     how = struct.pack("QQQ", flags, 0o600 if flags & os.O_CREAT else 0, resolve) + rest
     file = libc.syscall(437, folder, path.encode(), how, ctypes.c_size_t(len(how)))
+    # A `..` gives that whenever anything on the host is renamed meanwhile.
+    if file < 0 and ctypes.get_errno() == errno.EAGAIN: return attempt(path, resolve, flags, rest)
     if file < 0: return errno.errorcode[ctypes.get_errno()]
     return os.path.relpath(os.readlink(f"/proc/self/fd/{file}"), top)
 for resolve in 1, 2, 4, 8, 16:
