@@ -25,8 +25,8 @@ for _, on in ipairs(World.TARGETS) do
 
     it("has openat2, unless it is root's #root", function()
       config.user(world, OPT_IN)
-      local script =
-        "import ctypes; print(ctypes.CDLL(None).syscall(437, -100, b'.', bytes(24), ctypes.c_size_t(24)) > 0)"
+      local script = "import ctypes; size = ctypes.c_size_t(24);"
+        .. " print(ctypes.CDLL(None).syscall(437, -100, b'.', bytes(24), size) > 0)"
       local result = world:run({ "python3", "-ISc", script }, { on = on, via = HELD })
       expect.output(uv.getuid() == 0 and "False\n" or "True\n", result)
     end)
