@@ -89,8 +89,11 @@ end
 ---@param setting { key: string, value: string }
 ---@return string? script the path that a hook's command starts with
 function M.hook_script(setting)
+  if setting.key ~= "hook.*.command" then
+    return nil
+  end
   local first = setting.value:match("^[\"']([^\"']*)") or setting.value:match("^[^%s;&|<>]*")
-  return setting.key == "hook.*.command" and first:find("/") and first or nil
+  return first:find("/") and first or nil
 end
 
 ---@param key string

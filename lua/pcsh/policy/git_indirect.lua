@@ -35,10 +35,12 @@ local function find_settings(top)
   for index, config in ipairs(configs) do
     local real = index <= MAX_CONFIGS and host.real_path(config) or nil
     for _, setting in ipairs(git_config.read(real)) do
+      local named = setting.key == "core.hookspath" and setting.value
+        or git_config.hook_script(setting)
       if git_config.is_include(setting.key) then
         configs[#configs + 1] = base.expand(setting.value, (path.split(config)))
-      elseif setting.key == "core.hookspath" or git_config.hook_script(setting) then
-        local hook = base.expand(git_config.hook_script(setting) or setting.value, top)
+      elseif named then
+        local hook = base.expand(named, top)
         hooks[#hooks + 1] = hook ~= top and hook or nil
       end
     end

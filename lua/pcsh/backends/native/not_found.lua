@@ -1,10 +1,8 @@
 -- Explains a program that the host has, and that is missing inside.
 
 local uv = require("luv")
-local file_policy = require("pcsh.policy.files")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
-local prompts = require("pcsh.policy.prompts")
 
 local NOT_FOUND, MOST_BYTES, FIRST_LINE_BYTES = 127, 4096, 256
 
@@ -30,10 +28,11 @@ end
 ---@param real? string
 ---@return true? is_hidden
 local function block_if_hidden(sandbox, real)
-  local decision = real and file_policy.decide(sandbox.policy, "read", real)
+  local decision = real and require("pcsh.policy.files").decide(sandbox.policy, "read", real)
   if real and decision and decision.verdict == "ask" then
     local target = require("pcsh.policy.toolchains").installation((path.split(real))) or real
-    prompts.block(sandbox, { kind = "read", target = target, rule = decision.rule })
+    local entry = { kind = "read", target = target, rule = decision.rule }
+    require("pcsh.policy.prompts").block(sandbox, entry)
   end
   return decision and decision.verdict ~= "allow" or nil
 end
