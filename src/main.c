@@ -1,4 +1,5 @@
 #include "bind/interpreter.h"
+#include "bind/patient_io.h"
 #include "exec/worker.h"
 #include "parts.h"
 
@@ -15,6 +16,8 @@ int main(int argc, char **argv) {
     for (int stream = 0; stream < 3; stream++)
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream)
             return PCSH_FAILED;
+    if (patient_io_install() < 0)
+        return PCSH_FAILED;
     signal(SIGCHLD, SIG_DFL);
     worker_note_arguments(argc, argv);
     int status = interpreter_run("pcsh.cli.main", argc - 1, argv + 1);

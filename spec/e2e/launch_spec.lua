@@ -106,6 +106,37 @@ for _, on in ipairs(World.TARGETS) do
   end)
 end
 
+describe("pcsh on pipes that its caller has made non-blocking", function()
+  local world = World.per_spec()
+
+  -- It leaves each pipe alone until pcsh has had to wait for it.
+  local CALLER = [[
+import fcntl, os, subprocess, sys, termios, time
+def await_pipe(end, is_ready):
+    while not is_ready(int.from_bytes(fcntl.ioctl(end, termios.FIONREAD, bytes(4)), sys.byteorder)):
+        time.sleep(0.01)
+    time.sleep(0.1)
+(stdin, requests), (answers, stdout) = os.pipe(), os.pipe()
+os.set_blocking(stdin, False)
+os.set_blocking(stdout, False)
+pcsh = subprocess.Popen([sys.argv[1], "tool"], stdin=stdin, stdout=stdout)
+os.close(stdout)
+os.write(requests, sys.argv[2][:9].encode())
+await_pipe(stdin, lambda size: size == 0)
+os.write(requests, sys.argv[2][9:].encode())
+os.close(requests)
+await_pipe(answers, lambda size: size > 0)
+print(open(answers).read())
+sys.exit(pcsh.wait())]]
+
+  it("reads a whole request, and writes a whole answer", function()
+    local request = '{"action":"run","image":"host","command":["seq","50000"]}'
+    local result = world:host({ "python3", "-ISc", CALLER, World.PCSH, request })
+    expect.success(result)
+    assert.matches("\n50000\n$", expect.tool_ok(expect.json(result)).stdout)
+  end)
+end)
+
 describe("the first runs in a machine", function()
   local world = World.per_spec()
 
