@@ -3,6 +3,7 @@
 #include "exec/fd.h"
 #include "guest/give_up.h"
 #include "guest/program.h"
+#include "net/no_search.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -16,7 +17,7 @@
 
 #define OWN_ADDRESS "10.0.2.15"
 #define GATEWAY "10.0.2.2"
-#define RESOLVER "nameserver 10.0.2.3\nsearch .\n"
+#define RESOLVER "nameserver 10.0.2.3\n" RESOLVER_NO_SEARCH
 #define RESOLVER_FILE "/dev/resolv.conf"
 
 static struct sockaddr address(const char *text) {

@@ -20,6 +20,13 @@ bool endpoint_read(struct endpoint *endpoint, const struct sockaddr *address, so
     return copy.any.sa_family == AF_INET6 && size >= offsetof(struct sockaddr_in6, sin6_scope_id);
 }
 
+bool endpoint_of_socket(struct endpoint *endpoint, int socket) {
+    union endpoint_address address = {0};
+    socklen_t size = sizeof address;
+    return getsockname(socket, &address.any, &size) == 0 &&
+           endpoint_read(endpoint, &address.any, size);
+}
+
 socklen_t endpoint_write(const struct endpoint *endpoint, int family, union endpoint_address *out) {
     if (family == AF_INET6) {
         out->v6 = (struct sockaddr_in6){
@@ -29,6 +36,10 @@ socklen_t endpoint_write(const struct endpoint *endpoint, int family, union endp
     out->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(endpoint->port)};
     memcpy(&out->v4.sin_addr, endpoint->ip.s6_addr + V4_AT, sizeof out->v4.sin_addr);
     return sizeof out->v4;
+}
+
+bool endpoint_equals(const struct endpoint *one, const struct endpoint *other) {
+    return one->port == other->port && IN6_ARE_ADDR_EQUAL(&one->ip, &other->ip);
 }
 
 bool endpoint_is_v4(const struct endpoint *endpoint) {

@@ -23,8 +23,13 @@ union endpoint_address {
 // Returns false for an address of another family, or one that is cut short.
 bool endpoint_read(struct endpoint *endpoint, const struct sockaddr *address, socklen_t size);
 
+// The socket's own, whose port is 0 until it is bound.
+bool endpoint_of_socket(struct endpoint *endpoint, int socket);
+
 // Writes it for a socket of `family`, and returns the size.
 socklen_t endpoint_write(const struct endpoint *endpoint, int family, union endpoint_address *out);
+
+bool endpoint_equals(const struct endpoint *one, const struct endpoint *other);
 
 bool endpoint_is_v4(const struct endpoint *endpoint);
 

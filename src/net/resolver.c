@@ -2,6 +2,7 @@
 
 #include "exec/fd.h"
 #include "net/names.h"
+#include "net/no_search.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -57,7 +58,7 @@ socklen_t resolver_address(int family, union endpoint_address *address) {
 }
 
 bool resolver_is_at(const struct endpoint *endpoint) {
-    return endpoint->port == place.port && IN6_ARE_ADDR_EQUAL(&endpoint->ip, &place.ip);
+    return endpoint_equals(endpoint, &place);
 }
 
 // resolver FILE: starts it, and writes a resolv.conf that names it.
@@ -65,9 +66,8 @@ static int step_resolver(struct worker *worker, char **args) {
     SCOPED_FD int file = open(args[0], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (file < 0 || open_server() < 0)
         return -1;
-    // Every name has an answer, so a search domain would be added to names that are whole.
-    char text[48];
-    int size = snprintf(text, sizeof text, "nameserver 127.0.0.%d\nsearch .\n",
+    char text[64];
+    int size = snprintf(text, sizeof text, "nameserver 127.0.0.%d\n" RESOLVER_NO_SEARCH,
                         place.ip.s6_addr[LAST_BYTE]);
     return fd_write_all(file, text, (size_t)size);
 }

@@ -1,6 +1,7 @@
 local Internet = require("support.internet")
 local World = require("support.world")
 local expect = require("support.expect")
+local files = require("support.files")
 local uv = require("luv")
 
 local ASK = [[
@@ -12,6 +13,13 @@ def ask(question, header=b"id\1\0\0\1\0\0\0\0\0\0"):
     reply = server.recv(512)
     return reply[3] & 15, reply[7]
 ]]
+
+local FIND = [[
+#include <netdb.h>
+int main(int count, char **words) {
+    struct addrinfo *found;
+    return getaddrinfo(words[1], 0, 0, &found) != 0;
+}]]
 
 describe("the sandbox's name server", function()
   local world = World.per_spec()
@@ -27,6 +35,13 @@ print(ask(b"\xc0\x0c\0\1\0\1"), ask(b"\4site"), ask(b"", b"id\x28\0\0\1\0\0\0\0\
       expect.output("(0, 1) (0, 0) (3, 0)\n(1, 0) (1, 0) (4, 0)\n", result)
     end)
   end
+
+  it("finds a name with no dot for a program that is built on musl", function()
+    files.write(world.project .. "/find.c", FIND)
+    expect.success(world:host({ "musl-gcc", "-static", "-o", "find", "find.c" }))
+    expect.success(world:run({ "./find", "database" }))
+    expect.exit(1, world:run({ "./find", "database.invalid" }))
+  end)
 
   it("gives each name an address of its own, and the same one in the next run", function()
     local script = [[
