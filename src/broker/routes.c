@@ -55,13 +55,32 @@ static bool is_unconnected_tcp(int socket) {
     return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &state, &size) == 0 && state == TCP_CLOSE;
 }
 
+static bool is_own_peer(int socket) {
+    struct endpoint own;
+    struct endpoint peer;
+    union endpoint_address address = {0};
+    socklen_t size = sizeof address;
+    return getpeername(socket, &address.any, &size) == 0 &&
+           endpoint_read(&peer, &address.any, size) && endpoint_of_socket(&own, socket) &&
+           endpoint_equals(&own, &peer);
+}
+
 // Whether nothing inside listens there. Otherwise the socket is connected or connecting, or
 // `result` is its error.
-static bool is_vacant(int socket, const struct sockaddr *address, socklen_t size, long *result) {
+static bool is_vacant(int socket, const struct sockaddr *address, socklen_t size, uint16_t port,
+                      long *result) {
+    struct endpoint own;
+    bool wants_itself = endpoint_of_socket(&own, socket) && own.port == port;
     *result = call_result(connect(socket, address, size));
     if (*result == -EINPROGRESS &&
         poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, REFUSAL_MS) > 0)
         *result = call_result(connect(socket, address, size));
+    // A port that only the host uses is free here, so the kernel may give it to this very socket.
+    if (*result == 0 && !wants_itself && is_own_peer(socket)) {
+        (void)connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof *address);
+        getsockopt(socket, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
+        *result = -ECONNREFUSED;
+    }
     return *result == -ECONNREFUSED;
 }
 
@@ -116,8 +135,8 @@ long routes_connect(struct call *call, int socket, int family, const struct sock
     // A server inside comes before the host's on the same port. If it has only the other address
     // of `localhost`, a refusal sends the client on to that.
     int other_family = endpoint_is_v4(&wanted) ? AF_INET6 : AF_INET;
-    if (!endpoint_is_loopback(&wanted) ||
-        (is_vacant(socket, address, size, &result) && !listeners_have(other_family, wanted.port)))
+    if (!endpoint_is_loopback(&wanted) || (is_vacant(socket, address, size, wanted.port, &result) &&
+                                           !listeners_have(other_family, wanted.port)))
         result = leave(call, socket, family, &wanted);
     fcntl(socket, F_SETFL, flags);
     bool waits = result == -EINPROGRESS && !(flags & O_NONBLOCK);

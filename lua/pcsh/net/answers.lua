@@ -12,6 +12,12 @@ local M = {}
 ---@field out_of_reach? { target: string, why: string }[] what failed and has not worked since
 ---@field unreachable? string the first of those, in words
 
+---@param plan pcsh.Plan
+---@return pcsh.Published
+local function published_by(plan)
+  return { ports = plan.published or {}, folder = plan.machine and plan.machine.folder }
+end
+
 ---@param sandbox pcsh.Sandbox
 function M.start_relay(sandbox)
   if sandbox.has_relay or sandbox.plan.unbrokered then
@@ -24,7 +30,8 @@ function M.start_relay(sandbox)
     sandbox.context.note("warning: this run has no network: cannot start its relay: " .. problem)
     return
   end
-  net.send(link, "settings", require("cjson").encode(sandbox.policy.network))
+  local settings = { network = sandbox.policy.network, published = published_by(sandbox.plan) }
+  net.send(link, "settings", require("cjson").encode(settings))
   net.send(net.channel_of(sandbox.job), "answer", "", link)
   uv.fs_close(link)
 end
@@ -41,18 +48,6 @@ local function settle(sandbox, number, decision)
     prompts.block(sandbox, { kind = "net", target = decision.target, rule = decision.rule })
   end
   sandbox.job:answer({}, number, decision.verdict == "allow" and "again" or "unchanged")
-end
-
----The host's listener is then pcsh's own, and leads back to where nothing listens yet.
----@param sandbox pcsh.Sandbox
----@param target pcsh.NetTarget
-local function is_published(sandbox, target)
-  local machine, port = sandbox.plan.machine, target.port
-  if not port or rules.describe(target) ~= "localhost:" .. port then
-    return false
-  end
-  return (sandbox.plan.published or {})[port] == port
-    or machine ~= nil and require("pcsh.net.publish").is_up(machine, port)
 end
 
 ---@param sandbox pcsh.Sandbox
@@ -103,11 +98,7 @@ function M.give(sandbox, number, text, detail, more)
     return note_reach(sandbox, text, detail == "failed" and more or nil)
   end
   local target = rules.target(text)
-  if
-    not target
-    or is_published(sandbox, target)
-    or require("pcsh.net.listeners").is_vacant(target)
-  then
+  if not target or require("pcsh.net.listeners").is_vacant(target, published_by(sandbox.plan)) then
     return sandbox.job:answer({}, number, "unchanged")
   end
   answer(sandbox, number, target, more)

@@ -36,11 +36,32 @@ local function lists(name, address, port)
   return false
 end
 
+---What a run and its machine publish, in a form that JSON keeps.
+---@class pcsh.Published
+---@field ports table<string, true> those of the run's that have the same number inside
+---@field folder? string the machine's
+
+---The host's listener is then pcsh's own, and leads back to where nothing listens yet.
+---@param target pcsh.NetTarget
+---@param published pcsh.Published
+local function is_published(target, published)
+  local port = assert(target.port)
+  return require("pcsh.net.rules").describe(target) == "localhost:" .. port
+    and (
+      published.ports[tostring(port)]
+      or published.folder ~= nil and require("pcsh.net.publish").is_up(published.folder, port)
+    )
+end
+
 ---Such a connection is simply refused, as it would be on the host, and is nothing to ask about:
 ---most often a program is waiting for its own server to come up.
 ---@param target pcsh.NetTarget
+---@param published pcsh.Published
 ---@return boolean
-function M.is_vacant(target)
+function M.is_vacant(target, published)
+  if is_published(target, published) then
+    return true
+  end
   local address, port = target.address, assert(target.port)
   return address ~= nil
     and addresses.kind(address) == "loopback"

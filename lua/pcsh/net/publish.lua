@@ -10,7 +10,7 @@ local task = require("pcsh.task")
 local M = {}
 
 ---@class pcsh.Plan
----@field published? table<integer, integer> the sandbox's port behind each that the host gave
+---@field published? table<string, true> the ports that the host gave, if the same inside
 
 local SOCKET_NAME = "publish-%d-%d.sock"
 
@@ -53,7 +53,7 @@ local function stop_holder(host_port)
   for _, machine in ipairs(require("pcsh.store").list()) do
     for _, name in ipairs(require("pcsh.files").list(machine.folder)) do
       local port = tonumber(name:match("^publish%-" .. host_port .. "%-(%d+)%.sock$"))
-      if port and M.is_up(machine, port, host_port) then
+      if port and M.is_up(machine.folder, port, host_port) then
         local remedy = "a machine is using it; run `pcsh stop %s`, or pick another"
         return remedy:format(require("pcsh.machines").id(machine.key))
       end
@@ -114,12 +114,12 @@ local function link_to_publisher(host_port, port, machine)
 end
 
 ---Whether any run of the machine publishes that port.
----@param machine pcsh.Machine
+---@param folder string the machine's
 ---@param port integer
 ---@param host_port? integer the same by default
 ---@return boolean
-function M.is_up(machine, port, host_port)
-  local link = net.connect_link(machine.folder, SOCKET_NAME:format(host_port or port, port))
+function M.is_up(folder, port, host_port)
+  local link = net.connect_link(folder, SOCKET_NAME:format(host_port or port, port))
   close_all({ link })
   return link ~= nil
 end
@@ -146,7 +146,7 @@ function M.link(worker, plan)
       net.send(net.channel_of(worker.job), "steps", "", link)
       uv.fs_close(link)
       worker:send({ { "publisher", "/proc" } })
-      plan.published[host_port] = ports[host_port]
+      plan.published[tostring(host_port)] = ports[host_port] == host_port or nil
     elseif last_for[ports[host_port]] == host_port and not plan.for_setup then
       return select(2, failure("cannot_publish", "cannot publish port %d: %s", host_port, problem))
     end

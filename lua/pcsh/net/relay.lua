@@ -15,8 +15,8 @@ local verdicts = require("pcsh.net.verdicts")
 local LINK = helper.FIRST
 local MAX_REPORTS, MAX_PLANS, PLAN_MS = 100, 1000, 1000
 
----@type pcsh.CompiledRules, table?
-local compiled, parent_proxy
+---@type pcsh.CompiledRules, table?, pcsh.Published
+local compiled, parent_proxy, published
 
 ---Targets that the user allowed at a prompt, after the rules were handed over.
 ---@type table<string, true>
@@ -125,7 +125,7 @@ local function allows(text)
   local target = rules.target(text)
   return target ~= nil
     and (granted[text] or verdicts.of_target(compiled, target, lookup.own).verdict == "allow")
-    and not require("pcsh.net.listeners").is_vacant(target)
+    and not require("pcsh.net.listeners").is_vacant(target, published)
 end
 
 ---@param kind pcsh.LinkKind
@@ -134,8 +134,9 @@ end
 ---@param connection? integer
 local function take(kind, payload, number, connection)
   if kind == "settings" then
-    local network = require("cjson").decode(payload)
-    compiled, parent_proxy = verdicts.compile(network), network.parent_proxy
+    local settings = require("cjson").decode(payload)
+    compiled, parent_proxy = verdicts.compile(settings.network), settings.network.parent_proxy
+    published = settings.published
   elseif kind == "question" then
     net.answer(LINK, number, allows(payload:match("^net\0([^\0]*)")))
   elseif kind == "dial" and connection then

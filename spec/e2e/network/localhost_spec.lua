@@ -2,6 +2,7 @@ local Internet = require("support.internet")
 local World = require("support.world")
 local config = require("support.config")
 local expect = require("support.expect")
+local files = require("support.files")
 local poll = require("support.poll")
 
 local allowing, curl, python = Internet.allowing, Internet.curl, Internet.python
@@ -129,6 +130,49 @@ for port in 80, 443, 5001, 53, 3000, 8080:
     local options = World.merge(allowing("localhost"), { on = "dev" })
     expect.output("near 5003\n", world:run(curl("[::1]:5003"), options))
     finish(run)
+  end)
+
+  it("is the host's also where the client is given that very port as its own", function()
+    local server = world:spawn(python(SERVE, "127.0.0.1", "50000"), { stdin = true })
+    server:await_output("listening")
+    local script = [[
+import contextlib, struct
+LOCAL_PORT_RANGE = 51  # since Linux 6.3
+socket.create_connection(("127.0.0.1", 50000)).sendall(b"GET")
+peer = socket.socket()
+with contextlib.suppress(OSError):
+    peer.setsockopt(socket.IPPROTO_IP, LOCAL_PORT_RANGE, struct.pack("HH", 50000, 50000))
+peer.connect(("127.0.0.1", 50000))
+peer.sendall(b"GET")
+print(peer.recv(8))]]
+    expect.output("b'HTTP/1.0'\n", world:run(python(script), allowing("localhost")))
+  end)
+
+  it("lets a socket that is bound connect to itself", function()
+    local script = [[
+peer = socket.socket()
+peer.bind(("127.0.0.1", 5001))
+peer.connect(("127.0.0.1", 5001))
+peer.sendall(b"me")
+print(peer.recv(8))]]
+    expect.output("b'me'\n", world:run(python(script), allowing("localhost")))
+  end)
+
+  it("is not its own published port to a process in the background either", function()
+    local script = [[
+import os, time
+if os.fork() == 0:
+    while not os.path.exists("go"):
+        time.sleep(0.01)
+    errors = [socket.socket().connect_ex(("127.0.0.1", port)) for port in (5001, 3000)]
+    print(*map(os.strerror, errors), sep=", ", file=open("found", "w"), flush=True)]]
+    local flags = { "--publish=3000", "--allow-net=localhost" }
+    expect.success(world:run(python(script), { on = "dev", flags = flags }))
+    files.write(world.project .. "/go", "")
+    local found = poll.until_true("the background's answer", function()
+      return (files.read(world.project .. "/found") or ""):match(".*\n")
+    end)
+    assert.equal("Success, Connection refused\n", found)
   end)
 
   it("publishes a server that listens on the sandbox's own name", function()
