@@ -29,6 +29,11 @@ local ETC = {
 ]],
 }
 
+-- Nobody has these. Tried one after another, they would outlast a client's patience.
+for number = 1, 200 do
+  ETC.hosts = ETC.hosts .. ("2001:db8::1:%d broken-six.test\n"):format(number)
+end
+
 -- Its own authority, as a company's is.
 local function make_certificate(folder)
   -- stylua: ignore

@@ -1,25 +1,22 @@
 #include "net/entrance.h"
 
+#include "exec/clock.h"
 #include "exec/fd.h"
 #include "net/interface.h"
 #include "net/names.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 // Loopback is nearly always done before `connect` returns, but a busy kernel may put it off.
 enum { HANDSHAKE_MS = 1000 };
 
+enum { BUFFERED_BYTES = 128 << 10 };
+
 static int listener = -1;
 static uint16_t port;
-
-static int own_endpoint(int socket, struct endpoint *endpoint) {
-    union endpoint_address address = {0};
-    socklen_t size = sizeof address;
-    bool known = getsockname(socket, &address.any, &size) == 0;
-    return known && endpoint_read(endpoint, &address.any, size) ? 0 : -1;
-}
 
 static int open_listener(int family) {
     struct endpoint place;
@@ -28,7 +25,7 @@ static int open_listener(int family) {
     // Listening picks the port. Accepted sockets inherit the options.
     endpoint_skip_pacing(made);
     if (made < 0 || setsockopt(made, SOL_SOCKET, SO_LINGER, &resets, sizeof resets) < 0 ||
-        listen(made, SOMAXCONN) < 0 || own_endpoint(made, &place) < 0)
+        listen(made, SOMAXCONN) < 0 || !endpoint_of_socket(&place, made))
         return -1;
     port = place.port;
     listener = fd_take(&made);
@@ -44,6 +41,8 @@ static struct endpoint way_in(const struct endpoint *wanted) {
 }
 
 static int accept_only(const struct endpoint *expected) {
+    // A signal cuts each wait short.
+    int64_t deadline = now_ms() + HANDSHAKE_MS;
     for (int strangers = 0; strangers <= SOMAXCONN; strangers++) {
         struct endpoint peer;
         union endpoint_address address = {0};
@@ -53,15 +52,28 @@ static int accept_only(const struct endpoint *expected) {
         if (accepted < 0) {
             if (errno != EAGAIN || !expected)
                 return -1;
-            if (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, HANDSHAKE_MS) == 0)
+            int left = (int)(deadline - now_ms());
+            if (left <= 0)
                 break;
+            poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, left);
         } else if (expected && endpoint_read(&peer, &address.any, size) &&
-                   peer.port == expected->port && IN6_ARE_ADDR_EQUAL(&peer.ip, &expected->ip)) {
+                   endpoint_equals(&peer, expected)) {
             return fd_take(&accepted);
         }
     }
     errno = ETIMEDOUT;
     return -1;
+}
+
+// Loopback would take megabytes of an upload at once, and over a slow line the client's wait for
+// the reply would run out before the server had them.
+static void keep_buffers_small(int client, int far_end) {
+    int bytes = BUFFERED_BYTES;
+    int chosen = 0;
+    getsockopt(client, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &chosen, &(socklen_t){sizeof chosen});
+    if (!chosen)
+        setsockopt(client, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &bytes, sizeof bytes);
+    setsockopt(far_end, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
 }
 
 int entrance_admit(int client, int family, const struct endpoint *wanted) {
@@ -73,12 +85,15 @@ int entrance_admit(int client, int family, const struct endpoint *wanted) {
     socklen_t size = endpoint_write(&to, family, &address);
     endpoint_skip_pacing(client);
     if ((connect(client, &address.any, size) < 0 && errno != EINPROGRESS) ||
-        own_endpoint(client, &from) < 0)
+        !endpoint_of_socket(&from, client))
         return -1;
     int far_end = accept_only(&from);
+    if (far_end < 0)
+        return -1;
     // Until it is asked again, the kernel counts the socket as still connecting.
-    if (far_end >= 0)
-        (void)connect(client, &address.any, size);
+    (void)connect(client, &address.any, size);
+    if (!endpoint_is_loopback(wanted))
+        keep_buffers_small(client, far_end);
     return far_end;
 }
 

@@ -21,6 +21,7 @@ struct side {
     struct pair *pair;
     bool done;   // whether that flow is over
     bool lost;   // whether this side has reset the connection
+    bool ended;  // whether its FIN has been passed on
     bool drains; // whether its own reset waits for its socket to send what it holds
 };
 
@@ -53,7 +54,9 @@ static void keep_alive(int socket, int seconds) {
 // Its memory is freed later, since events for it may be in hand.
 static void close_pair(struct pair *pair, bool gracefully) {
     for (struct side *side = pair->sides; side < pair->sides + 2; side++) {
-        if (gracefully)
+        // A client that has closed is owed what the kernel would do for it: send lost packets
+        // again.
+        if (gracefully || (side == &pair->sides[OUTSIDE] && pair->sides[INSIDE].ended))
             set_resets_on_close(side->flow.from, false);
         flow_release(&side->flow);
         fd_close(&side->flow.from);
@@ -103,6 +106,7 @@ static void advance(struct side *side, bool urgently) {
         watch(other(side), EPOLL_CTL_MOD);
     } else if (state == FLOW_ENDED && (!side->lost || had_ended(side->flow.from))) {
         shutdown(side->flow.to, SHUT_WR);
+        side->ended = true;
         // Only a probe tells a close from a half-close, while the other side sends nothing.
         if (side == &side->pair->sides[INSIDE] && !other(side)->done)
             keep_alive(side->flow.from, INSIDE_PROBE_SECONDS);

@@ -71,12 +71,28 @@ local function more_telling(old, new, was_immediate)
   return (old == refused or was_immediate and new ~= refused) and old or new
 end
 
+---A look-up lists all of one family first, and a broken route fails them all.
+---@param found pcsh.Address[]
+---@return pcsh.Address[]
+local function families_in_turns(found)
+  local is_v4, first, other, mixed = require("pcsh.net.addresses").is_v4, {}, {}, {}
+  for _, address in ipairs(found) do
+    table.insert(is_v4(address) == is_v4(found[1]) and first or other, address)
+  end
+  for index = 1, math.max(#first, #other) do
+    mixed[#mixed + 1] = first[index]
+    mixed[#mixed + 1] = other[index]
+  end
+  return mixed
+end
+
 ---Connects to the first of the addresses that answers.
----@param addresses pcsh.Address[]
+---@param found pcsh.Address[]
 ---@param port integer
 ---@return integer? socket
 ---@return string? problem
-function M.first(addresses, port)
+function M.first(found, port)
+  local addresses = found[3] and families_in_turns(found) or found
   local pending, tried, winner, problem = {}, 0, nil, nil
   while not winner and (pending[1] or tried < #addresses) do
     if tried < #addresses then

@@ -173,14 +173,19 @@ closed.close()
 input()
 print(half_closed.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))]])
     local function await_sockets(count)
-      poll.until_true(count .. " sockets of the relay's", function()
+      return poll.until_true(count .. " sockets of the relay's", function()
         local sockets = world:host({ "ss", "-tnp", "dport = :1005" }).stdout
-        return select(2, sockets:gsub("pcsh%-relay", "")) == count
+        return select(2, sockets:gsub("pcsh%-relay", "")) == count and sockets
       end)
     end
-    await_sockets(2)
+    local relays = await_sockets(2)
     client:write("\n")
     await_sockets(1)
+    -- A reset would have dropped what the network had still to deliver.
+    local left = world:host({ "ss", "-tn", "state", "fin-wait-2", "dport = :1005" }).stdout
+    for own_end in relays:gmatch("(%S+) +%S+:1005 +users") do
+      expect.mentions(left, own_end)
+    end
     client:write("\n")
     expect.output("0\n", client:wait())
   end)
@@ -204,6 +209,34 @@ print(read_all(peer))]])
       run([[
 socket.setdefaulttimeout(8)
 print(read_all(dial(9, "six.test")), read_all(dial(9, "broken-six.test")))]])
+    )
+  end)
+
+  it("takes little of an upload that the server has yet to read", function()
+    local taken = expect.success(run([[
+peer, size = dial(1005), 0
+peer.settimeout(0.5)
+try:
+    while True:
+        size += peer.send(bytes(1 << 16))
+except socket.timeout:
+    print(size)]]))
+    assert.is_true(tonumber(taken) > 1 << 16 and tonumber(taken) < 3 << 20, taken)
+  end)
+
+  it("fails if its handshake never comes, and the next one is made", function()
+    expect.output(
+      "timed out\nb'go on'\n",
+      run([[
+FASTOPEN_CONNECT, FASTOPEN_NO_COOKIE = 30, 34
+peer = socket.socket()
+for option in FASTOPEN_CONNECT, FASTOPEN_NO_COOKIE:
+    peer.setsockopt(socket.IPPROTO_TCP, option, 1)
+try:
+    peer.connect(("site.test", 9))
+except TimeoutError:
+    print("timed out")
+print(read_all(dial(9)))]])
     )
   end)
 
