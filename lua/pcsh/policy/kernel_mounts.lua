@@ -1,6 +1,7 @@
 -- The kernel's own file systems where a chroot has left them, as in a project's rootfs/proc. Root's
 -- command could work the host's controls there.
 
+local mount_table = require("pcsh.mount_table")
 local path = require("pcsh.path")
 
 local USUAL_PLACES = { "/proc", "/sys", "/dev" }
@@ -12,16 +13,11 @@ local TYPES = {
   binfmt_misc = true, devpts = true,
 }
 
----@param mounts string as in /proc/PID/mountinfo
 ---@return string[] folders
-return function(mounts)
+return function()
   local found = {}
-  for point, type in mounts:gmatch("%S+ %S+ %S+ %S+ (%S+) [^\n]- %- (%S+)[^\n]*") do
-    if TYPES[type] and not path.within_any(point, USUAL_PLACES) then
-      found[#found + 1] = point:gsub("\\([0-3]%d%d)", function(octal)
-        return string.char(tonumber(octal, 8))
-      end)
-    end
+  for _, mount in ipairs(mount_table.parse(mount_table.read_own(), TYPES)) do
+    found[#found + 1] = not path.within_any(mount.point, USUAL_PLACES) and mount.point or nil
   end
   return found
 end

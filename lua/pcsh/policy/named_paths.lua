@@ -74,8 +74,7 @@ function M.add_hidden(reach, policy)
   end
   if host.uid == 0 then
     M.each(policy, defaults.system_secrets, NONE, hide)
-    local mounts = require("pcsh.files").read("/proc/self/mountinfo") or ""
-    for _, folder in ipairs(require("pcsh.policy.kernel_mounts")(mounts)) do
+    for _, folder in ipairs(require("pcsh.policy.kernel_mounts")()) do
       hide(folder, folder, M.BUILT_IN)
     end
   end

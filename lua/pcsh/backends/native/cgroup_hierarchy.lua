@@ -2,6 +2,7 @@
 
 local files = require("pcsh.files")
 local host = require("pcsh.host")
+local mount_table = require("pcsh.mount_table")
 local path = require("pcsh.path")
 
 local M = {}
@@ -33,12 +34,10 @@ function M.parse(memberships, mounts)
       groups[name] = not path.within(group, "/..") and group or nil
     end
   end
-  for line in mounts:gmatch("[^\n]+") do
-    local root, point, type, options =
-      line:match("^%S+ %S+ %S+ (%S+) (%S+) .- %- (cgroup2?) %S+ (%S+)")
-    for _, name in ipairs(type == "cgroup2" and { "unified" } or controllers(options or "")) do
-      if groups[name] and path.within(groups[name], root) then
-        folders[name] = path.absolute(path.relative(groups[name], root), point)
+  for _, mount in ipairs(mount_table.parse(mounts, { cgroup = true, cgroup2 = true })) do
+    for _, name in ipairs(mount.type == "cgroup2" and { "unified" } or controllers(mount.options)) do
+      if groups[name] and path.within(groups[name], mount.root) then
+        folders[name] = path.absolute(path.relative(groups[name], mount.root), mount.point)
       end
     end
   end
@@ -49,7 +48,7 @@ end
 ---@return pcsh.OwnCgroups
 function M.find(pid)
   local memberships = files.read("/proc/" .. pid .. "/cgroup") or ""
-  return M.parse(memberships, files.read("/proc/self/mountinfo") or "")
+  return M.parse(memberships, mount_table.read_own())
 end
 
 ---A version 2 cgroup that holds processes can't pass controllers down, unless it is the root. Then

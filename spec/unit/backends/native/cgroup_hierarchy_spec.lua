@@ -29,6 +29,12 @@ describe("a process's cgroups", function()
     assert.same({}, hierarchy.parse("0::/docker/12\n", mounts))
   end)
 
+  it("are found where the mount table has escaped a space or a backslash", function()
+    local mounts = mount([[/a\134x2db.scope]], [[/my\040groups]], "cgroup2", "rw")
+    local found = hierarchy.parse("0::" .. [[/a\x2db.scope/job]], mounts)
+    assert.same({ unified = "/my groups/job" }, found)
+  end)
+
   it("are none when they lie outside the cgroup namespace", function()
     assert.same({}, hierarchy.parse("0::/../../other\n", UNIFIED))
   end)
