@@ -51,7 +51,8 @@ static long attempt(struct call *call) {
         if (result != -ENTRY_CHANGED)
             return result;
     }
-    return -ENOENT;
+    // The host has mounted or unmounted something there, and the sandbox keeps what it had.
+    return -ESTALE;
 }
 
 static void carry_out(struct call *call) {

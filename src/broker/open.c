@@ -14,7 +14,9 @@
 #include "linux/descriptors.h"
 
 #include <errno.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool is_regular(int file) {
@@ -112,8 +114,9 @@ static long open_existing(struct call *call, struct entry *entry) {
 static long open_latecomer(struct call *call, const struct entry *entry) {
     int flags =
         O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (int)(call->flags & O_ACCMODE);
-    SCOPED_FD int file = openat(entry->twin, entry->name, flags, call->mode);
-    if (file < 0 && errno != ELOOP && errno != EWOULDBLOCK && errno != ENXIO)
+    struct open_how how = {(unsigned)flags, call->mode & ALLPERMS, RESOLVE_NO_XDEV};
+    SCOPED_FD int file = (int)syscall(SYS_openat2, entry->twin, entry->name, &how, sizeof how);
+    if (file < 0 && errno != ELOOP && errno != EWOULDBLOCK && errno != ENXIO && errno != EXDEV)
         return -errno;
     return is_regular(file) && hard_links_are_none(file) ? reopen(call, file) : -ENTRY_CHANGED;
 }

@@ -20,6 +20,11 @@ static bool holds_controls(int file) {
            system.f_type == CGROUP2_SUPER_MAGIC;
 }
 
+static int resolve_inside(const struct zone *zone, const char *relative) {
+    SCOPED_FD int top = open(zone->path, O_PATH | O_CLOEXEC);
+    return resolve_unfollowed(top, relative);
+}
+
 // The twin follows the host's mounts, and the sandbox keeps those from its start.
 static int resolve_as_shown(const struct zone *zone, const char *relative) {
     SCOPED_FD int twin = resolve_on_mount(zone->twin, relative);
@@ -27,18 +32,22 @@ static int resolve_as_shown(const struct zone *zone, const char *relative) {
         return fd_take(&twin);
     if ((twin = resolve_unfollowed(zone->twin, relative)) < 0)
         return -1;
-    SCOPED_FD int top = open(zone->path, O_PATH | O_CLOEXEC);
-    SCOPED_FD int shown = resolve_unfollowed(top, relative);
+    SCOPED_FD int shown = resolve_inside(zone, relative);
     if (!descriptor_same_file(shown, twin))
         return fail(ENTRY_CHANGED);
     return holds_controls(twin) ? fail(EROFS) : fd_take(&twin);
 }
 
+// The part of the entry's path from its zone's top to `end`.
+static void spell(char relative[PATH_MAX], const struct entry *entry, const char *end) {
+    const char *start = entry->path + entry->zone->length;
+    snprintf(relative, PATH_MAX, ".%.*s", (int)(end - start), start);
+}
+
 // Opens the part of the entry's path that ends at `end`.
 static int open_twin(struct entry *entry, const char *end) {
     char relative[PATH_MAX];
-    const char *start = entry->path + entry->zone->length;
-    snprintf(relative, sizeof relative, ".%.*s", (int)(end - start), start);
+    spell(relative, entry, end);
     fd_close(&entry->twin);
     entry->twin = resolve_as_shown(entry->zone, relative);
     // The caller has got there, and may have started beneath a folder that it can't search.
@@ -57,18 +66,32 @@ static bool has_moved(const struct entry *entry) {
     return !strstr(entry->path, " (deleted)") && descriptor_same_mount(top, entry->at);
 }
 
+// Whether the sandbox still has `at` there. If the host doesn't, it has unmounted it.
+static bool is_still_shown(const struct entry *entry, const char *end) {
+    char relative[PATH_MAX];
+    spell(relative, entry, end);
+    SCOPED_FD int shown = resolve_inside(entry->zone, relative);
+    return descriptor_same_file(shown, entry->at);
+}
+
 // Opens the twin of `at`, whose path ends at `end`.
 static int open_twin_of_at(struct entry *entry, const char *end) {
     int error = open_twin(entry, end) < 0 ? errno : 0;
     bool is_missed = error ? error == ENOENT || error == ENOTDIR || error == ELOOP
                            : !descriptor_same_file(entry->at, entry->twin);
-    if (is_missed && has_moved(entry))
+    if (is_missed && (has_moved(entry) || (entry->mode && is_still_shown(entry, end))))
         return fail(ENTRY_CHANGED);
     return error ? fail(error) : 0;
 }
 
 int twin_open_folder(struct entry *entry) {
     return open_twin_of_at(entry, entry->name - 1);
+}
+
+int twin_find_folder(const struct entry *entry) {
+    char relative[PATH_MAX];
+    spell(relative, entry, entry->name - 1);
+    return resolve_as_shown(entry->zone, relative);
 }
 
 // Whether `at` is on the writable mount that has the nearest folder on its path.

@@ -10,5 +10,8 @@ int twin_open_file(struct entry *entry);
 // Opens the entry's folder as its `twin`.
 int twin_open_folder(struct entry *entry);
 
+// Returns the folder that has the entry's name now.
+int twin_find_folder(const struct entry *entry);
+
 // Removes a file that was just made, if it still has the entry's name.
 void twin_take_back(struct entry *entry, int file);

@@ -194,7 +194,8 @@ int entry_find_text(struct entry *entry, const struct call *call, int folder, co
         result = stays_on_mount && !descriptor_same_mount(start, entry->at)
                      ? fail(EXDEV)
                      : take_name(&walk, follow);
-    return result;
+    SCOPED_FD int last = stays_on_mount && result == 0 ? entry_open(entry) : -1;
+    return last >= 0 && !descriptor_same_mount(start, last) ? fail(EXDEV) : result;
 }
 
 int entry_find(struct entry *entry, const struct call *call, int which, entry_stops *follow) {

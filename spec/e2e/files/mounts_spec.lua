@@ -19,17 +19,69 @@ describe("a mount beneath the project", function()
     expect.exit(1, world:sh(script, { via = via }))
   end)
 
-  it("is not written if the host has made it since the run began", function()
-    files.mkdir(world.project .. "/late")
-    local meanwhile = [[
-      mount --make-rshared /
-      (until [ -e up ]; do sleep 0.01; done; mount -n -t tmpfs none late; touch mounted
-       until [ -e tried ]; do sleep 0.01; done; echo "found: $(ls late)" >list; mv list found) &]]
+  it("stops an openat2 that must stay on its mount, also at the last name", function()
     local script = [[
-      touch late/early up; until [ -e mounted ]; do sleep 0.01; done
-      touch late/plain "late/x (deleted)" 2>&-; touch tried
-      until [ -e found ]; do sleep 0.01; done; cat found]]
-    expect.output("found: \n", world:sh(script, { via = hosts.after(meanwhile) }))
+import ctypes, os, struct
+OPENAT2, AT_FDCWD, NO_XDEV = 437, -100, 1
+libc = ctypes.CDLL(None, use_errno=True)
+for name in b"plain", b"mounted":
+    how = struct.pack("QQQ", os.O_WRONLY | os.O_TRUNC, 0, NO_XDEV)
+    opened = libc.syscall(OPENAT2, AT_FDCWD, name, how, ctypes.c_size_t(len(how))) >= 0
+    print("opened" if opened else os.strerror(ctypes.get_errno()))]]
+    local via = hosts.after("echo old | tee plain mounted >other; mount -n --bind other mounted")
+    local result = world:run({ "python3", "-ISc", script }, { via = via })
+    expect.output("opened\nInvalid cross-device link\n", result)
+    assert.equal("old\n", files.read(world.project .. "/other"))
+  end)
+
+  -- The run does `before`, the host does `change`, the run does `after`, and prints what the host's
+  -- `look` then prints.
+  local function change_mid_run(steps)
+    local wait = "wait_for() { until [ -e $1 ]; do sleep 0.01; done; }\n"
+    local meanwhile = [[
+      mount --make-rshared /; %s
+      (wait_for up; %s; touch changed; wait_for tried; (%s) >list; mv list found) &]]
+    local script = "%s; touch up; wait_for changed; %s; touch tried; wait_for found; cat found"
+    local via = hosts.after(wait .. meanwhile:format(steps.set_up, steps.change, steps.look))
+    return world:sh(wait .. script:format(steps.before, steps.after), { via = via })
+  end
+
+  it("is not written if the host has made it since the run began", function()
+    local result = change_mid_run({
+      set_up = "mkdir late",
+      before = "touch late/early",
+      change = "mount -n -t tmpfs none late",
+      after = 'touch late/plain "late/x (deleted)"; rm -f late/early || echo failed',
+      look = 'echo "found: $(ls late)"',
+    })
+    assert.equal("failed\nfound: \n", result.stdout)
+    expect.mentions(result.stderr, "Stale file handle")
     assert.same({ "early" }, files.list(world.project .. "/late"))
+  end)
+
+  it("is not written if it is a file that the host has mounted since", function()
+    local elsewhere = files.write(world.home .. "/elsewhere", "old\n")
+    local result = change_mid_run({
+      set_up = "touch late",
+      before = "echo early >late",
+      change = "mount -n --bind ~/elsewhere late",
+      after = "echo new >late",
+      look = "cat late",
+    })
+    assert.same({ "old\n", "old\n" }, { result.stdout, files.read(elsewhere) })
+    assert.equal("early\n", files.read(world.project .. "/late"))
+  end)
+
+  it("does not pass its changes to the files beneath once the host has unmounted it", function()
+    local beneath = files.write(world.project .. "/data/file", "beneath\n")
+    local result = change_mid_run({
+      set_up = "mount -n -t tmpfs none data; echo old >data/file",
+      before = "echo new >data/file",
+      change = "umount -n -l data",
+      after = "cat data/file; echo newer >data/file; rm data/file; mv data/file moved",
+      look = "cat data/file",
+    })
+    assert.same({ "new\nbeneath\n", "beneath\n" }, { result.stdout, files.read(beneath) })
+    expect.mentions(result.stderr, "Stale file handle")
   end)
 end)
