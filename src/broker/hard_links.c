@@ -1,6 +1,7 @@
 #include "broker/hard_links.h"
 
 #include "broker/guard.h"
+#include "broker/own_copy.h"
 #include "broker/powers.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
@@ -8,8 +9,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 struct search {
@@ -61,54 +60,6 @@ static void find_names(struct search *search, int parent, const char *name) {
     closedir(listing);
 }
 
-// The group's bits must not pass to another group, and those of an ACL's mask to none.
-static mode_t mode_for(int copy, int source, const struct stat *info) {
-    struct stat made;
-    bool has_same_group = fstat(copy, &made) == 0 && made.st_gid == info->st_gid &&
-                          fgetxattr(source, "system.posix_acl_access", NULL, 0) < 0;
-    mode_t group = has_same_group ? S_IRWXG : (info->st_mode & S_IRWXO) << 3;
-    return info->st_mode & (S_IRWXU | group | S_IRWXO);
-}
-
-// Whoever has it open for writing would go on with another file than the project's.
-static int fill(int copy, int file, const struct stat *info) {
-    SCOPED_FD int source = open(descriptor_name(file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (source >= 0 && descriptor_has_writer(source))
-        return fail(EBUSY);
-    if (source < 0 || descriptor_copy(copy, source, info->st_size) < 0)
-        return -1;
-    // To anybody but root, another owner looks like `nobody`.
-    if ((powers_are_roots() && fchown(copy, info->st_uid, info->st_gid) < 0) ||
-        fchmod(copy, mode_for(copy, source, info)) < 0)
-        return -1;
-    return futimens(copy, (struct timespec[]){info->st_atim, info->st_mtim});
-}
-
-static int replace_with_copy(struct entry *entry, const struct stat *info) {
-    char above[PATH_MAX];
-    char name[32];
-    unsigned number = 0;
-    const char *start = entry->path + entry->zone->length;
-    snprintf(above, sizeof above, ".%.*s", (int)(entry->name - 1 - start), start);
-    (void)!getrandom(&number, sizeof number, 0);
-    snprintf(name, sizeof name, ".pcsh-%x", number);
-    SCOPED_FD int folder = resolve_exact(entry->zone->twin, above);
-    SCOPED_FD int named = folder < 0 ? -1 : resolve_unfollowed(folder, entry->name);
-    if (!descriptor_same_file(named, entry->twin))
-        return fail(ENTRY_CHANGED);
-    SCOPED_FD int copy = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (copy < 0)
-        return -1;
-    if (fill(copy, named, info) < 0 || renameat(folder, name, folder, entry->name) < 0) {
-        int error = errno;
-        unlinkat(folder, name, 0);
-        return fail(error);
-    }
-    fd_close(&entry->twin);
-    entry->twin = open(descriptor_name(copy).text, O_PATH | O_CLOEXEC);
-    return entry->twin < 0 ? -1 : 0;
-}
-
 static long part_from_others(struct entry *entry, off_t kept) {
     struct search search = {.entry = entry};
     if (fstat(entry->twin, &search.file) < 0)
@@ -118,7 +69,7 @@ static long part_from_others(struct entry *entry, off_t kept) {
     find_names(&search, entry->zone->twin, ".");
     if (kept < search.file.st_size)
         search.file.st_size = kept;
-    return search.missing == 0 ? 0 : call_result(replace_with_copy(entry, &search.file));
+    return search.missing == 0 ? 0 : call_result(own_copy_put(entry, &search.file));
 }
 
 long hard_links_admit(struct entry *entry, off_t kept) {

@@ -34,6 +34,12 @@ long broker_create(struct call *call) {
     return call_result(mknodat(entry.twin, name.text, call->mode, (unsigned)call->values[0]));
 }
 
+static bool has_other_names(const struct entry *entry) {
+    struct stat info;
+    return fstatat(entry->twin, entry->name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISREG(info.st_mode) && info.st_nlink > 1;
+}
+
 long broker_unlink(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find(&entry, call, 0, NULL) < 0)
@@ -41,9 +47,14 @@ long broker_unlink(struct call *call) {
     // The kernel would say that the mount is read-only, and `mv` would give up before it is asked.
     if (entry.form == ENTRY_NAME && !entry.mode && entry.zone && entry.zone->kind == ZONE_SHOWN)
         return -ENOENT;
-    if (entry_is_brokered(&entry) && !(call->flags & AT_REMOVEDIR) && guard_lock(true) < 0)
-        return -errno;
     long refusal = guard_admit(call, &entry, GUARD_REMOVE, guard_kind(&entry));
+    // Another run may have opened it by this name, and be about to count its names.
+    if (!refusal && has_other_names(&entry)) {
+        guard_unlock();
+        refusal = guard_lock(true) < 0
+                      ? -errno
+                      : guard_admit(call, &entry, GUARD_REMOVE, guard_kind(&entry));
+    }
     if (refusal)
         return refusal;
     return call_result(unlinkat(entry.twin, entry_name(&entry).text, (int)call->flags));

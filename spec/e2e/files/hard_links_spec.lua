@@ -97,12 +97,40 @@ describe("a file in the project with a hard link", function()
     assert.is_true(uv.fs_stat(disk).blocks * 512 < 1 << 20)
   end)
 
+  it("does not take the place of a file that the host saves during the copy", function()
+    local module =
+      link(files.write(world.home .. "/cache/module", ("old\n"):rep(1 << 24)), "module")
+    local saved = files.write(world.home .. "/saved", "saved\n")
+    local run = world:spawn(world:run_argv({ "sh", "-c", "echo new >>module" }))
+    repeat
+      uv.run("nowait")
+    until run.exit or files.list(world.project)[2]
+    assert(uv.fs_rename(saved, module))
+    expect.success(run:wait())
+    assert.equal("saved\n", files.read(module):sub(1, 6))
+    assert.same({ "module" }, files.list(world.project))
+  end)
+
+  it("gives the copy none of its folder's default ACL", function()
+    link(files.write(world.home .. "/cache/module", "old\n", "640"), "lib/module")
+    local script = [[
+import os, struct
+NOBODY = 0xFFFFFFFF
+entries = [(1, 7, NOBODY), (2, 7, os.getuid()), (4, 5, NOBODY), (16, 7, NOBODY), (32, 0, NOBODY)]
+acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+os.setxattr("lib", "system.posix_acl_default", acl)
+for path in "lib/module", "lib/new":
+    open(path, "a").close()
+    print("system.posix_acl_access" in os.listxattr(path))]]
+    expect.output("False\nTrue\n", world:run({ "python3", "-ISc", script }))
+  end)
+
   it("keeps its name while another run may be counting the names", function()
     local module = link(files.write(world.home .. "/cache/module", "old\n"), "module")
     local holding = { "flock", "--shared", files.mkdir(world.state), "sh", "-c", "echo held; cat" }
     local holder = world:spawn(holding, { stdin = true })
     holder:await_output("held")
-    local run = world:spawn(world:run_argv({ "sh", "-c", ": >made && rm module" }))
+    local run = world:spawn(world:run_argv({ "sh", "-c", "touch made plain && rm plain module" }))
     local waiting = "%-> FLOCK +ADVISORY +WRITE [^\n]*:" .. uv.fs_stat(world.state).ino .. " "
     poll.until_true("the removal to wait", function()
       return files.read("/proc/locks"):find(waiting)
