@@ -35,7 +35,8 @@ function M.parse(memberships, mounts)
     end
   end
   for _, mount in ipairs(mount_table.parse(mounts, { cgroup = true, cgroup2 = true })) do
-    for _, name in ipairs(mount.type == "cgroup2" and { "unified" } or controllers(mount.options)) do
+    local names = mount.type == "cgroup2" and { "unified" } or controllers(mount.options)
+    for _, name in ipairs(names) do
       if groups[name] and path.within(groups[name], mount.root) then
         folders[name] = path.absolute(path.relative(groups[name], mount.root), mount.point)
       end
