@@ -8,16 +8,21 @@
 
 enum { PCSH_FAILED = 125 };
 
+static int prepare_stream(int stream) {
+    int flags = fcntl(stream, F_GETFL);
+    // If it is closed, the next file that is opened would take its place.
+    if (flags < 0)
+        return open("/dev/null", O_RDWR) == stream ? 0 : -1;
+    return flags & O_NONBLOCK ? patient_io_take_over(stream) : 0;
+}
+
 int main(int argc, char **argv) {
     if (argc < 1)
         return PCSH_FAILED;
     parts_run_helper(argc, argv);
-    // If a standard stream is closed, the next file that is opened would take its place.
     for (int stream = 0; stream < 3; stream++)
-        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream)
+        if (prepare_stream(stream) < 0)
             return PCSH_FAILED;
-    if (patient_io_install() < 0)
-        return PCSH_FAILED;
     signal(SIGCHLD, SIG_DFL);
     worker_note_arguments(argc, argv);
     int status = interpreter_run("pcsh.cli.main", argc - 1, argv + 1);

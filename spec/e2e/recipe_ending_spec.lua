@@ -202,6 +202,28 @@ describe("when a recipe ends", function()
     end)
   end
 
+  for _, blocking in ipairs({ "True", "False" }) do
+    it("by a signal while a full pipe waits, it cleans up; blocking: " .. blocking, function()
+      local caller = [[
+import os, select, subprocess, sys, time
+_, stdout = os.pipe()
+os.set_blocking(stdout, %s)
+pcsh = subprocess.Popen(sys.argv[1:], stdout=stdout)
+while select.select([], [stdout], [], 0)[1]:
+    time.sleep(0.01)
+time.sleep(0.1)
+pcsh.terminate()
+print(pcsh.wait())]]
+      local script = config.script(
+        world,
+        'local _ <close> = pcsh.temporary() while true do print(("x"):rep(99)) end'
+      )
+      local argv = { "python3", "-ISc", caller:format(blocking), World.PCSH, "do", script }
+      expect.output("-15\n", world:host(argv))
+      assert.same({}, stored())
+    end)
+  end
+
   it("because its reader is gone, it cleans up", function()
     local script =
       config.script(world, 'pcsh.temporary():run({ command = { "yes" }, stream = true })')

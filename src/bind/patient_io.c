@@ -1,52 +1,73 @@
 #include "bind/patient_io.h"
 
-#include "exec/fd.h"
+#include "bind/watchdog.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
 typedef int stream_size, stream_result;
-enum { WRITE_FAILED = -1 };
 #else
 typedef size_t stream_size;
 typedef ssize_t stream_result;
-enum { WRITE_FAILED = 0 };
 #endif
 
-// A signal ends the wait, so that it can end a recipe that reads.
+// As in a call that blocks, only a signal that is to stop a recipe ends the wait.
+static bool await(int fd, short event) {
+    if (errno != EAGAIN)
+        return false;
+    return poll(&(struct pollfd){.fd = fd, .events = event}, 1, -1) > 0 ||
+           (errno == EINTR && !watchdog_is_stopping());
+}
+
 static stream_result read_some(void *fd, char *bytes, stream_size room) {
-    struct pollfd input = {.fd = *(int *)fd, .events = POLLIN};
-    ssize_t size = read(input.fd, bytes, room);
-    while (size < 0 && errno == EAGAIN && poll(&input, 1, -1) > 0)
-        size = read(input.fd, bytes, room);
+    ssize_t size;
+    do
+        size = read(*(int *)fd, bytes, room);
+    while (size < 0 && await(*(int *)fd, POLLIN));
     return (stream_result)size;
 }
 
 static stream_result write_all(void *fd, const char *bytes, stream_size size) {
-    return fd_write_all(*(int *)fd, bytes, size) < 0 ? WRITE_FAILED : (stream_result)size;
+    stream_size done = 0;
+    while (done < size) {
+        ssize_t written = write(*(int *)fd, bytes + done, size - done);
+        if (written >= 0)
+            done += (stream_size)written;
+        else if (!await(*(int *)fd, POLLOUT))
+            break;
+    }
+    return (stream_result)done;
 }
 
-static FILE *open_patient(int *fd) {
-    bool reads = *fd == STDIN_FILENO;
 #ifdef __APPLE__
-    FILE *stream = funopen(fd, reads ? read_some : NULL, reads ? NULL : write_all, NULL, NULL);
-#else
-    FILE *stream = fopencookie(fd, reads ? "r" : "w",
-                               (cookie_io_functions_t){.read = read_some, .write = write_all});
-#endif
-    if (stream)
-        setvbuf(stream, NULL, *fd == STDERR_FILENO ? _IONBF : isatty(*fd) ? _IOLBF : _IOFBF, 0);
-    return stream;
+static fpos_t seek(void *fd, fpos_t offset, int whence) {
+    return lseek(*(int *)fd, offset, whence);
 }
 
-int patient_io_install(void) {
+static FILE *open_patient(int *fd, bool reads) {
+    return funopen(fd, reads ? read_some : NULL, reads ? NULL : write_all, seek, NULL);
+}
+#else
+static int seek(void *fd, off64_t *offset, int whence) {
+    *offset = lseek(*(int *)fd, *offset, whence);
+    return *offset < 0 ? -1 : 0;
+}
+
+static FILE *open_patient(int *fd, bool reads) {
+    cookie_io_functions_t functions = {.read = read_some, .write = write_all, .seek = seek};
+    return fopencookie(fd, reads ? "r" : "w", functions);
+}
+#endif
+
+int patient_io_take_over(int fd) {
     static int fds[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
-    stdin = open_patient(&fds[0]);
-    stdout = open_patient(&fds[1]);
-    stderr = open_patient(&fds[2]);
-    return stdin && stdout && stderr ? 0 : -1;
+    FILE **streams[] = {&stdin, &stdout, &stderr};
+    FILE *stream = open_patient(&fds[fd], fd == STDIN_FILENO);
+    if (!stream)
+        return -1;
+    *streams[fd] = stream;
+    return setvbuf(stream, NULL, fd == STDERR_FILENO ? _IONBF : isatty(fd) ? _IOLBF : _IOFBF, 0);
 }

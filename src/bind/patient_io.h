@@ -1,6 +1,6 @@
-// C's standard streams give up on a descriptor that is non-blocking, and any process that shares
-// one can make it so, as Node does.
+// C's standard streams give up on a descriptor that is non-blocking, as a parent such as Node
+// leaves the pipes that it shares.
 #pragma once
 
-// Replaces them with streams that wait. Call it before any is used.
-int patient_io_install(void);
+// Replaces that stream with one that waits. Call it before the stream is used.
+int patient_io_take_over(int fd);

@@ -28,6 +28,10 @@ static volatile sig_atomic_t caught, unheard_since;
 // A signal that has neither reached the event loop nor stopped any code.
 static volatile sig_atomic_t pending;
 
+bool watchdog_is_stopping(void) {
+    return pending || (limited && limit.expired);
+}
+
 static void aim(lua_State *L, lua_State *volatile *target, bool at_caller) {
     if (*target)
         lua_sethook(*target, NULL, 0, 0);

@@ -3,5 +3,9 @@
 #pragma once
 
 #include <lua.h>
+#include <stdbool.h>
+
+// Whether a signal or a time limit has yet to stop that code.
+bool watchdog_is_stopping(void);
 
 int luaopen_pcsh_watchdog(lua_State *L);
