@@ -67,9 +67,7 @@ static long part_from_others(struct entry *entry, off_t kept) {
     search.missing = search.file.st_nlink;
     snprintf(search.path, sizeof search.path, "%.*s", (int)entry->zone->length, entry->path);
     find_names(&search, entry->zone->twin, ".");
-    if (kept < search.file.st_size)
-        search.file.st_size = kept;
-    return search.missing == 0 ? 0 : call_result(own_copy_put(entry, &search.file));
+    return search.missing == 0 ? 0 : call_result(own_copy_put(entry, &search.file, kept));
 }
 
 long hard_links_admit(struct entry *entry, off_t kept) {

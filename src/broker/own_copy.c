@@ -4,7 +4,6 @@
 #include "broker/twin.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
-#include "linux/resolve.h"
 
 #include <stdio.h>
 #include <sys/random.h>
@@ -23,11 +22,12 @@ static mode_t mode_for(int copy, int source, const struct stat *info) {
 }
 
 // Whoever has it open for writing would go on with another file than the project's.
-static int fill(int copy, int file, const struct stat *info) {
+static int fill(int copy, int file, const struct stat *info, off_t kept) {
     SCOPED_FD int source = open(descriptor_name(file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (source >= 0 && descriptor_has_writer(source))
         return fail(EBUSY);
-    if (source < 0 || descriptor_copy(copy, source, info->st_size) < 0)
+    if (source < 0 ||
+        descriptor_copy(copy, source, kept < info->st_size ? kept : info->st_size) < 0)
         return -1;
     // It may have one from its folder.
     fremovexattr(copy, ACL);
@@ -38,24 +38,28 @@ static int fill(int copy, int file, const struct stat *info) {
     return futimens(copy, (struct timespec[]){info->st_atim, info->st_mtim});
 }
 
-static int check_name(int folder, const struct entry *entry) {
-    SCOPED_FD int named = resolve_unfollowed(folder, entry->name);
-    return descriptor_same_file(named, entry->twin) ? 0 : fail(ENTRY_CHANGED);
+// The host may save or remove the file at any time.
+static int check_unchanged(int folder, const struct entry *entry, const struct stat *info) {
+    struct stat now;
+    bool is_same = fstatat(folder, entry->name, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+                   now.st_dev == info->st_dev && now.st_ino == info->st_ino &&
+                   now.st_size == info->st_size && now.st_ctim.tv_sec == info->st_ctim.tv_sec &&
+                   now.st_ctim.tv_nsec == info->st_ctim.tv_nsec;
+    return is_same ? 0 : fail(ENTRY_CHANGED);
 }
 
-int own_copy_put(struct entry *entry, const struct stat *info) {
+int own_copy_put(struct entry *entry, const struct stat *info, off_t kept) {
     char name[32];
     unsigned number = 0;
     (void)!getrandom(&number, sizeof number, 0);
     snprintf(name, sizeof name, ".pcsh-%x", number);
     SCOPED_FD int folder = twin_find_folder(entry);
-    if (check_name(folder, entry) < 0)
-        return -1;
+    if (folder < 0)
+        return fail(ENTRY_CHANGED);
     SCOPED_FD int copy = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (copy < 0)
         return -1;
-    // The host may save or remove the file meanwhile.
-    if (fill(copy, entry->twin, info) < 0 || check_name(folder, entry) < 0 ||
+    if (fill(copy, entry->twin, info, kept) < 0 || check_unchanged(folder, entry, info) < 0 ||
         renameat(folder, name, folder, entry->name) < 0) {
         int error = errno;
         unlinkat(folder, name, 0);

@@ -5,6 +5,6 @@
 
 #include <sys/stat.h>
 
-// Gives the name of `entry->twin` to a copy with the size, owner, mode and times of `info`, which
-// becomes the twin.
-int own_copy_put(struct entry *entry, const struct stat *info);
+// Gives the name of `entry->twin` to a copy of at most `kept` bytes, which becomes the twin. Fails
+// with ENTRY_CHANGED unless the file is still as in `info`.
+int own_copy_put(struct entry *entry, const struct stat *info, off_t kept);

@@ -97,19 +97,27 @@ describe("a file in the project with a hard link", function()
     assert.is_true(uv.fs_stat(disk).blocks * 512 < 1 << 20)
   end)
 
-  it("does not take the place of a file that the host saves during the copy", function()
-    local module =
-      link(files.write(world.home .. "/cache/module", ("old\n"):rep(1 << 24)), "module")
-    local saved = files.write(world.home .. "/saved", "saved\n")
-    local run = world:spawn(world:run_argv({ "sh", "-c", "echo new >>module" }))
-    repeat
-      uv.run("nowait")
-    until run.exit or files.list(world.project)[2]
-    assert(uv.fs_rename(saved, module))
-    expect.success(run:wait())
-    assert.equal("saved\n", files.read(module):sub(1, 6))
-    assert.same({ "module" }, files.list(world.project))
-  end)
+  for way, save in pairs({
+    ["by a new file"] = function(path)
+      assert(uv.fs_rename(files.write(world.home .. "/saved", "saved\n"), path))
+    end,
+    ["in place"] = function(path)
+      files.write(path, "saved\n")
+    end,
+  }) do
+    it("is not the old text if the host saves it " .. way .. " during the copy", function()
+      local module = link(files.write(world.home .. "/cache/big", ("old\n"):rep(1 << 24)), "module")
+      local run = world:spawn(world:run_argv({ "sh", "-c", "echo new >>module" }))
+      repeat
+        uv.run("nowait")
+      until run.exit or files.list(world.project)[2]
+      save(module)
+      run:wait()
+      assert.equal("saved\n", files.read(module):sub(1, 6))
+      assert.is_true(uv.fs_stat(module).size <= #"saved\nnew\n")
+      assert.same({ "module" }, files.list(world.project))
+    end)
+  end
 
   it("gives the copy none of its folder's default ACL", function()
     link(files.write(world.home .. "/cache/module", "old\n", "640"), "lib/module")
