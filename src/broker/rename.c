@@ -70,6 +70,9 @@ long broker_rename(struct call *call) {
         return entry_is_brokered(&from) ? -EINVAL : CALL_CONTINUE;
     if (entry_is_brokered(&from) && (from.form != ENTRY_NAME || to.form != ENTRY_NAME))
         return guard_pass_on(from.form == ENTRY_BEYOND || to.form == ENTRY_NAME ? &from : &to);
+    // `mv` tries this before it moves anything into a folder, so there is nothing to judge yet.
+    if (entry_is_brokered(&from) && from.mode && is_taken && !(call->flags & RENAME_EXCHANGE))
+        return -EEXIST;
     if (entry_is_brokered(&from) && guard_lock(true) < 0)
         return -errno;
     long refusal = admit_move(call, &from, &to);

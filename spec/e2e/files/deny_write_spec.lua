@@ -232,6 +232,16 @@ for number in sys.argv[1:]:
     assert.equal(table.concat(spared, " "), writable(World.join(denied, spared)))
   end)
 
+  it("judges a folder that `mv` puts into another where it really goes", function()
+    policy.rules(world, { deny_write = { "config/*.json" } })
+    files.write(world.project .. "/fixtures/a.json", "")
+    files.mkdir(world.project .. "/config")
+    local details = policy.details(world, "mv fixtures config")
+    assert.same({ 0, {} }, { details.exitCode, details.blocked or {} })
+    assert.same({ "a.json" }, files.list(world.project .. "/config/fixtures"))
+    expect.failure(world:sh("mv config/fixtures/a.json config"))
+  end)
+
   it("judges each file by its own folder, whichever was written in before", function()
     local spared, guarded = "node_modules/", "node_modulez/"
     local paths, allowed = {}, {}
