@@ -59,7 +59,11 @@ static int stage_path(const char *path, int folder) {
         size--;
     if (size == 0)
         return powers_raise() < 0 || fchdir(folder) < 0 ? -1 : chroot(".");
-    snprintf(parent, sizeof parent, "%.*s", size, path);
+    char *end = parent;
+    for (int i = 0; i < size; i++)
+        if (path[i] != '/' || path[i + 1] != '/')
+            *end++ = path[i];
+    *end = '\0';
     snprintf(link, sizeof link, "/.proc/self/fd/%d", folder);
     if (powers_raise() < 0 || unshare(CLONE_NEWNS) < 0 || mounts_enter_empty_root("/.proc") < 0)
         return -1;

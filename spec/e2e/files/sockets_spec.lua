@@ -97,7 +97,7 @@ peer.send(b"hello"); subprocess.run(sys.argv[1:], stdin=client)]]
     local script = [[
 import os, socket
 os.makedirs("a/b..c")
-for path in "/tmp//a", "/tmp/./b", "/tmp/c..d", "./e", ".//f", "a/./b..c//g", "a/b..c/./h":
+for path in "/tmp//a", "/tmp/./b", "/tmp/c..d", "./e", ".//f", "a/./b..c//g", "a//b..c/./h":
     server = socket.socket(socket.AF_UNIX); server.bind(path); server.listen()
     assert server.getsockname() == path, path
     socket.socket(socket.AF_UNIX).connect(path)]]
