@@ -135,8 +135,9 @@ long routes_connect(struct call *call, int socket, int family, const struct sock
     // A server inside comes before the host's on the same port. If it has only the other address
     // of `localhost`, a refusal sends the client on to that.
     int other_family = endpoint_is_v4(&wanted) ? AF_INET6 : AF_INET;
-    if (!endpoint_is_loopback(&wanted) || (is_vacant(socket, address, size, wanted.port, &result) &&
-                                           !listeners_have(other_family, wanted.port)))
+    bool may_be_inside = endpoint_is_loopback(&wanted) && !entrance_has_port(wanted.port);
+    if (!may_be_inside || (is_vacant(socket, address, size, wanted.port, &result) &&
+                           !listeners_have(other_family, wanted.port)))
         result = leave(call, socket, family, &wanted);
     fcntl(socket, F_SETFL, flags);
     bool waits = result == -EINPROGRESS && !(flags & O_NONBLOCK);

@@ -97,6 +97,10 @@ int entrance_admit(int client, int family, const struct endpoint *wanted) {
     return far_end;
 }
 
+bool entrance_has_port(uint16_t wanted) {
+    return wanted == port;
+}
+
 int entrance_descriptor(void) {
     return listener;
 }

@@ -8,6 +8,9 @@
 // end, which resets the connection when it is closed. Whoever else has connected is reset.
 int entrance_admit(int client, int family, const struct endpoint *wanted);
 
+// Whether it has that port, which a server of the host's may have too.
+bool entrance_has_port(uint16_t wanted);
+
 // What to wait on before entrance_turn_away, or -1.
 int entrance_descriptor(void);
 

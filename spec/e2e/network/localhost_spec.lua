@@ -148,6 +148,21 @@ print(peer.recv(8))]]
     expect.output("b'HTTP/1.0'\n", world:run(python(script), allowing("localhost")))
   end)
 
+  it("is the host's also on the port that the way out happens to have", function()
+    local script = [[
+port = socket.create_connection(("127.0.0.1", 5001)).getpeername()[1]
+print(port, "is taken", flush=True)
+input()
+peer = socket.create_connection(("127.0.0.1", port))
+peer.sendall(b"GET")
+print(peer.recv(8))]]
+    local run = start(python(script), allowing("localhost"), "is taken")
+    local server = python(SERVE, "127.0.0.1", run:stdout():match("%d+"))
+    world:spawn(server, { stdin = true }):await_output("listening")
+    run:write("\n")
+    expect.mentions(expect.success(run:wait()), "HTTP/1.0")
+  end)
+
   it("lets a socket that is bound connect to itself", function()
     local script = [[
 peer = socket.socket()

@@ -309,7 +309,7 @@ for attempt in lambda: peer.recv(1), lambda: dial(7).recv(1):
       run([[
 entrance = dial(7).getpeername()[1]
 try:
-    stranger = socket.create_connection(("127.0.0.1", entrance))
+    stranger = socket.create_connection(("198.18.0.1", entrance))
     stranger.sendall(b"hello")
     print(stranger.recv(5))
 except ConnectionError:
