@@ -143,6 +143,24 @@ describe("unpacking an image", function()
     expect.output("123", world:run(cat, { on = image.target }))
   end)
 
+  it("gives a folder the mode and the time of its last entry, also if it is there below", function()
+    local image = build({
+      { { "t/old/", mtime = 1000 } },
+      {
+        { "./t/shared/" },
+        { "t/shared/", mode = "1777" },
+        { "t/app/", mode = "555" },
+        { "t/app/", mtime = 2000 },
+        { "t/old/", mtime = 3000 },
+        { "t/old/file", "" },
+        { "t/gone/", mode = "700" },
+        { "t/gone", symlink = "old" },
+      },
+    })
+    local listed = "1777 1000000000\n755 2000\n755 3000\n"
+    expect.output(listed, sh(image, "cd /t && stat -c '%a %Y' shared app old"))
+  end)
+
   it("lets a layer change a folder's owner and mode, and keeps what is in it", function()
     local image = build({
       { { "t/", mode = "2700", uid = 5, gid = 5 }, { "t/kept", "" } },

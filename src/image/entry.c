@@ -1,6 +1,7 @@
 #include "image/entry.h"
 
 #include "exec/remove_tree.h"
+#include "image/folders.h"
 #include "image/whiteout.h"
 
 #include <errno.h>
@@ -155,7 +156,8 @@ int entry_write(struct unpacking *self, struct archive_entry *entry) {
     if (is_left_out(self, entry))
         return 0;
 
-    if (drop_overlay_attributes(entry) < 0)
+    if (drop_overlay_attributes(entry) < 0 ||
+        (lib.archive_entry_filetype(entry) == AE_IFDIR && folders_note(path, entry) < 0))
         return -1;
     lib.archive_entry_set_uid(entry, mapped(lib.archive_entry_uid(entry), self->last_uid));
     lib.archive_entry_set_gid(entry, mapped(lib.archive_entry_gid(entry), self->last_gid));

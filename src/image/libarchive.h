@@ -15,6 +15,7 @@
     EACH(write_data_block) EACH(write_finish_entry) EACH(write_close) \
     EACH(entry_pathname) EACH(entry_hardlink) EACH(entry_filetype) EACH(entry_size) \
     EACH(entry_uid) EACH(entry_gid) EACH(entry_set_uid) EACH(entry_set_gid) EACH(entry_set_size) \
+    EACH(entry_perm) EACH(entry_mtime) EACH(entry_mtime_nsec) \
     EACH(entry_xattr_reset) EACH(entry_xattr_next) EACH(entry_xattr_clear) \
     EACH(entry_xattr_add_entry) EACH(entry_clone) EACH(entry_free)
 // clang-format on

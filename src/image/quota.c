@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-// libarchive keeps each folder's name in memory until the end, so a long one counts as several.
+// Each folder's name is kept in memory until the end, so a long one counts as several.
 enum { NAME_BYTES_PER_ENTRY = 256 };
 
 // nftw gives its callback no context.

@@ -3,6 +3,7 @@
 #include "exec/clock.h"
 #include "exec/fd.h"
 #include "image/entry.h"
+#include "image/folders.h"
 #include "image/quota.h"
 #include "image/seal.h"
 #include "linux/resolve.h"
@@ -106,6 +107,7 @@ static int write_entries(struct unpacking *self, char **args, const char **name)
     }
     if (lib.archive_write_close(self->writer) < ARCHIVE_WARN)
         return entry_fail(self, self->writer);
+    folders_finish();
     if (strcmp(args[ROOT], args[LAYER]) != 0 && count_copies(self) < 0)
         return -1;
     report(self);
