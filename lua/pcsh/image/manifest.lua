@@ -44,12 +44,25 @@ local function is_config(config)
   return type(config.os or "") == "string" and type(config.architecture or "") == "string"
 end
 
+---Docker takes a key in any case, and Nix writes it as it was typed.
+---@param object table
+---@param name string
+---@return any
+local function field(object, name)
+  for key, value in pairs(object[name] == nil and object or {}) do
+    if type(key) == "string" and key:lower() == name:lower() then
+      return value
+    end
+  end
+  return object[name]
+end
+
 ---@param settings table
 ---@return string[] env
 ---@return string? workdir absent for /, which images have by default
 local function run_settings(settings)
-  local env, workdir = {}, settings.WorkingDir
-  for _, variable in ipairs(as_table(settings.Env)) do
+  local env, workdir = {}, field(settings, "WorkingDir")
+  for _, variable in ipairs(as_table(field(settings, "Env"))) do
     env[#env + 1] = type(variable) == "string" and variable:match("^[^=\0]+=[^\0]*$") or nil
   end
   workdir = type(workdir) == "string"

@@ -21,6 +21,11 @@ describe("an image's manifest", function()
     end
   end)
 
+  it("gives them under keys in another case too, as Docker does", function()
+    local manifest = check({ config = { env = { "A=1" }, workingDir = "/srv" } })
+    assert.same({ { "A=1" }, "/srv" }, { manifest.env, manifest.workdir })
+  end)
+
   it("is refused without a config or layers, or with a digest that could be a path", function()
     assert.equal("bad_image", code(nil))
     assert.equal("bad_image", code({}, {}))
