@@ -47,6 +47,16 @@ function M.facts(name)
     or nil
 end
 
+---On a full disk it is removed where it lies, and the half of one must not pass for the whole.
+---@param name string
+---@return true?
+---@return pcsh.Failure?
+function M.discard(name)
+  local folder = store.path("layers", name)
+  uv.fs_unlink(folder .. FACTS)
+  return require("pcsh.scratch").discard(folder)
+end
+
 ---@return table<string, true> hex the digest of each stored layer
 function M.stored()
   local found = {}
@@ -96,7 +106,7 @@ local function publish(draft, name)
   local folder = store.path("layers", name)
   files.make_folder(store.path("layers"))
   if uv.fs_stat(folder) and not M.facts(name) then
-    require("pcsh.scratch").discard(folder)
+    M.discard(name)
   end
   local moved, problem, errno = uv.fs_rename(draft, folder)
   return moved or errno == "ENOTEMPTY" or errno == "EEXIST", problem

@@ -5,6 +5,7 @@ local uv = require("luv")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local inventories = require("pcsh.image.inventory")
+local layers = require("pcsh.image.layers")
 local locks = require("pcsh.lock")
 local references = require("pcsh.image.reference")
 local scratch = require("pcsh.scratch")
@@ -41,8 +42,8 @@ local function remove_spare_layers()
       used = layers_in_use()
     end
     if lock and used and not used[name] then
-      local facts = require("pcsh.image.layers").facts(name)
-      local removed, refusal = scratch.discard(folder)
+      local facts = layers.facts(name)
+      local removed, refusal = layers.discard(name)
       if not removed then
         return nil, refusal
       end
