@@ -48,3 +48,22 @@ for _, on in ipairs(World.TARGETS) do
     end)
   end)
 end
+
+describe("when pcsh is signalled while it starts a machine", function()
+  local world = World.per_spec()
+
+  it("the command does not go on, whatever the moment", function()
+    local script = [[
+import subprocess, sys, time
+pcsh = sys.argv[1]
+for step in range(60):
+    subprocess.run([pcsh, "stop", "dev"], capture_output=True)
+    run = subprocess.Popen([pcsh, "run", "dev", "--timeout=5", "--", "sleep", "9"])
+    time.sleep(step / 4000)
+    run.terminate()
+    sent = time.monotonic()
+    assert run.wait() == -15 and time.monotonic() - sent < 5, step]]
+    expect.success(world:run({ "true" }, { on = "dev" }))
+    expect.success(world:host({ "python3", "-ISc", script, World.PCSH }, { deadline = 60 }))
+  end)
+end)
