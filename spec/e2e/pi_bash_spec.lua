@@ -90,6 +90,13 @@ describe("Pi's bash tool and ! commands #pi", function()
     end
   end)
 
+  it("leave output of over 64 MB on the host", function()
+    local pi = Pi.start(world)
+    local saved = pi:tool("bash", { command = "seq 9000000" }).details.fullOutputPath
+    assert.equal(1, pi:bang("test -e " .. saved).exitCode)
+    assert(os.remove(saved))
+  end)
+
   it("let the model read long output where TMPDIR is a folder beneath /tmp", function()
     local folder = assert(uv.fs_mkdtemp("/tmp/pcsh-spec-XXXXXX"))
     finally(function()

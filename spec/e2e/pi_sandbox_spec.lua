@@ -18,6 +18,45 @@ describe("Pi's sandbox #pi", function()
     return files.write(world.home .. "/.pi/agent/sandbox.json", text)
   end
 
+  it("keeps its machine and the user's choice through a subagent's session", function()
+    settings('{ "enabled": false }')
+    local pi = Pi.start(world, { flags = { "-e", Pi.SUBAGENT } })
+    pi:command("/sandbox-enable")
+    pi:bang("echo kept >/tmp/note-of-the-parent")
+    assert.equal("it had 1 extension", pi:command("/subagent " .. Pi.EXTENSION))
+    assert.equal("inside.\n", pi:bang(WHERE).output)
+    assert.equal("kept\n", pi:bang("cat /tmp/note-of-the-parent").output)
+    pi:quit()
+    assert.same({}, world:machines())
+  end)
+
+  it("shows a warning about the policy that a file tool is the first to meet", function()
+    files.write(world.project .. "/.pi/sandbox.json", '{ "credentials": {} }')
+    local pi = Pi.start(world)
+    local read = pi:tool("read", { path = ".pi/sandbox.json" }, true)
+    assert.is_true(read.ok, read.text)
+    local notices = pi.talk:matching({ method = "notify" })
+    expect.mentions(notices[#notices].message, "warning", "credentials")
+  end)
+
+  it("finishes a write although Pi is killed meanwhile", function()
+    expect.success(world:host({ "mkfifo", "slow" }))
+    local pi = Pi.start(world)
+    local reader = world:spawn(
+      { "sh", "-c", "exec 3<slow; echo open; read _; wc -c <&3" },
+      { stdin = true }
+    )
+    pi:begin({ "write", { path = "slow", content = ("x"):rep(200000) } })
+    reader:await_output("open\n")
+    pi.process:kill("sigkill")
+    poll.pause(0.5)
+    reader:write("\n")
+    expect.output("open\n200000\n", reader:wait())
+    poll.until_true("the machine to go", function()
+      return #world:machines() == 0
+    end)
+  end)
+
   it("asks about a command's file while the command waits", function()
     local pi = Pi.start(world)
     local command = "echo once >>count; cat ~/notes.txt"

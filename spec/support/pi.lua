@@ -15,6 +15,7 @@ Pi.__index = Pi
 local TOP = uv.cwd()
 
 Pi.EXTENSION = TOP .. "/src/pi"
+Pi.SUBAGENT = TOP .. "/spec/support/subagent.mjs"
 Pi.ALL_TOOLS = { "--tools", "read,write,edit,bash,grep,find,ls,container_sandbox" }
 
 function Pi.program()

@@ -26,6 +26,9 @@ export interface CallOptions {
   onPrint?: (bytes: Buffer) => void;
 }
 
+/** Gives an `onPrint` that tells the user. */
+export type Warner = (ctx: ExtensionContext) => CallOptions["onPrint"];
+
 interface Event<Result> {
   output?: string;
   progress?: string;

@@ -48,4 +48,5 @@ export async function release(): Promise<void> {
   keepPiAlive(holder, true);
   holder.cancel();
   await holder.result.catch(() => undefined);
+  lease.holder = lease.held = undefined;
 }

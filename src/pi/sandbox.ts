@@ -18,7 +18,9 @@ interface State {
 export function addSandbox(pi: ExtensionAPI) {
   let state: State = { enabled: true, user_shell: true };
   /** The user's word, by flag or command, which beats the config's. It outlasts a reload. */
-  const user = forThisPi<{ chosen?: boolean }>("choice", () => ({}));
+  const user = forThisPi<{ chosen?: boolean; hasSession?: boolean }>("choice", () => ({}));
+  /** A subagent's session starts up later in the same process, and shares machine and choice. */
+  let isUsers = false;
   const isOn = () => user.chosen ?? state.enabled;
   const summary = () => `Sandbox: ${!isOn() ? "off" : state.problem ? "refusing commands" : "on"}`;
 
@@ -28,8 +30,11 @@ export function addSandbox(pi: ExtensionAPI) {
     warned.add(text);
   }
 
+  const warner = (ctx: ExtensionContext) => (bytes: Buffer) =>
+    warnOnce(ctx, bytes.toString().trim());
+
   async function refresh(ctx: ExtensionContext) {
-    const onPrint = (bytes: Buffer) => warnOnce(ctx, bytes.toString().trim());
+    const onPrint = warner(ctx);
     if (user.chosen !== false) {
       state = await inMachine<State>({ operation: "state" }, { ctx, quiet: true, onPrint }).catch(
         (error) => ({ enabled: true, user_shell: true, problem: messageOf(error) }),
@@ -84,18 +89,25 @@ export function addSandbox(pi: ExtensionAPI) {
 
   // Nothing runs unconfined on the word of a config that has changed since.
   pi.on("tool_call", (_event, ctx) => (isOn() ? undefined : refresh(ctx)));
-  replaceTools(pi, isOn);
-  shareSavedFiles(pi, isOn);
+  replaceTools(pi, isOn, warner);
+  shareSavedFiles(pi, isOn, warner);
   pi.on("user_bash", async (_event, ctx) => {
     const isConfined = () => isOn() && state.user_shell;
     if (!isConfined()) await refresh(ctx);
     return isConfined() ? { operations: bashOperations(ctx, pi.getSettings()) } : undefined;
   });
   pi.on("session_start", (event, ctx) => {
-    if (event.reason !== "reload") user.chosen = pi.getFlag("no-sandbox") ? false : undefined;
+    isUsers ||= event.reason !== "startup" || !user.hasSession;
+    user.hasSession = true;
+    if (isUsers && event.reason !== "reload")
+      user.chosen = pi.getFlag("no-sandbox") ? false : undefined;
     return refresh(ctx);
   });
   pi.on("before_agent_start", (_event, ctx) => refresh(ctx));
   pi.on("tool_execution_end", (_event, ctx) => (state.problem ? refresh(ctx) : undefined));
-  pi.on("session_shutdown", (event) => (event.reason === "quit" ? release() : undefined));
+  pi.on("session_shutdown", async (event) => {
+    if (!isUsers || event.reason !== "quit") return;
+    user.hasSession = false;
+    await release();
+  });
 }

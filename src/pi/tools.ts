@@ -13,15 +13,15 @@ import {
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import { bashOperations, type Settings, shellPathOf } from "./bash.ts";
+import type { CallOptions, Warner } from "./bridge.ts";
 import { fileOperations, findOperations, lsOperations } from "./files.ts";
 import { grep } from "./grep.ts";
 
-interface Confined {
+interface Confined extends CallOptions {
   ctx: ExtensionContext;
-  signal?: AbortSignal;
 }
 
-export function replaceTools(pi: ExtensionAPI, isOn: () => boolean) {
+export function replaceTools(pi: ExtensionAPI, isOn: () => boolean, warner: Warner) {
   const cwd = process.cwd();
 
   /** `make` gives Pi's own tool when it gets no `on`. Pi has no settings yet while this loads. */
@@ -33,7 +33,10 @@ export function replaceTools(pi: ExtensionAPI, isOn: () => boolean) {
       // Which of these tools the model has stays the user's choice.
       defaultActive: false,
       execute(id, input, signal, onUpdate, ctx) {
-        const tool = make(isOn() ? { ctx, signal } : undefined, pi.getSettings());
+        const tool = make(
+          isOn() ? { ctx, signal, onPrint: warner(ctx) } : undefined,
+          pi.getSettings(),
+        );
         return tool.execute(id, input, signal, onUpdate, ctx);
       },
     });

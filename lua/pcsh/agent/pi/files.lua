@@ -62,11 +62,12 @@ end
 
 ---@param session pcsh.PiSession
 ---@param target string
----@param call { content?: string, latin1: string }
+---@param call { machine: string, content?: string, latin1: string }
 ---@param bridge pcsh.Bridge
 local function write(session, target, call, bridge)
-  -- A write that is cut short would lose the file's text.
+  -- A write that is cut short would lose the file's text, so the machine has to wait for it too.
   bridge.steady = true
+  local _ <close> = require("pcsh.temporaries").share(call.machine)
   local arguments = { target, (path.split(target)) }
   local content = call.content or from_latin1(call.latin1)
   local result, refusal = session:script(WRITE, arguments, { stdin = content })
