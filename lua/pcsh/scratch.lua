@@ -12,7 +12,7 @@ local places = require("pcsh.places")
 local M = {}
 
 ---@return string
-local function parent()
+function M.parent()
   return places.data() .. "/scratch"
 end
 
@@ -27,7 +27,7 @@ local function remove(folder)
 end
 
 function M.sweep()
-  claims.sweep(parent(), "", remove)
+  claims.sweep(M.parent(), "", remove)
 end
 
 ---Closing it removes the folder, unless it was moved away.
@@ -49,29 +49,12 @@ Scratch.__close = Scratch.close
 ---@return pcsh.Failure?
 function M.make()
   M.sweep()
-  local folder, lock = claims.make(parent(), "", files.make_folder)
+  local folder, lock = claims.make(M.parent(), "", files.make_folder)
   if not folder then
     local advice = host.file_kind(places.data()) and "" or "; XDG_DATA_HOME names another place"
-    return failure("host_error", "cannot make a folder in %s: %s%s", parent(), lock, advice)
+    return failure("host_error", "cannot make a folder in %s: %s%s", M.parent(), lock, advice)
   end
   return setmetatable({ folder = folder, lock = lock }, Scratch), nil
-end
-
----Waits until no other pcsh has the turn of this name. Returns nothing if the time runs out.
----@param name string
----@param wait_ms integer
----@return table? turn to close
-function M.take_turn(name, wait_ms)
-  local path = parent() .. "/turn-" .. name
-  files.make_folder(parent())
-  local lock = locks.acquire(path, { wait_ms = wait_ms })
-  return lock
-    and setmetatable({}, {
-      __close = function()
-        uv.fs_unlink(path)
-        lock:release()
-      end,
-    })
 end
 
 ---Takes a folder out of the stored state in one step, and then removes it. This needs no free
@@ -81,8 +64,8 @@ end
 ---@return true?
 ---@return pcsh.Failure?
 function M.discard(folder, lock)
-  local doomed = parent() .. "/" .. files.unique_name()
-  files.make_folder(parent())
+  local doomed = M.parent() .. "/" .. files.unique_name()
+  files.make_folder(M.parent())
   local _ <close> = locks.acquire(folder .. "/.")
   local moved, problem, errno = uv.fs_rename(folder, doomed)
   if errno == "ENOSPC" or errno == "EDQUOT" then

@@ -68,6 +68,44 @@ describe("a pull that goes wrong", function()
     assert.is_true(expect.exit(0, pull:wait()).seconds > 3 * poll.SLOWNESS)
   end)
 
+  it("keeps another waiting past that one's timeout while it makes progress", function()
+    proxy:allow(100000)
+    local first = start_pull(relayed)
+    proxy:await_stall()
+    local flags = { "--timeout=" .. poll.timeout(2) }
+    local second =
+      world:spawn(world:run_argv({ "true" }, { on = images.target(relayed), flags = flags }))
+    local connections = #proxy.handles
+    for _ = 1, 12 do
+      poll.pause(0.25 * poll.SLOWNESS)
+      proxy:allow(20000)
+    end
+    assert.equal(connections, #proxy.handles)
+    proxy:allow()
+    expect.success(first:wait())
+    expect.success(second:wait())
+  end)
+
+  it("tries again when the connection is dropped, and gives up in the end", function()
+    local function drop_at(bytes)
+      proxy:allow(bytes)
+      proxy:await_stall()
+      proxy:drop()
+    end
+    proxy:allow(200000)
+    local pull = start_pull(relayed)
+    for _ = 1, 3 do
+      drop_at(200000)
+    end
+    expect.refusal(pull:wait(), "EOF")
+    expect_nothing_stored()
+    pull = start_pull(relayed)
+    drop_at(200000)
+    proxy:allow()
+    expect.success(pull:wait())
+    expect_whole(relayed)
+  end)
+
   it("leaves nothing when it is interrupted", function()
     proxy:allow(200000)
     local pull = start_pull(relayed)

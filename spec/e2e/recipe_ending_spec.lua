@@ -136,29 +136,32 @@ describe("when a recipe ends", function()
     sleeper:await(0)
   end)
 
-  it("by an error in one call of a map, another's pull ends too", function()
-    local server, connection = world:own(uv.new_tcp()), world:own(uv.new_tcp())
-    local reached = false
-    server:bind("127.0.0.1", 0)
-    server:listen(1, function()
-      reached = reached or server:accept(connection)
-    end)
-    local script = [[
+  it(
+    "by an error in one call of a map, another's pull ends too, and a third's wait for it",
+    function()
+      local server, connection = world:own(uv.new_tcp()), world:own(uv.new_tcp())
+      local reached = false
+      server:bind("127.0.0.1", 0)
+      server:listen(1, function()
+        reached = reached or server:accept(connection)
+      end)
+      local script = [[
       local image = ...
-      pcsh.map({ 1, 2 }, function(index)
+      pcsh.map({ 1, 2, 3 }, function(index)
         if index == 1 then
           pcsh.exec({ command = { "head", "-n1" }, stdin = true })
           error("first")
         end
         pcsh.run({ image = image, command = { "true" } })
-      end, { jobs = 2 })]]
-    local run = start(script, ("127.0.0.1:%d/silent"):format(server:getsockname().port))
-    poll.until_true("the pull", function()
-      return reached
-    end)
-    run:write("\n")
-    expect.mentions(expect.exit(1, run:wait(5)).stderr, "first")
-  end)
+      end, { jobs = 3 })]]
+      local run = start(script, ("127.0.0.1:%d/silent"):format(server:getsockname().port))
+      poll.until_true("the pull", function()
+        return reached
+      end)
+      run:write("\n")
+      expect.mentions(expect.exit(1, run:wait(5)).stderr, "first")
+    end
+  )
 
   for signal, number in pairs({ sighup = 1, sigint = 2, sigterm = 15 }) do
     it("by " .. signal .. ", every command ends and what was temporary goes", function()

@@ -57,6 +57,20 @@ function Proxy:await_stall()
   end)
 end
 
+-- Ends every connection after what it was allowed.
+function Proxy:drop()
+  self.held = {}
+  while self.handles[2] do
+    local handle = table.remove(self.handles)
+    handle:read_stop()
+    if not handle:shutdown(function()
+      handle:close()
+    end) then
+      handle:close()
+    end
+  end
+end
+
 function Proxy:close()
   for _, handle in ipairs(self.handles) do
     handle:close()

@@ -67,6 +67,7 @@ end
 ---@class pcsh.Wait
 ---@field cancel? fun()
 ---@field private scope pcsh.Cancellable
+---@field private thread thread
 ---@field private had_focus boolean
 local Wait = {}
 Wait.__index = Wait
@@ -89,6 +90,7 @@ end
 
 function Wait:__close()
   self:enlist(nil)
+  signals.end_cancelling(self.thread)
   watchdog.focus(self.had_focus)
 end
 
@@ -106,8 +108,8 @@ function M.wait(name, cleans_up)
     watchdog.end_limit()
   end
   io.stdout:flush()
-  local wait = setmetatable({ scope = current(), had_focus = watchdog.focus(false) }, Wait)
-  local thread = coroutine.running()
+  local thread, had_focus = coroutine.running(), watchdog.focus(false)
+  local wait = setmetatable({ scope = current(), thread = thread, had_focus = had_focus }, Wait)
   -- Until its command starts, a call may be pulling an image.
   wait.cancel = not cleans_up and function()
     signals.cancel_job_of(thread)

@@ -22,7 +22,7 @@ function M.take_turn(machine, context)
   if errno == "EAGAIN" then
     context.note(text.format("waiting for another run to set up machine %q", name))
   end
-  while errno == "EAGAIN" and not signals.received do
+  while errno == "EAGAIN" and not signals.is_cancelled() do
     task.sleep(POLL_MS)
     lock, problem, errno = locks.acquire(file)
   end

@@ -16,6 +16,8 @@ M.received = nil
 local jobs = {}
 ---@type table<pcsh.Job, thread> who waits for each
 local waiters = {}
+---@type table<thread, true>
+local cancelled = {}
 ---@type table<integer, uv.uv_signal_t>
 local handles = {}
 ---@type integer? when a Ctrl-C was last passed on, in nanoseconds
@@ -114,11 +116,24 @@ end
 ---Ends whatever a task is waiting for, such as a download.
 ---@param thread thread
 function M.cancel_job_of(thread)
+  cancelled[thread] = true
   for job, waiter in pairs(waiters) do
     if waiter == thread then
       job:cancel(M.TERM)
     end
   end
+end
+
+---For code that waits with no job.
+---@return boolean
+function M.is_cancelled()
+  return M.received ~= nil or cancelled[coroutine.running()] ~= nil
+end
+
+---The task may then wait again, to clean up.
+---@param thread thread
+function M.end_cancelling(thread)
+  cancelled[thread] = nil
 end
 
 ---@param job pcsh.Job

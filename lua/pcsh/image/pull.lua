@@ -21,6 +21,7 @@ local store = require("pcsh.image.store")
 ---@field source? string where a local form was found, without links
 ---@field env table<string, string> of the programs that it runs
 ---@field folder string its scratch folder
+---@field turn? pcsh.Turn
 
 ---@class pcsh.PullOptions
 ---@field timeout_ms? integer how long it may go without progress
@@ -89,6 +90,28 @@ local function fetch(pull, copy, stack, skipped)
   return fetch(pull, copy, stack, still_skipped)
 end
 
+---Each blob goes after its last use, so that the disk never holds the image twice.
+---@param pull pcsh.Pull
+---@param manifest pcsh.Manifest
+---@param stack pcsh.Stack
+---@return pcsh.Failure?
+local function unpack_rest(pull, manifest, stack)
+  local last_use = {}
+  for index, hex in ipairs(manifest.layers) do
+    last_use[hex] = index
+  end
+  for index = #stack + 1, #manifest.layers do
+    local hex = manifest.layers[index]
+    local refusal = not stack:add_stored(hex)
+      and select(2, stack:add_unpacked(pull, hex, #manifest.layers))
+    if refusal then
+      return refusal
+    elseif last_use[hex] == index then
+      uv.fs_unlink(("%s/%s/%s"):format(pull.folder, skopeo.BLOBS, hex))
+    end
+  end
+end
+
 ---@param pull pcsh.Pull
 ---@return pcsh.Image?
 ---@return pcsh.Failure?
@@ -107,24 +130,21 @@ local function fetch_and_store(pull)
   end
   if not manifest then
     return nil, refusal
-  elseif pull.reference.form == "oci-archive" then
-    -- Its layers need the room.
+  end
+  -- Its layers need the room that an archive's copy takes.
+  uv.fs_unlink(pull.folder .. "/source")
+  if pull.reference.form == "oci-archive" then
     require("pcsh.remove_tree")(pull.folder .. "/" .. skopeo.EXTRACTED)
   end
-  for index = #stack + 1, #manifest.layers do
-    local hex = manifest.layers[index]
-    if not stack:add_stored(hex) then
-      refusal = select(2, stack:add_unpacked(pull, hex, #manifest.layers))
-    end
-    if refusal then
-      return nil, refusal
-    end
+  refusal = unpack_rest(pull, manifest, stack)
+  if refusal then
+    return nil, refusal
   end
   return require("pcsh.image.publish")(pull, manifest, stack, stamp)
 end
 
 ---Pulls of one name take turns, so that the first does the work for all. That is only thrift:
----after a long wait this one goes ahead.
+---when that one has long made no progress, this one goes ahead.
 ---@param pull pcsh.Pull
 ---@param again? boolean
 ---@return pcsh.Image?
@@ -133,7 +153,11 @@ local function in_turn(pull, again)
   local progress <close> = pull.progress
   progress:show("waiting for another pull")
   local wait_ms = pull.timeout_ms > 0 and pull.timeout_ms or TURN_WAIT_MS
-  local _ <close> = scratch.take_turn(store.tag_name(pull.reference, pull.ids), wait_ms)
+  local turn <close> = require("pcsh.turns").take(store.tag_name(pull.reference, pull.ids), wait_ms)
+  if require("pcsh.exec.signals").is_cancelled() then
+    return complaints.of_interruption(pull)
+  end
+  pull.turn = turn
   local image = not again and pulled.find(pull.reference, pull.ids)
   if image then
     return image

@@ -8,6 +8,7 @@ local skopeo = require("pcsh.image.skopeo")
 
 local GZIP_MAGIC = "\x1f\x8b"
 local MAX_INDEX_BYTES, MAX_TAGS = 1 << 20, 10
+local DOWNLOAD_TRIES = 3
 
 ---@alias pcsh.Copy fun(): true?, pcsh.Failure? has skopeo copy the image, and may be called again
 
@@ -82,21 +83,38 @@ LOCAL_FORMS["docker-archive"] = function(pull, real)
   end
 end
 
+---skopeo keeps the layers that it has finished, and doesn't fetch those again.
+---@param pull pcsh.Pull
+---@param source string
+---@return true?
+---@return pcsh.Failure?
+local function download(pull, source)
+  local copied, refusal
+  for _ = 1, DOWNLOAD_TRIES do
+    copied, refusal = skopeo.copy(pull, source, {})
+    local said = refusal and refusal.message or ""
+    if not (said:find("unexpected EOF") or said:find("connection reset by peer")) then
+      break
+    end
+  end
+  return copied, refusal
+end
+
 ---@param pull pcsh.Pull
 ---@return pcsh.Copy?
 ---@return pcsh.Failure?
 local function from_registry(pull)
   local source, own_config = "docker://" .. pull.reference.name, pull.env.DOCKER_CONFIG
   local has_login = require("pcsh.image.logins").add_from_store(pull)
-  if require("pcsh.exec.signals").received then
+  if require("pcsh.exec.signals").is_cancelled() then
     return complaints.of_interruption(pull)
   end
   return function()
-    local copied, refusal = skopeo.copy(pull, source, {})
+    local copied, refusal = download(pull, source)
     if has_login and refusal and refusal.code == "needs_login" then
       -- A registry refuses even a public image to a login that has expired.
       has_login, pull.env.DOCKER_CONFIG = false, own_config
-      return skopeo.copy(pull, source, {})
+      return download(pull, source)
     end
     return copied, refusal
   end

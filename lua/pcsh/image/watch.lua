@@ -20,7 +20,12 @@ local POLL_MS = 100
 ---@return pcsh.PullWatch
 function M.start(pull, on_output, has_advanced)
   local timer, watch, last_progress = assert(uv.new_timer()), { stalled = false }, uv.hrtime()
+  local noted
   local function check(cancel)
+    if pull.turn and noted ~= last_progress then
+      noted = last_progress
+      pull.turn:note_progress()
+    end
     if has_advanced and has_advanced() then
       last_progress = uv.hrtime()
     elseif pull.timeout_ms > 0 and (uv.hrtime() - last_progress) / 1e6 > pull.timeout_ms then

@@ -7,6 +7,7 @@ local formats = require("pcsh.backends.vm.formats")
 local host = require("pcsh.host")
 local places = require("pcsh.places")
 local scratch = require("pcsh.scratch")
+local turns = require("pcsh.turns")
 
 local M = {}
 
@@ -77,7 +78,7 @@ end
 function M.open(kernel)
   local parent = places.data() .. "/kernels"
   local folder = ("%s/%s-%s"):format(parent, stamp(kernel.file), stamp("/proc/self/exe"))
-  local _ <close> = not host.file_kind(folder) and scratch.take_turn("kernel", TURN_WAIT_MS) or nil
+  local _ <close> = not host.file_kind(folder) and turns.take("kernel", TURN_WAIT_MS) or nil
   if uv.fs_utime(folder, os.time(), os.time()) then
     return folder
   end
