@@ -18,7 +18,10 @@ local function apply_limits(worker, limits, required, context)
     worker:send({ { "cpus", limits.cpus, pid } })
   end
   local cgroup, problem = require("pcsh.backends.native.cgroup").confine(pid, limits)
-  if problem and required then
+  if problem and require("pcsh.exec.signals").is_cancelled() then
+    -- The call to systemd was ended, and a machine would go on without its limits.
+    return cgroup, select(2, require("pcsh.failure")("interrupted", "interrupted during the start"))
+  elseif problem and required then
     local message = "the policy requires limits, but %s"
     return cgroup, select(2, require("pcsh.failure")("cannot_limit", message, problem))
   elseif problem then

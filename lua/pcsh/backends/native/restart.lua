@@ -65,14 +65,23 @@ end
 ---A run that is in the keeper's queue when that stops would be cut off. So later runs find no
 ---socket and wait for the machine's lock, and one last call shows that the earlier ones are served.
 ---@param machine pcsh.Machine
-local function drain_queue(machine)
+---@param pid integer its keeper's
+---@return boolean is_idle if not, the machine is open again
+local function close_if_idle(machine, pid)
   local socket = machine.folder .. "/" .. layout.KEEPER_SOCKET
   uv.fs_rename(socket, socket .. ".old")
-  local last <close> = workers.connect(machine.folder, layout.KEEPER_SOCKET .. ".old")
-  uv.fs_unlink(socket .. ".old")
+  local last = workers.connect(machine.folder, layout.KEEPER_SOCKET .. ".old")
   if last then
     last:run({ { "exit" } })
+    last:close()
   end
+  -- The runs from the queue have yet to be refused, and one from another project may not be.
+  if not becomes_idle(pid) then
+    uv.fs_rename(socket .. ".old", socket)
+    return false
+  end
+  uv.fs_unlink(socket .. ".old")
+  return true
 end
 
 ---Stops such a machine if nothing runs in it, so that the next run starts it afresh.
@@ -92,13 +101,9 @@ function M.mends(machine, refusal, context)
   elseif cause.is_mended(machine, state.pid, refusal) then
     -- Another run has got here first.
     return true
-  elseif not becomes_idle(state.pid) then
-    return false
-  end
-  drain_queue(machine)
-  -- The runs from the queue have yet to be refused.
-  becomes_idle(state.pid)
-  if not keepers.stop(machine) then
+  elseif
+    not (becomes_idle(state.pid) and close_if_idle(machine, state.pid) and keepers.stop(machine))
+  then
     return false
   end
   context.note("restarting the idle machine, since " .. cause.since)

@@ -86,7 +86,7 @@ end
 ---@return pcsh.Failure?
 return function(worker, site, cgroup, plan, context)
   -- A machine's start goes on through a signal, and the command must not follow it.
-  if require("pcsh.exec.signals").received and (plan.command or plan.shell) then
+  if require("pcsh.exec.signals").received and (plan.command or plan.shell or plan.amend) then
     return require("pcsh.failure")("interrupted", "interrupted before the command began")
   end
   local processes <close>, unlimited = limit_processes(worker, cgroup)

@@ -9,6 +9,7 @@ local task = require("pcsh.task")
 local M = {}
 
 local WAIT_MS = 10 * 1000
+local NO_LIMIT = "18446744073709551615"
 
 ---@param unit string
 ---@param pid integer
@@ -20,6 +21,8 @@ local function call(unit, pid, limits)
     { "CollectMode", "s", "inactive-or-failed" },
     -- Otherwise systemd stops the whole scope when one process is killed for lack of memory.
     { "Delegate", "b", "true" },
+    -- Each run has a limit of its own, and systemd's default would be shared by a machine's.
+    { "TasksMax", "t", NO_LIMIT },
   }
   if limits.memory then
     properties[#properties + 1] = { "MemoryMax", "t", limits.memory }
