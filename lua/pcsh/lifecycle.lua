@@ -8,6 +8,8 @@ local store = require("pcsh.store")
 
 local M = {}
 
+local CREATE_WAIT_MS = 10 * 60 * 1000
+
 ---@class pcsh.Wanted: pcsh.Limits
 ---@field image string
 ---@field backend? string
@@ -29,6 +31,12 @@ function M.create(key, wanted, context, definition)
   local backend, refusal = backends.find(wanted.backend)
   if not backend then
     return nil, refusal
+  end
+  local turn <close> = backend.creates_first
+      and require("pcsh.turns").take("create-" .. key, CREATE_WAIT_MS)
+    or nil
+  if turn and store.load(key) then
+    return store.name_taken(machines.id(key))
   end
   local record = {
     name = key:match("^[^@]*"),

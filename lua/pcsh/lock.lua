@@ -20,7 +20,7 @@ end
 Lock.__close, Lock.__gc = Lock.release, Lock.release
 
 ---@param path string a file, which is made if missing, or a folder
----@param options? { wait_ms?: integer, shared?: boolean }
+---@param options? { wait_ms?: integer, shared?: boolean, gives_up?: fun(): boolean }
 ---@return pcsh.Lock? lock
 ---@return string? problem
 ---@return string? errno "EAGAIN" if another holds it
@@ -29,7 +29,7 @@ function M.acquire(path, options)
   local holder, problem, errno
   task.retry(options.wait_ms or 0, function()
     holder, problem, errno = host.try_lock(path, options.shared)
-    return errno ~= "EAGAIN"
+    return errno ~= "EAGAIN" or options.gives_up and options.gives_up()
   end)
   if not holder then
     return nil, errno == "EAGAIN" and "another pcsh is using it" or problem, errno

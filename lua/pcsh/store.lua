@@ -102,11 +102,14 @@ end
 
 ---Starting, stopping and removing a machine take turns under this lock.
 ---@param machine pcsh.Machine
+---@param to_start? boolean then a caller that is cancelled stops waiting
 ---@return pcsh.Lock?
 ---@return pcsh.Failure?
-function M.lock(machine)
+function M.lock(machine, to_start)
   local path = machine.folder .. "/machine.lock"
-  local lock, problem, errno = require("pcsh.lock").acquire(path, { wait_ms = LOCK_WAIT_MS })
+  local gives_up = to_start and require("pcsh.exec.signals").is_cancelled or nil
+  local lock, problem, errno =
+    require("pcsh.lock").acquire(path, { wait_ms = LOCK_WAIT_MS, gives_up = gives_up })
   if errno == "ENOENT" then
     return failure("unknown_machine", "machine %q was removed meanwhile", machine.key)
   elseif not lock then

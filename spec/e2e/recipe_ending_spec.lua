@@ -227,6 +227,106 @@ print(pcsh.wait())]]
     end)
   end
 
+  describe("on a user's back end that runs commands", function()
+    before_each(function()
+      config.user(
+        world,
+        [[
+        local function note(word)
+          return pcsh.exec({ command = { "sh", "-c", "sleep 0.1; echo $0 >>log", word } }).ok
+        end
+        pcsh.backend("mine", {
+          run = function() return { exit_code = 0 } end,
+          create = function() return note("made") end,
+          remove = function() return note("removed") end,
+        })
+        pcsh.sandbox("box", { image = "host", backend = "mine" })]]
+      )
+    end)
+
+    local function log()
+      return files.read(world.project .. "/log")
+    end
+
+    it("its temporary machine goes at a normal end, and after a signal", function()
+      expect.success(start('pcsh.temporary({ backend = "mine" })'):wait())
+      local run =
+        start('local _ <close> = pcsh.temporary({ backend = "mine" }) print("ready") io.read()')
+      run:await_output("ready\n")
+      run:kill("sigint")
+      expect.exit(130, run:wait())
+      assert.same({ {}, ("made\nremoved\n"):rep(2) }, { stored(), log() })
+    end)
+
+    it("two first runs have made one machine", function()
+      local script =
+        'pcsh.map({ 1, 2 }, function() pcsh.run({ machine = "box", command = { "true" } }) end, { jobs = 2 })'
+      expect.success(start(script):wait())
+      assert.equal("made\n", log())
+    end)
+  end)
+
+  it("by a signal during a stop, it takes no further step", function()
+    local sleeper = world:sleeper()
+    local script = 'trap "touch stopping; sleep 0.5" TERM; sleep "$0" & wait'
+    world:spawn(world:run_argv({ "sh", "-c", script, sleeper.duration }, { on = "dev" }))
+    sleeper:await(1)
+    local run = start('pcsh.stop({ name = "dev" }) print("went on")')
+    poll.until_true("the stop", function()
+      return files.exists(world.project .. "/stopping")
+    end)
+    run:kill("sigint")
+    assert.equal("", expect.exit(130, run:wait()).stdout)
+  end)
+
+  it("by a signal while it waits for a machine's lock, it waits no longer", function()
+    world:create("box")
+    expect.success(world:pcsh({ "stop", "box" }))
+    local lock = world.state .. "/machines/box/machine.lock"
+    world
+      :spawn({ "flock", lock, "sh", "-c", "echo held; cat" }, { stdin = true })
+      :await_output("held")
+    local run = start('print("ready") pcsh.run({ machine = "box", command = { "true" } })')
+    run:await_output("ready\n")
+    poll.pause(0.1)
+    run:kill("sigterm")
+    expect.exit(143, run:wait())
+  end)
+
+  it("by a signal, its clean-up still catches an ordinary error", function()
+    world:create("db")
+    local run = start([[
+      local _ <close> = setmetatable({}, { __close = function()
+        for _, name in ipairs({ "app", "db" }) do
+          print((pcall(pcsh.remove, { name = name, force = true })))
+        end
+        pcall(pcsh.sleep, 99)
+        print("went on")
+      end })
+      print("ready") io.read()]])
+    run:await_output("ready\n")
+    run:kill("sigint")
+    assert.equal("ready\nfalse\ntrue\n", expect.exit(130, run:wait()).stdout)
+    assert.same({}, stored())
+  end)
+
+  it("by an error, a setup that it cuts short doesn't count as done", function()
+    config.user(
+      world,
+      [[
+      local step = "trap 'exit 0' TERM; touch begun; sleep 99 & wait"
+      pcsh.sandbox("web", { image = "host", setup = { { "sh", "-c", step } } })]]
+    )
+    local run = start([[
+      pcsh.map({ 1, 2 }, function(index)
+        if index == 1 then pcsh.run({ machine = "web", command = { "true" } }) end
+        repeat pcsh.sleep("10ms") until io.open("begun")
+        error("second")
+      end, { jobs = 2 })]])
+    expect.mentions(expect.exit(1, run:wait()).stderr, "second")
+    assert.same({}, stored())
+  end)
+
   it("because its reader is gone, it cleans up", function()
     local script =
       config.script(world, 'pcsh.temporary():run({ command = { "yes" }, stream = true })')

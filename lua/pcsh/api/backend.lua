@@ -148,7 +148,7 @@ return function(name, user)
     return failed(name, problem)
   end
 
-  local backend = { enforces = guarded_rules(user.enforces) }
+  local backend = { enforces = guarded_rules(user.enforces), creates_first = true }
   backend.images = type(user.images) == "table" and guarded_images(name, user.images) or nil
   for _, method in ipairs({ "start", "stop", "remove" }) do
     backend[method] = function(...)

@@ -73,6 +73,8 @@ local function perform(action, shape, given)
   if finish then
     finish(result)
   end
+  -- The event loop has taken a signal that would otherwise have stopped the caller's next line.
+  scope.raise_if_cancelled()
   if not result then
     raise(assert(refusal).message)
   elseif finish then

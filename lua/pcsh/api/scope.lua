@@ -9,6 +9,7 @@ local M = {}
 ---@class pcsh.Cancellable
 ---@field parent? pcsh.Cancellable
 ---@field cancelled? boolean
+---@field is_shielded? boolean whether it cleans up after the signal, and so outlasts that
 ---@field waits table<pcsh.Wait, true> those of its inner scopes too
 
 ---@type pcsh.Cancellable
@@ -41,10 +42,10 @@ end
 function M.cancelled(scope)
   signals.received = signals.received or watchdog.caught()
   scope = scope or current()
-  while scope and not scope.cancelled do
+  while scope.parent and not scope.cancelled do
     scope = scope.parent
   end
-  return scope ~= nil or signals.received ~= nil
+  return scope.cancelled or signals.received ~= nil and not scope.is_shielded
 end
 
 ---@param scope pcsh.Cancellable
@@ -90,6 +91,7 @@ end
 
 function Wait:__close()
   self:enlist(nil)
+  scopes[self.thread] = self.scope
   signals.end_cancelling(self.thread)
   watchdog.focus(self.had_focus)
 end
@@ -115,6 +117,11 @@ function M.wait(name, cleans_up)
     signals.cancel_job_of(thread)
   end or nil
   wait:enlist(true)
+  if cleans_up then
+    -- A user's back end or check may run commands for it.
+    local is_ending = M.cancelled(M.root)
+    M.join({ parent = not is_ending and M.root or nil, is_shielded = is_ending, waits = {} })
+  end
   return wait
 end
 

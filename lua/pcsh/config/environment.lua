@@ -10,9 +10,18 @@ local function modules()
   return require("pcsh.config.modules")
 end
 
----A recipe that is being ended must not catch the error that ends it.
-local function unless_cancelled(ok, ...)
-  if not ok and require("pcsh.api.scope").cancelled() then
+---@return boolean
+local function is_cancelled()
+  local scope = package.loaded["pcsh.api.scope"]
+  return scope ~= nil and scope.cancelled()
+end
+
+---A recipe that is being ended must not catch the error that ends it. One that cleans up by then
+---may catch any other.
+---@param cleans_up boolean
+---@param ok boolean
+local function unless_cancelled(cleans_up, ok, ...)
+  if not ok and is_cancelled() and (not cleans_up or tostring((...)):find("interrupted$")) then
     error((...), 0)
   end
   return ok, ...
@@ -75,10 +84,11 @@ local function new()
     return load(text, name, mode, other or env)
   end
   function env.pcall(...)
-    return unless_cancelled(pcall(...))
+    return unless_cancelled(is_cancelled(), pcall(...))
   end
   function env.xpcall(...)
-    return unless_cancelled(xpcall(...))
+    -- Its handler may have made anything of the error.
+    return unless_cancelled(false, xpcall(...))
   end
   env.os = amended(os, {
     execute = function(...)

@@ -48,12 +48,15 @@ local function run_step(plan, context)
   local function progress()
     deadline:allow(cancel and patience or 0)
   end
-  local inner = setmetatable({ io = {} }, { __index = context })
+  local inner, was_ended = setmetatable({ io = {} }, { __index = context }), false
   function inner.io.on_start(end_step)
     cancel = end_step
     progress()
     if outer.on_start then
-      outer.on_start(end_step)
+      outer.on_start(function(...)
+        was_ended = true
+        end_step(...)
+      end)
     end
   end
   function inner.io.on_output(chunk)
@@ -78,6 +81,9 @@ local function run_step(plan, context)
     local limit = require("pcsh.units").format_duration(patience)
     result.ok = false
     result.problem = ("timed out: no output for %s; raise --timeout"):format(limit)
+  elseif result and was_ended then
+    -- A script that traps TERM can exit with 0.
+    result.ok, result.problem = false, "interrupted"
   end
   return result, refusal, tail
 end

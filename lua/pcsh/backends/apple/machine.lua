@@ -162,7 +162,7 @@ function M.prepare(machine, context)
   if claim and claim.ready and has_home_mount(machine, claim) then
     return claim.name
   end
-  local lock <close>, refusal = require("pcsh.store").lock(machine)
+  local lock <close>, refusal = require("pcsh.store").lock(machine, true)
   if not lock then
     return nil, refusal
   end

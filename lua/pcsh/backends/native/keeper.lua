@@ -144,7 +144,7 @@ end
 ---@return pcsh.Worker?
 ---@return pcsh.Failure?
 function M.connect(machine, context, require_limits)
-  local lock <close>, refusal = require("pcsh.store").lock(machine)
+  local lock <close>, refusal = require("pcsh.store").lock(machine, true)
   if not lock then
     return nil, refusal
   end

@@ -94,7 +94,7 @@ function M.mends(machine, refusal, context)
   if not cause then
     return false
   end
-  local lock <close> = require("pcsh.store").lock(machine)
+  local lock <close> = require("pcsh.store").lock(machine, true)
   local state = keepers.state(machine)
   if not lock or not state.pid then
     return state.status == "stopped"
