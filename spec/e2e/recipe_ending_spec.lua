@@ -259,8 +259,9 @@ print(pcsh.wait())]]
     end)
 
     it("two first runs have made one machine", function()
-      local script =
-        'pcsh.map({ 1, 2 }, function() pcsh.run({ machine = "box", command = { "true" } }) end, { jobs = 2 })'
+      local script = [[pcsh.map({ 1, 2 }, function()
+        pcsh.run({ machine = "box", command = { "true" } })
+      end, { jobs = 2 })]]
       expect.success(start(script):wait())
       assert.equal("made\n", log())
     end)

@@ -41,11 +41,11 @@ end
 ---@return boolean
 function M.cancelled(scope)
   signals.received = signals.received or watchdog.caught()
-  scope = scope or current()
-  while scope.parent and not scope.cancelled do
-    scope = scope.parent
+  local outer = scope or current()
+  while outer.parent and not outer.cancelled do
+    outer = assert(outer.parent)
   end
-  return scope.cancelled or signals.received ~= nil and not scope.is_shielded
+  return outer.cancelled or signals.received ~= nil and not outer.is_shielded
 end
 
 ---@param scope pcsh.Cancellable

@@ -53,9 +53,9 @@ local function run_step(plan, context)
     cancel = end_step
     progress()
     if outer.on_start then
-      outer.on_start(function(...)
+      outer.on_start(function()
         was_ended = true
-        end_step(...)
+        end_step()
       end)
     end
   end
