@@ -95,7 +95,10 @@ function M.obstacle(policy, decision, typed)
   local parent = require("pcsh.path").split(target)
   local view = assert(require("pcsh.policy.view").of(policy))
   local share = require("pcsh.policy.view").share_around(view, target)
-  if not require("pcsh.host").file_kind(parent) and not (share and share.mode == "rw") then
+  local parents_kind = require("pcsh.host").file_kind(parent)
+  if parents_kind == "file" then
+    return "what should be its folder is a file"
+  elseif not parents_kind and not (share and share.mode == "rw") then
     return "its folder doesn't exist; make that first, or allow a folder above"
   end
   return require("pcsh.policy.files").why_unseen(policy, kind, target)

@@ -155,16 +155,23 @@ local function was_laid(kind, target, policy)
   return (policy.origins[LISTS[kind][2]] or {})[target] ~= nil
 end
 
----Takes in a grant that another run has stored since this policy was laid. One that the policy had
----already is overruled by a later rule or a replaced list, and stays so.
+---Takes in a grant that another run has stored since this policy was laid, for the target or a
+---folder above it. One that the policy had already is overruled by a later rule or a replaced list,
+---and stays so.
 ---@param kind pcsh.Access
 ---@param target string
 ---@param policy pcsh.Policy
 function M.adopt(kind, target, policy)
-  local is_known = was_laid(kind, target, policy)
-  for _, scope in ipairs(is_known and {} or { "session", "project", "always" }) do
-    if M.has(kind, target, scope, policy) then
-      return lay(kind, target, policy)
+  for _, scope in ipairs({ "session", "project", "always" }) do
+    local file, project = place(scope, policy)
+    for _, grant in ipairs(file and store.read(file) or {}) do
+      local covers = grant.target == target
+        or kind ~= "net" and require("pcsh.path").within(target, grant.target)
+      local is_here = grant.project == project and (policy.on_host or not grant.host_only)
+      if grant.kind == kind and covers and is_here and not was_laid(kind, grant.target, policy) then
+        lay(kind, grant.target, policy)
+        return
+      end
     end
   end
 end

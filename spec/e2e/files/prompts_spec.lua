@@ -364,6 +364,17 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     assert.equal(0, policy.count_prompts(waiting))
   end)
 
+  it("doesn't come for the files of a folder that has been allowed meanwhile", function()
+    files.write(world.home .. "/notes/list", "a list")
+    local script = "echo up; until test -e go; do sleep 0.01; done; cat ~/notes/diary ~/notes/list"
+    local waiting = attend(script)
+    waiting:expect("up")
+    expect.success(world:pcsh({ "allow", "read", world.home .. "/notes" }))
+    files.write(world.project .. "/go", "")
+    expect.mentions(expect.success(waiting:wait()), "dear diary", "a list")
+    assert.equal(0, policy.count_prompts(waiting))
+  end)
+
   it("is withdrawn when the command ends, and leaves the terminal as it was", function()
     local script = "cat ~/notes/diary & until test -e go; do sleep 0.01; done"
     local terminal = attend(script, { around = 'stty -g; "$@"; stty -g' })
