@@ -181,6 +181,59 @@ for _, on in ipairs(World.TARGETS) do
       assert.equal("Ada: inside\n", last_commit(submodule))
     end)
 
+    it("commits in a submodule with a sparse checkout", function()
+      local submodule = world.project .. "/library"
+      add_library()
+      world:git({ "sparse-checkout", "set", "src" }, { cwd = submodule })
+      expect.success(world:sh(COMMIT, { on = on, cwd = submodule }))
+    end)
+
+    it("commits in a submodule that is named config, whose own config is kept", function()
+      add_library()
+      git_submodule(
+        world.project,
+        "add",
+        world:git({ "config", "submodule.library.url" }):match("[^\n]+"),
+        "config"
+      )
+      expect.success(world:sh("cd config && " .. COMMIT, { on = on }))
+      expect.failure(world:sh(": >>.git/modules/config/config", { on = on }))
+    end)
+
+    it("keeps the hooks and settings of the work tree that a project lies in", function()
+      local package = files.write(world.project .. "/package/pcsh.lua", ""):match("^(.*)/")
+      world:git({ "config", "include.path", "../more.config" })
+      require("support.config").trust(world, package)
+      local function sh(script, ...)
+        return world:sh(script, { on = on, cwd = package, flags = { "--allow-write=..", ... } })
+      end
+      expect.success(sh(COMMIT))
+      for _, target in ipairs({ ".git/hooks/pre-commit", ".git/config", "more.config" }) do
+        expect.mentions(expect.failure(sh(": >>../" .. target)).stderr, "blocked: write")
+      end
+      expect.success(sh("git config user.name Bea", "--allow-write=../.git/config"))
+    end)
+
+    it("has its config, ignores and hooks where each file is a link into dotfiles", function()
+      local dotfiles, hooks = world.home .. "/dotfiles", world.home .. "/.githooks"
+      os.remove(world.home .. "/.gitconfig")
+      for link, text in pairs({
+        [".config/git/config"] = "[user]\nname = Bea\nemail = bea@example.test\n"
+          .. "[core]\nhooksPath = "
+          .. hooks,
+        [".config/git/ignore"] = "draft\n",
+        [".githooks/commit-msg"] = '#!/bin/sh\necho hooked >"$1"\n',
+      }) do
+        local real = files.write(dotfiles .. "/" .. link, text, "755")
+        files.mkdir((world.home .. "/" .. link):match("^(.*)/"))
+        assert(require("luv").fs_symlink(real, world.home .. "/" .. link))
+      end
+      local other = files.write(dotfiles .. "/other", "secret")
+      expect.output("", world:sh("touch draft && " .. COMMIT .. " && git status -s", { on = on }))
+      assert.equal("Bea: hooked\n", last_commit(world.project))
+      expect.failure(world:run({ "cat", other }, { on = on }))
+    end)
+
     it("keeps its hooks and settings in every work tree and submodule", function()
       local linked = world.home .. "/linked"
       add_library()

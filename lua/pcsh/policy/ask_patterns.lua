@@ -40,16 +40,17 @@ local function lines_lifted(policy, target, rank)
   return 0
 end
 
+---@param maker pcsh.PatternMaker
 ---@param policy pcsh.Policy
----@param view pcsh.View
 ---@return table<integer, string[]> targets by the line of ask_write that their lifts follow
-local function find_lifts(policy, view)
-  local lifts, root = {}, policy.project and policy.project.root
+local function find_lifts(maker, policy)
+  local lifts, root = {}, maker.root
   local origins = policy.origins.allow_write
   for _, rule in ipairs(origins and policy.allow_write or {}) do
     local origin = origins[rule] or { rank = 0 }
     local target = base.expand(origin.literal and rule or rule:gsub("/%*%*$", ""), root)
-    local holder = target and path.within_any(target, { root, view.repository })
+    local holder = target
+      and path.within_any(target, root and { root, maker.repository or root, maker.top } or {})
     if target and holder and holder ~= target then
       local line = origin.literal and #policy.ask_write or lines_lifted(policy, target, origin.rank)
       lifts[line] = lifts[line] or {}
@@ -79,9 +80,8 @@ end
 
 ---@param maker pcsh.PatternMaker
 ---@param policy pcsh.Policy
----@param view pcsh.View
-return function(maker, policy, view)
-  local root, lifts = maker.root, find_lifts(policy, view)
+return function(maker, policy)
+  local root, lifts = maker.root, find_lifts(maker, policy)
   git_patterns.ask_about_settings(maker)
   for _, target in ipairs(root and require("pcsh.config.trust").nested_files(root) or {}) do
     maker:add("ask_write", "a nested project's config", globs.escape(target))

@@ -9,6 +9,7 @@ local M = {}
 
 local MAX_BYTES = 64 * 1024
 local GIT_FILE = "^gitdir: ([^\r\n]+)"
+local WORK_TREE = '\n%s*worktree%s*=%s*"?([^"\r\n]+)'
 
 ---Follows the path that a file holds.
 ---@param folder string
@@ -33,14 +34,21 @@ function M.outside_repository(root)
     local common = git_dir:match("^(.+)/worktrees/[^/]+$")
     return follow(git_dir, "commondir", "^[^\r\n]+") == common and common or nil
   end
-  local work_tree = follow(git_dir, "config", '\n%s*worktree%s*=%s*"?([^"\r\n]+)')
+  -- A sparse checkout moves the setting.
+  local work_tree = follow(git_dir, "config.worktree", WORK_TREE)
+    or follow(git_dir, "config", WORK_TREE)
   return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
 end
 
----As with `gitdir: ./.bare`. It is only ever guarded, so it need not point back.
+---One above the project, or inside it, as with `gitdir: ./.bare`. It is only ever guarded, so it
+---need not point back.
 ---@param root string
+---@param top string of the work tree that the project is, or lies in
 ---@return string? repository
-function M.inside_repository(root)
+function M.guarded_repository(root, top)
+  if top ~= root then
+    return (select(2, M.own_files(top)))
+  end
   local git_dir = follow(root, ".git", GIT_FILE)
   return git_dir and git_dir ~= root and path.within(git_dir, root) and git_dir or nil
 end

@@ -49,14 +49,15 @@ local function find_settings(top)
 end
 
 ---@param root string
+---@param top string of its work tree
 ---@param repository? string if it is not the work tree's .git
----@return string[] paths beneath the root or the repository; some may not exist yet
+---@return string[] paths beneath the top or the repository; some may not exist yet
 ---@return string? closed a folder that can't be listed, so that any file may be a hook
-return function(root, repository)
-  local found, top = {}, require("pcsh.project").work_tree_around(root) or root
+return function(root, top, repository)
+  local found = {}
   repository = repository or top .. "/.git"
   local function keep(target, is_hook)
-    local holder = path.within_any(target, { root, repository })
+    local holder = path.within_any(target, { root, top, repository })
     local inside = holder and target ~= holder and target:sub(#holder + 1)
     -- An install replaces all of node_modules, and what runs from there is never guarded.
     local is_spared = not inside or is_hook and inside:find("/node_modules/")

@@ -20,6 +20,8 @@ local SETTINGS = {
   "**/.git/worktrees/*/config.worktree", "**/.git/modules/**/config.worktree",
   "**/.git/worktrees/*/modules/**/config", "**/.git/worktrees/*/modules/**/commondir",
   "**/.git/worktrees/*/modules/**/config.worktree",
+  -- A submodule may have this name.
+  "!**/.git/modules/**/config/", "!**/.git/worktrees/*/modules/**/config/",
   -- By this, pcsh finds the hooks of a work tree in the project.
   "**/.git/worktrees/*/gitdir",
 }
@@ -63,7 +65,7 @@ function M.ask_about_settings(maker)
   add_lines(maker, "ask_write", SETTINGS)
   local indirect, closed = {}, nil
   if root then
-    indirect, closed = git_indirect(root, maker.repository)
+    indirect, closed = git_indirect(root, assert(maker.top), maker.repository)
   end
   if root and closed then
     maker:add("ask_write", M.CLOSED .. closed, globs.escape(root) .. "/**")

@@ -28,6 +28,7 @@ local PROJECT_FILES = { "./pcsh.lua", ".pi/sandbox.json" }
 
 ---@class pcsh.PatternMaker: pcsh.Patterns
 ---@field root? string
+---@field top? string of the work tree that the project is, or lies in
 ---@field repository? string the project's, if that is not its .git
 ---@field kinds table<string, string|false> what was found on the disk
 local Maker = {}
@@ -95,7 +96,7 @@ local function add_protected(maker, view)
   for _, config in ipairs(require("pcsh.config.protect").folders()) do
     exact = lists.join(exact, { config, config .. "/init.lua", config .. "/lua" })
   end
-  exact[#exact + 1] = root and git.hooks_folder(root, maker.repository)
+  exact[#exact + 1] = root and root == maker.top and git.hooks_folder(root, maker.repository) or nil
   for _, list in ipairs({ exact, view.state }) do
     for _, target in ipairs(list) do
       maker:add("protected", target, globs.escape(target))
@@ -123,7 +124,8 @@ function M.of(policy, view)
   local maker = setmetatable({ words = { "deny" }, lists = {}, rules = {}, places = {} }, Maker)
   maker.tops = {}
   maker.root, maker.kinds = root, { ["/"] = "folder", [root or "/"] = "folder" }
-  maker.repository = view.repository or root and git.inside_repository(root)
+  maker.top = root and (require("pcsh.project").work_tree_around(root) or root)
+  maker.repository = view.repository or root and git.guarded_repository(root, maker.top)
   add_protected(maker, view)
   table.insert(maker.words, "deny")
   for _, rule in ipairs(policy.deny_write) do
@@ -134,7 +136,7 @@ function M.of(policy, view)
     end
   end
   table.insert(maker.words, "ask")
-  add_questions(maker, policy, view)
+  add_questions(maker, policy)
   policy.patterns = maker
   return maker
 end

@@ -153,12 +153,24 @@ local function show_built_in(reach, policy, targets, rule, implied)
   end)
 end
 
+---Some keep their dotfiles as one link for each file.
+---@param folder string
+---@return string[]
+local function linked_git_files(folder)
+  local found = {}
+  for _, name in ipairs(host.file_kind(folder) and { "/config", "/ignore", "/attributes" } or {}) do
+    found[#found + 1] = host.file_kind(folder .. name) == "link" and folder .. name or nil
+  end
+  return found
+end
+
 ---A config that is hidden, or that a sandbox can write, opens nothing.
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 local function show_git_config(reach, policy)
   local rule, home, seen = defaults.GIT_CONFIG, places.home(), {}
   show_built_in(reach, policy, defaults.git_config, rule, true)
+  show_built_in(reach, policy, linked_git_files(home .. "/.config/git"), rule, true)
   local configs, is_closed = { home .. "/.gitconfig", home .. "/.config/git/config" }, {}
   for _, config in ipairs(configs) do
     local real = host.real_path(config)
