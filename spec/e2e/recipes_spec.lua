@@ -48,15 +48,14 @@ describe("pcsh do", function()
     expect.output("3\tmake\n", world:pcsh({ "do", "each", "a", "b", "c", "--", "make" }))
   end)
 
-  it("gives the last word to an argument that follows a repeatable one", function()
+  it("gives all words to a repeatable argument, and none to one that follows it", function()
     config.user(
       world,
       [[pcsh.recipe("copy", {
       arguments = { { name = "source", repeatable = true }, { name = "to" } },
       run = function(args) print(table.concat(args.source, ","), args.to) end })]]
     )
-    expect.output("a,b\tout\n", world:pcsh({ "do", "copy", "a", "b", "out" }))
-    expect.refusal(world:pcsh({ "do", "copy", "a" }), "TO")
+    expect.output("a,b,out\tnil\n", world:pcsh({ "do", "copy", "a", "b", "out" }))
   end)
 
   it("leaves stdout to a --json that is the user's own, but not to config", function()

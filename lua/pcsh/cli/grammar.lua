@@ -116,45 +116,20 @@ local function read_flag(command, words, index, args)
   return index
 end
 
----@param argument pcsh.Argument
-local function key_of(argument)
-  return (argument.name:gsub("-", "_"))
-end
-
----@param argument pcsh.Argument
-local function is_needed(argument)
-  return not argument.optional and not argument.default
-end
-
----It takes the words that the needed arguments after it leave, as in `cp SOURCE... FOLDER`.
----@param arguments pcsh.Argument[]
----@param first integer its position
----@param args pcsh.Args
----@return pcsh.Mistake?
-local function name_from_repeatable(arguments, first, args)
-  local words = table.move(args, first, #args, 1, {})
-  for position = #arguments, first + 1, -1 do
-    local argument = arguments[position]
-    if is_needed(argument) and #words <= (is_needed(arguments[first]) and 1 or 0) then
-      return { kind = "missing", word = argument.name:upper() }
-    end
-    args[key_of(argument)] = is_needed(argument) and table.remove(words) or nil
-  end
-  args[key_of(arguments[first])] = words
-end
-
 ---@param command pcsh.Command
 ---@param args pcsh.Args
 ---@return pcsh.Mistake?
 local function name_arguments(command, args)
   for position, argument in ipairs(command.arguments) do
-    if not args[position] and is_needed(argument) then
+    if not args[position] and not argument.optional and not argument.default then
       return { kind = "missing", word = argument.name:upper() }
     end
+    local key = argument.name:gsub("-", "_")
     if argument.repeatable then
-      return name_from_repeatable(command.arguments, position, args)
+      args[key] = table.move(args, position, #args, 1, {})
+      return nil
     end
-    args[key_of(argument)] = args[position]
+    args[key] = args[position]
   end
   local extra = args[#command.arguments + 1]
   return extra and { kind = "extra", word = extra }
