@@ -16,6 +16,15 @@ describe("a running machine", function()
     assert.equal("saved\n", files.read(world.project .. "/note"))
   end)
 
+  it("keeps its processes when a restart was interrupted with its socket set aside", function()
+    local sleeper = world:sleeper()
+    world:spawn(world:run_argv(sleeper.argv, IN_DEV))
+    sleeper:await(1)
+    local socket = world.home .. "/.local/share/pcsh/machines/dev@builtin/keeper.sock"
+    assert(os.rename(socket, socket .. ".old"))
+    expect.success(world:run({ "pgrep", "-x", "sleep" }, IN_DEV))
+  end)
+
   it("ends a run with TERM when it is stopped, and with KILL one that ignores that", function()
     local sleeper = world:sleeper()
     local deaf = { "sh", "-c", 'trap "" TERM; exec sleep "$1"', "sh", sleeper.duration }

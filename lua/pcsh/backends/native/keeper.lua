@@ -148,7 +148,11 @@ function M.connect(machine, context, require_limits)
   if not lock then
     return nil, refusal
   end
+  local socket = machine.folder .. "/" .. layout.KEEPER_SOCKET
+  -- A restart that was interrupted has left the socket of a busy machine aside.
   local worker = workers.connect(machine.folder, layout.KEEPER_SOCKET)
+    or uv.fs_rename(socket .. ".old", socket)
+      and workers.connect(machine.folder, layout.KEEPER_SOCKET)
   if worker then
     return worker
   end
