@@ -37,6 +37,8 @@ function M.create(key, wanted, context, definition)
     or nil
   if turn and store.load(key) then
     return store.name_taken(machines.id(key))
+  elseif backend.creates_first and not turn and require("pcsh.exec.signals").is_cancelled() then
+    return failure("interrupted", "interrupted while another pcsh made machine %q", key)
   end
   local record = {
     name = key:match("^[^@]*"),

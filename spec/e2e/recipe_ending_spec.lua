@@ -258,6 +258,40 @@ print(pcsh.wait())]]
       assert.same({ {}, ("made\nremoved\n"):rep(2) }, { stored(), log() })
     end)
 
+    it("a removal that the first signal cuts short is done again", function()
+      config.user(
+        world,
+        [[pcsh.backend("slow", {
+          run = function() return { exit_code = 0 } end,
+          remove = function()
+            local script = "test -e log || { touch log; sleep 60; }; echo removed >>log"
+            return pcsh.exec({ command = { "sh", "-c", script } }).ok
+          end,
+        })]]
+      )
+      local run = start('pcsh.temporary({ backend = "slow" }):remove()')
+      poll.until_true("the removal", log)
+      run:kill("sigterm")
+      expect.exit(143, run:wait())
+      assert.same({ {}, "removed\n" }, { stored(), log() })
+    end)
+
+    it("a signal ends a removal at the recipe's end that would never succeed", function()
+      config.user(
+        world,
+        [[pcsh.backend("stuck", {
+          run = function() return { exit_code = 0 } end,
+          remove = function()
+            while true do pcsh.exec({ command = { "touch", "log" } }) end
+          end,
+        })]]
+      )
+      local run = start('pcsh.temporary({ backend = "stuck" })')
+      poll.until_true("the removal", log)
+      run:kill("sigterm")
+      expect.exit(143, run:wait())
+    end)
+
     it("two first runs have made one machine", function()
       local script = [[pcsh.map({ 1, 2 }, function()
         pcsh.run({ machine = "box", command = { "true" } })
@@ -265,6 +299,34 @@ print(pcsh.wait())]]
       expect.success(start(script):wait())
       assert.equal("made\n", log())
     end)
+  end)
+
+  it("by a signal while another pcsh makes its machine, it makes no second one", function()
+    config.user(
+      world,
+      [[pcsh.backend("slow", {
+        run = function() return { exit_code = 0 } end,
+        create = function()
+          return os.execute("echo made >>log; until test -e go; do sleep 0.01; done")
+        end,
+      })
+      pcsh.sandbox("box", { image = "host", backend = "slow" })]]
+    )
+    local first = world:spawn(world:run_argv({ "true" }, { on = "box" }))
+    poll.until_true("the first", function()
+      return files.exists(world.project .. "/log")
+    end)
+    local second = start([[pcsh.map({ 1, 2 }, function(number)
+      if number == 1 then pcsh.run({ machine = "box", command = { "true" } }) end
+      print("waiting")
+      pcsh.sleep(60)
+    end, { jobs = 2 })]])
+    second:await_output("waiting\n")
+    second:kill("sigterm")
+    expect.exit(143, second:wait())
+    files.write(world.project .. "/go", "")
+    expect.success(first:wait())
+    assert.equal("made\n", files.read(world.project .. "/log"))
   end)
 
   it("by a signal during a stop, it takes no further step", function()

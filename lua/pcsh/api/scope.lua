@@ -15,6 +15,10 @@ local M = {}
 ---@type pcsh.Cancellable
 M.root = { waits = {} }
 
+---What cleans up once the root is cancelled.
+---@type pcsh.Cancellable
+local ending = { is_shielded = true, waits = {} }
+
 ---@type table<thread, pcsh.Cancellable>
 local scopes = setmetatable({}, { __mode = "k" })
 
@@ -56,6 +60,15 @@ function M.cancel(scope)
       wait.cancel()
     end
   end
+end
+
+---A signal ends the recipe, or else the cleaning up that is under way.
+function M.interrupt()
+  if M.root.cancelled then
+    M.cancel(ending)
+    ending = { is_shielded = true, waits = {} }
+  end
+  M.cancel(M.root)
 end
 
 function M.raise_if_cancelled()
@@ -119,8 +132,7 @@ function M.wait(name, cleans_up)
   wait:enlist(true)
   if cleans_up then
     -- A user's back end or check may run commands for it.
-    local is_ending = M.cancelled(M.root)
-    M.join({ parent = not is_ending and M.root or nil, is_shielded = is_ending, waits = {} })
+    M.join({ parent = M.cancelled(M.root) and ending or M.root, waits = {} })
   end
   return wait
 end

@@ -91,7 +91,7 @@ function M.run(body, ...)
   signals.hold(function()
     watchdog.heard()
     if signals.received then
-      scope.cancel(scope.root)
+      scope.interrupt()
     end
   end, watchdog.chain_signal)
   state.running_at = errors.place_of(body) or state.running_at

@@ -53,7 +53,12 @@ function Temporary:remove()
     open[self], being_removed = nil, being_removed + 1
     -- A signal that the event loop has yet to see would end the removal too.
     require("pcsh.task").sleep(0)
-    temporaries.destroy(self.name)
+    -- If the recipe's end cuts it short, it is done again as part of that end.
+    repeat
+      local was_ending = scope.cancelled(scope.root)
+      local _ <close> = scope.wait("temporary", true)
+      temporaries.destroy(self.name)
+    until was_ending or not scope.cancelled()
   end
 end
 Temporary.__close = Temporary.remove

@@ -17,10 +17,11 @@ local M = {}
 local BOOTED, VERSION, LOCK, LOCK_WAIT_MS = "/guest.json", 1, "/guest.lock", 10 * 60 * 1000
 
 ---@param machine pcsh.Machine
+---@param to_start? boolean
 ---@return true?
 ---@return pcsh.Failure?
-local function stop(machine)
-  local lock <close>, refusal = require("pcsh.store").lock(machine)
+local function stop(machine, to_start)
+  local lock <close>, refusal = require("pcsh.store").lock(machine, to_start)
   if not lock then
     return nil, refusal
   end
@@ -58,7 +59,7 @@ local function boot_guest(machine, plan, view, context)
     memory = boot.shape.memory,
   }
   -- A guest that panicked leaves its sandbox running, and may have changed the root's links.
-  refusal = select(2, stop(machine))
+  refusal = select(2, stop(machine, true))
   local hub
   if not refusal then
     os.remove(machine.folder .. BOOTED)
@@ -128,8 +129,8 @@ end
 ---@return pcsh.RunResult? ending
 ---@return pcsh.Failure?
 local function bring_up(machine, plan, context)
-  local lock <close>, problem =
-    require("pcsh.lock").acquire(machine.folder .. LOCK, { wait_ms = LOCK_WAIT_MS })
+  local waiting = { wait_ms = LOCK_WAIT_MS, gives_up = require("pcsh.exec.signals").is_cancelled }
+  local lock <close>, problem = require("pcsh.lock").acquire(machine.folder .. LOCK, waiting)
   if not lock then
     return failure("host_error", "cannot start machine %q: %s", machine.key, problem)
   end
