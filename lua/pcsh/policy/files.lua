@@ -116,8 +116,7 @@ function M.is_grantable(policy, decision, wanted)
   if decision.matched then
     return true
   end
-  local is_in_use = wanted == "/tmp" or path.within(select(2, places.home()), wanted)
-  return not is_in_use
+  return not places.is_own_inside(wanted)
     and M.is_possible(decision.kind, wanted)
     and not M.why_unseen(policy, decision.kind, wanted)
 end

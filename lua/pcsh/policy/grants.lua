@@ -166,7 +166,9 @@ function M.adopt(kind, target, policy)
     local file, project = place(scope, policy)
     for _, grant in ipairs(file and store.read(file) or {}) do
       local covers = grant.target == target
-        or kind ~= "net" and require("pcsh.path").within(target, grant.target)
+        or kind ~= "net"
+          and require("pcsh.path").within(target, grant.target)
+          and not require("pcsh.places").is_own_inside(grant.target)
       local is_here = grant.project == project and (policy.on_host or not grant.host_only)
       if grant.kind == kind and covers and is_here and not was_laid(kind, grant.target, policy) then
         lay(kind, grant.target, policy)

@@ -375,6 +375,28 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     assert.equal(0, policy.count_prompts(waiting))
   end)
 
+  it("brings in a folder that was allowed meanwhile with a file that it still hides", function()
+    files.write(world.home .. "/notes/list", "a list")
+    policy.rules(world, { deny_read = { "~", "~/notes/diary" } })
+    local script = "echo up; until test -e go; do sleep 0.01; done; cat ~/notes/diary ~/notes/list"
+    local waiting = attend(script)
+    waiting:expect("up")
+    expect.success(world:pcsh({ "allow", "read", world.home .. "/notes" }))
+    files.write(world.project .. "/go", "")
+    policy.prompt(waiting, "s")
+    expect.mentions(expect.success(waiting:wait()), "dear diary", "a list")
+  end)
+
+  it("leaves a run its own home when all of home has been allowed meanwhile", function()
+    local script = "echo own >~/mine; echo up; until test -e go; do sleep 0.01; done;"
+    local waiting = attend(script .. "cat ~/notes/diary ~/mine")
+    waiting:expect("up")
+    expect.success(world:pcsh({ "allow", "read", world.home }))
+    files.write(world.project .. "/go", "")
+    policy.prompt(waiting, "s")
+    expect.mentions(expect.success(waiting:wait()), "dear diary", "own")
+  end)
+
   it("is withdrawn when the command ends, and leaves the terminal as it was", function()
     local script = "cat ~/notes/diary & until test -e go; do sleep 0.01; done"
     local terminal = attend(script, { around = 'stty -g; "$@"; stty -g' })

@@ -121,14 +121,14 @@ return function(sandbox, call, decision)
     local mode = decision.kind == "write" and "rw" or nil
     local granted = decisions.innermost(sandbox.view.shown, target, mode)
     sandboxes.choose_guarded(sandbox)
-    if granted then
-      bring_in(steps, sandbox, before, granted, decision.kind)
-    end
-    -- The broker will ask no more about those that the host has come to have meanwhile.
-    for _, other in ipairs(lists.sorted_keys(before.awaited)) do
-      local is_with_grant = granted and path.within(other, granted) and (mode or other == granted)
-      if sandbox.view.shown[other] and not is_with_grant then
-        bring_in(steps, sandbox, before, other, "write")
+    -- The broker will ask no more about any that was allowed, or came to exist, meanwhile.
+    for _, other in ipairs(lists.sorted_keys(sandbox.view.shown)) do
+      local was, now = before.shown[other], sandbox.view.shown[other]
+      local is_new = not was or was.mode ~= "rw" and now.mode == "rw"
+      if other == granted then
+        bring_in(steps, sandbox, before, other, decision.kind)
+      elseif is_new and not (granted and mode and path.within(other, granted)) then
+        bring_in(steps, sandbox, before, other, now.mode == "rw" and "write" or "read")
       end
     end
     sandboxes.add_rules(steps, sandbox)
