@@ -200,18 +200,52 @@ for _, on in ipairs(World.TARGETS) do
       expect.failure(world:sh(": >>.git/modules/config/config", { on = on }))
     end)
 
-    it("keeps the hooks and settings of the work tree that a project lies in", function()
-      local package = files.write(world.project .. "/package/pcsh.lua", ""):match("^(.*)/")
-      world:git({ "config", "include.path", "../more.config" })
-      require("support.config").trust(world, package)
+    describe("from a project below the top of the work tree", function()
+      local project
+
+      before_each(function()
+        project = files.write(world.project .. "/packages/app/pcsh.lua", ""):match("^(.*)/")
+        require("support.config").trust(world, project)
+      end)
+
       local function sh(script, ...)
-        return world:sh(script, { on = on, cwd = package, flags = { "--allow-write=..", ... } })
+        return world:sh(script, { on = on, cwd = project, flags = { "--allow-write=../..", ... } })
       end
-      expect.success(sh(COMMIT))
-      for _, target in ipairs({ ".git/hooks/pre-commit", ".git/config", "more.config" }) do
-        expect.mentions(expect.failure(sh(": >>../" .. target)).stderr, "blocked: write")
+
+      local function expect_blocked(target, ...)
+        expect.mentions(expect.failure(sh(": >>" .. target, ...)).stderr, "blocked: write")
       end
-      expect.success(sh("git config user.name Bea", "--allow-write=../.git/config"))
+
+      it("keeps its hooks and settings", function()
+        add_library()
+        world:git({ "config", "include.path", "../more.config" })
+        files.mkdir(world.project .. "/.husky")
+        expect.success(sh(COMMIT))
+        local guarded = ".git/hooks/pre-commit .git/config more.config HEAD library/.git"
+        for target in (guarded .. " packages/.git .husky/pre-commit"):gmatch("%S+") do
+          expect_blocked("../../" .. target)
+        end
+        expect.success(sh("git config user.name Bea", "--allow-write=../../.git/config"))
+      end)
+
+      it("protects the folder in core.hooksPath", function()
+        world:git({ "config", "core.hooksPath", "tools/hooks" })
+        files.mkdir(world.project .. "/tools/hooks")
+        expect_blocked("../../tools/hooks/pre-commit", "--allow-write=../../tools")
+        expect.success(sh(": >../../tools/other", "--allow-write=../../tools"))
+      end)
+
+      it("still asks in the project when a folder between them is allowed", function()
+        files.write(project .. "/.mcp.json", "{}")
+        expect_blocked(".mcp.json", "--allow-write=..")
+        expect.success(sh(": >.mcp.json", "--allow-write=.mcp.json"))
+      end)
+
+      it("prunes no other work tree", function()
+        world:git({ "worktree", "add", "-q", world.home .. "/other" })
+        expect.omits(sh("git worktree prune -v").stderr, "other")
+        world:git({ "status" }, { cwd = world.home .. "/other" })
+      end)
     end)
 
     it("has its config, ignores and hooks where each file is a link into dotfiles", function()
@@ -232,6 +266,20 @@ for _, on in ipairs(World.TARGETS) do
       expect.output("", world:sh("touch draft && " .. COMMIT .. " && git status -s", { on = on }))
       assert.equal("Bea: hooked\n", last_commit(world.project))
       expect.failure(world:run({ "cat", other }, { on = on }))
+
+      require("support.policy").rules(world, { deny_read = { "~/.config/git", "~/.githooks" } })
+      expect.failure(world:run({ "cat", dotfiles .. "/.config/git/config" }, { on = on }))
+      files.write(world.home .. "/.gitconfig", "[core]\nhooksPath = " .. hooks)
+      expect.failure(world:run({ "cat", dotfiles .. "/.githooks/commit-msg" }, { on = on }))
+    end)
+
+    it("shows no folder that is linked in place of its ignores", function()
+      local note = files.write(world.home .. "/papers/note", "secret")
+      files.mkdir(world.home .. "/.config/git")
+      assert(
+        require("luv").fs_symlink(world.home .. "/papers", world.home .. "/.config/git/ignore")
+      )
+      expect.failure(world:run({ "cat", note }, { on = on }))
     end)
 
     it("keeps its hooks and settings in every work tree and submodule", function()

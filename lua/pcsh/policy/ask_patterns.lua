@@ -40,6 +40,15 @@ local function lines_lifted(policy, target, rank)
   return 0
 end
 
+---Whether it lies in the project, its repository or its work tree, and is not the whole of one.
+---@param maker pcsh.PatternMaker
+---@param target string
+local function is_part(maker, target)
+  local root = maker.root
+  local whole = root and path.within_any(target, { root, maker.repository or root, maker.top })
+  return root and whole and whole ~= target and not path.within(root, target)
+end
+
 ---@param maker pcsh.PatternMaker
 ---@param policy pcsh.Policy
 ---@return table<integer, string[]> targets by the line of ask_write that their lifts follow
@@ -49,9 +58,7 @@ local function find_lifts(maker, policy)
   for _, rule in ipairs(origins and policy.allow_write or {}) do
     local origin = origins[rule] or { rank = 0 }
     local target = base.expand(origin.literal and rule or rule:gsub("/%*%*$", ""), root)
-    local holder = target
-      and path.within_any(target, root and { root, maker.repository or root, maker.top } or {})
-    if target and holder and holder ~= target then
+    if target and is_part(maker, target) then
       local line = origin.literal and #policy.ask_write or lines_lifted(policy, target, origin.rank)
       lifts[line] = lifts[line] or {}
       table.insert(lifts[line], target)
@@ -69,6 +76,8 @@ local function add_question(maker, policy, rule)
   if root and rule == ".pi/**" then
     -- Pi loads the extensions of whichever folder it starts in.
     maker:put("ask_write", rule, globs.escape(root) .. globs.ANY_BUT_DEPENDENCIES .. ".pi/**/*")
+  elseif maker.top ~= root and rule == ".husky/**" then
+    maker:add("ask_write", rule, nil, maker.top)
   elseif maker.repository and rule == defaults.SPARE_GIT_CONFIG then
     maker:add("ask_write", rule, "!./config", maker.repository)
   end

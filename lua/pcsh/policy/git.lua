@@ -81,17 +81,17 @@ function M.own_files(top)
 end
 
 ---The folder that the repository's `core.hooksPath` names.
----@param root string
+---@param top string of the work tree
 ---@param repository? string
 ---@return string?
-function M.hooks_folder(root, repository)
+function M.hooks_folder(top, repository)
   local folder
-  for _, setting in ipairs(git_config.read((repository or root .. "/.git") .. "/config")) do
+  for _, setting in ipairs(git_config.read((repository or top .. "/.git") .. "/config")) do
     if setting.key == "core.hookspath" then
-      folder = require("pcsh.policy.base").expand(setting.value, root)
+      folder = require("pcsh.policy.base").expand(setting.value, top)
     end
   end
-  return folder and not path.within(root, folder) and folder or nil
+  return folder
 end
 
 return M

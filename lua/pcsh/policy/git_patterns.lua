@@ -27,13 +27,16 @@ local SETTINGS = {
 }
 -- stylua: ignore end
 
----Also in the project's repository, where that is not its .git.
+---In the whole work tree, and in the project's repository where that is not its .git.
 ---@param maker pcsh.PatternMaker
 ---@param list string
 ---@param lines string[]
 local function add_lines(maker, list, lines)
   for _, line in ipairs(lines) do
     maker:add(list, line)
+    if maker.top ~= maker.root then
+      maker:add(list, line, nil, maker.top)
+    end
     local mark, inside = line:match("^(!?)%*%*/%.git/(.+)$")
     if maker.repository and inside then
       maker:add(list, line, mark .. "./" .. inside, maker.repository)
@@ -56,8 +59,8 @@ end
 ---@param maker pcsh.PatternMaker
 function M.ask_about_settings(maker)
   local first, root = #maker.words, maker.root
-  if root then
-    ask_about_links(maker, globs.escape(root) .. "/**/.git")
+  if maker.top then
+    ask_about_links(maker, globs.escape(maker.top) .. "/**/.git")
   end
   if maker.repository then
     ask_about_links(maker, globs.escape(maker.repository))

@@ -26,12 +26,6 @@ return function(text, file)
     if target and host.file_kind(host.real_path(target) or "") == kind then
       named[#named + 1] = target
       included[#included + 1] = is_include and target or nil
-      for _, name in ipairs(kind == "folder" and require("pcsh.files").list(target) or {}) do
-        local hook = target .. "/" .. name
-        local is_linked = host.file_kind(hook) == "link"
-          and host.file_kind(host.real_path(hook) or "") == "file"
-        named[#named + 1] = is_linked and hook or nil
-      end
     end
   end
   return named, included

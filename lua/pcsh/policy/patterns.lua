@@ -20,6 +20,7 @@ local M = {}
 ---@field words string[]
 ---@field lists table<integer, "protected"|"deny_write"|"ask_write"> for each word
 ---@field rules table<integer, string> for each word, as it was written
+---@field repository? string the project's, if that is not its .git
 ---@field git_configs string[] words for the files that git may lock
 ---@field places table<string, true> every match is at, or beneath, one of these
 ---@field tops table<string, true> or beneath one of these, for the patterns of any depth
@@ -29,7 +30,6 @@ local PROJECT_FILES = { "./pcsh.lua", ".pi/sandbox.json" }
 ---@class pcsh.PatternMaker: pcsh.Patterns
 ---@field root? string
 ---@field top? string of the work tree that the project is, or lies in
----@field repository? string the project's, if that is not its .git
 ---@field kinds table<string, string|false> what was found on the disk
 local Maker = {}
 Maker.__index = Maker
@@ -96,7 +96,8 @@ local function add_protected(maker, view)
   for _, config in ipairs(require("pcsh.config.protect").folders()) do
     exact = lists.join(exact, { config, config .. "/init.lua", config .. "/lua" })
   end
-  exact[#exact + 1] = root and root == maker.top and git.hooks_folder(root, maker.repository) or nil
+  local hooks = maker.top and git.hooks_folder(maker.top, maker.repository)
+  exact[#exact + 1] = root and hooks and not path.within(root, hooks) and hooks or nil
   for _, list in ipairs({ exact, view.state }) do
     for _, target in ipairs(list) do
       maker:add("protected", target, globs.escape(target))

@@ -153,15 +153,21 @@ local function show_built_in(reach, policy, targets, rule, implied)
   end)
 end
 
----Some keep their dotfiles as one link for each file.
+---Some keep their dotfiles as one link for each file, so a folder that is shown brings those along.
+---@param reach pcsh.Reach
+---@param policy pcsh.Policy
 ---@param folder string
----@return string[]
-local function linked_git_files(folder)
+---@param names? string[] all that it holds, if absent
+local function show_linked_files(reach, policy, folder, names)
   local found = {}
-  for _, name in ipairs(host.file_kind(folder) and { "/config", "/ignore", "/attributes" } or {}) do
-    found[#found + 1] = host.file_kind(folder .. name) == "link" and folder .. name or nil
+  if reach.shown[host.real_path(folder)] then
+    for _, name in ipairs(names or require("pcsh.files").list(folder)) do
+      local file = folder .. "/" .. name
+      local real = host.file_kind(file) == "link" and host.real_path(file)
+      found[#found + 1] = real and host.file_kind(real) == "file" and file or nil
+    end
   end
-  return found
+  show_built_in(reach, policy, found, defaults.GIT_CONFIG, true)
 end
 
 ---A config that is hidden, or that a sandbox can write, opens nothing.
@@ -170,7 +176,7 @@ end
 local function show_git_config(reach, policy)
   local rule, home, seen = defaults.GIT_CONFIG, places.home(), {}
   show_built_in(reach, policy, defaults.git_config, rule, true)
-  show_built_in(reach, policy, linked_git_files(home .. "/.config/git"), rule, true)
+  show_linked_files(reach, policy, home .. "/.config/git", { "config", "ignore", "attributes" })
   local configs, is_closed = { home .. "/.gitconfig", home .. "/.config/git/config" }, {}
   for _, config in ipairs(configs) do
     local real = host.real_path(config)
@@ -187,6 +193,9 @@ local function show_git_config(reach, policy)
         and not path.within_any(real, reach.untrusted)
         and is_modest(reach, policy, real)
       show_built_in(reach, policy, opens and named or {}, rule, true)
+      for _, target in ipairs(opens and named or {}) do
+        show_linked_files(reach, policy, target)
+      end
       table.move(named, 1, #named, #reach.named_by_git + 1, reach.named_by_git)
       for _, file in ipairs(included) do
         configs[#configs + 1], is_closed[file] = file, is_closed[file] or not opens

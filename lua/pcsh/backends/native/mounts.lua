@@ -123,8 +123,11 @@ end
 ---@return string[] folders of the repository's other work trees, outermost first
 local function hidden_work_trees(sandbox)
   local view, project, hidden = sandbox.view, sandbox.policy.project, {}
-  local repository = view.repository or project and project.root .. "/.git"
-  if repository and host.file_kind(repository .. "/worktrees") then
+  local guarded = require("pcsh.policy.patterns").of(sandbox.policy, view).repository
+  local repository = guarded or project and project.root .. "/.git"
+  local around = guarded and views.share_around(view, guarded)
+  local is_seen = not guarded or around and around.mode ~= "own"
+  if repository and is_seen and host.file_kind(repository .. "/worktrees") then
     for _, folder in ipairs(require("pcsh.policy.git").work_trees(repository)) do
       local share = views.share_around(view, folder)
       if not share or share.mode == "own" and share.path ~= folder then
