@@ -292,6 +292,22 @@ print(pcsh.wait())]]
       expect.exit(143, run:wait())
     end)
 
+    it("cleans up to the end, though it goes on printing to a closed pipe", function()
+      local script = config.script(
+        world,
+        [[pcsh.run({ machine = "box", command = { "true" } })
+        local _ <close> = setmetatable({}, { __close = function()
+          pcsh.status()
+          print("removing")
+          pcsh.remove({ name = "box", force = true })
+          io.open("done", "w"):close()
+        end })
+        while true do print("x") pcsh.sleep(0.01) end]]
+      )
+      world:host({ "sh", "-c", '"$0" do "$1" | head -1', World.PCSH, script })
+      assert.is_true(files.exists(world.project .. "/done"))
+    end)
+
     it("two first runs have made one machine", function()
       local script = [[pcsh.map({ 1, 2 }, function()
         pcsh.run({ machine = "box", command = { "true" } })

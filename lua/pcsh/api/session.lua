@@ -88,9 +88,10 @@ end
 ---@param ... any
 ---@return integer status
 function M.run(body, ...)
-  signals.hold(function()
+  signals.hold(function(signal)
     watchdog.heard()
-    if signals.received then
+    -- Each further print to a closed pipe raises it again.
+    if signals.received and not (signal == signals.PIPE and scope.root.cancelled) then
       scope.interrupt()
     end
   end, watchdog.chain_signal)

@@ -23,7 +23,7 @@ local handles = {}
 ---@type integer? when a Ctrl-C was last passed on, in nanoseconds
 local interrupted_at
 local passed_on = false
----@type fun()? set while signals are caught between commands too
+---@type fun(signal: integer)? set while signals are caught between commands too
 local holder
 
 ---@param signal integer
@@ -43,7 +43,7 @@ local function on_signal(signal)
     end
   end
   if holder then
-    holder()
+    holder(signal)
   end
 end
 
@@ -79,7 +79,7 @@ function M.interrupt()
 end
 
 ---From now on no signal ends pcsh by itself, so that the caller can clean up first.
----@param after_signal fun()
+---@param after_signal fun(signal: integer)
 ---@param on_listen fun(signal: integer) told of each signal that is caught
 function M.hold(after_signal, on_listen)
   if not holder then

@@ -60,11 +60,12 @@ local function boot_guest(machine, plan, view, context)
   }
   -- A guest that panicked leaves its sandbox running, and may have changed the root's links.
   refusal = select(2, stop(machine, true))
-  local hub
-  if not refusal then
-    os.remove(machine.folder .. BOOTED)
-    hub, refusal = boots.run(boot, context)
+  if refusal then
+    return nil, refusal
   end
+  os.remove(machine.folder .. BOOTED)
+  local hub
+  hub, refusal = boots.run(boot, context)
   if hub and hub.ok then
     booted.env = boot.plan.env
     hub, refusal = nil, select(2, document.write(machine.folder .. BOOTED, VERSION, booted))
