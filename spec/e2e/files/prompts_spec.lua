@@ -387,6 +387,19 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     expect.mentions(expect.success(waiting:wait()), "dear diary", "a list")
   end)
 
+  it("brings in a hidden folder of the project whole, if it was allowed meanwhile", function()
+    files.write(world.project .. "/private/list", "a list")
+    files.write(world.project .. "/private/diary", "dear diary")
+    policy.rules(world, { deny_read = { "~", "./private", "./private/diary" } })
+    local wait = "echo up; until test -e go; do sleep 0.01; done;"
+    local waiting = attend(wait .. "cat private/diary private/list")
+    waiting:expect("up")
+    expect.success(world:pcsh({ "allow", "read", world.project .. "/private" }))
+    files.write(world.project .. "/go", "")
+    policy.prompt(waiting, "s")
+    expect.mentions(expect.success(waiting:wait()), "dear diary", "a list")
+  end)
+
   it("leaves a run its own home when all of home has been allowed meanwhile", function()
     local script = "echo own >~/mine; echo up; until test -e go; do sleep 0.01; done;"
     local waiting = attend(script .. "cat ~/notes/diary ~/mine")

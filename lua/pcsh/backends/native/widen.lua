@@ -41,24 +41,22 @@ end
 ---@param before pcsh.View
 ---@param granted string
 ---@param kind pcsh.Access
+---@return string? top of what it mounts, with all the shares beneath
 local function add_mounts(steps, sandbox, before, granted, kind)
   local old, cover = views.share_around(before, granted)
   local now = assert(views.share_around(sandbox.view, granted))
   local mode = old and not cover and old.mode or "own"
   if mode == "rw" or mode ~= "own" and kind == "read" then
-    return
+    return nil
   elseif cover and cover ~= granted then
     mounts.add_graft(steps, sandbox, cover)
-  elseif now.path == granted then
-    mounts.add_graft(steps, sandbox, now)
-  else
+    return cover
+  elseif now.path ~= granted then
     local writable = now.mode == "rw" and not sandbox.guarded[now.path]
-    mounts.add_graft(
-      steps,
-      sandbox,
-      views.share_for(sandbox.view, granted, writable and "rw" or "ro")
-    )
+    now = views.share_for(sandbox.view, granted, writable and "rw" or "ro")
   end
+  mounts.add_graft(steps, sandbox, now)
+  return granted
 end
 
 ---The kernel removes or renames no file that has a mount on it, even a covered one. So a file that
@@ -91,16 +89,43 @@ local function guard_new_folder(sandbox, before, granted)
   end
 end
 
+---The broker will ask no more about any path that was allowed, or came to exist, meanwhile.
+---@param view pcsh.View
+---@param before pcsh.View
+---@param decision pcsh.Decision
+---@return table<string, pcsh.Access>
+local function newly_shown(view, before, decision)
+  local kinds = {}
+  for target, now in pairs(view.shown) do
+    local was = before.shown[target]
+    if not was or was.mode ~= "rw" and now.mode == "rw" then
+      kinds[target] = now.mode == "rw" and "write" or "read"
+    end
+  end
+  local mode = decision.kind == "write" and "rw" or nil
+  local granted = decisions.innermost(view.shown, decision.target, mode)
+  if granted then
+    kinds[granted] = kinds[granted] or decision.kind
+  end
+  return kinds
+end
+
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@param before pcsh.View
----@param granted string
----@param kind pcsh.Access
-local function bring_in(steps, sandbox, before, granted, kind)
-  guard_new_folder(sandbox, before, granted)
-  release_files(steps, sandbox, before, granted)
-  add_mounts(steps, sandbox, before, granted, kind)
-  table.insert(sandbox.granted, granted)
+---@param kinds table<string, pcsh.Access>
+local function bring_in(steps, sandbox, before, kinds)
+  local outermost_first, mounted = lists.sorted_keys(kinds), {}
+  for _, granted in ipairs(outermost_first) do
+    guard_new_folder(sandbox, before, granted)
+    release_files(steps, sandbox, before, granted)
+    table.insert(sandbox.granted, granted)
+  end
+  for _, granted in ipairs(outermost_first) do
+    if not path.within_any(granted, mounted) then
+      mounted[#mounted + 1] = add_mounts(steps, sandbox, before, granted, kinds[granted])
+    end
+  end
 end
 
 ---@param sandbox pcsh.Sandbox
@@ -118,19 +143,8 @@ return function(sandbox, call, decision)
   end
   sandbox.view = assert(views.of(sandbox.policy))
   if sandbox.view ~= before then
-    local mode = decision.kind == "write" and "rw" or nil
-    local granted = decisions.innermost(sandbox.view.shown, target, mode)
     sandboxes.choose_guarded(sandbox)
-    -- The broker will ask no more about any that was allowed, or came to exist, meanwhile.
-    for _, other in ipairs(lists.sorted_keys(sandbox.view.shown)) do
-      local was, now = before.shown[other], sandbox.view.shown[other]
-      local is_new = not was or was.mode ~= "rw" and now.mode == "rw"
-      if other == granted then
-        bring_in(steps, sandbox, before, other, decision.kind)
-      elseif is_new and not (granted and mode and path.within(other, granted)) then
-        bring_in(steps, sandbox, before, other, now.mode == "rw" and "write" or "read")
-      end
-    end
+    bring_in(steps, sandbox, before, newly_shown(sandbox.view, before, decision))
     sandboxes.add_rules(steps, sandbox)
   end
   local _, way = links.resolve(call.target, before.untrusted)
