@@ -241,6 +241,13 @@ for _, on in ipairs(World.TARGETS) do
         expect.success(sh(": >.mcp.json", "--allow-write=.mcp.json"))
       end)
 
+      it("writes straight to a folder beside it that alone is allowed", function()
+        files.mkdir(world.project .. "/target")
+        local options = { on = on, cwd = project, flags = { "--allow-write=../../target" } }
+        local flags = world:sh("findmnt -no VFS-OPTIONS ../../target", options)
+        assert.matches("^rw,", expect.success(flags))
+      end)
+
       it("prunes no other work tree", function()
         world:git({ "worktree", "add", "-q", world.home .. "/other" })
         expect.omits(sh("git worktree prune -v").stderr, "other")

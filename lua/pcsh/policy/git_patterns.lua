@@ -27,15 +27,15 @@ local SETTINGS = {
 }
 -- stylua: ignore end
 
----In the whole work tree, and in the project's repository where that is not its .git.
+---Also above the project in its work tree, and in its repository where that is not its .git.
 ---@param maker pcsh.PatternMaker
 ---@param list string
 ---@param lines string[]
 local function add_lines(maker, list, lines)
   for _, line in ipairs(lines) do
     maker:add(list, line)
-    if maker.top ~= maker.root then
-      maker:add(list, line, nil, maker.top)
+    if maker.tree ~= maker.root then
+      maker:add(list, line, nil, maker.tree)
     end
     local mark, inside = line:match("^(!?)%*%*/%.git/(.+)$")
     if maker.repository and inside then
@@ -59,8 +59,8 @@ end
 ---@param maker pcsh.PatternMaker
 function M.ask_about_settings(maker)
   local first, root = #maker.words, maker.root
-  if maker.top then
-    ask_about_links(maker, globs.escape(maker.top) .. "/**/.git")
+  if maker.tree then
+    ask_about_links(maker, globs.escape(maker.tree) .. "/**/.git")
   end
   if maker.repository then
     ask_about_links(maker, globs.escape(maker.repository))

@@ -20,7 +20,6 @@ local M = {}
 ---@field words string[]
 ---@field lists table<integer, "protected"|"deny_write"|"ask_write"> for each word
 ---@field rules table<integer, string> for each word, as it was written
----@field repository? string the project's, if that is not its .git
 ---@field git_configs string[] words for the files that git may lock
 ---@field places table<string, true> every match is at, or beneath, one of these
 ---@field tops table<string, true> or beneath one of these, for the patterns of any depth
@@ -30,6 +29,8 @@ local PROJECT_FILES = { "./pcsh.lua", ".pi/sandbox.json" }
 ---@class pcsh.PatternMaker: pcsh.Patterns
 ---@field root? string
 ---@field top? string of the work tree that the project is, or lies in
+---@field tree? string the top, if a folder above the project may be written, or else the project
+---@field repository? string the project's, if that is not its .git
 ---@field kinds table<string, string|false> what was found on the disk
 local Maker = {}
 Maker.__index = Maker
@@ -114,6 +115,13 @@ local function add_protected(maker, view)
   git_patterns.protect_hooks(maker)
 end
 
+---@param view pcsh.View
+---@param folder string
+local function is_in_writable(view, folder)
+  local share = require("pcsh.policy.view").share_around(view, (path.split(folder)))
+  return share and share.mode == "rw"
+end
+
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
 ---@return pcsh.Patterns
@@ -126,6 +134,7 @@ function M.of(policy, view)
   maker.tops = {}
   maker.root, maker.kinds = root, { ["/"] = "folder", [root or "/"] = "folder" }
   maker.top = root and (require("pcsh.project").work_tree_around(root) or root)
+  maker.tree = root and root ~= maker.top and is_in_writable(view, root) and maker.top or root
   maker.repository = view.repository or root and git.guarded_repository(root, maker.top)
   add_protected(maker, view)
   table.insert(maker.words, "deny")

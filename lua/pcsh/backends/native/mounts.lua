@@ -119,15 +119,25 @@ local function way_here(sandbox)
   return real == project.current and views.missing_links(sandbox.view, way or {}) or {}
 end
 
+---@param view pcsh.View
+---@param project pcsh.Project
+---@return string?
+local function seen_repository(view, project)
+  local top = project.has_lua and require("pcsh.project").work_tree_around(project.root)
+  if not top or top == project.root then
+    return project.root .. "/.git"
+  end
+  local repository = require("pcsh.policy.git").guarded_repository(project.root, top)
+  local share = repository and views.share_around(view, repository)
+  return share and share.mode ~= "own" and repository or nil
+end
+
 ---@param sandbox pcsh.Sandbox
 ---@return string[] folders of the repository's other work trees, outermost first
 local function hidden_work_trees(sandbox)
   local view, project, hidden = sandbox.view, sandbox.policy.project, {}
-  local guarded = require("pcsh.policy.patterns").of(sandbox.policy, view).repository
-  local repository = guarded or project and project.root .. "/.git"
-  local around = guarded and views.share_around(view, guarded)
-  local is_seen = not guarded or around and around.mode ~= "own"
-  if repository and is_seen and host.file_kind(repository .. "/worktrees") then
+  local repository = view.repository or project and seen_repository(view, project)
+  if repository and host.file_kind(repository .. "/worktrees") then
     for _, folder in ipairs(require("pcsh.policy.git").work_trees(repository)) do
       local share = views.share_around(view, folder)
       if not share or share.mode == "own" and share.path ~= folder then
