@@ -238,6 +238,18 @@ describe("a definition", function()
     assert.equal("stopped", world:machine(id).status)
   end)
 
+  it("is set up again if `stop` ended a step that then gave success", function()
+    local first = 'trap "exit 0" TERM; touch begun; sleep 60 & wait'
+    define(setup(("if test -e begun; then touch done; else %s; fi"):format(first)))
+    local run = world:spawn(world:run_argv({ "true" }, WEB))
+    poll.until_true("the step", function()
+      return files.exists(world.project .. "/begun")
+    end)
+    expect.success(world:pcsh({ "stop", "web" }))
+    expect.refusal(run:wait(), "the machine was stopped")
+    expect.success(world:run({ "test", "-e", "done" }, WEB))
+  end)
+
   it("is one project's alone: two that define web get two machines", function()
     local other = files.mkdir(world.home .. "/other")
     define("")

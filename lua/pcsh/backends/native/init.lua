@@ -76,8 +76,10 @@ local function run_in_machine(machine, plan, context)
     return require("pcsh.failure")("cannot_limit", message, name, problem)
   end
   local result, failure = require("pcsh.backends.native.run")(worker, site, cgroup, plan, context)
-  if result and result.signal and not result.problem and not keeper().answers(machine) then
-    result.problem = "the machine was stopped while the command ran"
+  -- A step of a setup that traps TERM can exit with 0.
+  local is_in_doubt = result and (result.signal or plan.for_setup) and not result.problem
+  if result and is_in_doubt and not keeper().answers(machine) then
+    result.ok, result.problem = false, "the machine was stopped while the command ran"
   end
   return result, failure
 end
