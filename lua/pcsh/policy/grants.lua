@@ -155,6 +155,19 @@ local function was_laid(kind, target, policy)
   return (policy.origins[LISTS[kind][2]] or {})[target] ~= nil
 end
 
+---@param grant pcsh.Grant
+---@param kind pcsh.Access
+---@param target string
+local function covers(grant, kind, target)
+  if grant.kind ~= kind and not (grant.kind == "write" and kind == "read") then
+    return false
+  elseif kind == "net" then
+    return grant.target == target
+  end
+  return require("pcsh.path").within(target, grant.target)
+    and not require("pcsh.places").is_own_inside(grant.target)
+end
+
 ---Takes in a grant that another run has stored since this policy was laid, for the target or a
 ---folder above it. One that the policy had already is overruled by a later rule or a replaced list,
 ---and stays so.
@@ -165,13 +178,10 @@ function M.adopt(kind, target, policy)
   for _, scope in ipairs({ "session", "project", "always" }) do
     local file, project = place(scope, policy)
     for _, grant in ipairs(file and store.read(file) or {}) do
-      local covers = grant.target == target
-        or kind ~= "net"
-          and require("pcsh.path").within(target, grant.target)
-          and not require("pcsh.places").is_own_inside(grant.target)
       local is_here = grant.project == project and (policy.on_host or not grant.host_only)
-      if grant.kind == kind and covers and is_here and not was_laid(kind, grant.target, policy) then
-        lay(kind, grant.target, policy)
+      local is_new = is_here and not was_laid(grant.kind, grant.target, policy)
+      if is_new and covers(grant, kind, target) then
+        lay(grant.kind, grant.target, policy)
         return
       end
     end

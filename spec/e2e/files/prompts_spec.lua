@@ -364,25 +364,30 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     assert.equal(0, policy.count_prompts(waiting))
   end)
 
-  it("doesn't come for the files of a folder that has been allowed meanwhile", function()
-    files.write(world.home .. "/notes/list", "a list")
-    local script = "echo up; until test -e go; do sleep 0.01; done; cat ~/notes/diary ~/notes/list"
-    local waiting = attend(script)
+  local function attend_with_late_grant(script, kind, target)
+    local waiting =
+      attend("echo own >~/mine; echo up; until test -e go; do sleep 0.01; done;" .. script)
     waiting:expect("up")
-    expect.success(world:pcsh({ "allow", "read", world.home .. "/notes" }))
+    expect.success(world:pcsh({ "allow", kind, target }))
     files.write(world.project .. "/go", "")
-    expect.mentions(expect.success(waiting:wait()), "dear diary", "a list")
-    assert.equal(0, policy.count_prompts(waiting))
-  end)
+    return waiting
+  end
+
+  for _, kind in ipairs({ "read", "write" }) do
+    it("doesn't come for the files of a folder that was meanwhile allowed to " .. kind, function()
+      files.write(world.home .. "/notes/list", "a list")
+      local script = "cat ~/notes/diary ~/notes/list"
+      local waiting = attend_with_late_grant(script, kind, world.home .. "/notes")
+      expect.mentions(expect.success(waiting:wait()), "dear diary", "a list")
+      assert.equal(0, policy.count_prompts(waiting))
+    end)
+  end
 
   it("brings in a folder that was allowed meanwhile with a file that it still hides", function()
     files.write(world.home .. "/notes/list", "a list")
     policy.rules(world, { deny_read = { "~", "~/notes/diary" } })
-    local script = "echo up; until test -e go; do sleep 0.01; done; cat ~/notes/diary ~/notes/list"
-    local waiting = attend(script)
-    waiting:expect("up")
-    expect.success(world:pcsh({ "allow", "read", world.home .. "/notes" }))
-    files.write(world.project .. "/go", "")
+    local script = "cat ~/notes/diary ~/notes/list"
+    local waiting = attend_with_late_grant(script, "read", world.home .. "/notes")
     policy.prompt(waiting, "s")
     expect.mentions(expect.success(waiting:wait()), "dear diary", "a list")
   end)
@@ -391,21 +396,14 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     files.write(world.project .. "/private/list", "a list")
     files.write(world.project .. "/private/diary", "dear diary")
     policy.rules(world, { deny_read = { "~", "./private", "./private/diary" } })
-    local wait = "echo up; until test -e go; do sleep 0.01; done;"
-    local waiting = attend(wait .. "cat private/diary private/list")
-    waiting:expect("up")
-    expect.success(world:pcsh({ "allow", "read", world.project .. "/private" }))
-    files.write(world.project .. "/go", "")
+    local script = "cat private/diary private/list"
+    local waiting = attend_with_late_grant(script, "read", world.project .. "/private")
     policy.prompt(waiting, "s")
     expect.mentions(expect.success(waiting:wait()), "dear diary", "a list")
   end)
 
   it("leaves a run its own home when all of home has been allowed meanwhile", function()
-    local script = "echo own >~/mine; echo up; until test -e go; do sleep 0.01; done;"
-    local waiting = attend(script .. "cat ~/notes/diary ~/mine")
-    waiting:expect("up")
-    expect.success(world:pcsh({ "allow", "read", world.home }))
-    files.write(world.project .. "/go", "")
+    local waiting = attend_with_late_grant("cat ~/notes/diary ~/mine", "read", world.home)
     policy.prompt(waiting, "s")
     expect.mentions(expect.success(waiting:wait()), "dear diary", "own")
   end)
