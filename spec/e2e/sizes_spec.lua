@@ -102,7 +102,9 @@ describe("a size", function()
       expect.mentions(result.stderr, "out of memory", "256M")
     end)
 
-    it("is what Node sizes its heap for, and can't be changed from inside #root", function()
+    it("is what Node sizes its heap for, and can't be changed from inside #root #node", function()
+      -- Debian 12's is too old for cgroup v2.
+      world.env.PATH = require("luv").fs_realpath(".tools/node") .. "/bin:" .. world.env.PATH
       local script = [[
         for limit in /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
           [ ! -e $limit ] || { ! echo 400M >$limit && ! mkdir ${limit%/*}/new; } || exit
