@@ -2,6 +2,7 @@ local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
 local host = require("pcsh.host")
+local images = require("support.images")
 local poll = require("support.poll")
 local uv = require("luv")
 
@@ -52,6 +53,26 @@ describe("a machine that another version of pcsh started", function()
     end
     assert.equal(1, select(2, said:gsub("restarting", "")))
   end)
+
+  for _, label in ipairs({ "host", "an image" }) do
+    it("keeps a ~/.local that it had while the host had none, on " .. label, function()
+      local options = { on = "old", env = { XDG_DATA_HOME = world.root .. "/data" } }
+      local image = label == "host" and label or images.busybox(world.root .. "/image").reference
+      expect.success(world:pcsh({ "create", image, "old" }, options))
+      finally(function()
+        world:pcsh({ "remove", "old", "--force" }, options)
+      end)
+      expect.success(world:pcsh({ "stop", "old" }, options))
+      local machine = world.root .. "/data/pcsh/machines/old"
+      local home = machine .. (label == "host" and "/home" or "/upper" .. world.home)
+      expect.success(world:host({ "rm", "-r", machine .. "/work.local", world.home .. "/.local" }))
+      files.write(home .. "/.local/bin/tool", "kept\n")
+      for _ = 1, 2 do
+        expect.output("kept\n", world:sh("cat ~/.local/bin/tool && touch ~/.local/new", options))
+        expect.success(world:pcsh({ "stop", "old" }, options))
+      end
+    end)
+  end
 
   it("is left alone while something runs in it, and works after `stop`", function()
     local sleeper = world:sleeper()

@@ -92,6 +92,29 @@ function M.has_home_files(image)
   return false
 end
 
+---Earlier versions laid no layer while the host had no ~/.local, so a machine may have files
+---beneath where it goes.
+---@param site pcsh.Site a machine's
+---@return string? folder
+function M.covered_files(site)
+  local home = site.image and "/upper" .. select(2, places.home()) or "/home"
+  local folder = site.own .. home .. "/.local"
+  return host.real_path(folder) == folder and host.list_folder(folder)[1] and folder or nil
+end
+
+---Such a machine on `host` goes on without that layer.
+---@param site pcsh.Site
+---@param name string
+---@return string? folder
+local function in_place_of_layer(site, name)
+  local has_had_none = name == ".local"
+    and site.lasting
+    and not site.image
+    and not host.file_kind(work_folder(site.own, name) .. "/work")
+    and not host.list_folder(M.folder(site.own, name))[1]
+  return has_had_none and M.covered_files(site) or nil
+end
+
 ---Lays the sandbox's own folder over the host's, and that over the image's. Where the file system
 ---can't do that, the sandbox has its own folder alone.
 ---@param steps pcsh.Step[]
@@ -103,6 +126,12 @@ function M.add(steps, site, name)
   if site.lasting then
     steps[#steps + 1] = { "mkdir", "700", notes_folder(name) }
     steps[#steps + 1] = M.check(name, lower)
+  end
+  local instead = in_place_of_layer(site, name)
+  if instead then
+    steps[#steps + 1] = { "root" }
+    steps[#steps + 1] = { "bind", instead, upper }
+    return
   end
   local images = site.has_home_files and "?" .. layout.ROOT .. lower or nil
   steps[#steps + 1] = { "?overlay", "userxattr", upper, upper, work, lower, images }

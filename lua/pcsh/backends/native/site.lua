@@ -64,7 +64,8 @@ function M.of_machine(machine, starting)
   local refusal
   if record.image_id then
     site.image, refusal = image_of(machine, starting)
-    site.has_home_files = starting and home_layers.has_home_files(site.image)
+    site.has_home_files = starting
+      and (home_layers.has_home_files(site.image) or home_layers.covered_files(site) ~= nil)
   end
   return not refusal and site or nil, refusal
 end
