@@ -75,12 +75,25 @@ local function make_own(folder)
   end
 end
 
+---@param store string
+---@return boolean
+local function holds_roots_machine(store)
+  for _, key in ipairs((host.list_folder(store .. "/machines"))) do
+    if select(2, host.file_kind(store .. "/machines/" .. key)) == 0 then
+      return true
+    end
+  end
+  return false
+end
+
 ---Under `sudo -E` root has another user's home, and its files there would lock that user out.
+---Earlier versions kept root's machines there all the same.
 ---@return string
 local function usual_data()
   local folder = M.home() .. M.DATA_IN_HOME
   local holder = host.uid == 0 and (uv.fs_stat(folder) or uv.fs_stat((M.home())))
-  local account = holder and holder.uid ~= 0 and uv.os_get_passwd()
+  local is_others = holder and holder.uid ~= 0 and not holds_roots_machine(folder)
+  local account = is_others and uv.os_get_passwd()
   return account and account.homedir .. M.DATA_IN_HOME or folder
 end
 
