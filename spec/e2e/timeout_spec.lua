@@ -19,6 +19,26 @@ for _, on in ipairs(World.TARGETS) do
       expect.mentions(result.stderr, "pcsh:", "timed out", "--timeout")
     end)
 
+    it("sends TERM to a process whose parent is ended by another", function()
+      local script = [[
+import os, signal, time
+def on_term(action):
+    signal.signal(signal.SIGTERM, lambda *_: (action(), os._exit(0)))
+for number in range(30):
+    if os.fork() == 0:
+        middle = os.fork()
+        if middle:
+            on_term(lambda: (os.kill(middle, signal.SIGKILL), os.wait()))
+        elif os.fork() == 0:
+            on_term(lambda: os.write(1, b"x"))
+        break
+time.sleep(60)]]
+      local options = { on = on, flags = { "--timeout", poll.timeout(1) } }
+      options.env = { PCSH_GRACE_MS = "3000" }
+      local result = world:run({ "python3", "-ISc", script }, options)
+      assert.equal(30, #expect.exit(124, result).stdout)
+    end)
+
     it("sends TERM first, then KILL to what outlives it #root", function()
       local script = 'trap "echo got TERM" TERM; while :; do sleep "$1" & wait; done'
       local sleeper = world:sleeper()
@@ -36,6 +56,42 @@ describe("a timeout", function()
   local function sleep_with(env, ...)
     return world:run(world:sleeper().argv, { env = env, flags = { ... } })
   end
+
+  describe("or a signal ends a write's wait for another run", function()
+    local WRITE = { "sh", "-c", "echo up; : >file" }
+    local lock
+
+    before_each(function()
+      expect.success(world:run({ "true" }, { on = "dev" }))
+      lock = assert(require("pcsh.host").try_lock(world.state))
+    end)
+
+    local function release()
+      require("luv").fs_close(lock)
+    end
+
+    it("by the timeout", function()
+      finally(release)
+      expect.exit(124, world:run(WRITE, { flags = { "--timeout", poll.timeout(0.3) } }))
+    end)
+
+    it("by TERM", function()
+      finally(release)
+      local run = world:spawn(world:run_argv(WRITE, { on = "dev" }))
+      run:await_output("up\n")
+      poll.pause(0.1)
+      run:kill("sigterm")
+      expect.exit(143, run:wait())
+    end)
+
+    it("but otherwise it goes on", function()
+      local run = world:spawn(world:run_argv(WRITE))
+      run:await_output("up\n")
+      poll.pause(0.5)
+      release()
+      expect.success(run:wait())
+    end)
+  end)
 
   it("spares the other runs of a machine", function()
     local other, doomed = world:sleeper(), world:sleeper()

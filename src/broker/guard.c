@@ -1,9 +1,11 @@
 #include "broker/guard.h"
 
 #include "broker/git_locks.h"
+#include "broker/patience.h"
 #include "broker/questions.h"
 #include "broker/twin.h"
 #include "exec/fd.h"
+#include "exec/supervisor.h"
 #include "linux/mounts.h"
 
 #include <errno.h>
@@ -21,9 +23,21 @@ bool guard_has_rules(void) {
     return lock >= 0;
 }
 
+// Its holder may be stuck, as on a dead network mount, and this run must still be able to end.
+static int await_lock(int kind) {
+    int result;
+    patience_limit_waits(true);
+    do
+        result = flock(lock, kind);
+    while (result < 0 && errno == EINTR && !supervisor_is_due());
+    patience_limit_waits(false);
+    return result;
+}
+
 int guard_lock(bool alone) {
+    int kind = alone ? LOCK_EX : LOCK_SH;
     if (!locked)
-        locked = flock(lock, alone ? LOCK_EX : LOCK_SH) == 0;
+        locked = flock(lock, kind | LOCK_NB) == 0 || await_lock(kind) == 0;
     return locked ? 0 : -1;
 }
 

@@ -4,6 +4,7 @@
 #include "broker/caller.h"
 #include "broker/direct.h"
 #include "broker/operations.h"
+#include "broker/patience.h"
 #include "broker/powers.h"
 #include "broker/routes.h"
 #include "broker/unix_sockets.h"
@@ -11,9 +12,7 @@
 
 #include <errno.h>
 #include <linux/net.h>
-#include <signal.h>
 #include <stddef.h>
-#include <sys/time.h>
 
 struct address {
     union {
@@ -79,23 +78,6 @@ long broker_bind(struct call *call) {
     return path ? unix_sockets_bind(call, socket, path) : CALL_CONTINUE;
 }
 
-static void on_alarm(int signal) {
-}
-
-// The broker connects without blocking, but that flag is the caller's too, which can clear it. So
-// a timer interrupts whatever waits.
-static void limit_waits(bool limited) {
-    enum { PATIENCE_US = 200 * 1000 };
-    struct timeval every = {.tv_usec = limited ? PATIENCE_US : 0};
-    sigset_t alarms;
-    sigemptyset(&alarms);
-    sigaddset(&alarms, SIGALRM);
-    if (limited)
-        sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){every, every}, NULL);
-    sigprocmask(limited ? SIG_UNBLOCK : SIG_BLOCK, &alarms, NULL);
-}
-
 static long connect_for(struct call *call) {
     struct address address;
     SCOPED_FD int socket = read_arguments(call, &address);
@@ -115,10 +97,11 @@ static long connect_for(struct call *call) {
     return result;
 }
 
+// The broker connects without blocking, but that flag is the caller's too, which can clear it.
 long broker_connect(struct call *call) {
-    limit_waits(true);
+    patience_limit_waits(true);
     long result = connect_for(call);
-    limit_waits(false);
+    patience_limit_waits(false);
     return result;
 }
 

@@ -115,6 +115,14 @@ int channel_receive(int channel, struct message *message) {
     return -1;
 }
 
+bool channel_announces_end(int channel) {
+    int saved = errno;
+    struct message_header next;
+    ssize_t size = recv(channel, &next, sizeof next, MSG_PEEK | MSG_DONTWAIT);
+    errno = saved;
+    return size == 0 || (size == sizeof next && next.kind == MESSAGE_END);
+}
+
 void channel_release(struct message *message) {
     free(message->payload);
     message->payload = NULL;

@@ -4,6 +4,7 @@
 // numbers never change.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum message_kind {
@@ -59,6 +60,9 @@ void channel_interject(int channel, enum message_kind kind, int value);
 // Blocks for one whole message. The caller owns the payload, which ends in an extra NUL, and the
 // descriptors.
 int channel_receive(int channel, struct message *message);
+
+// Whether MESSAGE_END comes next, or the other end has closed. Takes nothing, and keeps errno.
+bool channel_announces_end(int channel);
 
 // Frees the payload, and closes the descriptors that are left.
 void channel_release(struct message *message);

@@ -48,7 +48,7 @@ struct supervisor {
 };
 
 static int wakeup[2];
-static struct streams *open_streams;
+static struct supervisor *running;
 
 static void on_child(int signal) {
     int saved = errno;
@@ -163,6 +163,14 @@ static void obey(struct supervisor *self) {
     channel_release(&order);
 }
 
+// The time that this takes is not the command's.
+static void remove_scratch(struct supervisor *self) {
+    int64_t began = now_ms();
+    remove_tree_before_exit(self->worker->scratch_parent, self->worker->scratch_name);
+    if (self->deadline)
+        self->deadline += now_ms() - began;
+}
+
 static void advance_phase(struct supervisor *self) {
     struct pump *pumps = self->streams.pumps;
     if (self->phase == CLEARING) {
@@ -175,7 +183,7 @@ static void advance_phase(struct supervisor *self) {
             return;
         }
         if (self->worker->scratch_name)
-            remove_tree_before_exit(self->worker->scratch_parent, self->worker->scratch_name);
+            remove_scratch(self);
         pump_finish(&pumps[0]);
         pump_finish(&pumps[1]);
         self->phase = FLUSHING;
@@ -284,7 +292,7 @@ int supervisor_spawn(struct worker *worker, const struct supervisor_options *opt
     if ((self.command = platform_spawn(become_command, &self, at_once)) < 0)
         return -1;
 
-    open_streams = &self.streams;
+    running = &self;
     setpgid(self.command, self.command);
     for (int i = 0; i < 3; i++)
         fd_close(&worker->streams[i]);
@@ -301,8 +309,13 @@ int supervisor_spawn(struct worker *worker, const struct supervisor_options *opt
 pid_t supervisor_fork(void) {
     pid_t child = platform_fork(NULL);
     for (int i = 0; child == 0 && i < 2; i++) {
-        fd_close(&open_streams->pumps[i].from);
-        fd_close(&open_streams->pumps[i].to);
+        fd_close(&running->streams.pumps[i].from);
+        fd_close(&running->streams.pumps[i].to);
     }
     return child;
+}
+
+bool supervisor_is_due(void) {
+    return (running->deadline && now_ms() >= running->deadline) ||
+           channel_announces_end(running->channel);
 }

@@ -58,11 +58,12 @@ int process_tree_signal(int signal, bool (*spares)(pid_t child)) {
     struct pids found = {0};
     if (proc_is_ours())
         append_children(&found, getpid(), spares);
-    for (size_t i = 0; i < found.count; i++) {
-        // Its children are listed first, because they move to a reaper when it dies.
+    // All are listed first: a process that dies leaves its children to a reaper, and one that
+    // passes the signal on may end another that has yet to be looked at.
+    for (size_t i = 0; i < found.count; i++)
         append_children(&found, found.items[i], NULL);
+    for (size_t i = 0; i < found.count; i++)
         kill(found.items[i], signal);
-    }
     free(found.items);
     return (int)found.count;
 }
