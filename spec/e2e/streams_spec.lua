@@ -57,6 +57,22 @@ for _, on in ipairs(World.TARGETS) do
       expect.output("104857600\n", pipeline(script, { "cat" }))
     end)
 
+    it("take no more of the user's allowance for pipes until there is much output", function()
+      local script = [[
+import fcntl, os, time
+for size in (100000, 10000000):
+    os.write(1, bytes(size))
+    time.sleep(0.1)
+    os.write(2, b"%d " % fcntl.fcntl(1, fcntl.F_GETPIPE_SZ))]]
+      local result = pipeline('"$@" | cat >/dev/null', { "python3", "-ISc", script })
+      local first, later = result.stderr:match("(%d+) (%d+)")
+      assert.equal(
+        16 * tonumber(expect.success(world:host({ "getconf", "PAGESIZE" }))),
+        tonumber(first)
+      )
+      assert.is_true(on.label == "ephemeral" or tonumber(later) == 1 << 20)
+    end)
+
     it("may be files", function()
       files.write(world.home .. "/in", "from a file\n")
       expect.success(pipeline('"$@" <~/in >~/out', { "cat" }))

@@ -11,6 +11,9 @@
 
 enum { CHUNK = 64 << 10, BULK = 32 << 10 };
 
+// Wide pipes count against an allowance that all the user's programs share.
+enum { WIDEN_AFTER = 4 << 20 };
+
 int pump_open(struct pump *pump, int *stream, bool to_socket) {
     int ends[2];
     if (fd_pipe(ends) < 0)
@@ -55,7 +58,7 @@ static ssize_t copy(struct pump *pump) {
 }
 
 static ssize_t move_in_bulk(struct pump *pump) {
-    if (!pump->widened) {
+    if (!pump->widened && pump->moved_in_bulk >= WIDEN_AFTER) {
         pump->may_rest = platform_widen_pipe(pump->from);
         platform_widen_pipe(pump->to);
         pump->widened = true;
@@ -63,8 +66,10 @@ static ssize_t move_in_bulk(struct pump *pump) {
     ssize_t moved = platform_move_pipe(pump->from, pump->to, pump->due);
     // Woken for each write, the pump and the reader would cost the writer a third of its speed.
     pump->resting = pump->may_rest && moved >= BULK && (size_t)moved == pump->due;
-    if (moved > 0)
+    if (moved > 0) {
         pump->due -= (size_t)moved;
+        pump->moved_in_bulk += (size_t)moved;
+    }
     return moved;
 }
 

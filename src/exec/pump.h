@@ -15,6 +15,7 @@ struct pump {
     bool resting; // lets bulk output gather: wait only briefly, and then clear this
     bool exited;  // whether the command has, so that only background children write
     bool finishing;
+    size_t moved_in_bulk;
     size_t due;         // bytes in `from` that are known and still to be moved
     char *held;         // read from `from`, and not yet taken by `to`
     size_t start, size; // the part of `held` that is left
