@@ -53,9 +53,9 @@ function M.work_tree_around(folder)
 end
 
 ---@param folder string without links
----@return boolean
-function M.is_in_marked(folder)
-  return (nearest_with(folder, "pcsh.lua") or M.work_tree_around(folder)) ~= nil
+---@return string?
+function M.marked_around(folder)
+  return nearest_with(folder, "pcsh.lua") or M.work_tree_around(folder)
 end
 
 ---The nearest folder with a pcsh.lua, else the git work tree, else the current folder.

@@ -90,6 +90,15 @@ describe("a user's config", function()
       end
     end)
 
+    it("is also told the long name by which a machine was given", function()
+      config.user(
+        world,
+        'pcsh.check("a", function(it) return it.machine == "dev@builtin" and "no" end)'
+      )
+      expect.refusal(world:run({ "true" }, { on = "dev@builtin" }), '"a" refused')
+      expect.success(world:run({ "true" }, { on = "dev" }))
+    end)
+
     it("refuses with nil and a message too", function()
       config.user(world, 'pcsh.check("mine", function() return nil, "not today" end)')
       expect.refusal(world:run({ "true" }), "not today")

@@ -21,6 +21,20 @@ local function confirm(id, context)
   return true
 end
 
+---@param source string of a pcsh.lua
+---@param name string
+---@return boolean
+local function may_define(source, name)
+  source = source:gsub("'", '"')
+  for after in source:gmatch("%f[%w_]sandbox%f[^%w_]()") do
+    local spelled = source:match('^%s*%(%s*"([^"]*)"%s*,', after)
+    if spelled == name or not spelled and source:find('"' .. name .. '"', 1, true) then
+      return true
+    end
+  end
+  return false
+end
+
 ---A pcsh.lua that did not run may add the machine's back end, or give its name to another.
 ---@param name string as it was given
 ---@param machine pcsh.Machine
@@ -33,7 +47,7 @@ local function doubt_for_lack_of_trust(name, machine)
     return nil
   end
   local text = require("pcsh.config.source").read(state.project.root .. state.PROJECT_LUA) or ""
-  if text:gsub("'", '"'):find('"' .. name .. '"', 1, true) then
+  if may_define(text, name) then
     local message = "%s; or, for the machine that all projects share, run `pcsh remove %s`"
     local long_name = machine.key == name and name .. "@created" or machine.key
     return select(2, failure(untrusted.code, message, untrusted.message, long_name))

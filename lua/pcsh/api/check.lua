@@ -31,7 +31,7 @@ local function shortest_name(name)
   return machines.id((machines.resolve(name)))
 end
 
----A check can't change the request, and it is told a machine by one name, however it was given.
+---A check can't change the request, and it is told a machine by its usual name, however it was given.
 ---@param request pcsh.Request
 ---@return pcsh.Request
 local function view_of(request)
@@ -46,15 +46,10 @@ end
 
 ---@param name string
 ---@param check fun(request: pcsh.Request): any, any
----@param request pcsh.Request
+---@param view pcsh.Request
 ---@return string? refusal
-return function(name, check, request)
+local function run(name, check, view)
   local task = coroutine.running()
-  if state.checking[task] then
-    -- What a check itself asks for would else be checked for ever.
-    return nil
-  end
-  local view = view_of(request)
   state.checking[task] = true
   watchdog.start_limit(LIMIT_SECONDS, "cpu", name, TOO_SLOW)
   local ok, first, second = xpcall(check, explain, view)
@@ -65,4 +60,20 @@ return function(name, check, request)
   end
   local refusal = first or second
   return type(refusal) == "string" and ('the check "%s" refused: %s'):format(name, refusal) or nil
+end
+
+---@param name string
+---@param check fun(request: pcsh.Request): any, any
+---@param request pcsh.Request
+---@return string? refusal
+return function(name, check, request)
+  if state.checking[coroutine.running()] then
+    -- What a check itself asks for would else be checked for ever.
+    return nil
+  end
+  local view = view_of(request)
+  -- A check may know a machine only by its long name.
+  local is_shortened = request.machine and request.machine ~= view.machine
+    or request.name and request.name ~= view.name
+  return run(name, check, view) or is_shortened and run(name, check, copy_of(request)) or nil
 end

@@ -17,7 +17,7 @@ return function(plan, context)
   end
   -- Elsewhere an image may well have a folder of its own.
   local is_hosts = plan.image == "host" or path.within(real, home)
-  if is_hosts and require("pcsh.project").is_in_marked(real) then
+  if is_hosts and require("pcsh.project").marked_around(real) then
     local decision = require("pcsh.policy.files").decide(plan.policy, "read", real)
     if decision.verdict ~= "allow" then
       context.note(require("pcsh.text").format(NOTE, plan.workdir))

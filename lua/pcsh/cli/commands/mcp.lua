@@ -7,11 +7,12 @@ local path = require("pcsh.path")
 ---@return pcsh.Failure?
 local function enter(folder)
   local spelled = path.absolute(folder, uv.cwd() or "/")
-  local _, way = require("pcsh.links").resolve(spelled, {})
+  local real, way = require("pcsh.links").resolve(spelled, {})
   for _, link in ipairs(way or {}) do
-    if require("pcsh.project").is_in_marked((path.split(link.path))) then
-      local message = "%q is a link in a project, which a command may have made; give --project "
-        .. "the folder itself"
+    local project = require("pcsh.project").marked_around((path.split(link.path)))
+    if project and not (real and path.within(real, project)) then
+      local message = "%q is a link in a project that leads out of it, which a command may have "
+        .. "made; give --project the folder itself"
       return select(2, failure("bad_request", message, link.path))
     end
   end
