@@ -27,7 +27,7 @@ end
 local function may_define(source, name)
   source = source:gsub("'", '"')
   for after in source:gmatch("%f[%w_]sandbox%f[^%w_]()") do
-    local spelled = source:match('^%s*%(%s*"([^"]*)"%s*,', after)
+    local spelled = source:match('^%s*%(%s*"([^"]*)"%s*,', tonumber(after))
     if spelled == name or not spelled and source:find('"' .. name .. '"', 1, true) then
       return true
     end

@@ -31,7 +31,7 @@ local function shortest_name(name)
   return machines.id((machines.resolve(name)))
 end
 
----A check can't change the request, and it is told a machine by its usual name, however it was given.
+---A check can't change the request, and it is told a machine by its usual name.
 ---@param request pcsh.Request
 ---@return pcsh.Request
 local function view_of(request)
