@@ -6,11 +6,12 @@ local path = require("pcsh.path")
 ---@param folder string
 ---@return pcsh.Failure?
 local function enter(folder)
+  local marked_around = require("pcsh.project").marked_around
   local spelled = path.absolute(folder, uv.cwd() or "/")
   local real, way = require("pcsh.links").resolve(spelled, {})
   for _, link in ipairs(way or {}) do
-    local project = require("pcsh.project").marked_around((path.split(link.path)))
-    if project and not (real and path.within(real, project)) then
+    local project = marked_around((path.split(link.path)))
+    if project and not (real and marked_around(real) == project) then
       local message = "%q is a link in a project that leads out of it, which a command may have "
         .. "made; give --project the folder itself"
       return select(2, failure("bad_request", message, link.path))
