@@ -115,10 +115,13 @@ local function add_protected(maker, view)
   git_patterns.protect_hooks(maker)
 end
 
----@param view pcsh.View
+---By the policy, since a sandbox's view may lack a grant that it has yet to mount.
+---@param policy pcsh.Policy
 ---@param folder string
-local function is_in_writable(view, folder)
-  local share = require("pcsh.policy.view").share_around(view, (path.split(folder)))
+local function is_in_writable(policy, folder)
+  local views = require("pcsh.policy.view")
+  local view = views.of(policy)
+  local share = view and views.share_around(view, (path.split(folder)))
   return share and share.mode == "rw"
 end
 
@@ -134,7 +137,7 @@ function M.of(policy, view)
   maker.tops = {}
   maker.root, maker.kinds = root, { ["/"] = "folder", [root or "/"] = "folder" }
   maker.top = root and (require("pcsh.project").work_tree_around(root) or root)
-  maker.tree = root and root ~= maker.top and is_in_writable(view, root) and maker.top or root
+  maker.tree = root and root ~= maker.top and is_in_writable(policy, root) and maker.top or root
   maker.repository = view.repository or root and git.guarded_repository(root, maker.top)
   add_protected(maker, view)
   table.insert(maker.words, "deny")
