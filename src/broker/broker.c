@@ -56,6 +56,7 @@ static long attempt(struct call *call) {
 }
 
 static void carry_out(struct call *call) {
+    guard_serve(call);
     // Lua sends the rules at the first write. Without them, the call fails.
     long result = !guard_has_rules() && needs_rules(call)
                       ? questions_ask(call, &(struct question){"rules", "", ""}, -EIO)

@@ -163,6 +163,7 @@ int caller_identify(const struct call *call, struct caller_identity *identity) {
         .gid = (gid_t)field(status, "\nGid:", 1, 10),
         .umask = (mode_t)field(status, "\nUmask:", 0, 8),
         .capabilities = field(status, "\nCapPrm:", 0, 16),
+        .signals = field(status, "\nShdPnd:", 0, 16) & ~field(status, "\nSigBlk:", 0, 16),
     };
     char *cursor = strstr(status, "\nGroups:\t");
     size_t room = sizeof identity->groups / sizeof *identity->groups;

@@ -9,6 +9,7 @@ struct caller_identity {
     gid_t gid;
     mode_t umask;
     uint64_t capabilities; // those that it may use
+    uint64_t signals;      // that wait for its process, and that it doesn't block
     gid_t groups[64];
     size_t group_count;
 };

@@ -1,5 +1,6 @@
 #include "broker/guard.h"
 
+#include "broker/caller.h"
 #include "broker/git_locks.h"
 #include "broker/patience.h"
 #include "broker/questions.h"
@@ -10,6 +11,7 @@
 
 #include <errno.h>
 #include <linux/openat2.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/syscall.h>
@@ -18,9 +20,22 @@
 static struct rules rules;
 static int lock = -1;
 static bool locked;
+static const struct call *served;
 
 bool guard_has_rules(void) {
     return lock >= 0;
+}
+
+void guard_serve(const struct call *call) {
+    served = call;
+}
+
+static bool is_worth_waiting(void) {
+    struct caller_identity caller;
+    bool has_ctrl_c = caller_identify(served, &caller) == 0 && caller.signals & 1U << (SIGINT - 1);
+    bool is_worth = !has_ctrl_c && call_is_waiting(served) && !supervisor_is_due();
+    errno = EINTR;
+    return is_worth;
 }
 
 // Its holder may be stuck, as on a dead network mount, and this run must still be able to end.
@@ -29,7 +44,7 @@ static int await_lock(int kind) {
     patience_limit_waits(true);
     do
         result = flock(lock, kind);
-    while (result < 0 && errno == EINTR && !supervisor_is_due());
+    while (result < 0 && errno == EINTR && is_worth_waiting());
     patience_limit_waits(false);
     return result;
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -116,11 +117,18 @@ int channel_receive(int channel, struct message *message) {
 }
 
 bool channel_announces_end(int channel) {
-    int saved = errno;
+    enum { QUEUE_BYTES = 64 << 10 };
+    static char queued[QUEUE_BYTES];
+    struct pollfd peer = {.fd = channel};
+    bool ends = poll(&peer, 1, 0) > 0;
+    ssize_t size = recv(channel, queued, sizeof queued, MSG_PEEK | MSG_DONTWAIT);
     struct message_header next;
-    ssize_t size = recv(channel, &next, sizeof next, MSG_PEEK | MSG_DONTWAIT);
-    errno = saved;
-    return size == 0 || (size == sizeof next && next.kind == MESSAGE_END);
+    for (ssize_t at = 0; !ends && size - at >= (ssize_t)sizeof next;) {
+        memcpy(&next, queued + at, sizeof next);
+        ends = next.kind == MESSAGE_END || (next.kind == MESSAGE_SIGNAL && next.value == SIGINT);
+        at += (ssize_t)(sizeof next + next.size);
+    }
+    return ends;
 }
 
 void channel_release(struct message *message) {

@@ -61,7 +61,7 @@ void channel_interject(int channel, enum message_kind kind, int value);
 // descriptors.
 int channel_receive(int channel, struct message *message);
 
-// Whether MESSAGE_END comes next, or the other end has closed. Takes nothing, and keeps errno.
+// Whether MESSAGE_END or a Ctrl-C waits, or the other end has closed. Takes nothing.
 bool channel_announces_end(int channel);
 
 // Frees the payload, and closes the descriptors that are left.

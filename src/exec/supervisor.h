@@ -21,5 +21,5 @@ int supervisor_spawn(struct worker *worker, const struct supervisor_options *opt
 // Forks the supervisor. The child doesn't hold the run's output open, however long it lasts.
 pid_t supervisor_fork(void);
 
-// For an attendant that waits: whether the supervisor has to end the run. Keeps errno.
+// For an attendant that waits: whether the supervisor has to end the run.
 bool supervisor_is_due(void);
