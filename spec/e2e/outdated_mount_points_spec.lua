@@ -112,7 +112,7 @@ for _, image in ipairs({ "host", "an image" }) do
         local project = files.mkdir(world.home .. "/" .. name .. "/project")
         expect.output(project .. "\n", world:sh("pwd -P", { on = "box", cwd = project }))
       end
-      expect.output("mine\n", world:sh("cat ~/file.~1~", IN_BOX))
+      expect.output("mine\n/usr\n", world:sh("cat ~/file.~1~; readlink ~/link.~1~", IN_BOX))
     end)
 
     it("makes way for the host's later file or link, each time under a new name", function()

@@ -60,10 +60,6 @@ void placeholder_make_way(int folder, const char *name, mode_t mode) {
     placeholder_clear(folder, name, mode);
     if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) < 0 || placeholder_fits(&info, mode))
         return;
-    if (S_ISLNK(info.st_mode)) {
-        unlinkat(folder, name, 0);
-        return;
-    }
     for (int number = 1; number <= MAX_SET_ASIDE; number++) {
         char aside[PATH_MAX];
         snprintf(aside, sizeof aside, "%s.~%d~", name, number);
