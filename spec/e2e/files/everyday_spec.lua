@@ -89,6 +89,18 @@ describe("everyday work under the built-in policy asks nothing", function()
     assert.equal("one\nthree\ntwo\n", work("pnpm install >&2; ls node_modules"))
   end)
 
+  it("leaves pnpm a store that is in the project, or one that it can write", function()
+    local function named_store(env)
+      return expect.success(world:sh('echo "$npm_config_store_dir"', { env = env }))
+    end
+    write("pnpm-lock.yaml", "")
+    assert.equal(world.home .. "/.local/share/pnpm/store\n", named_store())
+    local tools = files.mkdir(world.home .. "/.pnpm")
+    assert.equal("\n", named_store({ PNPM_HOME = tools, PATH = tools .. ":" .. world.env.PATH }))
+    files.mkdir(world.project .. "/.pnpm-store")
+    assert.equal("\n", named_store())
+  end)
+
   it("of git: commit, switch, merge, stash, rebase, fetch, push and gc", function()
     world:git({ "init", "-q", "--bare", ".git/remote" })
     world:git({ "remote", "add", "origin", ".git/remote" })

@@ -70,7 +70,7 @@ function M.environment(plan, site)
   end
   local root = plan.project and plan.project.root
   if root and host.file_kind(root .. "/pnpm-lock.yaml") then
-    require("pcsh.backends.native.pnpm_store")(env, root)
+    require("pcsh.backends.native.pnpm_store")(env, root, plan.policy)
   end
   for name, value in pairs(plan.env) do
     env[name] = value

@@ -12,10 +12,19 @@ local function text_of(file)
   return files.read_plain(file, MAX_BYTES) or ""
 end
 
+---@param policy pcsh.Policy
+---@param store string
+local function is_writable(policy, store)
+  local views = require("pcsh.policy.view")
+  local share = views.share_around(assert(views.of(policy)), store)
+  return not share or share.mode ~= "ro" or share.layer
+end
+
 ---Names the usual store, from which pnpm then copies, unless another one is in use.
 ---@param env table<string, string>
 ---@param root string the project's
-return function(env, root)
+---@param policy pcsh.Policy
+return function(env, root, policy)
   local home = places.home()
   local store = (env.PNPM_HOME or home .. "/.local/share/pnpm") .. "/store"
   local installed = text_of(root .. "/node_modules/.modules.yaml")
@@ -24,7 +33,9 @@ return function(env, root)
     .. text_of(home .. "/.config/pnpm/rc")
     .. text_of(home .. "/.config/pnpm/config.yaml")
   local is_chosen = settings:find("store%-?[Dd]ir")
-  if not is_chosen and (installed == "" or installed:find(store .. "/", 1, true)) then
+  local is_free = installed == "" and not require("pcsh.host").file_kind(root .. "/.pnpm-store")
+  local is_in_use = installed:find(store .. "/", 1, true)
+  if not is_chosen and (is_free and is_writable(policy, store) or is_in_use) then
     -- The second name is that of pnpm 11 and later.
     env.npm_config_store_dir = env.npm_config_store_dir or store
     env.pnpm_config_store_dir = env.pnpm_config_store_dir or store
