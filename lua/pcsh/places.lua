@@ -77,9 +77,15 @@ end
 
 ---@param store string
 ---@return boolean
-local function holds_roots_machine(store)
-  for _, key in ipairs((host.list_folder(store .. "/machines"))) do
-    if select(2, host.file_kind(store .. "/machines/" .. key)) == 0 then
+local function holds_roots_things(store)
+  local things = { store .. "/grants.json" }
+  for _, folder in ipairs({ "/machines/", "/trust/", "/images/records/" }) do
+    for _, name in ipairs((host.list_folder(store .. folder))) do
+      things[#things + 1] = store .. folder .. name
+    end
+  end
+  for _, thing in ipairs(things) do
+    if select(2, host.file_kind(thing)) == 0 then
       return true
     end
   end
@@ -87,12 +93,12 @@ local function holds_roots_machine(store)
 end
 
 ---Under `sudo -E` root has another user's home, and its files there would lock that user out.
----Earlier versions kept root's machines there all the same.
+---Earlier versions kept them there all the same.
 ---@return string
 local function usual_data()
   local folder = M.home() .. M.DATA_IN_HOME
   local holder = host.uid == 0 and (uv.fs_stat(folder) or uv.fs_stat((M.home())))
-  local is_others = holder and holder.uid ~= 0 and not holds_roots_machine(folder)
+  local is_others = holder and holder.uid ~= 0 and not holds_roots_things(folder)
   local account = is_others and uv.os_get_passwd()
   return account and account.homedir .. M.DATA_IN_HOME or folder
 end

@@ -217,7 +217,7 @@ describe("#root_only root under sudo", function()
     expect.output("", world:host({ "find", world.home, "-user", "0" }))
   end)
 
-  it("stays with the user's store while that holds a machine of root's", function()
+  it("stays with the user's store while that holds anything of root's", function()
     local own = files.mkdir(world.root .. "/roots-home")
     local options = {
       via = with_accounts(("root:x:0:0::%s:/bin/sh\n"):format(own)),
@@ -227,8 +227,10 @@ describe("#root_only root under sudo", function()
     expect.success(world:sh("echo kept >~/note", options))
     expect.success(world:host({ "chown", OTHER, world.home .. "/.local/share/pcsh" }))
     expect.output("kept\n", world:sh("cat ~/note", options))
+    local note = files.write(world.home .. "/papers/note", "granted\n")
+    expect.success(world:pcsh({ "allow", "read", note }, options))
     expect.success(world:pcsh({ "remove", "dev", "--force" }, options))
-    expect.failure(world:sh("cat ~/note", options))
-    expect.success(world:pcsh({ "remove", "dev", "--force" }, options))
+    options.on = nil
+    expect.output("granted\n", world:run({ "cat", note }, options))
   end)
 end)
