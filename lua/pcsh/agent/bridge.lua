@@ -131,7 +131,8 @@ return function()
     require("pcsh.cli.console").say("--bridge is for `pcsh mcp` and this version's Pi extension")
     return FAILED
   end
-  local astray = call.folder and enter(call.folder)
+  local folder = call.folder_bytes and string.char(table.unpack(call.folder_bytes)) or call.folder
+  local astray = folder and enter(folder)
   if astray then
     bridge:send({ failure = astray })
     return 0

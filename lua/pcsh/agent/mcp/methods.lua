@@ -45,7 +45,8 @@ local function delegate(session, id, request, token, shape)
   end
   local action = request.arguments and request.arguments.action
   local call = { request = request, is_urgent = action ~= "run" and action ~= "create" }
-  request.folder = session.folder
+  -- JSON would change a path that is not UTF-8.
+  request.folder_bytes = session.folder and { session.folder:byte(1, -1) }
   function call.on_event(event)
     if event.question then
       withdraw = require("pcsh.agent.mcp.elicit")(peer, event.question, function(answer)
