@@ -89,9 +89,11 @@ describe("the policy, on Apple's CLI", function()
     expect.refusal(ephemeral("true", "--allow-write", link), "deny_write", "shared whole")
   end)
 
-  it("refuses to write to a folder that is missing, since the files would be lost", function()
+  it("says that what is written to an allowed folder that is missing will be lost", function()
     set_policy('{ filesystem = { allow_read = { "~/in" }, allow_write = { "~/out" } } }')
-    expect.refusal(ephemeral("true"), "allow_write", "it is missing")
+    local said = expect.exit(0, ephemeral("true")).stderr
+    expect.mentions(said, world.home .. "/out", "doesn't exist")
+    expect.omits(said, world.home .. "/in")
     local out = files.mkdir(world.home .. "/out")
     expect.success(world:run({ "touch", out .. "/made" }, { on = backends.ALPINE }))
     assert.same({ "made" }, files.list(out))

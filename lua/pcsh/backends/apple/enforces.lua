@@ -44,9 +44,7 @@ local function allows(writing)
     elseif rule:find(WILDCARD) then
       return false, "it takes no wildcards"
     end
-    -- The command would make the folder in its guest, and its files would be lost there.
-    return not writing,
-      shares.in_machine(plan) and FIXED or "it is missing, and could be shared if it were a folder"
+    return true
   end
 end
 

@@ -150,6 +150,10 @@ end
 ---@return pcsh.Failure?
 return function(plan, machine, context)
   local names, io = require("pcsh.backends.apple.names"), context.io or {}
+  for _, target in ipairs(shares.missing(plan)) do
+    local note = "%q doesn't exist and can't be shared, so what is written there stays in the guest"
+    context.note(require("pcsh.text").format(note, target))
+  end
   ---@type pcsh.AppleLaunch
   local launch = {
     id = names.for_run(),

@@ -102,6 +102,18 @@ function M.of(plan)
 end
 
 ---@param plan pcsh.Plan
+---@return string[] paths that may be written, and that a command would make in its guest alone
+function M.missing(plan)
+  local found, shares = {}, M.of(plan)
+  for _, wish in ipairs(wanted(plan)) do
+    local share = M.holding(shares, wish.target)
+    local is_lost = wish.writable and not (share and share.writable) and not uv.fs_stat(wish.target)
+    found[#found + 1] = is_lost and wish.target or nil
+  end
+  return found
+end
+
+---@param plan pcsh.Plan
 ---@return boolean
 function M.is_offline(plan)
   return #plan.policy.network.allowed_domains == 0
