@@ -63,7 +63,12 @@ void placeholder_make_way(int folder, const char *name, mode_t mode) {
     for (int number = 1; number <= MAX_SET_ASIDE; number++) {
         char aside[PATH_MAX];
         snprintf(aside, sizeof aside, "%s.~%d~", name, number);
-        if (renameat2(folder, name, folder, aside, RENAME_NOREPLACE) == 0 || errno != EEXIST)
+        int moved = renameat2(folder, name, folder, aside, RENAME_NOREPLACE);
+        // Another run may have made way meanwhile, and this was then its mount point.
+        if (moved == 0 && fstatat(folder, aside, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            placeholder_fits(&info, mode))
+            renameat2(folder, aside, folder, name, RENAME_NOREPLACE);
+        if (moved == 0 || errno != EEXIST)
             return;
     }
 }

@@ -19,5 +19,5 @@ void placeholder_clear(int folder, const char *name, mode_t mode);
 // Whether something of `mode`'s type can be mounted on it.
 bool placeholder_fits(const struct stat *info, mode_t mode);
 
-// Frees NAME unless it fits. A link or a placeholder is removed, and all else becomes NAME.~N~.
+// Frees NAME unless it fits. A placeholder is removed, and all else becomes NAME.~N~.
 void placeholder_make_way(int folder, const char *name, mode_t mode);

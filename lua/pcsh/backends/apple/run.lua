@@ -151,7 +151,7 @@ end
 return function(plan, machine, context)
   local names, io = require("pcsh.backends.apple.names"), context.io or {}
   for _, target in ipairs(shares.missing(plan)) do
-    local note = "%q doesn't exist and can't be shared, so what is written there stays in the guest"
+    local note = "%q doesn't exist and can't be shared, so no write there reaches the host"
     context.note(require("pcsh.text").format(note, target))
   end
   ---@type pcsh.AppleLaunch

@@ -102,7 +102,7 @@ function M.of(plan)
 end
 
 ---@param plan pcsh.Plan
----@return string[] paths that may be written, and that a command would make in its guest alone
+---@return string[] paths that may be written, and that the host lacks and no share can make
 function M.missing(plan)
   local found, shares = {}, M.of(plan)
   for _, wish in ipairs(wanted(plan)) do

@@ -16,7 +16,7 @@ end
 ---@param store string
 local function is_writable(policy, store)
   local views = require("pcsh.policy.view")
-  local share = views.share_around(assert(views.of(policy)), store)
+  local share = views.share_around(assert(views.of(policy)), require("pcsh.links").follow(store))
   return not share or share.mode ~= "ro" or share.layer
 end
 
