@@ -37,6 +37,7 @@ describe("on a back end that enforces less", function()
       local notes = files.mkdir(world.home .. "/notes")
       expect.success(world:pcsh({ "allow", "write", notes, table.unpack(flags) }))
       assert(os.remove(notes))
+      files.write(notes, "no folder")
       local revoke = { "revoke", "write", notes, table.unpack(flags) }
       local advice = "`pcsh " .. table.concat(revoke, " ") .. "`"
       expect.refusal(world:run({ "true" }, { on = backends.ALPINE }), advice)
