@@ -265,9 +265,7 @@ for _, on in ipairs(World.TARGETS) do
         [".config/git/ignore"] = "draft\n",
         [".githooks/commit-msg"] = '#!/bin/sh\necho hooked >"$1"\n',
       }) do
-        local real = files.write(dotfiles .. "/" .. link, text, "755")
-        files.mkdir((world.home .. "/" .. link):match("^(.*)/"))
-        assert(require("luv").fs_symlink(real, world.home .. "/" .. link))
+        files.link(world.home .. "/" .. link, files.write(dotfiles .. "/" .. link, text, "755"))
       end
       local other = files.write(dotfiles .. "/other", "secret")
       expect.output("", world:sh("touch draft && " .. COMMIT .. " && git status -s", { on = on }))
@@ -282,10 +280,7 @@ for _, on in ipairs(World.TARGETS) do
 
     it("shows no folder that is linked in place of its ignores", function()
       local note = files.write(world.home .. "/papers/note", "secret")
-      files.mkdir(world.home .. "/.config/git")
-      assert(
-        require("luv").fs_symlink(world.home .. "/papers", world.home .. "/.config/git/ignore")
-      )
+      files.link(world.home .. "/.config/git/ignore", world.home .. "/papers")
       expect.failure(world:run({ "cat", note }, { on = on }))
     end)
 

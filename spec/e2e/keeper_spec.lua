@@ -20,7 +20,7 @@ describe("a running machine", function()
     local sleeper = world:sleeper()
     world:spawn(world:run_argv(sleeper.argv, IN_DEV))
     sleeper:await(1)
-    local socket = world.home .. "/.local/share/pcsh/machines/dev@builtin/keeper.sock"
+    local socket = world.state .. "/machines/dev@builtin/keeper.sock"
     assert(os.rename(socket, socket .. ".old"))
     expect.success(world:run({ "pgrep", "-x", "sleep" }, IN_DEV))
   end)

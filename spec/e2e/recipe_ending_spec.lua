@@ -258,38 +258,30 @@ print(pcsh.wait())]]
       assert.same({ {}, ("made\nremoved\n"):rep(2) }, { stored(), log() })
     end)
 
-    it("a removal that the first signal cuts short is done again", function()
-      config.user(
-        world,
-        [[pcsh.backend("slow", {
-          run = function() return { exit_code = 0 } end,
-          remove = function()
-            local script = "test -e log || { touch log; sleep 60; }; echo removed >>log"
-            return pcsh.exec({ command = { "sh", "-c", script } }).ok
-          end,
-        })]]
-      )
-      local run = start('pcsh.temporary({ backend = "slow" }):remove()')
+    -- `removal` is the body of the back end's `remove`, and makes the log when it has begun.
+    local function terminate_during(removal, script)
+      local backend = [[pcsh.backend("slow", {
+        run = function() return { exit_code = 0 } end,
+        remove = function() %s end,
+      })]]
+      config.user(world, backend:format(removal))
+      local run = start(script)
       poll.until_true("the removal", log)
       run:kill("sigterm")
-      expect.exit(143, run:wait())
+      return run:wait()
+    end
+
+    it("a removal that the first signal cuts short is done again", function()
+      local removal = [[
+        local script = "test -e log || { touch log; sleep 60; }; echo removed >>log"
+        return pcsh.exec({ command = { "sh", "-c", script } }).ok]]
+      expect.exit(143, terminate_during(removal, 'pcsh.temporary({ backend = "slow" }):remove()'))
       assert.same({ {}, "removed\n" }, { stored(), log() })
     end)
 
     it("a signal ends a removal at the recipe's end that would never succeed", function()
-      config.user(
-        world,
-        [[pcsh.backend("stuck", {
-          run = function() return { exit_code = 0 } end,
-          remove = function()
-            while true do pcsh.exec({ command = { "touch", "log" } }) end
-          end,
-        })]]
-      )
-      local run = start('pcsh.temporary({ backend = "stuck" })')
-      poll.until_true("the removal", log)
-      run:kill("sigterm")
-      expect.exit(143, run:wait())
+      local removal = 'while true do pcsh.exec({ command = { "touch", "log" } }) end'
+      expect.exit(143, terminate_during(removal, 'pcsh.temporary({ backend = "slow" })'))
     end)
 
     it("cleans up to the end, though it goes on printing to a closed pipe", function()

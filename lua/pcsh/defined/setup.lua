@@ -4,12 +4,11 @@ local deadlines = require("pcsh.deadline")
 local failure = require("pcsh.failure")
 local locks = require("pcsh.lock")
 local signals = require("pcsh.exec.signals")
-local task = require("pcsh.task")
 local text = require("pcsh.text")
 
 local M = {}
 
-local POLL_MS, TAIL_BYTES = 25, 1000
+local TAIL_BYTES = 1000
 
 ---Waits for as long as another run's set-up takes, which has its own timeout.
 ---@param machine pcsh.Machine
@@ -21,10 +20,8 @@ function M.take_turn(machine, context)
   local lock, problem, errno = locks.acquire(file)
   if errno == "EAGAIN" then
     context.note(text.format("waiting for another run to set up machine %q", name))
-  end
-  while errno == "EAGAIN" and not signals.is_cancelled() do
-    task.sleep(POLL_MS)
-    lock, problem, errno = locks.acquire(file)
+    local waiting = { wait_ms = math.maxinteger, gives_up = signals.is_cancelled }
+    lock, problem, errno = locks.acquire(file, waiting)
   end
   if errno == "ENOENT" then
     return failure("setup_failed", "the setup of machine %q failed in another run; try again", name)

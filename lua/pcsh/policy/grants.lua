@@ -115,15 +115,25 @@ function M.remove(kind, target, scope, policy)
   return store.set(file, { kind = kind, target = target, project = project }, false)
 end
 
+---@param scope pcsh.Scope
+---@param policy pcsh.Policy
+---@return pcsh.Grant[]
+local function stored_in(scope, policy)
+  local found, file, project = {}, place(scope, policy)
+  for _, grant in ipairs(file and store.read(file) or {}) do
+    found[#found + 1] = grant.project == project and grant or nil
+  end
+  return found
+end
+
 ---@param kind pcsh.Access
 ---@param target string
 ---@param scope pcsh.Scope
 ---@param policy pcsh.Policy
 ---@return boolean is_stored
 function M.has(kind, target, scope, policy)
-  local file, project = place(scope, policy)
-  for _, grant in ipairs(file and store.read(file) or {}) do
-    if grant.kind == kind and grant.target == target and grant.project == project then
+  for _, grant in ipairs(stored_in(scope, policy)) do
+    if grant.kind == kind and grant.target == target then
       return true
     end
   end
@@ -176,11 +186,9 @@ end
 ---@param policy pcsh.Policy
 function M.adopt(kind, target, policy)
   for _, scope in ipairs({ "session", "project", "always" }) do
-    local file, project = place(scope, policy)
-    for _, grant in ipairs(file and store.read(file) or {}) do
-      local is_here = grant.project == project and (policy.on_host or not grant.host_only)
-      local is_new = is_here and not was_laid(grant.kind, grant.target, policy)
-      if is_new and covers(grant, kind, target) then
+    for _, grant in ipairs(stored_in(scope, policy)) do
+      local applies = (policy.on_host or not grant.host_only) and covers(grant, kind, target)
+      if applies and not was_laid(grant.kind, grant.target, policy) then
         lay(grant.kind, grant.target, policy)
         return
       end

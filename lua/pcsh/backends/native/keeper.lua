@@ -148,10 +148,10 @@ function M.connect(machine, context, require_limits)
   if not lock then
     return nil, refusal
   end
-  local socket = machine.folder .. "/" .. layout.KEEPER_SOCKET
+  local folder = machine.folder .. "/"
   -- A restart that was interrupted has left the socket of a busy machine aside.
   local worker = workers.connect(machine.folder, layout.KEEPER_SOCKET)
-    or uv.fs_rename(socket .. ".old", socket)
+    or uv.fs_rename(folder .. layout.SOCKET_ASIDE, folder .. layout.KEEPER_SOCKET)
       and workers.connect(machine.folder, layout.KEEPER_SOCKET)
   if worker then
     return worker

@@ -17,6 +17,9 @@ M.PLACEHOLDER_MODE = "1755"
 ---In a machine's folder.
 M.KEEPER_SOCKET = "keeper.sock"
 
+---Its name while a restart keeps new runs out.
+M.SOCKET_ASIDE = M.KEEPER_SOCKET .. ".old"
+
 ---@class pcsh.Site
 ---@field name string the sandbox's host name
 ---@field own string the folder of the sandbox's own files

@@ -69,18 +69,19 @@ end
 ---@return boolean is_idle if not, the machine is open again
 local function close_if_idle(machine, pid)
   local socket = machine.folder .. "/" .. layout.KEEPER_SOCKET
-  uv.fs_rename(socket, socket .. ".old")
-  local last = workers.connect(machine.folder, layout.KEEPER_SOCKET .. ".old")
+  local aside = machine.folder .. "/" .. layout.SOCKET_ASIDE
+  uv.fs_rename(socket, aside)
+  local last = workers.connect(machine.folder, layout.SOCKET_ASIDE)
   if last then
     last:run({ { "exit" } })
     last:close()
   end
   -- The runs from the queue have yet to be refused, and one from another project may not be.
   if not becomes_idle(pid) then
-    uv.fs_rename(socket .. ".old", socket)
+    uv.fs_rename(aside, socket)
     return false
   end
-  uv.fs_unlink(socket .. ".old")
+  uv.fs_unlink(aside)
   return true
 end
 
