@@ -7,6 +7,7 @@
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/questions.h"
+#include "broker/write_lock.h"
 #include "exec/channel.h"
 #include "exec/fd.h"
 #include "exec/worker.h"
@@ -56,12 +57,12 @@ static long attempt(struct call *call) {
 }
 
 static void carry_out(struct call *call) {
-    guard_serve(call);
+    write_lock_serve(call);
     // Lua sends the rules at the first write. Without them, the call fails.
     long result = !guard_has_rules() && needs_rules(call)
                       ? questions_ask(call, &(struct question){"rules", "", ""}, -EIO)
                       : attempt(call);
-    guard_unlock();
+    write_lock_release();
     call_finish(call, result);
 }
 

@@ -1,65 +1,21 @@
 #include "broker/guard.h"
 
-#include "broker/caller.h"
 #include "broker/git_locks.h"
-#include "broker/patience.h"
 #include "broker/questions.h"
 #include "broker/twin.h"
-#include "exec/fd.h"
-#include "exec/supervisor.h"
-#include "linux/mounts.h"
+#include "broker/write_lock.h"
 
 #include <errno.h>
 #include <linux/openat2.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static struct rules rules;
-static int lock = -1;
-static bool locked;
-static const struct call *served;
+static bool has_rules;
 
 bool guard_has_rules(void) {
-    return lock >= 0;
-}
-
-void guard_serve(const struct call *call) {
-    served = call;
-}
-
-static bool is_worth_waiting(void) {
-    struct caller_identity caller;
-    bool has_ctrl_c = caller_identify(served, &caller) == 0 && caller.signals & 1U << (SIGINT - 1);
-    bool is_worth = !has_ctrl_c && call_is_waiting(served) && !supervisor_is_due();
-    errno = EINTR;
-    return is_worth;
-}
-
-// Its holder may be stuck, as on a dead network mount, and this run must still be able to end.
-static int await_lock(int kind) {
-    int result;
-    patience_limit_waits(true);
-    do
-        result = flock(lock, kind);
-    while (result < 0 && errno == EINTR && is_worth_waiting());
-    patience_limit_waits(false);
-    return result;
-}
-
-int guard_lock(bool alone) {
-    int kind = alone ? LOCK_EX : LOCK_SH;
-    if (!locked)
-        locked = flock(lock, kind | LOCK_NB) == 0 || await_lock(kind) == 0;
-    return locked ? 0 : -1;
-}
-
-void guard_unlock(void) {
-    if (locked)
-        flock(lock, LOCK_UN);
-    locked = false;
+    return has_rules;
 }
 
 enum rules_kind guard_kind_of(mode_t mode) {
@@ -186,7 +142,7 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
         long foregone = foregone_result(entry, use);
         return foregone ? foregone : questions_ask(call, &question, -EACCES);
     }
-    if (guard_lock(false) < 0)
+    if (write_lock_take(false) < 0)
         return -errno;
     if ((use == GUARD_CHANGE ? twin_open_file(entry) : twin_open_folder(entry)) < 0)
         return -errno;
@@ -196,7 +152,7 @@ long guard_admit(struct call *call, struct entry *entry, enum guard_use use, enu
 int guard_create(const struct entry *entry, int flags, mode_t mode) {
     char config[PATH_MAX];
     if (!guard_has_rules() || guard_matches(entry->path, RULES_FILE) ||
-        git_locks_find_config(entry->path, config) || guard_lock(false) < 0)
+        git_locks_find_config(entry->path, config) || write_lock_take(false) < 0)
         return -1;
     struct open_how how = {
         .flags = (unsigned)flags | O_EXCL | O_CLOEXEC,
@@ -212,10 +168,8 @@ int guard_create(const struct entry *entry, int flags, mode_t mode) {
 static int step_guard(struct worker *worker, char **args) {
     if (rules_load(&rules, (const char *const *)args + 1) < 0)
         return -1;
-    SCOPED_FD int folder = lock < 0 ? mounts_open_host(args[0]) : -1;
-    if (folder >= 0)
-        lock = openat(folder, ".", O_RDONLY | O_CLOEXEC);
-    return lock < 0 ? -1 : 0;
+    has_rules = has_rules || write_lock_open(args[0]) == 0;
+    return has_rules ? 0 : -1;
 }
 
 const struct step guard_steps[] = {

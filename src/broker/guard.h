@@ -39,15 +39,6 @@ bool guard_denies(const char *path, enum rules_kind kind);
 // For entry_find: a protected link is not written through.
 bool guard_stops_at_link(const char *path);
 
-// Names the call that the lock is taken for from now on. A wait for it fails with EINTR once
-// the caller or the run ends, or at a Ctrl-C.
-void guard_serve(const struct call *call);
-
-// Every run has its own broker, and one must not move a folder while another writes by its old
-// name, nor take a file's name away while another counts them. Such calls take this lock alone.
-int guard_lock(bool alone);
-void guard_unlock(void);
-
 // The kind of what is there, or RULES_FILE for nothing.
 enum rules_kind guard_kind(const struct entry *entry);
 

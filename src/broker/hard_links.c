@@ -3,6 +3,7 @@
 #include "broker/guard.h"
 #include "broker/own_copy.h"
 #include "broker/powers.h"
+#include "broker/write_lock.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/resolve.h"
@@ -78,8 +79,8 @@ long hard_links_admit(struct entry *entry, off_t kept) {
     if (faccessat(entry->twin, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
         return -errno;
     // No other run may move a name while they are counted.
-    guard_unlock();
-    if (guard_lock(true) < 0 || powers_raise() < 0)
+    write_lock_release();
+    if (write_lock_take(true) < 0 || powers_raise() < 0)
         return -errno;
     long result = part_from_others(entry, kept);
     return powers_lower() < 0 ? -errno : result;

@@ -4,6 +4,7 @@
 #include "broker/guard.h"
 #include "broker/operations.h"
 #include "broker/walk.h"
+#include "broker/write_lock.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 
@@ -50,8 +51,8 @@ long broker_unlink(struct call *call) {
     long refusal = guard_admit(call, &entry, GUARD_REMOVE, guard_kind(&entry));
     // Another run may have opened it by this name, and be about to count its names.
     if (!refusal && has_other_names(&entry)) {
-        guard_unlock();
-        refusal = guard_lock(true) < 0
+        write_lock_release();
+        refusal = write_lock_take(true) < 0
                       ? -errno
                       : guard_admit(call, &entry, GUARD_REMOVE, guard_kind(&entry));
     }

@@ -10,6 +10,7 @@
 #include "broker/questions.h"
 #include "broker/twin.h"
 #include "broker/walk.h"
+#include "broker/write_lock.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 
@@ -27,7 +28,7 @@ static bool is_regular(int file) {
 static long give(const struct call *call, int file) {
     if (file < 0)
         return -errno;
-    guard_unlock();
+    write_lock_release();
     return call_give_descriptor(call, file, call->flags & O_CLOEXEC);
 }
 
@@ -59,7 +60,7 @@ static long reopen(struct call *call, int found) {
     long result = give_existing(call, found, O_NONBLOCK);
     if (result != -EWOULDBLOCK || call->flags & O_NONBLOCK)
         return result;
-    guard_unlock();
+    write_lock_release();
     if ((result = powers_fork(call)) == 0)
         powers_finish(call, give_existing(call, found, 0));
     return result;

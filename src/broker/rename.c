@@ -5,6 +5,7 @@
 #include "broker/operations.h"
 #include "broker/overwrite.h"
 #include "broker/walk.h"
+#include "broker/write_lock.h"
 #include "linux/descriptors.h"
 
 #include <errno.h>
@@ -73,7 +74,7 @@ long broker_rename(struct call *call) {
     // `mv` tries this before it moves anything into a folder, so there is nothing to judge yet.
     if (entry_is_brokered(&from) && from.mode && is_taken && !(call->flags & RENAME_EXCHANGE))
         return -EEXIST;
-    if (entry_is_brokered(&from) && guard_lock(true) < 0)
+    if (entry_is_brokered(&from) && write_lock_take(true) < 0)
         return -errno;
     long refusal = admit_move(call, &from, &to);
     if (!refusal && call->flags & RENAME_EXCHANGE)
