@@ -1,7 +1,7 @@
 # The vm back end's program. It is static, since it runs in any image, and pcsh holds it as data.
 
 GUEST_SOURCES := $(wildcard src/guest/*.c) src/vm/frame.c src/exec/fd.c src/exec/program.c \
-	src/linux/process_tree.c
+	src/linux/process_tree.c src/linux/supervisors.c
 
 $(BUILD)/gen/pcsh-guest: $(GUEST_SOURCES) $(wildcard src/guest/*.h) src/vm/frame.h \
 		src/exec/clock.h Makefile

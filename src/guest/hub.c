@@ -31,6 +31,12 @@ static void forget(struct hub *hub, struct hub_run *run) {
     *run = hub->runs[--hub->count];
 }
 
+// Returns whether there was room.
+static bool pass_on(const struct hub *hub, const struct hub_run *run) {
+    return send(run->connection, &hub->in, hub->in_size, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0 ||
+           errno != EAGAIN;
+}
+
 static void deliver(struct hub *hub) {
     const struct frame_header *header = &hub->in.header;
     struct hub_run *run = hub->runs;
@@ -45,9 +51,10 @@ static void deliver(struct hub *hub) {
         hub->runs[hub->count++] =
             (struct hub_run){header->run, connection, connection < 0 ? HUB_CLOSED : HUB_OPEN};
     } else if (header->kind == FRAME_CLOSE) {
+        // A connection that ends without it has lost the whole guest.
+        pass_on(hub, run);
         forget(hub, run);
-    } else if (send(run->connection, &hub->in, hub->in_size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
-               errno == EAGAIN) {
+    } else if (!pass_on(hub, run)) {
         // Only a sender that doesn't wait for FRAME_TAKEN fills a connection.
         drop(run);
     }
@@ -101,7 +108,7 @@ static void collect(struct hub *hub, struct hub_run *run, bool readable) {
     }
 }
 
-int hub_turn(struct hub *hub, struct pollfd others[2]) {
+int hub_turn(struct hub *hub, struct pollfd others[2], int timeout_ms) {
     enum { LINE = 2, RUNS };
     struct pollfd events[RUNS + HUB_MAX_RUNS];
     bool idle = hub->out_size == 0;
@@ -114,7 +121,7 @@ int hub_turn(struct hub *hub, struct pollfd others[2]) {
         events[RUNS + i] = (struct pollfd){hub->runs[i].connection, POLLIN, 0};
         has_news |= hub->runs[i].state == HUB_CLOSED;
     }
-    if (poll(events, RUNS + watched, has_news ? 0 : -1) < 0)
+    if (poll(events, RUNS + watched, has_news ? 0 : timeout_ms) < 0)
         return errno == EINTR ? 0 : -1;
     others[0] = events[0];
     others[1] = events[1];

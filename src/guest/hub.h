@@ -30,4 +30,4 @@ void hub_greet(struct hub *hub);
 
 // Waits for its own descriptors and for the caller's two, and moves what it can. Fails once the
 // line has ended, or has carried what is no frame.
-int hub_turn(struct hub *hub, struct pollfd others[2]);
+int hub_turn(struct hub *hub, struct pollfd others[2], int timeout_ms);

@@ -4,6 +4,7 @@
 #include "guest/give_up.h"
 #include "guest/hub.h"
 #include "guest/program.h"
+#include "linux/supervisors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -87,18 +89,37 @@ static int open_line(void) {
     return port.fd;
 }
 
-static int start_run(void) {
+static pid_t fork_supervisor(int connection) {
     enum { CONNECTION_FD = 3 };
+    pid_t pid = fork();
+    if (pid != 0)
+        return pid;
+    dup3(connection, CONNECTION_FD, O_CLOEXEC);
+    closefrom(CONNECTION_FD + 1);
+    run_serve(CONNECTION_FD);
+}
+
+static int start_run(void) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return -1;
-    if (fork() == 0) {
-        dup3(ends[1], CONNECTION_FD, O_CLOEXEC);
-        closefrom(CONNECTION_FD + 1);
-        run_serve(CONNECTION_FD);
-    }
+    if (supervisors_add(fork_supervisor, ends[1]) < 0)
+        frame_send(ends[1], FRAME_FAILED, errno, "start", strlen("start"));
     close(ends[1]);
     return ends[0];
+}
+
+static void serve(void) {
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, NULL);
+    int signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+    struct pollfd others[] = {{signals, POLLIN, 0}, {.fd = -1}};
+    struct signalfd_siginfo ignored;
+    while (signals >= 0 && hub_turn(&hub, others, supervisors_sweep()) == 0)
+        if (others[0].revents && read(signals, &ignored, sizeof ignored) > 0)
+            supervisors_reap();
 }
 
 _Noreturn void init_main(void) {
@@ -110,11 +131,9 @@ _Noreturn void init_main(void) {
     if (setrlimit(RLIMIT_NOFILE, &open_files) < 0)
         give_up("raise the limit on open files");
     network_set_up();
-    signal(SIGCHLD, SIG_IGN);
     hub.line = open_line();
     hub.on_open = start_run;
     hub_greet(&hub);
-    while (hub_turn(&hub, (struct pollfd[]){{.fd = -1}, {.fd = -1}}) == 0)
-        continue;
+    serve();
     give_up("hear from pcsh");
 }

@@ -120,7 +120,7 @@ int outside_main(char **qemu, int detach) {
             break;
         if (has_its_run)
             others[1] = (struct pollfd){hub.runs[0].connection, 0, 0};
-        result = hub_turn(&hub, others);
+        result = hub_turn(&hub, others, -1);
         if ((others[0].revents && !read_console(output)) || (has_its_run && others[1].revents))
             break;
         int connection = others[1].revents ? accept(LISTENER_FD, NULL, NULL) : -1;

@@ -185,7 +185,6 @@ _Noreturn void run_serve(int given) {
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    signal(SIGCHLD, SIG_DFL);
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);

@@ -8,6 +8,7 @@
 #include "linux/confine.h"
 #include "linux/process_tree.h"
 #include "linux/spread.h"
+#include "linux/supervisors.h"
 #include "net/resolver.h"
 
 #include <errno.h>
@@ -22,28 +23,9 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define KEEPER_NAME "pcsh-keeper"
-
-enum { SWEEP_AGAIN_MS = 10 };
-
-static pid_t *workers;
-static size_t worker_count;
-
-static bool is_worker(pid_t pid) {
-    for (size_t i = 0; i < worker_count; i++)
-        if (workers[i] == pid)
-            return true;
-    return false;
-}
-
-static void forget_worker(pid_t pid) {
-    for (size_t i = 0; i < worker_count; i++)
-        if (workers[i] == pid)
-            workers[i] = workers[--worker_count];
-}
 
 static void fork_worker(int listener, int signals) {
     SCOPED_FD int channel = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
@@ -53,34 +35,13 @@ static void fork_worker(int listener, int signals) {
     if (channel < 0 || getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
         peer.pid != 0 || peer.uid != getuid())
         return;
-    pid_t *grown = realloc(workers, (worker_count + 1) * sizeof *grown);
-    pid_t pid = grown ? spread_fork_worker_for(channel) : -1;
-    workers = grown ? grown : workers;
-    if (pid == 0) {
+    if (supervisors_add(spread_fork_worker_for, channel) == 0) {
         close(listener);
         close(signals);
         resolver_leave();
         setsid();
         worker_serve(channel);
     }
-    if (pid > 0)
-        workers[worker_count++] = pid;
-}
-
-// Returns whether a worker died early. A command that kills or stops its own supervisor must not
-// outlive its timeout that way.
-static bool reap(void) {
-    bool orphans = false;
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
-        if (WIFSTOPPED(status)) {
-            kill(pid, SIGKILL);
-        } else {
-            orphans |= WIFSIGNALED(status);
-            forget_worker(pid);
-        }
-    }
-    return orphans;
 }
 
 _Noreturn static void keep(int listener) {
@@ -89,27 +50,24 @@ _Noreturn static void keep(int listener) {
     sigaddset(&wanted, SIGCHLD);
     sigaddset(&wanted, SIGTERM);
     int signals = signalfd(-1, &wanted, SFD_CLOEXEC);
-    bool orphans = false;
-    while (signals >= 0 && (listener >= 0 || worker_count > 0)) {
+    while (signals >= 0 && (listener >= 0 || supervisors_remain())) {
         struct pollfd events[] = {
             {listener, POLLIN, 0}, {signals, POLLIN, 0}, {resolver_descriptor(), POLLIN, 0}};
         struct signalfd_siginfo info;
-        poll(events, 3, orphans ? SWEEP_AGAIN_MS : -1);
+        poll(events, 3, supervisors_sweep());
         if (events[2].revents)
             resolver_serve();
         if (events[0].revents)
             fork_worker(listener, signals);
         if (events[1].revents && read(signals, &info, sizeof info) == sizeof info) {
             if (info.ssi_signo == SIGCHLD) {
-                orphans |= reap();
+                supervisors_reap();
             } else if (info.ssi_code == SI_USER && info.ssi_pid == 0) {
                 fd_close(&listener);
                 process_tree_signal(SIGTERM, NULL);
                 process_tree_signal(SIGCONT, NULL);
             }
         }
-        if (orphans)
-            orphans = process_tree_signal(SIGKILL, is_worker) > 0;
     }
     _exit(0);
 }

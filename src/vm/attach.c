@@ -134,6 +134,9 @@ static int take_frame(struct attachment *self, struct worker *worker) {
             kill(getpid(), value == SIGTTIN || value == SIGTTOU ? value : SIGTSTP);
     } else if (kind == FRAME_EXITED) {
         end_as(value);
+    } else if (kind == FRAME_CLOSE) {
+        // The guest has lost this run's supervisor, and kills its tree.
+        end_as(SIGKILL);
     } else if (kind == FRAME_FAILED) {
         snprintf(worker->detail, sizeof worker->detail, "%.*s", (int)frame.header.size,
                  frame.payload);

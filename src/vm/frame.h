@@ -15,7 +15,7 @@ enum frame_kind {
     // Between hubs.
     FRAME_READY = 1, // the guest has booted
     FRAME_OPEN,
-    FRAME_CLOSE,
+    FRAME_CLOSE, // passed on to the run
     // Either way; the value is a stream.
     FRAME_DATA, // with no payload, the end of stdin
     FRAME_TAKEN,

@@ -2,6 +2,7 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local heartbeat = require("support.heartbeat")
 local images = require("support.images")
 local poll = require("support.poll")
 local procfs = require("support.procfs")
@@ -76,6 +77,17 @@ describe("a guest #kernel", function()
       return world:machine("box").status == "stopped"
     end)
     expect.output("kept\n", sh("cat /file"))
+  end)
+
+  it("ends a run that has killed or stopped its supervisor, and no other", function()
+    create(images.busybox(world.root .. "/app").reference)
+    local beat = 'sh -c "$1" "$2" >/dev/null 2>&1 & until test -s "$2"; do sleep 0.1; done; '
+    expect.success(sh(beat, heartbeat.LOOP, "bystander"))
+    for _, signal in ipairs({ "KILL", "STOP" }) do
+      expect.exit(137, sh(beat .. 'kill -"$2" $PPID; wait', heartbeat.LOOP, signal))
+      heartbeat.await_silence(world, signal)
+    end
+    heartbeat.await_beating(world, "bystander")
   end)
 
   it("of the smallest tier says when it is out of memory", function()
