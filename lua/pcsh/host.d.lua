@@ -38,6 +38,7 @@
 ---@class pcsh.Job
 ---@field answer fun(self: pcsh.Job, steps: pcsh.Step[], number: integer, verdict: pcsh.CallVerdict)
 ---@field hold fun(self: pcsh.Job, held: boolean) stops the timeout's clock, or starts it again
+---@field pause fun(self: pcsh.Job, paused: boolean) stops that clock and the reading of output
 ---@field send fun(self: pcsh.Job, steps: pcsh.Step[])
 ---@field start fun(self: pcsh.Job, steps: pcsh.Step[], io: pcsh.Streams): true?, string?, string?
 ---@field pid fun(self: pcsh.Job): integer

@@ -176,6 +176,26 @@ time.sleep(60)]]
       terminal:expect("30 100")
     end)
 
+    it("sees a resize that came while it ran in the background", function()
+      local script = "trap 'stty size <&1; exit' WINCH; echo ready; while :; do sleep 0.05; done"
+      local run = world:run_argv({ "bash", "-c", script }, { on = on })
+      -- Unlike dash, bash sends no signal at `fg` to a job that runs.
+      local terminal = world:terminal(World.join({ "bash", "--norc", "-is", "--" }, run))
+      terminal:type('"$@" </dev/null &\r')
+      terminal:expect("ready")
+      terminal:resize(30, 100)
+      terminal:type("fg\r")
+      terminal:expect("30 100")
+    end)
+
+    it("keeps a raw newline raw when it draws on its terminal, with stdout elsewhere", function()
+      local script = "stty raw; echo c >/dev/tty; stty -raw"
+      local run = world:run_argv({ "sh", "-c", script }, { on = on })
+      local terminal = world:terminal(World.join({ "sh", "-c", '"$@" >/dev/null', "sh" }, run))
+      expect.success(terminal:wait())
+      assert.equal("c\n", terminal.process:stdout())
+    end)
+
     it("gets a Ctrl-D in a pipeline, though it only polls for input", function()
       local program = "import select; print('ready'); select.select([0], [], []); print('ended')"
       local terminal = shell_for({ "python3", "-ISuc", program })

@@ -222,6 +222,11 @@ static int method_hold(lua_State *L) {
     return 0;
 }
 
+static int method_pause(lua_State *L) {
+    job_pause(&check_job(L)->job, lua_toboolean(L, 2));
+    return 0;
+}
+
 static int begin_question(lua_State *L) {
     lua_pushboolean(L, terminal_begin_question((int)luaL_checkinteger(L, 1)));
     return 1;
@@ -270,11 +275,17 @@ static int method_close(lua_State *L) {
 
 void bind_job(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"answer", method_answer}, {"hold", method_hold},
-        {"send", method_send},     {"start", method_start},
-        {"pid", method_pid},       {"signal", method_signal},
-        {"cancel", method_cancel}, {"close", method_close},
-        {"__gc", method_close},    {0},
+        {"answer", method_answer},
+        {"hold", method_hold},
+        {"send", method_send},
+        {"start", method_start},
+        {"pid", method_pid},
+        {"signal", method_signal},
+        {"cancel", method_cancel},
+        {"close", method_close},
+        {"pause", method_pause},
+        {"__gc", method_close},
+        {0},
     };
     static const luaL_Reg functions[] = {{"begin_question", begin_question},
                                          {"end_question", end_question},

@@ -148,6 +148,13 @@ void job_hold(struct job *job, bool held) {
         channel_tell(job->channel, MESSAGE_HOLD, held, HOLD_FOR_ANSWER);
 }
 
+void job_pause(struct job *job, bool paused) {
+    watch_for(&job->captures[0].watch, paused ? 0 : UV_READABLE);
+    watch_for(&job->captures[1].watch, paused ? 0 : UV_READABLE);
+    if (job->channel >= 0)
+        channel_tell(job->channel, MESSAGE_HOLD, paused, HOLD_FOR_TERMINAL);
+}
+
 void job_signal(struct job *job, int signal) {
     if (job->channel >= 0)
         channel_tell(job->channel, MESSAGE_SIGNAL, signal, 0);

@@ -55,6 +55,9 @@ void job_answer(struct job *job, int number, int verdict, const char *steps, siz
 // Stops the timeout's clock, or starts it again.
 void job_hold(struct job *job, bool held);
 
+// Stops that clock and the reading of captured output, or starts both again.
+void job_pause(struct job *job, bool paused);
+
 // Signals the foreground of the command's terminal, or else the command's process group.
 void job_signal(struct job *job, int signal);
 

@@ -36,6 +36,19 @@ bool relay_copy_size(struct relay *self) {
            ioctl(self->master.fd, TIOCSWINSZ, &size) == 0;
 }
 
+// The kernel signals any change of the size, and nobody lays text out by the pixels.
+void relay_ask_for_redraw(struct relay *self) {
+    struct termios modes;
+    struct winsize size;
+    if (tcgetattr(self->master.fd, &modes) < 0 || modes.c_lflag & ICANON ||
+        ioctl(self->master.fd, TIOCGWINSZ, &size) < 0)
+        return;
+    struct winsize other = size;
+    other.ws_xpixel ^= 1;
+    ioctl(self->master.fd, TIOCSWINSZ, &other);
+    ioctl(self->master.fd, TIOCSWINSZ, &size);
+}
+
 void relay_make_raw(struct relay *self) {
     int fd = self->keyboard.fd;
     if (!modes_save(&self->modes, fd))
@@ -84,8 +97,9 @@ static void cook_output_if_idle(struct relay *self) {
 bool relay_show_output(struct relay *self) {
     ssize_t got = screen_read(&self->screen, self->master.fd);
     if (got > 0) {
-        // In a pipeline, the rest of it writes here all along.
-        bool is_raw = self->is_stdout && screen_needs_raw(&self->screen);
+        // In a pipeline, the rest of it writes here all along, so speed is no reason there.
+        bool is_raw = (self->is_stdout && screen_has_flood(&self->screen)) ||
+                      screen_has_bare_newline(&self->screen);
         modes_set_raw_output(&self->modes, self->keyboard.fd, is_raw);
         screen_show(&self->screen);
         cook_output_if_idle(self);

@@ -27,6 +27,9 @@ void relay_update(struct relay *self);
 // Returns whether it has changed.
 bool relay_copy_size(struct relay *self);
 
+// For a full-screen program, after something else was shown.
+void relay_ask_for_redraw(struct relay *self);
+
 // Makes the user's terminal raw, and keeps what was typed ahead for the command.
 void relay_make_raw(struct relay *self);
 

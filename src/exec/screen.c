@@ -41,9 +41,11 @@ ssize_t screen_read(struct screen *self, int master) {
     return got;
 }
 
-bool screen_needs_raw(const struct screen *self) {
-    if (self->size >= FLOOD)
-        return true;
+bool screen_has_flood(const struct screen *self) {
+    return self->size >= FLOOD;
+}
+
+bool screen_has_bare_newline(const struct screen *self) {
     for (size_t i = 0; i < self->size; i++)
         if (self->bytes[i] == '\n' && (i == 0 || self->bytes[i - 1] != '\r'))
             return true;

@@ -19,9 +19,11 @@ int screen_open(struct screen *self, uv_loop_t *loop, void (*ready)(void *), voi
 // Fills `bytes` by one read, and returns as that did. Nothing may be left over.
 ssize_t screen_read(struct screen *self, int master);
 
-// Whether what has been read has a newline that must stay one, or is too much for the terminal to
-// go through line by line.
-bool screen_needs_raw(const struct screen *self);
+// Whether what has been read is too much for the terminal to go through line by line.
+bool screen_has_flood(const struct screen *self);
+
+// Whether it has a newline that must stay one.
+bool screen_has_bare_newline(const struct screen *self);
 
 // Shows what has been read, as far as there is room.
 void screen_show(struct screen *self);

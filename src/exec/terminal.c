@@ -105,14 +105,20 @@ static void on_suspended(int signal) {
     errno = saved;
 }
 
-// While pcsh was stopped, the shell reset the terminal's modes, and had the news of any resize.
+// The kernel tells of a resize only the job that has the terminal.
+static void catch_up_on_size(struct terminal *self) {
+    if (relay_copy_size(&self->relay))
+        channel_tell(self->channel, MESSAGE_SIGNAL, SIGWINCH, 0);
+}
+
+// While pcsh was stopped, the shell reset the terminal's modes.
 static void on_continued(uv_signal_t *handle, int signal) {
     struct terminal *self = handle->data;
     if (holder == self) {
         give_back(self);
         self->wanted = !take(self);
-    } else if (relay_copy_size(&self->relay)) {
-        channel_tell(self->channel, MESSAGE_SIGNAL, SIGWINCH, 0);
+    } else {
+        catch_up_on_size(self);
     }
 }
 
@@ -124,10 +130,12 @@ static void pause_all(bool now_paused) {
         if (asking)
             relay_show_last_output(&self->relay, 0);
         self->wanted |= paused && holder == self;
-        if (paused)
+        if (paused) {
             give_back(self);
-        else if (self->wanted && take(self))
+        } else if (self->wanted && take(self)) {
             channel_tell(self->channel, MESSAGE_RESUME, true, 0);
+            relay_ask_for_redraw(&self->relay);
+        }
         update_relay(self);
     }
 }
@@ -164,6 +172,10 @@ static void on_tick(uv_timer_t *handle) {
         relay_pass_hangup(&self->relay);
         return;
     }
+    bool is_in_foreground = modes_in_foreground(self->relay.keyboard.fd);
+    if (is_in_foreground && self->was_in_background)
+        catch_up_on_size(self);
+    self->was_in_background = !is_in_foreground;
     // The news of its stop must come before it has the keys again.
     if (self->was_suspended) {
         self->was_suspended = false;
@@ -210,6 +222,7 @@ void terminal_attach(struct terminal *self, uv_loop_t *loop, int master) {
         self->ticker->data = self;
         uv_timer_start(self->ticker, on_tick, TICK_MS, TICK_MS);
     }
+    self->was_in_background = !modes_in_foreground(keyboard);
     update_relay(self);
     if (self->wanted)
         take(self);

@@ -16,7 +16,7 @@ struct terminal {
     uv_signal_t *resized, *continued;
     uv_timer_t *ticker;
     bool wanted; // whether the command waits for the terminal
-    bool keys_were_waiting;
+    bool keys_were_waiting, was_in_background;
     volatile sig_atomic_t was_suspended, stops_alone;
 };
 

@@ -2,6 +2,7 @@
 
 local uv = require("luv")
 local host = require("pcsh.host")
+local screen = require("pcsh.screen")
 local signals = require("pcsh.exec.signals")
 local task = require("pcsh.task")
 
@@ -62,6 +63,7 @@ function Keyboard.open(is_needed)
     uv.fs_close(fd)
     return nil
   end
+  screen.reserve()
   return setmetatable({ tty = tty, fd = fd, timer = assert(uv.new_timer()) }, Keyboard)
 end
 
@@ -84,6 +86,7 @@ function Keyboard:close()
   if self.wake then
     self.wake(false)
   end
+  screen.release()
 end
 Keyboard.__close = Keyboard.close
 
@@ -122,7 +125,12 @@ end
 
 ---@param words string
 function Keyboard:show(words)
-  uv.fs_write(self.fd, words)
+  self.tty:write(words)
+end
+
+---@return boolean whether the terminal has taken all that was to be shown
+function Keyboard:has_shown()
+  return self.tty:get_write_queue_size() == 0
 end
 
 return Keyboard

@@ -78,7 +78,7 @@ local function read_answer(keyboard, seconds)
     end
     if not bytes or bytes == ESCAPE or bytes == CTRL_C or bytes == CTRL_D then
       return "no", bytes == CTRL_C
-    elseif answer == "no" or answer and uv.now() >= typing_until then
+    elseif answer == "no" or answer and uv.now() >= typing_until and keyboard:has_shown() then
       return answer
     elseif not answer or answer ~= last then
       -- Pressing the same key again must get through in the end.

@@ -91,6 +91,27 @@ function M.stdin_mode(io)
   return io.stdin and "pipe" or (io.inherit or io.inherit_stdin) and "inherit" or "null"
 end
 
+---Output that may be shown waits while the user is asked something, and so does the command.
+---@param on_output fun(chunk: string, stream: "stdout"|"stderr")
+---@param job pcsh.Job
+---@return fun(chunk: string, stream: "stdout"|"stderr")
+local function between_questions(on_output, job)
+  local is_paused = false
+  return function(chunk, stream)
+    local waits = require("pcsh.screen").when_free(function()
+      if is_paused then
+        is_paused = false
+        job:pause(false)
+      end
+      on_output(chunk, stream)
+    end)
+    if waits then
+      is_paused = true
+      job:pause(true)
+    end
+  end
+end
+
 ---Sends the last steps with the streams that `io` asks for, and waits for the end.
 ---@param worker pcsh.Worker
 ---@param steps pcsh.Step[]
@@ -113,7 +134,7 @@ function M.run(worker, steps, io, on_question)
     stderr = output,
     input = io.stdin,
     limit = io.max_output or M.CAPTURE_LIMIT,
-    on_output = on_output,
+    on_output = io.on_output and between_questions(on_output, worker.job) or on_output,
     on_question = on_question,
   })
   outcome.flooded = meter.passed

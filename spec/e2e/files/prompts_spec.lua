@@ -235,6 +235,68 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     end)
   end
 
+  it("can't be painted over by a recipe's runs, whose output and clocks wait", function()
+    local recipe = [[
+      local pcsh = require("pcsh")
+      local wait = "until test -e go; do sleep 0.01; done; "
+      pcsh.map({
+        { "(" .. wait .. "echo own; touch own) & cat ~/notes/diary; wait", true },
+        { wait .. "touch flood; seq 200000", true, %q },
+        { wait .. "printf unended; touch label", "label" },
+        { wait .. "echo captured; touch kept" },
+      }, function(job)
+        local command = { "sh", "-c", job[1] }
+        local result = pcsh.run({ command = command, stream = job[2], timeout = job[3] })
+        print(result.exit_code, job[2] and "streamed" or result.stdout)
+      end, { jobs = 4 })]]
+    local file = files.write(world.root .. "/paint.lua", recipe:format(poll.timeout(3)))
+    local terminal = world:terminal({ World.PCSH, "do", file })
+    policy.prompt(terminal)
+    files.write(world.project .. "/go", "")
+    for _, name in ipairs({ "own", "flood", "label", "kept" }) do
+      poll.until_true("the painting", function()
+        return files.exists(world.project .. "/" .. name)
+      end)
+    end
+    poll.outlast(3)
+    terminal:type("s")
+    local screen = expect.success(terminal:wait())
+    expect.mentions(screen, "always: session\n", "own\n", "label | unended\n", "0\tcaptured")
+    expect.mentions(screen, "200000\n")
+    assert.equal(3, select(2, screen:gsub("0\tstreamed", "")))
+  end)
+
+  it("waits for a terminal that takes no output, and takes no yes until then", function()
+    local script = "echo ready; until test -e go; do sleep 0.01; done; cat ~/notes/diary"
+    local terminal = attend(script, { around = 'exec "$@" </dev/null' })
+    local function set_flow(action)
+      local program = "import termios as t, sys; t.tcflow(open(sys.argv[1]), t.%s)"
+      expect.success(world:host({ "python3", "-ISc", program:format(action), terminal.path }))
+    end
+    terminal:expect("ready")
+    set_flow("TCOOFF")
+    files.write(world.project .. "/go", "")
+    poll.until_true("the prompt to take the terminal", function()
+      return terminal:is_raw()
+    end)
+    poll.outlast(1)
+    terminal:type("a")
+    poll.outlast(1)
+    set_flow("TCOON")
+    policy.prompt(terminal, "n")
+    expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
+  end)
+
+  it("has a full-screen program draw itself again, at the same size", function()
+    local script = [[
+      trap 'echo "drawn $(stty size)."; exit' WINCH
+      stty -icanon; stty size; cat ~/notes/diary; while :; do sleep 0.05; done]]
+    local terminal = attend(script)
+    local size = terminal:expect("(%d+ %d+)\n")
+    policy.prompt(terminal, "s")
+    assert.equal(size, terminal:expect("drawn ([%d ]+)%."))
+  end)
+
   it("is shown whole, whatever margins the command has left", function()
     local script = [[printf '\033[2J\033[1;20r\033[?7l\033[24;1H'; cat ~/notes/diary]]
     local tmux = { "tmux", "-S", world.root .. "/tmux", "-f", "/dev/null" }

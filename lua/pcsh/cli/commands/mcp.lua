@@ -12,8 +12,8 @@ local function enter(folder)
   for _, link in ipairs(way or {}) do
     local project = marked_around((path.split(link.path)))
     if project and not (real and marked_around(real) == project) then
-      local message = "%q is a link in a project that leads to another, which a command may have "
-        .. "made; give --project the folder itself"
+      local message = "%q is a link in a project that leads out of it, and a command may have "
+        .. "made it; give --project the folder itself"
       return select(2, failure("bad_request", message, link.path))
     end
   end
