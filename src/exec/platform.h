@@ -37,6 +37,9 @@ ssize_t platform_move_pipe(int from, int to, size_t size);
 // Writes at most PIPE_BUF bytes, and doesn't block where the system can help it.
 ssize_t platform_write_pipe(int pipe, const char *bytes, size_t size);
 
+// Writes some of the bytes to a socket that has polled as writable, without blocking.
+ssize_t platform_write_socket(int socket, const char *bytes, size_t size);
+
 // Lets a pipe that carries bulk data hold more of it. Returns whether it now does.
 bool platform_widen_pipe(int pipe);
 

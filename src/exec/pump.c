@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum { CHUNK = 64 << 10, BULK = 32 << 10 };
@@ -48,7 +47,7 @@ static ssize_t copy(struct pump *pump) {
         pump->due -= pump->size;
     }
     const char *bytes = pump->held + pump->start;
-    ssize_t sent = pump->to_socket ? send(pump->to, bytes, pump->size, MSG_DONTWAIT)
+    ssize_t sent = pump->to_socket ? platform_write_socket(pump->to, bytes, pump->size)
                                    : platform_write_pipe(pump->to, bytes, pump->size);
     if (sent > 0) {
         pump->start += (size_t)sent;

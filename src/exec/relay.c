@@ -15,9 +15,14 @@ enum { MAX_LAST_CHUNKS = 64, MAX_SILENCES = 6, LAST_PATIENCE_MS = 1000 };
 
 // Afresh if it can be, so as not to block: another reader may take the key that woke this one.
 int relay_open_keyboard(const struct relay *self) {
-    const char *name = self->is_stdin ? ttyname(0) : "/dev/tty";
-    int keyboard = name ? open(name, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC) : -1;
-    return keyboard < 0 && self->is_stdin ? fcntl(0, F_DUPFD_CLOEXEC, 0) : keyboard;
+    int flags = O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC;
+    // By its own name where that is known, since macOS can't poll /dev/tty.
+    int known = self->is_stdin ? 0 : tcgetpgrp(self->screen.fd) > 0 ? self->screen.fd : -1;
+    const char *name = ttyname(known);
+    int keyboard = name ? open(name, flags) : -1;
+    if (keyboard >= 0)
+        return keyboard;
+    return self->is_stdin ? fcntl(0, F_DUPFD_CLOEXEC, 0) : open("/dev/tty", flags);
 }
 
 void relay_update(struct relay *self) {

@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -60,6 +61,10 @@ ssize_t platform_move_pipe(int from, int to, size_t size) {
 ssize_t platform_write_pipe(int pipe, const char *bytes, size_t size) {
     ssize_t written = pwritev2(pipe, &(struct iovec){(char *)bytes, size}, 1, -1, RWF_NOWAIT);
     return written < 0 && errno == EOPNOTSUPP ? write(pipe, bytes, size) : written;
+}
+
+ssize_t platform_write_socket(int socket, const char *bytes, size_t size) {
+    return send(socket, bytes, size, MSG_DONTWAIT);
 }
 
 bool platform_widen_pipe(int pipe) {

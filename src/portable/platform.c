@@ -68,6 +68,11 @@ ssize_t platform_write_pipe(int pipe, const char *bytes, size_t size) {
     return write(pipe, bytes, size);
 }
 
+// macOS waits for room in spite of MSG_DONTWAIT.
+ssize_t platform_write_socket(int socket, const char *bytes, size_t size) {
+    return write(socket, bytes, size < PIPE_BUF ? size : PIPE_BUF);
+}
+
 void platform_prepare_channel(int channel) {
 }
 

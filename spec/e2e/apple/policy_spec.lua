@@ -58,6 +58,29 @@ describe("the policy, on Apple's CLI", function()
     expect.failure(world:run({ "cat", secret }, { on = "dev" }))
   end)
 
+  it("refuses a denial above the home, which a machine mirrors unasked", function()
+    set_policy(("{ filesystem = { deny_read = { %q } } }"):format(world.root))
+    expect.success(ephemeral("true"))
+    expect.refusal(in_machine("true"), "deny_read", "shared whole")
+    expect.success(world:pcsh({ "create", "alpine", "dev", "--home-mount", "ro" }))
+    expect.success(in_machine("true"))
+  end)
+
+  -- As two spellings are on a disk that ignores letter case.
+  it("sees a denial inside a share that has another name", function()
+    local upper, lower = files.mkdir(world.home .. "/Notes"), files.mkdir(world.home .. "/notes")
+    files.mkdir(upper .. "/tax")
+    local aliased = { "unshare", "-cm", "--keep-caps", "sh", "-c" }
+    table.insert(aliased, 'mount --bind ~/Notes ~/notes && exec "$@"')
+    table.insert(aliased, "sh")
+    for rule, flag in pairs({ deny_read = "--allow-read", deny_write = "--allow-write" }) do
+      set_policy(("{ filesystem = { %s = { '~/Notes/tax' } } }"):format(rule))
+      expect.success(ephemeral("true", flag, lower))
+      local options = { on = backends.ALPINE, flags = { flag, lower }, via = aliased }
+      expect.refusal(world:run({ "true" }, options), rule, "shared whole")
+    end
+  end)
+
   it("gives a machine the home mount that its definition has now, and keeps its files", function()
     local secret = files.write(world.home .. "/notes/secret", "secret")
     local function run(mode, script)

@@ -27,6 +27,15 @@ describe("an ephemeral run on Apple's CLI", function()
     assert.same({}, world.apple:containers())
   end)
 
+  it("says so when the CLI gives up on a slow reader, and drops the command's status", function()
+    local function read_after(seconds)
+      local around = { "bash", "-c", 'set -o pipefail; "${@:2}" | (sleep $1; wc -c)', "-", seconds }
+      return run({ "head", "-c", "170000", "/dev/zero" }, nil, { via = around })
+    end
+    expect.output("170000\n", read_after("0"))
+    expect.mentions(expect.exit(125, read_after("6")).stderr, "output was cut", "to a file")
+  end)
+
   it("prints nothing of the CLI's own", function()
     local result = run({ "echo", "hello" }, {}, { env = { CONTAINER_DEBUG = "1" } })
     assert.same({ "hello\n", "" }, { result.stdout, result.stderr })

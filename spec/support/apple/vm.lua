@@ -9,6 +9,9 @@ local uv = require("luv")
 
 local vm = { USER_HOME = "/home/guest", AGENT = "/var/host-services/ssh-auth.sock" }
 
+-- How long the CLI waits for its reader once the command has exited.
+local OUTPUT_SECONDS = 3
+
 -- It ends by itself in time, should a spec be killed.
 local IDLE = "echo up; exec /.service/busybox sleep 300 >/dev/null 2>&1"
 
@@ -132,12 +135,16 @@ function vm.run(pid, process, options)
     os.execute("stty raw -echo")
   end
   files.mkdir(("/proc/%d/root%s"):format(pid, process.folder))
-  local report, chunks = "", 0
+  local report, chunks, is_late = "", 0, false
   local function relay(file)
     file:setvbuf("no")
     return reader(function(chunk)
       chunks = chunks + 1
+      local began = poll.now()
       file:write(chunk)
+      if poll.now() - began > OUTPUT_SECONDS then
+        is_late = not procfs.is_alive(tonumber(report:match("pid (%d+)")) or 0)
+      end
     end)
   end
   local stdio = { options.interactive and 0 or nil, relay(io.stdout), relay(io.stderr) }
@@ -163,6 +170,9 @@ function vm.run(pid, process, options)
   until chunks == before
   if options.interactive and uv.guess_handle(0) == "pipe" then
     uv.new_pipe():open(0) -- which leaves O_NONBLOCK set
+  end
+  if is_late then
+    state.fail("CancellationError()")
   end
   state.need_service()
   return tonumber(report:match("exit (%d+)")), report:find("missing")

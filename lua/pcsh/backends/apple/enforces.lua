@@ -2,6 +2,7 @@
 -- network or none. A rule that asks for no more than that holds.
 
 local uv = require("luv")
+local host = require("pcsh.host")
 local path = require("pcsh.path")
 local shares = require("pcsh.backends.apple.shares")
 
@@ -67,6 +68,18 @@ local function denied_paths(fixed_part, writing, plan)
   return paths
 end
 
+---A Mac's disk takes many spellings of one name, so folders are told by their inodes.
+---@param file string
+---@param folder string
+---@return boolean
+local function lies_in(file, folder)
+  local device, inode = host.place_of(folder)
+  local own_device, own_inode = host.place_of(file)
+  return path.within(file, folder)
+    or inode ~= nil and own_inode == inode and own_device == device
+    or file ~= "/" and lies_in((path.split(file)), folder)
+end
+
 ---@param share pcsh.AppleShare
 ---@param file string
 ---@param writing boolean
@@ -75,13 +88,12 @@ end
 local function gives(share, file, writing, is_pattern)
   if writing and not share.writable then
     return false
-  elseif is_pattern then
-    return path.overlap(file, share.source) or path.within(share.target, file)
-  elseif writing then
-    return path.overlap(file, share.source)
   end
-  -- For reads the more specific rule wins, so a hidden folder may hold a share.
-  return path.within(file, share.source)
+  -- For reads the more specific rule wins, so a hidden folder may hold a share that was asked for.
+  local counts_above = writing or is_pattern or share.is_usual
+  return lies_in(file, share.source)
+    or counts_above and lies_in(share.source, file)
+    or is_pattern and path.within(share.target, file)
 end
 
 ---@param writing boolean

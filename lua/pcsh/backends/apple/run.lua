@@ -13,6 +13,7 @@ local signals = require("pcsh.exec.signals")
 
 local DOING = "start the command"
 local CLI_ERROR = 1
+local GAVE_UP = 'Error: [^\n]*CancellationError%(%)"?\n$'
 
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
@@ -46,11 +47,16 @@ end
 ---The CLI's failures exit with 1, as a command's may.
 ---@param launch pcsh.AppleLaunch
 ---@param outcome pcsh.AppleOutcome
+---@param io pcsh.Io
 ---@return pcsh.Failure? failure none if the outcome is the command's
-local function failure_of_cli(launch, outcome)
+local function failure_of_cli(launch, outcome, io)
   local heard, status = outcome.heard, outcome.status
   if not status or status == 0 then
     return nil
+  elseif status == CLI_ERROR and io.inherit and (heard.own .. heard.tail):find(GAVE_UP) then
+    local message = "the output was cut and the command's status is lost, since Apple's CLI waits "
+      .. "only seconds for a reader once the command has exited; send the output to a file"
+    return select(2, failure("output_cut", message))
   elseif heard.started then
     -- The command could have printed that too, so the service is asked.
     local lost = status == CLI_ERROR and heard.tail:find("`container system start`", 1, true)
@@ -105,7 +111,7 @@ local function attempt(plan, launch, io)
     janitor = janitor,
   })
   if not outcome or ended_by_itself(launch, outcome) then
-    refusal = outcome and failure_of_cli(launch, outcome) or refusal
+    refusal = outcome and failure_of_cli(launch, outcome, io) or refusal
     janitor:dismiss()
   else
     problem = end_in_guest(launch, outcome)

@@ -13,6 +13,7 @@ local M = {}
 ---@field source string on the host, without links
 ---@field target string in the guest
 ---@field writable boolean
+---@field is_usual? boolean whether a guest gets it without being asked to
 
 ---@param rule string a path as a user wrote it
 ---@param plan pcsh.Plan
@@ -84,7 +85,8 @@ function M.of(plan)
   if M.in_machine(plan) then
     local mode = (plan.machine and assert(plan.machine.record) or plan).home_mount
     local _, home = places.home()
-    return mode == "none" and {} or { { source = home, target = home, writable = mode ~= "ro" } }
+    local share = { source = home, target = home, writable = mode ~= "ro", is_usual = mode ~= "ro" }
+    return mode == "none" and {} or { share }
   end
   local shares, wishes, writable = {}, wanted(plan), { plan.project and plan.project.root }
   for _, wish in ipairs(wishes) do
