@@ -37,8 +37,8 @@ COMPILE = $(CC) -std=c11 -pthread -iquote src $(SYSTEM_FLAGS) $(PLATFORM_FLAGS) 
 	$(WARNINGS) $(HARDENING) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -fPIC
 LINK = $(CC) -pthread $(SANITIZERS) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS)
 
-.PHONY: all demo test portable cross test-fresh test-old-kernel test-sanitized stress lint format \
-	bench install uninstall deb clean help compile_commands.json FORCE
+.PHONY: all demo test portable cross test-fresh test-old-kernel test-releases test-sanitized \
+	stress lint format bench install uninstall deb clean help compile_commands.json FORCE
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
 
@@ -80,6 +80,11 @@ test-old-kernel: ## As root: run specs on Linux 6.1 with systemd, under QEMU (SP
 	@$(DEPS) old-kernel
 	@$(MAKE) all portable
 	@scripts/test-old-kernel $(SPECS)
+
+test-releases: ## Run the specs of each release on this build (SPECS="FILE...")
+	@$(DEPS) test
+	@$(MAKE) all portable
+	@scripts/test-releases $(SPECS)
 
 test-sanitized: ## Run the specs under ASan and UBSan (SPECS="FILE...")
 	@$(DEPS) test
