@@ -11,6 +11,11 @@ function M.reserve()
   waiting = waiting or {}
 end
 
+---@return boolean
+function M.is_reserved()
+  return waiting ~= nil
+end
+
 function M.release()
   local due = waiting or {}
   waiting = nil
@@ -32,6 +37,7 @@ function M.when_free(go_on)
   return queue ~= nil
 end
 
+---For a call that returns to a recipe, which may print next.
 function M.await_free()
   while waiting do
     task.await(M.when_free)

@@ -228,6 +228,18 @@ for _, on in ipairs(World.TARGETS) do
         expect.success(sh("git config user.name Bea", "--allow-write=../../.git/config"))
       end)
 
+      it("keeps its hooks when the top is allowed during a run", function()
+        local script = "echo ready; read go; : >../../notes && : >../../.git/hooks/pre-commit"
+        local argv = world:run_argv({ "sh", "-c", script }, { on = on })
+        local terminal = world:terminal(argv, { cwd = project })
+        terminal:expect("ready")
+        expect.exit(0, world:pcsh({ "allow", "write", "../.." }, { cwd = project }))
+        terminal:type("\r")
+        expect.mentions(expect.failure(terminal:wait()).stdout, "blocked: write", "pre-commit")
+        assert.is_true(files.exists(world.project .. "/notes"))
+        assert.is_false(files.exists(world.project .. "/.git/hooks/pre-commit"))
+      end)
+
       it("protects the folder in core.hooksPath", function()
         world:git({ "config", "core.hooksPath", "tools/hooks" })
         files.mkdir(world.project .. "/tools/hooks")

@@ -24,6 +24,7 @@ local function whole_result(given, io)
     -- A back end that only captures still has its output shown.
     local show = io.inherit and require("pcsh.api.streams").show or io.on_output
     if show and output ~= "" then
+      require("pcsh.screen").await_free()
       show(output, stream)
     end
   end

@@ -54,6 +54,7 @@ function M.exec(given)
     timeout = fields.timeout or io.inherit and 0 or nil,
   }, { __index = fields.io or io })
   local result, refusal = require("pcsh.exec").run(options)
+  require("pcsh.screen").await_free()
   finish(result)
   if not result then
     require("pcsh.config.errors").raise("%s", assert(refusal).message)
@@ -74,6 +75,7 @@ function M.sleep(duration)
     wait:on_cancel(wake)
   end)
   timer:close()
+  require("pcsh.screen").await_free()
   scope.raise_if_cancelled()
 end
 

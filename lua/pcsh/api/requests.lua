@@ -70,6 +70,7 @@ local function perform(action, shape, given)
     context.io, finish = streams.take(fields, wait)
   end
   local result, refusal = dispatch(fields, context)
+  require("pcsh.screen").await_free()
   if finish then
     finish(result)
   end

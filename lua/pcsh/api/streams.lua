@@ -102,8 +102,6 @@ function M.take(fields, wait)
   end
   return io,
     function(result)
-      -- What the recipe does next is often to print.
-      require("pcsh.screen").await_free()
       signals.note_exit(result and result.exit_code)
       -- While it had the keys, Ctrl-C came to the command alone.
       local had_keys = (io.inherit or io.inherit_stdin) and host.is_terminal(0)

@@ -14,8 +14,10 @@ end
 function M.say(message)
   local plain = (os.getenv("NO_COLOR") or "") ~= "" or os.getenv("TERM") == "dumb"
   local prefix = not plain and M.is_terminal(2) and "\27[1mpcsh:\27[0m " or "pcsh: "
-  io.stdout:flush()
-  io.stderr:write(prefix .. require("pcsh.text").escape(message) .. "\n")
+  require("pcsh.screen").when_free(function()
+    io.stdout:flush()
+    io.stderr:write(prefix .. require("pcsh.text").escape(message) .. "\n")
+  end)
 end
 
 ---Asks on the terminal itself, since stdin may hold a request or a command's input, and stderr may

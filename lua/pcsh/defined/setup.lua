@@ -3,6 +3,7 @@
 local deadlines = require("pcsh.deadline")
 local failure = require("pcsh.failure")
 local locks = require("pcsh.lock")
+local screen = require("pcsh.screen")
 local signals = require("pcsh.exec.signals")
 local text = require("pcsh.text")
 
@@ -39,10 +40,13 @@ end
 ---@return string tail the end of its output, unless that was shown
 local function run_step(plan, context)
   local outer, patience, tail, cancel = context.io or {}, plan.timeout_ms, "", nil
+  local timed_out, progress = false, nil
   local deadline <close> = deadlines(function()
-    assert(cancel)()
+    -- Its output waits for another run's question.
+    timed_out = not screen.is_reserved()
+    screen.when_free(assert(timed_out and cancel or progress))
   end)
-  local function progress()
+  function progress()
     deadline:allow(cancel and patience or 0)
   end
   local inner, was_ended = setmetatable({ io = {} }, { __index = context }), false
@@ -74,7 +78,7 @@ local function run_step(plan, context)
   end
   plan.timeout_ms = 0
   local result, refusal = plan.backend.run(plan, inner)
-  if result and deadline.expired then
+  if result and timed_out then
     local limit = require("pcsh.units").format_duration(patience)
     result.ok = false
     result.problem = ("timed out: no output for %s; raise --timeout"):format(limit)

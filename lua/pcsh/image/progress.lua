@@ -1,6 +1,7 @@
 -- One line on the terminal that says how far a pull is. Hold it in a `<close>` variable.
 
 local uv = require("luv")
+local screen = require("pcsh.screen")
 local text = require("pcsh.text")
 
 local M = {}
@@ -20,14 +21,14 @@ Progress.__index = Progress
 ---@param ... any
 function Progress:show(format, ...)
   local line = self.subject and ("pcsh: %s (%s)"):format(format:format(...), self.subject)
-  if line and line ~= self.shown then
+  if line and line ~= self.shown and not screen.is_reserved() then
     io.stderr:write(CLEAR_LINE .. NO_WRAP .. line .. WRAP)
     self.shown = line
   end
 end
 
 function Progress:__close()
-  if self.shown then
+  if self.shown and not screen.is_reserved() then
     io.stderr:write(CLEAR_LINE)
   end
   self.shown = nil

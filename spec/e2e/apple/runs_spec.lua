@@ -29,11 +29,14 @@ describe("an ephemeral run on Apple's CLI", function()
 
   it("says so when the CLI gives up on a slow reader, and drops the command's status", function()
     local function read_after(seconds)
-      local around = { "bash", "-c", 'set -o pipefail; "${@:2}" | (sleep $1; wc -c)', "-", seconds }
+      local script = 'set -o pipefail; "${@:2}" | (head -c1 >/dev/null; sleep $1; wc -c)'
+      local around = { "bash", "-c", script, "-", seconds }
       return run({ "head", "-c", "170000", "/dev/zero" }, nil, { via = around })
     end
-    expect.output("170000\n", read_after("0"))
+    expect.output("169999\n", read_after("0"))
     expect.mentions(expect.exit(125, read_after("6")).stderr, "output was cut", "to a file")
+    local own = { "sh", "-c", "echo 'Error: CancellationError()' >&2; exit 1" }
+    expect.exit(1, run(own, nil, { via = { "sh", "-c", '"$@" >log 2>&1', "sh" } }))
   end)
 
   it("prints nothing of the CLI's own", function()

@@ -119,6 +119,7 @@ describe("pcsh allow and revoke", function()
       { "read", world.state, "protected" },
       { "read", "~/none", "no such file" },
       { "write", "~/none/deep", "folder doesn't exist" },
+      { "write", diary .. "/page", "is a file" },
       { "write", "/usr/lib", "on the host" },
       { "read", "/", "no sandbox" },
       { "raed", diary, '"read"' },

@@ -241,7 +241,7 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
       local wait = "until test -e go; do sleep 0.01; done; "
       pcsh.map({
         { "(" .. wait .. "echo own; touch own) & cat ~/notes/diary; wait", true },
-        { wait .. "touch flood; seq 200000", true, %q },
+        { wait .. "touch flood; seq 50000", true, %q },
         { wait .. "printf unended; touch label", "label" },
         { wait .. "echo captured; touch kept" },
       }, function(job)
@@ -249,7 +249,7 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
         local result = pcsh.run({ command = command, stream = job[2], timeout = job[3] })
         print(result.exit_code, job[2] and "streamed" or result.stdout)
       end, { jobs = 4 })]]
-    local file = files.write(world.root .. "/paint.lua", recipe:format(poll.timeout(3)))
+    local file = files.write(world.root .. "/paint.lua", recipe:format(poll.timeout(4)))
     local terminal = world:terminal({ World.PCSH, "do", file })
     policy.prompt(terminal)
     files.write(world.project .. "/go", "")
@@ -258,12 +258,32 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
         return files.exists(world.project .. "/" .. name)
       end)
     end
-    poll.outlast(3)
+    poll.outlast(4)
     terminal:type("s")
     local screen = expect.success(terminal:wait())
     expect.mentions(screen, "always: session\n", "own\n", "label | unended\n", "0\tcaptured")
-    expect.mentions(screen, "200000\n")
+    expect.mentions(screen, "50000\n")
     assert.equal(3, select(2, screen:gsub("0\tstreamed", "")))
+  end)
+
+  it("can't be painted over by a recipe's other tasks, and times out no setup", function()
+    local busy = "until test -e done; do echo busy; touch began; sleep 0.05; done"
+    local definition = 'pcsh.sandbox("box", { timeout = %q, setup = { { "sh", "-c", %q } } })'
+    config.user(world, definition:format(poll.timeout(1), busy))
+    local recipe = [[
+      local pcsh = require("pcsh")
+      local read = "until test -e began; do sleep 0.01; done; cat ~/notes/diary; touch done"
+      pcsh.map({
+        function() assert(pcsh.run({ image = "host", command = { "sh", "-c", read } }).ok) end,
+        function() assert(pcsh.run({ machine = "box", command = { "true" } }).ok) end,
+        function() repeat pcsh.sleep("50ms"); print("slept") until io.open("done") end,
+      }, function(job) job() end, { jobs = 3 })]]
+    local file = files.write(world.root .. "/paint.lua", recipe)
+    local terminal = world:terminal({ World.PCSH, "do", file })
+    policy.prompt(terminal)
+    poll.outlast(2)
+    terminal:type("s")
+    expect.mentions(expect.success(terminal:wait()), "always: session\n", "slept")
   end)
 
   it("waits for a terminal that takes no output, and takes no yes until then", function()

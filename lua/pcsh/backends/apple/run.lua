@@ -44,6 +44,17 @@ local function end_in_guest(launch, outcome)
   end
 end
 
+---The command could have printed the same words, so they count only if a reader can be slow.
+---@param launch pcsh.AppleLaunch
+---@param heard pcsh.AppleStderr
+---@param io pcsh.Io
+---@return boolean
+local function gave_up_on_reader(launch, heard, io)
+  local has_reader = uv.guess_handle(1) ~= "file" or uv.guess_handle(2) ~= "file"
+  local last_words = launch.terminal and heard.own or heard.tail
+  return has_reader and (io.inherit or io.on_output) and last_words:find(GAVE_UP) ~= nil or false
+end
+
 ---The CLI's failures exit with 1, as a command's may.
 ---@param launch pcsh.AppleLaunch
 ---@param outcome pcsh.AppleOutcome
@@ -53,7 +64,7 @@ local function failure_of_cli(launch, outcome, io)
   local heard, status = outcome.heard, outcome.status
   if not status or status == 0 then
     return nil
-  elseif status == CLI_ERROR and io.inherit and (heard.own .. heard.tail):find(GAVE_UP) then
+  elseif status == CLI_ERROR and gave_up_on_reader(launch, heard, io) then
     local message = "the output was cut and the command's status is lost, since Apple's CLI waits "
       .. "only seconds for a reader once the command has exited; send the output to a file"
     return select(2, failure("output_cut", message))
