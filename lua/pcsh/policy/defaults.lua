@@ -121,7 +121,7 @@ return {
     "PYENV_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN",
     "GOROOT", "GOPATH", "JAVA_HOME", "SDKMAN_DIR", "RBENV_ROOT", "GEM_HOME", "ASDF_DIR",
     "ASDF_DATA_DIR", "DOTNET_ROOT", "OCAMLLIB", "CAML_LD_LIBRARY_PATH",
-    "OPAM_SWITCH_PREFIX",
+    "OPAM_SWITCH_PREFIX", "GOTOOLCHAIN",
     -- A compiler that comes without these pairs the system's headers with its own libraries.
     "CPP", "FC", "AR", "LD", "RANLIB", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "LDFLAGS",
     "CMAKE_PREFIX_PATH", "CMAKE_ARGS", "CONDA_BUILD_SYSROOT",

@@ -13,6 +13,12 @@ local places = require("pcsh.places")
 -- Includes can form a loop, or a tree of any size.
 local MAX_CONFIGS = 64
 
+---@param file string among the hooks
+---@return boolean whether it is one of those that git_patterns.lua spares
+local function is_template(file)
+  return (file:find("%.sample$") or file:find("%f[^/%z]docs%.url$")) ~= nil
+end
+
 ---The usual ones too, since the host's git may run without the variables that name others.
 ---@return string[]
 local function shared_configs()
@@ -63,7 +69,7 @@ return function(root, top, repository)
     local is_spared = not inside or is_hook and inside:find("/node_modules/")
     local has_own_rule = target == repository .. "/config"
       or path.within(target, repository) and target:find("/config%.worktree$")
-      or path.within(target, repository .. "/hooks") and not target:find("%.sample$")
+      or path.within(target, repository .. "/hooks") and not is_template(target)
     found[target] = not is_spared and not has_own_rule or found[target]
   end
   local function add(target, is_hook)
@@ -90,7 +96,7 @@ return function(root, top, repository)
     for _, folder in ipairs(hooks) do
       add(folder, true)
       for _, name in ipairs(note_closed(folder, files.list(folder))) do
-        if not name:find("%.sample$") and host.file_kind(folder .. "/" .. name) == "link" then
+        if not is_template(name) and host.file_kind(folder .. "/" .. name) == "link" then
           add(folder .. "/" .. name, true)
         end
       end

@@ -8,7 +8,8 @@ local M = { LINKS = "links in .git", CLOSED = "all, since pcsh can't list " }
 -- stylua: ignore start
 local HOOKS = {
   "**/.git/hooks/*", "**/.git/modules/**/hooks/*", "**/.git/worktrees/*/modules/**/hooks/*",
-  "!**/.git/**/hooks/*.sample",
+  -- git and gitoxide put these into a new repository, and run none of them.
+  "!**/.git/**/hooks/*.sample", "!**/.git/**/hooks/docs.url",
 }
 
 ---Each can name a program for git to run, or lead it to a config that does. With a HEAD, the top

@@ -282,6 +282,15 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.failure(world:sh("touch check.sh || rm hook", part))
   end)
 
+  it("is no template among the hooks, unless a hook links to it", function()
+    for _, name in ipairs({ "check.sample", "docs.url" }) do
+      expect.success(world:sh("echo >.git/hooks/" .. name))
+      files.link(world.project .. "/.git/hooks/pre-commit", name)
+      expect_asked(".git/hooks/" .. name)
+      os.remove(world.project .. "/.git/hooks/pre-commit")
+    end
+  end)
+
   it("may be a package that a hook links to, or any file under an empty hooksPath", function()
     files.write(world.project .. "/node_modules/tool/hook", "")
     files.link(world.project .. "/.git/hooks/pre-commit", "../../node_modules/tool/hook")
