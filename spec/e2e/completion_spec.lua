@@ -20,7 +20,9 @@ local CONFIG = [[
   pcsh.alias("go", { "run" })
   pcsh.command("greet", { help = "Say: hello", flags = { { name = "loudly" } }, run = print })
   pcsh.recipe("matrix", {
-    arguments = { { name = "on", choices = function() return { "node:22", "$(node)" } end } },
+    arguments = {
+      { name = "on", choices = function() return { "node:22", "$(node)", "préprod" } end },
+    },
     flags = { { name = "quickly" } },
     run = print,
   })]]
@@ -38,6 +40,7 @@ local CASES = {
   { "run dev -- cat not", "run dev -- cat notes.txt" },
   { "run --allow-read=not", "run --allow-read=notes.txt" }, { "help mat", "help matrix" },
   { "allow read my\\ dir/a", "allow read my dir/a.txt" },
+  { "do matrix pr", "do matrix préprod" }, { "--ver", "--version" },
   { "tool < not", "tool" },
   { "image --backend nat", "image --backend native" },
 }
@@ -82,7 +85,7 @@ describe("completion", function()
 
   it("offers no word that a shell would interpret", function()
     config.project(world, CONFIG)
-    assert.equal("node:22 ", offered("do", "matrix", ""))
+    assert.equal("node:22 préprod ", offered("do", "matrix", ""))
   end)
 
   it("offers only what the words before it leave possible", function()

@@ -81,13 +81,18 @@ return function(words)
   local current, lines, seen = table.remove(words) or "", {}, {}
   local function offer(word, help)
     -- bash puts a word on the command line as it is, so it must mean nothing to a shell.
-    local fits = word:sub(1, #current) == current and word:find("^[%w_./:=@%%+,-]+$")
+    local fits = word:sub(1, #current) == current
+      and word:find("^[%w\128-\255_./:=@%%+,-]+$")
+      and require("pcsh.text").escape(word) == word
     if not seen[word] and (fits or word == FILES) then
       local line = word == FILES and word or word .. "\t" .. require("pcsh.text").escape(help or "")
       seen[word], lines[#lines + 1] = true, line .. "\n"
     end
   end
-  if #words == 0 then
+  if #words == 0 and current:sub(1, 1) == "-" then
+    offer("--help", "list the commands")
+    offer("--version", "print the version")
+  elseif #words == 0 then
     offer_entries(registry.commands, offer)
     offer_entries(registry.aliases, offer)
   else

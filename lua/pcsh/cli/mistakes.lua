@@ -79,8 +79,14 @@ function M.explain(name, command, words, mistake)
   local see = (name:find(" ") and "see `pcsh %s --help`" or "see `pcsh help %s`"):format(name)
   local kind, flag = mistake.kind, mistake.flag
   local corrected = command.takes_command
-    and not has_separator(words)
+    and words[#words] ~= "--"
     and with_separator(command, words)
+  if corrected and has_separator(words) and (kind == "extra" or kind == "no_separator") then
+    -- That one may be the command's own, as in `npm test -- --watch`.
+    local message = "too many words before --; if they start the command, type: pcsh %s %s"
+    return message:format(name, text.command_line(corrected))
+  end
+  corrected = not has_separator(words) and corrected
   local wants_user = kind == "unknown_flag"
     and name == "run"
     and mistake.word:find("^%-%-user%f[=%z]")

@@ -58,8 +58,9 @@ end
 ---@return pcsh.Failure?
 function M.decide(policy, kind, target, options)
   if kind ~= "read" and kind ~= "write" and kind ~= "net" then
-    local hint = require("pcsh.suggest").hint(kind or "", M.KINDS)
-    return failure("bad_request", "say read, write or net, not %q; %s", kind or "", hint)
+    local meant = kind and require("pcsh.suggest").nearest(kind, M.KINDS)
+    local hint = meant and ("; did you mean %q?"):format(meant) or ""
+    return failure("bad_request", "say read, write or net, and then the target%s", hint)
   elseif not target or target == "" then
     local wanted = kind == "net" and "DOMAIN[:PORT]" or "a path"
     return failure("bad_request", "give a target: %s", wanted)
@@ -87,6 +88,8 @@ function M.obstacle(policy, decision, typed)
     return nil
   elseif root and lures.project_leads_astray(root, M.absolute(typed), target) then
     return "a link in the project leads there; if you mean it, give that path itself"
+  elseif typed:find("*", 1, true) and not require("pcsh.host").file_kind(target) then
+    return "a grant takes no wildcards; give the folder, or put the pattern in allow_" .. kind
   elseif kind == "read" and not require("pcsh.host").file_kind(target) then
     return "there is no such file or folder"
   elseif not require("pcsh.policy.files").is_possible(kind, target) then

@@ -122,7 +122,7 @@ function M.rules(policy)
   return table.concat(lines, "\n")
 end
 
----@param entry pcsh.Blocked
+---@param entry pcsh.Blocked|pcsh.Decision
 ---@return string
 function M.remedy(entry)
   local list, pattern = entry.rule:match("^(%S+) (.*)$")

@@ -27,7 +27,8 @@ describe("pcsh allow and revoke", function()
     assert.same({}, files.list(world.project))
     expect.success(world:pcsh({ "revoke", "read", "~/notes/" }))
     assert.is_false(is_readable())
-    expect.refusal(world:pcsh({ "revoke", "read", "~/notes" }), "no such grant")
+    local again = expect.refusal(world:pcsh({ "revoke", "read", "~/notes" }), "no such grant")
+    expect.omits(again.stderr, "--global")
   end)
 
   it("name the project that has a grant, and take it from one that has moved", function()
@@ -112,6 +113,13 @@ describe("pcsh allow and revoke", function()
     expect.output("secretdear", world:run({ "cat", key, diary }))
   end)
 
+  it("are named as the way to a --workdir that is hidden", function()
+    local options = { flags = { "--workdir", world.home .. "/notes" } }
+    expect.refusal(world:run({ "ls" }, options), "hides", "pcsh allow read " .. options.flags[2])
+    expect.exit(0, world:pcsh({ "allow", "read", "~/notes" }))
+    expect.output("diary\n", world:run({ "ls" }, options))
+  end)
+
   it("refuse a grant that could not take effect", function()
     for _, case in ipairs({
       { "write", "pcsh.lua", "run it on the host" },
@@ -120,6 +128,8 @@ describe("pcsh allow and revoke", function()
       { "read", "~/none", "no such file" },
       { "write", "~/none/deep", "folder doesn't exist" },
       { "write", diary .. "/page", "is a file" },
+      { "write", "~/notes/**", "no wildcards" },
+      { "read", "~/notes/*.md", "no wildcards" },
       { "write", "/usr/lib", "on the host" },
       { "read", "/", "no sandbox" },
       { "raed", diary, '"read"' },

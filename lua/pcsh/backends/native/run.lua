@@ -35,10 +35,16 @@ local function answer(sandbox, number, kind, ...)
 end
 
 ---@param outcome pcsh.WorkerOutcome of a command that was never tried
+---@param plan pcsh.Plan
 ---@return nil
 ---@return pcsh.Failure
-local function explain_failure(outcome)
-  if outcome.step[1] == "trap" and outcome.errno == "EBUSY" then
+local function explain_failure(outcome, plan)
+  local hidden = outcome.step[1] == "chdir"
+    and plan.workdir
+    and require("pcsh.backends.native.hidden_workdir").explain(plan)
+  if hidden then
+    return nil, hidden
+  elseif outcome.step[1] == "trap" and outcome.errno == "EBUSY" then
     return require("pcsh.backends.native.unbrokered").refuse()
   end
   return require("pcsh.backends.native.diagnose").failed_step(outcome)
@@ -62,7 +68,7 @@ local function run_command(worker, sandbox)
   if sandbox.failure then
     return nil, sandbox.failure
   elseif command.never_started(outcome) then
-    return explain_failure(outcome)
+    return explain_failure(outcome, plan)
   end
   local result = command.result(outcome, plan.timeout_ms)
   if not result.ok then
@@ -102,7 +108,7 @@ return function(worker, site, cgroup, plan, context)
   end
   system_files.mend(worker, plan.policy)
   if plan.workdir then
-    require("pcsh.backends.native.hidden_workdir")(plan, context)
+    require("pcsh.backends.native.hidden_workdir").note_other_project(plan, context)
   end
   local kills_before = memory_kills(cgroup)
   local result, failure = run_command(worker, sandbox)

@@ -68,10 +68,10 @@ local function revoke(args)
   elseif not found then
     local project = grants.projects_with(args.kind, decision.target)[1]
     local other = project and "without --global in " .. project
-      or args.global and "without --global in its project"
-      or "with --global"
-    local message = "there is no such grant to %s %q; see `pcsh policy`, or try %s"
-    return failure("unknown_grant", message, args.kind, decision.target, other)
+      or grants.has(args.kind, decision.target, "always", all[1]) and "with --global"
+    local message = "there is no such grant to %s %q; %s"
+    local advice = other and "try " .. other or "`pcsh policy` shows each rule and where it is from"
+    return failure("unknown_grant", message, args.kind, decision.target, advice)
   end
   local said = require("pcsh.text").format("Revoked %s %q.", args.kind, decision.target)
   local other_scope = args.global and "project" or "always"
