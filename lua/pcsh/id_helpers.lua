@@ -23,12 +23,8 @@ Mapping.__index = Mapping
 ---@param wait_ms integer 0 for no limit
 ---@return boolean has_ended
 function Mapping:wait(wait_ms)
-  local output, timer = assert(self.output), assert(uv.new_timer())
-  uv.update_time()
-  task.await(function(wake)
-    if wait_ms > 0 then
-      timer:start(wait_ms, 0, wake)
-    end
+  local output = assert(self.output)
+  task.await_within(wait_ms > 0 and wait_ms or nil, function(wake)
     output:read_start(function(_, chunk)
       self.said = self.said .. (chunk or "")
       if not chunk then
@@ -38,7 +34,6 @@ function Mapping:wait(wait_ms)
       end
     end)
   end)
-  timer:close()
   if self.output then
     self.output:read_stop()
   end

@@ -49,7 +49,7 @@ end
 function M.in_home(name)
   local entry = select(2, M.home()) .. "/" .. name
   local kind = host.file_kind(entry)
-  local real = kind == "link" and uv.fs_realpath(entry)
+  local real = kind == "link" and host.real_path(entry)
   if real then
     return real, host.file_kind(real)
   end

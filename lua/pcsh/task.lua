@@ -67,14 +67,47 @@ function M.spawn(body)
   end
 end
 
----@param milliseconds integer
-function M.sleep(milliseconds)
+---As `await`, but for at most that long.
+---@param milliseconds? integer
+---@param begin fun(wake: fun(result?: any))
+---@return any result nothing if the time ran out
+function M.await_within(milliseconds, begin)
   local timer = assert(uv.new_timer())
   uv.update_time()
-  M.await(function(wake)
-    timer:start(milliseconds, 0, wake)
+  local result = M.await(function(wake)
+    if milliseconds then
+      timer:start(milliseconds, 0, wake)
+    end
+    begin(wake)
   end)
   timer:close()
+  return result
+end
+
+---Waits until one of the descriptors is ready, and gives it, or nothing after that long.
+---@param descriptors integer[]
+---@param events "r"|"w"
+---@param milliseconds integer
+---@return integer? index
+function M.await_ready(descriptors, events, milliseconds)
+  local polls = {}
+  local first = M.await_within(milliseconds, function(wake)
+    for index, descriptor in ipairs(descriptors) do
+      polls[index] = assert(uv.new_poll(descriptor))
+      polls[index]:start(events, function()
+        wake(index)
+      end)
+    end
+  end)
+  for _, poll in ipairs(polls) do
+    poll:close()
+  end
+  return first
+end
+
+---@param milliseconds integer
+function M.sleep(milliseconds)
+  M.await_within(milliseconds, function() end)
 end
 
 ---Tries until `attempt` gives something or the time is up, and returns what it last gave.

@@ -159,7 +159,7 @@ static void send_on_line(const uint8_t *bytes, size_t size) {
         if (size - at >= HEADER)
             memcpy(&sent, bytes + at, HEADER);
         bool is_whole = sent.size <= FRAME_MAX_PAYLOAD && size - at >= HEADER + sent.size;
-        int result = hub_turn(&hub, others);
+        int result = hub_turn(&hub, others, -1);
         assert((result == 0) == is_whole);
         if (!is_whole)
             break;

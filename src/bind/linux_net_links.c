@@ -5,13 +5,13 @@
 #include "exec/fd.h"
 #include "exec/job.h"
 #include "exec/worker.h"
+#include "linux/descriptors.h"
 #include "net/link.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <lauxlib.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 static const char *const kind_names[] = {"steps", "answer",     "question", "settings",
@@ -64,21 +64,12 @@ static int set_blocking(lua_State *L) {
     return 0;
 }
 
-// A socket's path is short, and a home folder's need not be.
-static int open_listener(const char *folder, const char *name) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    SCOPED_FD int parent = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    SCOPED_FD int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", parent, name);
-    if (parent < 0 || listener < 0 || (unlinkat(parent, name, 0) < 0 && errno != ENOENT) ||
-        bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
-        listen(listener, SOMAXCONN) < 0)
-        return -1;
-    return fd_take(&listener);
-}
-
 static int listen_for_links(lua_State *L) {
-    return push_descriptor(L, open_listener(luaL_checkstring(L, 1), luaL_checkstring(L, 2)));
+    const char *name = luaL_checkstring(L, 2);
+    int folder = open(luaL_checkstring(L, 1), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int listener = descriptor_listen_in(folder, name, SOCK_STREAM);
+    fd_close(&folder);
+    return push_descriptor(L, listener);
 }
 
 static int connect_link(lua_State *L) {

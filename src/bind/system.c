@@ -68,11 +68,9 @@ static int list_folder(lua_State *L) {
     DIR *folder = opendir(path);
     bool is_closed = !folder && errno == EACCES;
     lua_Integer count = 0;
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-            lua_pushstring(L, entry->d_name);
-            lua_rawseti(L, -2, ++count);
-        }
+    for (struct dirent *entry; folder && (entry = fd_next_entry(folder));) {
+        lua_pushstring(L, entry->d_name);
+        lua_rawseti(L, -2, ++count);
     }
     if (folder)
         closedir(folder);

@@ -22,10 +22,8 @@ static long admit_contents(struct move *move, int parent, const char *name) {
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? -ENTRY_CHANGED : -errno;
     size_t sizes[] = {strlen(move->paths[0]), strlen(move->paths[1])};
     long result = 0;
-    for (const struct dirent *item; result == 0 && (item = readdir(listing));) {
+    for (const struct dirent *item; result == 0 && (item = fd_next_entry(listing));) {
         struct stat info = {.st_mode = DTTOIF(item->d_type)};
-        if (strcmp(item->d_name, ".") == 0 || strcmp(item->d_name, "..") == 0)
-            continue;
         if (item->d_type == DT_UNKNOWN)
             result = call_result(fstatat(dirfd(listing), item->d_name, &info, AT_SYMLINK_NOFOLLOW));
         enum rules_kind kind = guard_kind_of(info.st_mode);

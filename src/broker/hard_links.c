@@ -45,10 +45,9 @@ static void find_names(struct search *search, int parent, const char *name) {
     if (!listing)
         return;
     size_t size = strlen(search->path);
-    for (const struct dirent *item; search->missing > 0 && (item = readdir(listing));) {
+    for (const struct dirent *item; search->missing > 0 && (item = fd_next_entry(listing));) {
         bool may_be_file = item->d_ino == search->file.st_ino;
-        bool may_be_folder = (item->d_type == DT_DIR || item->d_type == DT_UNKNOWN) &&
-                             strcmp(item->d_name, ".") != 0 && strcmp(item->d_name, "..") != 0;
+        bool may_be_folder = item->d_type == DT_DIR || item->d_type == DT_UNKNOWN;
         size_t room = PATH_MAX - size;
         if ((!may_be_file && !may_be_folder) ||
             (size_t)snprintf(search->path + size, room, "/%s", item->d_name) >= room)

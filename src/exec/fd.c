@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -27,6 +28,14 @@ DIR *fd_list(int parent, const char *name) {
     if (entries)
         fd_take(&folder);
     return entries;
+}
+
+struct dirent *fd_next_entry(DIR *listing) {
+    struct dirent *entry;
+    do
+        entry = readdir(listing);
+    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
+    return entry;
 }
 
 int fd_pipe(int ends[2]) {

@@ -16,6 +16,9 @@ int fd_take(int *fd);
 // Opens NAME in `parent` for readdir, unless it is a link.
 DIR *fd_list(int parent, const char *name);
 
+// As readdir, without "." and "..".
+struct dirent *fd_next_entry(DIR *listing);
+
 // Makes a pipe that closes on exec.
 int fd_pipe(int ends[2]);
 

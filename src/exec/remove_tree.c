@@ -8,7 +8,6 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,9 +78,9 @@ static int remove_entry(struct removal *removal, int parent, const char *name, i
     for (bool again = true; again && result == 0;) {
         unsigned long hoisted = removal->hoisted;
         rewinddir(entries);
-        for (struct dirent *entry; result == 0 && (entry = readdir(entries));)
-            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-                result = remove_entry(removal, dirfd(entries), entry->d_name, depth + 1);
+        for (struct dirent *entry; result == 0 && (entry = fd_next_entry(entries));)
+
+            result = remove_entry(removal, dirfd(entries), entry->d_name, depth + 1);
         again = depth == 0 && removal->hoisted != hoisted;
     }
     int saved = errno;

@@ -1,10 +1,13 @@
 #include "linux/descriptors.h"
 
+#include "exec/fd.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -23,6 +26,23 @@ int descriptor_path(int fd, char *path, size_t room) {
         return -1;
     path[size] = '\0';
     return 0;
+}
+
+struct sockaddr_un descriptor_socket_in(int folder, const char *name) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%.32s/%.64s", descriptor_name(folder).text,
+             name);
+    return address;
+}
+
+int descriptor_listen_in(int folder, const char *name, int type) {
+    struct sockaddr_un address = descriptor_socket_in(folder, name);
+    SCOPED_FD int listener = folder < 0 ? -1 : socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+    if (listener < 0 || (unlinkat(folder, name, 0) < 0 && errno != ENOENT) ||
+        bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
+        listen(listener, SOMAXCONN) < 0)
+        return -1;
+    return fd_take(&listener);
 }
 
 bool descriptor_same_file(int one, int other) {

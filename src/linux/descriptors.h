@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
+#include <sys/un.h>
 
 struct descriptor_name {
     char text[32];
@@ -14,6 +15,12 @@ struct descriptor_name descriptor_name(int fd);
 
 // The file's present path.
 int descriptor_path(int fd, char *path, size_t room);
+
+// A socket's path is short, and a home folder's need not be.
+struct sockaddr_un descriptor_socket_in(int folder, const char *name);
+
+// Returns a socket of that type that listens there, in place of whatever had the name.
+int descriptor_listen_in(int folder, const char *name, int type);
 
 bool descriptor_same_file(int one, int other);
 bool descriptor_same_mount(int one, int other);

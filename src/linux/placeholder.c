@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 // A command can make folders that look like placeholders, to any depth.
@@ -40,9 +39,9 @@ static void clear(int folder, const char *name, mode_t mode, int depth) {
     DIR *entries = fd_list(folder, name);
     if (!entries)
         return;
-    for (struct dirent *entry; (entry = readdir(entries));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            clear(dirfd(entries), entry->d_name, 0, depth + 1);
+    for (struct dirent *entry; (entry = fd_next_entry(entries));)
+
+        clear(dirfd(entries), entry->d_name, 0, depth + 1);
     closedir(entries);
     unlinkat(folder, name, AT_REMOVEDIR);
 }

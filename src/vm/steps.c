@@ -13,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -28,18 +27,10 @@ static int own_root = -1;
 static int guest_root = -1;
 static int listener = -1;
 
-// A socket's path is short, and a home folder's need not be.
-static struct sockaddr_un address_in(int folder) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%.64s/" SOCKET_NAME,
-             descriptor_name(folder).text);
-    return address;
-}
-
 int vm_connect(const char *folder) {
     SCOPED_FD int parent = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     SCOPED_FD int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    struct sockaddr_un address = address_in(parent);
+    struct sockaddr_un address = descriptor_socket_in(parent, SOCKET_NAME);
     if (parent < 0 || connect(connection, (struct sockaddr *)&address, sizeof address) < 0)
         return -1;
     return fd_take(&connection);
@@ -48,12 +39,8 @@ int vm_connect(const char *folder) {
 // vm_listen FOLDER: makes the hub's socket in a folder of the host's.
 static int step_listen(struct worker *worker, char **args) {
     SCOPED_FD int parent = mounts_open_host(args[0]);
-    struct sockaddr_un address = address_in(parent);
-    listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (parent < 0 || (unlinkat(parent, SOCKET_NAME, 0) < 0 && errno != ENOENT) ||
-        bind(listener, (struct sockaddr *)&address, sizeof address) < 0)
-        return -1;
-    return listen(listener, SOMAXCONN);
+    listener = descriptor_listen_in(parent, SOCKET_NAME, SOCK_SEQPACKET);
+    return listener < 0 ? -1 : 0;
 }
 
 // Through the sandbox's /proc a guest could write QEMU's memory.

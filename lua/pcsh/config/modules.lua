@@ -25,7 +25,7 @@ local function locate(file)
   if not root or path.within(absolute, places.config()) then
     return absolute, false
   end
-  local real = uv.fs_realpath(absolute) or absolute
+  local real = host.real_path(absolute) or absolute
   local relative = file:sub(1, 1) ~= "/"
   return absolute, relative or path.within_any(real, { root }) ~= nil or path.within(file, root)
 end

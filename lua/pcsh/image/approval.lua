@@ -1,7 +1,7 @@
 -- Which images a model may ask for without the user's yes.
 
-local uv = require("luv")
 local failure = require("pcsh.failure")
+local host = require("pcsh.host")
 local references = require("pcsh.image.reference")
 local text = require("pcsh.text")
 
@@ -47,7 +47,7 @@ local function objection(reference, policy)
     local allowed = M.allows_registry(reference.registry, policy.allowed_registries)
     return not allowed and reference.registry .. " is not in allowed_registries" or nil
   end
-  local path = uv.fs_realpath(reference.path) or assert(reference.path)
+  local path = host.real_path(reference.path) or assert(reference.path)
   if is_hidden(path, policy) then
     return text.format("the policy hides %q, or a part of it", path), path
   end
@@ -55,7 +55,7 @@ local function objection(reference, policy)
   local store = require("pcsh.image.store")
   local tag = store.tag(store.tag_name(reference, require("pcsh.owners").for_images()))
   -- An older pcsh noted no source, but a stamp that still fits is of the same file.
-  local source = tag and (tag.source or uv.fs_realpath(path .. "/index.json"))
+  local source = tag and (tag.source or host.real_path(path .. "/index.json"))
   if tag and not store.stamp(reference) then
     return text.format("only a stored copy of %q is left", path), path
   elseif source and is_hidden(source, policy) then

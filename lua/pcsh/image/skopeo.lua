@@ -1,9 +1,9 @@
 -- Has skopeo copy an image into a pull's folder, as an OCI layout. It checks every digest.
 
-local uv = require("luv")
 local command = require("pcsh.exec.command")
 local complaints = require("pcsh.image.complaints")
 local failure = require("pcsh.failure")
+local host = require("pcsh.host")
 local owners = require("pcsh.owners")
 local programs = require("pcsh.programs")
 local references = require("pcsh.image.reference")
@@ -17,7 +17,7 @@ function M.program()
   local chosen = os.getenv("PCSH_SKOPEO") or ""
   local program
   if chosen ~= "" then
-    program = uv.fs_realpath(chosen)
+    program = host.real_path(chosen)
   else
     program = programs.find("skopeo")
   end

@@ -128,7 +128,7 @@ return function(pull)
   if not reference.form then
     return from_registry(pull)
   end
-  local real = pull.sealed or uv.fs_realpath(assert(reference.path))
+  local real = pull.sealed or host.real_path(assert(reference.path))
   local wanted = reference.form == "oci" and "folder" or "file"
   if not real or host.file_kind(real) ~= wanted then
     local message = "there is no such %s%s; the forms are oci:DIR[:TAG], oci-archive:FILE and"

@@ -36,30 +36,6 @@ function M.join(connection, reach, is_outside)
   end)
 end
 
----Waits until one of the sockets is ready, and gives it, or nothing after that long.
----@param sockets integer[]
----@param events "r"|"w"
----@param milliseconds integer
----@return integer? index
-function M.wait(sockets, events, milliseconds)
-  local handles = { assert(uv.new_timer()) }
-  uv.update_time()
-  local ready = task.await(function(wake)
-    handles[1]:start(milliseconds, 0, wake)
-    for index, socket in ipairs(sockets) do
-      local poll = assert(uv.new_poll(socket))
-      handles[index + 1] = poll --[[@as any]]
-      poll:start(events, function()
-        wake(index)
-      end)
-    end
-  end)
-  for _, handle in ipairs(handles) do
-    handle:close()
-  end
-  return ready
-end
-
 ---A refusal shows that the host was reached. Any other failure that needed no wait only says that
 ---this computer can't use the address.
 ---@param old? string
@@ -105,7 +81,7 @@ function M.first(found, port)
     local is_last = tried == #addresses
     local index = not winner
       and pending[1]
-      and M.wait(pending, "w", is_last and M.TIMEOUT_MS or HEAD_START_MS)
+      and task.await_ready(pending, "w", is_last and M.TIMEOUT_MS or HEAD_START_MS)
     if index then
       local socket = table.remove(pending, index)
       local failed = net.connection_problem(socket)

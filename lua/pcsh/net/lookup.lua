@@ -101,16 +101,13 @@ function M.name(name, patience_ms)
   if address then
     return { address }
   elseif not (entry and entry.found) then
-    local timer = assert(uv.new_timer())
-    entry = task.await(function(wake)
-      timer:start(patience_ms or GLANCE_MS, 0, wake)
+    entry = task.await_within(patience_ms or GLANCE_MS, function(wake)
       if patience_ms or entry then
         return ask(name, wake)
       end
       table.insert(queue, { name = name, wake = wake, until_ms = uv.now() + GLANCE_MS })
       serve_queue()
     end)
-    timer:close()
   end
   if not entry then
     return {}, "the host's resolver gave no answer"

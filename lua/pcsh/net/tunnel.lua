@@ -3,6 +3,7 @@
 local uv = require("luv")
 local dial = require("pcsh.net.dial")
 local lookup = require("pcsh.net.lookup")
+local task = require("pcsh.task")
 
 local M = {}
 
@@ -18,7 +19,7 @@ local function read_reply(socket)
     if byte and byte ~= "" and #reply < MAX_REPLY then
       reply = reply .. byte
     elseif
-      errno ~= "EAGAIN" or not dial.wait({ socket }, "r", math.max(deadline - uv.now(), 0))
+      errno ~= "EAGAIN" or not task.await_ready({ socket }, "r", math.max(deadline - uv.now(), 0))
     then
       return nil
     end

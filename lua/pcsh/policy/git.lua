@@ -1,8 +1,8 @@
 -- Finds the parts of a project's git repository that are not in the usual place.
 
-local uv = require("luv")
 local files = require("pcsh.files")
 local git_config = require("pcsh.policy.git_config")
+local host = require("pcsh.host")
 local path = require("pcsh.path")
 
 local M = {}
@@ -19,7 +19,7 @@ local WORK_TREE = '\n%s*worktree%s*=%s*"?([^"\r\n]+)'
 local function follow(folder, name, pattern)
   local text = files.read_plain(folder .. "/" .. name, MAX_BYTES)
   local target = text and text:match(pattern)
-  return target and uv.fs_realpath(path.absolute(target, folder)) or nil
+  return target and host.real_path(path.absolute(target, folder)) or nil
 end
 
 ---A sandbox can write anything into the project's `.git` file, so the repository must point back.

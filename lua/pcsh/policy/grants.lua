@@ -4,6 +4,7 @@
 local uv = require("pcsh.late_uv")
 local base = require("pcsh.policy.base")
 local failure = require("pcsh.failure")
+local host = require("pcsh.host")
 local store = require("pcsh.policy.grant_store")
 
 local M = {}
@@ -37,7 +38,7 @@ function M.layers(policy)
   local project, machine, warnings = policy.project, policy.machine, policy.warnings
   local always, session = base.grant_files(machine)
   local backend = machine
-    and require("pcsh.host").file_kind(assert(session))
+    and host.file_kind(assert(session))
     and require("pcsh.machines").backend_of(machine)
   local is_running = machine and backend and backend.state(machine).status == "running"
   local layers, laid = {}, {}
@@ -109,7 +110,7 @@ end
 ---@return pcsh.Failure?
 function M.remove(kind, target, scope, policy)
   local file, project = place(scope, policy)
-  if not file or not require("pcsh.host").file_kind(file) then
+  if not file or not host.file_kind(file) then
     return false
   end
   return store.set(file, { kind = kind, target = target, project = project }, false)
@@ -199,26 +200,6 @@ end
 ---@param machine pcsh.Machine
 function M.end_session(machine)
   uv.fs_unlink(assert(select(2, base.grant_files(machine))))
-end
-
----Only what exists can be shared, so this makes a granted path, empty, and its missing parents.
----@param target string a path without links
----@param is_folder? boolean
----@param mode? integer
----@return boolean
-function M.make_target(target, is_folder, mode)
-  local parent = require("pcsh.path").split(target)
-  if require("pcsh.host").file_kind(target) then
-    return true
-  elseif not M.make_target(parent, true) or uv.fs_realpath(parent) ~= parent then
-    return false
-  end
-  mode = (mode or tonumber(is_folder and "777" or "666", 8)) & tonumber("777", 8)
-  if is_folder then
-    return uv.fs_mkdir(target, mode) == true
-  end
-  local file = uv.fs_open(target, "wx", mode)
-  return file ~= nil and uv.fs_close(file) == true
 end
 
 return M

@@ -53,4 +53,16 @@ function M.environment(policy, on_host)
   return base.variables(policy.env, on_host and defaults.host_env or nil)
 end
 
+---Lays a plan's own variables over an environment, and takes out those that it withholds.
+---@param env table<string, string>
+---@param plan pcsh.Plan
+function M.finish_environment(env, plan)
+  for name, value in pairs(plan.env) do
+    env[name] = value
+  end
+  for name in pairs(plan.withheld or {}) do
+    env[name] = nil
+  end
+end
+
 return M

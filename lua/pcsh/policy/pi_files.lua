@@ -3,6 +3,7 @@
 local commented_json = require("pcsh.policy.commented_json")
 local failure = require("pcsh.failure")
 local keys = require("pcsh.policy.pi_keys")
+local lists = require("pcsh.lists")
 local text = require("pcsh.text")
 
 local M = {}
@@ -78,10 +79,7 @@ end
 ---@param key string
 ---@return string
 local function hint_for(key)
-  local known = { "filesystem", "network" }
-  for name in pairs(keys.RULES) do
-    known[#known + 1] = name
-  end
+  local known = lists.join({ "filesystem", "network" }, lists.sorted_keys(keys.RULES))
   table.sort(known)
   return require("pcsh.suggest").hint(key, known, "the manual's policy page lists the keys")
 end

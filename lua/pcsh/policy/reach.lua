@@ -1,6 +1,5 @@
 -- The host's paths that the read and write rules come to, without links.
 
-local uv = require("pcsh.late_uv")
 local defaults = require("pcsh.policy.defaults")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
@@ -261,7 +260,7 @@ function M.find(policy)
   local reach = { shown = {}, hidden = {}, awaited = {}, sockets = {}, untrusted = { root } }
   reach.named_by_git, reach.missing, reach.unfollowed = {}, {}, {}
   reach.closed, reach.unlisted = {}, {}
-  reach.state = { places.data(), usual ~= places.data() and uv.fs_realpath(usual) or nil }
+  reach.state = { places.data(), usual ~= places.data() and host.real_path(usual) or nil }
   reach.links = spelled_home ~= home and select(2, links.resolve(spelled_home, NONE)) or {}
   if root and host.file_kind(root .. "/.git") == "file" then
     reach.repository = require("pcsh.policy.git").outside_repository(root)

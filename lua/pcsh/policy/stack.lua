@@ -42,7 +42,7 @@ end
 ---@return table? paths
 ---@return pcsh.Failure?
 local function request_paths(name, rules, project)
-  local paths, current = { replace = rules.replace }, require("pcsh.host").real_path(".") or "/"
+  local paths, current = { replace = rules.replace }, host.real_path(".") or "/"
   for _, rule in ipairs(rules) do
     local here = assert(base.expand(rule, current))
     paths[#paths + 1] = here

@@ -1,6 +1,7 @@
 -- What Pi's file tools may do with a path. They are stricter than a command: system folders are
 -- asked for too.
 
+local make_target = require("pcsh.policy.make_target")
 local Session = require("pcsh.agent.pi.session")
 local failure = require("pcsh.failure")
 local file_policy = require("pcsh.policy.files")
@@ -126,7 +127,7 @@ local function permit(session, kind, given, creates)
   granted, refusal = grants.add(kind, target, scope, session.policy, host_only)
   -- What a pattern guards is in a shared folder already.
   if granted and creates and not decision.matched then
-    grants.make_target(target)
+    make_target(target)
   end
   return granted and target, refusal
 end

@@ -2,7 +2,7 @@
 
 local Session = require("pcsh.agent.pi.session")
 local failure = require("pcsh.failure")
-local here = require("pcsh.cli.policy_context")
+local targets = require("pcsh.policy.targets")
 local text = require("pcsh.text")
 
 local M = {}
@@ -60,12 +60,12 @@ function M.allow(call, context)
   local decision
   if session then
     target = target:gsub("^@", "")
-    decision, refusal = here.decide(session.policy, kind, target, { strict = true })
+    decision, refusal = targets.decide(session.policy, kind, target, { strict = true })
   end
   if not session or not decision then
     return nil, refusal
   end
-  local obstacle = here.obstacle(session.policy, decision, target)
+  local obstacle = targets.obstacle(session.policy, decision, target)
   target = decision.target
   if obstacle then
     return failure("refused", "cannot allow %s %q: %s", word, target, obstacle)

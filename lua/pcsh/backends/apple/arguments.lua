@@ -79,12 +79,7 @@ local function env_flags(plan, launch, shared)
   -- The CLI names the guest's own socket.
   env.SSH_AUTH_SOCK = nil
   env.PCSH_SANDBOX = plan.machine and assert(plan.machine.record).name or "sandbox"
-  for name, value in pairs(plan.env) do
-    env[name] = value
-  end
-  for name in pairs(plan.withheld or {}) do
-    env[name] = nil
-  end
+  require("pcsh.policy").finish_environment(env, plan)
   if launch.machine then
     env.PCSH_RUN = launch.id
   end

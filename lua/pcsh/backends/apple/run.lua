@@ -136,7 +136,7 @@ local function attempt(plan, launch, io)
   elseif outcome.timed_out and not (outcome.heard.started or launch.terminal) then
     return diagnose.stalled(DOING, boot_ms)
   end
-  local result = require("pcsh.exec.command").result(outcome, plan.timeout_ms)
+  local result = command.result(outcome, plan.timeout_ms)
   result.problem = problem or result.problem
   return result
 end

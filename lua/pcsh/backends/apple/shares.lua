@@ -2,6 +2,7 @@
 
 local uv = require("luv")
 local defaults = require("pcsh.policy.defaults")
+local host = require("pcsh.host")
 local links = require("pcsh.links")
 local lures = require("pcsh.policy.lures")
 local path = require("pcsh.path")
@@ -90,7 +91,7 @@ function M.of(plan)
   end
   local shares, wishes, writable = {}, wanted(plan), { plan.project and plan.project.root }
   for _, wish in ipairs(wishes) do
-    writable[#writable + 1] = wish.writable and uv.fs_realpath(wish.target) or nil
+    writable[#writable + 1] = wish.writable and host.real_path(wish.target) or nil
   end
   for _, share in ipairs(wishes) do
     local outer = M.holding(shares, share.target)

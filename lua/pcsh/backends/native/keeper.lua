@@ -41,23 +41,6 @@ function M.cgroup(machine)
   return (document.read(machine.folder .. RUNTIME, RUNTIME_VERSION) or {}).cgroup
 end
 
----@param process integer a pidfd
----@param milliseconds integer
----@return boolean
-local function exits_within(process, milliseconds)
-  local poll, timer = assert(uv.new_poll(process)), assert(uv.new_timer())
-  uv.update_time()
-  local exited = task.await(function(wake)
-    timer:start(milliseconds, 0, wake)
-    poll:start("r", function()
-      wake(true)
-    end)
-  end)
-  poll:close()
-  timer:close()
-  return exited == true
-end
-
 ---The caller holds the machine's lock. Ends every process: TERM, then KILL.
 ---Also clears up after a keeper that was killed.
 ---@param machine pcsh.Machine
@@ -69,7 +52,7 @@ function M.stop(machine, context)
   local process = host.signal_keeper(lock, signals.TERM)
   if process then
     local grace_ms = require("pcsh.exec.timeout").grace_ms(STOP_GRACE_MS)
-    if not exits_within(process, grace_ms) then
+    if not task.await_ready({ process }, "r", grace_ms) then
       if context then
         local message = "killing what still runs %s after TERM; PCSH_GRACE_MS sets that time"
         context.note(message:format(require("pcsh.units").format_duration(grace_ms)))
@@ -78,7 +61,7 @@ function M.stop(machine, context)
       if again then
         uv.fs_close(again)
       end
-      exits_within(process, KILL_WAIT_MS)
+      task.await_ready({ process }, "r", KILL_WAIT_MS)
     end
     uv.fs_close(process)
   end

@@ -72,12 +72,7 @@ function M.environment(plan, site)
   if root and host.file_kind(root .. "/pnpm-lock.yaml") then
     require("pcsh.backends.native.pnpm_store")(env, root, plan.policy)
   end
-  for name, value in pairs(plan.env) do
-    env[name] = value
-  end
-  for name in pairs(plan.withheld or {}) do
-    env[name] = nil
-  end
+  policies.finish_environment(env, plan)
   return env
 end
 

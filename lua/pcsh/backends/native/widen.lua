@@ -1,10 +1,10 @@
 -- Brings into a sandbox that runs what its policy has come to allow.
 
 local decisions = require("pcsh.policy.decisions")
-local grants = require("pcsh.policy.grants")
 local host = require("pcsh.host")
 local links = require("pcsh.links")
 local lists = require("pcsh.lists")
+local make_target = require("pcsh.policy.make_target")
 local mounts = require("pcsh.backends.native.mounts")
 local path = require("pcsh.path")
 local sandboxes = require("pcsh.backends.native.sandbox")
@@ -28,7 +28,7 @@ local function make_awaited(policy, call, target)
   -- The call has yet to open it. A rename has no mode, and its file may be private.
   local mode = call.use == "mkdir" and call.mode or call.mode | OWNERS
   local is_due = creates and not host.file_kind(target)
-  local made = is_due and grants.make_target(target, call.use == "mkdir", mode)
+  local made = is_due and make_target(target, call.use == "mkdir", mode)
   if host.file_kind(target) then
     policy.view = nil
     return made and "made" or nil

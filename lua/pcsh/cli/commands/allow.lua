@@ -1,6 +1,7 @@
 local failure = require("pcsh.failure")
 local flags = require("pcsh.cli.flags")
 local here = require("pcsh.cli.policy_context")
+local targets = require("pcsh.policy.targets")
 
 local TRIED = "this grant"
 
@@ -45,14 +46,14 @@ local function allow(args)
   local policy, refusal, backend = here.policy()
   local decision
   if policy then
-    decision, refusal = here.decide(policy, args.kind, args.target, { strict = true })
+    decision, refusal = targets.decide(policy, args.kind, args.target, { strict = true })
   end
   if not policy or not decision then
     return nil, refusal
   elseif not policy.project and not args.global then
     return failure("bad_request", "this folder is not a project; run it in one, or add --global")
   end
-  local why = here.obstacle(policy, decision, args.target)
+  local why = targets.obstacle(policy, decision, args.target)
   if why then
     return failure("refused", "cannot allow %s %q: %s", args.kind, decision.target, why)
   end

@@ -1,5 +1,6 @@
 local flags = require("pcsh.cli.flags")
 local here = require("pcsh.cli.policy_context")
+local targets = require("pcsh.policy.targets")
 
 ---@param backend_name string
 ---@return string[] rules the built-in ones that the back end doesn't enforce
@@ -33,7 +34,7 @@ end
 ---@return table? result
 ---@return any description or a failure
 local function check(policy, backend_name, args)
-  local decision, refusal = here.decide(policy, args.kind, args.target)
+  local decision, refusal = targets.decide(policy, args.kind, args.target)
   if not decision then
     return nil, refusal
   end
@@ -62,7 +63,8 @@ return {
   -- stylua: ignore
   arguments = {
     { name = "name", optional = true, help = "a machine, or `check`", choices = first_words },
-    { name = "kind", optional = true, help = "to check: read, write or net", choices = here.KINDS },
+    { name = "kind", optional = true, help = "to check: read, write or net",
+      choices = targets.KINDS },
     { name = "target", optional = true, help = "to check: a path, or DOMAIN[:PORT]" },
   },
   flags = flags.join({

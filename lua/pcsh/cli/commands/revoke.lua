@@ -1,6 +1,7 @@
 local failure = require("pcsh.failure")
 local flags = require("pcsh.cli.flags")
 local here = require("pcsh.cli.policy_context")
+local targets = require("pcsh.policy.targets")
 
 ---Taking a grant back needs no config, so it works while that is not trusted.
 ---@return pcsh.Policy[] policies one for each machine, whose sessions may hold the grant
@@ -54,7 +55,7 @@ end
 ---@return any description or a failure
 local function revoke(args)
   local grants, all = require("pcsh.policy.grants"), sessions()
-  local decision, refusal = here.decide(all[1], args.kind, args.target)
+  local decision, refusal = targets.decide(all[1], args.kind, args.target)
   if not decision then
     return nil, refusal
   end
