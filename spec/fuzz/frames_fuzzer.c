@@ -74,10 +74,8 @@ static void check_deeds(const struct attachment *run, const struct frame_header 
         assert(done.descriptor == streams[sent->value - STREAM_OUT]);
         assert(done.size == sent->size && memcmp(done.data, payload, done.size) == 0);
     }
-    if (done.has_ended)
-        assert(sent->kind == FRAME_EXITED || (is_output && options & READER_GONE));
-    else
-        assert(sent->kind != FRAME_EXITED);
+    bool is_last = sent->kind == FRAME_EXITED || sent->kind == FRAME_CLOSE;
+    assert(done.has_ended ? is_last || (is_output && options & READER_GONE) : !is_last);
     // With no terminal, nobody would wake a worker that had stopped.
     if (is_stop(done.signal))
         assert(sent->kind == FRAME_STOPPED && run->terminal >= 0);
@@ -99,7 +97,7 @@ static bool take(struct attachment *run, const struct frame_header *sent, const 
     }
     check_deeds(run, sent, payload);
     assert(sent->kind == FRAME_DATA || sent->kind == FRAME_TAKEN || sent->kind == FRAME_STOPPED ||
-           sent->kind == FRAME_EXITED);
+           done.has_ended);
     return !done.has_ended;
 }
 
@@ -116,11 +114,10 @@ static void follow(struct attachment runs[RUNS], const struct frame_header *sent
             continue;
         char byte;
         bool is_named = sent->run == i + 1 && sent->kind != FRAME_READY;
-        bool closes = is_named && sent->kind == FRAME_CLOSE;
         ssize_t waiting = recv(runs[i].connection, &byte, 1, MSG_PEEK);
-        assert((waiting > 0) == (is_named && !closes));
+        assert((waiting > 0) == is_named);
         assert((waiting < 0 && errno == EAGAIN) == !is_named);
-        if (closes || (is_named && !take(&runs[i], sent, payload)))
+        if (is_named && !take(&runs[i], sent, payload))
             fd_close(&runs[i].connection);
     }
 }
