@@ -80,6 +80,7 @@ return {
     "~/.mozilla", "~/.pki", "~/.cargo/credentials", "~/.cargo/credentials.toml",
     "~/.gem/credentials", "~/.terraform.d/credentials.tfrc.json", "~/.pi/agent/auth.json",
     "~/.claude/.credentials.json", "~/.codex/auth.json", "~/.cache/huggingface/token",
+    "~/.cache/huggingface/stored_tokens", "~/.local/share/gem/credentials",
     "~/.config/gh", "~/.config/hub", "~/.config/glab-cli", "~/.config/git/credentials",
     "~/.config/github-copilot", "~/.config/gcloud", "~/.config/doctl", "~/.config/rclone",
     "~/.config/op", "~/.config/1Password", "~/.config/Bitwarden", "~/.config/sops",
@@ -92,6 +93,13 @@ return {
     table.unpack(CHROMIUM_PROFILES),
   },
   chromium_profiles = CHROMIUM_PROFILES,
+
+  ---The secrets in those stores that a manager of dotfiles may link one by one.
+  linked_secrets = {
+    "~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519", "~/.aws/credentials", "~/.kube/config",
+    "~/.docker/config.json", "~/.config/gh/hosts.yml", "~/.config/glab-cli/config.yml",
+    "~/.config/rclone/rclone.conf",
+  },
 
   ---Root's commands own these files, even with no capabilities.
   system_secrets = {

@@ -92,7 +92,12 @@ function M.compile(line, root)
     return nil
   end
   local ending = rest:sub(-1) == "/" and "/" or ""
-  local base, parts = split(start, rest)
+  local spelled_home, home = places.home()
+  if mark == "!" and start == "/" and path.within(rest, spelled_home) then
+    start, rest = spelled_home, rest:sub(#spelled_home + 1)
+  end
+  -- No exception follows a link, but for those on the way to home, which no command can have made.
+  local base, parts = split(mark == "!" and start == spelled_home and home or start, rest)
   local glob, between = M.escape(base), "/"
   if anywhere then
     between = mark == "" and M.ANY_BUT_DEPENDENCIES or "/**/"
@@ -120,9 +125,11 @@ end
 
 ---Whether a rule has `**` before its end. Only a search of the tree could find what it matches.
 ---@param rule string
+---@param hides? boolean whether matching less than was meant would show more
 ---@return boolean
-function M.needs_search(rule)
-  return ("/" .. rule):find("/%*%*/[^/]") ~= nil
+function M.needs_search(rule, hides)
+  local is_within_name = hides and rule:find("%*%*.*[^*/]")
+  return (is_within_name or ("/" .. rule):find("/%*%*/[^/]")) ~= nil
 end
 
 ---The lines that spare a path from a pattern. As in git, a folder that matches must be spared

@@ -28,10 +28,13 @@ function M.place_to_make(reach, target, origin)
   if followed == target then
     return target
   end
-  local folder, name = path.split(target)
+  local folder = path.split(target)
+  while not host.file_kind(folder) do
+    folder = path.split(folder)
+  end
   local real = not origin.literal and links.resolve(folder, reach.untrusted)
   local is_safe = real
-    and path.join(real, name) == followed
+    and path.join(real, path.relative(target, folder)) == followed
     and not M.is_led_astray(reach, folder, real)
     and not M.is_led_astray(reach, target, followed)
   return is_safe and followed or nil

@@ -54,7 +54,10 @@ local function check_list(key, name, rules, warn)
     local is_unfit = layers.is_never_shared(name, rule)
     if is_unfit then
       warn("in %s, %q is ignored: it is never shared with a sandbox; name folders in it", key, rule)
-    elseif layers.PATH_LISTS[name] and require("pcsh.policy.globs").needs_search(rule) then
+    elseif
+      layers.PATH_LISTS[name]
+      and require("pcsh.policy.globs").needs_search(rule, name == "deny_read")
+    then
       warn("in %s, %q holds only where ** stands for no folder; name deeper paths", key, rule)
     elseif rule:find("^%s") or rule:find("%s$") then
       warn("in %s, %q starts or ends with a space", key, rule)

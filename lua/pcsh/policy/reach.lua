@@ -61,7 +61,8 @@ local function is_modest(reach, policy, real)
     return false
   end
   for hidden in pairs(reach.hidden) do
-    if path.within(real, hidden) and not path.within(home, hidden) then
+    local is_homebrew = hidden == "/home" and path.within(real, "/home/linuxbrew")
+    if path.within(real, hidden) and not path.within(home, hidden) and not is_homebrew then
       return false
     end
   end
@@ -268,6 +269,7 @@ function M.find(policy)
   end
   named_paths.add_hidden(reach, policy)
   add_shown(reach, policy)
+  named_paths.hide_linked_secrets(reach, policy)
   for real, reason in pairs(reach.shown) do
     if defaults.never_shared[real] or path.within_any(real, reach.state) then
       return failure("refused", "%q is never shared with a sandbox; choose another folder", real)

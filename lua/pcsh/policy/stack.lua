@@ -84,7 +84,7 @@ end
 ---@param rule string
 ---@return string? why it can't be in that list
 local function fault_in(name, rule)
-  if require("pcsh.policy.globs").needs_search(rule) then
+  if require("pcsh.policy.globs").needs_search(rule, name == "deny_read") then
     return '"**" may only end a path; name each folder, or use "*"'
   elseif layers.is_never_shared(name, rule) then
     return "that is never shared with a sandbox; choose another folder"

@@ -18,7 +18,7 @@ local USUAL = {
   DOCKER_CONFIG = "~/.docker", GH_CONFIG_DIR = "~/.config/gh", GNUPGHOME = "~/.gnupg",
   HF_HOME = "~/.cache/huggingface", KUBECONFIG = "~/.kube", NETRC = "~/.netrc",
   NPM_CONFIG_USERCONFIG = "~/.npmrc", PASSWORD_STORE_DIR = "~/.password-store",
-  PGPASSFILE = "~/.pgpass",
+  PGPASSFILE = "~/.pgpass", npm_config_userconfig = "~/.npmrc",
 }
 
 ---@class pcsh.Store

@@ -69,6 +69,42 @@ describe("deny_read", function()
     assert.equal("# shown", readable(real, link, world.home .. "/.gitconfig"))
   end)
 
+  it("holds for a store's secret that alone is a link, and leaves its settings", function()
+    local secret, settings = write("aws/credentials", "hush"), write("aws/config", "open")
+    assert.equal("hushopen", readable(secret, settings))
+    files.mkdir(world.home .. "/.aws")
+    files.link(world.home .. "/.aws/credentials", secret)
+    files.link(world.home .. "/.aws/config", settings)
+    assert.equal("open", readable(secret, settings))
+    expect.failure(world:sh("cat ~/.aws/credentials"))
+    assert.equal("ask", (policy.check(world, "read", secret)))
+    for _, opened in ipairs({ secret, world.home .. "/.aws" }) do
+      expect.output("hush", world:run({ "cat", secret }, { flags = { "--allow-read", opened } }))
+    end
+  end)
+
+  it("hides the tokens of RubyGems, Hugging Face and npm in their other places", function()
+    local options = { env = { npm_config_userconfig = "~/.config/npm/npmrc" } }
+    options.flags = { "--no-ask", "--allow-read", files.mkdir(world.home .. "/.cache") }
+    for _, name in ipairs({
+      ".local/share/gem/credentials",
+      ".cache/huggingface/stored_tokens",
+      ".config/npm/npmrc",
+    }) do
+      local secret = files.write(world.home .. "/" .. name, "hush")
+      local beside = files.write(secret .. ".old", "open")
+      assert.equal("open", world:run({ "cat", secret, beside }, options).stdout)
+    end
+  end)
+
+  it("refuses ** inside a name, which would stand for one level", function()
+    local deep = write("s/d/b.json")
+    policy.rules(world, { deny_read = { "s/**.json" } })
+    expect.refusal(world:run({ "true" }), "may only end a path")
+    policy.rules(world, { deny_read = { "s**" } })
+    assert.equal("", readable(deep))
+  end)
+
   it("takes wildcards within one folder, and ** at the end", function()
     policy.rules(world, { deny_read = { "*.db", "vault/**" } })
     assert.equal("a/b.db ", readable(write("a.db"), write("a/b.db"), write("vault/a/b")))

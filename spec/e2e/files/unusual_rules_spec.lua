@@ -164,6 +164,30 @@ describe("a rule", function()
     assert.equal("allow", (policy.check(world, "read", "/etc/shadow")))
   end)
 
+  it("makes a new folder's parents, and spares a file, where HOME is a link", function()
+    local options = { env = { HOME = files.link(world.root .. "/link", world.home) } }
+    local shared = files.mkdir(world.home .. "/shared")
+    policy.rules(world, {
+      allow_write = { "~/out/logs", "~/shared" },
+      deny_write = { "~/shared/*.db", "!~/shared/keep.db", "!" .. options.env.HOME .. "/*/b*" },
+    })
+    expect.success(world:sh("mkdir -p ~/out/logs && echo hi >~/out/logs/x", options))
+    assert.equal("hi\n", files.read(world.home .. "/out/logs/x"))
+    world:sh("cd ~/shared; touch a.db b.db keep.db", options)
+    assert.same({ "b.db", "keep.db" }, files.list(shared))
+  end)
+
+  it("shows Homebrew on PATH to a user whose home is not in /home #root_only", function()
+    local install = [[
+      brew=/home/linuxbrew/.linuxbrew
+      mount -t tmpfs none /home && mkdir -p $brew/bin /home/ada &&
+      mkdir $brew/Cellar && cp /bin/cat $brew/bin/tool && echo hush >/home/ada/notes &&
+      PATH=$brew/bin:/home/ada:$PATH exec "$@"]]
+    local options = { via = { "unshare", "--mount", "sh", "-c", install, "sh" } }
+    expect.success(world:run({ "tool", "/dev/null" }, options))
+    assert.equal("", expect.failure(world:run({ "tool", "/home/ada/notes" }, options)).stdout)
+  end)
+
   it("for a device that every sandbox has leaves that working", function()
     policy.rules(
       world,
