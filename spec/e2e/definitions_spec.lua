@@ -225,6 +225,11 @@ describe("a definition", function()
     expect.output("made\n", world:run({ "ls" }, WEB))
   end)
 
+  it("has its setup make a workdir outside the project", function()
+    define(('workdir = "~/w", setup = { %s, %s }'):format(step("mkdir ~/w"), step("touch made")))
+    expect.output("made\n", world:run({ "ls" }, WEB))
+  end)
+
   it("names the machine that a project left behind when it moved", function()
     define("")
     expect.success(world:run({ "true" }, WEB))

@@ -123,6 +123,16 @@ int main(int argc, char **argv) {
     expect.output("", world:sh(script, { on = on }))
   end)
 
+  it("can be given to all of a project, also to the files that a rule guards", function()
+    local on = image_with_other_user().target
+    world:git({ "init", "-q" })
+    local key = files.write(world.project .. "/a.pem", "key")
+    local before = uv.fs_stat(key)
+    expect.success(world:run({ "chown", "-R", "other", "." }, { on = on }))
+    assert.same({ before.uid, before.ctime }, { uv.fs_stat(key).uid, uv.fs_stat(key).ctime })
+    expect.failure(world:run({ "chmod", "666", "a.pem" }, { on = on }))
+  end)
+
   it("don't reach the project, whose files stay the user's #root", function()
     local on = image_with_other_user().target
     expect.success(world:sh("touch mine && chown 71:71 mine && chmod 777 .", { on = on }))

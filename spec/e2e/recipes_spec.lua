@@ -153,6 +153,15 @@ describe("pcsh do", function()
     end
   end)
 
+  it("names the function of a map that ends in a call with a mistake", function()
+    local text =
+      'local pcsh = require("pcsh")\npcsh.map({ 20 },\nfunction(v) return pcsh.run(v) end)'
+    local file = files.write(world.project .. "/x.lua", text)
+    local stderr = expect.exit(1, world:pcsh({ "do", file })).stderr
+    expect.mentions(stderr, "pcsh: " .. file .. ":3: ")
+    expect.omits(stderr, "the config")
+  end)
+
   it("says once what blocked the run that it returns", function()
     for _, stream in ipairs({ "true", "false" }) do
       local run = 'return require("pcsh").run({ command = { "touch", ".env" }, stream = %s })'

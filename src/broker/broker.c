@@ -17,7 +17,6 @@
 #include "net/resolver.h"
 
 #include <errno.h>
-#include <linux/capability.h>
 #include <poll.h>
 
 enum { CALLS, RESOLVER, ENTRANCE, RELAY };
@@ -163,7 +162,7 @@ static int step_broker(struct worker *worker, char **args) {
     worker->attendant = &attendant;
     uint64_t capabilities = confine_capability_mask(args + 1);
     powers_set_up(capabilities, steps_has_word(args, "root"));
-    if (capabilities & UINT64_C(1) << CAP_SETUID)
+    if (powers_include_other_users())
         given_note(worker->streams);
     to_pcsh = worker->channel;
     questions_send_to(to_pcsh);

@@ -16,13 +16,18 @@
 #define BIT(capability) (UINT64_C(1) << (capability))
 
 static uint64_t everyday;
-static bool is_host_root;
+static bool is_host_root, has_other_users;
 
 void powers_set_up(uint64_t capabilities, bool host_root) {
     uint64_t over_files = BIT(CAP_DAC_OVERRIDE) | BIT(CAP_FOWNER) | BIT(CAP_FSETID);
     // The supervisor must reach and end a process that has changed user.
     everyday = (capabilities & over_files) | BIT(CAP_SYS_PTRACE) | BIT(CAP_KILL);
     is_host_root = host_root;
+    has_other_users = capabilities & BIT(CAP_SETUID);
+}
+
+bool powers_include_other_users(void) {
+    return has_other_users;
 }
 
 bool powers_are_roots(void) {

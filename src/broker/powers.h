@@ -11,6 +11,9 @@ void powers_set_up(uint64_t capabilities, bool host_root);
 // Whether the user is root on the host.
 bool powers_are_roots(void);
 
+// Whether the command may change its user, as in an image.
+bool powers_include_other_users(void);
+
 int powers_raise(void);
 int powers_lower(void);
 

@@ -35,6 +35,7 @@ function M.map(list, body, options)
 
   local function work()
     state.checking[coroutine.running()] = for_check
+    state.mapped_at[coroutine.running()] = errors.place_of(body)
     scope.join(inner)
     while taken < count and not scope.cancelled() do
       taken = taken + 1

@@ -46,10 +46,10 @@ function M.place_of(body)
   return info.source:find("^@") and info.source:sub(2) .. ":" .. info.linedefined or nil
 end
 
----A tail call leaves no frame, so the line on which the running recipe begins stands in.
+---A tail call leaves no frame, so the line on which the running function begins stands in.
 ---@return string? place FILE:LINE of the user's code that called pcsh
 function M.place()
-  return user_frames(1)[1] or state.running_at
+  return user_frames(1)[1] or state.mapped_at[coroutine.running()] or state.running_at
 end
 
 ---Raises an error at the line of the user's code that called pcsh.

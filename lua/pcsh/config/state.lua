@@ -14,6 +14,7 @@
 ---@field trusted? table<string, string> the text of each of the project's trusted files, by path
 ---@field texts table<string, string> the text of each file that was compiled, by path
 ---@field checking table<thread, true?> the tasks that work for a check
+---@field mapped_at table<thread, string?> FILE:LINE of the function that each task of a map calls
 ---@field unexplained table<any, table> how each run ended that nobody watched, by its result
 ---@field loaded_files table<string, true> those that users' code has loaded
 ---@field layers pcsh.Layers
@@ -22,6 +23,7 @@ local M = {
   PROJECT_JSON = "/.pi/sandbox.json",
   texts = {},
   checking = setmetatable({}, { __mode = "k" }),
+  mapped_at = setmetatable({}, { __mode = "k" }),
   unexplained = setmetatable({}, { __mode = "k" }),
   loaded_files = {},
   layers = { user = {}, project = {} },

@@ -81,7 +81,9 @@ local function run_step(plan, context)
   if result and timed_out then
     local limit = require("pcsh.units").format_duration(patience)
     result.ok = false
-    result.problem = ("timed out: no output for %s; raise --timeout"):format(limit)
+    result.problem = ("timed out: no output for %s; raise --timeout, or its `timeout`"):format(
+      limit
+    )
   elseif result and was_ended then
     -- A script that traps TERM can exit with 0.
     result.ok, result.problem = false, "interrupted"
@@ -113,6 +115,19 @@ local function workdir_for(plan)
   return not is_missing and wanted or root
 end
 
+---Only the sandbox can tell whether it has a folder outside the project.
+---@param plan pcsh.Plan
+---@param context pcsh.Context
+local function run_step_where_possible(plan, context)
+  local patience, root = plan.timeout_ms, plan.project and plan.project.root
+  local result, refusal, tail = run_step(plan, context)
+  if refusal and refusal.code == "bad_workdir" and plan.workdir ~= root then
+    plan.workdir, plan.timeout_ms = root, patience
+    return run_step(plan, context)
+  end
+  return result, refusal, tail
+end
+
 ---@param definition pcsh.Definition
 ---@param context pcsh.Context
 ---@param make_plan fun(): pcsh.Plan?, pcsh.Failure?
@@ -130,7 +145,7 @@ function M.run(definition, context, make_plan)
       text.format("setting up %q, step %d of %d: %s", definition.name, index, #steps, shown)
     )
     plan.command, plan.workdir, plan.for_setup = step, workdir_for(plan), true
-    local result, refusal, tail = run_step(plan, context)
+    local result, refusal, tail = run_step_where_possible(plan, context)
     if not result then
       return nil, refusal
     elseif not result.ok or signals.received then
