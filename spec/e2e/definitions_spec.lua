@@ -230,6 +230,18 @@ describe("a definition", function()
     expect.output("made\n", world:run({ "ls" }, WEB))
   end)
 
+  it("runs no setup in the project that is meant for a folder outside it", function()
+    local outside = files.mkdir(world.home .. "/frontend")
+    for folder, words in pairs({ frontend = "hides", frontnd = "touch made" }) do
+      define(('workdir = "~/%s", setup = { %s }'):format(folder, step("touch made")))
+      expect.mentions(expect.exit(125, world:run({ "true" }, WEB)).stderr, words)
+      assert.is_false(files.exists(world.project .. "/made"))
+    end
+    define(('workdir = "~/frontend", setup = { %s }'):format(step("touch made")))
+    expect.exit(0, world:pcsh({ "allow", "write", outside }))
+    expect.output("made\n", world:run({ "ls" }, WEB))
+  end)
+
   it("names the machine that a project left behind when it moved", function()
     define("")
     expect.success(world:run({ "true" }, WEB))

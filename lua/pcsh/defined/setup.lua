@@ -115,14 +115,15 @@ local function workdir_for(plan)
   return not is_missing and wanted or root
 end
 
----Only the sandbox can tell whether it has a folder outside the project.
+---Only the sandbox can tell whether it has a folder outside the project. One that the host has is
+---hidden, and no step can make it.
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
 local function run_step_where_possible(plan, context)
-  local patience, root = plan.timeout_ms, plan.project and plan.project.root
+  local patience, wanted = plan.timeout_ms, plan.workdir
   local result, refusal, tail = run_step(plan, context)
-  if refusal and refusal.code == "bad_workdir" and plan.workdir ~= root then
-    plan.workdir, plan.timeout_ms = root, patience
+  if wanted and refusal and refusal.code == "bad_workdir" and refusal.cause ~= "hidden" then
+    plan.workdir, plan.timeout_ms = "/", patience
     return run_step(plan, context)
   end
   return result, refusal, tail

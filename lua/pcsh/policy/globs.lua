@@ -22,6 +22,16 @@ function M.has_wildcard(rule)
   return rule:find("[%*%?%[]") ~= nil
 end
 
+---No command can have made the links on the way to home.
+---@param line string
+---@return string line the same, but from the real home if it lies in home
+function M.past_links_to_home(line)
+  local spelled, home = places.home()
+  local mark, named = line:match("^(!?)(.*)$")
+  local rest = named:match("^~(/.*)") or path.within(named, spelled) and named:sub(#spelled + 1)
+  return rest and mark .. M.escape(home) .. rest or line
+end
+
 ---Splits a line of a .gitignore, or a host path, into the folder that it starts from and the rest.
 ---@param line string without `!`
 ---@param root? string
@@ -92,12 +102,7 @@ function M.compile(line, root)
     return nil
   end
   local ending = rest:sub(-1) == "/" and "/" or ""
-  local spelled_home, home = places.home()
-  if mark == "!" and start == "/" and path.within(rest, spelled_home) then
-    start, rest = spelled_home, rest:sub(#spelled_home + 1)
-  end
-  -- No exception follows a link, but for those on the way to home, which no command can have made.
-  local base, parts = split(mark == "!" and start == spelled_home and home or start, rest)
+  local base, parts = split(start, rest)
   local glob, between = M.escape(base), "/"
   if anywhere then
     between = mark == "" and M.ANY_BUT_DEPENDENCIES or "/**/"

@@ -85,16 +85,13 @@ end
 
 ---For when all is shown: a rule that opens the store, or the file itself, opens its secret too.
 ---@param reach pcsh.Reach
----@param policy pcsh.Policy
-function M.hide_linked_secrets(reach, policy)
-  M.each(policy, defaults.linked_secrets, NONE, function(target, rule)
-    local real = host.file_kind(target) == "link" and host.real_path(target)
-    local store = real and host.file_kind(real) == "file" and host.real_path((path.split(target)))
-    local leads_out = real and store and reach.hidden[store] and not path.within(real, store)
-    if real and leads_out and not (reach.shown[real] or reach.hidden[real]) then
-      reach.hidden[real] = { list = "deny_read", rule = rule, origin = M.BUILT_IN }
+function M.hide_linked_secrets(reach)
+  for _, secret in ipairs(require("pcsh.policy.stores").linked_secrets()) do
+    local real = assert(secret.real)
+    if not reach.shown[real] then
+      reach.hidden[real] = reach.hidden[real] or reach.hidden[secret.folder]
     end
-  end)
+  end
 end
 
 ---A path must not be shown where deny_read may name a part of it that could not be found.

@@ -65,7 +65,9 @@ end
 ---@param root? string
 ---@param ending? string takes the place of a final slash
 function Maker:add(list, rule, line, root, ending)
-  local glob, fixed, tail, top = globs.compile(line or rule, root or self.root)
+  line = line or rule
+  line = line:find("^!") and globs.past_links_to_home(line) or line
+  local glob, fixed, tail, top = globs.compile(line, root or self.root)
   if not glob or not fixed or not tail then
     return
   elseif ending then

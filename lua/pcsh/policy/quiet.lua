@@ -54,13 +54,10 @@ local function matches(lines, target, root)
   local words = { "ask" }
   for _, line in ipairs(lines) do
     local mark, name = line:match("^(!?)([^/~][^/]*)$")
-    words[#words + 1] = globs.compile(name and mark .. "./" .. name or line, name and above or root)
+    local anchored = name and mark .. "./" .. name or globs.past_links_to_home(line)
+    words[#words + 1] = globs.compile(anchored, name and above or root)
   end
-  -- Patterns spell home as the user does, and the target has no links.
-  local home, real_home = require("pcsh.places").home()
-  local spelled = path.within(target, real_home) and home .. target:sub(#real_home + 1) or target
   return host.match_rules(words, target, "folder") ~= nil
-    or spelled ~= target and host.match_rules(words, spelled, "folder") ~= nil
 end
 
 ---Whether a path stays hidden without a prompt.

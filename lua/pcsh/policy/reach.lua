@@ -269,7 +269,7 @@ function M.find(policy)
   end
   named_paths.add_hidden(reach, policy)
   add_shown(reach, policy)
-  named_paths.hide_linked_secrets(reach, policy)
+  named_paths.hide_linked_secrets(reach)
   for real, reason in pairs(reach.shown) do
     if defaults.never_shared[real] or path.within_any(real, reach.state) then
       return failure("refused", "%q is never shared with a sandbox; choose another folder", real)

@@ -26,6 +26,7 @@ local USUAL = {
 ---@field usual string the built-in rule for its kind
 ---@field named string
 ---@field real? string absent if a closed folder is on its way
+---@field folder? string for a secret that is a link out of its store, where that store is
 
 ---@param rule string
 ---@return boolean
@@ -42,6 +43,22 @@ local function find_usual()
     stores[#stores + 1] = real and { rule = rule, usual = rule, named = named, real = real } or nil
   end
   return stores
+end
+
+---Each counts as a part of the store that its link is in.
+---@return pcsh.Store[]
+function M.linked_secrets()
+  local found = {}
+  for _, rule in ipairs(host.without_missing(defaults.linked_secrets, places.home(), {})) do
+    local named, store = assert(base.expand(rule)), path.split(rule)
+    local real = host.file_kind(named) == "link" and host.real_path(named)
+    local folder = real and host.file_kind(real) == "file" and host.real_path((path.split(named)))
+    if real and folder and not path.within(real, folder) then
+      found[#found + 1] =
+        { rule = store, usual = store, named = named, real = real, folder = folder }
+    end
+  end
+  return found
 end
 
 ---A variable may name /dev/null or a whole prefix.
@@ -109,7 +126,7 @@ end
 
 ---@return pcsh.Store[] stores those that can be reached
 function M.all()
-  local stores = find_usual()
+  local stores = require("pcsh.lists").join(find_usual(), M.linked_secrets())
   for _, store in ipairs(find_moved()) do
     stores[#stores + 1] = store.real and store or nil
   end

@@ -83,6 +83,35 @@ describe("deny_read", function()
     end
   end)
 
+  describe("with a secret that is a link into dotfiles", function()
+    local secret
+
+    before_each(function()
+      secret = files.write(world.home .. "/dotfiles/aws/credentials", "hush")
+      files.link(files.mkdir(world.home .. "/.aws") .. "/credentials", secret)
+    end)
+
+    it("opens it to no wildcard, and to no link that a command has left", function()
+      local settings = files.write(world.home .. "/dotfiles/aws/config", "open")
+      policy.rules(world, { allow_read = { "~/dotfiles/*/*" } })
+      assert.equal("open", readable(secret, settings))
+      files.link(world.project .. "/data", world.home .. "/.aws/credentials")
+      expect.refusal(world:pcsh({ "allow", "read", "data" }), "a link in the project")
+      policy.rules(world, { allow_read = { "~/.aws/*" } })
+      assert.equal("hush", readable(world.home .. "/.aws/credentials"))
+    end)
+
+    it("opens it with its store during a run", function()
+      policy.rules(world, { allow_read = { "~/dotfiles" } })
+      files.write(world.home .. "/.aws/config", "open")
+      local terminal = policy.attend(world, "echo ready; read go; cat ~/.aws/config ~/dotfiles/*/*")
+      terminal:expect("ready")
+      expect.exit(0, world:pcsh({ "allow", "read", "~/.aws" }))
+      terminal:type("\r")
+      expect.mentions(expect.success(terminal:wait()), "openhush")
+    end)
+  end)
+
   it("hides the tokens of RubyGems, Hugging Face and npm in their other places", function()
     local options = { env = { npm_config_userconfig = "~/.config/npm/npmrc" } }
     options.flags = { "--no-ask", "--allow-read", files.mkdir(world.home .. "/.cache") }

@@ -129,7 +129,7 @@ describe("pcsh allow and revoke", function()
       { "write", "~/none/deep", "folder doesn't exist" },
       { "write", diary .. "/page", "is a file" },
       { "write", "~/notes/**", "no wildcards" },
-      { "read", "~/notes/*.md", "no wildcards" },
+      { "read", "~/notes/day-?.md", "no wildcards" },
       { "write", "/usr/lib", "on the host" },
       { "read", "/", "no sandbox" },
       { "raed", diary, '"read"' },

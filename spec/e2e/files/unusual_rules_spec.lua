@@ -177,6 +177,13 @@ describe("a rule", function()
     assert.same({ "b.db", "keep.db" }, files.list(shared))
   end)
 
+  it("that takes a file off the quiet list holds where HOME is a link", function()
+    local options = { env = { HOME = files.link(world.root .. "/link", world.home) } }
+    files.write(world.home .. "/.npmrc", "")
+    policy.rules(world, { quiet = { "!~/.npmrc" } })
+    expect.mentions(policy.prompt(policy.attend(world, "cat ~/.npmrc", options), "n"), ".npmrc")
+  end)
+
   it("shows Homebrew on PATH to a user whose home is not in /home #root_only", function()
     local install = [[
       brew=/home/linuxbrew/.linuxbrew

@@ -39,8 +39,10 @@ function M.explain(plan)
   if decision and host.file_kind(decision.target) == "folder" then
     local message = "cannot start in %q, which the policy hides (%s); %s"
     local remedy = require("pcsh.policy.report").remedy(decision)
-    local failure = require("pcsh.failure")
-    return select(2, failure("bad_workdir", message, plan.workdir, decision.rule, remedy))
+    local _, refusal =
+      require("pcsh.failure")("bad_workdir", message, plan.workdir, decision.rule, remedy)
+    refusal.cause = "hidden"
+    return refusal
   end
 end
 

@@ -102,6 +102,12 @@ local function newly_shown(view, before, decision)
       kinds[target] = now.mode == "rw" and "write" or "read"
     end
   end
+  -- A secret that is a link opens with its store, wherever it lies.
+  for target in pairs(before.hidden) do
+    local share, cover = views.share_around(view, target)
+    local was_covered = select(2, views.share_around(before, target)) == target
+    kinds[target] = kinds[target] or was_covered and share and not cover and "read" or nil
+  end
   local mode = decision.kind == "write" and "rw" or nil
   local granted = decisions.innermost(view.shown, decision.target, mode)
   if granted then
