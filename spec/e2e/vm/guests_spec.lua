@@ -90,6 +90,15 @@ describe("a guest #kernel", function()
     heartbeat.await_beating(world, "bystander")
   end)
 
+  it("is set up whatever its boot takes, and then has the first run's own rules", function()
+    local notes = files.write(world.home .. "/notes", "note\n")
+    local steps = '{ { "sh", "-c", "echo set up >~/log" } }'
+    local definition = 'pcsh.sandbox("box", { backend = "vm", timeout = %q, setup = %s })'
+    require("support.config").user(world, definition:format(poll.timeout(1.5), steps))
+    local options = { on = "box", flags = { "--allow-read", notes } }
+    assert.equal("set up\nnote\n", expect.exit(0, world:sh("cat ~/log ~/notes", options)).stdout)
+  end)
+
   it("of the smallest tier says when it is out of memory", function()
     local flags = World.join(ON_VM, { "--size", "micro" })
     local result = world:run(
