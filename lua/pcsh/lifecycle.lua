@@ -51,10 +51,27 @@ function M.create(key, wanted, context, definition)
     defined_image = definition and definition.image,
     needs_setup = definition and definition.setup and definition.setup[1] and true,
     created = tostring(os.date("!%Y-%m-%dT%H:%M:%SZ")),
+    instance = require("pcsh.files").unique_name(),
   }
   return backend.create(record, function()
     return store.add(key, record)
   end, context)
+end
+
+---@param machine pcsh.Machine
+---@param context? pcsh.Context
+---@return true?
+---@return pcsh.Failure?
+function M.stop(machine, context)
+  local backend, unknown = machines.backend_of(machine)
+  if not backend then
+    return nil, unknown
+  end
+  local lock <close>, refusal = store.lock(machine)
+  if not lock then
+    return nil, refusal
+  end
+  return backend.stop(machine, context)
 end
 
 ---Stops a machine and deletes its files, without asking.
@@ -68,8 +85,9 @@ function M.destroy(machine, note)
     return nil, unknown
   end
   local lock <close>, refusal = store.lock(machine)
+  refusal = refusal or store.refuse_if_replaced(machine)
   local stopped
-  if lock then
+  if not refusal then
     stopped, refusal = backend.stop(machine)
   end
   if stopped and backend.remove then

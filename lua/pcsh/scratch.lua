@@ -68,7 +68,8 @@ function M.discard(folder, lock)
   files.make_folder(M.parent())
   local _ <close> = locks.acquire(folder .. "/.")
   local moved, problem, errno = uv.fs_rename(folder, doomed)
-  if errno == "ENOSPC" or errno == "EDQUOT" then
+  -- An overlay moves no folder of its lower layer, as in a container's image.
+  if errno == "ENOSPC" or errno == "EDQUOT" or errno == "EXDEV" then
     return remove(folder)
   elseif not moved then
     return failure("host_error", "cannot remove %s: %s", folder, problem)

@@ -10,7 +10,7 @@ local places = require("pcsh.places")
 local M = {}
 
 local VERSION = 1
-local RECORD, DEFAULT = "/machine.json", "/default.json"
+local RECORD, LOCK, DEFAULT = "/machine.json", "/machine.lock", "/default.json"
 local LOCK_WAIT_MS = 120 * 1000
 
 ---What machine.json holds.
@@ -24,6 +24,7 @@ local LOCK_WAIT_MS = 120 * 1000
 ---@field defined_image? string the image, as its definition spelt it
 ---@field needs_setup? boolean whether it is unready until its `setup` has succeeded
 ---@field created string
+---@field instance? string tells it from a later machine of its name
 
 ---@class pcsh.Machine
 ---@field key string the folder's name: NAME if it was created, else NAME@ORIGIN
@@ -82,6 +83,8 @@ function M.add(key, record)
   if not written then
     return nil, refusal
   end
+  -- With no room left, the machine must still be able to be removed.
+  local _ <close> = require("pcsh.lock").acquire(draft.folder .. LOCK)
   files.make_folder(places.machine())
   written, problem, errno = uv.fs_rename(draft.folder, places.machine(key))
   if errno == "ENOTEMPTY" or errno == "EEXIST" then
@@ -100,13 +103,24 @@ function M.name_taken(id)
   return failure("machine_exists", message, id, id)
 end
 
+---A pcsh that has waited long, as for the user or after Ctrl-Z, may find another in its place.
+---@param machine pcsh.Machine
+---@return pcsh.Failure?
+function M.refuse_if_replaced(machine)
+  local old, now = machine.record, (M.load(machine.key) or {}).record
+  if old and now and (old.instance ~= now.instance or old.created ~= now.created) then
+    local message = "machine %q was removed meanwhile, and another has its name"
+    return select(2, failure("unknown_machine", message, machine.key))
+  end
+end
+
 ---Starting, stopping and removing a machine take turns under this lock.
 ---@param machine pcsh.Machine
 ---@param to_start? boolean then a caller that is cancelled stops waiting
 ---@return pcsh.Lock?
 ---@return pcsh.Failure?
 function M.lock(machine, to_start)
-  local path = machine.folder .. "/machine.lock"
+  local path = machine.folder .. LOCK
   local gives_up = to_start and require("pcsh.exec.signals").is_cancelled or nil
   local lock, problem, errno =
     require("pcsh.lock").acquire(path, { wait_ms = LOCK_WAIT_MS, gives_up = gives_up })

@@ -105,14 +105,12 @@ local function plan_machine(request, context)
   if definition and definition.origin ~= "builtin" then
     -- Flags cover the run alone, and not the machine's set-up.
     local setup = { timeout = request.timeout, no_ask = request.no_ask }
-    local ready, unready = require("pcsh.defined").bring_up_to_date(
-      machine,
-      definition,
-      context,
-      function()
+    local ready, unready = require("pcsh.defined").bring_up_to_date(machine, definition, context, {
+      make_plan = function()
         return plan_in(setup, machine, definition, context)
-      end
-    )
+      end,
+      has_own_rules = (next(request.filesystem or {}) or next(request.network or {})) ~= nil,
+    })
     if not ready then
       return nil, unready
     end

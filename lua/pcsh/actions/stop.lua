@@ -1,21 +1,4 @@
 local machines = require("pcsh.machines")
-local store = require("pcsh.store")
-
----@param machine pcsh.Machine
----@param context pcsh.Context
----@return true?
----@return pcsh.Failure?
-local function stop(machine, context)
-  local backend, unknown = machines.backend_of(machine)
-  if not backend then
-    return nil, unknown
-  end
-  local lock <close>, refusal = store.lock(machine)
-  if not lock then
-    return nil, refusal
-  end
-  return backend.stop(machine, context)
-end
 
 ---@type pcsh.Action
 return {
@@ -24,7 +7,7 @@ return {
     if unreadable then
       return nil, unreadable
     elseif machine then
-      local stopped, refusal = stop(machine, context)
+      local stopped, refusal = require("pcsh.lifecycle").stop(machine, context)
       if not stopped then
         return nil, refusal
       end

@@ -71,6 +71,7 @@
 ---@class pcsh.Backend
 ---@field enforces? "all"|pcsh.Enforces a rule that is left out is not enforced
 ---@field images? pcsh.Images
+---@field keeps_first_rules? boolean whether a machine has the rules of the run that started it
 ---@field creates_first? boolean whether `create` makes something before the name is taken
 ---@field usual_home_mount? string what a machine has that asks for none
 ---Deletes what is kept outside the machine's folder. It follows `stop`, under the same lock.

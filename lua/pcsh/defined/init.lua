@@ -7,6 +7,11 @@ local M = {}
 
 local VERSION, PROGRESS = 1, "/setup.json"
 
+---The run for which a machine is set up.
+---@class pcsh.SetupCause
+---@field make_plan fun(): pcsh.Plan?, pcsh.Failure? gives a plan for a step of `setup`
+---@field has_own_rules boolean whether it adds rules, which the steps don't get
+
 ---@param definition pcsh.Definition
 ---@return string
 local function fingerprint(definition)
@@ -110,10 +115,10 @@ end
 ---@param machine pcsh.Machine
 ---@param definition pcsh.Definition
 ---@param context pcsh.Context
----@param make_plan fun(): pcsh.Plan?, pcsh.Failure?
+---@param cause pcsh.SetupCause
 ---@return true?
 ---@return pcsh.Failure?
-local function set_up(machine, definition, context, make_plan)
+local function set_up(machine, definition, context, cause)
   local setup = require("pcsh.defined.setup")
   local lock <close>, refusal = setup.take_turn(machine, context)
   if not lock then
@@ -125,14 +130,25 @@ local function set_up(machine, definition, context, make_plan)
   elseif damage and damage.code == "newer_state" then
     return nil, damage
   end
+  -- A machine that the setup starts with its own rules would refuse the run.
+  local backend = assert(require("pcsh.machines").backend_of(machine))
+  local must_stop = cause.has_own_rules
+    and backend.keeps_first_rules
+    and backend.state(machine).status ~= "running"
   local ok = true ---@type true?
   if before then
     ok, refusal = record_progress(machine, false)
   end
   if ok then
-    ok, refusal = setup.run(definition, context, make_plan)
+    ok, refusal = setup.run(definition, context, cause.make_plan)
   end
-  if ok then
+  local replaced = require("pcsh.store").refuse_if_replaced(machine)
+  if replaced then
+    return nil, replaced
+  elseif ok then
+    if must_stop then
+      require("pcsh.lifecycle").stop(machine)
+    end
     return record_progress(machine, wanted)
   end
   -- A machine that was never ready holds nothing of the user's.
@@ -145,16 +161,16 @@ end
 ---@param machine pcsh.Machine
 ---@param definition pcsh.Definition
 ---@param context pcsh.Context
----@param make_plan fun(): pcsh.Plan?, pcsh.Failure? gives a plan for a step of `setup`
+---@param cause pcsh.SetupCause
 ---@return true?
 ---@return pcsh.Failure?
-function M.bring_up_to_date(machine, definition, context, make_plan)
+function M.bring_up_to_date(machine, definition, context, cause)
   local record = assert(machine.record)
   -- It is policy, so it applies from the next run.
   record.home_mount = definition.home_mount
   local ok, refusal = report_changes(machine, definition, context)
   if ok and steps_done(machine) ~= fingerprint(definition) then
-    return set_up(machine, definition, context, make_plan)
+    return set_up(machine, definition, context, cause)
   end
   return ok, refusal
 end

@@ -50,8 +50,9 @@ local function run_step(plan, context)
     deadline:allow(cancel and patience or 0)
   end
   local inner, was_ended = setmetatable({ io = {} }, { __index = context }), false
-  function inner.io.on_start(end_step)
-    cancel = end_step
+  function inner.io.on_start(end_step, is_boot)
+    -- A VM's boot has a limit of its own.
+    cancel = not is_boot and end_step or nil
     progress()
     if outer.on_start then
       outer.on_start(function()

@@ -94,9 +94,16 @@ describe("a guest #kernel", function()
     local notes = files.write(world.home .. "/notes", "note\n")
     local steps = '{ { "sh", "-c", "echo set up >~/log" } }'
     local definition = 'pcsh.sandbox("box", { backend = "vm", timeout = %q, setup = %s })'
-    require("support.config").user(world, definition:format(poll.timeout(1.5), steps))
+    require("support.config").user(world, definition:format(poll.timeout(8), steps))
     local options = { on = "box", flags = { "--allow-read", notes } }
-    assert.equal("set up\nnote\n", expect.exit(0, world:sh("cat ~/log ~/notes", options)).stdout)
+    local run = world:spawn(world:run_argv({ "sh", "-c", "cat ~/log ~/notes" }, options))
+    local qemu = poll.until_true("QEMU", function()
+      return vm.qemus(world)[1]
+    end)
+    uv.kill(qemu, "sigstop")
+    poll.outlast(8)
+    uv.kill(qemu, "sigcont")
+    assert.equal("set up\nnote\n", expect.exit(0, run:wait()).stdout)
   end)
 
   it("of the smallest tier says when it is out of memory", function()

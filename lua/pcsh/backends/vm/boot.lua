@@ -139,7 +139,10 @@ end
 ---@return pcsh.RunResult? result the hub's
 ---@return pcsh.Failure?
 function M.run(boot, context, on_ready)
-  local io = { on_start = context.io and context.io.on_start }
+  local io, on_start = {}, context.io and context.io.on_start
+  function io.on_start(cancel)
+    return on_start and on_start(cancel, true)
+  end
   function io.on_output(_, stream)
     if stream == "stdout" and on_ready then
       on_ready()

@@ -4,6 +4,7 @@
 local native = require("pcsh.backends.native")
 
 local M = { images = native.images, create = native.create, stop = native.stop }
+M.keeps_first_rules = true
 
 ---@return false
 ---@return string
