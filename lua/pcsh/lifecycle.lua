@@ -51,7 +51,7 @@ function M.create(key, wanted, context, definition)
     defined_image = definition and definition.image,
     needs_setup = definition and definition.setup and definition.setup[1] and true,
     created = tostring(os.date("!%Y-%m-%dT%H:%M:%SZ")),
-    instance = require("pcsh.files").unique_name(),
+    pcsh_instance = require("pcsh.files").unique_name(),
   }
   return backend.create(record, function()
     return store.add(key, record)

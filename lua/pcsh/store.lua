@@ -24,7 +24,7 @@ local LOCK_WAIT_MS = 120 * 1000
 ---@field defined_image? string the image, as its definition spelt it
 ---@field needs_setup? boolean whether it is unready until its `setup` has succeeded
 ---@field created string
----@field instance? string tells it from a later machine of its name
+---@field pcsh_instance? string tells it from a later one of its name; back ends add fields too
 
 ---@class pcsh.Machine
 ---@field key string the folder's name: NAME if it was created, else NAME@ORIGIN
@@ -108,7 +108,7 @@ end
 ---@return pcsh.Failure?
 function M.refuse_if_replaced(machine)
   local old, now = machine.record, (M.load(machine.key) or {}).record
-  if old and now and (old.instance ~= now.instance or old.created ~= now.created) then
+  if old and now and old.pcsh_instance ~= now.pcsh_instance then
     local message = "machine %q was removed meanwhile, and another has its name"
     return select(2, failure("unknown_machine", message, machine.key))
   end

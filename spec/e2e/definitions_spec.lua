@@ -225,17 +225,21 @@ describe("a definition", function()
     expect.output("made\n", world:run({ "ls" }, WEB))
   end)
 
-  it("has its setup make a workdir outside the project", function()
-    define(('workdir = "~/w", setup = { %s, %s }'):format(step("mkdir ~/w"), step("touch made")))
+  it("has its setup make a workdir outside the project, also one that the host has", function()
+    files.mkdir(world.home .. "/.w/app")
+    local steps = step("mkdir -p ~/.w/app") .. ", " .. step("touch made")
+    define(('workdir = "~/.w/app", setup = { %s }'):format(steps))
     expect.output("made\n", world:run({ "ls" }, WEB))
   end)
 
   it("runs no setup in the project that is meant for a folder outside it", function()
     local outside = files.mkdir(world.home .. "/frontend")
-    for folder, words in pairs({ frontend = "hides", frontnd = "touch made" }) do
-      define(('workdir = "~/%s", setup = { %s }'):format(folder, step("touch made")))
-      expect.mentions(expect.exit(125, world:run({ "true" }, WEB)).stderr, words)
-      assert.is_false(files.exists(world.project .. "/made"))
+    for folder, words in pairs({ frontend = "hides", frontnd = "No such file" }) do
+      for _, script in ipairs({ "touch made", "touch made; true" }) do
+        define(('workdir = "~/%s", setup = { %s }'):format(folder, step(script)))
+        expect.mentions(expect.exit(125, world:run({ "true" }, WEB)).stderr, words, "not kept")
+        assert.is_false(files.exists(world.project .. "/made"))
+      end
     end
     define(('workdir = "~/frontend", setup = { %s }'):format(step("touch made")))
     expect.exit(0, world:pcsh({ "allow", "write", outside }))

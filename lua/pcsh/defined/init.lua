@@ -145,10 +145,10 @@ local function set_up(machine, definition, context, cause)
   local replaced = require("pcsh.store").refuse_if_replaced(machine)
   if replaced then
     return nil, replaced
-  elseif ok then
-    if must_stop then
-      require("pcsh.lifecycle").stop(machine)
-    end
+  elseif must_stop then
+    require("pcsh.lifecycle").stop(machine)
+  end
+  if ok then
     return record_progress(machine, wanted)
   end
   -- A machine that was never ready holds nothing of the user's.

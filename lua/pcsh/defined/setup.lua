@@ -116,18 +116,31 @@ local function workdir_for(plan)
   return not is_missing and wanted or root
 end
 
----Only the sandbox can tell whether it has a folder outside the project. One that the host has is
----hidden, and no step can make it.
+---Only the sandbox can tell whether it has a folder outside the project. While it lacks the
+---workdir, a step runs in /, and the last one must leave it made.
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
-local function run_step_where_possible(plan, context)
+---@param is_last boolean
+---@return pcsh.RunResult?
+---@return pcsh.Failure?
+---@return string tail
+local function run_step_where_possible(plan, context, is_last)
   local patience, wanted = plan.timeout_ms, plan.workdir
-  local result, refusal, tail = run_step(plan, context)
-  if wanted and refusal and refusal.code == "bad_workdir" and refusal.cause ~= "hidden" then
-    plan.workdir, plan.timeout_ms = "/", patience
-    return run_step(plan, context)
+  local result, missing, tail = run_step(plan, context)
+  if not (wanted and missing and missing.code == "bad_workdir") then
+    return result, missing, tail
   end
-  return result, refusal, tail
+  local refusal
+  plan.workdir, plan.timeout_ms = "/", patience
+  result, refusal, tail = run_step(plan, context)
+  if result and not result.ok then
+    local status = result.problem or ("exit status %d"):format(result.exit_code)
+    result.problem = ("%s; it ran in /, since it %s"):format(status, missing.message)
+  elseif result and is_last then
+    plan.command, plan.workdir, plan.timeout_ms = { "true" }, wanted, patience
+    refusal = select(2, run_step(plan, context))
+  end
+  return not refusal and result or nil, refusal, tail
 end
 
 ---@param definition pcsh.Definition
@@ -147,7 +160,7 @@ function M.run(definition, context, make_plan)
       text.format("setting up %q, step %d of %d: %s", definition.name, index, #steps, shown)
     )
     plan.command, plan.workdir, plan.for_setup = step, workdir_for(plan), true
-    local result, refusal, tail = run_step_where_possible(plan, context)
+    local result, refusal, tail = run_step_where_possible(plan, context, index == #steps)
     if not result then
       return nil, refusal
     elseif not result.ok or signals.received then

@@ -22,7 +22,7 @@ end
 local function is_decoy(store, found)
   local in_home = store.rule:match("^~(/.*)")
   local plain = in_home and select(2, places.home()) .. in_home or store.named
-  if store.real == plain or stores.is_directly_in_home(store.rule) then
+  if store.real == plain or not store.folder and stores.is_directly_in_home(store.rule) then
     return false
   end
   for _, other in ipairs(found) do

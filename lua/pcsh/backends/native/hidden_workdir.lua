@@ -1,5 +1,6 @@
 -- Says so when a run is to start in a folder that the policy hides.
 
+local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
@@ -39,10 +40,7 @@ function M.explain(plan)
   if decision and host.file_kind(decision.target) == "folder" then
     local message = "cannot start in %q, which the policy hides (%s); %s"
     local remedy = require("pcsh.policy.report").remedy(decision)
-    local _, refusal =
-      require("pcsh.failure")("bad_workdir", message, plan.workdir, decision.rule, remedy)
-    refusal.cause = "hidden"
-    return refusal
+    return select(2, failure("bad_workdir", message, plan.workdir, decision.rule, remedy))
   end
 end
 

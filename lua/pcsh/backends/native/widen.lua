@@ -103,10 +103,11 @@ local function newly_shown(view, before, decision)
     end
   end
   -- A secret that is a link opens with its store, wherever it lies.
-  for target in pairs(before.hidden) do
-    local share, cover = views.share_around(view, target)
-    local was_covered = select(2, views.share_around(before, target)) == target
-    kinds[target] = kinds[target] or was_covered and share and not cover and "read" or nil
+  for _, secret in ipairs(require("pcsh.policy.stores").linked_secrets()) do
+    local real = assert(secret.real)
+    local share, cover = views.share_around(view, real)
+    local is_shown = view.shown[secret.folder] and share and share.mode ~= "own" and not cover
+    kinds[real] = kinds[real] or is_shown and before.hidden[real] and "read" or nil
   end
   local mode = decision.kind == "write" and "rw" or nil
   local granted = decisions.innermost(view.shown, decision.target, mode)

@@ -69,7 +69,9 @@ local function explain(outcome, plan, site, context)
   elseif what == "start" then
     return failure("host_error", "the guest cannot start the command: %s", outcome.reason)
   elseif what == "chdir" then
-    return diagnose.bad_workdir(launch.workdir(plan, site), outcome.reason)
+    local hidden = plan.workdir and require("pcsh.backends.native.hidden_workdir").explain(plan)
+    return nil,
+      hidden or select(2, diagnose.bad_workdir(launch.workdir(plan, site), outcome.reason))
   elseif outcome.step[1] ~= "vm_attach" then
     return diagnose.failed_step(outcome)
   end
