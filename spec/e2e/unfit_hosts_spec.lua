@@ -15,6 +15,7 @@ local UNFIT = {
   { "allows no network namespaces", hosts.without_network_namespaces, { "namespace", "max_" } },
   { "allows no mounts", { FILTER, "mount" }, { "cannot isolate", "user namespace" } },
   { "allows only the old mount call", { FILTER, "fsopen" }, { "cannot isolate", "mounting" } },
+  { "allows no id map", hosts.without_id_maps, { "cannot isolate", "the id map" } },
   { "has /proc partly masked", hosts.with_masked_proc, { "/proc", "container" } },
 }
 

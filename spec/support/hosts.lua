@@ -18,6 +18,8 @@ hosts.without_user_namespaces = after("echo 0 >/proc/sys/user/max_user_namespace
 
 hosts.without_network_namespaces = after("echo 0 >/proc/sys/user/max_net_namespaces")
 
+hosts.without_id_maps = after("mount --no-mtab -o remount,bind,ro /proc")
+
 -- As container engines leave it.
 hosts.with_masked_proc = after("mount --no-mtab --bind /dev/null /proc/uptime")
 

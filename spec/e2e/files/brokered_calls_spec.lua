@@ -223,6 +223,24 @@ print("done")]]
     expect.output("done\n", python(script, { deadline = 60 }))
   end)
 
+  it("have done nothing when a signal without SA_RESTART interrupts them", function()
+    -- Python would repeat the call by itself.
+    local script = [[
+import ctypes, errno, signal
+libc = ctypes.CDLL(None, use_errno=True)
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, %f, %f)
+for _ in range(%d):
+    for call in libc.mkdir, libc.rmdir:
+        while call(b"d", 0o755) != 0:
+            assert ctypes.get_errno() == errno.EINTR, ctypes.get_errno()
+signal.setitimer(signal.ITIMER_REAL, 0)
+print("done")]]
+    local gap = 0.0003 * poll.SLOWNESS
+    script = script:format(gap, gap, 3000 // poll.SLOWNESS)
+    expect.output("done\n", python(script, { deadline = 60 }))
+  end)
+
   it("leave a new program ready to run at once", function()
     local script = "for n in $(seq 100); do cp /bin/true new && ./new && rm new || exit; done"
     expect.success(world:sh(script))

@@ -180,8 +180,11 @@ for name in "in-project", "/tmp/own", "\0abstract":
     local connect = { "python3", "-ISc", client .. "connect('host.sock')" }
     local send = { "python3", "-ISc", client .. "sendto(b'a', 'host.sock')" }
     expect.success(world:host(connect))
-    expect.failure(world:run(connect))
-    assert.equal(require("pcsh.host").landlock_version() < 9, world:run(send).code == 0)
+    expect.success(world:host(send))
+    expect.mentions(expect.failure(world:run(connect)).stderr, "PermissionError")
+    expect.success(world:run(connect, { flags = { "--allow-socket", "host.sock" } }))
+    local is_refused = world:run(send).stderr:find("PermissionError") ~= nil
+    assert.equal(require("pcsh.host").landlock_version() >= 9, is_refused)
   end)
 
   it("of the host's with an abstract name are out of reach", function()
