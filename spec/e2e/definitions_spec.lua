@@ -235,7 +235,10 @@ describe("a definition", function()
   it("runs no setup in the project that is meant for a folder outside it", function()
     local outside = files.mkdir(world.home .. "/frontend")
     for folder, words in pairs({ frontend = "hides", frontnd = "No such file" }) do
-      for _, script in ipairs({ "touch made", "touch made; true" }) do
+      for _, script in ipairs({
+        "false",
+        "touch made; find . -name pcsh.lua -execdir touch made ';'",
+      }) do
         define(('workdir = "~/%s", setup = { %s }'):format(folder, step(script)))
         expect.mentions(expect.exit(125, world:run({ "true" }, WEB)).stderr, words, "not kept")
         assert.is_false(files.exists(world.project .. "/made"))

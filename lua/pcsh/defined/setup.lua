@@ -9,6 +9,9 @@ local text = require("pcsh.text")
 
 local M = {}
 
+---Every sandbox has it of its own, and none of the user's files lie beneath it.
+local ASIDE = "/dev/shm"
+
 local TAIL_BYTES = 1000
 
 ---Waits for as long as another run's set-up takes, which has its own timeout.
@@ -117,7 +120,7 @@ local function workdir_for(plan)
 end
 
 ---Only the sandbox can tell whether it has a folder outside the project. While it lacks the
----workdir, a step runs in /, and the last one must leave it made.
+---workdir, a step runs aside, and the last one must leave it made.
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
 ---@param is_last boolean
@@ -131,11 +134,11 @@ local function run_step_where_possible(plan, context, is_last)
     return result, missing, tail
   end
   local refusal
-  plan.workdir, plan.timeout_ms = "/", patience
+  plan.workdir, plan.timeout_ms = ASIDE, patience
   result, refusal, tail = run_step(plan, context)
   if result and not result.ok then
     local status = result.problem or ("exit status %d"):format(result.exit_code)
-    result.problem = ("%s; it ran in /, since it %s"):format(status, missing.message)
+    result.problem = ("%s; it ran in %s, since it %s"):format(status, ASIDE, missing.message)
   elseif result and is_last then
     plan.command, plan.workdir, plan.timeout_ms = { "true" }, wanted, patience
     refusal = select(2, run_step(plan, context))

@@ -26,7 +26,8 @@ local function is_decoy(store, found)
     return false
   end
   for _, other in ipairs(found) do
-    if kind_of(other) ~= kind_of(store) and path.overlap(other.real, store.real) then
+    local is_another = kind_of(other) ~= kind_of(store) or store.folder and not other.folder
+    if is_another and path.overlap(other.real, store.real) then
       return true
     end
   end
@@ -49,6 +50,7 @@ function M.leads_astray(target, real, found)
   for _, store in ipairs(found) do
     if path.within(real, store.real) then
       local is_named = (target .. "/"):find(store.rule:gsub("^~", "") .. "/", 1, true)
+        or store.folder and host.file_kind(target) == "file"
       if is_named and not is_decoy(store, found) then
         return false
       end

@@ -21,6 +21,9 @@ local USUAL = {
   PGPASSFILE = "~/.pgpass", npm_config_userconfig = "~/.npmrc",
 }
 
+---Every user can read these, and they hold no secret.
+local PUBLIC = { "/nix/store", "/gnu/store" }
+
 ---@class pcsh.Store
 ---@field rule string that names it, or would
 ---@field usual string the built-in rule for its kind
@@ -53,7 +56,7 @@ function M.linked_secrets()
     local named, store = assert(base.expand(rule)), path.split(rule)
     local real = host.file_kind(named) == "link" and host.real_path(named)
     local folder = real and host.file_kind(real) == "file" and host.real_path((path.split(named)))
-    if real and folder and not path.within(real, folder) then
+    if real and folder and not path.within_any(real, { folder, table.unpack(PUBLIC) }) then
       found[#found + 1] =
         { rule = store, usual = store, named = named, real = real, folder = folder }
     end

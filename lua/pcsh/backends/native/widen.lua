@@ -106,8 +106,9 @@ local function newly_shown(view, before, decision)
   for _, secret in ipairs(require("pcsh.policy.stores").linked_secrets()) do
     local real = assert(secret.real)
     local share, cover = views.share_around(view, real)
+    local was_stores = before.hidden[real] and before.hidden[real] == before.hidden[secret.folder]
     local is_shown = view.shown[secret.folder] and share and share.mode ~= "own" and not cover
-    kinds[real] = kinds[real] or is_shown and before.hidden[real] and "read" or nil
+    kinds[real] = kinds[real] or was_stores and is_shown and "read" or nil
   end
   local mode = decision.kind == "write" and "rw" or nil
   local granted = decisions.innermost(view.shown, decision.target, mode)
