@@ -39,6 +39,7 @@ local FUZZERS = {
       "\2" .. frame(1, DATA, 2, "a"):rep(2) .. frame(2, EXITED, 9),
       "\0" .. frame(1, TAKEN, 0) .. frame(1, CLOSE, 0) .. frame(2, FAILED, 2, "exec"),
       "\0" .. frame(1, STOPPED, 20) .. frame(1, EXITED, 19),
+      "\0" .. frame(1, DATA, 1, "a") .. frame(1, CLOSE, 0),
       long_frame(FAILED, 32 * 1024 - 16),
       long_frame(DATA, 32 * 1024 - 15),
     },

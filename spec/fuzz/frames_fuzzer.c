@@ -115,6 +115,9 @@ static void follow(struct attachment runs[RUNS], const struct frame_header *sent
         char byte;
         bool is_named = sent->run == i + 1 && sent->kind != FRAME_READY;
         ssize_t waiting = recv(runs[i].connection, &byte, 1, MSG_PEEK);
+        // A close with replies unread is reported ahead of the last frame.
+        if (waiting < 0 && errno == ECONNRESET)
+            waiting = recv(runs[i].connection, &byte, 1, MSG_PEEK);
         assert((waiting > 0) == is_named);
         assert((waiting < 0 && errno == EAGAIN) == !is_named);
         if (is_named && !take(&runs[i], sent, payload))
