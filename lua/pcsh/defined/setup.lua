@@ -45,9 +45,13 @@ local function run_step(plan, context)
   local outer, patience, tail, cancel = context.io or {}, plan.timeout_ms, "", nil
   local timed_out, progress = false, nil
   local deadline <close> = deadlines(function()
-    -- Its output waits for another run's question.
-    timed_out = not screen.is_reserved()
-    screen.when_free(assert(timed_out and cancel or progress))
+    if screen.is_reserved() then
+      -- Its output waits for another run's question.
+      screen.when_free(assert(progress))
+    else
+      timed_out = true
+      assert(cancel)()
+    end
   end)
   function progress()
     deadline:allow(cancel and patience or 0)
@@ -85,9 +89,8 @@ local function run_step(plan, context)
   if result and timed_out then
     local limit = require("pcsh.units").format_duration(patience)
     result.ok = false
-    result.problem = ("timed out: no output for %s; raise --timeout, or its `timeout`"):format(
-      limit
-    )
+    local advice = "raise --timeout, or the definition's `timeout`"
+    result.problem = ("timed out: no output for %s; %s"):format(limit, advice)
   elseif result and was_ended then
     -- A script that traps TERM can exit with 0.
     result.ok, result.problem = false, "interrupted"

@@ -15,7 +15,8 @@ local function kind_of(store)
   return (store.usual:gsub("(%w)%.%w+$", "%1"))
 end
 
----Whether a link in its place leads to another tool's. One directly in home is the user's own.
+---Whether a link in its place leads to another tool's. One directly in home is the user's own,
+---but one inside a store may be a command's.
 ---@param store pcsh.Store
 ---@param found pcsh.Store[]
 ---@return boolean
@@ -49,6 +50,7 @@ function M.leads_astray(target, real, found)
   found = found or stores.all()
   for _, store in ipairs(found) do
     if path.within(real, store.real) then
+      -- A secret that is linked into its store also has a name of its own.
       local is_named = (target .. "/"):find(store.rule:gsub("^~", "") .. "/", 1, true)
         or store.folder and host.file_kind(target) == "file"
       if is_named and not is_decoy(store, found) then
