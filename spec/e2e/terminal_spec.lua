@@ -28,6 +28,8 @@ for line in iter(next_line, ""):
 ]],
 }
 
+local SIZE_AT_RESIZE = "trap 'stty size <&1; exit' WINCH; echo ready; while :; do sleep 0.05; done"
+
 local function await_state(pid, state)
   poll.until_true("the state " .. state, function()
     return procfs.state(pid) == state
@@ -165,8 +167,7 @@ time.sleep(60)]]
     end)
 
     it("sees a resize that came while it was stopped without the keys", function()
-      local script = "trap 'stty size <&1; exit' WINCH; echo ready; while :; do sleep 0.05; done"
-      local terminal = shell_for({ "bash", "-c", script })
+      local terminal = shell_for({ "bash", "-c", SIZE_AT_RESIZE })
       terminal:type('"$@" </dev/null\r')
       terminal:expect("ready")
       terminal:type(Terminal.CTRL_Z)
@@ -177,8 +178,7 @@ time.sleep(60)]]
     end)
 
     it("sees a resize that came while it ran in the background", function()
-      local script = "trap 'stty size <&1; exit' WINCH; echo ready; while :; do sleep 0.05; done"
-      local run = world:run_argv({ "bash", "-c", script }, { on = on })
+      local run = world:run_argv({ "bash", "-c", SIZE_AT_RESIZE }, { on = on })
       -- Unlike dash, bash sends no signal at `fg` to a job that runs.
       local terminal = world:terminal(World.join({ "bash", "--norc", "-is", "--" }, run))
       terminal:type('"$@" </dev/null &\r')
@@ -247,8 +247,7 @@ time.sleep(60)]]
     end)
 
     it("sees a resize while it doesn't have the keys", function()
-      local script = "trap 'stty size <&1; exit' WINCH; echo ready; while :; do sleep 0.05; done"
-      local terminal = shell_for({ "sh", "-c", script })
+      local terminal = shell_for({ "sh", "-c", SIZE_AT_RESIZE })
       terminal:type('"$@" </dev/null\r')
       terminal:expect("ready")
       terminal:resize(30, 100)

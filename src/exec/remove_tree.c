@@ -79,7 +79,6 @@ static int remove_entry(struct removal *removal, int parent, const char *name, i
         unsigned long hoisted = removal->hoisted;
         rewinddir(entries);
         for (struct dirent *entry; result == 0 && (entry = fd_next_entry(entries));)
-
             result = remove_entry(removal, dirfd(entries), entry->d_name, depth + 1);
         again = depth == 0 && removal->hoisted != hoisted;
     }

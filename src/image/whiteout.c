@@ -43,7 +43,6 @@ static int remove_inherited(int merged, int own, const char *name) {
         return -1;
     int result = 0;
     for (struct dirent *entry; result == 0 && (entry = fd_next_entry(entries));)
-
         result = remove_inherited(dirfd(entries), own_folder, entry->d_name);
     int saved = errno;
     closedir(entries);

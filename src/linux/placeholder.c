@@ -40,7 +40,6 @@ static void clear(int folder, const char *name, mode_t mode, int depth) {
     if (!entries)
         return;
     for (struct dirent *entry; (entry = fd_next_entry(entries));)
-
         clear(dirfd(entries), entry->d_name, 0, depth + 1);
     closedir(entries);
     unlinkat(folder, name, AT_REMOVEDIR);

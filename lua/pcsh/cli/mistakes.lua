@@ -81,17 +81,21 @@ function M.explain(name, command, words, mistake)
   local corrected = command.takes_command
     and words[#words] ~= "--"
     and with_separator(command, words)
-  if corrected and has_separator(words) and (kind == "extra" or kind == "no_separator") then
-    -- That one may be the command's own, as in `npm test -- --watch`.
-    local message = "too many words before --; if they start the command, type: pcsh %s %s"
-    return message:format(name, text.command_line(corrected))
-  end
-  corrected = not has_separator(words) and corrected
+  local is_separated = has_separator(words)
   local wants_user = kind == "unknown_flag"
     and name == "run"
     and mistake.word:find("^%-%-user%f[=%z]")
   local meant = kind == "unknown_flag" and not wants_user and flag_meant_by(mistake.word, command)
-  if corrected and not (meant and mistake.word:find("^%-%-")) and not flag then
+  if corrected and is_separated and (kind == "extra" or kind == "no_separator") then
+    -- That one may be the command's own, as in `npm test -- --watch`.
+    local message = "too many words before --; if they start the command, type: pcsh %s %s"
+    return message:format(name, text.command_line(corrected))
+  elseif
+    corrected
+    and not is_separated
+    and not (meant and mistake.word:find("^%-%-"))
+    and not flag
+  then
     return ("put -- before the command: pcsh %s %s"):format(name, text.command_line(corrected))
   elseif wants_user then
     return "there is no --user; in an image, run the command by `runuser -u USER --` or `su`"
@@ -107,7 +111,7 @@ function M.explain(name, command, words, mistake)
     return ("%s needs %s; %s"):format(name, mistake.word, see)
   elseif kind == "extra" then
     return text.format("%q is one word too many for %s; %s", mistake.word, name, see)
-  elseif has_separator(words) and words[#words] ~= "--" then
+  elseif is_separated and words[#words] ~= "--" then
     return ("too many words before --; %s"):format(see)
   end
   local example = name == "run" and ", as in: pcsh run dev -- uname -a" or "; " .. see

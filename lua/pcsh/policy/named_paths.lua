@@ -86,7 +86,8 @@ end
 ---For when all is shown: a rule that opens the store, or the file itself, opens its secret too.
 ---@param reach pcsh.Reach
 function M.hide_linked_secrets(reach)
-  for _, secret in ipairs(require("pcsh.policy.stores").linked_secrets()) do
+  reach.linked_secrets = require("pcsh.policy.stores").linked_secrets()
+  for _, secret in ipairs(reach.linked_secrets) do
     local real = assert(secret.real)
     if not reach.shown[real] then
       reach.hidden[real] = reach.hidden[real] or reach.hidden[secret.folder]

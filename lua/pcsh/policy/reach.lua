@@ -39,6 +39,7 @@ local NONE = {}
 ---@field missing string[] what a user allowed, and is not there to be shown; with its links
 ---@field unfollowed { reason: pcsh.Reason, real: string }[] rules left out for a link on their way
 ---@field stores? pcsh.Store[] of credentials; found when a rule first leads through a link
+---@field linked_secrets pcsh.Store[]
 ---@field sockets string[]
 ---@field state string[] pcsh's own, which nothing opens
 ---@field untrusted string[] folders in which a sandbox may have planted anything

@@ -70,9 +70,7 @@ describe("the policy, on Apple's CLI", function()
   it("sees a denial inside a share that has another name", function()
     local upper, lower = files.mkdir(world.home .. "/Notes"), files.mkdir(world.home .. "/notes")
     files.mkdir(upper .. "/tax")
-    local aliased = { "unshare", "-cm", "--keep-caps", "sh", "-c" }
-    table.insert(aliased, 'mount --bind ~/Notes ~/notes && exec "$@"')
-    table.insert(aliased, "sh")
+    local aliased = require("support.hosts").after("mount --no-mtab --bind ~/Notes ~/notes")
     for rule, flag in pairs({ deny_read = "--allow-read", deny_write = "--allow-write" }) do
       set_policy(("{ filesystem = { %s = { '~/Notes/tax' } } }"):format(rule))
       expect.success(ephemeral("true", flag, lower))

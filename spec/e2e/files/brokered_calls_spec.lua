@@ -206,6 +206,13 @@ make("e", None)]]
     expect.output("meanwhile\nthrough\n", world:sh(script))
   end)
 
+  -- The script takes its timer's two gaps, and its number of rounds.
+  local function in_storm(script, rounds)
+    -- A slow machine would do nothing but take signals.
+    local gap = 0.0003 * poll.SLOWNESS
+    return python(script:format(gap, gap, rounds // poll.SLOWNESS), { deadline = 60 })
+  end
+
   it("are never carried out twice under a storm of signals", function()
     local script = [[
 import os, signal
@@ -217,10 +224,7 @@ for _ in range(%d):
     os.rename("d/f", "d/g"); os.unlink("d/g"); os.rmdir("d")
 signal.setitimer(signal.ITIMER_REAL, 0)
 print("done")]]
-    -- A slow machine would do nothing but take signals.
-    local gap = 0.0003 * poll.SLOWNESS
-    script = script:format(gap, gap, 1500 // poll.SLOWNESS)
-    expect.output("done\n", python(script, { deadline = 60 }))
+    expect.output("done\n", in_storm(script, 1500))
   end)
 
   it("have done nothing when a signal without SA_RESTART interrupts them", function()
@@ -236,9 +240,7 @@ for _ in range(%d):
             assert ctypes.get_errno() == errno.EINTR, ctypes.get_errno()
 signal.setitimer(signal.ITIMER_REAL, 0)
 print("done")]]
-    local gap = 0.0003 * poll.SLOWNESS
-    script = script:format(gap, gap, 3000 // poll.SLOWNESS)
-    expect.output("done\n", python(script, { deadline = 60 }))
+    expect.output("done\n", in_storm(script, 3000))
   end)
 
   it("leave a new program ready to run at once", function()

@@ -237,7 +237,6 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
 
   it("can't be painted over by a recipe's runs, whose output and clocks wait", function()
     local recipe = [[
-      local pcsh = require("pcsh")
       local wait = "until test -e go; do sleep 0.01; done; "
       pcsh.map({
         { "(" .. wait .. "echo own; touch own) & cat ~/notes/diary; wait", true },
@@ -249,7 +248,7 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
         local result = pcsh.run({ command = command, stream = job[2], timeout = job[3] })
         print(result.exit_code, job[2] and "streamed" or result.stdout)
       end, { jobs = 4 })]]
-    local file = files.write(world.root .. "/paint.lua", recipe:format(poll.timeout(4)))
+    local file = config.script(world, recipe:format(poll.timeout(4)))
     local terminal = world:terminal({ World.PCSH, "do", file })
     policy.prompt(terminal)
     files.write(world.project .. "/go", "")
@@ -271,14 +270,13 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     local definition = 'pcsh.sandbox("box", { timeout = %q, setup = { { "sh", "-c", %q } } })'
     config.user(world, definition:format(poll.timeout(1), busy))
     local recipe = [[
-      local pcsh = require("pcsh")
       local read = "until test -e began; do sleep 0.01; done; cat ~/notes/diary; touch done"
       pcsh.map({
         function() assert(pcsh.run({ image = "host", command = { "sh", "-c", read } }).ok) end,
         function() assert(pcsh.run({ machine = "box", command = { "true" } }).ok) end,
         function() repeat pcsh.sleep("50ms"); print("slept") until io.open("done") end,
       }, function(job) job() end, { jobs = 3 })]]
-    local file = files.write(world.root .. "/paint.lua", recipe)
+    local file = config.script(world, recipe)
     local terminal = world:terminal({ World.PCSH, "do", file })
     policy.prompt(terminal)
     poll.outlast(2)

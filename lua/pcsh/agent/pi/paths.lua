@@ -1,13 +1,13 @@
 -- What Pi's file tools may do with a path. They are stricter than a command: system folders are
 -- asked for too.
 
-local make_target = require("pcsh.policy.make_target")
 local Session = require("pcsh.agent.pi.session")
 local failure = require("pcsh.failure")
 local file_policy = require("pcsh.policy.files")
 local grants = require("pcsh.policy.grants")
 local host = require("pcsh.host")
 local look = require("pcsh.agent.pi.look")
+local make_target = require("pcsh.policy.make_target")
 local path = require("pcsh.path")
 local placement = require("pcsh.policy.placement")
 local prompts = require("pcsh.policy.prompts")

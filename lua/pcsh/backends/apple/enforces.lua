@@ -74,10 +74,12 @@ end
 ---@return boolean
 local function lies_in(file, folder)
   local device, inode = host.place_of(folder)
-  local own_device, own_inode = host.place_of(file)
-  return path.within(file, folder)
-    or inode ~= nil and own_inode == inode and own_device == device
-    or file ~= "/" and lies_in((path.split(file)), folder)
+  local function is_under(start)
+    local own_device, own_inode = host.place_of(start)
+    return own_inode == inode and own_device == device
+      or start ~= "/" and is_under((path.split(start)))
+  end
+  return path.within(file, folder) or inode ~= nil and is_under(file)
 end
 
 ---@param share pcsh.AppleShare

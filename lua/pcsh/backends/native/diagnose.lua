@@ -39,17 +39,25 @@ end
 
 ---@param folder string
 ---@param reason? string
+---@param plan? pcsh.Plan whose policy may be the cause
 ---@return nil
 ---@return pcsh.Failure
-function M.bad_workdir(folder, reason)
+function M.bad_workdir(folder, reason, plan)
+  local hidden = plan
+    and plan.workdir
+    and require("pcsh.backends.native.hidden_workdir").explain(plan)
+  if hidden then
+    return nil, hidden
+  end
   local message = "cannot start in %q inside the sandbox: %s; make it, or choose another --workdir"
   return failure("bad_workdir", message, folder, reason)
 end
 
 ---@param outcome pcsh.WorkerOutcome
+---@param plan? pcsh.Plan
 ---@return nil
 ---@return pcsh.Failure
-function M.failed_step(outcome)
+function M.failed_step(outcome, plan)
   local step, errno, reason = outcome.step, outcome.errno, outcome.reason
   if not step then
     return failure("host_error", "the sandbox was killed while it started; try again")
@@ -93,7 +101,7 @@ function M.failed_step(outcome)
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())
   elseif name == "chdir" then
-    return M.bad_workdir(tostring(step[2]), reason)
+    return M.bad_workdir(tostring(step[2]), reason, plan)
   elseif name == "spawn" and errno == "EISDIR" then
     return failure("bad_request", "stdin, stdout or stderr is a folder; redirect to a file instead")
   end

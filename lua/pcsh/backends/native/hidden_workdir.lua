@@ -9,11 +9,11 @@ local M = {}
 
 local NOTE = "%q is hidden here, since the project goes by the current folder; cd there first"
 
----@param plan pcsh.Plan one with a workdir
----@return pcsh.Decision? decision by which the host's folder is hidden
-local function hiding(plan)
+---@param plan pcsh.Plan
+---@param real? string its workdir on the host
+---@return pcsh.Decision? decision by which that is hidden
+local function hiding(plan, real)
   local _, home = places.home()
-  local real = host.real_path(plan.workdir)
   -- Elsewhere an image may well have a folder of its own.
   if real and (plan.image == "host" or path.within(real, home)) then
     local decision = require("pcsh.policy.files").decide(plan.policy, "read", real)
@@ -27,8 +27,9 @@ end
 ---@param context pcsh.Context
 function M.note_other_project(plan, context)
   local real = host.real_path(plan.workdir)
-  local is_outside = not (real and plan.project and path.within(real, plan.project.root))
-  if real and is_outside and require("pcsh.project").marked_around(real) and hiding(plan) then
+  if not real or plan.project and path.within(real, plan.project.root) then
+    return
+  elseif require("pcsh.project").marked_around(real) and hiding(plan, real) then
     context.note(require("pcsh.text").format(NOTE, plan.workdir))
   end
 end
@@ -36,7 +37,7 @@ end
 ---@param plan pcsh.Plan one whose workdir could not be entered
 ---@return pcsh.Failure?
 function M.explain(plan)
-  local decision = hiding(plan)
+  local decision = hiding(plan, host.real_path(plan.workdir))
   if decision and host.file_kind(decision.target) == "folder" then
     local message = "cannot start in %q, which the policy hides (%s); %s"
     local remedy = require("pcsh.policy.report").remedy(decision)

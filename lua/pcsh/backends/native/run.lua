@@ -39,15 +39,10 @@ end
 ---@return nil
 ---@return pcsh.Failure
 local function explain_failure(outcome, plan)
-  local hidden = outcome.step[1] == "chdir"
-    and plan.workdir
-    and require("pcsh.backends.native.hidden_workdir").explain(plan)
-  if hidden then
-    return nil, hidden
-  elseif outcome.step[1] == "trap" and outcome.errno == "EBUSY" then
+  if outcome.step[1] == "trap" and outcome.errno == "EBUSY" then
     return require("pcsh.backends.native.unbrokered").refuse()
   end
-  return require("pcsh.backends.native.diagnose").failed_step(outcome)
+  return require("pcsh.backends.native.diagnose").failed_step(outcome, plan)
 end
 
 ---@param worker pcsh.Worker

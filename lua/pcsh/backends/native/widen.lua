@@ -103,7 +103,7 @@ local function newly_shown(view, before, decision)
     end
   end
   -- A secret that is a link opens with its store, wherever it lies.
-  for _, secret in ipairs(require("pcsh.policy.stores").linked_secrets()) do
+  for _, secret in ipairs(view.linked_secrets) do
     local real = assert(secret.real)
     local share, cover = views.share_around(view, real)
     local was_stores = before.hidden[real] and before.hidden[real] == before.hidden[secret.folder]

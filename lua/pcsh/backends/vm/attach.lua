@@ -69,9 +69,7 @@ local function explain(outcome, plan, site, context)
   elseif what == "start" then
     return failure("host_error", "the guest cannot start the command: %s", outcome.reason)
   elseif what == "chdir" then
-    local hidden = plan.workdir and require("pcsh.backends.native.hidden_workdir").explain(plan)
-    return nil,
-      hidden or select(2, diagnose.bad_workdir(launch.workdir(plan, site), outcome.reason))
+    return diagnose.bad_workdir(launch.workdir(plan, site), outcome.reason, plan)
   elseif outcome.step[1] ~= "vm_attach" then
     return diagnose.failed_step(outcome)
   end
