@@ -52,7 +52,9 @@ function M.leads_astray(target, real, found)
     if path.within(real, store.real) then
       -- A secret that is linked into its store also has a name of its own.
       local is_named = (target .. "/"):find(store.rule:gsub("^~", "") .. "/", 1, true)
-        or store.folder and host.file_kind(target) == "file"
+        or store.folder
+          and path.within(real, home)
+          and target == spelled_home .. real:sub(#home + 1)
       if is_named and not is_decoy(store, found) then
         return false
       end

@@ -7,6 +7,7 @@ local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
+local stores = require("pcsh.policy.stores")
 
 local M = {
   BUILT_IN = { source = "built-in", rank = 0 },
@@ -64,7 +65,7 @@ function M.add_hidden(reach, policy)
     end
   end
   M.each(policy, policy.deny_read, policy.origins.deny_read or NONE, hide, true)
-  for _, store in ipairs(require("pcsh.policy.stores").moved()) do
+  for _, store in ipairs(stores.moved()) do
     local target = store.real or store.named
     if not (policy.project and path.within(target, policy.project.root)) then
       hide(target, store.rule, M.BUILT_IN)
@@ -78,20 +79,19 @@ function M.add_hidden(reach, policy)
       hide(folder, folder, M.BUILT_IN)
     end
   end
+  for _, secret in ipairs(stores.linked_secrets()) do
+    local already = reach.hidden[secret.real]
+    if already then
+      -- No one store opens what another rule or store hides too.
+      already.store = nil
+    elseif reach.hidden[secret.folder] then
+      hide(secret.real or secret.named, secret.rule, M.BUILT_IN)
+      local reason = reach.hidden[secret.real] or {}
+      reason.store = secret.folder
+    end
+  end
   for _, folder in ipairs(reach.state) do
     reach.hidden[folder] = { list = "deny_read", rule = folder, origin = M.FINAL }
-  end
-end
-
----For when all is shown: a rule that opens the store, or the file itself, opens its secret too.
----@param reach pcsh.Reach
-function M.hide_linked_secrets(reach)
-  reach.linked_secrets = require("pcsh.policy.stores").linked_secrets()
-  for _, secret in ipairs(reach.linked_secrets) do
-    local real = assert(secret.real)
-    if not reach.shown[real] then
-      reach.hidden[real] = reach.hidden[real] or reach.hidden[secret.folder]
-    end
   end
 end
 

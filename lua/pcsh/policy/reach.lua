@@ -29,6 +29,7 @@ local NONE = {}
 ---@field mode? "ro"|"rw"
 ---@field glob? string if a wildcard came upon the path
 ---@field usual? string for a credential store that has been moved, the rule for its usual place
+---@field store? string for a secret that is a link out of its store, the folder that it opens with
 
 ---@class pcsh.Reach
 ---@field shown table<string, pcsh.Reason>
@@ -39,7 +40,6 @@ local NONE = {}
 ---@field missing string[] what a user allowed, and is not there to be shown; with its links
 ---@field unfollowed { reason: pcsh.Reason, real: string }[] rules left out for a link on their way
 ---@field stores? pcsh.Store[] of credentials; found when a rule first leads through a link
----@field linked_secrets pcsh.Store[]
 ---@field sockets string[]
 ---@field state string[] pcsh's own, which nothing opens
 ---@field untrusted string[] folders in which a sandbox may have planted anything
@@ -270,7 +270,9 @@ function M.find(policy)
   end
   named_paths.add_hidden(reach, policy)
   add_shown(reach, policy)
-  named_paths.hide_linked_secrets(reach)
+  for real, reason in pairs(reach.hidden) do
+    reach.hidden[real] = not reach.shown[reason.store] and reason or nil
+  end
   for real, reason in pairs(reach.shown) do
     if defaults.never_shared[real] or path.within_any(real, reach.state) then
       return failure("refused", "%q is never shared with a sandbox; choose another folder", real)

@@ -48,22 +48,6 @@ local function find_usual()
   return stores
 end
 
----Each counts as a part of the store that its link is in.
----@return pcsh.Store[]
-function M.linked_secrets()
-  local found = {}
-  for _, rule in ipairs(host.without_missing(defaults.linked_secrets, places.home(), {})) do
-    local named, store = assert(base.expand(rule)), path.split(rule)
-    local real = host.file_kind(named) == "link" and host.real_path(named)
-    local folder = real and host.file_kind(real) == "file" and host.real_path((path.split(named)))
-    if real and folder and not path.within_any(real, { folder, table.unpack(PUBLIC) }) then
-      found[#found + 1] =
-        { rule = store, usual = store, named = named, real = real, folder = folder }
-    end
-  end
-  return found
-end
-
 ---A variable may name /dev/null or a whole prefix.
 ---@param real string
 ---@return boolean
@@ -76,14 +60,15 @@ local function may_be_store(real)
   return host.file_kind(real) ~= "other"
 end
 
----@return table<string, string> rules the built-in one, by where a variable would have its store
-local function named_by_variables()
+---@param rules string[] built-in ones
+---@return table<string, string> rules by where a variable has put what they name
+local function named_by_variables(rules)
   local named = {}
   for variable, usual in pairs(USUAL) do
     -- KUBECONFIG is a list, and gpg and npm expand a tilde that the shell has left.
     for entry in (os.getenv(variable) or ""):gmatch("[^:]+") do
       local place = base.expand(entry)
-      for _, rule in ipairs(place and place ~= base.expand(usual) and defaults.private or {}) do
+      for _, rule in ipairs(place and place ~= base.expand(usual) and rules or {}) do
         if path.within(rule, usual) then
           named[path.absolute(place .. rule:sub(#usual + 1), "/")] = rule
         end
@@ -93,17 +78,54 @@ local function named_by_variables()
   return named
 end
 
+---@param named string
+---@return string
+local function rule_for(named)
+  local home = path.within_any(named, { places.home() })
+  return home and "~" .. named:sub(#home + 1) or named
+end
+
 ---@return pcsh.Store[]
 local function find_moved()
   local stores = {}
-  for named, usual in pairs(named_by_variables()) do
-    local real, home = host.real_path(named), path.within_any(named, { places.home() })
+  for named, usual in pairs(named_by_variables(defaults.private)) do
+    local real = host.real_path(named)
     if real and may_be_store(real) or not real and select(3, host.file_kind(named)) then
-      local rule = home and "~" .. named:sub(#home + 1) or named
-      stores[#stores + 1] = { rule = rule, usual = usual, named = named, real = real }
+      stores[#stores + 1] = { rule = rule_for(named), usual = usual, named = named, real = real }
     end
   end
   return stores
+end
+
+---@param named string
+---@param usual string its place in `defaults.linked_secrets`
+---@return pcsh.Store? secret if it is a link that leads out of its store
+local function as_linked_secret(named, usual)
+  local store = path.split(named)
+  local folder = host.file_kind(named) == "link" and host.real_path(store)
+  if not folder then
+    return nil
+  end
+  local real = host.real_path(named)
+  local is_out = not real
+    or host.file_kind(real) == "file"
+      and not path.within_any(real, { folder, table.unpack(PUBLIC) })
+  local secret = { rule = rule_for(store), usual = (path.split(usual)), named = named }
+  secret.real, secret.folder = real, folder
+  return is_out and secret or nil
+end
+
+---Each counts as a part of the store that its link is in.
+---@return pcsh.Store[]
+function M.linked_secrets()
+  local found = {}
+  for _, usual in ipairs(host.without_missing(defaults.linked_secrets, places.home(), {})) do
+    found[#found + 1] = as_linked_secret(assert(base.expand(usual)), usual)
+  end
+  for named, usual in pairs(named_by_variables(defaults.linked_secrets)) do
+    found[#found + 1] = as_linked_secret(named, usual)
+  end
+  return found
 end
 
 ---A link deeper in home may be a command's, and so stands for no more than its very target.
@@ -129,8 +151,8 @@ end
 
 ---@return pcsh.Store[] stores those that can be reached
 function M.all()
-  local stores = require("pcsh.lists").join(find_usual(), M.linked_secrets())
-  for _, store in ipairs(find_moved()) do
+  local stores = find_usual()
+  for _, store in ipairs(require("pcsh.lists").join(M.linked_secrets(), find_moved())) do
     stores[#stores + 1] = store.real and store or nil
   end
   return stores

@@ -115,10 +115,52 @@ describe("deny_read", function()
       assert.equal("", world:run({ "cat", link, moved }, options).stdout)
     end)
 
-    it("opens it to a rule for the file itself, also by way of a linked folder", function()
-      files.link(world.home .. "/synced", world.home .. "/dotfiles")
-      policy.rules(world, { allow_read = { "~/synced/aws/credentials" } })
+    it("opens it to a rule for the file itself, but not by way of a linked folder", function()
+      files.link(world.home .. "/other/dist", world.home .. "/dotfiles/aws")
+      policy.rules(world, { allow_read = { "~/other/dist/credentials" } })
+      assert.equal("", readable(secret))
+      policy.rules(world, { allow_read = { "~/dotfiles/aws/credentials" } })
       assert.equal("hush", readable(secret))
+      local home = files.link(world.root .. "/linked-home", world.home)
+      local options = { env = { HOME = home }, flags = { "--no-ask" } }
+      expect.output("hush", world:run({ "cat", secret }, options))
+    end)
+
+    it("opens it to no file of git's that leads there", function()
+      local ignore = files.link(world.home .. "/.gitignore_global", secret)
+      assert.equal("", readable(secret))
+      os.remove(ignore)
+      local names = files.write(world.home .. "/dotfiles/ignore", "open")
+      files.link(ignore, names)
+      assert.equal("open", readable(names))
+    end)
+
+    it("opens it only by itself if two stores have it", function()
+      files.link(world.home .. "/.kube/config", secret)
+      for opened, seen in pairs({ ["~/.aws"] = "", ["~/.kube"] = "", [secret] = "hush" }) do
+        policy.rules(world, { allow_read = { "~/dotfiles", opened } })
+        assert.equal(seen, readable(secret))
+      end
+    end)
+
+    it("hides it if its store has been moved", function()
+      local token = files.write(world.home .. "/.local/share/dotfiles/hosts.yml", "hush")
+      files.link(world.home .. "/settings/gh/hosts.yml", token)
+      local options = { flags = { "--no-ask" } }
+      expect.output("hush", world:run({ "cat", token }, options))
+      options.env = { GH_CONFIG_DIR = world.home .. "/settings/gh" }
+      assert.equal("", world:run({ "cat", token }, options).stdout)
+      options.flags = { "--allow-read", "~/settings/gh" }
+      expect.output("hush", world:run({ "cat", token }, options))
+    end)
+
+    it("refuses a run that could open a closed folder on its way", function()
+      local options = { cwd = world.home .. "/dotfiles" }
+      assert(uv.fs_chmod(options.cwd .. "/aws", 0))
+      local result = world:sh("chmod 700 aws; cat aws/credentials", options)
+      expect.success(world:run({ "true" }))
+      assert(uv.fs_chmod(options.cwd .. "/aws", tonumber("700", 8)))
+      expect.refusal(result, "closed folder")
     end)
 
     it("lifts no other cover at a grant, although a command has removed the rule's link", function()

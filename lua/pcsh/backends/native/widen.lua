@@ -103,12 +103,11 @@ local function newly_shown(view, before, decision)
     end
   end
   -- A secret that is a link opens with its store, wherever it lies.
-  for _, secret in ipairs(view.linked_secrets) do
-    local real = assert(secret.real)
+  for real, reason in pairs(before.hidden) do
     local share, cover = views.share_around(view, real)
-    local was_stores = before.hidden[real] and before.hidden[real] == before.hidden[secret.folder]
-    local is_shown = view.shown[secret.folder] and share and share.mode ~= "own" and not cover
-    kinds[real] = kinds[real] or was_stores and is_shown and "read" or nil
+    if view.shown[reason.store] and share and share.mode ~= "own" and not cover then
+      kinds[real] = kinds[real] or "read"
+    end
   end
   local mode = decision.kind == "write" and "rw" or nil
   local granted = decisions.innermost(view.shown, decision.target, mode)
