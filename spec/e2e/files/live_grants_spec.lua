@@ -159,6 +159,19 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.equal("host", after_yes(script, "read ~/.config/gh/config.yml"))
     end)
 
+    it("follows links under a cover, with one mount for them all", function()
+      for _, name in ipairs({ "hosts.yml", "config.yml" }) do
+        files.link(world.home .. "/.config/gh/" .. name, in_home("dotfiles/" .. name))
+      end
+      in_home(".config/gh/state")
+      local script = [[
+        cd ~/.config && cat gh/hosts.yml && before=$(grep -c /gh /proc/self/mounts) &&
+          cat gh/config.yml gh/hosts.yml && test ! -e gh/state &&
+          test $before = $(grep -c /gh /proc/self/mounts)]]
+      local asked = { "read ~/dotfiles/hosts.yml", "read ~/dotfiles/config.yml" }
+      assert.equal("hosthosthost", after_yes(script, table.unpack(asked)))
+    end)
+
     it("uncovers a hidden file in the project, which the broker still guards", function()
       in_home("project/.env")
       in_home("project/vault/a")

@@ -72,9 +72,10 @@ local function add_share(steps, sandbox, share)
   end
   for _, target in ipairs(share.hidden) do
     local relative = path.relative(target, share.path)
+    sandbox.roomy_covers[target] = holds_targets(sandbox.view, target)
     if views.is_project_file(sandbox.policy, target) then
       steps[#steps + 1] = { "disguise", relative, layout.STAGE }
-    elseif holds_targets(sandbox.view, target) then
+    elseif sandbox.roomy_covers[target] then
       steps[#steps + 1] = { "hide", relative }
     else
       steps[#steps + 1] = { "hide", relative, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
@@ -232,6 +233,7 @@ function M.add_graft(steps, sandbox, top)
   steps[#steps + 1] = { "root", layout.GRAFT }
   if type(top) == "string" then
     steps[#steps + 1] = { "filesystem", "tmpfs", folder, "mode=1555" }
+    sandbox.roomy_covers[folder] = true
   else
     add_share(steps, sandbox, top)
   end
@@ -249,6 +251,12 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@param way pcsh.Link[]
 function M.add_late_links(steps, sandbox, way)
+  for _, link in ipairs(way) do
+    local _, cover = views.share_around(sandbox.view, link.path)
+    if cover and not sandbox.roomy_covers[cover] then
+      M.add_graft(steps, sandbox, cover)
+    end
+  end
   steps[#steps + 1] = { "root" }
   offer_links(steps, sandbox, way)
   if not sandbox.site.image then

@@ -21,6 +21,7 @@ local ZONES = { own = "own", layered = "free", ro = "shown", rw = "free" }
 ---@field guarded table<string, true> the writable shares that are mounted read-only
 ---@field just_made? pcsh.TrappedCall the last mkdir of a folder that stands in for the host's
 ---@field granted string[] what was added while it ran
+---@field roomy_covers table<string, boolean> whether a cover can take links and mounts
 local Sandbox = {}
 
 function Sandbox:__close()
@@ -185,6 +186,7 @@ function M.set_up(worker, site, plan, context)
     view = view,
     guarded = {},
     granted = {},
+    roomy_covers = {},
     policy = plan.policy,
     context = context,
     no_ask = plan.no_ask,
