@@ -57,6 +57,7 @@ describe("Pi's file tools #pi", function()
           { "grep", { pattern = "needle", ignoreCase = true, glob = "*.TXT" } },
           { "grep", { pattern = "a.c", literal = true, path = "~/project/src" } },
           { "grep", { pattern = "--absent" } },
+          { "grep", { pattern = "=needle" } },
           { "grep", { pattern = "(" } },
           { "grep", { pattern = "x", path = "missing" } },
           { "find", { pattern = "*.txt" } },

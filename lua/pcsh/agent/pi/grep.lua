@@ -37,8 +37,8 @@ local function arguments_for(call, target)
   if call.glob and call.glob ~= "" then
     words[#words + 1] = "--glob=" .. call.glob:gsub("^(!?)%./", "%1")
   end
-  words[#words + 1] = "--regexp=" .. call.pattern
-  return words
+  -- ripgrep 13 drops every `=` that begins the value of `--regexp=`.
+  return table.move({ "--", call.pattern }, 1, 2, #words + 1, words)
 end
 
 ---@class pcsh.GrepRow
