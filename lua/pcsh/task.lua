@@ -126,6 +126,28 @@ function M.retry(milliseconds, attempt)
   return result
 end
 
+---@return fun(): table take_turn waits until all earlier turns are closed, and gives one to close
+function M.new_queue()
+  local waiting, is_taken = {}, false
+  local turn_taken = setmetatable({}, {
+    __close = function()
+      is_taken = waiting[1] ~= nil
+      if is_taken then
+        table.remove(waiting, 1)()
+      end
+    end,
+  })
+  return function()
+    if is_taken then
+      M.await(function(wake)
+        waiting[#waiting + 1] = wake
+      end)
+    end
+    is_taken = true
+    return turn_taken
+  end
+end
+
 ---Runs the functions side by side, and returns when all have. An error is raised only then.
 ---@param bodies function[]
 function M.all(bodies)

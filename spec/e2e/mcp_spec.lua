@@ -2,6 +2,7 @@ local Mcp = require("support.mcp")
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local poll = require("support.poll")
 
 describe("pcsh mcp, with the official SDK #mcp", function()
   local world = World.per_spec()
@@ -201,6 +202,24 @@ describe("pcsh mcp, with the official SDK #mcp", function()
       client.talk:send({ cancel = id })
       client.talk:await({ event = "withdrawn" })
       assert.same({}, client:call({ action = "list" }).details.machines)
+    end)
+
+    it("withdraws the form of a setup step that has ended, and puts the next", function()
+      files.write(world.home .. "/a", "first")
+      files.write(world.home .. "/b", "second")
+      configure([[
+        require("pcsh").sandbox("dev", {
+          image = "host",
+          setup = { { "sh", "-c", "timeout -s KILL 1 cat ~/a; true" } },
+        })]])
+      local client = Mcp.connect(world, { forms = true })
+      local id = client:start(Mcp.sh("cat ~/b"))
+      client.talk:await({ event = "withdrawn" })
+      poll.until_true("the second form", function()
+        return #client.talk:matching({ event = "form" }) == 2
+      end)
+      client.talk:send({ form = Mcp.accept("session") })
+      assert.equal("second", client:result(id).details.stdout)
     end)
 
     it("withdraws a form after the time that sandbox.json gives", function()

@@ -33,6 +33,7 @@ interface Event<Result> {
   output?: string;
   progress?: string;
   question?: Question;
+  withdraw?: boolean;
   result?: Result;
   failure?: { code: string; message: string };
 }
@@ -95,6 +96,7 @@ export function open<Result>(request: Call, options: CallOptions): Bridge<Result
     options.onPrint?.(bytes);
   });
   const last = new Promise<Event<Result>>((resolve) => {
+    let asking = new AbortController();
     const lines = createInterface({ input: output.setEncoding("latin1") });
     lines.on("error", cancel).on("close", () => resolve({}));
     lines.on("line", (line) => {
@@ -102,8 +104,11 @@ export function open<Result>(request: Call, options: CallOptions): Bridge<Result
       if (event.output) options.onOutput?.(Buffer.from(event.output, "latin1"));
       if (event.progress) options.onProgress?.(event.progress);
       if (event.result || event.failure) resolve(event);
+      if (event.withdraw) asking.abort();
       if (event.question && ctx) {
-        void show(event.question, ctx, over.signal).then((answer) => send({ answer }));
+        asking = new AbortController();
+        const unneeded = AbortSignal.any([over.signal, asking.signal]);
+        void show(event.question, ctx, unneeded).then((answer) => send({ answer }));
       }
     });
   });
@@ -114,7 +119,9 @@ export function open<Result>(request: Call, options: CallOptions): Bridge<Result
     if (signal?.aborted) throw new Error("aborted");
     if (event.result) return event.result;
     if (event.failure?.code === "file_error") throw new Error(event.failure.message);
-    if (event.failure) throw new Error(`pcsh: ${event.failure.message}`);
+    if (event.failure) {
+      throw new Error(`pcsh: ${event.failure.message}`, { cause: event.failure });
+    }
     throw new Error(errors.trim() || "pcsh: ended without an answer");
   });
   return { child, cancel, result: result.finally(cancel) };

@@ -67,7 +67,8 @@ function registerTool(pi: ExtensionAPI, tool: Tool) {
       const { answer } = await call<{ answer: Answer }>(request, { ctx, signal, onProgress }).catch(
         (error) => {
           const { action } = parameters as { action?: string };
-          const details = { action, isError: true, code: signal?.aborted ? "aborted" : "no_pcsh" };
+          const code = signal?.aborted ? "aborted" : (error.cause?.code ?? "no_pcsh");
+          const details = { action, isError: true, code };
           return { answer: { ok: false, text: messageOf(error), details } };
         },
       );
@@ -91,17 +92,20 @@ function attend(ctx: ExtensionContext, stop: AbortController): () => void {
   };
 }
 
-async function runCommand(line: string, ctx: ExtensionContext) {
+async function runCommand(line: string, ctx: ExtensionContext, sessionEnd: AbortSignal) {
   let printed = Buffer.alloc(0);
   const onPrint = (bytes: Buffer) => {
     printed = Buffer.concat([printed, bytes]).subarray(-KEPT_PRINT);
   };
   const stop = new AbortController();
   const leave = attend(ctx, stop);
-  const options = { ctx, onPrint, signal: stop.signal };
-  const ending: Ending = await call<Ending>({ operation: "container", line }, options)
-    .catch((error) => ({ problem: messageOf(error) }))
-    .finally(leave);
+  const options = { ctx, onPrint, signal: AbortSignal.any([stop.signal, sessionEnd]) };
+  const ending = await call<Ending>({ operation: "container", line }, options).catch(
+    (error): Ending => ({ problem: messageOf(error) }),
+  );
+  // Pi has cleared the status and the listener, and `ctx` no longer works.
+  if (sessionEnd.aborted) return;
+  leave();
   const output = stripVTControlCharacters(printed.toString()).trimEnd();
   const text = stop.signal.aborted ? `${output}\npcsh: ended by Esc` : (ending.problem ?? output);
   if (text) tell(ctx, shorten(text.replace(/^\n/, "")), ending.status === 0 ? "info" : "error");
@@ -124,9 +128,12 @@ export async function addContainer(pi: ExtensionAPI) {
   }
   await refresh();
   pi.on("before_agent_start", (_event, ctx) => refresh(ctx));
+  // After `/new` or `/reload`, Esc would be gone while Pi still waits for the command.
+  const session = new AbortController();
+  pi.on("session_shutdown", () => session.abort());
   pi.registerCommand("container", {
     description: "Sandboxes and machines: status, list, create, run, stop, remove",
     getArgumentCompletions: complete,
-    handler: runCommand,
+    handler: (line, ctx) => runCommand(line, ctx, session.signal),
   });
 }

@@ -3,7 +3,8 @@
 --
 -- It reads lines of JSON on descriptor 3: the call, then `{answer}` for each question. The end of
 -- that input cancels the call. On descriptor 4 it writes `{output}`, `{progress}` and `{question}`,
--- and last `{result}` or `{failure}`. Stdout is left to whatever a user's config prints.
+-- and last `{result}` or `{failure}`. At `{withdraw}` the caller closes a question that is still
+-- open, and answers it with nothing. Stdout is left to whatever a user's config prints.
 
 local uv = require("luv")
 local json = require("pcsh.json")

@@ -32,14 +32,34 @@ local function permission_ms()
   return math.ceil(math.min(seconds * 1000.0, MAX_TIMEOUT_MS))
 end
 
+---An answer doesn't say which question it is for.
+local take_turn = require("pcsh.task").new_queue()
+
 ---@param bridge pcsh.Bridge
 ---@param dialog pcsh.Dialog
+---@param question? pcsh.Question that of a command, which may end meanwhile
 ---@return any answer nothing if the user leaves, or doesn't answer
-local function show(bridge, dialog)
+local function show(bridge, dialog, question)
+  local is_needed, is_up = true, false
+  if question then
+    function question.withdraw()
+      is_needed = false
+      if is_up then
+        bridge:send({ withdraw = true })
+      end
+    end
+  end
+  local _ <close> = take_turn()
+  if not is_needed then
+    return nil
+  end
   local is_permission = dialog.kind == "confirm" or dialog.choices == SCOPES
   dialog.timeout_ms = is_permission and permission_ms() or USUAL_SECONDS * 1000
   bridge:send({ question = dialog })
-  return (bridge:receive() or {}).answer
+  is_up = true
+  local reply = bridge:receive() or {}
+  is_up = false
+  return reply.answer
 end
 
 ---@param bridge pcsh.Bridge
@@ -52,9 +72,10 @@ end
 ---@param bridge pcsh.Bridge
 ---@param message string
 ---@param choices { value: string, label: string }[]
+---@param question? pcsh.Question
 ---@return string? value one of the choices', whatever came back
-function M.select(bridge, message, choices)
-  local answer = show(bridge, { kind = "select", message = message, choices = choices })
+function M.select(bridge, message, choices, question)
+  local answer = show(bridge, { kind = "select", message = message, choices = choices }, question)
   for _, choice in ipairs(choices) do
     if choice.value == answer then
       return answer
@@ -87,7 +108,7 @@ function M.permit(bridge, question)
     text.escape(question.rule)
   )
   message = message .. (question.is_hidden and " A yes lets it read there too." or "")
-  return M.select(bridge, message, SCOPES) or "no"
+  return M.select(bridge, message, SCOPES, question) or "no"
 end
 
 return M

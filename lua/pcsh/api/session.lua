@@ -18,6 +18,10 @@ local clean_ups = {}
 ---@type integer? that of an `os.exit` in a stream's function
 local put_off_status
 
+---Set by a surface that has to give its caller the status before the process ends.
+---@type fun(status: integer)?
+M.before_exit = nil
+
 ---@param action fun()
 function M.at_end(action)
   clean_ups[#clean_ups + 1] = action
@@ -55,7 +59,11 @@ function M.exit(code)
   end
   clean_up()
   io.stdout:flush()
-  os.exit(signals.finish(status_of(code) or FAILED))
+  local status = status_of(code) or FAILED
+  if M.before_exit then
+    M.before_exit(status)
+  end
+  os.exit(signals.finish(status))
 end
 
 ---@param result any

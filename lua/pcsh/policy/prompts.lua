@@ -39,28 +39,8 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 
 local MAX_BLOCKED = 100
 
----Those that wait for their turn, of all runs. Absent while no prompt is up.
----@type function[]?
-local queue
-
-local function take_turn()
-  if queue then
-    task.await(function(wake)
-      table.insert(assert(queue), wake)
-    end)
-  end
-  queue = queue or {}
-  return setmetatable({}, {
-    __close = function()
-      local wake = table.remove(assert(queue), 1)
-      if wake then
-        wake()
-      else
-        queue = nil
-      end
-    end,
-  })
-end
+---For the prompts of all runs.
+local take_turn = task.new_queue()
 
 ---@param entry pcsh.Blocked|pcsh.Question
 local function key_of(entry)

@@ -19,28 +19,25 @@ end
 ---@param peer pcsh.Peer
 ---@param dialog pcsh.Dialog
 ---@param on_answer fun(answer: any) gets nothing unless the user accepts the form in time
----@return fun() withdraw
+---@return fun() withdraw gives `on_answer` nothing, unless it has had its answer
 return function(peer, dialog, on_answer)
   local timer, withdraw_request = assert(uv.new_timer()), nil
-  local function withdraw()
+  local function finish(answer)
     if not timer:is_closing() then
       timer:close()
+      assert(withdraw_request)()
+      on_answer(answer)
     end
-    assert(withdraw_request)()
   end
   local form =
     { type = "object", properties = { answer = field_of(dialog) }, required = { "answer" } }
   local params = { message = dialog.message, requestedSchema = form }
   withdraw_request = peer:request("elicitation/create", params, function(result)
-    withdraw()
     local accepted = result and result.action == "accept" and type(result.content) == "table"
-    on_answer(result and accepted and result.content.answer or nil)
+    finish(result and accepted and result.content.answer or nil)
   end)
   if dialog.timeout_ms > 0 then
-    timer:start(dialog.timeout_ms, 0, function()
-      withdraw()
-      on_answer(nil)
-    end)
+    timer:start(dialog.timeout_ms, 0, finish)
   end
-  return withdraw
+  return finish
 end

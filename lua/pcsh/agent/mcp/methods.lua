@@ -52,6 +52,8 @@ local function delegate(session, id, request, token, shape)
       withdraw = require("pcsh.agent.mcp.elicit")(peer, event.question, function(answer)
         calls.reply(call, answer)
       end)
+    elseif event.withdraw then
+      withdraw()
     elseif event.progress then
       reports = reports + 1
       local report = { progressToken = token, progress = reports, message = event.progress }
@@ -72,8 +74,8 @@ local function delegate(session, id, request, token, shape)
   end
   session.cancels[id] = function()
     session.cancels[id] = nil
-    withdraw()
     calls.cancel(call)
+    withdraw()
   end
   calls.start(call)
 end

@@ -27,6 +27,16 @@ local function choose(bridge)
   return require("pcsh.cli.selector").choose(ui, ACTIONS)
 end
 
+---@param status integer
+---@param context pcsh.Context
+---@return { status: integer }
+local function conclude(status, context)
+  if status ~= 0 and status ~= require("pcsh.cli.perform").FAILED then
+    context.note("exit status " .. status)
+  end
+  return { status = status }
+end
+
 ---@param call { line: string }
 ---@param context pcsh.Context
 ---@param bridge pcsh.Bridge
@@ -57,11 +67,10 @@ function M.container(call, context, bridge)
       words[1]
     )
   end
-  local status = require("pcsh.cli.run_words")(words)
-  if status ~= 0 and status ~= require("pcsh.cli.perform").FAILED then
-    context.note("exit status " .. status)
+  require("pcsh.api.session").before_exit = function(status)
+    bridge:send({ result = conclude(status, context) })
   end
-  return { status = status }
+  return conclude(require("pcsh.cli.run_words")(words), context)
 end
 
 ---What the last word of a line can become. A whole word gets nothing, so that Enter sends the line.
