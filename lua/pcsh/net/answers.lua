@@ -94,8 +94,8 @@ end
 function M.give(sandbox, number, text, detail, more)
   if detail == "blocked" then
     return prompts.block(sandbox, { kind = "net", target = text, rule = more })
-  elseif detail == "failed" or detail == "reached" then
-    return note_reach(sandbox, text, detail == "failed" and more or nil)
+  elseif detail == "slow" or detail == "failed" or detail == "reached" then
+    return note_reach(sandbox, text, detail ~= "reached" and more or nil)
   end
   local target = rules.target(text)
   if not target or require("pcsh.net.listeners").is_vacant(target, published_by(sandbox.plan)) then

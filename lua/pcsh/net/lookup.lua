@@ -25,6 +25,7 @@ local NO_SUCH_HOST = { EAI_NONAME = true, EAI_NODATA = true, EAI_ADDRFAMILY = tr
 ---@field found? pcsh.Address[]
 ---@field problem? string
 ---@field until_ms? integer
+---@field glance_until_ms integer after which a resolver that is still silent holds up no more
 
 ---@type table<string, pcsh.Lookup>
 local names, count = {}, 0
@@ -47,7 +48,7 @@ local function begin(name)
   if count == MAX_NAMES then
     names, count = {}, 0
   end
-  local entry = { waiting = {} }
+  local entry = { waiting = {}, glance_until_ms = uv.now() + GLANCE_MS }
   names[name], count, running = entry, count + 1, running + 1
   local function finish(errno, results)
     entry.found, entry.until_ms = {}, uv.now() + (results and NAME_MS or OWN_MS)
@@ -101,7 +102,8 @@ function M.name(name, patience_ms)
   if address then
     return { address }
   elseif not (entry and entry.found) then
-    entry = task.await_within(patience_ms or GLANCE_MS, function(wake)
+    local glance_ms = entry and math.max(0, entry.glance_until_ms - uv.now()) or GLANCE_MS
+    entry = task.await_within(patience_ms or glance_ms, function(wake)
       if patience_ms or entry then
         return ask(name, wake)
       end

@@ -15,6 +15,9 @@ local verdicts = require("pcsh.net.verdicts")
 local LINK = helper.FIRST
 local MAX_REPORTS, MAX_PLANS, PLAN_MS = 100, 1000, 1000
 
+---Most clients give up long before a dial does, and the run's end must still name the cause.
+local SLOW_MS = 2000
+
 ---@type pcsh.CompiledRules, table?, pcsh.Published
 local compiled, parent_proxy, published
 
@@ -28,12 +31,13 @@ local reported, report_count = {}, 0
 
 ---For pcsh, by way of the supervisor. Sent before the reset, it is there when the command ends.
 ---@param target string
----@param what "blocked"|"failed"|"reached" the last takes a failure back
+---@param what "blocked"|"slow"|"failed"|"reached" the last takes a failure back
 ---@param why string
 local function report(target, what, why)
   local last = reported[target] or "reached"
   local is_new = not reported[target]
-  local is_news = last == "reached" and what ~= last and (not is_new or report_count < MAX_REPORTS)
+  local is_open = last == "reached" or last == "slow"
+  local is_news = is_open and what ~= last and (not is_new or report_count < MAX_REPORTS)
   if is_news or last == "failed" and what == "reached" then
     reported[target], report_count = what, report_count + (is_new and 1 or 0)
     net.send(LINK, "question", table.concat({ "net", target, what, why, "" }, "\0"))
@@ -99,6 +103,10 @@ local plans, plan_count = {}, 0
 ---@param text string HOST:PORT
 ---@return integer? socket
 local function reach(text)
+  local slow = assert(uv.new_timer())
+  slow:start(SLOW_MS, 0, function()
+    report(rules.describe(assert(rules.target(text))), "slow", "no answer yet")
+  end)
   local plan = plans[text]
   if not plan or plan.until_ms < uv.now() then
     plan = plan_for(text)
@@ -111,6 +119,7 @@ local function reach(text)
   elseif not problem then
     socket, problem = dial.first(assert(plan.addresses), assert(plan.target.port))
   end
+  slow:close()
   if problem then
     report(rules.describe(plan.target), plan.blocked and "blocked" or "failed", problem)
   elseif report_count > 0 then

@@ -176,6 +176,12 @@ pcsh.policy({ network = { hosts = { ["API.test"] = "127.0.0.1", ["site.test"] = 
     assert.equal("", expect.exit(0, world:sh("curl -s missing.test; true", options)).stderr)
   end)
 
+  it("name a host that has not answered when the client gives up", function()
+    local argv = curl("--max-time", "3", "[2001:db8::99]")
+    local result = expect.failure(world:run(argv, allowing("[2001:db8::99]")))
+    expect.mentions(result.stderr, "could not reach [2001:db8::99]:80: no answer yet")
+  end)
+
   it("blame a missing route only if no address of the host has one", function()
     for name, cause in pairs({
       ["no-route-six.test"] = "connection refused",
