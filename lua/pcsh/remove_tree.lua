@@ -2,6 +2,8 @@
 
 local owners = require("pcsh.owners")
 
+local OTHER_RANGE = "if your range in /etc/subuid has changed, put it back, or remove this as root"
+
 ---@param folder string
 ---@param ids? pcsh.Ids
 ---@return string? problem
@@ -25,7 +27,7 @@ return function(folder)
     problem = remove_as(folder, ids)
   end
   if problem then
-    local why = ids and ids.missing and " (" .. ids.missing .. ")" or ""
+    local why = ids and (" (%s)"):format(ids.missing or OTHER_RANGE) or ""
     return require("pcsh.failure")("host_error", "cannot remove %s: %s%s", folder, problem, why)
   end
   return true

@@ -26,8 +26,14 @@ local function remove(folder)
   return require("pcsh.remove_tree")(folder)
 end
 
+---@return pcsh.Failure? first of a folder that stays
 function M.sweep()
-  claims.sweep(M.parent(), "", remove)
+  local first
+  claims.sweep(M.parent(), "", function(folder)
+    local _, refusal = remove(folder)
+    first = first or refusal
+  end)
+  return first
 end
 
 ---Closing it removes the folder, unless it was moved away.

@@ -168,6 +168,21 @@ int main(int argc, char **argv) {
     expect.output("70\n", owner("many"))
   end)
 
+  it("keep a layer from `prune` once the ids are gone, which says so each time", function()
+    local layers = { { { "home/", uid = 70 }, { "home/data", "hi", uid = 70 } }, { { "a", "" } } }
+    local image = images.busybox(world.root .. "/image", layers)
+    expect.success(world:pcsh({ "image", "pull", image.reference }))
+    for _ = 1, 2 do
+      expect.refusal(
+        world:pcsh({ "image", "prune" }, { via = NO_SUBORDINATE_IDS }),
+        "cannot remove"
+      )
+      assert.same({}, files.list(world.state .. "/images/layers"))
+    end
+    expect.success(world:pcsh({ "image", "prune" }))
+    assert.same({}, files.list(world.state .. "/scratch"))
+  end)
+
   it("are those of the last --image, although the first one's are begun", function()
     local image = owned_image().reference
     local function id_on(first, last)

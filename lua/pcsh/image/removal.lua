@@ -33,7 +33,7 @@ end
 ---@return integer? freed bytes
 ---@return pcsh.Failure?
 local function remove_spare_layers()
-  local freed, used = 0, layers_in_use()
+  local freed, used, first_refusal = 0, layers_in_use(), nil
   for _, name in ipairs(files.list(store.path("layers"))) do
     local folder = store.path("layers", name)
     local lock <close> = used and not used[name] and locks.acquire(folder .. "/.")
@@ -43,14 +43,12 @@ local function remove_spare_layers()
     end
     if lock and used and not used[name] then
       local facts = layers.facts(name)
-      local removed, refusal = layers.discard(name)
-      if not removed then
-        return nil, refusal
-      end
+      local _, refusal = layers.discard(name)
+      first_refusal = first_refusal or refusal
       freed = freed + (facts and facts.size or 0)
     end
   end
-  return freed
+  return not first_refusal and freed or nil, first_refusal
 end
 
 ---@param id string
@@ -170,7 +168,7 @@ function M.prune()
   if newer then
     return nil, newer
   end
-  scratch.sweep()
+  local unswept = scratch.sweep()
   for _, image in ipairs(inventories.take()) do
     local gone, refusal = remove_image(image.id, image.digest)
     if refusal and refusal.code ~= "image_in_use" then
@@ -182,7 +180,7 @@ function M.prune()
   end
   table.sort(removed)
   local freed, refusal = remove_spare_layers()
-  return freed and { removed = removed, freed = freed }, refusal
+  return not unswept and freed and { removed = removed, freed = freed } or nil, refusal or unswept
 end
 
 return M
