@@ -79,4 +79,11 @@ function M.decode(text)
   return tidy(value)
 end
 
+---For a part of a document that may be missing, or of any type.
+---@param value any
+---@return table
+function M.fields(value)
+  return type(value) == "table" and value or {}
+end
+
 return M

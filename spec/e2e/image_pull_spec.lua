@@ -256,7 +256,8 @@ describe("pulling an image", function()
         "needs a login"
       )
 
-      for _, server in ipairs({ registry.address, hub }) do
+      local url = "https://" .. registry.address .. "/v1/"
+      for _, server in ipairs({ registry.address, hub, url }) do
         local stdin = cjson.encode({ ServerURL = server, Username = login[1], Secret = login[2] })
         expect.success(world:host({ "env", "docker-credential-pass", "store" }, { stdin = stdin }))
       end
@@ -264,7 +265,15 @@ describe("pulling an image", function()
       assert.same({}, files.list(world.state .. "/scratch"))
       config.auths[registry.address] = nil
       files.write(world.home .. "/.docker/config.json", cjson.encode(config))
-      expect.refusal(pull(reference), "needs a login")
+      expect.success(pull(reference))
+      local named = { credHelpers = { [url] = "pass" } }
+      for _, helpers in ipairs({ named, { credHelpers = { [registry.address] = "pass" } } }) do
+        local chosen = files.write(world.root .. "/docker/config.json", cjson.encode(helpers))
+        local env = { DOCKER_CONFIG = chosen:match("(.*)/") }
+        expect.success(world:pcsh({ "image", "pull", reference }, { env = env }))
+      end
+      local empty = { env = { PASSWORD_STORE_DIR = "/none" } }
+      expect.refusal(world:pcsh({ "image", "pull", reference }, empty), "needs a login")
       local asked = world:pcsh(
         { "image", "pull", "app" },
         { env = { PASSWORD_STORE_DIR = "/none" } }
@@ -272,6 +281,14 @@ describe("pulling an image", function()
       expect.mentions(asked.stderr, 'no login for "' .. hub)
     end
   )
+
+  it("names the signal that ended skopeo", function()
+    local killed = files.write(world.root .. "/skopeo", "#!/bin/sh\nkill -KILL $$", "755")
+    local words = { "image", "pull", build("hello").reference, "--json" }
+    local answer = expect.json(world:pcsh(words, { env = { PCSH_SKOPEO = killed } }))
+    expect.tool_error("pull_failed", answer)
+    expect.mentions(answer.text, "skopeo", "signal 9")
+  end)
 
   it("tells in JSON too that a login helper gave nothing, and skips one that is no name", function()
     local registry = world:own(Registry.start(world.root .. "/registry"))
@@ -437,6 +454,36 @@ describe("pulling an image", function()
       expect.refusal(pull("docker-archive:two.tar"), "several images", "FILE:NAME:TAG")
       build("one", { tag = "one" })
       expect.refusal(pull("oci:" .. build("two").folder), "several images", "include latest, one")
+    end)
+
+    it("gives this host's build where the layout itself lists several", function()
+      local theirs, ours = build("theirs", { architecture = "s390x" }), build("ours")
+      local function list(annotations, ...)
+        local entries = {}
+        for index, image in ipairs({ ... }) do
+          entries[index] = World.merge(image.descriptor, { annotations = annotations })
+        end
+        local index = cjson.encode({ schemaVersion = 2, manifests = entries })
+        files.write(ours.folder .. "/index.json", index)
+      end
+      list(nil, theirs, ours)
+      expect.output("ours", motd("oci:" .. ours.folder))
+      expect.success(world:host({ "tar", "-cf", "both.tar", "-C", ours.folder, "." }))
+      expect.output("ours", motd("oci-archive:both.tar"))
+      list({ ["org.opencontainers.image.ref.name"] = "latest" }, theirs, ours)
+      expect.output("ours", motd(ours.reference))
+      list(nil, theirs, theirs)
+      expect.refusal(pull("oci:" .. ours.folder), "linux/s390x")
+      list(nil, ours, ours)
+      expect.refusal(pull("oci:" .. ours.folder), "several images")
+    end)
+
+    it("is found by a tag on a manifest of Docker's type", function()
+      local source = build("docker").reference
+      expect.success(world:host({ "skopeo", "copy", "--format=v2s2", source, "dir:plain" }))
+      expect.success(world:host({ "skopeo", "copy", "--preserve-digests", "dir:plain", "oci:d:1" }))
+      expect.mentions(files.read(world.project .. "/d/index.json"), "vnd.docker")
+      expect.output("docker", motd("oci:d:1"))
     end)
 
     it("is removed by the name that it was pulled by, also one that isn't UTF-8", function()

@@ -86,6 +86,15 @@ describe("a pull that goes wrong", function()
     expect.success(second:wait())
   end)
 
+  it("tries again when the connection is closed before an answer", function()
+    local pull = start_pull(relayed)
+    proxy.holds_before = "application/octet-stream"
+    proxy:await_stall()
+    proxy:drop()
+    proxy.holds_before = nil
+    expect.success(pull:wait())
+  end)
+
   it("tries again when the connection is dropped, and gives up in the end", function()
     local function drop_at(bytes)
       proxy:allow(bytes)

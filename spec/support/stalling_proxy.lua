@@ -1,6 +1,7 @@
 -- A relay on loopback in front of a registry, which holds its answers back on request.
 --
--- `budget` is how many more bytes may pass. It starts without limit.
+-- `budget` is how many more bytes may pass. It starts without limit. Nothing passes from the
+-- first answer that has the text `holds_before`.
 local poll = require("support.poll")
 local uv = require("luv")
 
@@ -10,6 +11,9 @@ Proxy.__index = Proxy
 local function flush(self)
   while self.held[1] and self.budget > 0 do
     local answer = self.held[1]
+    if self.holds_before and answer.text:find(self.holds_before, 1, true) then
+      return
+    end
     local size = math.min(#answer.text, self.budget)
     answer.client:write(answer.text:sub(1, size))
     answer.text, self.budget = answer.text:sub(size + 1), self.budget - size

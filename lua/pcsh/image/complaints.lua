@@ -115,6 +115,19 @@ function M.of_interruption(pull)
   return M.cannot_pull(pull.reference, "interrupted", "it was interrupted")
 end
 
+---@param pull pcsh.Pull
+---@param what string
+---@param signal? integer
+---@return nil
+---@return pcsh.Failure
+local function of_signal(pull, what, signal)
+  if not signal or require("pcsh.exec.signals").is_cancelled() then
+    return M.of_interruption(pull)
+  end
+  local message = "%s was ended by signal %d; if memory ran out, free some, and try again"
+  return M.cannot_pull(pull.reference, "pull_failed", message, what, signal)
+end
+
 ---The message of skopeo's last log line.
 ---@param stderr string
 ---@return string
@@ -148,7 +161,7 @@ end
 function M.of_skopeo(pull, result)
   local reference = pull.reference
   if result.signal then
-    return M.of_interruption(pull)
+    return of_signal(pull, "skopeo", result.signal)
   end
   local said = require("pcsh.text").escape(result.problem or last_words(result.stderr:sub(-2000)))
   local registry = reference.registry or "its source"
@@ -179,7 +192,7 @@ function M.of_unpacking(pull, number, outcome)
   local reference, errno = pull.reference, outcome.errno
   local detail = require("pcsh.text").escape(outcome.detail or outcome.reason or "")
   if not outcome.step then
-    return M.of_interruption(pull)
+    return of_signal(pull, "unpacking", outcome.signal)
   elseif errno == "ENOSPC" or errno == "EDQUOT" then
     return M.cannot_pull(reference, "disk_full", FULL)
   elseif outcome.step[1] ~= "unpack" and not number then

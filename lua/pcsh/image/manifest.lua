@@ -25,16 +25,10 @@ local CONFIG_TYPES = {
 ---@field env string[]
 ---@field workdir? string
 
----@param value any
----@return table
-local function as_table(value)
-  return type(value) == "table" and value or {}
-end
-
 ---@param descriptor any
 ---@return string? hex
 local function hex_of(descriptor)
-  local digest = as_table(descriptor).digest
+  local digest = json.fields(descriptor).digest
   return references.is_digest(digest) and digest:match("%x+$") or nil
 end
 
@@ -62,7 +56,7 @@ end
 ---@return string? workdir absent for /, which images have by default
 local function run_settings(settings)
   local env, workdir = {}, field(settings, "WorkingDir")
-  for _, variable in ipairs(as_table(field(settings, "Env"))) do
+  for _, variable in ipairs(json.fields(field(settings, "Env"))) do
     env[#env + 1] = type(variable) == "string" and variable:match("^[^=\0]+=[^\0]*$") or nil
   end
   workdir = type(workdir) == "string"
@@ -78,12 +72,12 @@ end
 ---@return pcsh.Manifest?
 ---@return pcsh.Failure?
 function M.check(reference, digest, manifest, config)
-  local layers, listed = {}, as_table(manifest.layers)
+  local layers, listed = {}, json.fields(manifest.layers)
   for _, descriptor in ipairs(listed) do
     layers[#layers + 1] = hex_of(descriptor)
   end
   local foreign = config and platform.foreign(config)
-  local kind = as_table(manifest.config).mediaType
+  local kind = json.fields(manifest.config).mediaType
   local is_artifact = type(kind) == "string" and kind ~= "" and not CONFIG_TYPES[kind]
   if not config or not is_config(config) or is_artifact or #layers == 0 or #layers < #listed then
     local message = "it is not an OCI or Docker image that has files; choose another"
@@ -101,7 +95,7 @@ function M.check(reference, digest, manifest, config)
     local message = "it has %d layers, and at most %d can be stacked; squash it"
     return complaints.cannot_pull(reference, "too_large", message, #layers, MAX_LAYERS)
   end
-  local env, workdir = run_settings(as_table(config.config))
+  local env, workdir = run_settings(json.fields(config.config))
   return { digest = digest, layers = layers, env = env, workdir = workdir }
 end
 
@@ -117,9 +111,9 @@ function M.read(pull)
     local hex = hex_of(descriptor)
     return hex and read(skopeo.BLOBS .. "/" .. hex)
   end
-  local entry = as_table(as_table(read(skopeo.LAYOUT .. "/index.json")).manifests)[1]
-  local manifest = as_table(blob(entry))
-  return M.check(pull.reference, as_table(entry).digest, manifest, blob(manifest.config))
+  local entry = json.fields(json.fields(read(skopeo.LAYOUT .. "/index.json")).manifests)[1]
+  local manifest = json.fields(blob(entry))
+  return M.check(pull.reference, json.fields(entry).digest, manifest, blob(manifest.config))
 end
 
 return M

@@ -60,8 +60,8 @@ function M.run(pull, argv, steps)
 end
 
 ---@param pull pcsh.Pull
----@param source string as skopeo names it, without a local form's tag. A path is relative to the
----pull's folder, because skopeo reads a colon as its end.
+---@param source string as skopeo names it. A path is relative to the pull's folder, because skopeo
+---reads a colon as its end.
 ---@param steps pcsh.Step[] that put it there
 ---@param compressing? boolean whether plain layers are to be compressed, and so get other digests
 ---@return true?
@@ -80,7 +80,7 @@ function M.copy(pull, source, steps, compressing)
   if reference.registry and references.is_loopback(reference.registry) then
     argv[#argv + 1] = "--src-tls-verify=false"
   end
-  argv[#argv + 1] = source .. (reference.selector or "")
+  argv[#argv + 1] = source
   argv[#argv + 1] = "oci:" .. M.LAYOUT .. ":image"
   return M.run(pull, argv, steps)
 end

@@ -4,11 +4,13 @@ local uv = require("luv")
 local complaints = require("pcsh.image.complaints")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
+local layout_index = require("pcsh.image.layout_index")
+local logins = require("pcsh.image.logins")
 local skopeo = require("pcsh.image.skopeo")
 
 local GZIP_MAGIC = "\x1f\x8b"
-local MAX_INDEX_BYTES, MAX_TAGS = 1 << 20, 10
 local DOWNLOAD_TRIES = 3
+local BREAKS = { "unexpected EOF", ": EOF", "connection reset by peer", "broken pipe" }
 
 ---@alias pcsh.Copy fun(): true?, pcsh.Failure? has skopeo copy the image, and may be called again
 
@@ -32,22 +34,29 @@ end
 ---@type table<string, fun(pull: pcsh.Pull, real: string): pcsh.Copy?, pcsh.Failure?>
 local LOCAL_FORMS = {}
 
----@param layout string
----@return string
-local function describe_tags(layout)
-  local text = files.read_plain(layout .. "/index.json", MAX_INDEX_BYTES) or ""
-  local tags = {}
-  for tag in text:gmatch('"org%.opencontainers%.image%.ref%.name"%s*:%s*"([%w._:/@+-]+)"') do
-    tags[#tags + 1] = #tags < MAX_TAGS and tag or nil
+---@param pull pcsh.Pull
+---@param real string
+---@return true?
+---@return pcsh.Failure?
+local function copy_layout(pull, real)
+  local selector, steps = assert(pull.reference.selector), placing(pull, real, "source")
+  local index = layout_index.narrowed(real, selector:match("^:(.+)"))
+  if not index then
+    return skopeo.copy(pull, "oci:source" .. selector, steps)
   end
-  return tags[1] and "its tags include " .. table.concat(tags, ", ") or "it has no tags"
+  local narrowing = {
+    { "?mkdir", "700", "one" },
+    { "?symlink", "../source/blobs", "one/blobs" },
+    { "write", "one/index.json", "600", index },
+  }
+  return skopeo.copy(pull, "oci:one", require("pcsh.lists").join(steps, narrowing))
 end
 
 LOCAL_FORMS.oci = function(pull, real)
   return function()
-    local copied, refusal = skopeo.copy(pull, "oci:source", placing(pull, real, "source"))
+    local copied, refusal = copy_layout(pull, real)
     if refusal and (refusal.code == "unknown_image" or refusal.message:find("several images")) then
-      refusal.message = refusal.message .. "; " .. describe_tags(real)
+      refusal.message = refusal.message .. "; " .. layout_index.describe_tags(real)
     end
     return copied, refusal
   end
@@ -72,15 +81,27 @@ LOCAL_FORMS["docker-archive"] = function(pull, real)
     end
     steps = {}
   end
+  local source = "docker-archive:source" .. pull.reference.selector
   return function()
-    local copied, refusal = skopeo.copy(pull, "docker-archive:source", steps)
+    local copied, refusal = skopeo.copy(pull, source, steps)
     if refusal and refusal.message:find("expected 0, got") then
       -- `docker save` writes a repeated layer as a link, which skopeo takes to be empty unless it
       -- compresses the layer.
-      return skopeo.copy(pull, "docker-archive:source", steps, true)
+      return skopeo.copy(pull, source, steps, true)
     end
     return copied, refusal
   end
+end
+
+---@param refusal pcsh.Failure
+---@return boolean
+local function is_broken_off(refusal)
+  for _, words in ipairs(BREAKS) do
+    if refusal.message:find(words, 1, true) then
+      return true
+    end
+  end
+  return false
 end
 
 ---skopeo keeps the layers that it has finished, and doesn't fetch those again.
@@ -92,8 +113,7 @@ local function download(pull, source)
   local copied, refusal
   for _ = 1, DOWNLOAD_TRIES do
     copied, refusal = skopeo.copy(pull, source, {})
-    local said = refusal and refusal.message or ""
-    if not (said:find("unexpected EOF") or said:find("connection reset by peer")) then
+    if not (refusal and is_broken_off(refusal)) then
       break
     end
   end
@@ -105,15 +125,18 @@ end
 ---@return pcsh.Failure?
 local function from_registry(pull)
   local source, own_config = "docker://" .. pull.reference.name, pull.env.DOCKER_CONFIG
-  local has_login = require("pcsh.image.logins").add_from_store(pull)
+  local has_login = logins.add_from_store(pull)
   if require("pcsh.exec.signals").is_cancelled() then
     return complaints.of_interruption(pull)
   end
   return function()
     local copied, refusal = download(pull, source)
-    if has_login and refusal and refusal.code == "needs_login" then
+    local is_refused = refusal and refusal.code == "needs_login"
+    if is_refused and has_login then
       -- A registry refuses even a public image to a login that has expired.
       has_login, pull.env.DOCKER_CONFIG = false, own_config
+      return download(pull, source)
+    elseif is_refused and has_login == nil and logins.add_from_store(pull, true) then
       return download(pull, source)
     end
     return copied, refusal
