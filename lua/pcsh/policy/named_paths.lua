@@ -44,6 +44,16 @@ function M.each(policy, rules, origins, visit, hides)
   end
 end
 
+---A store that has been moved into its usual one has no entry of its own.
+---@param reach pcsh.Reach
+---@param secret pcsh.Store
+---@return string? folder
+local function hidden_store_of(reach, secret)
+  local folder = assert(secret.folder)
+  local store = reach.hidden[folder] and folder or host.real_path(assert(base.expand(secret.usual)))
+  return store and reach.hidden[store] and path.within(folder, store) and store or nil
+end
+
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 function M.add_hidden(reach, policy)
@@ -80,14 +90,14 @@ function M.add_hidden(reach, policy)
     end
   end
   for _, secret in ipairs(stores.linked_secrets()) do
-    local already = reach.hidden[secret.real]
+    local already, store = reach.hidden[secret.real], hidden_store_of(reach, secret)
     if already then
       -- No one store opens what another rule or store hides too.
-      already.store = nil
-    elseif reach.hidden[secret.folder] then
+      already.store = already.store == store and store or nil
+    elseif store then
       hide(secret.real or secret.named, secret.rule, M.BUILT_IN)
       local reason = reach.hidden[secret.real] or {}
-      reason.store = secret.folder
+      reason.store = store
     end
   end
   for _, folder in ipairs(reach.state) do

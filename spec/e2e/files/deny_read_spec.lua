@@ -143,6 +143,14 @@ describe("deny_read", function()
       end
     end)
 
+    it("opens it with a store that links to it twice", function()
+      local key = files.write(world.home .. "/dotfiles/key", "key")
+      files.link(world.home .. "/.ssh/id_rsa", key)
+      files.link(world.home .. "/.ssh/id_ed25519", key)
+      policy.rules(world, { allow_read = { "~/dotfiles", "~/.ssh" } })
+      assert.equal("key", readable(key, secret))
+    end)
+
     it("hides it if its store has been moved", function()
       local token = files.write(world.home .. "/.local/share/dotfiles/hosts.yml", "hush")
       files.link(world.home .. "/settings/gh/hosts.yml", token)
@@ -152,6 +160,9 @@ describe("deny_read", function()
       assert.equal("", world:run({ "cat", token }, options).stdout)
       options.flags = { "--allow-read", "~/settings/gh" }
       expect.output("hush", world:run({ "cat", token }, options))
+      files.link(world.home .. "/.docker/work/config.json", token)
+      options.env = { DOCKER_CONFIG = world.home .. "/.docker/work" }
+      assert.equal("", world:run({ "cat", token }, options).stdout)
     end)
 
     it("refuses a run that could open a closed folder on its way", function()
