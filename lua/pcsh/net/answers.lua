@@ -9,8 +9,10 @@ local M = {}
 
 ---@class pcsh.Sandbox
 ---@field has_relay? boolean
----@field out_of_reach? { target: string, why: string }[] what failed and has not worked since
----@field unreachable? string the first of those, in words
+---@field out_of_reach? pcsh.Miss[] what failed or is slow, and has not worked since
+---@field unreachable? string the most telling of those, in words
+
+---@alias pcsh.Miss { target: string, why: string, is_slow: boolean }
 
 ---@param plan pcsh.Plan
 ---@return pcsh.Published
@@ -74,15 +76,19 @@ end
 
 ---@param sandbox pcsh.Sandbox
 ---@param target string
----@param why? string none if it has now been reached
-local function note_reach(sandbox, target, why)
+---@param miss? pcsh.Miss none if it has now been reached, or blocked
+local function note_reach(sandbox, target, miss)
   local list = {}
   for _, entry in ipairs(sandbox.out_of_reach or {}) do
     list[#list + 1] = entry.target ~= target and entry or nil
   end
-  list[#list + 1] = why and { target = target, why = why }
+  list[#list + 1] = miss
+  local blamed = list[1]
+  for _, entry in ipairs(list) do
+    blamed = blamed.is_slow and not entry.is_slow and entry or blamed
+  end
   sandbox.out_of_reach = list
-  sandbox.unreachable = list[1] and ("could not reach %s: %s"):format(list[1].target, list[1].why)
+  sandbox.unreachable = blamed and ("could not reach %s: %s"):format(blamed.target, blamed.why)
 end
 
 ---With the number 0 it is the relay's report: `detail` says what happened, and `more` why.
@@ -93,9 +99,12 @@ end
 ---@param more string for a question, the caller's program
 function M.give(sandbox, number, text, detail, more)
   if detail == "blocked" then
-    return prompts.block(sandbox, { kind = "net", target = text, rule = more })
-  elseif detail == "slow" or detail == "failed" or detail == "reached" then
-    return note_reach(sandbox, text, detail ~= "reached" and more or nil)
+    prompts.block(sandbox, { kind = "net", target = text, rule = more })
+    return note_reach(sandbox, text)
+  elseif detail == "reached" then
+    return note_reach(sandbox, text)
+  elseif detail == "slow" or detail == "failed" then
+    return note_reach(sandbox, text, { target = text, why = more, is_slow = detail == "slow" })
   end
   local target = rules.target(text)
   if not target or require("pcsh.net.listeners").is_vacant(target, published_by(sandbox.plan)) then

@@ -180,6 +180,9 @@ pcsh.policy({ network = { hosts = { ["API.test"] = "127.0.0.1", ["site.test"] = 
     local argv = curl("--max-time", "3", "[2001:db8::99]")
     local result = expect.failure(world:run(argv, allowing("[2001:db8::99]")))
     expect.mentions(result.stderr, "could not reach [2001:db8::99]:80: no answer yet")
+    local script = "curl -s --max-time 3 -g '[2001:db8::99]'; curl -s missing.test"
+    result = world:sh(script, allowing("[2001:db8::99]", "missing.test"))
+    expect.mentions(result.stderr, "could not reach missing.test:80")
   end)
 
   it("blame a missing route only if no address of the host has one", function()
