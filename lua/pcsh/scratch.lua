@@ -16,6 +16,12 @@ function M.parent()
   return places.data() .. "/scratch"
 end
 
+---For what the user's ids can't remove, so that not every sweep tries again.
+---@return string
+local function stuck_parent()
+  return places.data() .. "/stuck"
+end
+
 ---@param folder string
 ---@return true?
 ---@return pcsh.Failure?
@@ -23,16 +29,31 @@ local function remove(folder)
   if not host.file_kind(folder) or uv.fs_rmdir(folder) or uv.fs_unlink(folder) then
     return true
   end
-  return require("pcsh.remove_tree")(folder)
+  local removed, refusal, lacks_ids = require("pcsh.remove_tree")(folder)
+  local parent, name = require("pcsh.path").split(folder)
+  if lacks_ids and parent == M.parent() and files.make_folder(stuck_parent()) then
+    local stuck = stuck_parent() .. "/" .. name
+    if uv.fs_rename(folder, stuck) then
+      return remove(stuck)
+    end
+  end
+  return removed, refusal
 end
 
----@return pcsh.Failure? first of a folder that stays
 function M.sweep()
+  claims.sweep(M.parent(), "", remove)
+end
+
+---As `sweep`, and also tries again what was stuck.
+---@return pcsh.Failure? first of a folder that stays
+function M.sweep_all()
   local first
-  claims.sweep(M.parent(), "", function(folder)
-    local _, refusal = remove(folder)
-    first = first or refusal
-  end)
+  for _, parent in ipairs({ stuck_parent(), M.parent() }) do
+    claims.sweep(parent, "", function(folder)
+      local _, refusal = remove(folder)
+      first = first or refusal
+    end)
+  end
   return first
 end
 

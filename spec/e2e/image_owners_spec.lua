@@ -178,9 +178,11 @@ int main(int argc, char **argv) {
         "cannot remove"
       )
       assert.same({}, files.list(world.state .. "/images/layers"))
+      assert.same({}, files.list(world.state .. "/scratch"))
+      assert.equal(1, #files.list(world.state .. "/stuck"))
     end
     expect.success(world:pcsh({ "image", "prune" }))
-    assert.same({}, files.list(world.state .. "/scratch"))
+    assert.same({}, files.list(world.state .. "/stuck"))
   end)
 
   it("are those of the last --image, although the first one's are begun", function()

@@ -168,7 +168,7 @@ function M.prune()
   if newer then
     return nil, newer
   end
-  local unswept = scratch.sweep()
+  local unswept = scratch.sweep_all()
   for _, image in ipairs(inventories.take()) do
     local gone, refusal = remove_image(image.id, image.digest)
     if refusal and refusal.code ~= "image_in_use" then

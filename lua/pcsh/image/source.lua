@@ -138,6 +138,8 @@ local function from_registry(pull)
       return download(pull, source)
     elseif is_refused and has_login == nil and logins.add_from_store(pull, true) then
       return download(pull, source)
+    elseif is_refused and require("pcsh.exec.signals").is_cancelled() then
+      return complaints.of_interruption(pull)
     end
     return copied, refusal
   end
