@@ -1,6 +1,5 @@
 #include "broker/broker.h"
 
-#include "broker/caller.h"
 #include "broker/given.h"
 #include "broker/guard.h"
 #include "broker/open_how.h"
@@ -72,9 +71,6 @@ static void take_call(void) {
         return;
     if (is_first && call_is_unreadable(&call)) {
         call_finish(&call, questions_ask(&call, &(struct question){"blind", "", ""}, -EPERM));
-    } else if (call.operation == TRAP_UMASK) {
-        caller_expect_umask(&call);
-        call_finish(&call, CALL_CONTINUE);
     } else {
         long refusal = call.operation == TRAP_OPEN_HOW ? open_how_unpack(&call) : 0;
         if (refusal)

@@ -16,13 +16,8 @@ enum { REMEMBERED = 16, STATUS_ROOM = 4096 };
 static struct thread {
     unsigned id; // 0 for none
     int folder;
-    int descriptors; // its `fd`, from the first need
-    bool umask_known;
-    mode_t umask;
+    int descriptors, status; // its `fd` and `status`, from the first need
 } threads[REMEMBERED];
-
-// The last call to umask, until it is seen to have taken effect.
-static struct call changing;
 
 static struct thread *thread_of(const struct call *call, bool afresh) {
     char path[32];
@@ -32,10 +27,13 @@ static struct thread *thread_of(const struct call *call, bool afresh) {
     if (thread->id) {
         fd_close(&thread->folder);
         fd_close(&thread->descriptors);
+        fd_close(&thread->status);
     }
     snprintf(path, sizeof path, "/proc/%u", call->notice.pid);
-    *thread = (struct thread){
-        .id = call->notice.pid, .folder = open(path, O_PATH | O_CLOEXEC), .descriptors = -1};
+    *thread = (struct thread){.id = call->notice.pid,
+                              .folder = open(path, O_PATH | O_CLOEXEC),
+                              .descriptors = -1,
+                              .status = -1};
     return thread;
 }
 
@@ -89,37 +87,6 @@ bool caller_writes_to(const struct call *call, int fd) {
            file.st_uid == link.st_uid;
 }
 
-void caller_expect_umask(const struct call *call) {
-    changing = *call;
-    for (int i = 0; i < REMEMBERED; i++)
-        threads[i].umask_known = false;
-}
-
-static bool umasks_have_settled(const struct call *call) {
-    struct caller_identity identity;
-    if (!changing.notice.pid || changing.notice.pid == call->notice.pid ||
-        caller_identify(&changing, &identity) < 0 ||
-        identity.umask == (changing.mode & ACCESSPERMS))
-        changing.notice.pid = 0;
-    return !changing.notice.pid;
-}
-
-int caller_take_umask(const struct call *call, bool checked) {
-    struct thread *thread = thread_of(call, false);
-    if (thread->umask_known && !checked && faccessat(thread->folder, "status", F_OK, 0) < 0)
-        thread = thread_of(call, true);
-    if (!thread->umask_known) {
-        struct caller_identity identity;
-        bool settled = umasks_have_settled(call);
-        if (caller_identify(call, &identity) < 0)
-            return -1;
-        thread->umask = identity.umask;
-        thread->umask_known = settled;
-    }
-    umask(thread->umask);
-    return 0;
-}
-
 int caller_descriptor(const struct call *call, int fd) {
     if (fd == AT_FDCWD)
         return open_in_proc(call, "cwd", O_PATH);
@@ -150,13 +117,32 @@ static unsigned long field(char *status, const char *label, int place, int base)
     return number;
 }
 
+static int read_status(const struct call *call, char status[STATUS_ROOM]) {
+    ssize_t size = -1;
+    for (int afresh = 0; afresh < 2 && size < 0; afresh++) {
+        struct thread *thread = thread_of(call, afresh);
+        if (thread->status < 0)
+            thread->status = openat(thread->folder, "status", O_RDONLY | O_CLOEXEC);
+        size = thread->status < 0 ? -1 : pread(thread->status, status, STATUS_ROOM - 1, 0);
+    }
+    status[size < 0 ? 0 : size] = '\0';
+    return size < 0 ? -1 : 0;
+}
+
+// Read for each new file. To remember it, `umask` would have to be trapped, and a signal could then
+// make that call fail, which no program checks.
+int caller_take_umask(const struct call *call) {
+    char status[STATUS_ROOM];
+    if (read_status(call, status) < 0)
+        return -1;
+    umask((mode_t)field(status, "\nUmask:", 0, 8));
+    return 0;
+}
+
 int caller_identify(const struct call *call, struct caller_identity *identity) {
     char status[STATUS_ROOM];
-    SCOPED_FD int file = open_in_proc(call, "status", O_RDONLY);
-    ssize_t size = file < 0 ? -1 : read(file, status, sizeof status - 1);
-    if (size < 0)
+    if (read_status(call, status) < 0)
         return -1;
-    status[size] = '\0';
     *identity = (struct caller_identity){
         .process = (pid_t)field(status, "\nTgid:", 0, 10),
         .uid = (uid_t)field(status, "\nUid:", 1, 10),

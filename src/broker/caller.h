@@ -35,9 +35,5 @@ bool caller_has_plain_root(const struct call *call);
 // if that can't be told.
 bool caller_writes_to(const struct call *call, int fd);
 
-// Gives the broker the caller's umask. `checked` says that caller_folder_path or
-// caller_has_plain_root has just succeeded, so that the thread is known to be the one remembered.
-int caller_take_umask(const struct call *call, bool checked);
-
-// Notes a call to umask, which the kernel has yet to carry out.
-void caller_expect_umask(const struct call *call);
+// Gives the broker the caller's umask.
+int caller_take_umask(const struct call *call);

@@ -28,7 +28,7 @@ long broker_create(struct call *call) {
     struct entry_name name = entry_name(&entry);
     if (kind == RULES_LINK)
         return call_result(symlinkat(text, entry.twin, name.text));
-    if (caller_take_umask(call, false) < 0)
+    if (caller_take_umask(call) < 0)
         return -errno;
     if (kind == RULES_FOLDER)
         return call_result(mkdirat(entry.twin, name.text, call->mode));

@@ -69,7 +69,7 @@ static long reopen(struct call *call, int found) {
 static long open_nameless(struct call *call, struct entry *entry) {
     if (!entry_is_brokered(entry) || !S_ISDIR(entry->mode))
         return guard_pass_on(entry);
-    if (twin_open_file(entry) < 0 || caller_take_umask(call, false) < 0)
+    if (twin_open_file(entry) < 0 || caller_take_umask(call) < 0)
         return -errno;
     SCOPED_FD int file = openat(entry->twin, ".", (int)call->flags | O_CLOEXEC, call->mode);
     return give(call, file);
@@ -128,7 +128,7 @@ static long open_new(struct call *call, struct entry *entry) {
         return guard_ask_about_shadow(call, entry);
     if (refusal)
         return refusal;
-    if (caller_take_umask(call, false) < 0)
+    if (caller_take_umask(call) < 0)
         return -errno;
     int flags = (int)call->flags | O_EXCL | O_CLOEXEC;
     SCOPED_FD int file = openat(entry->twin, entry->name, flags, call->mode);
@@ -181,7 +181,7 @@ static int create_quickly(const struct call *call, struct entry *entry) {
     if (!(call->flags & O_CREAT) || call->flags & O_DIRECTORY || call->resolve ||
         call_read_text(call, call->paths[0], text, sizeof text) < 0 ||
         entry_guess(entry, call, text) < 0 || !entry_is_brokered(entry) ||
-        caller_take_umask(call, true) < 0)
+        caller_take_umask(call) < 0)
         return -1;
     return guard_create(entry, (int)call->flags, call->mode);
 }

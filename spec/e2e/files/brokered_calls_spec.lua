@@ -243,6 +243,19 @@ print("done")]]
     expect.output("done\n", in_storm(script, 3000))
   end)
 
+  it("leave `umask` uninterrupted, which no program expects to fail", function()
+    local script = [[
+import ctypes, signal
+libc = ctypes.CDLL(None)
+libc.umask(0o22)
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, %f, %f)
+masks = {libc.umask(0o22) for _ in range(%d)}
+signal.setitimer(signal.ITIMER_REAL, 0)
+print(masks)]]
+    expect.output("{18}\n", in_storm(script, 30000))
+  end)
+
   it("leave a new program ready to run at once", function()
     local script = "for n in $(seq 100); do cp /bin/true new && ./new && rm new || exit; done"
     expect.success(world:sh(script))
