@@ -49,6 +49,15 @@ local function is_part(maker, target)
   return root and whole and whole ~= target and not path.within(root, target)
 end
 
+---Outside the project, a grant lifts a question only if it is what that question asks for.
+---@param maker pcsh.PatternMaker
+---@param target string
+local function is_asked_for(maker, target)
+  local kind = host.file_kind(target) == "folder" and "folder" or "file"
+  return not (maker.root and path.within(maker.root, target))
+    and host.match_rules(maker.words, target, kind)
+end
+
 ---@param maker pcsh.PatternMaker
 ---@param policy pcsh.Policy
 ---@return table<integer, string[]> targets by the line of ask_write that their lifts follow
@@ -58,7 +67,7 @@ local function find_lifts(maker, policy)
   for _, rule in ipairs(origins and policy.allow_write or {}) do
     local origin = origins[rule] or { rank = 0 }
     local target = base.expand(origin.literal and rule or rule:gsub("/%*%*$", ""), root)
-    if target and is_part(maker, target) then
+    if target and (origin.literal or is_part(maker, target)) then
       local line = origin.literal and #policy.ask_write or lines_lifted(policy, target, origin.rank)
       lifts[line] = lifts[line] or {}
       table.insert(lifts[line], target)
@@ -100,7 +109,9 @@ return function(maker, policy)
       add_question(maker, policy, policy.ask_write[line])
     end
     for _, target in ipairs(lifts[line] or {}) do
-      lift_questions(maker, target)
+      if is_part(maker, target) or is_asked_for(maker, target) then
+        lift_questions(maker, target)
+      end
     end
   end
 end

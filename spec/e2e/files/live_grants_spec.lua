@@ -159,6 +159,19 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.equal("host", after_yes(script, "read ~/.config/gh/config.yml"))
     end)
 
+    it("lifts a question outside the project, for that file alone", function()
+      in_home("shared/b.db")
+      in_home("c.db")
+      local asking = { "~/shared/*.db", "~/*.db" }
+      policy.rules(world, { allow_write = { "~/shared", "~/c.db" }, ask_write = asking })
+      local script = "printf new >~/shared/a.db && printf new >>~/c.db"
+      after_yes(script, "write ~/shared/a.db", "write ~/c.db")
+      assert.equal("new", files.read(world.home .. "/shared/a.db"))
+      assert.equal("hostnew", files.read(world.home .. "/c.db"))
+      expect.exit(0, world:pcsh({ "allow", "write", "~/shared" }))
+      assert.equal("ask", (policy.check(world, "write", world.home .. "/shared/b.db")))
+    end)
+
     it("follows links under a cover, with one mount for them all", function()
       for _, name in ipairs({ "hosts.yml", "config.yml" }) do
         files.link(world.home .. "/.config/gh/" .. name, in_home("dotfiles/" .. name))

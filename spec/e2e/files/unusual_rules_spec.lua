@@ -245,6 +245,16 @@ describe("a rule", function()
     expect.success(world:sh("touch ~/other/a src/a"))
     expect.failure(world:sh("touch ~/other/token"))
     expect.failure(world:sh("touch src/.env"))
+    local linked = { env = { HOME = files.link(world.root .. "/link", world.home) } }
+    expect.success(world:sh("touch ~/other/b", linked))
+    expect.failure(world:sh("touch ~/other/token", linked))
+  end)
+
+  it("that denies a file which is shared by itself is named", function()
+    local notes = files.write(world.home .. "/notes.txt", "old")
+    policy.rules(world, { allow_write = { "~/notes.txt" }, deny_write = { "~/*.txt" } })
+    expect.mentions(expect.failure(world:sh("echo new >>~/notes.txt")).stderr, "deny_write ~/*.txt")
+    assert.equal("old", files.read(notes))
   end)
 
   it("that allows git's config holds in a linked work tree", function()

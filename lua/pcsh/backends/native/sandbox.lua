@@ -66,7 +66,9 @@ local function zones_step(sandbox)
   add("free", on_image and defaults.image_system or {})
   add("hidden", { views.above_project(sandbox.policy.project) })
   for _, share in ipairs(view.shares) do
-    add(ZONES[share.mode], { share.path })
+    -- The broker writes only in folders.
+    local is_closed = sandbox.guarded[share.path] and host.file_kind(share.path) == "file"
+    add(is_closed and "shown" or ZONES[share.mode], { share.path })
     add("hidden", share.hidden)
   end
   for target in pairs(view.awaited) do

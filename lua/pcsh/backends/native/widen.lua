@@ -89,6 +89,17 @@ local function guard_new_folder(sandbox, before, granted)
   end
 end
 
+---A file that is shared by itself is mounted read-only for as long as a rule matches it.
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+---@param target string that may now be written
+local function unguard_file(steps, sandbox, target)
+  if sandbox.guarded[target] and host.file_kind(target) == "file" then
+    sandbox.guarded[target] = nil
+    mounts.add_graft(steps, sandbox, views.share_for(sandbox.view, target, "rw"))
+  end
+end
+
 ---The broker will ask no more about any path that was allowed, or came to exist, meanwhile.
 ---@param view pcsh.View
 ---@param before pcsh.View
@@ -152,6 +163,9 @@ return function(sandbox, call, decision)
   if sandbox.view ~= before then
     sandboxes.choose_guarded(sandbox)
     bring_in(steps, sandbox, before, newly_shown(sandbox.view, before, decision))
+    if decision.kind == "write" then
+      unguard_file(steps, sandbox, target)
+    end
     sandboxes.add_rules(steps, sandbox)
   end
   local _, way = links.resolve(call.target, before.untrusted)
