@@ -1,5 +1,6 @@
-// file-operations SEED COUNT: makes random calls on files beneath the current folder, and prints
-// what each comes to. A seed gives the same calls wherever it runs.
+// file-operations SEED COUNT [users]: makes random calls on files beneath the current folder, and
+// prints what each comes to. A seed gives the same calls wherever it runs. With `users`, root also
+// acts as others, and gives files to them.
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -33,6 +34,9 @@ static const int open_flags[] = {
     O_PATH, O_PATH | O_NOFOLLOW, O_CREAT | O_CLOEXEC, O_CREAT | O_SYNC};
 // clang-format on
 static const int follow_flags[] = {0, 0, AT_SYMLINK_NOFOLLOW, AT_EMPTY_PATH};
+
+static const unsigned ids[] = {0, 0, 70, 71};
+static bool has_users;
 
 // The arguments of the next call.
 static struct {
@@ -157,6 +161,21 @@ static long try_socket(void) {
     return result;
 }
 
+static long try_becoming(void) {
+    unsigned user = PICK(ids);
+    unsigned group = PICK(ids);
+    printf(" %u:%u", user, group);
+    return seteuid(0) < 0 || setegid(group) < 0 ? -1 : seteuid(user);
+}
+
+static long try_giving(void) {
+    unsigned user = PICK(ids);
+    unsigned group = PICK(ids);
+    printf(" to %u:%u", user, group);
+    return random() % 3 ? fchownat(next.folder, next.path, user, group, next.follow)
+                        : fchown(next.slot, user, group);
+}
+
 #define CALLS                                                                                      \
     CALL(open, 10, try_open())                                                                     \
     CALL(write, 3, try_write())                                                                    \
@@ -171,6 +190,8 @@ static long try_socket(void) {
     CALL(fchmod, 2, fchmod(next.slot, next.mode))                                                  \
     CALL(chown, 1, fchownat(next.folder, next.path, getuid(), -1, next.follow))                    \
     CALL(fchown, 1, fchown(next.slot, -1, getgid()))                                               \
+    CALL(become, 3 * has_users, try_becoming())                                                    \
+    CALL(give, 4 * has_users, try_giving())                                                        \
     CALL(times, 3, try_times())                                                                    \
     CALL(truncate, 2, truncate(next.path, random() % 9 - 1))                                       \
     CALL(attribute, 2, try_attribute())                                                            \
@@ -179,7 +200,7 @@ static long try_socket(void) {
     CALL(umask, 1, umask(random() % 0100))
 
 static void make_call(void) {
-#define CALL(name, weight, call) +weight // NOLINT(bugprone-macro-parentheses)
+#define CALL(name, weight, call) +(weight) // NOLINT(bugprone-macro-parentheses)
     long chosen = random() % (0 CALLS);
 #undef CALL
 #define CALL(name, weight, call)                                                                   \
@@ -195,8 +216,9 @@ static void make_call(void) {
 int main(int argc, char **argv) {
     char top[PATH_MAX];
     static char texts[2][PATH_MAX];
-    if (argc != 3 || !getcwd(top, sizeof top))
+    if (argc < 3 || !getcwd(top, sizeof top))
         return 2;
+    has_users = argc > 3;
     srandom((unsigned)strtoul(argv[1], NULL, 10));
     umask(022);
     for (long left = strtol(argv[2], NULL, 10); left > 0; left--) {

@@ -22,6 +22,14 @@ describe("calls that the broker carries out", function()
     return world:run({ "python3", "-ISc", script }, options)
   end
 
+  local function expect_same_lines(outside, inside)
+    local next_inside, seed = inside:gmatch("[^\n]+"), nil
+    for line in outside:gmatch("[^\n]+") do
+      seed = line:match("^seed %d+") or seed
+      assert.equal(line, next_inside(), seed)
+    end
+  end
+
   local function compare_with_host(program, options, via)
     local arena = world.project .. "/arena"
     local command = { "sh", "-c", EACH_SEED, "sh", program, tostring(SEEDS), tostring(CALLS) }
@@ -29,11 +37,7 @@ describe("calls that the broker carries out", function()
     local tree = policy.snapshot(arena)
     expect.success(world:host({ "rm", "-rf", arena }))
     local inside = expect.success(world:run(command, World.merge(options, { deadline = 60 })))
-    local next_inside, seed = inside:gmatch("[^\n]+"), nil
-    for line in outside:gmatch("[^\n]+") do
-      seed = line:match("^seed %d+") or seed
-      assert.equal(line, next_inside(), seed)
-    end
+    expect_same_lines(outside, inside)
     assert.same(tree, policy.snapshot(arena))
     expect.mentions(outside, "rename: 0", "link: 0", "ENOTEMPTY", "ELOOP", "ENAMETOOLONG", "EBADF")
   end
@@ -62,6 +66,28 @@ describe("calls that the broker carries out", function()
     local on = images.busybox(world.root .. "/image").target
     -- There the command is root, whom no mode stops.
     compare_with_host(build_static(""), { on = on }, { "unshare", "--map-root-user" })
+  end)
+
+  it("come to the same among an image's users, and leave the same owners", function()
+    local script = [[
+      mkdir /tmp/arena && cd /tmp/arena && for seed in $(seq "$2"); do
+        mkdir -m 777 $seed && (cd $seed && echo "seed $seed" && "$1" $seed "$3" users) || exit
+      done
+      find . -mindepth 1 -exec stat -c '%n %a %u:%g' {} + | LC_ALL=C sort
+      rm -rf ./*]]
+    local command = { "sh", "-c", script, "sh", build_static(""), tostring(SEEDS), tostring(CALLS) }
+    local own_tmp = { "sh", "-c", 'mount --no-mtab --bind "$0" /tmp && exec "$@"' }
+    local via = World.join({ "unshare", "--map-root-user", "--map-auto", "--mount" }, own_tmp)
+    via[#via + 1] = files.mkdir(world.root .. "/tmp")
+    local outside = expect.success(world:host(command, { via = via, deadline = 60 }))
+    local on = images.busybox(world.root .. "/image").target
+    local inside = expect.success(world:run(command, { on = on, deadline = 60 }))
+    -- The broker finds a socket with its own rights, and so may meet another cause first.
+    local function without_sockets_causes(text)
+      return (text:gsub("(\nsocket at %S*: %-1) %u+", "%1"))
+    end
+    expect_same_lines(without_sockets_causes(outside), without_sockets_causes(inside))
+    expect.mentions(outside, "EPERM", "EACCES", " 70:71\n", " 0:70\n")
   end)
 
   if uv.os_uname().machine == "x86_64" then
