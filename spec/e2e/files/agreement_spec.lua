@@ -49,7 +49,8 @@ describe("`pcsh policy check` and a real sandbox", function()
     while #operations < OPERATIONS do
       local folder, name = files.mkdir(any_folder():sub(1, -2)), property.pick(CALLS)
       local file = folder .. "/" .. property.pick(NAMES)
-      local new = HAS_NEW_NAME[name] and folder .. "/" .. property.pick(NAMES) or nil
+      local other = math.random(2) == 1 and folder or files.mkdir(any_folder():sub(1, -2))
+      local new = HAS_NEW_NAME[name] and other .. "/" .. property.pick(NAMES) or nil
       local operation = { name = name, file = file, new = new }
       if not (taken[file] or taken[new] or new == file) then
         taken[file], taken[new or file], operations[#operations + 1] = true, true, operation
@@ -58,7 +59,8 @@ describe("`pcsh policy check` and a real sandbox", function()
           files.write(file, "host", "644")
         end
         if FOLLOWS[name] and math.random(4) == 1 then
-          operation.paths[1] = files.link(("%s/links/%d"):format(world.project, #operations), file)
+          operation.paths[1] =
+            files.link(("%s/links/to-%d"):format(world.project, #operations), file)
         end
       end
     end
@@ -70,14 +72,21 @@ describe("`pcsh policy check` and a real sandbox", function()
       local path = math.random(3) == 1 and property.pick(operations).file or any_folder()
       return path == world.project .. "/" and path .. "a" or path
     end
+    local function any_pattern()
+      return property.pick(PATTERNS)
+    end
     local rules = {
       allow_read = property.list(3, any_path),
       allow_write = property.list(3, any_path),
       deny_read = property.list(3, any_path),
-      deny_write = property.list(4, function()
-        return property.pick(PATTERNS)
-      end),
+      deny_write = property.list(4, any_pattern),
+      ask_write = property.list(2, any_pattern),
     }
+    for _, operation in ipairs(operations) do
+      for _, path in ipairs(rules.allow_write) do
+        operation.is_shared_alone = operation.is_shared_alone or path == operation.file
+      end
+    end
     return (files.read(policy.rules(world, rules)):gsub(world.home:gsub("%p", "%%%0"), "~"))
   end
 
@@ -162,27 +171,27 @@ describe("`pcsh policy check` and a real sandbox", function()
 
   -- Whether it is one of the calls that fail in another way than `policy check` says.
   local function is_exception(operation, asks)
-    local name, first = operation.name, operation.decisions[1]
-    if operation.outcome == "done" or has_reached_host(operation) then
+    local name, first, errno = operation.name, operation.decisions[1], operation.outcome
+    local leaves_folder = operation.new
+      and operation.new:match(".*/") ~= operation.file:match(".*/")
+    if errno == "done" or has_reached_host(operation) then
       return false
     elseif name == "read" then
-      -- Under --no-ask, reads are not watched.
-      return not asks and first.verdict == "ask"
+      -- Under --no-ask, reads are not watched. A cover over one file can't be opened.
+      return not asks and first.verdict == "ask" and (errno == "ENOENT" or errno == "EACCES")
     elseif name == "mkdir" then
       -- A tool's folder is made afresh.
       local is_tools = operation.file:find(world.home .. "/.config/", 1, true)
-      return is_tools and first.verdict == "ask" and operation.outcome == "ENOENT"
-    elseif name == "link" and policy.check(world, "read", operation.file) ~= "allow" then
-      -- Only an open notices a hidden file.
+      return is_tools and first.verdict == "ask" and errno == "ENOENT"
+    elseif errno == "EXDEV" and (leaves_folder or operation.is_shared_alone) then
+      -- Each share is a mount of its own.
       return true
+    elseif (errno == "ENOENT" or errno == "EXDEV") and (name == "link" or leaves_folder) then
+      -- These don't notice a hidden file.
+      return policy.check(world, "read", operation.file) ~= "allow"
     end
     -- A file that a rule shares by itself can be changed, but its name needs the folder.
-    for _, decision in ipairs(FOLLOWS[name] and {} or operation.decisions) do
-      if decision.rule == "allow_write " .. decision.target then
-        return true
-      end
-    end
-    return false
+    return operation.is_shared_alone and not FOLLOWS[name] and errno == "EACCES"
   end
 
   local function report(operation, blocked, rules)
