@@ -66,16 +66,13 @@ end
 ---@return boolean
 local function is_absorbed(policy, view, target)
   local parent, quietness = path.split(target), quiet.kind_of(policy, target)
-  if quietness ~= "cache" and is_beside_project(policy, target) then
-    return false
-  elseif quietness then
-    return true
-  end
   local home = real_home()
   local top = path.within(parent, home) and parent:match("^/[^/]+", #home + 1)
-  if top and M.is_users_folder(home .. top) then
+  if quietness == "cache" then
+    return true
+  elseif is_beside_project(policy, target) or top and M.is_users_folder(home .. top) then
     return false
-  elseif host.file_kind(parent) ~= "folder" then
+  elseif quietness or host.file_kind(parent) ~= "folder" then
     return true
   end
   -- Such as ~/.cargo, which is there for its `bin` and otherwise the sandbox's.
@@ -112,7 +109,9 @@ local function is_images(policy, target)
   if policy.on_host or path.within(target, real_home()) then
     return false
   end
-  return path.within_any(target, defaults.system) ~= nil or not host.file_kind(target)
+  local top = path.within_any(target, defaults.system)
+    or path.within_any(target, defaults.image_system)
+  return top ~= nil or not host.file_kind(target)
 end
 
 ---@param policy pcsh.Policy

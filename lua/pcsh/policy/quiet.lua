@@ -19,7 +19,7 @@ local M = {
     "~/.config/google-chrome", "~/.config/pypoetry", "~/.config/composer", "~/.config/pcsh",
     "~/.local/share/fish", "~/.local/share/uv", "~/.local/share/python_keyring",
     "~/.local/share/pki",
-    "/run", "/var/run", "/var/lib", "/var/cache", "/var/db", "/tmp/.X*",
+    "/run/*", "!/run/media", "/var/run", "/var/lib", "/var/cache", "/var/db", "/tmp/.X*",
     ".*rc", ".*rc.*", ".?*config", ".*ignore", ".*-version", ".git", ".gitattributes", ".cargo",
     ".tool-versions", ".clang-*", ".env", ".env.*", "*.config.*", "package*.json",
     "[jt]sconfig*.json", "node_modules", "*.lock", "pnpm-*.yaml", "*.toml", "setup.cfg", "tox.ini",
@@ -43,10 +43,10 @@ local M = {
 }
 
 ---@param lines string[]
----@param target string
 ---@param root? string the project's
----@return boolean
-local function matches(lines, target, root)
+---@param target string
+---@return string[]
+local function words_of(lines, root, target)
   local above = root and path.split(root)
   while above and not path.within(target, above) do
     above = path.split(above)
@@ -57,6 +57,20 @@ local function matches(lines, target, root)
     local anchored = name and mark .. "./" .. name or globs.past_links_to_home(line)
     words[#words + 1] = globs.compile(anchored, name and above or root)
   end
+  return words
+end
+
+---A home may lie in /var/lib, and a project in a test runner's folder. That makes neither quiet.
+---@param words string[]
+---@param target string
+---@param homes string[] folders that no match above them takes in
+---@return boolean
+local function matches(words, target, homes)
+  for _, home in ipairs(homes) do
+    for slash in home:gmatch(".()/") do
+      words[#words + 1] = "!" .. globs.escape(home:sub(1, slash - 1))
+    end
+  end
   return host.match_rules(words, target, "folder") ~= nil
 end
 
@@ -65,9 +79,12 @@ end
 ---@param target string
 ---@return "cache"|"quiet"|nil
 function M.kind_of(policy, target)
-  if matches(M.CACHES, target) then
+  local root = policy.project and policy.project.root
+  local homes = { select(2, require("pcsh.places").home()), root }
+  local around = { path.within_any(target, homes) }
+  if matches(words_of(M.CACHES, nil, target), target, homes) then
     return "cache"
-  elseif matches(policy.quiet or M.PATHS, target, policy.project and policy.project.root) then
+  elseif matches(words_of(policy.quiet or M.PATHS, root, target), target, around) then
     return "quiet"
   end
 end
