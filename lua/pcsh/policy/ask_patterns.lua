@@ -53,7 +53,8 @@ end
 ---@param maker pcsh.PatternMaker
 ---@param target string
 local function is_asked_for(maker, target)
-  local kind = host.file_kind(target) == "folder" and "folder" or "file"
+  -- What is missing may be made as a folder, and a line for a file matches that too.
+  local kind = (host.file_kind(target) or "folder") == "folder" and "folder" or "file"
   return not (maker.root and path.within(maker.root, target))
     and host.match_rules(maker.words, target, kind)
 end
@@ -108,10 +109,13 @@ return function(maker, policy)
     if line > 0 then
       add_question(maker, policy, policy.ask_write[line])
     end
+    -- All are judged first, since a lift spares the folders above it.
+    local due = {}
     for _, target in ipairs(lifts[line] or {}) do
-      if is_part(maker, target) or is_asked_for(maker, target) then
-        lift_questions(maker, target)
-      end
+      due[#due + 1] = (is_part(maker, target) or is_asked_for(maker, target)) and target or nil
+    end
+    for _, target in ipairs(due) do
+      lift_questions(maker, target)
     end
   end
 end

@@ -145,9 +145,9 @@ end
 function M.exceptions(pattern, target)
   local project = require("pcsh.config.state").find_project()
   local root = project and project.root
-  local words, lines = { "deny", (M.compile(pattern, root)) }, {}
+  local words, lines = { "deny", (M.compile(M.past_links_to_home(pattern), root)) }, {}
   if not host.match_rules(words, target, "folder") then
-    words[2] = M.compile(M.as_pi_reads(pattern) or pattern, root)
+    words[2] = M.compile(M.past_links_to_home(M.as_pi_reads(pattern) or pattern), root)
   end
   local matched = select(2, host.match_rules(words, target, "folder")) or target
   while matched do

@@ -66,8 +66,11 @@ end
 ---@param ending? string takes the place of a final slash
 function Maker:add(list, rule, line, root, ending)
   line = line or rule
-  -- The word for a link's target, below, serves neither of these.
-  line = (line:find("^!") or line:find("^~/%*%*/")) and globs.past_links_to_home(line) or line
+  line = line:find("^!") and globs.past_links_to_home(line) or line
+  -- The word for a link's target, below, holds only at the top.
+  if line:find("^~/%*%*/") then
+    self:add(list, rule, globs.past_links_to_home(line), root, ending)
+  end
   local glob, fixed, tail, top = globs.compile(line, root or self.root)
   if not glob or not fixed or not tail then
     return

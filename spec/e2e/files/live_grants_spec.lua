@@ -172,6 +172,17 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.equal("ask", (policy.check(world, "write", world.home .. "/shared/b.db")))
     end)
 
+    it("lifts a question about a new folder, and puts one that a yes brings up", function()
+      in_home("shared/file")
+      in_home("notes/a.db")
+      local asking = { "~/shared/new/", "~/notes/*.db" }
+      policy.rules(world, { allow_write = { "~/shared" }, ask_write = asking })
+      local asked = { "write ~/shared/new", "write ~/notes", "write ~/notes/a.db" }
+      after_yes("mkdir ~/shared/new && unlink ~/notes/a.db", table.unpack(asked))
+      assert.same({ "file", "new" }, files.list(world.home .. "/shared"))
+      assert.same({}, files.list(world.home .. "/notes"))
+    end)
+
     it("follows links under a cover, with one mount for them all", function()
       for _, name in ipairs({ "hosts.yml", "config.yml" }) do
         files.link(world.home .. "/.config/gh/" .. name, in_home("dotfiles/" .. name))

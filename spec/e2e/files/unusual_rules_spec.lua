@@ -250,10 +250,62 @@ describe("a rule", function()
     expect.failure(world:sh("touch ~/other/token", linked))
   end)
 
+  it("that makes a folder of the user's quiet doesn't keep the writes to it inside", function()
+    files.mkdir(world.home .. "/notes")
+    policy.rules(world, { quiet = { "~/notes" } })
+    expect.mentions(
+      expect.failure(world:sh("mkdir -p ~/notes && echo >~/notes/a")).stderr,
+      "blocked"
+    )
+  end)
+
+  it("for tools' leavings doesn't take in a home or a project that lies among them", function()
+    local top = files.mkdir(world.root .. "/__pycache__")
+    local secret = files.write(top .. "/home/notes", "hush")
+    local options = { env = { HOME = top .. "/home" }, cwd = files.mkdir(top .. "/home/app") }
+    expect.mentions(world:run({ "cat", secret }, options).stderr, "blocked: read " .. secret)
+    policy.rules(world, { quiet = { world.root } })
+    files.write(world.home .. "/notes", "hush")
+    local terminal = policy.attend(world, "cat ~/notes")
+    policy.prompt(terminal, "s")
+    expect.mentions(expect.success(terminal:wait()), "hush")
+  end)
+
+  it("that denies at any depth in home guards what a link at its top leads to", function()
+    files.link(world.home .. "/token", files.write(world.project .. "/real", "old"))
+    expect.success(world:sh("echo >>real"))
+    policy.rules(world, { deny_write = { "~/**/token" } })
+    expect.failure(world:sh("echo >>real"))
+  end)
+
+  it("that asks about a folder is lifted by its grant, after one of a file in it", function()
+    local docs = files.mkdir(world.home .. "/shared/docs")
+    policy.rules(world, { allow_write = { "~/shared" }, ask_write = { "~/shared/docs/" } })
+    expect.exit(0, world:pcsh({ "allow", "write", docs .. "/a" }))
+    assert.equal("ask", (policy.check(world, "write", docs .. "/b")))
+    expect.exit(0, world:pcsh({ "allow", "write", docs }))
+    expect.success(world:sh("touch ~/shared/docs/b"))
+  end)
+
+  it("that denies a folder comes with advice that works where HOME is a link", function()
+    local options = { env = { HOME = files.link(world.root .. "/link", world.home) } }
+    local folder = files.mkdir(world.home .. "/shared/keys")
+    policy.rules(world, { allow_write = { "~/shared" }, deny_write = { "~/shared/keys/" } })
+    expect.mentions(world:sh("touch ~/shared/keys/a", options).stderr, '"!' .. folder .. '"')
+  end)
+
+  it("is not asked for where an image has its own /var", function()
+    local image = require("support.images").busybox(world.root .. "/image")
+    expect.success(world:pcsh({ "create", image.reference, "box" }))
+    expect.success(world:sh("mkdir -p /var/log && echo >/var/log/own", { on = "box" }))
+    expect.success(world:pcsh({ "policy", "check", "write", "/var/log", "--machine", "box" }))
+  end)
+
   it("that denies a file which is shared by itself is named", function()
     local notes = files.write(world.home .. "/notes.txt", "old")
     policy.rules(world, { allow_write = { "~/notes.txt" }, deny_write = { "~/*.txt" } })
     expect.mentions(expect.failure(world:sh("echo new >>~/notes.txt")).stderr, "deny_write ~/*.txt")
+    expect.mentions(expect.failure(world:sh("rm -f ~/notes.txt")).stderr, "deny_write ~/*.txt")
     assert.equal("old", files.read(notes))
   end)
 

@@ -96,7 +96,9 @@ local function ask(sandbox, call, decision)
     end)
     if not sandbox.ended then
       local now = decide(sandbox, call)
-      local carry_out = now.verdict == "allow" and admit or refuse
+      -- A yes for the folder can bring up a question about the file.
+      local is_further = now.verdict == "ask" and now.matched and not decision.matched
+      local carry_out = now.verdict == "allow" and admit or is_further and ask or refuse
       carry_out(sandbox, call, now)
     end
   end)
@@ -178,7 +180,8 @@ end
 ---@param call pcsh.TrappedCall
 return function(sandbox, call)
   local share = views.share_around(sandbox.view, call.target)
-  if call.use == "remove" and share and share.path == call.target and share.mode == "rw" then
+  local is_alone = share and share.path == call.target and share.mode == "rw"
+  if call.use == "remove" and is_alone and decide(sandbox, call).verdict ~= "deny" then
     -- A file that is shared by itself can be removed only with its folder shared.
     call.target = path.split(call.target)
     call.use, call.entry, call.strict = "change", "folder", true
