@@ -63,6 +63,65 @@ describe("machines", function()
       expect.output("fine\n", world:run({ "echo", "fine" }, { on = "box" }))
     end)
 
+    it("start no command once they are stopping, but afterwards", function()
+      world:create("box")
+      local keeper, gate = math.tointeger(world:machine("box").pid), world.root .. "/gate"
+      local waits = 'while os.getenv("GATE") and not io.open(os.getenv("GATE")) do end'
+      files.write(world.home .. "/.config/pcsh/init.lua", waits)
+      local sleeper, options = world:sleeper(), { env = { GATE = gate } }
+      world:spawn(world:run_argv(sleeper.argv, { on = "box" }), options)
+      poll.until_true("the run's worker", function()
+        return files.read(("/proc/%d/task/%d/children"):format(keeper, keeper)) ~= ""
+      end)
+      local stop = world:spawn({ World.PCSH, "stop", "box" }, { env = { PCSH_GRACE_MS = "60000" } })
+      poll.until_true("the keeper to stop listening", function()
+        return not files
+          .read(("/proc/%d/net/unix"):format(keeper))
+          :find("00010000 0001 01 %d+ keeper")
+      end)
+      files.write(gate, "")
+      expect.success(stop:wait())
+      sleeper:await(1)
+      assert.not_equal(keeper, world:machine("box").pid)
+    end)
+
+    it("run what waited in the queue of a keeper that was told to stop", function()
+      world:create("box")
+      local keeper, runs = math.tointeger(world:machine("box").pid), {}
+      assert(uv.kill(keeper, "sigstop"))
+      for index = 1, 3 do
+        runs[index] = world:spawn(world:run_argv({ "echo", "ran" }, { on = "box" }))
+      end
+      for _, run in ipairs(runs) do
+        -- A run starts its event loop only once it has sent its steps.
+        poll.until_true("the run to be queued", function()
+          return world
+            :host({ "ls", "-l", ("/proc/%d/fd"):format(run.pid) }).stdout
+            :find("eventpoll")
+        end)
+      end
+      assert(uv.kill(keeper, "sigterm"))
+      assert(uv.kill(keeper, "sigcont"))
+      for _, run in ipairs(runs) do
+        expect.output("ran\n", run:wait())
+      end
+    end)
+
+    it("say so when the keeper can start no worker", function()
+      world:create("box")
+      local keeper = ("%d"):format(world:machine("box").pid)
+      expect.success(world:host({ "prlimit", "--pid", keeper, "--nproc=1" }))
+      expect.refusal(world:run({ "true" }, { on = "box" }), "out of processes")
+    end)
+
+    it("are not stopped by a run that may not connect", function()
+      world:create("box")
+      local keeper = world:machine("box").pid
+      assert(uv.fs_chmod(world.state .. "/machines/box/keeper.sock", 0))
+      expect.refusal(world:run({ "true" }, { on = "box" }), "cannot reach machine")
+      assert.equal(keeper, world:machine("box").pid)
+    end)
+
     for _, on in ipairs(World.TARGETS) do
       it("serve twenty loops of runs in one project, " .. on.label, function()
         local loop = { "sh", "-ec", 'for round in 1 2 3 4 5; do "$@"; done', "sh" }

@@ -279,13 +279,22 @@ static void become_command(void *supervisor) {
     worker_finish(&worker);
 }
 
+// A command that began after its machine's TERM would get only the KILL.
+static int refuse_if_stopping(void) {
+    sigset_t pending;
+    bool is_stopping = sigpending(&pending) == 0 && sigismember(&pending, SIGTERM);
+    errno = ECANCELED;
+    return is_stopping ? -1 : 0;
+}
+
 int supervisor_spawn(struct worker *worker, const struct supervisor_options *options) {
     struct supervisor self = {.options = *options, .worker = worker, .channel = worker->channel};
     if (platform_become_supervisor() < 0 || fd_pipe(wakeup) < 0 ||
         fd_set_nonblocking(wakeup[1]) < 0 ||
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child, .sa_flags = SA_RESTART},
                   NULL) < 0 ||
-        streams_open(&self.streams, worker, options->linger, options->any_user) < 0)
+        streams_open(&self.streams, worker, options->linger, options->any_user) < 0 ||
+        refuse_if_stopping() < 0)
         return -1;
     // On a terminal, a Ctrl-Z could stop the child before its exec.
     bool at_once = options->at_once && self.streams.terminal < 0;

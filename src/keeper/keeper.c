@@ -27,6 +27,18 @@
 
 #define KEEPER_NAME "pcsh-keeper"
 
+// As if its first step had failed. Without a word, it would take its command for killed.
+static void turn_away(int channel, int error) {
+    channel_tell(channel, MESSAGE_FAILED, 1, error);
+}
+
+static void stop_listening(int *listener) {
+    shutdown(*listener, SHUT_RD);
+    for (int channel; (channel = accept4(*listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; close(channel))
+        turn_away(channel, ECANCELED);
+    fd_close(listener);
+}
+
 static void fork_worker(int listener, int signals) {
     SCOPED_FD int channel = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     struct ucred peer;
@@ -35,7 +47,10 @@ static void fork_worker(int listener, int signals) {
     if (channel < 0 || getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
         peer.pid != 0 || peer.uid != getuid())
         return;
-    if (supervisors_add(spread_fork_worker_for, channel) == 0) {
+    pid_t worker = supervisors_add(spread_fork_worker_for, channel);
+    if (worker < 0) {
+        turn_away(channel, errno);
+    } else if (worker == 0) {
         close(listener);
         close(signals);
         resolver_leave();
@@ -63,7 +78,7 @@ _Noreturn static void keep(int listener) {
             if (info.ssi_signo == SIGCHLD) {
                 supervisors_reap();
             } else if (info.ssi_code == SI_USER && info.ssi_pid == 0) {
-                fd_close(&listener);
+                stop_listening(&listener);
                 process_tree_signal(SIGTERM, NULL);
                 process_tree_signal(SIGCONT, NULL);
             }

@@ -22,6 +22,7 @@ local CAUSES = {
     "host_error",
     "the machine was started before the host's mounts changed" .. IN_USE,
   },
+  stopping = { "setup_failed", "the sandbox was stopped before the command began; try again" },
   lock_taken = { "setup_failed", "another process is starting the machine; try again" },
 }
 
@@ -29,6 +30,9 @@ local CAUSES = {
 ---@field step? pcsh.Step one that tells whether its cause still holds
 
 local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, stage = true }
+
+---A keeper that can't fork fails a run's first step.
+local NEEDS_PROCESS = { revision = true, aside = true, spawn = true }
 
 ---@param cause string
 ---@return nil
@@ -63,7 +67,9 @@ function M.failed_step(outcome, plan)
     return failure("host_error", "the sandbox was killed while it started; try again")
   end
   local name = step[1]
-  if NEEDS_CAPABILITIES[name] then
+  if errno == "ECANCELED" then
+    return caused_by("stopping")
+  elseif NEEDS_CAPABILITIES[name] then
     return no_namespaces.refuse("the " .. name .. " step", reason, errno)
   elseif name == "filesystem" and step[2] == "proc" and errno == "EPERM" then
     local message = "cannot isolate: /proc is partly masked here, as in a container, so the kernel"
@@ -76,7 +82,7 @@ function M.failed_step(outcome, plan)
     local message = "cannot isolate: Landlock, which keeps runs apart, is missing or too old (%s);"
       .. " use Linux 5.19 or later, with `landlock` in the `lsm=` boot option"
     return failure("cannot_isolate", message, reason)
-  elseif (name == "aside" or name == "spawn") and (errno == "EAGAIN" or errno == "ENOMEM") then
+  elseif NEEDS_PROCESS[name] and (errno == "EAGAIN" or errno == "ENOMEM") then
     local message = "cannot start the command: the host, or the machine, is out of processes or"
       .. " memory; free some, or raise `ulimit -u`"
     return failure("setup_failed", message)

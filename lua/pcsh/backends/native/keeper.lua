@@ -32,6 +32,7 @@ end
 ---@return boolean
 function M.answers(machine)
   local worker <close> = workers.connect(machine.folder, layout.KEEPER_SOCKET)
+    or workers.connect(machine.folder, layout.SOCKET_ASIDE)
   return worker ~= nil
 end
 
@@ -53,7 +54,8 @@ function M.stop(machine, context)
   if process then
     local grace_ms = require("pcsh.exec.timeout").grace_ms(STOP_GRACE_MS)
     if not task.await_ready({ process }, "r", grace_ms) then
-      if context then
+      -- A keeper that has let go of its lock only waits for the disk, which its overlays sync.
+      if context and host.find_keeper(lock) > 0 then
         local message = "killing what still runs %s after TERM; PCSH_GRACE_MS sets that time"
         context.note(message:format(require("pcsh.units").format_duration(grace_ms)))
       end
@@ -120,6 +122,19 @@ local function start(machine, site, require_limits, context)
   return true
 end
 
+---@param machine pcsh.Machine
+---@return pcsh.Worker?
+---@return pcsh.Failure?
+---@return boolean? is_gone whether no keeper listens, rather than this caller being kept from it
+local function call(machine)
+  local worker, problem, errno = workers.connect(machine.folder, layout.KEEPER_SOCKET)
+  if worker then
+    return worker
+  end
+  local _, refusal = failure("host_error", "cannot reach machine %q: %s", machine.key, problem)
+  return nil, refusal, errno == "ENOENT" or errno == "ECONNREFUSED"
+end
+
 ---Gives a worker of the machine, and starts the machine if need be.
 ---@param machine pcsh.Machine
 ---@param context pcsh.Context
@@ -128,18 +143,20 @@ end
 ---@return pcsh.Failure?
 function M.connect(machine, context, require_limits)
   local lock <close>, refusal = require("pcsh.store").lock(machine, true)
-  if not lock then
+  refusal = refusal or require("pcsh.store").refuse_if_replaced(machine)
+  if not lock or refusal then
     return nil, refusal
   end
   local folder = machine.folder .. "/"
   -- A restart that was interrupted has left the socket of a busy machine aside.
-  local worker = workers.connect(machine.folder, layout.KEEPER_SOCKET)
-    or uv.fs_rename(folder .. layout.SOCKET_ASIDE, folder .. layout.KEEPER_SOCKET)
-      and workers.connect(machine.folder, layout.KEEPER_SOCKET)
-  if worker then
-    return worker
+  local worker, unreached, is_gone = call(machine)
+  if is_gone and uv.fs_rename(folder .. layout.SOCKET_ASIDE, folder .. layout.KEEPER_SOCKET) then
+    worker, unreached, is_gone = call(machine)
   end
-  local site, ok, problem
+  if not is_gone then
+    return worker, unreached
+  end
+  local site, ok
   site, refusal = sites.of_machine(machine, true)
   if not site then
     return nil, refusal
@@ -160,11 +177,8 @@ function M.connect(machine, context, require_limits)
   if not ok then
     return nil, refusal
   end
-  worker, problem = workers.connect(machine.folder, layout.KEEPER_SOCKET)
-  if not worker then
-    return failure("host_error", "cannot reach machine %q: %s", machine.key, problem)
-  end
-  return worker
+  worker, unreached = call(machine)
+  return worker, unreached
 end
 
 return M

@@ -93,7 +93,8 @@ end
 function M.mends(machine, refusal, context)
   local cause = CAUSES[refusal.cause]
   if not cause then
-    return false
+    -- The next try waits for the stop, and starts the machine afresh.
+    return refusal.cause == "stopping"
   end
   local lock <close> = require("pcsh.store").lock(machine, true)
   local state = keepers.state(machine)
