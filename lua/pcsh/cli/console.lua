@@ -4,6 +4,8 @@ local host = require("pcsh.host")
 
 local M = {}
 
+local NO_KEYBOARD, POLL_MS = -1, 30
+
 ---@param fd integer
 ---@return boolean
 function M.is_terminal(fd)
@@ -20,13 +22,28 @@ function M.say(message)
   end)
 end
 
+---Waits until no other question of this job is up. The terminal goes on taking whole lines.
+---@return table turn to be closed
+local function take_turn()
+  local task = require("pcsh.task")
+  -- Reading blocks, so the tasks that are due get their turn first.
+  task.sleep(0)
+  while require("pcsh.screen").is_reserved() or not host.begin_question(NO_KEYBOARD) do
+    task.sleep(POLL_MS)
+  end
+  return setmetatable({}, {
+    __close = function()
+      host.end_question(NO_KEYBOARD)
+    end,
+  })
+end
+
 ---Asks on the terminal itself, since stdin may hold a request or a command's input, and stderr may
 ---go to a log.
 ---@param prompt string
 ---@return string? line nothing at the end of input
 function M.ask(prompt)
-  -- Reading blocks, so the tasks that are due get their turn first.
-  require("pcsh.task").sleep(0)
+  local _ <close> = take_turn()
   io.stdout:flush()
   local opened <close> = not M.is_terminal(2) and io.open("/dev/tty", "w") or nil
   local screen = opened or io.stderr

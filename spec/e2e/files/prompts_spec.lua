@@ -532,4 +532,20 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     policy.rules(world, { quiet = { "~/notes", replace = true } })
     expect.mentions(policy.prompt(attend(script), "n"), npmrc)
   end)
+
+  it("of yes or no waits its turn, so that each answer is for the one that is shown", function()
+    world:create("a")
+    world:create("b")
+    local script = '"$0" remove a </dev/tty & "$0" remove b </dev/tty; wait'
+    local terminal, question = world:terminal({ "sh", "-c", script, World.PCSH }), '"(%a)".-y/N'
+    local agreed = terminal:expect(question)
+    poll.pause(0.3)
+    assert.equal(1, select(2, terminal:screen():gsub("y/N", "")))
+    terminal:type("y\r")
+    local spared = terminal:expect("emove machine " .. question)
+    terminal:type("n\r")
+    terminal:wait()
+    assert.is_nil(world:machine(agreed))
+    assert.is_table(world:machine(spared))
+  end)
 end)
