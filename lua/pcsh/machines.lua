@@ -88,6 +88,13 @@ function M.names()
   return names
 end
 
+---@param root string a project's, which had no links
+---@return boolean
+local function has_moved(root)
+  local real = require("pcsh.host").real_path(root)
+  return real and real ~= root or require("pcsh.closed_folders").is_gone(root)
+end
+
 ---A project's machines stay with its path.
 ---@param name string
 ---@return string? advice if a project that has moved, or is gone, left one of that name
@@ -96,7 +103,7 @@ function M.left_behind(name)
     local record = machine.record
     local project = record and record.name == name and record.project
     local is_exact = project and not project:find("\u{FFFD}", 1, true)
-    if is_exact and project and require("pcsh.closed_folders").is_gone(project) then
+    if is_exact and project and has_moved(project) then
       local message =
         "the project %s is gone, and left the machine %q; stop or remove it by that name"
       return require("pcsh.text").format(message, project, M.id(machine.key))

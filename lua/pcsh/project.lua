@@ -7,6 +7,7 @@ local places = require("pcsh.places")
 local M = {}
 
 local KERNEL_FOLDERS = { "/proc", "/sys" }
+local OTHERS_WRITE = 2
 
 ---@class pcsh.Project
 ---@field root string
@@ -24,6 +25,13 @@ local function can_be_project(folder)
   return not path.within_any(folder, KERNEL_FOLDERS) and folder ~= "/dev" and folder ~= "/run"
 end
 
+---@param folder string
+---@return boolean whether anyone may write in it
+local function is_common(folder)
+  local info = require("luv").fs_stat(folder)
+  return not info or info.mode & OTHERS_WRITE ~= 0
+end
+
 ---A marker that some other user left in a common folder such as /tmp doesn't count.
 ---@param current string
 ---@param marker string
@@ -38,7 +46,9 @@ local function nearest_with(current, marker)
       local config, _, is_closed = host.file_kind(folder .. "/.git/config")
       kind, closed = config, closed or is_closed and owner == host.uid and folder .. "/.git"
     end
-    if kind and (owner == host.uid or owner == select(2, host.file_kind(folder))) then
+    local is_owners = kind and (owner == host.uid or owner == select(2, host.file_kind(folder)))
+    -- Without a pcsh.lua that `sudo` has rewritten, its rules would be gone too.
+    if is_owners or kind and marker == "pcsh.lua" and not is_common(folder) then
       return folder, closed or nil
     end
     folder = path.split(folder)

@@ -81,6 +81,15 @@ describe("config", function()
     expect.success(world:pcsh({ "hi" }))
   end)
 
+  it("of the user's is not taken for absent where its folder is a link to nothing", function()
+    for _, folder in ipairs({ "/.config/pcsh", "/.pi" }) do
+      local link = files.link(world.home .. folder, world.root .. "/dotfiles" .. folder)
+      expect.refusal(world:run({ "true" }), link, "link to nothing")
+      files.mkdir(world.root .. "/dotfiles" .. folder)
+      expect.success(world:run({ "true" }))
+    end
+  end)
+
   it("says so when it is UTF-16", function()
     files.write(world.home .. "/.config/pcsh/init.lua", "\xFF\xFE-\0-\0")
     refusal("init.lua", "UTF-16", "UTF-8")

@@ -80,6 +80,12 @@ describe("a project's config", function()
     expect.success(world:run({ "true" }, { on = "dev", cwd = world.home }))
     config.untrusted(world, 'for _, name in ipairs({ "dev" }) do pcsh.sandbox(name, {}) end')
     expect.refusal(world:pcsh({ "remove", "dev", "--force" }), "pcsh trust")
+    files.write(
+      world.project .. "/boxes.lua",
+      "for n, d in pairs({ dev = {} }) do sandbox(n, d) end"
+    )
+    config.untrusted(world, 'require("boxes")')
+    expect.refusal(world:pcsh({ "remove", "dev", "--force" }), "pcsh trust")
     config.untrusted(world, 'pcsh.sandbox("web", { env = { NODE_ENV = "dev" } })')
     expect.success(world:pcsh({ "remove", "dev", "--force" }))
   end)
@@ -245,6 +251,36 @@ describe("a project's config", function()
     end
     config.untrusted(world, 'require("many." .. 1)')
     expect.refusal(world:pcsh({ "trust" }), "500 files")
+  end)
+
+  it("still counts once it has another owner, but not in a common folder #root_only", function()
+    local path = config.project(world, 'pcsh.policy({ filesystem = { deny_read = { "secret" } } })')
+    local secret = files.write(world.project .. "/secret", "hush")
+    assert(require("luv").fs_chown(path, 12345, 12345))
+    local options = { cwd = files.mkdir(world.project .. "/sub") }
+    local check = { "policy", "check", "read", secret }
+    expect.mentions(world:pcsh(check, options).stdout, "deny_read secret")
+    assert(require("luv").fs_chmod(world.project, tonumber("1777", 8)))
+    expect.omits(world:pcsh(check, options).stdout, "deny_read secret")
+  end)
+
+  it("is needed for a link in the project, also by way of a link to the project", function()
+    files.link(world.project .. "/local.lua", files.write(world.root .. "/other.lua", "print(42)"))
+    config.user(world, ("dofile(%q)"):format(world.root .. "/other.lua"))
+    expect.mentions(expect.success(world:pcsh({ "list" })), "42")
+    config.user(
+      world,
+      ("dofile(%q)"):format(files.link(world.home .. "/app", world.project) .. "/local.lua")
+    )
+    expect.refusal(world:pcsh({ "list" }), "not trusted")
+  end)
+
+  it("has its own module on package.path, beside the user's of that name", function()
+    files.write(world.home .. "/.config/pcsh/lua/rules.lua", 'print("users")')
+    config.user(world, 'require("rules")')
+    files.write(world.project .. "/ci/rules.lua", 'print("projects")')
+    config.project(world, 'package.path = "./ci/?.lua;" .. package.path; require("rules")')
+    expect.mentions(expect.success(world:pcsh({ "list" })), "users", "projects")
   end)
 
   it("is never loaded as bytecode", function()

@@ -21,18 +21,24 @@ local function confirm(id, context)
   return true
 end
 
----@param source string of a pcsh.lua
+---By the text of a project's config, none of which runs here.
+---@param root string
 ---@param name string
 ---@return boolean
-local function may_define(source, name)
-  source = source:gsub("'", '"')
+local function may_define(root, name)
+  local found, texts = require("pcsh.config.accept").gather(root, {}), {}
+  for _, file in ipairs(found or {}) do
+    texts[#texts + 1] = file.path:find("%.json$") and "" or file.text:gsub("'", '"')
+  end
+  local source = table.concat(texts, "\n")
+  local is_mentioned = source:find("%f[%w_]" .. name:gsub("%p", "%%%0") .. "%f[^%w_]")
   for after in source:gmatch("%f[%w_]sandbox%f[^%w_]()") do
     local spelled = source:match('^%s*%(%s*"([^"]*)"%s*,', tonumber(after))
-    if spelled == name or not spelled and source:find('"' .. name .. '"', 1, true) then
+    if spelled == name or not spelled and is_mentioned then
       return true
     end
   end
-  return false
+  return not found
 end
 
 ---A pcsh.lua that did not run may add the machine's back end, or give its name to another.
@@ -46,8 +52,7 @@ local function doubt_for_lack_of_trust(name, machine)
   elseif name:find("@") or machine.record and machine.record.project then
     return nil
   end
-  local text = require("pcsh.config.source").read(state.project.root .. state.PROJECT_LUA) or ""
-  if may_define(text, name) then
+  if may_define(state.project.root, name) then
     local message = "%s; or, for the machine that all projects share, run `pcsh remove %s`"
     local long_name = machine.key == name and name .. "@created" or machine.key
     return select(2, failure(untrusted.code, message, untrusted.message, long_name))

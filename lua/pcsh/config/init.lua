@@ -31,6 +31,24 @@ function M.exists(file)
   return kind ~= nil, is_closed and require("pcsh.closed_folders").refuse_config(file)
 end
 
+---As `exists`. A folder that is a link to nothing, as after dotfiles have moved, may have held it.
+---@param file string of the user's own config
+---@return boolean
+---@return pcsh.Failure?
+function M.users_exists(file)
+  local exists, refusal = M.exists(file)
+  local folder, kind = file, exists or refusal
+  while not kind and folder ~= "/" do
+    folder = require("pcsh.path").split(folder)
+    kind = host.file_kind(folder)
+  end
+  if kind == "link" and not host.real_path(folder) then
+    local message = "%s is a link to nothing, and may have held your rules; mend or remove it"
+    return false, select(2, require("pcsh.failure")("bad_config", message, folder))
+  end
+  return exists, refusal
+end
+
 ---@param project? pcsh.Project
 ---@return boolean
 ---@return pcsh.Failure? refusal if that can't be told
@@ -52,7 +70,7 @@ end
 ---@return pcsh.Failure?
 local function run_files()
   local project, init = M.project(), places.config() .. "/init.lua"
-  local has_file, refusal = M.exists(init)
+  local has_file, refusal = M.users_exists(init)
   if has_file then
     refusal = require("pcsh.config.loader").run_user(init)
   end

@@ -25,9 +25,16 @@ local function locate(file)
   if not root or path.within(absolute, places.config()) then
     return absolute, false
   end
-  local real = host.real_path(absolute) or absolute
-  local relative = file:sub(1, 1) ~= "/"
-  return absolute, relative or path.within_any(real, { root }) ~= nil or path.within(file, root)
+  if file:sub(1, 1) ~= "/" or path.within(file, root) then
+    return absolute, true
+  end
+  local way, real = require("pcsh.links").trace(absolute)
+  for _, link in ipairs(way) do
+    if path.within(link.path, root) then
+      return absolute, true
+    end
+  end
+  return absolute, path.within(real, root)
 end
 
 ---@param file string
@@ -129,12 +136,12 @@ function M.require(name, env)
     return require(name)
   end
   local chunk, file = search(name, references.TEMPLATES, env)
-  if not chunk and package.loaded[name] == nil then
+  if not chunk then
     local found, where = M.searcher(name, env)
-    if type(found) ~= "function" then
+    if type(found) ~= "function" and package.loaded[name] == nil then
       state.lacks_trust = (file or where) ~= nil
       errors.raise("cannot load the module %q: %s", name, file or found)
-    elseif select(2, locate(assert(where))) then
+    elseif type(found) == "function" and select(2, locate(assert(where))) then
       chunk, file = found, where
     end
   end

@@ -13,7 +13,7 @@ local M = {}
 ---@param definition? pcsh.Definition
 local function has_layers(request, config, machine, definition)
   local always, session = base.grant_files(machine)
-  local pi_file, _, is_unseen = host.file_kind(base.pi_file())
+  local pi_file, is_unseen = require("pcsh.config").users_exists(base.pi_file())
   return config.user[1]
     or config.project[1]
     or config.project_json

@@ -11,7 +11,7 @@ local FILE_LISTS = { "allow_read", "deny_read", "allow_write", "deny_write", "as
 ---@return pcsh.PiFiles?
 ---@return pcsh.Failure?
 local function read_pi_files(config)
-  local has_global, refusal = require("pcsh.config").exists(base.pi_file())
+  local has_global, refusal = require("pcsh.config").users_exists(base.pi_file())
   if refusal then
     return nil, refusal
   elseif config.project_json or has_global then
