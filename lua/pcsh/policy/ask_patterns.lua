@@ -49,14 +49,21 @@ local function is_part(maker, target)
   return root and whole and whole ~= target and not path.within(root, target)
 end
 
----Outside the project, a grant lifts a question only if it is what that question asks for.
+---Outside the project, a grant lifts questions only if it is what one of them asks for, and never
+---git's by holding its files.
 ---@param maker pcsh.PatternMaker
+---@param view pcsh.View
 ---@param target string
-local function is_asked_for(maker, target)
-  -- What is missing may be made as a folder, and a line for a file matches that too.
-  local kind = (host.file_kind(target) or "folder") == "folder" and "folder" or "file"
-  return not (maker.root and path.within(maker.root, target))
-    and host.match_rules(maker.words, target, kind)
+local function is_asked_for(maker, view, target)
+  local held = { maker.root or "/", maker.repository or "/", table.unpack(view.named_by_git) }
+  for index, place in ipairs(held) do
+    if path.within(place, target) and (index <= 2 or place ~= target) then
+      return false
+    end
+  end
+  local kind = host.file_kind(target)
+  return kind ~= "folder" and host.match_rules(maker.words, target, "file")
+    or (kind or "folder") == "folder" and host.match_rules(maker.words, target, "folder")
 end
 
 ---@param maker pcsh.PatternMaker
@@ -65,8 +72,14 @@ end
 local function find_lifts(maker, policy)
   local lifts, root = {}, maker.root
   local origins = policy.origins.allow_write
+  -- A flag for the same path takes a grant's place among the origins.
+  local granted = {}
+  for _, written in ipairs(policy.written) do
+    granted[written.value] = granted[written.value]
+      or written.is_grant and written.rule == "allow_write"
+  end
   for _, rule in ipairs(origins and policy.allow_write or {}) do
-    local origin = origins[rule] or { rank = 0 }
+    local origin = granted[rule] and { literal = true } or origins[rule] or { rank = 0 }
     local target = base.expand(origin.literal and rule or rule:gsub("/%*%*$", ""), root)
     if target and (origin.literal or is_part(maker, target)) then
       local line = origin.literal and #policy.ask_write or lines_lifted(policy, target, origin.rank)
@@ -99,7 +112,8 @@ end
 
 ---@param maker pcsh.PatternMaker
 ---@param policy pcsh.Policy
-return function(maker, policy)
+---@param view pcsh.View
+return function(maker, policy, view)
   local root, lifts = maker.root, find_lifts(maker, policy)
   git_patterns.ask_about_settings(maker)
   for _, target in ipairs(root and require("pcsh.config.trust").nested_files(root) or {}) do
@@ -112,7 +126,8 @@ return function(maker, policy)
     -- All are judged first, since a lift spares the folders above it.
     local due = {}
     for _, target in ipairs(lifts[line] or {}) do
-      due[#due + 1] = (is_part(maker, target) or is_asked_for(maker, target)) and target or nil
+      due[#due + 1] = (is_part(maker, target) or is_asked_for(maker, view, target)) and target
+        or nil
     end
     for _, target in ipairs(due) do
       lift_questions(maker, target)

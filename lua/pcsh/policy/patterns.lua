@@ -155,7 +155,7 @@ function M.of(policy, view)
     end
   end
   table.insert(maker.words, "ask")
-  add_questions(maker, policy)
+  add_questions(maker, policy, view)
   policy.patterns = maker
   return maker
 end

@@ -183,6 +183,13 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.same({}, files.list(world.home .. "/notes"))
     end)
 
+    it("lets a file go that was shared by itself and asked about", function()
+      in_home("notes/a.db")
+      policy.rules(world, { allow_write = { "~/notes/a.db" }, ask_write = { "~/notes/*.db" } })
+      after_yes("unlink ~/notes/a.db", "write ~/notes", "write ~/notes/a.db")
+      assert.same({}, files.list(world.home .. "/notes"))
+    end)
+
     it("follows links under a cover, with one mount for them all", function()
       for _, name in ipairs({ "hosts.yml", "config.yml" }) do
         files.link(world.home .. "/.config/gh/" .. name, in_home("dotfiles/" .. name))

@@ -271,6 +271,37 @@ describe("a rule", function()
     expect.mentions(expect.success(terminal:wait()), "hush")
   end)
 
+  it("for tools' leavings holds beside a project that lies among them", function()
+    files.write(world.home .. "/.cache/pip/old", "")
+    local options = { cwd = files.mkdir(world.home .. "/.cache/builds/app") }
+    expect.success(world:sh("mkdir -p ~/.cache/pip && echo >~/.cache/pip/new", options))
+  end)
+
+  it("that asks about the folder of a repository leaves git's questions at its grant", function()
+    world:git({ "init", "-q" })
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    local options = { cwd = world.home .. "/tree" }
+    world:git({ "worktree", "add", "-q", options.cwd })
+    policy.rules(world, { ask_write = { "~/*" } })
+    expect.exit(0, world:pcsh({ "allow", "write", world.project }, options))
+    local check = { "policy", "check", "write", world.project .. "/.git/config" }
+    expect.mentions(world:pcsh(check, options).stdout, "ask")
+  end)
+
+  it("that asks outside the project is lifted by a grant, also beside a flag", function()
+    local file = files.write(world.home .. "/a.db", "")
+    files.mkdir(world.home .. "/shared")
+    local asking = { "~/*.db", "~/shared/*", "!~/shared/*/" }
+    policy.rules(world, { allow_write = { "~/shared" }, ask_write = asking })
+    local options = { flags = { "--allow-write", file } }
+    for _, target in ipairs({ file, world.home .. "/shared/new" }) do
+      options.args = { target }
+      expect.failure(world:sh('echo >>"$1"', options))
+      expect.exit(0, world:pcsh({ "allow", "write", target }))
+      expect.success(world:sh('echo >>"$1"', options))
+    end
+  end)
+
   it("that denies at any depth in home guards what a link at its top leads to", function()
     files.link(world.home .. "/token", files.write(world.project .. "/real", "old"))
     expect.success(world:sh("echo >>real"))

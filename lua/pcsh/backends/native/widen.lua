@@ -94,7 +94,9 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@param target string that may now be written
 local function unguard_file(steps, sandbox, target)
-  if sandbox.guarded[target] and host.file_kind(target) == "file" then
+  local share = views.share_around(sandbox.view, target)
+  local is_alone = share and share.path == target and host.file_kind(target) == "file"
+  if is_alone and sandbox.guarded[target] then
     sandbox.guarded[target] = nil
     mounts.add_graft(steps, sandbox, views.share_for(sandbox.view, target, "rw"))
   end
