@@ -75,9 +75,9 @@ local function is_absorbed(policy, view, target)
   elseif quietness or host.file_kind(parent) ~= "folder" then
     return true
   end
-  -- Such as ~/.cargo, which is there for its `bin` and otherwise the sandbox's.
-  for shown, reason in pairs(view.shown) do
-    if reason.origin.rank == 0 and path.within(shown, parent) then
+  -- Such as ~/.deno, which is there for its `bin` and otherwise the sandbox's.
+  for shown, reason in pairs(host.file_kind(target) ~= "file" and view.shown or {}) do
+    if reason.rule == defaults.TOOLCHAINS and path.within(shown, parent) then
       return true
     end
   end

@@ -4,6 +4,9 @@ local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 
+---By the last, pnpm tries each folder above the project for its store.
+local LITTER = { "/**/__pycache__", "/**/_tmp_[0-9]*_*" }
+
 -- stylua: ignore
 local M = {
   ---The built-in `quiet` list. A name with no slash counts in every folder above the project.
@@ -27,13 +30,12 @@ local M = {
     "AGENTS.md", "CLAUDE.md",
   },
 
-  ---A sandbox keeps its own, so a miss in these is not even reported. By the last, pnpm tries each
-  ---folder above the project for its store.
+  ---A sandbox keeps its own, so a miss in these is not even reported.
   CACHES = {
     "~/.cache", "~/.npm", "~/.node-gyp", "~/.yarn", "~/.bun/install", "~/.cargo/registry",
     "~/.cargo/git", "~/.cargo/.*", "~/.m2/repository", "~/.gradle/caches", "~/go/pkg", "~/.ccache",
     "/tmp/node-compile-cache", "/tmp/v8-compile-cache*", "/tmp/hsperfdata_*", "/tmp/pytest-of-*",
-    "/tmp/jiti", "/tmp/tsx-*", "/tmp/jest*", "/**/__pycache__", "/**/_tmp_[0-9]*_*",
+    "/tmp/jiti", "/tmp/tsx-*", "/tmp/jest*", table.unpack(LITTER),
   },
 
   ---The C library and others try these sockets whenever they run.
@@ -62,16 +64,11 @@ end
 
 ---A home may lie in /var/lib, and a project in a test runner's folder. That makes neither quiet.
 ---@param words string[]
----@param target string
----@param homes string[] folders that no match above them takes in
----@return boolean
-local function matches(words, target, homes)
-  for _, home in ipairs(homes) do
-    for slash in home:gmatch(".()/") do
-      words[#words + 1] = "!" .. globs.escape(home:sub(1, slash - 1))
-    end
+---@param place string
+local function spare_above(words, place)
+  for slash in place:gmatch(".()/") do
+    words[#words + 1] = "!" .. globs.escape(place:sub(1, slash - 1))
   end
-  return host.match_rules(words, target, "folder") ~= nil
 end
 
 ---Whether a path stays hidden without a prompt.
@@ -79,14 +76,28 @@ end
 ---@param target string
 ---@return "cache"|"quiet"|nil
 function M.kind_of(policy, target)
-  local root = policy.project and policy.project.root
-  local homes = { select(2, require("pcsh.places").home()), root }
-  local around = { path.within_any(target, homes) }
-  if matches(words_of(M.CACHES, nil, target), target, homes) then
-    return "cache"
-  elseif matches(words_of(policy.quiet or M.PATHS, root, target), target, around) then
-    return "quiet"
+  local root, _, home = policy.project and policy.project.root, require("pcsh.places").home()
+  local caches = words_of(M.CACHES, nil, target)
+  local others = words_of(policy.quiet or M.PATHS, root, target)
+  for _, place in ipairs({ home, root }) do
+    local holds_target = path.within(target, place)
+    if holds_target then
+      spare_above(others, place)
+    end
+    -- What lies beside a project in ~/.cache is still a cache.
+    if holds_target or place == home or not path.within(place, home) then
+      spare_above(caches, place .. "/")
+    end
   end
+  return host.match_rules(caches, target, "folder") and "cache"
+    or host.match_rules(others, target, "folder") and "quiet"
+    or nil
+end
+
+---@param target string in a cache
+---@return boolean whether tools try it anywhere, and do without
+function M.is_litter(target)
+  return host.match_rules(words_of(LITTER, nil, target), target, "folder") ~= nil
 end
 
 return M

@@ -93,6 +93,10 @@ describe("everyday work under the built-in policy asks nothing", function()
     local function named_store(env)
       return expect.success(world:sh('echo "$npm_config_store_dir"', { env = env }))
     end
+    world:git({ "init", "-q" })
+    write("web/pnpm-lock.yaml", "")
+    local below = { cwd = files.mkdir(world.project .. "/web/src") }
+    expect.success(world:sh('test -n "$npm_config_store_dir"', below))
     write("pnpm-lock.yaml", "")
     assert.equal(world.home .. "/.local/share/pnpm/store\n", named_store())
     local tools = files.mkdir(world.home .. "/.pnpm")

@@ -376,6 +376,9 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.failure(world:sh("touch .bare/hooks/pre-commit"))
     expect.success(world:sh("touch .bare/description"))
     expect_asked(".bare/config")
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    world:git({ "worktree", "add", "-q", "--detach", world.home .. "/other", "HEAD" })
+    assert.equal("", expect.success(world:sh("git worktree prune --dry-run --verbose 2>&1")))
   end)
 
   it("is no change to the trusted config of a project inside this one", function()

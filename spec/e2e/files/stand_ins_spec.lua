@@ -10,6 +10,24 @@ describe("a write that is meant for a folder of the host's", function()
     files.mkdir(world.home .. "/notes")
   end)
 
+  it("doesn't stay inside a folder of dotfiles that is shown in part", function()
+    local aliases = files.write(world.home .. "/.dotfiles/aliases", "old")
+    files.link(world.home .. "/.gitconfig", files.write(world.home .. "/.dotfiles/gitconfig", ""))
+    expect.failure(world:sh("echo new >~/.dotfiles/fresh"))
+    os.remove(world.home .. "/.gitconfig")
+    local options = { env = { PATH = files.mkdir(world.home .. "/.dotfiles/bin") .. ":/usr/bin" } }
+    expect.mentions(world:sh("echo new >>~/.dotfiles/aliases", options).stderr, "write " .. aliases)
+    expect.success(world:sh("echo new >~/.dotfiles/fresh", options))
+  end)
+
+  it("is named where it is to a cache that is shown read-only", function()
+    local flags = { "--allow-read", files.mkdir(world.home .. "/go/pkg/mod") }
+    local script = "mkdir ~/go/pkg/mod/__pycache__; touch ~/go/pkg/mod/new"
+    local said = expect.failure(world:sh(script, { flags = flags })).stderr
+    expect.mentions(said, "blocked: write " .. world.home .. "/go/pkg/mod/new")
+    assert.not_matches("blocked[^\n]*pycache", said)
+  end)
+
   for way, script in pairs({
     ["a rename from the sandbox's home"] = "mkdir -p ~/notes; cp file ~/own; mv ~/own ~/notes/file",
     ["a chmod of the folder first"] = "mkdir -p ~/notes; chmod 755 ~/notes; cp file ~/notes/",

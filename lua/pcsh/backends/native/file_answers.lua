@@ -195,6 +195,12 @@ return function(sandbox, call)
     return ask(sandbox, call, decision)
   end
   local quietness = quiet.kind_of(sandbox.policy, call.target)
+  local is_read_only = share and share.mode == "ro" and decision.kind == "write"
+  if quietness == "cache" and is_read_only and not quiet.is_litter(call.target) then
+    -- The tool may do without, so it gets the kernel's answer and no prompt.
+    local target = wanted_path(sandbox, call, decision)
+    prompts.block(sandbox, { kind = "write", target = target, rule = decision.rule })
+  end
   local is_own = decision.verdict == "allow"
     or quietness == "cache"
     or is_gits_own_look(sandbox, call)

@@ -52,6 +52,19 @@ function M.workdir(plan, site)
     or places.home()
 end
 
+---@param project pcsh.Project
+---@return string? folder the nearest that has pnpm's lock file
+local function pnpms_folder(project)
+  local folder = project.current
+  while not host.file_kind(folder .. "/pnpm-lock.yaml") do
+    if folder == project.root or folder == "/" then
+      return nil
+    end
+    folder = require("pcsh.path").split(folder)
+  end
+  return folder
+end
+
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 ---@return table<string, string>
@@ -68,9 +81,9 @@ function M.environment(plan, site)
     -- Nix becomes a build user and kills all that user's processes, which here are all there are.
     env.NIX_CONFIG = (env.NIX_CONFIG and env.NIX_CONFIG .. "\n" or "") .. "build-users-group ="
   end
-  local root = plan.project and plan.project.root
-  if root and host.file_kind(root .. "/pnpm-lock.yaml") then
-    require("pcsh.backends.native.pnpm_store")(env, root, plan.policy)
+  local locked = plan.project and pnpms_folder(plan.project)
+  if locked then
+    require("pcsh.backends.native.pnpm_store")(env, locked, plan.policy)
   end
   policies.finish_environment(env, plan)
   return env

@@ -125,10 +125,12 @@ end
 ---@return string?
 local function seen_repository(view, project)
   local top = project.has_lua and require("pcsh.project").work_tree_around(project.root)
-  if not top or top == project.root then
-    return project.root .. "/.git"
+  local own = project.root .. "/.git"
+  if (top or project.root) == project.root and host.file_kind(own) ~= "file" then
+    return own
   end
-  local repository = require("pcsh.policy.git").guarded_repository(project.root, top)
+  local repository =
+    require("pcsh.policy.git").guarded_repository(project.root, top or project.root)
   local share = repository and views.share_around(view, repository)
   return share and share.mode ~= "own" and repository or nil
 end

@@ -22,7 +22,7 @@ end
 
 ---Names the usual store, from which pnpm then copies, unless another one is in use.
 ---@param env table<string, string>
----@param root string the project's
+---@param root string the folder of the lock file
 ---@param policy pcsh.Policy
 return function(env, root, policy)
   local home = places.home()
