@@ -7,7 +7,6 @@ local places = require("pcsh.places")
 local M = {}
 
 local KERNEL_FOLDERS = { "/proc", "/sys" }
-local OTHERS_WRITE = 2
 
 ---@class pcsh.Project
 ---@field root string
@@ -25,13 +24,6 @@ local function can_be_project(folder)
   return not path.within_any(folder, KERNEL_FOLDERS) and folder ~= "/dev" and folder ~= "/run"
 end
 
----@param folder string
----@return boolean whether anyone may write in it
-local function is_common(folder)
-  local info = require("luv").fs_stat(folder)
-  return not info or info.mode & OTHERS_WRITE ~= 0
-end
-
 ---A marker that some other user left in a common folder such as /tmp doesn't count.
 ---@param current string
 ---@param marker string
@@ -47,8 +39,8 @@ local function nearest_with(current, marker)
       kind, closed = config, closed or is_closed and owner == host.uid and folder .. "/.git"
     end
     local is_owners = kind and (owner == host.uid or owner == select(2, host.file_kind(folder)))
-    -- Without a pcsh.lua that `sudo` has rewritten, its rules would be gone too.
-    if is_owners or kind and marker == "pcsh.lua" and not is_common(folder) then
+    -- Trusted rules must not go because `sudo` has rewritten their file.
+    if is_owners or kind and marker == "pcsh.lua" and host.file_kind(M.trust_record(folder)) then
       return folder, closed or nil
     end
     folder = path.split(folder)
@@ -99,6 +91,12 @@ function M.id(root)
     ids[root] = ("%010x"):format((hash ~ hash >> 40) & 0xffffffffff)
   end
   return ids[root]
+end
+
+---@param root string
+---@return string path of what the user has trusted there
+function M.trust_record(root)
+  return places.data() .. "/trust/" .. M.id(root)
 end
 
 return M

@@ -26,7 +26,7 @@ end
 ---@return table turn to be closed
 local function take_turn()
   local task = require("pcsh.task")
-  -- Reading blocks, so the tasks that are due get their turn first.
+  -- One that is due may have a question of its own.
   task.sleep(0)
   while require("pcsh.screen").is_reserved() or not host.begin_question(NO_KEYBOARD) do
     task.sleep(POLL_MS)
@@ -43,7 +43,8 @@ end
 ---@param prompt string
 ---@return string? line nothing at the end of input
 function M.ask(prompt)
-  local _ <close> = take_turn()
+  -- Reading blocks, so the tasks that are due get their turn first.
+  require("pcsh.task").sleep(0)
   io.stdout:flush()
   local opened <close> = not M.is_terminal(2) and io.open("/dev/tty", "w") or nil
   local screen = opened or io.stderr
@@ -62,6 +63,7 @@ end
 ---@return boolean
 function M.confirm(question)
   local prompt = "pcsh: " .. require("pcsh.text").escape(question) .. " [y/N] "
+  local _ <close> = take_turn()
   local answer = (M.ask(prompt) or ""):lower()
   return answer == "y" or answer == "yes"
 end

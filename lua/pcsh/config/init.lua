@@ -37,7 +37,10 @@ end
 ---@return pcsh.Failure?
 function M.users_exists(file)
   local exists, refusal = M.exists(file)
-  local folder, kind = file, exists or refusal
+  if exists or refusal then
+    return exists, refusal
+  end
+  local folder, kind = file, nil
   while not kind and folder ~= "/" do
     folder = require("pcsh.path").split(folder)
     kind = host.file_kind(folder)
@@ -46,7 +49,7 @@ function M.users_exists(file)
     local message = "%s is a link to nothing, and may have held your rules; mend or remove it"
     return false, select(2, require("pcsh.failure")("bad_config", message, folder))
   end
-  return exists, refusal
+  return false
 end
 
 ---@param project? pcsh.Project

@@ -16,11 +16,7 @@ local MAX_ROOT_BYTES = 4 + 4096
 ---@field text string
 ---@field named? boolean whether the user named it, so that it stays although nothing refers to it
 
----@param root string
----@return string
-function M.record_path(root)
-  return places.data() .. "/trust/" .. projects.id(root)
-end
+M.record_path = projects.trust_record
 
 ---@param record string
 ---@param root string

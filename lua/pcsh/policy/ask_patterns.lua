@@ -7,6 +7,8 @@ local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 
+local GLOBAL_CONFIGS = { "~/.gitconfig", "~/.config/git/config" }
+
 ---A grant of the project, or of a folder above it, leaves the questions. One of a path in it lifts
 ---those there and beneath.
 ---@param maker pcsh.PatternMaker
@@ -55,9 +57,12 @@ end
 ---@param view pcsh.View
 ---@param target string
 local function is_asked_for(maker, view, target)
-  local held = { maker.root or "/", maker.repository or "/", table.unpack(view.named_by_git) }
-  for index, place in ipairs(held) do
-    if path.within(place, target) and (index <= 2 or place ~= target) then
+  if path.within(maker.root or "/", target) or path.within(maker.repository or "/", target) then
+    return false
+  end
+  for _, named in ipairs(require("pcsh.lists").join(GLOBAL_CONFIGS, view.named_by_git)) do
+    local real = require("pcsh.links").follow(assert(base.expand(named, "/")))
+    if real ~= target and path.within(real, target) then
       return false
     end
   end

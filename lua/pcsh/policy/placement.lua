@@ -75,13 +75,16 @@ local function is_absorbed(policy, view, target)
   elseif quietness or host.file_kind(parent) ~= "folder" then
     return true
   end
-  -- Such as ~/.deno, which is there for its `bin` and otherwise the sandbox's.
-  for shown, reason in pairs(host.file_kind(target) ~= "file" and view.shown or {}) do
-    if reason.rule == defaults.TOOLCHAINS and path.within(shown, parent) then
-      return true
+  if path.within(home, parent) or parent == path.within_any(parent, OWN_TEMPORARY) then
+    return true
+  end
+  -- Such as ~/.cabal, which is there for its `bin`. A repository of dotfiles is the user's work.
+  for shown, reason in pairs(view.shown) do
+    if reason.origin.rank == 0 and path.within(shown, parent) then
+      return not require("pcsh.project").work_tree_around(parent)
     end
   end
-  return path.within(home, parent) or parent == path.within_any(parent, OWN_TEMPORARY)
+  return false
 end
 
 ---@param policy pcsh.Policy

@@ -10,14 +10,14 @@ describe("a write that is meant for a folder of the host's", function()
     files.mkdir(world.home .. "/notes")
   end)
 
-  it("doesn't stay inside a folder of dotfiles that is shown in part", function()
+  it("doesn't stay inside a repository of dotfiles that is shown in part", function()
     local aliases = files.write(world.home .. "/.dotfiles/aliases", "old")
     files.link(world.home .. "/.gitconfig", files.write(world.home .. "/.dotfiles/gitconfig", ""))
-    expect.failure(world:sh("echo new >~/.dotfiles/fresh"))
-    os.remove(world.home .. "/.gitconfig")
-    local options = { env = { PATH = files.mkdir(world.home .. "/.dotfiles/bin") .. ":/usr/bin" } }
-    expect.mentions(world:sh("echo new >>~/.dotfiles/aliases", options).stderr, "write " .. aliases)
-    expect.success(world:sh("echo new >~/.dotfiles/fresh", options))
+    world:git({ "init", "-q", world.home .. "/.dotfiles" })
+    expect.mentions(world:sh("echo new >>~/.dotfiles/aliases").stderr, "write " .. aliases)
+    files.write(world.home .. "/.cabal/config", "old")
+    local options = { env = { PATH = files.mkdir(world.home .. "/.cabal/bin") .. ":/usr/bin" } }
+    expect.success(world:sh("cd ~/.cabal && echo >config.tmp && mv config.tmp config", options))
   end)
 
   it("is named where it is to a cache that is shown read-only", function()

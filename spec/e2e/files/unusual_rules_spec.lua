@@ -286,6 +286,11 @@ describe("a rule", function()
     expect.exit(0, world:pcsh({ "allow", "write", world.project }, options))
     local check = { "policy", "check", "write", world.project .. "/.git/config" }
     expect.mentions(world:pcsh(check, options).stdout, "ask")
+    local global = files.write(world.home .. "/dotfiles/gitconfig", "")
+    os.remove(world.home .. "/.gitconfig")
+    files.link(world.home .. "/.gitconfig", global)
+    expect.exit(0, world:pcsh({ "allow", "write", "~/dotfiles" }))
+    assert.equal("ask", (policy.check(world, "write", global)))
   end)
 
   it("that asks outside the project is lifted by a grant, also beside a flag", function()

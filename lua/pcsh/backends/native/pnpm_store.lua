@@ -22,13 +22,15 @@ end
 
 ---Names the usual store, from which pnpm then copies, unless another one is in use.
 ---@param env table<string, string>
----@param root string the folder of the lock file
+---@param folder string that of the lock file
 ---@param policy pcsh.Policy
-return function(env, root, policy)
-  local home = places.home()
+return function(env, folder, policy)
+  local home, root = places.home(), assert(policy.project).root
   local store = (env.PNPM_HOME or home .. "/.local/share/pnpm") .. "/store"
-  local installed = text_of(root .. "/node_modules/.modules.yaml")
-  local settings = text_of(root .. "/.npmrc")
+  local installed = text_of(folder .. "/node_modules/.modules.yaml")
+  local settings = text_of(folder .. "/.npmrc")
+    .. text_of(folder .. "/pnpm-workspace.yaml")
+    .. text_of(root .. "/.npmrc")
     .. text_of(root .. "/pnpm-workspace.yaml")
     .. text_of(home .. "/.config/pnpm/rc")
     .. text_of(home .. "/.config/pnpm/config.yaml")
