@@ -40,8 +40,8 @@ function M.outside_repository(root)
   return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
 end
 
----One above the project, or inside it, as with `gitdir: ./.bare`. It is only ever guarded, so it
----need not point back.
+---One above the project, inside it as with `gitdir: ./.bare`, or apart from it. It is only ever
+---guarded, so it need not point back.
 ---@param root string
 ---@param top string of the work tree that the project is, or lies in
 ---@return string? repository
@@ -50,7 +50,9 @@ function M.guarded_repository(root, top)
     return (select(2, M.own_files(top)))
   end
   local git_dir = follow(root, ".git", GIT_FILE)
-  return git_dir and git_dir ~= root and path.within(git_dir, root) and git_dir or nil
+  local common = git_dir and path.within(git_dir, root) and git_dir
+    or git_dir and select(2, M.own_files(root))
+  return common and not path.within(root, common) and common or nil
 end
 
 ---The repository's linked work trees. Again each must point back.

@@ -370,6 +370,15 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect_asked("gitconfig")
   end)
 
+  it("is no hook or setting of a repository that is kept apart, once that is allowed", function()
+    local apart = world.home .. "/app.git"
+    world:git({ "init", "-q", "--separate-git-dir", apart })
+    expect.exit(0, world:pcsh({ "allow", "write", apart }))
+    expect.success(world:sh("touch new && git add new"))
+    expect.failure(world:sh("touch ~/app.git/hooks/pre-commit"))
+    expect.failure(world:sh("git config core.fsmonitor planted"))
+  end)
+
   it("is no hook or setting of a repository that a .git file names", function()
     assert(os.rename(world.project .. "/.git", world.project .. "/.bare"))
     files.write(world.project .. "/.git", "gitdir: ./.bare\n")
