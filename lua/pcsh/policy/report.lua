@@ -45,7 +45,10 @@ function M.entries(policy)
     local implied = (rule ~= "allow_read" or policy.conveniences) and IMPLIED[rule] or {}
     for _, list in ipairs({ implied, values }) do
       for _, value in ipairs(list) do
-        add(rule, value)
+        local is_built_in = rule == "allow_read" and not (policy.origins[rule] or {})[value]
+        if policy.show_home or not (is_built_in and value:find("^~")) then
+          add(rule, value)
+        end
       end
     end
   end

@@ -47,6 +47,11 @@ end
 function M.obstacle(policy, decision, typed)
   local kind, target = decision.kind, decision.target
   local root = policy.project and policy.project.root
+  if kind == "write" and target:find("/hooks$") then
+    -- Git's folder of them is not protected itself, but all in it is.
+    local hook = file_policy.decide(policy, kind, target .. "/pre-commit")
+    decision = hook.list == "protected" and hook or decision
+  end
   if decision.verdict == "deny" then
     local rule = ("%s (%s) beats every grant"):format(decision.rule, decision.source)
     local blocked = { kind = kind, target = decision.link or target, rule = decision.rule }

@@ -120,10 +120,33 @@ describe("pcsh allow and revoke", function()
     expect.output("diary\n", world:run({ "ls" }, options))
   end)
 
+  it("name, when one is revoked, another that gives the same", function()
+    for _, words in ipairs({ { "read", diary }, { "write", "~/notes" } }) do
+      expect.exit(0, world:pcsh(World.join({ "allow" }, words)))
+    end
+    local said = expect.exit(0, world:pcsh({ "revoke", "read", diary })).stdout
+    expect.mentions(said, "still", 'write "' .. world.home .. '/notes"')
+    expect.omits(expect.exit(0, world:pcsh({ "revoke", "write", "~/notes" })).stdout, "still")
+  end)
+
+  it("are listed without the rules for home where a machine has none", function()
+    world:create("box", "--home-mount", "none")
+    local function lists_config(...)
+      for _, entry in ipairs(expect.json(world:pcsh({ "policy", "--json", ... })).details.rules) do
+        if entry.rule == "allow_read" and entry.value == "~/.config" then
+          return true
+        end
+      end
+      return false
+    end
+    assert.same({ true, false }, { lists_config(), lists_config("box") })
+  end)
+
   it("refuse a grant that could not take effect", function()
     for _, case in ipairs({
       { "write", "pcsh.lua", "run it on the host" },
       { "write", ".git/hooks/pre-push", "protected" },
+      { "write", ".git/hooks/", "protected" },
       { "read", world.state, "protected" },
       { "read", "~/none", "no such file" },
       { "write", "~/none/deep", "folder doesn't exist" },

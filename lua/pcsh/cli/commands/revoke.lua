@@ -76,10 +76,14 @@ local function revoke(args)
   end
   local said = require("pcsh.text").format("Revoked %s %q.", args.kind, decision.target)
   local other_scope = args.global and "project" or "always"
+  local wider = grants.covering(args.kind, decision.target, all[1])
   if grants.has(args.kind, decision.target, other_scope, all[1]) then
     local where = args.global and "in this project; revoke it without --global too"
       or "everywhere; revoke it with --global too"
     said = said .. " It is still granted " .. where .. "."
+  elseif wider then
+    local format = require("pcsh.text").format
+    said = said .. format(" The grant to %s %q still allows it.", wider.kind, wider.target)
   end
   return { kind = args.kind, target = decision.target }, said
 end
