@@ -125,8 +125,6 @@ function M.as_pi_reads(rule)
   if not rule:find("%*%*/[^/]*$") then
     line = line:gsub("(.)/(%*[^/*][^/]*)$", "%1" .. M.ANY_BUT_DEPENDENCIES .. "%2")
   end
-  -- Not before another wildcard, where a link at any depth would then match.
-  line = ("/" .. line):gsub("/%*/([^*/])", "/*" .. M.ANY_BUT_DEPENDENCIES .. "%1"):sub(2)
   return line ~= rule and not rule:find("^!") and not rule:find("\\", 1, true) and line or nil
 end
 

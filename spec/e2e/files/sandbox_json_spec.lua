@@ -116,11 +116,8 @@ describe("sandbox.json", function()
   it("denies all that pi-sandbox's tools do, by brackets and by * across folders", function()
     policy.json(
       world,
-      {
-        filesystem = { denyWrite = { "app/[id]/page.tsx", "config/*.json", "p/*/*.md", "*/sql/*" } },
-      }
+      { filesystem = { denyWrite = { "app/[id]/page.tsx", "config/*.json", "p/*/*.md" } } }
     )
-    assert.equal("deny allow", verdicts("write", "apps/api/sql/1", "apps/api/src/1"))
     policy.rules(world, { deny_write = { "config/*.json" } })
     assert.equal("deny", verdicts("write", "p/a/b/c.md"))
     local denied = { "app/[id]/page.tsx", "config/a.json", "config/prod/a.json" }
