@@ -61,9 +61,11 @@ local function is_asked_for(maker, view, target)
     return false
   end
   for _, named in ipairs(require("pcsh.lists").join(GLOBAL_CONFIGS, view.named_by_git)) do
-    local real = require("pcsh.links").follow(assert(base.expand(named, "/")))
-    if real ~= target and path.within(real, target) then
-      return false
+    local way, real = require("pcsh.links").trace(assert(base.expand(named, "/")))
+    for _, step in ipairs({ { path = real }, table.unpack(way) }) do
+      if step.path ~= target and path.within(step.path, target) then
+        return false
+      end
     end
   end
   local kind = host.file_kind(target)

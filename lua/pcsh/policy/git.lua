@@ -52,7 +52,7 @@ function M.guarded_repository(root, top)
   local git_dir = follow(root, ".git", GIT_FILE)
   local common = git_dir and path.within(git_dir, root) and git_dir
     or git_dir and select(2, M.own_files(root))
-  return common and not path.within(root, common) and common or nil
+  return common ~= root and common or nil
 end
 
 ---The repository's linked work trees. Again each must point back.

@@ -179,20 +179,6 @@ local function covers(grant, kind, target)
     and not require("pcsh.places").is_own_inside(grant.target)
 end
 
----@param kind pcsh.Access
----@param target string
----@param policy pcsh.Policy
----@return pcsh.Grant? grant a stored one that gives this access too
-function M.covering(kind, target, policy)
-  for _, scope in ipairs({ "project", "always" }) do
-    for _, grant in ipairs(stored_in(scope, policy)) do
-      if covers(grant, kind, target) then
-        return grant
-      end
-    end
-  end
-end
-
 ---Takes in a grant that another run has stored since this policy was laid, for the target or a
 ---folder above it. One that the policy had already is overruled by a later rule or a replaced list,
 ---and stays so.

@@ -49,7 +49,7 @@ function M.obstacle(policy, decision, typed)
   local root = policy.project and policy.project.root
   if kind == "write" and target:find("/hooks$") then
     -- Git's folder of them is not protected itself, but all in it is.
-    local hook = file_policy.decide(policy, kind, target .. "/pre-commit")
+    local hook = file_policy.decide(policy, "write", target .. "/pre-commit")
     decision = hook.list == "protected" and hook or decision
   end
   if decision.verdict == "deny" then

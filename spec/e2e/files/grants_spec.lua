@@ -121,12 +121,16 @@ describe("pcsh allow and revoke", function()
   end)
 
   it("name, when one is revoked, another that gives the same", function()
-    for _, words in ipairs({ { "read", diary }, { "write", "~/notes" } }) do
-      expect.exit(0, world:pcsh(World.join({ "allow" }, words)))
+    local function revoke_beneath(wide, kind, target)
+      expect.exit(0, world:pcsh({ "allow", kind, target }))
+      expect.exit(0, world:pcsh(World.join({ "allow" }, wide)))
+      return expect.exit(0, world:pcsh({ "revoke", kind, target })).stdout
     end
-    local said = expect.exit(0, world:pcsh({ "revoke", "read", diary })).stdout
-    expect.mentions(said, "still", 'write "' .. world.home .. '/notes"')
-    expect.omits(expect.exit(0, world:pcsh({ "revoke", "write", "~/notes" })).stdout, "still")
+    local notes = world.home .. "/notes"
+    expect.mentions(revoke_beneath({ "write", notes }, "read", diary), notes .. '" still')
+    expect.mentions(revoke_beneath({ "net", "*.site.test" }, "net", "a.site.test"), "still")
+    local store = files.mkdir(world.home .. "/.config/gh")
+    expect.omits(revoke_beneath({ "read", "~/.config" }, "read", store), "still")
   end)
 
   it("are listed without the rules for home where a machine has none", function()

@@ -377,6 +377,11 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.success(world:sh("touch new && git add new"))
     expect.failure(world:sh("touch ~/app.git/hooks/pre-commit"))
     expect.failure(world:sh("git config core.fsmonitor planted"))
+    local inside = { cwd = apart .. "/tree" }
+    files.write(inside.cwd .. "/.git", "gitdir: ..\n")
+    expect.exit(0, world:pcsh({ "allow", "write", apart }, inside))
+    expect.success(world:sh("touch ../description", inside))
+    expect.failure(world:sh("touch ../hooks/pre-commit", inside))
   end)
 
   it("is no hook or setting of a repository that a .git file names", function()

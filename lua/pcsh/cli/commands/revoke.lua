@@ -50,6 +50,16 @@ local function take_back(args, target, all)
   return found, refusal
 end
 
+---@param policy pcsh.Policy a built-in one
+---@param args pcsh.Args
+---@return string? target of a stored grant that allows the same
+local function other_grant(policy, args)
+  local layer = require("pcsh.policy.grants").layers(policy)[1]
+  require("pcsh.policy.layers").add(policy, layer)
+  local now = targets.decide(policy, args.kind, args.target)
+  return now and now.verdict == "allow" and now.source == layer.source and now.pattern or nil
+end
+
 ---@param args pcsh.Args
 ---@return table? result
 ---@return any description or a failure
@@ -76,14 +86,13 @@ local function revoke(args)
   end
   local said = require("pcsh.text").format("Revoked %s %q.", args.kind, decision.target)
   local other_scope = args.global and "project" or "always"
-  local wider = grants.covering(args.kind, decision.target, all[1])
+  local wider = other_grant(all[1], args)
   if grants.has(args.kind, decision.target, other_scope, all[1]) then
     local where = args.global and "in this project; revoke it without --global too"
       or "everywhere; revoke it with --global too"
     said = said .. " It is still granted " .. where .. "."
   elseif wider then
-    local format = require("pcsh.text").format
-    said = said .. format(" The grant to %s %q still allows it.", wider.kind, wider.target)
+    said = said .. require("pcsh.text").format(" The grant of %q still allows it.", wider)
   end
   return { kind = args.kind, target = decision.target }, said
 end
