@@ -9,7 +9,7 @@ unexport CDPATH
 
 # linux or macos; or, on Linux, portable (what macOS builds) or cross (that, compiled for macOS).
 PLATFORM := $(if $(filter Darwin,$(shell uname -s)),macos,linux)
-BUILD ?= build$(if $(filter portable cross,$(PLATFORM)),/$(PLATFORM))
+BUILD := build$(if $(filter portable cross,$(PLATFORM)),/$(PLATFORM))
 
 # Whatever is not named here must compile on macOS too.
 LINUX_ONLY := src/linux/% src/broker/% src/net/% src/image/% src/vm/% src/guest/% \

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The test runner, and the programs that specs and benchmarks run in sandboxes.
 
-package test,bench busybox-static '/*bin/busybox'
+package test,bench busybox-static /usr/share/doc/busybox-static
 package test,bench debootstrap /usr/sbin/debootstrap
 package test,bench docker-registry /usr/bin/docker-registry
 package test,bench git /usr/bin/git
