@@ -83,7 +83,10 @@ describe("on a full disk", function()
   for kind in pairs(FILLERS) do
     it("with no " .. kind .. " left, each command works or says why, and loses nothing", function()
       -- With a little more room each time, the disk fills at each later write of the command.
-      local rooms = scale.pick({ 0, 2 }, { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 24, 40 })
+      local rooms = { 0, 2 }
+      for room = 0, scale.pick(-1, 40) do
+        rooms[room + 1] = room
+      end
       local worked, refused = 0, 0
       for _, name in ipairs(operations.NAMES) do
         for _, room in ipairs(rooms) do

@@ -28,7 +28,11 @@ end
 
 function operations.pull(scene)
   local reference = property.pick({ scene.to_pull.reference, scene.in_registry })
-  local function check()
+  local function check(result)
+    -- The run would pull what is missing.
+    if result.code == 0 then
+      assert.truthy(scene:must("image", "list"):find(reference, 1, true))
+    end
     local script = "cat /motd; wc -c </large"
     local said = scene:must("run", "--image", reference, "--", "sh", "-c", script)
     assert.equal("pulled50000\n", said)
