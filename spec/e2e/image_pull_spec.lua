@@ -282,6 +282,19 @@ describe("pulling an image", function()
     end
   )
 
+  it("is interrupted while it asks for a login that the registry has demanded", function()
+    local login = { "ada", "correct horse" }
+    local registry = world:own(Registry.start(world.root .. "/registry", { login = login }))
+    local sleeper, bin = world:sleeper(), world.home .. "/bin"
+    files.write(bin .. "/docker-credential-slow", "#!/bin/sh\nsleep " .. sleeper.duration, "755")
+    files.write(world.home .. "/.docker/config.json", '{"credsStore": "slow"}')
+    local argv = { World.PCSH, "image", "pull", registry.address .. "/app" }
+    local pulling = world:spawn(argv, { env = { PATH = bin } })
+    sleeper:await(1)
+    pulling:kill("sigterm")
+    expect.mentions(pulling:wait().stderr, "interrupted")
+  end)
+
   it("names the signal that ended skopeo", function()
     local killed = files.write(world.root .. "/skopeo", "#!/bin/sh\nkill -KILL $$", "755")
     local words = { "image", "pull", build("hello").reference, "--json" }

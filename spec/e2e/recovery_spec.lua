@@ -107,6 +107,40 @@ describe("machines", function()
       end
     end)
 
+    it("are not said to have stopped while a restart has their socket aside", function()
+      world:create("box")
+      local script = "echo ready; read go; kill $$"
+      local run =
+        world:spawn(world:run_argv({ "sh", "-c", script }, { on = "box" }), { stdin = true })
+      run:await_output("ready")
+      local socket = world.state .. "/machines/box/keeper.sock"
+      assert(os.rename(socket, socket .. ".old"))
+      run:finish_input("\n")
+      assert.equal("", expect.exit(143, run:wait()).stderr)
+    end)
+
+    it("are not started from the record of one that was replaced meanwhile", function()
+      world:create("box")
+      expect.success(world:pcsh({ "stop", "box" }))
+      local folder = world.state .. "/machines/box"
+      local holding = { "flock", folder .. "/machine.lock", "sh", "-c", "echo held; read go" }
+      local holder = world:spawn(holding, { stdin = true })
+      holder:await_output("held")
+      local run = world:spawn(world:run_argv({ "true" }, { on = "box" }))
+      poll.until_true("the run to wait for the lock", function()
+        return world:host({ "ls", "-l", ("/proc/%d/fd"):format(run.pid) }).stdout:find("eventpoll")
+      end)
+      run:kill("sigstop")
+      holder:finish_input("\n")
+      expect.success(holder:wait())
+      expect.success(world:pcsh({ "remove", "box", "--force" }))
+      world:create("box")
+      expect.success(world:pcsh({ "stop", "box" }))
+      run:kill("sigcont")
+      expect.refusal(run:wait(), "removed meanwhile")
+      assert.equal("stopped", world:machine("box").status)
+    end)
+
     it("say so when the keeper can start no worker", function()
       world:create("box")
       local keeper = ("%d"):format(world:machine("box").pid)
