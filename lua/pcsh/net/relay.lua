@@ -21,10 +21,6 @@ local SLOW_MS = 2000
 ---@type pcsh.CompiledRules, table?, pcsh.Published
 local compiled, parent_proxy, published
 
----Targets that the user allowed at a prompt, after the rules were handed over.
----@type table<string, true>
-local granted = {}
-
 ---What pcsh was last told of each target.
 ---@type table<string, string>
 local reported, report_count = {}, 0
@@ -83,7 +79,10 @@ end
 local function plan_for(text)
   local target = assert(rules.target(text))
   local verdict = verdicts.of_target(compiled, target, lookup.own)
-  granted[text] = verdict.verdict == "ask" or nil
+  if verdict.verdict == "ask" then
+    -- The broker has let it through, so the user has said yes since the rules were handed over.
+    verdicts.add_rule(compiled, "allowed_domains", rules.describe(target))
+  end
   local address = target.address or compiled.hosts[target.name]
   if verdict.verdict == "deny" then
     return { target = target, blocked = verdict.rule }
@@ -133,7 +132,7 @@ end
 local function allows(text)
   local target = rules.target(text)
   return target ~= nil
-    and (granted[text] or verdicts.of_target(compiled, target, lookup.own).verdict == "allow")
+    and verdicts.of_target(compiled, target, lookup.own).verdict == "allow"
     and not require("pcsh.net.listeners").is_vacant(target, published)
 end
 

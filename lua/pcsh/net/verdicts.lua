@@ -19,17 +19,24 @@ local M = {}
 ---@field public_only? boolean whether it is `*` alone that allows it
 
 ---Leaves out what is malformed, which pcsh.policy.network has dealt with by now.
+---@param compiled pcsh.CompiledRules
+---@param list string
+---@param written string
+function M.add_rule(compiled, list, written)
+  local rule = rules.parse(written) --[[@as table?]]
+  if rule then
+    rule.written = written
+    table.insert(compiled[list], rule)
+  end
+end
+
 ---@param network pcsh.NetworkRules
 ---@return pcsh.CompiledRules
 function M.compile(network)
   local compiled = { allowed_domains = {}, denied_domains = {}, hosts = {} }
   for _, list in ipairs({ "allowed_domains", "denied_domains" }) do
     for _, written in ipairs(network[list]) do
-      local rule = rules.parse(written) --[[@as table?]]
-      if rule then
-        rule.written = written
-        table.insert(compiled[list], rule)
-      end
+      M.add_rule(compiled, list, written)
     end
   end
   for name, address in pairs(network.hosts) do

@@ -52,6 +52,13 @@ describe("a run's network", function()
     end
   end)
 
+  it("takes a yes as the rule that the prompt showed, although its relay runs already", function()
+    local argv = Internet.curl("--fail-early", "github.com", "localhost:5001", "loop.test:5001")
+    local terminal = world:terminal(world:run_argv(argv, Internet.allowing("loop.test")))
+    assert.equal("localhost:5001", answer(terminal, "s"))
+    expect.success(terminal:wait())
+  end)
+
   it("stays with its background process, under the same rules, and ends with it", function()
     local urls =
       { "site.test", "github.com", "other.test", "localhost:5001", "localhost:5002", "loop.test" }
