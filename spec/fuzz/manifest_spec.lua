@@ -89,4 +89,35 @@ describe("under fuzzing,", function()
       return read
     end)
   end)
+
+  it("a layout's index is left to skopeo, or narrowed to one of its own entries", function()
+    local layout_index, entries, text = require("pcsh.image.layout_index"), {}, nil
+    for index, architecture in ipairs({ "s390x", DOCUMENTS[3].architecture }) do
+      entries[index] = descriptor(index == 1 and CONFIG or MANIFEST, "application/vnd.docker.x")
+      entries[index].platform = { os = "linux", architecture = architecture }
+      entries[index].annotations = { ["org.opencontainers.image.ref.name"] = "latest" }
+    end
+    local function index_text()
+      text = json.encode(damaged({ manifests = entries }))
+      text = text:gsub("1%.5", property.pick({ "1.5", "1e999" }))
+      text = math.random(10) == 1 and mutate.one_of({ text }) or text
+      return text
+    end
+    local pcsh_files = require("pcsh.files")
+    stub(pcsh_files, "read_plain", function()
+      return text
+    end)
+    mutate.fuzz("a layout's index", index_text, function()
+      local narrowed = layout_index.narrowed("layout", math.random(2) == 1 and "latest" or nil)
+      mutate.expect_line(layout_index.describe_tags("layout"))
+      pcsh_files.read_plain:clear()
+      local only = narrowed and json.decode(narrowed).manifests
+      local is_listed = not only
+      for _, entry in ipairs(only and json.decode(text).manifests or {}) do
+        is_listed = is_listed or mutate.same(json.fields(entry).digest, only[1].digest)
+      end
+      check(is_listed and not (only and only[2]), "it names another image, or several")
+      return narrowed
+    end)
+  end)
 end)

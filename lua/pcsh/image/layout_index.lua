@@ -4,6 +4,7 @@
 local files = require("pcsh.files")
 local json = require("pcsh.json")
 local platforms = require("pcsh.image.platform")
+local references = require("pcsh.image.reference")
 
 local M = {}
 
@@ -65,7 +66,7 @@ function M.narrowed(layout, tag)
   end
   local is_dockers = tag and meant[1] and tostring(meant[1].mediaType):find("/vnd%.docker%.")
   local chosen = meant[2] and pick_build(meant) or is_dockers and meant[1]
-  if not chosen then
+  if not chosen or not references.is_digest(chosen.digest) then
     return nil
   end
   local size = math.type(chosen.size) and math.tointeger(chosen.size)

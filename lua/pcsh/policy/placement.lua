@@ -74,8 +74,7 @@ local function is_absorbed(policy, view, target)
     return false
   elseif quietness or host.file_kind(parent) ~= "folder" then
     return true
-  end
-  if path.within(home, parent) or parent == path.within_any(parent, OWN_TEMPORARY) then
+  elseif path.within(home, parent) or parent == path.within_any(parent, OWN_TEMPORARY) then
     return true
   end
   -- Such as ~/.cabal, which is there for its `bin`. A repository of dotfiles is the user's work.
