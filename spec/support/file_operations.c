@@ -95,7 +95,7 @@ static int open_by_how(int flags) {
 static long try_open(void) {
     int flags = PICK(accesses);
     flags |= PICK(open_flags) | O_NONBLOCK;
-    // Those run in an image's own files, and an overlay has no nameless ones before Linux 6.10.
+    // Those run in an image's own files, and an overlay has no nameless ones on Linux 6.1.
     flags &= has_users ? ~(O_TMPFILE & ~O_DIRECTORY) : ~0;
     printf(" flags %o", flags);
     int file = random() % 3 ? openat(next.folder, next.path, flags, next.mode) : open_by_how(flags);
