@@ -97,4 +97,16 @@ function M.trace(start)
   return way or {}, real or M.follow(start)
 end
 
+---@param start string an absolute path
+---@return string[] paths of the links that `trace` finds, and last the target
+function M.paths_on_way(start)
+  local way, real = M.trace(start)
+  local paths = {}
+  for index, link in ipairs(way) do
+    paths[index] = link.path
+  end
+  paths[#paths + 1] = real
+  return paths
+end
+
 return M

@@ -353,10 +353,7 @@ print(pcsh.wait())]]
   it("by a signal while it waits for a machine's lock, it waits no longer", function()
     world:create("box")
     expect.success(world:pcsh({ "stop", "box" }))
-    local lock = world.state .. "/machines/box/machine.lock"
-    world
-      :spawn({ "flock", lock, "sh", "-c", "echo held; cat" }, { stdin = true })
-      :await_output("held")
+    world:hold_lock("box")
     local run = start('print("ready") pcsh.run({ machine = "box", command = { "true" } })')
     run:await_output("ready\n")
     poll.pause(0.1)

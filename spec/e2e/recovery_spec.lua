@@ -19,6 +19,13 @@ describe("machines", function()
     return results
   end
 
+  -- A run starts its event loop only when it has to wait: for a lock, or after its last steps.
+  local function await_waiting(run)
+    poll.until_true("the run to wait", function()
+      return world:host({ "ls", "-l", ("/proc/%d/fd"):format(run.pid) }).stdout:find("eventpoll")
+    end)
+  end
+
   local function kill_keeper(name)
     local keeper = math.tointeger(world:machine(name).pid)
     assert(uv.kill(keeper, "sigkill"))
@@ -93,12 +100,7 @@ describe("machines", function()
         runs[index] = world:spawn(world:run_argv({ "echo", "ran" }, { on = "box" }))
       end
       for _, run in ipairs(runs) do
-        -- A run starts its event loop only once it has sent its steps.
-        poll.until_true("the run to be queued", function()
-          return world
-            :host({ "ls", "-l", ("/proc/%d/fd"):format(run.pid) }).stdout
-            :find("eventpoll")
-        end)
+        await_waiting(run)
       end
       assert(uv.kill(keeper, "sigterm"))
       assert(uv.kill(keeper, "sigcont"))
@@ -122,14 +124,9 @@ describe("machines", function()
     it("are not started from the record of one that was replaced meanwhile", function()
       world:create("box")
       expect.success(world:pcsh({ "stop", "box" }))
-      local folder = world.state .. "/machines/box"
-      local holding = { "flock", folder .. "/machine.lock", "sh", "-c", "echo held; read go" }
-      local holder = world:spawn(holding, { stdin = true })
-      holder:await_output("held")
+      local holder = world:hold_lock("box")
       local run = world:spawn(world:run_argv({ "true" }, { on = "box" }))
-      poll.until_true("the run to wait for the lock", function()
-        return world:host({ "ls", "-l", ("/proc/%d/fd"):format(run.pid) }).stdout:find("eventpoll")
-      end)
+      await_waiting(run)
       run:kill("sigstop")
       holder:finish_input("\n")
       expect.success(holder:wait())

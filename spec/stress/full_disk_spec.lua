@@ -83,13 +83,9 @@ describe("on a full disk", function()
   for kind in pairs(FILLERS) do
     it("with no " .. kind .. " left, each command works or says why, and loses nothing", function()
       -- With a little more room each time, the disk fills at each later write of the command.
-      local rooms = { 0, 2 }
-      for room = 0, scale.pick(-1, 40) do
-        rooms[room + 1] = room
-      end
       local worked, refused = 0, 0
       for _, name in ipairs(operations.NAMES) do
-        for _, room in ipairs(rooms) do
+        for room = 0, scale.pick(2, 40), scale.pick(2, 1) do
           local succeeded = scale.at(("%s with %d free"):format(name, room), try, name, kind, room)
           worked, refused = worked + (succeeded and 1 or 0), refused + (succeeded and 0 or 1)
         end

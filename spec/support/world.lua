@@ -182,6 +182,14 @@ function World:machine(name, options)
   end
 end
 
+-- Returns a process that holds the machine's lock until its input ends.
+function World:hold_lock(name)
+  local lock = ("%s/machines/%s/machine.lock"):format(self.state, name)
+  local holder = self:spawn({ "flock", lock, "sh", "-c", "echo held; cat" }, { stdin = true })
+  holder:await_output("held")
+  return holder
+end
+
 -- Runs git on the host, and returns its output.
 function World:git(args, options)
   local identity = { "git", "-c", "user.name=Host", "-c", "user.email=host@example.test" }

@@ -60,7 +60,8 @@ end
 ---@return true?
 ---@return pcsh.Failure?
 function M.store(root, accepted)
-  local parts, record = { trust.HEADER, trust.ROOT:pack(root) }, trust.record_path(root)
+  local parts = { trust.HEADER, trust.ROOT:pack(root) }
+  local record = require("pcsh.project").trust_record(root)
   for _, file in ipairs(accepted) do
     parts[#parts + 1] = trust.ENTRY:pack(file.path, file.named and 1 or 0, file.text)
   end

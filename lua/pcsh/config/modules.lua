@@ -28,13 +28,12 @@ local function locate(file)
   if file:sub(1, 1) ~= "/" or path.within(file, root) then
     return absolute, true
   end
-  local way, real = require("pcsh.links").trace(absolute)
-  for _, link in ipairs(way) do
-    if path.within(link.path, root) then
+  for _, passed in ipairs(require("pcsh.links").paths_on_way(absolute)) do
+    if path.within(passed, root) then
       return absolute, true
     end
   end
-  return absolute, path.within(real, root)
+  return absolute, false
 end
 
 ---@param file string

@@ -66,11 +66,9 @@ local function traced(root, targets)
     found[target] = path.within(target, root) or nil
   end
   for _, file in ipairs(targets) do
-    local way, real = links.trace(file)
-    for _, link in ipairs(way) do
-      add(link.path)
+    for _, passed in ipairs(links.paths_on_way(file)) do
+      add(passed)
     end
-    add(real)
   end
   return lists.sorted_keys(found)
 end

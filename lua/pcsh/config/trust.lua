@@ -16,8 +16,6 @@ local MAX_ROOT_BYTES = 4 + 4096
 ---@field text string
 ---@field named? boolean whether the user named it, so that it stays although nothing refers to it
 
-M.record_path = projects.trust_record
-
 ---@param record string
 ---@param root string
 ---@return pcsh.TrustedFile[]?
@@ -34,7 +32,7 @@ end
 ---@param root string
 ---@return pcsh.TrustedFile[]?
 function M.stored(root)
-  local record = source.read(M.record_path(root), M.MAX_BYTES)
+  local record = source.read(projects.trust_record(root), M.MAX_BYTES)
   if record and record:sub(1, #M.HEADER) == M.HEADER then
     local decoded, files = pcall(decode, record, root)
     return decoded and files or nil

@@ -7,8 +7,6 @@ local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
 
-local GLOBAL_CONFIGS = { "~/.gitconfig", "~/.config/git/config" }
-
 ---A grant of the project, or of a folder above it, leaves the questions. One of a path in it lifts
 ---those there and beneath.
 ---@param maker pcsh.PatternMaker
@@ -51,26 +49,33 @@ local function is_part(maker, target)
   return root and whole and whole ~= target and not path.within(root, target)
 end
 
+---@param maker pcsh.PatternMaker
+---@param view pcsh.View
+---@param target string
+local function holds_gits_files(maker, view, target)
+  if path.within(maker.root or "/", target) or path.within(maker.repository or "/", target) then
+    return true
+  end
+  for _, named in ipairs(require("pcsh.lists").join(base.git_configs(), view.named_by_git)) do
+    for _, passed in ipairs(require("pcsh.links").paths_on_way(assert(base.expand(named, "/")))) do
+      if passed ~= target and path.within(passed, target) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
 ---Outside the project, a grant lifts questions only if it is what one of them asks for, and never
 ---git's by holding its files.
 ---@param maker pcsh.PatternMaker
 ---@param view pcsh.View
 ---@param target string
 local function is_asked_for(maker, view, target)
-  if path.within(maker.root or "/", target) or path.within(maker.repository or "/", target) then
-    return false
-  end
-  for _, named in ipairs(require("pcsh.lists").join(GLOBAL_CONFIGS, view.named_by_git)) do
-    local way, real = require("pcsh.links").trace(assert(base.expand(named, "/")))
-    for _, step in ipairs({ { path = real }, table.unpack(way) }) do
-      if step.path ~= target and path.within(step.path, target) then
-        return false
-      end
-    end
-  end
   local kind = host.file_kind(target)
-  return kind ~= "folder" and host.match_rules(maker.words, target, "file")
+  local matches = kind ~= "folder" and host.match_rules(maker.words, target, "file")
     or (kind or "folder") == "folder" and host.match_rules(maker.words, target, "folder")
+  return matches and not holds_gits_files(maker, view, target)
 end
 
 ---@param maker pcsh.PatternMaker

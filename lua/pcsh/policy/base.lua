@@ -153,6 +153,12 @@ function M.pi_file()
   return moved and moved .. "/sandbox.json" or places.home() .. M.PI_FILE_IN_HOME
 end
 
+---@return string[] files a new list of git's global config, at its usual places
+function M.git_configs()
+  local home = places.home()
+  return { home .. "/.gitconfig", home .. "/.config/git/config" }
+end
+
 ---A definition's may have changed since its machine was made.
 ---@param machine? pcsh.Machine
 ---@param definition? pcsh.Definition

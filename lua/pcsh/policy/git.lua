@@ -50,9 +50,10 @@ function M.guarded_repository(root, top)
     return (select(2, M.own_files(top)))
   end
   local git_dir = follow(root, ".git", GIT_FILE)
-  local common = git_dir and path.within(git_dir, root) and git_dir
-    or git_dir and select(2, M.own_files(root))
-  return common ~= root and common or nil
+  if git_dir and not path.within(git_dir, root) then
+    git_dir = select(2, M.own_files(root))
+  end
+  return git_dir ~= root and git_dir or nil
 end
 
 ---The repository's linked work trees. Again each must point back.

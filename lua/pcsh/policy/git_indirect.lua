@@ -23,7 +23,7 @@ end
 ---@return string[]
 local function shared_configs()
   local home, moved = places.home(), path.split(places.config())
-  local configs = { "/etc/gitconfig", home .. "/.gitconfig", home .. "/.config/git/config" }
+  local configs = lists.join({ "/etc/gitconfig" }, base.git_configs())
   configs[#configs + 1] = moved ~= home .. "/.config" and moved .. "/git/config" or nil
   for _, variable in ipairs({ "GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL" }) do
     configs[#configs + 1] = base.expand(os.getenv(variable) or "")
@@ -73,11 +73,9 @@ return function(root, top, repository)
     found[target] = not is_spared and not has_own_rule or found[target]
   end
   local function add(target, is_hook)
-    local way, real = links.trace(target)
-    for _, link in ipairs(way) do
-      keep(link.path, is_hook)
+    for _, passed in ipairs(links.paths_on_way(target)) do
+      keep(passed, is_hook)
     end
-    keep(real, is_hook)
   end
 
   local closed

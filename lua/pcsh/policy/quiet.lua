@@ -71,27 +71,35 @@ local function spare_above(words, place)
   end
 end
 
+---@param target string
+---@param home string
+---@param root? string
+local function is_cache(target, home, root)
+  local words = words_of(M.CACHES, nil, target)
+  spare_above(words, home .. "/")
+  -- What lies beside a project in ~/.cache is still a cache.
+  if root and (path.within(target, root) or not path.within(root, home)) then
+    spare_above(words, root .. "/")
+  end
+  return host.match_rules(words, target, "folder") ~= nil
+end
+
 ---Whether a path stays hidden without a prompt.
 ---@param policy pcsh.Policy
 ---@param target string
 ---@return "cache"|"quiet"|nil
 function M.kind_of(policy, target)
   local root, _, home = policy.project and policy.project.root, require("pcsh.places").home()
-  local caches = words_of(M.CACHES, nil, target)
-  local others = words_of(policy.quiet or M.PATHS, root, target)
+  if is_cache(target, home, root) then
+    return "cache"
+  end
+  local words = words_of(policy.quiet or M.PATHS, root, target)
   for _, place in ipairs({ home, root }) do
-    local holds_target = path.within(target, place)
-    if holds_target then
-      spare_above(others, place)
-    end
-    -- What lies beside a project in ~/.cache is still a cache.
-    if holds_target or place == home or not path.within(place, home) then
-      spare_above(caches, place .. "/")
+    if path.within(target, place) then
+      spare_above(words, place)
     end
   end
-  return host.match_rules(caches, target, "folder") and "cache"
-    or host.match_rules(others, target, "folder") and "quiet"
-    or nil
+  return host.match_rules(words, target, "folder") and "quiet" or nil
 end
 
 ---@param target string in a cache

@@ -178,7 +178,7 @@ local function show_git_config(reach, policy)
   local rule, home, seen = defaults.GIT_CONFIG, places.home(), {}
   show_built_in(reach, policy, defaults.git_config, rule, true)
   show_linked_files(reach, policy, home .. "/.config/git", { "config", "ignore", "attributes" })
-  local configs, is_closed = { home .. "/.gitconfig", home .. "/.config/git/config" }, {}
+  local configs, is_closed = require("pcsh.policy.base").git_configs(), {}
   for _, config in ipairs(configs) do
     local real = host.real_path(config)
     local text = real

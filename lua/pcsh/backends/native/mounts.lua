@@ -125,12 +125,12 @@ end
 ---@return string?
 local function seen_repository(view, project)
   local top = project.has_lua and require("pcsh.project").work_tree_around(project.root)
+    or project.root
   local own = project.root .. "/.git"
-  if (top or project.root) == project.root and host.file_kind(own) ~= "file" then
+  if top == project.root and host.file_kind(own) ~= "file" then
     return own
   end
-  local repository =
-    require("pcsh.policy.git").guarded_repository(project.root, top or project.root)
+  local repository = require("pcsh.policy.git").guarded_repository(project.root, top)
   local share = repository and views.share_around(view, repository)
   return share and share.mode ~= "own" and repository or nil
 end

@@ -5,7 +5,7 @@ local perform = require("pcsh.cli.perform")
 ---@return table? result
 ---@return string|pcsh.Failure? summary
 local function revoke(project)
-  local record = require("pcsh.config.trust").record_path(project.root)
+  local record = require("pcsh.project").trust_record(project.root)
   local removed, problem, errno = require("luv").fs_unlink(record)
   if not removed and errno ~= "ENOENT" then
     return require("pcsh.failure")("host_error", "cannot take back the trust: %s", problem)
