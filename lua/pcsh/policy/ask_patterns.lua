@@ -2,6 +2,7 @@
 
 local base = require("pcsh.policy.base")
 local defaults = require("pcsh.policy.defaults")
+local git = require("pcsh.policy.git")
 local git_patterns = require("pcsh.policy.git_patterns")
 local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
@@ -56,7 +57,7 @@ local function holds_gits_files(maker, view, target)
   if path.within(maker.root or "/", target) or path.within(maker.repository or "/", target) then
     return true
   end
-  for _, named in ipairs(require("pcsh.lists").join(base.git_configs(), view.named_by_git)) do
+  for _, named in ipairs(require("pcsh.lists").join(git.shared_configs(), view.named_by_git)) do
     for _, passed in ipairs(require("pcsh.links").paths_on_way(assert(base.expand(named, "/")))) do
       if passed ~= target and path.within(passed, target) then
         return true

@@ -1,9 +1,11 @@
 -- Finds the parts of a project's git repository that are not in the usual place.
 
+local base = require("pcsh.policy.base")
 local files = require("pcsh.files")
 local git_config = require("pcsh.policy.git_config")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
+local places = require("pcsh.places")
 
 local M = {}
 
@@ -83,6 +85,19 @@ function M.own_files(top)
   return { common .. "/config", git_dir .. "/config.worktree" }, common
 end
 
+---The config files of all repositories. The usual ones too, since the host's git may run without
+---the variables that name others.
+---@return string[]
+function M.shared_configs()
+  local moved, configs = path.split(places.config()), base.git_configs()
+  table.insert(configs, 1, "/etc/gitconfig")
+  configs[#configs + 1] = moved ~= places.home() .. "/.config" and moved .. "/git/config" or nil
+  for _, variable in ipairs({ "GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL" }) do
+    configs[#configs + 1] = base.expand(os.getenv(variable) or "")
+  end
+  return configs
+end
+
 ---The folder that the repository's `core.hooksPath` names.
 ---@param top string of the work tree
 ---@param repository? string
@@ -91,7 +106,7 @@ function M.hooks_folder(top, repository)
   local folder
   for _, setting in ipairs(git_config.read((repository or top .. "/.git") .. "/config")) do
     if setting.key == "core.hookspath" then
-      folder = require("pcsh.policy.base").expand(setting.value, top)
+      folder = base.expand(setting.value, top)
     end
   end
   return folder

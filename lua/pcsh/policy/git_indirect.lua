@@ -8,7 +8,6 @@ local host = require("pcsh.host")
 local links = require("pcsh.links")
 local lists = require("pcsh.lists")
 local path = require("pcsh.path")
-local places = require("pcsh.places")
 
 -- Includes can form a loop, or a tree of any size.
 local MAX_CONFIGS = 64
@@ -19,25 +18,13 @@ local function is_template(file)
   return (file:find("%.sample$") or file:find("%f[^/%z]docs%.url$")) ~= nil
 end
 
----The usual ones too, since the host's git may run without the variables that name others.
----@return string[]
-local function shared_configs()
-  local home, moved = places.home(), path.split(places.config())
-  local configs = lists.join({ "/etc/gitconfig" }, base.git_configs())
-  configs[#configs + 1] = moved ~= home .. "/.config" and moved .. "/git/config" or nil
-  for _, variable in ipairs({ "GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL" }) do
-    configs[#configs + 1] = base.expand(os.getenv(variable) or "")
-  end
-  return configs
-end
-
 ---@param top string of the work tree
 ---@return string[] configs
 ---@return string[] hooks scripts, and folders of them
 ---@return string common the repository that all its work trees share
 local function find_settings(top)
   local own, common = git.own_files(top)
-  local configs, hooks = lists.join(own, shared_configs()), { common .. "/hooks" }
+  local configs, hooks = lists.join(own, git.shared_configs()), { common .. "/hooks" }
   for index, config in ipairs(configs) do
     local real = index <= MAX_CONFIGS and host.real_path(config) or nil
     for _, setting in ipairs(git_config.read(real)) do

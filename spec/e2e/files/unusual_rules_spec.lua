@@ -297,6 +297,14 @@ describe("a rule", function()
     expect.failure(world:sh("unlink ~/shared/work"))
   end)
 
+  it("that asks about a folder leaves the question on a config that was moved there", function()
+    policy.rules(world, { ask_write = { "~/*" } })
+    local moved = files.write(world.home .. "/moved/gitconfig", "")
+    local options = { env = { GIT_CONFIG_GLOBAL = moved } }
+    expect.exit(0, world:pcsh({ "allow", "write", "~/moved" }, options))
+    expect.failure(world:sh("echo >>~/moved/gitconfig", options))
+  end)
+
   it("that asks outside the project is lifted by a grant, also beside a flag", function()
     local file = files.write(world.home .. "/a.db", "")
     files.mkdir(world.home .. "/shared")
