@@ -30,6 +30,16 @@ local function remove(folder)
   uv.fs_rmdir(folder)
 end
 
+---Its name holds the number of its sandbox's first process.
+---@param folder string
+local function remove_if_left(folder)
+  local owner = folder:match("/pcsh%-(%d+)$")
+  -- A zombie has no mounts either.
+  if owner and select(3, uv.fs_readlink("/proc/" .. owner .. "/ns/mnt")) == "ENOENT" then
+    remove(folder)
+  end
+end
+
 ---Makes a cgroup for `pid`, and removes any that a killed pcsh left beside it.
 ---@param cgroup pcsh.Cgroup
 ---@param parent string
@@ -37,10 +47,7 @@ end
 ---@return string?
 local function make(cgroup, parent, pid)
   for _, name in ipairs(files.list(parent)) do
-    local owner = name:match("^pcsh%-(%d+)$")
-    if owner and not host.file_kind("/proc/" .. owner .. "/ns/pid") then
-      remove(parent .. "/" .. name)
-    end
+    remove_if_left(parent .. "/" .. name)
   end
   local folder = parent .. "/pcsh-" .. pid
   local made, _, errno = uv.fs_mkdir(folder, NEW_FOLDER)
@@ -167,6 +174,13 @@ end
 function M.release(cgroup)
   for _, folder in ipairs(cgroup.folders) do
     remove(folder)
+  end
+end
+
+---@param cgroup pcsh.Cgroup from an old record, so that another sandbox may have its name by now
+function M.release_if_left(cgroup)
+  for _, folder in ipairs(cgroup.folders) do
+    remove_if_left(folder)
   end
 end
 

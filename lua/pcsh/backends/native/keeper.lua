@@ -77,7 +77,9 @@ function M.stop(machine, context)
   require("pcsh.policy.grants").end_session(machine)
   local cgroup = M.cgroup(machine)
   if cgroup then
-    require("pcsh.backends.native.cgroup").release(cgroup)
+    local cgroups = require("pcsh.backends.native.cgroup")
+    local release = process and cgroups.release or cgroups.release_if_left
+    release(cgroup)
     uv.fs_unlink(machine.folder .. RUNTIME)
   end
   return true

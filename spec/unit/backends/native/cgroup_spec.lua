@@ -45,6 +45,19 @@ describe("a cgroup", function()
     assert.equal(living.pid, tonumber(files.read(kept .. "/cgroup.procs")))
   end)
 
+  it("is left whole by an old record whose number a new sandbox has got #cgroup", function()
+    local process, cgroup = confined()
+    cgroups.release_if_left(cgroup)
+    for _, folder in ipairs(cgroup.folders) do
+      assert.is_true(files.exists(folder), folder)
+    end
+    process:close()
+    cgroups.release_if_left(cgroup)
+    for _, folder in ipairs(cgroup.folders) do
+      await_removal(folder)
+    end
+  end)
+
   it("counts the kills for lack of memory, in the words of either version", function()
     local function kills(text)
       return cgroups.memory_kills({ events = files.write(world.project .. "/events", text) })
