@@ -96,20 +96,21 @@ describe("a pull that goes wrong", function()
   end)
 
   it("tries again when the connection is dropped, and gives up in the end", function()
-    local function drop_at(bytes)
-      proxy:allow(bytes)
-      proxy:await_stall()
-      proxy:drop()
-    end
-    proxy:allow(200000)
+    proxy:allow(50000)
     local pull = start_pull(relayed)
-    for _ = 1, 3 do
-      drop_at(200000)
-    end
+    -- A newer skopeo also tries again by itself, so the number of connections varies.
+    poll.until_true("the pull to give up", function()
+      if proxy.held[1] then
+        proxy:drop()
+        proxy:allow(50000)
+      end
+      return pull.exit
+    end)
     expect.refusal(pull:wait(), "EOF")
     expect_nothing_stored()
     pull = start_pull(relayed)
-    drop_at(200000)
+    proxy:await_stall()
+    proxy:drop()
     proxy:allow()
     expect.success(pull:wait())
     expect_whole(relayed)
