@@ -60,11 +60,16 @@ end
 ---@param maker pcsh.PatternMaker
 function M.ask_about_settings(maker)
   local first, root = #maker.words, maker.root
+  local top, repository = maker.top, maker.repository
+  if top and repository then
+    ask_about_links(maker, globs.escape(repository))
+    if top ~= repository and require("pcsh.path").within(top, repository) then
+      -- A bare repository may hold its work trees.
+      maker:put("ask_write", M.LINKS, "!@" .. globs.escape(top) .. "/**/*")
+    end
+  end
   if maker.tree then
     ask_about_links(maker, globs.escape(maker.tree) .. "/**/.git")
-  end
-  if maker.repository then
-    ask_about_links(maker, globs.escape(maker.repository))
   end
   add_lines(maker, "ask_write", SETTINGS)
   local indirect, closed = {}, nil

@@ -384,6 +384,18 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect.failure(world:sh("touch ../hooks/pre-commit", inside))
   end)
 
+  it("may be a link in a work tree that lies inside its repository, but not beside it", function()
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    local bare = world.home .. "/app.git"
+    local inside = { cwd = bare .. "/main" }
+    world:git({ "clone", "-q", "--bare", ".", bare })
+    world:git({ "-C", bare, "worktree", "add", "-q", "main" })
+    expect.success(world:sh("ln -s a link && mkdir -p sub/.git", inside))
+    for _, name in ipairs({ "../COMMIT_EDITMSG", "sub/.git/COMMIT_EDITMSG" }) do
+      expect.mentions(expect.failure(world:sh("ln -s a " .. name, inside)).stderr, "links in .git")
+    end
+  end)
+
   it("is no hook or setting of a repository that a .git file names", function()
     assert(os.rename(world.project .. "/.git", world.project .. "/.bare"))
     files.write(world.project .. "/.git", "gitdir: ./.bare\n")
