@@ -58,7 +58,6 @@ local function plan_in(request, machine, definition, context)
   end
   plan.machine, plan.in_machine, plan.image = machine, true, record.image
   plan.limits = machine and { cpus = record.cpus, memory = record.memory } or {}
-  plan.home_mount = record.home_mount
   refusal = select(2, plans.with_policy(plan, request, definition, name))
   if not refusal and plan.policy.require_limits and machine and definition then
     refusal = require("pcsh.defined").refuse_if_larger(machine, definition)

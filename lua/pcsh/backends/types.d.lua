@@ -5,7 +5,6 @@
 ---@class pcsh.Plan
 ---@field machine? pcsh.Machine absent for an ephemeral run
 ---@field in_machine? boolean true also when `enforces` is asked before the machine is made
----@field home_mount? string that of the machine that is yet to be made
 ---@field image string
 ---@field limits pcsh.Limits
 ---@field command? string[] absent to try the set-up alone

@@ -45,6 +45,7 @@ local SLASH, STAR = ("/*"):byte(1, 2)
 ---@field grants_at_start? pcsh.Grant[] the stored ones that were laid
 ---@field conveniences boolean whether git's config and the toolchains on PATH are shown
 ---@field show_home boolean whether the built-in rules show anything of home but the project
+---@field home_mount? string the machine's
 ---@field origins table<string, table<any, pcsh.Origin>> by list and rule; none for a built-in rule
 ---@field written pcsh.WrittenRule[]
 ---@field rank integer of the last layer

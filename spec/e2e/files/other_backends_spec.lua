@@ -1,4 +1,5 @@
 local backends = require("support.backends")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 
@@ -23,6 +24,28 @@ describe("on a back end that enforces less", function()
     expect.omits(refused.stderr, "pcsh revoke")
     expect.success(world:pcsh({ "allow", "read", world.home .. "/notes" }))
     expect.output("text", world:run({ "cat", file }, { on = backends.ALPINE }))
+  end)
+
+  it("`pcsh allow` stores no global grant that only this project's share gives", function()
+    local file = files.write(world.project .. "/notes", "text")
+    expect.refusal(world:pcsh({ "allow", "read", file, "--global" }), "only a folder")
+    expect.success(world:pcsh({ "allow", "read", file }))
+  end)
+
+  it("`pcsh allow` goes by the home mount that a definition has now", function()
+    local data = files.mkdir(world.home .. "/data")
+    local function define(mode)
+      config.user(
+        world,
+        ('pcsh.sandbox("dev", { image = "alpine", home_mount = %q })'):format(mode)
+      )
+    end
+    define("none")
+    expect.refusal(world:pcsh({ "allow", "write", data }), "only its home mount")
+    expect.success(world:run({ "true" }, { on = "dev" }))
+    define("rw")
+    expect.success(world:pcsh({ "allow", "write", data }))
+    expect.success(world:run({ "touch", data .. "/new" }, { on = "dev" }))
   end)
 
   it("`pcsh allow` is not held up by a rule that refuses only the machine's runs", function()

@@ -84,7 +84,7 @@ end
 ---@return pcsh.AppleShare[] outermost first
 function M.of(plan)
   if M.in_machine(plan) then
-    local mode = (plan.machine and assert(plan.machine.record) or plan).home_mount
+    local mode = plan.policy.home_mount
     local _, home = places.home()
     local share = { source = home, target = home, writable = mode ~= "ro", is_usual = mode ~= "ro" }
     return mode == "none" and {} or { share }

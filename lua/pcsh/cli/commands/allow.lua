@@ -31,10 +31,12 @@ end
 ---@param policy pcsh.Policy the machine's
 ---@param decision pcsh.Decision
 ---@param backend_name string
+---@param is_global? boolean whether it must hold without this project too
 ---@return pcsh.Failure?
-local function try_grant(policy, decision, backend_name)
+local function try_grant(policy, decision, backend_name, is_global)
   local refusal = try_on_backend(policy, decision, backend_name, true)
-  local ephemeral = not refusal and require("pcsh.policy").for_run({}, policy.project)
+  local project = not is_global and policy.project or nil
+  local ephemeral = not refusal and require("pcsh.policy").for_run({}, project)
   return ephemeral and try_on_backend(ephemeral, decision, require("pcsh.backends").DEFAULT, false)
     or refusal
 end
@@ -58,7 +60,7 @@ local function allow(args)
     return failure("refused", "cannot allow %s %q: %s", args.kind, decision.target, why)
   end
   local scope = args.global and "always" or "project"
-  refusal = try_grant(policy, decision, assert(backend))
+  refusal = try_grant(policy, decision, assert(backend), args.global)
     or select(2, require("pcsh.policy.grants").add(args.kind, decision.target, scope, policy))
   if refusal then
     return nil, refusal
