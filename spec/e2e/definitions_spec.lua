@@ -75,6 +75,14 @@ describe("a definition", function()
     expect.success(world:run({ "true" }, WEB))
   end)
 
+  it("tells all the calls of a map why its first setup failed", function()
+    define(setup("mkdir ~/many; cd ~/many; seq 5000 | xargs touch; exit 7"))
+    local script = [[pcsh.map({ 1, 2 }, function()
+      pcsh.run({ machine = "web", command = { "true" } })
+    end, { jobs = 2 })]]
+    expect.mentions(expect.exit(1, config.run_script(world, script)).stderr, "exit status 7")
+  end)
+
   it("keeps the files, and lists the machine as unready, when a changed setup fails", function()
     define(setup("echo kept >~/log"))
     expect.success(world:run({ "true" }, WEB))

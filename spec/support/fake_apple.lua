@@ -5,6 +5,7 @@
 --   forwards_signals  as versions up to 1.2.2 fail to
 --   hangs             a command, such as "machine list", that never answers
 --   boot_ms           how long a boot takes
+--   reboot_ms         and how long that of a machine that was stopped
 --   pull_ticks        how many tenths of a second a pull takes; with pull_stalls, to no avail
 local cjson = require("cjson")
 local expect = require("support.expect")

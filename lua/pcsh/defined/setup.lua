@@ -14,6 +14,10 @@ local ASIDE = "/dev/shm"
 
 local TAIL_BYTES = 1000
 
+---By a machine's folder, why this process gave up its first setup. Other calls may be waiting.
+---@type table<string, pcsh.Failure?>
+M.failed = {}
+
 ---Waits for as long as another run's set-up takes, which has its own timeout.
 ---@param machine pcsh.Machine
 ---@param context pcsh.Context
@@ -27,7 +31,9 @@ function M.take_turn(machine, context)
     local waiting = { wait_ms = math.maxinteger, gives_up = signals.is_cancelled }
     lock, problem, errno = locks.acquire(file, waiting)
   end
-  if errno == "ENOENT" then
+  if errno == "ENOENT" and M.failed[machine.folder] then
+    return nil, M.failed[machine.folder]
+  elseif errno == "ENOENT" then
     return failure("setup_failed", "the setup of machine %q failed in another run; try again", name)
   elseif not lock then
     return failure("host_error", "cannot set up machine %q: %s", name, problem)
@@ -123,7 +129,8 @@ local function workdir_for(plan)
 end
 
 ---Only the sandbox can tell whether it has a folder outside the project. While it lacks the
----workdir, a step runs aside, and the last one must leave it made.
+---workdir, a step runs aside, and the last one must leave it made. One that can't see the project
+---starts where a command would.
 ---@param plan pcsh.Plan
 ---@param context pcsh.Context
 ---@param is_last boolean
@@ -131,10 +138,14 @@ end
 ---@return pcsh.Failure?
 ---@return string tail
 local function run_step_where_possible(plan, context, is_last)
-  local patience, wanted = plan.timeout_ms, plan.workdir
+  local patience, is_named, wanted = plan.timeout_ms, plan.workdir ~= nil, workdir_for(plan)
+  plan.workdir = wanted
   local result, missing, tail = run_step(plan, context)
   if not (wanted and missing and missing.code == "bad_workdir") then
     return result, missing, tail
+  elseif not is_named then
+    plan.workdir, plan.timeout_ms = nil, patience
+    return run_step(plan, context)
   end
   local refusal
   plan.workdir, plan.timeout_ms = ASIDE, patience
@@ -165,7 +176,7 @@ function M.run(definition, context, make_plan)
     context.note(
       text.format("setting up %q, step %d of %d: %s", definition.name, index, #steps, shown)
     )
-    plan.command, plan.workdir, plan.for_setup = step, workdir_for(plan), true
+    plan.command, plan.for_setup = step, true
     local result, refusal, tail = run_step_where_possible(plan, context, index == #steps)
     if not result then
       return nil, refusal

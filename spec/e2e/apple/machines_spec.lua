@@ -1,4 +1,5 @@
 local backends = require("support.backends")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 local poll = require("support.poll")
@@ -137,5 +138,20 @@ describe("a machine of Apple's", function()
     local result = world:run({ "pwd" }, { on = "box" })
     expect.output("/root\n", result)
     expect.mentions(result.stderr, "cannot see the project", "--image")
+  end)
+
+  it("is set up in its own home too", function()
+    local setup = 'setup = { { "sh", "-c", "pwd >log" } }'
+    config.user(
+      world,
+      ('pcsh.sandbox("box", { image = "alpine", home_mount = "none", %s })'):format(setup)
+    )
+    expect.output("/root\n", world:run({ "cat", "log" }, { on = "box" }))
+  end)
+
+  it("doesn't count its boot against the timeout of a setup's step", function()
+    world.apple:set({ reboot_ms = 1500 })
+    config.user(world, 'pcsh.sandbox("box", { image = "alpine", setup = { { "true" } } })')
+    expect.success(world:run({ "true" }, { on = "box", flags = { "--timeout", "1s" } }))
   end)
 end)

@@ -48,6 +48,12 @@ describe("an ephemeral run on Apple's CLI", function()
     expect.output("mine\n", run({ "echo", "mine" }, {}, { on = image("app") }))
   end)
 
+  it("starts in the image's WorkingDir outside a project, or else in its home", function()
+    expect.output("/bin\n", run({ "pwd" }, {}, { on = image("app"), cwd = world.home }))
+    expect.output("/root\n", run({ "pwd" }, {}, { cwd = world.home }))
+    expect.output("/\n", run({ "pwd" }, { "--env", "HOME=/nonexistent" }, { cwd = world.home }))
+  end)
+
   it("does without a shell in the image, unless input would be lost", function()
     local command = { "/app/busybox", "echo", "a  b" }
     local request = { action = "run", image = "distroless", command = command }

@@ -1,6 +1,7 @@
 local Terminal = require("support.terminal")
 local backends = require("support.backends")
 local expect = require("support.expect")
+local files = require("support.files")
 local heartbeat = require("support.heartbeat")
 local poll = require("support.poll")
 
@@ -27,6 +28,20 @@ describe("a terminal, on Apple's CLI", function()
     terminal:type(Terminal.CTRL_C)
     expect.exit(130, terminal:wait())
     assert.same({}, world.apple:containers())
+  end)
+
+  it("takes Ctrl-C during a machine's boot for an interrupt, with the output in a file", function()
+    expect.success(world:pcsh({ "create", "alpine", "box" }))
+    expect.success(world:pcsh({ "stop", "box" }))
+    world.apple:set({ reboot_ms = 60000 })
+    local argv = world:run_argv(LOOP, { on = "box" })
+    local terminal = world:terminal({ "sh", "-c", 'exec "$@" >out', "sh", table.unpack(argv) })
+    poll.until_true("the boot", function()
+      return files.exists(world.apple.folder .. "/pausing")
+    end)
+    world.apple:set({})
+    terminal:type(Terminal.CTRL_C)
+    expect.omits(expect.exit(130, terminal:wait()).stdout, "could not")
   end)
 
   for _, on in ipairs({ backends.ALPINE, { label = "in a machine", args = { "dev" } } }) do

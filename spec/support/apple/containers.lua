@@ -74,7 +74,7 @@ local function run(options, words)
   state.pause(state.settings.boot_ms)
   local status, missing = vm.run(pid, {
     argv = argv,
-    folder = options.workdir or options.cwd or "/",
+    folder = options.workdir or options.cwd or kind.workdir or "/",
     env = { HOME = "/root", SSH_AUTH_SOCK = agent and vm.AGENT },
     traits = options.init and "e" or "e1",
   }, options)

@@ -10,7 +10,7 @@ local KINDS = {
   alpine = { programs = "busybox", shell = "/bin/sh", has_init = true },
   debian = { programs = "host", shell = "/bin/bash", has_init = true },
   ubuntu = { programs = "host", shell = "/bin/bash" },
-  app = { programs = "busybox", entrypoint = { "/bin/echo", "entrypoint" } },
+  app = { programs = "busybox", entrypoint = { "/bin/echo", "entrypoint" }, workdir = "/bin" },
   distroless = { programs = "app" },
 }
 

@@ -90,6 +90,7 @@ local function create(options, words)
 end
 
 local function run(options, words)
+  state.pause(not vm.is_running(find(options.name, "boot").pid) and state.settings.reboot_ms)
   local machine = boot(options.name)
   if not machine.initialized then
     set_up_user(machine, true)

@@ -82,6 +82,9 @@ function state.pause(milliseconds)
       os.exit(128 + number)
     end)
   end
+  if milliseconds then
+    files.write(state.folder .. "/pausing", "")
+  end
   uv.update_time()
   handles[1]:start(milliseconds or 0, 0, uv.stop)
   uv.run()

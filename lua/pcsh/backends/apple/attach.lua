@@ -64,7 +64,15 @@ function M.run(run)
     end_by(signals.TERM)
   end)
   local janitor_due = math.huge
+  local function tell_start(is_boot)
+    if io.on_start then
+      io.on_start(function()
+        end_by(signals.TERM)
+      end, is_boot)
+    end
+  end
   local function start_clock()
+    tell_start(false)
     deadline:allow(run.timeout_ms)
     if run.timeout_ms > 0 then
       -- A little later, so that the janitor acts only if pcsh could not.
@@ -116,11 +124,7 @@ function M.run(run)
         start_clock()
       else
         deadline:allow(run.boot_ms)
-      end
-      if io.on_start then
-        io.on_start(function()
-          end_by(signals.TERM)
-        end)
+        tell_start(true)
       end
     end,
   })

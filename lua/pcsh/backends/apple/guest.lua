@@ -7,6 +7,7 @@ M.NO_WORKDIR = "pcsh: the working folder does not exist in the sandbox"
 ---`pcsh FOLDER MARK PROGRAM [ARG...]`. The line "MARK PID" on stderr is the proof that all that
 ---follows, the exit status too, is the command's and not the CLI's. The shell then gives way.
 local LAUNCH = [[
+[ "$1$PWD" != ./ ] || cd 2>/dev/null
 cd "${1:-${HOME:-/}}" 2>/dev/null || { echo "]] .. M.NO_WORKDIR .. [[" >&2; exit 125; }
 unset OLDPWD
 [ -z "$2" ] || echo "$2 $$" >&2
@@ -50,7 +51,7 @@ exit 1]]
 
 M.SHELL = { "/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh" }
 
----@param folder? string the guest's home if absent
+---@param folder? string the guest's home if absent; "." is the image's WorkingDir, unless that is /
 ---@param mark? string
 ---@param argv string[]
 ---@return string[]

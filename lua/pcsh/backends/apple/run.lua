@@ -62,7 +62,7 @@ end
 ---@return pcsh.Failure? failure none if the outcome is the command's
 local function failure_of_cli(launch, outcome, io)
   local heard, status = outcome.heard, outcome.status
-  if not status or status == 0 then
+  if not status or status == 0 or status > signals.SIGNALLED then
     return nil
   elseif status == CLI_ERROR and gave_up_on_reader(launch, heard, io) then
     local message = "the output was cut and the command's status is lost, since Apple's CLI waits "
@@ -76,7 +76,10 @@ local function failure_of_cli(launch, outcome, io)
     return nil
   elseif heard.own:find(guest.NO_WORKDIR, 1, true) then
     return select(2, diagnose.bad_workdir(launch.folder))
-  elseif heard.own:find("No such file or directory") or heard.own:find("target executable") then
+  elseif
+    not launch.bare
+    and (heard.own:find("No such file or directory") or heard.own:find("target executable"))
+  then
     return select(2, failure("no_shell", "the image has no /bin/sh, which this run needs"))
   end
   return select(2, diagnose.error(DOING, status, heard.own))
