@@ -305,6 +305,21 @@ describe("a project's config", function()
       expect.success(world:run({ "true" }))
     end)
 
+    it("is asked about once for all the calls of a map", function()
+      config.untrusted(world, MARK)
+      config.user(
+        world,
+        [[pcsh.command("both", { run = function()
+        local request = { image = "host", command = { "true" } }
+        pcsh.map({ request, request }, pcsh.run, { jobs = 2 })
+      end })]]
+      )
+      local terminal = world:terminal({ World.PCSH, "both" })
+      terminal:expect("%[y/N%]")
+      terminal:type("y\n")
+      expect.success(terminal:wait())
+    end)
+
     it("is said to run code only if it holds some", function()
       files.write(world.project .. "/.pi/sandbox.json", "{}")
       start():expect("can widen or turn off the sandbox: %.pi/sandbox%.json")

@@ -85,6 +85,24 @@ local function run_files()
   return has_file and require("pcsh.config.loader").run_project() or nil
 end
 
+---@type (fun(): table)?
+local take_turn
+
+---Calls that are made side by side all wait for the answer.
+---@param confirm fun(question: string): boolean
+local function ask_once(confirm)
+  take_turn = take_turn or require("pcsh.task").new_queue()
+  local _ <close> = take_turn()
+  if state.may_ask then
+    state.may_ask = false
+    local accepted, refusal = require("pcsh.config.accept").ask(confirm)
+    state.failure = refusal or state.failure
+    if accepted then
+      state.failure = require("pcsh.config.loader").run_project()
+    end
+  end
+end
+
 M.project = state.find_project
 
 ---Runs the config, once. A project's runs only if it is trusted, or the user says so now.
@@ -96,13 +114,8 @@ function M.load(context)
     state.started = true
     state.failure = run_files()
   end
-  if state.may_ask and not state.unseen and context and context.confirm then
-    state.may_ask = false
-    local accepted, refusal = require("pcsh.config.accept").ask(context.confirm)
-    state.failure = refusal or state.failure
-    if accepted then
-      state.failure = require("pcsh.config.loader").run_project()
-    end
+  if state.failure and not state.unseen and context and context.confirm then
+    ask_once(context.confirm)
   end
   local refusal = state.unseen or state.failure
   return not refusal or nil, refusal
