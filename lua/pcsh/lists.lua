@@ -1,4 +1,4 @@
--- Makes new lists from other tables.
+-- Searches lists, and makes new ones from other tables.
 
 local M = {}
 
@@ -11,6 +11,18 @@ function M.join(...)
     table.move(list, 1, #list, #all + 1, all)
   end
   return all
+end
+
+---@param list any[]
+---@param wanted any
+---@return boolean
+function M.has(list, wanted)
+  for _, item in ipairs(list) do
+    if item == wanted then
+      return true
+    end
+  end
+  return false
 end
 
 ---@param set table<string, any>

@@ -12,11 +12,8 @@ local FILES = ":files"
 ---@param before string[] the words that are typed already
 ---@param prefix? string
 local function offer_choices(item, offer, before, prefix)
-  local choices = item and (item.choices_after and item.choices_after(before) or item.choices)
-  if type(choices) == "function" then
-    choices = select(2, pcall(choices))
-  end
-  for _, choice in ipairs(type(choices) == "table" and choices or {}) do
+  local choices = item and grammar.choices(item, before)
+  for _, choice in ipairs(choices or {}) do
     offer((prefix or "") .. tostring(choice))
   end
   if not choices then

@@ -65,6 +65,17 @@ function M.spellings(flag)
   return spellings
 end
 
+---@param item pcsh.Flag|pcsh.Argument
+---@param before string[] the words that are typed already
+---@return any[]? choices none if it takes any word
+function M.choices(item, before)
+  local choices = item.choices_after and item.choices_after(before) or item.choices
+  if type(choices) == "function" then
+    choices = select(2, pcall(choices))
+  end
+  return choices and (type(choices) == "table" and choices or {}) or nil
+end
+
 ---@param words string[]
 ---@param aliases pcsh.Catalog
 ---@return string[]

@@ -1,6 +1,7 @@
 -- Says what is wrong with a command line, and what to type instead.
 
 local grammar = require("pcsh.cli.grammar")
+local lists = require("pcsh.lists")
 local registry = require("pcsh.registry")
 local suggest = require("pcsh.suggest")
 local text = require("pcsh.text")
@@ -18,8 +19,8 @@ local ASKS_VERSION = { version = true, ["-v"] = true, ["-V"] = true }
 ---@param words string[]
 ---@return string[]?
 local function with_separator(command, words)
-  local first = command.arguments[1]
-  local index, may_be_machine = 1, first ~= nil and first.optional
+  local corrected, first = table.move(words, 1, #words, 1, {}), command.arguments[1]
+  local index, optional = 1, first and (first.optional or first.default) and first or nil
   local required = 0
   for _, argument in ipairs(command.arguments) do
     required = required + ((argument.optional or argument.default) and 0 or 1)
@@ -32,28 +33,20 @@ local function with_separator(command, words)
       if not flag then
         return nil
       end
-      may_be_machine = may_be_machine and name ~= "image"
+      optional = name ~= "image" and optional or nil
       index = index + (flag.value and equals == "" and 2 or 1)
     elseif required > 0 then
       index, required = index + 1, required - 1
-    elseif may_be_machine and suggest.nearest(word, require("pcsh.machines").names()) == word then
-      index, may_be_machine = index + 1, false
+    elseif optional and lists.has(grammar.choices(optional, {}) or {}, word) then
+      index, optional = index + 1, nil
+    elseif optional and word:find("^[%w._/-]+:") and grammar.find_flag(command, "image") then
+      table.insert(corrected, index, "--image")
+      return with_separator(command, corrected)
     else
-      local corrected = table.move(words, 1, #words, 1, {})
       table.insert(corrected, index, "--")
       return corrected
     end
   end
-end
-
----@param words string[]
-local function has_separator(words)
-  for _, word in ipairs(words) do
-    if word == "--" then
-      return true
-    end
-  end
-  return false
 end
 
 ---@param word string
@@ -70,6 +63,21 @@ local function flag_meant_by(word, command)
   return suggest.nearest(word, spellings)
 end
 
+---Words that the grammar takes, but hardly as they were meant: `run df -h`, and `shell -- ls`.
+---@param name string
+---@param command pcsh.Command
+---@param words string[]
+---@param args pcsh.Args
+---@return pcsh.Mistake?
+function M.overlooked(name, command, words, args)
+  if name == "run" and args[grammar.HELP] and with_separator(command, words) then
+    return { kind = "no_separator" }
+  elseif name == "shell" and words[#words - 1] == "--" and args.name then
+    local _, machine, definition = require("pcsh.machines").resolve(args.name)
+    return not (machine or definition) and { kind = "extra", word = args.name } or nil
+  end
+end
+
 ---@param name string
 ---@param command pcsh.Command
 ---@param words string[]
@@ -81,7 +89,7 @@ function M.explain(name, command, words, mistake)
   local corrected = command.takes_command
     and words[#words] ~= "--"
     and with_separator(command, words)
-  local is_separated = has_separator(words)
+  local is_separated = lists.has(words, "--")
   local wants_user = kind == "unknown_flag"
     and name == "run"
     and mistake.word:find("^%-%-user%f[=%z]")
@@ -97,6 +105,8 @@ function M.explain(name, command, words, mistake)
     and not flag
   then
     return ("put -- before the command: pcsh %s %s"):format(name, text.command_line(corrected))
+  elseif name == "shell" and is_separated and kind == "extra" and not command.is_users then
+    return "shell takes no command; type: pcsh run " .. text.command_line(words)
   elseif wants_user then
     return "there is no --user; in an image, run the command by `runuser -u USER --` or `su`"
   elseif meant then
@@ -132,7 +142,7 @@ function M.unknown_command(name)
   elseif ASKS_VERSION[name] then
     return text.format("unknown command %q; `pcsh --version` gives the version", name)
   end
-  local names = require("pcsh.lists").join(registry.commands.names, registry.aliases.names)
+  local names = lists.join(registry.commands.names, registry.aliases.names)
   return text.format("unknown command %q; %s", name, suggest.hint(name, names, "see `pcsh help`"))
 end
 

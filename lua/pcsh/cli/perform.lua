@@ -98,7 +98,10 @@ function M.command(name, command, words, as_json)
   if command then
     args, mistake = grammar.parse(command, words)
   end
-  if not command or not args then
+  if command and args and not command.is_users and (args[grammar.HELP] or name == "shell") then
+    mistake = require("pcsh.cli.mistakes").overlooked(name, command, words, args)
+  end
+  if not command or not args or mistake then
     local mistakes = require("pcsh.cli.mistakes")
     local message = command and mistakes.explain(name, command, words, assert(mistake))
       or mistakes.unknown_command(name)

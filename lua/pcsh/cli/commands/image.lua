@@ -103,8 +103,15 @@ local function carry_out(name, args, context)
   return verb.run(backend.images, args, context)
 end
 
+---@param words string[]
 ---@return string[]
-local function stored_references()
+local function stored_references(words)
+  for _, word in ipairs(words) do
+    local verb = VERBS[ALIASES[word] or word]
+    if verb and not verb.takes_ref then
+      return {}
+    end
+  end
   local names = {}
   for _, entry in ipairs(require("pcsh.image.inventory").list()) do
     names[#names + 1] = entry.reference
@@ -119,7 +126,8 @@ return {
   -- stylua: ignore
   arguments = {
     { name = "verb", help = "pull, list, remove or prune", choices = VERB_NAMES },
-    { name = "ref", optional = true, help = "such as alpine:latest", choices = stored_references },
+    { name = "ref", optional = true, help = "such as alpine:latest",
+      choices_after = stored_references },
   },
   flags = flags.join({
     { name = "backend", value = "NAME", help = "whose images", choices = flags.backend_names },

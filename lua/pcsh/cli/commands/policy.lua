@@ -55,6 +55,12 @@ local function first_words()
   return { "check", table.unpack(flags.usable_machine_names()) }
 end
 
+---@param words string[]
+---@return string[]
+local function kinds_to_check(words)
+  return words[#words] == "check" and targets.KINDS or {}
+end
+
 ---@type pcsh.Command
 return {
   help = "Show the rules in force, or check a path or a host against them",
@@ -64,7 +70,7 @@ return {
   arguments = {
     { name = "name", optional = true, help = "a machine, or `check`", choices = first_words },
     { name = "kind", optional = true, help = "to check: read, write or net",
-      choices = targets.KINDS },
+      choices_after = kinds_to_check },
     { name = "target", optional = true, help = "to check: a path, or DOMAIN[:PORT]" },
   },
   flags = flags.join({
