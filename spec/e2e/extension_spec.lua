@@ -285,6 +285,31 @@ describe("a user's config", function()
       expect.mentions(expect.exit(0, world:pcsh({ "remove", "box", "--force" })).stderr, '"echo"')
       assert.same({}, world:machines())
     end)
+
+    it("leaves, once it is gone, a machine that a yes removes", function()
+      local path = add("")
+      world:create("box", "--backend", "echo")
+      os.remove(path)
+      local terminal = world:terminal({ World.PCSH, "remove", "box" })
+      terminal:expect("%[y/N%]")
+      terminal:type("y\n")
+      expect.success(terminal:wait())
+      assert.same({}, world:machines())
+    end)
+
+    it("is said to have cut the output, if it only captures", function()
+      add('run = function() return pcsh.exec({ command = { "seq", "9" }, max_output = 4 }) end')
+      local result = expect.exit(0, world:run({ "true" }, ECHO))
+      assert.equal("1\n2\n", result.stdout)
+      expect.mentions(result.stderr, "output was cut", "context.io")
+    end)
+
+    it("can give a program input of its own beside the caller's streams", function()
+      add([[run = function(_, context)
+        return pcsh.exec({ command = { "sh" }, stdin = "echo given", io = context.io })
+      end]])
+      expect.output("given\n", world:run({ "true" }, ECHO))
+    end)
   end)
 
   it("gives a flag of one letter one dash", function()
@@ -305,10 +330,14 @@ describe("a user's config", function()
     config.user(
       world,
       [[pcsh.command("bare", { takes_command = true, run = print })
-        pcsh.command("on", { takes_command = true, arguments = { { name = "x" } }, run = print })]]
+        pcsh.command("on", { takes_command = true, arguments = { { name = "x" } }, run = print })
+        local stage = { name = "stage", optional = true, choices = { "live" } }
+        pcsh.command("ship", { takes_command = true, arguments = { stage }, run = print })]]
     )
     expect.refusal(world:pcsh({ "bare", "dev", "x" }), "pcsh bare -- dev x")
     expect.refusal(world:pcsh({ "on", "live", "ls" }), "pcsh on live -- ls")
+    expect.refusal(world:pcsh({ "ship", "live", "make" }), "pcsh ship live -- make")
+    expect.refusal(world:pcsh({ "ship", "dev", "x" }), "pcsh ship -- dev x")
     expect.refusal(world:pcsh({ "bare" }), "pcsh help bare")
   end)
 

@@ -218,6 +218,8 @@ describe("pcsh do", function()
   it("fails, and says why, on nil and a message", function()
     local result = expect.exit(1, config.run_script(world, 'return nil, "no such stage"'))
     assert.equal("pcsh: no such stage\n", result.stderr)
+    result = expect.exit(1, config.run_script(world, 'return nil, { message = "caught" }'))
+    assert.equal("pcsh: caught\n", result.stderr)
   end)
 
   it("names what was returned when that is no status", function()

@@ -80,7 +80,7 @@ function M.run(request, context)
   if not ok then
     ok, refusal = confirm(id, context)
   end
-  if request.force and machine.record and not machines.backend_of(machine) then
+  if ok and machine.record and not machines.backend_of(machine) then
     local message = "the back end %q is not known here, so only pcsh's own files are removed"
     context.note(require("pcsh.text").format(message, machine.record.backend))
     ok, refusal = store.remove(machine)

@@ -2,6 +2,8 @@
 
 local errors = require("pcsh.config.errors")
 
+local CUT = "the output was cut, since the back end captured it; give `context.io` to `pcsh.exec`"
+
 ---@param given table what the user's `run` returned
 ---@param io pcsh.Io
 ---@return pcsh.RunResult
@@ -26,6 +28,7 @@ local function whole_result(given, io)
     if show and output ~= "" then
       require("pcsh.screen").await_free()
       show(output, stream)
+      result.problem = result.problem or io.inherit and result.truncated and CUT or nil
     end
   end
   return result

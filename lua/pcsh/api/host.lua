@@ -49,6 +49,7 @@ function M.exec(given)
   local options = setmetatable({
     command = fields.command,
     workdir = fields.workdir,
+    stdin = io.stdin,
     env = fields.env and own_environment_with(fields.env),
     -- Nobody has to wait for what they can see and interrupt.
     timeout = fields.timeout or io.inherit and 0 or nil,
