@@ -8,7 +8,7 @@ local requests = require("pcsh.request")
 ---What a surface lends to an action.
 ---@class pcsh.Context
 ---@field note fun(message: string) tells the user something that doesn't stop the request
----@field confirm? fun(question: string): boolean absent when there is nobody to ask
+---@field confirm? fun(question: string, is_expected?: boolean): boolean if anybody can be asked
 ---@field ask? fun(question: table): "no"|"session"|"project"|"always" asks about a blocked access
 ---@field progress? fun(chunk: string) shows the output of a machine's set-up
 ---@field spell? fun(field: string): string how this surface spells a request's field

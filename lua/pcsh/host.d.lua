@@ -75,6 +75,7 @@
 ---Keeps commands from the terminal, and makes it raw. False while another has it.
 ---@field begin_question fun(keyboard: integer): boolean
 ---@field end_question fun(keyboard: integer)
+---@field drop_typed fun(keyboard: integer)
 ---@field unread_bytes fun(fd: integer): integer 0 unless it is a pipe
 ---@field in_foreground fun(terminal: integer): boolean
 ---Starts a program with `output` as stdout and stderr, on another CPU if `elsewhere`.

@@ -245,6 +245,11 @@ static int end_question(lua_State *L) {
     return 0;
 }
 
+static int drop_typed(lua_State *L) {
+    tcflush((int)luaL_checkinteger(L, 1), TCIFLUSH);
+    return 0;
+}
+
 static int in_foreground(lua_State *L) {
     lua_pushboolean(L, modes_in_foreground((int)luaL_checkinteger(L, 1)));
     return 1;
@@ -287,13 +292,11 @@ void bind_job(lua_State *L) {
         {"__gc", method_close},
         {0},
     };
-    static const luaL_Reg functions[] = {{"begin_question", begin_question},
-                                         {"end_question", end_question},
-                                         {"in_foreground", in_foreground},
-                                         {"fork_worker", fork_worker},
-                                         {"connect_worker", connect_worker},
-                                         {"unread_bytes", unread_bytes},
-                                         {0}};
+    static const luaL_Reg functions[] = {
+        {"begin_question", begin_question}, {"end_question", end_question},
+        {"drop_typed", drop_typed},         {"in_foreground", in_foreground},
+        {"fork_worker", fork_worker},       {"connect_worker", connect_worker},
+        {"unread_bytes", unread_bytes},     {0}};
     luaL_newmetatable(L, JOB_TYPE);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

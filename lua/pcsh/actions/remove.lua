@@ -15,7 +15,7 @@ local function confirm(id, context)
     local _, refusal = failure("needs_force", message, id, force)
     refusal.details = { needs_force = true, name = id }
     return nil, refusal
-  elseif not context.confirm(('Remove machine "%s" and all its files?'):format(id)) then
+  elseif not context.confirm(('Remove machine "%s" and all its files?'):format(id), true) then
     return failure("declined", "machine %q was kept", id)
   end
   return true

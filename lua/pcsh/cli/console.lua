@@ -1,10 +1,8 @@
--- pcsh's own words, and its questions.
+-- pcsh's own words, and the selector's questions.
 
 local host = require("pcsh.host")
 
 local M = {}
-
-local NO_KEYBOARD, POLL_MS = -1, 30
 
 ---@param fd integer
 ---@return boolean
@@ -22,29 +20,10 @@ function M.say(message)
   end)
 end
 
----Waits until no other question of this job is up. The terminal goes on taking whole lines.
----@return table turn to be closed
-local function take_turn()
-  local task = require("pcsh.task")
-  -- One that is due may have a question of its own.
-  task.sleep(0)
-  while require("pcsh.screen").is_reserved() or not host.begin_question(NO_KEYBOARD) do
-    task.sleep(POLL_MS)
-  end
-  return setmetatable({}, {
-    __close = function()
-      host.end_question(NO_KEYBOARD)
-    end,
-  })
-end
-
----Asks on the terminal itself, since stdin may hold a request or a command's input, and stderr may
----go to a log.
+---Asks on the terminal itself, since stderr may go to a log. Nothing else runs meanwhile.
 ---@param prompt string
 ---@return string? line nothing at the end of input
 function M.ask(prompt)
-  -- Reading blocks, so the tasks that are due get their turn first.
-  require("pcsh.task").sleep(0)
   io.stdout:flush()
   local opened <close> = not M.is_terminal(2) and io.open("/dev/tty", "w") or nil
   local screen = opened or io.stderr
@@ -57,15 +36,6 @@ function M.ask(prompt)
     screen:write("\n")
   end
   return line and line:match("^%s*(.-)%s*$") or nil
-end
-
----@param question string
----@return boolean
-function M.confirm(question)
-  local prompt = "pcsh: " .. require("pcsh.text").escape(question) .. " [y/N] "
-  local _ <close> = take_turn()
-  local answer = (M.ask(prompt) or ""):lower()
-  return answer == "y" or answer == "yes"
 end
 
 return M

@@ -1,4 +1,4 @@
--- The user's terminal, key by key. While it is open, no command gets its keys or its screen.
+-- The user's terminal, for a question. While it is open, no command gets its keys or its screen.
 
 local uv = require("luv")
 local host = require("pcsh.host")
@@ -6,14 +6,14 @@ local screen = require("pcsh.screen")
 local signals = require("pcsh.exec.signals")
 local task = require("pcsh.task")
 
-local POLL_MS, SETTLE_MS = 30, 100
+local POLL_MS, SETTLE_MS, MODES_AS_THEY_ARE = 30, 100, -1
 
 ---@class pcsh.Keyboard
 ---@field tty uv.uv_tty_t
 ---@field fd integer
 ---@field timer uv.uv_timer_t
 ---@field wake? fun(bytes?: string|false)
-local Keyboard = {}
+local Keyboard = { ANSWER_SECONDS = 10 * 60 }
 Keyboard.__index = Keyboard
 
 ---Stops this job until `fg` or `bg`. The kernel would stop it again before it had seen a TERM.
@@ -31,15 +31,18 @@ end
 
 ---@param fd integer
 ---@param is_needed fun(): boolean
+---@param by_lines? boolean
 ---@return boolean
-local function wait_for_turn(fd, is_needed)
+local function wait_for_turn(fd, is_needed, by_lines)
   while is_needed() and not signals.received do
-    if not host.in_foreground(fd) then
+    if screen.is_reserved() then
+      task.sleep(POLL_MS)
+    elseif not host.in_foreground(fd) then
       host.end_question(fd)
       if not stop_for_terminal() then
         break
       end
-    elseif host.begin_question(fd) then
+    elseif host.begin_question(by_lines and MODES_AS_THEY_ARE or fd) then
       return true
     else
       task.sleep(POLL_MS)
@@ -48,18 +51,21 @@ local function wait_for_turn(fd, is_needed)
   return false
 end
 
----Waits until this job has the terminal, and no other pcsh in it does.
+---Waits until this job has the terminal, and no other question of the job's is up.
 ---@param is_needed fun(): boolean
+---@param by_lines? boolean whether the terminal goes on editing lines; else it gives each key
 ---@return pcsh.Keyboard?
-function Keyboard.open(is_needed)
+function Keyboard.open(is_needed, by_lines)
   local fd = uv.fs_open("/dev/tty", "r+", 0)
     or uv.guess_handle(0) == "tty" and uv.fs_open("/dev/fd/0", "r+", 0)
   if not fd then
     return nil
   end
-  local tty = wait_for_turn(fd, is_needed) and uv.new_tty(fd, true)
+  local tty = wait_for_turn(fd, is_needed, by_lines) and uv.new_tty(fd, true)
   if not tty then
-    host.end_question(fd)
+    if not screen.is_reserved() then
+      host.end_question(fd)
+    end
     uv.fs_close(fd)
     return nil
   end
@@ -121,6 +127,10 @@ function Keyboard:read_burst(silence_ms)
     burst, more = burst .. more, self:read(silence_ms)
   end
   return burst
+end
+
+function Keyboard:drop_typed()
+  host.drop_typed(self.fd)
 end
 
 ---@param words string

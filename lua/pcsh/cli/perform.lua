@@ -30,6 +30,10 @@ local function ask(question)
   return require("pcsh.cli.prompt").ask(question)
 end
 
+local function confirm(...)
+  return require("pcsh.cli.confirm")(...)
+end
+
 ---@param chunk string
 local function progress(chunk)
   io.stderr:write(chunk)
@@ -42,7 +46,7 @@ function M.context()
     note = console.say,
     progress = progress,
     spell = spell,
-    confirm = lent.confirm or typing and console.confirm or nil,
+    confirm = lent.confirm or typing and confirm or nil,
     ask = lent.ask or (typing or watching) and ask or nil,
     attended = typing or watching,
   }

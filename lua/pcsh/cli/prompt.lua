@@ -22,7 +22,7 @@ local CONTROL_KEYS, CONTROL_BIT = { ["99"] = CTRL_C, ["100"] = CTRL_D }, 4
 local REPLY_GAP_MS, TYPING_GAP_MS = 60, 500
 ---A pager may never read what is left in its pipe.
 local MAX_DRAIN_MS = 1000
-local ANSWER_SECONDS, LONGEST_SECONDS = 10 * 60, 365 * 24 * 60 * 60
+local LONGEST_SECONDS = 365 * 24 * 60 * 60
 
 ---Undoes what the command may have left, by which a question could be hidden or cut.
 local PLAIN = table.concat({
@@ -68,9 +68,13 @@ end
 local function read_answer(keyboard, seconds)
   seconds = seconds > 0 and math.min(seconds, LONGEST_SECONDS) or LONGEST_SECONDS
   local deadline = uv.now() + math.ceil(seconds * 1000)
-  local typing_until, last = 0, nil
+  -- A yes is held for a moment, since it may be the first letter of a word.
+  local typing_until, last, held, held_until = 0, nil, nil, 0
   while true do
-    local bytes = keyboard:read(math.max(0, deadline - uv.now()))
+    local bytes = keyboard:read(math.max(0, (held and held_until or deadline) - uv.now()))
+    if held and (bytes == nil or bytes and bytes:find("^[\r\n]+$")) then
+      return held
+    end
     local letter = bytes and bytes:match("^(%a)[\r\n]*$")
     local answer = letter and ANSWERS[letter:lower()]
     if bytes and not letter then
@@ -78,11 +82,15 @@ local function read_answer(keyboard, seconds)
     end
     if not bytes or bytes == ESCAPE or bytes == CTRL_C or bytes == CTRL_D then
       return "no", bytes == CTRL_C
-    elseif answer == "no" or answer and uv.now() >= typing_until and keyboard:has_shown() then
+    end
+    local counts = answer and not held and uv.now() >= typing_until and keyboard:has_shown()
+    if answer == "no" or counts and #bytes > 1 then
       return answer
+    elseif counts then
+      held, held_until = answer, uv.now() + TYPING_GAP_MS
     elseif not answer or answer ~= last then
       -- Pressing the same key again must get through in the end.
-      typing_until = uv.now() + TYPING_GAP_MS
+      held, typing_until = nil, uv.now() + TYPING_GAP_MS
     end
     last = answer
   end
@@ -128,7 +136,8 @@ local function put(keyboard, question)
     ("%s\r\npcsh: %s\r\n%s"):format(takes_codes and PLAIN or "", M.describe(question), KEYS)
   )
   shown = true
-  local answer, interrupted = read_answer(keyboard, question.timeout_seconds or ANSWER_SECONDS)
+  local answer, interrupted =
+    read_answer(keyboard, question.timeout_seconds or Keyboard.ANSWER_SECONDS)
   finish(answer)
   return answer, interrupted
 end
@@ -148,6 +157,7 @@ function M.ask(question)
   end
   local answer, interrupted = put(keyboard, question)
   if interrupted then
+    question.is_interrupted = true
     signals.interrupt()
   end
   return answer

@@ -16,6 +16,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field is_folder? boolean whether a yes opens all that is in it
 ---@field timeout_seconds? number how long to wait for the answer, if the user has said; 0 for ever
 ---@field is_settled? fun(): boolean whether another run has had a yes to it meanwhile
+---@field is_interrupted? boolean set by whoever asks, if the answer was Ctrl-C
 ---@field withdraw? fun() set by whoever asks, and called if the command ends meanwhile
 
 ---@class pcsh.Blocked
@@ -34,6 +35,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field refused table<string, true>
 ---@field waiting? integer
 ---@field asking? pcsh.Question
+---@field interrupted? pcsh.Question the last that was answered by Ctrl-C
 ---@field ended? boolean
 ---@field failure? pcsh.Failure why pcsh ended the command
 
@@ -76,7 +78,7 @@ end
 ---@param policy pcsh.Policy
 function M.disclose(question, policy)
   local found = question.kind ~= "net" and require("pcsh.host").file_kind(question.target)
-  question.is_folder = found == "folder" or nil
+  question.is_folder = found == "folder" or not found and question.is_folder or nil
   if question.kind == "write" and found then
     local reading = require("pcsh.policy.files").decide(policy, "read", question.target)
     question.is_hidden = reading.verdict ~= "allow"
@@ -90,7 +92,7 @@ end
 local function put(asker, question)
   asker.asking, question.timeout_seconds = question, asker.policy.pi.prompt_timeout_seconds
   local scope = asker.context.ask(M.disclose(question, asker.policy))
-  asker.asking = nil
+  asker.asking, asker.interrupted = nil, question.is_interrupted and question or asker.interrupted
   if scope ~= "session" and scope ~= "project" and scope ~= "always" then
     return false
   end
@@ -110,16 +112,18 @@ end
 function M.ask(asker, question, is_allowed)
   asker.waiting = (asker.waiting or 0) + 1
   asker.hold(true)
+  local interrupted_before = asker.interrupted
   local _ <close> = take_turn()
   function question.is_settled()
     grants.adopt(question.kind, question.target, asker.policy)
     return is_allowed()
   end
   local allowed = question.is_settled()
-  if not allowed and M.may_ask(asker, question) then
-    allowed = put(asker, question) or is_allowed()
+  -- Ctrl-C has most likely ended the processes whose questions were waiting.
+  if asker.interrupted == interrupted_before then
+    allowed = allowed or M.may_ask(asker, question) and (put(asker, question) or is_allowed())
+    asker.refused[key_of(question)] = not allowed or nil
   end
-  asker.refused[key_of(question)] = not allowed or nil
   asker.waiting = asker.waiting - 1
   asker.hold(asker.waiting > 0)
   return allowed

@@ -102,6 +102,19 @@ describe("a prompt", function()
     assert.is_false(files.exists(world.project .. "/went-on"))
   end)
 
+  it("doesn't go on to the other questions of a job that Ctrl-C has ended", function()
+    files.write(world.home .. "/notes/other", "")
+    local terminal = world:terminal({ World.PCSH, "shell" }, { env = { SHELL = "/bin/bash" } })
+    terminal:expect("[$#] ")
+    terminal:type("cat ~/notes/diary | cat ~/notes/other\r")
+    policy.prompt(terminal, Terminal.CTRL_C)
+    terminal:expect("[$#] ")
+    poll.pause(1)
+    assert.equal(1, policy.count_prompts(terminal))
+    terminal:type("cat ~/notes/diary; cat ~/notes/other\r")
+    policy.prompt(terminal)
+  end)
+
   -- Whether it holds: in the machine, after its restart, in an ephemeral run, in another project.
   for key, holds in pairs({
     s = { true, false, false, false },
@@ -186,7 +199,10 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     terminal:expect("name")
     type_slowly("Maps")
     policy.prompt(terminal)
-    type_slowly("maps")
+    for _, word in ipairs({ "pwd\r", "ssh", "maps" }) do
+      type_slowly(word)
+      poll.pause(0.6)
+    end
     terminal:type("n")
     expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
   end)
@@ -344,6 +360,7 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
   it("says so where a yes would open a whole folder", function()
     expect.mentions(policy.prompt(attend(": <~/notes"), "n"), "a yes opens all in it")
     expect.omits(policy.prompt(attend(": <~/notes/diary"), "n"), "all in it")
+    expect.mentions(policy.prompt(attend("mkdir ~/notes/new"), "n"), "a yes opens all in it")
   end)
 
   it("quotes a program whose name could pass for the question", function()
@@ -384,19 +401,25 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     assert.equal(2, policy.count_prompts(terminal))
   end)
 
-  it("comes in turn for two runs of one job, which leave the terminal as it was", function()
-    files.write(world.home .. "/notes/list", "eggs\n")
-    local around = 'stty -g; exec 3<&0; "$@" diary <&3 & "$@" list <&3 & wait; stty -g'
-    local terminal = attend('cat ~/notes/"$1"; sleep 0.5', { around = around })
-    local before = terminal:expect("(%x+:[%x:]+)\n")
-    local first = policy.prompt(terminal)
-    poll.pause(0.6)
-    assert.equal(1, policy.count_prompts(terminal))
-    terminal:type("s")
-    assert.not_equal(first, policy.prompt(terminal, "s"))
-    assert.equal(before, terminal:expect("(%x+:[%x:]+)\n"))
-    expect.mentions(expect.success(terminal:wait()), "dear diary", "eggs")
-  end)
+  -- After `su`, the user can't open the terminal by its name.
+  for which, first_step in pairs({
+    ["the terminal"] = "",
+    ["another's terminal"] = 'chmod 0 "$(tty)"; ',
+  }) do
+    it("comes in turn for two runs of one job, which leave " .. which .. " as it was", function()
+      files.write(world.home .. "/notes/list", "eggs\n")
+      local around = 'stty -g; exec 3<&0; "$@" diary <&3 & "$@" list <&3 & wait; stty -g'
+      local terminal = attend('cat ~/notes/"$1"; sleep 0.5', { around = first_step .. around })
+      local before = terminal:expect("(%x+:[%x:]+)\n")
+      local first = policy.prompt(terminal)
+      poll.pause(0.6)
+      assert.equal(1, policy.count_prompts(terminal))
+      terminal:type("s")
+      assert.not_equal(first, policy.prompt(terminal, "s"))
+      assert.equal(before, terminal:expect("(%x+:[%x:]+)\n"))
+      expect.mentions(expect.success(terminal:wait()), "dear diary", "eggs")
+    end)
+  end
 
   it("comes once for two runs of one job that want the same", function()
     local terminal = attend(nil, { on = "dev", around = '"$@" & "$@" & wait' })
@@ -547,5 +570,51 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     terminal:wait()
     assert.is_nil(world:machine(agreed))
     assert.is_table(world:machine(spared))
+  end)
+
+  it("about trust is not answered by a line typed before it appeared", function()
+    config.untrusted(world, "")
+    local script = 'until test -e go; do sleep 0.01; done; "$0" run -- true'
+    local terminal = world:terminal({ "sh", "-c", script, World.PCSH })
+    terminal:type("y\r")
+    terminal:expect("y\n")
+    files.write(world.project .. "/go", "")
+    terminal:expect("y/N")
+    terminal:type("n\r")
+    expect.exit(125, terminal:wait())
+  end)
+
+  it("of yes or no holds up none of a recipe's other runs", function()
+    world:create("a")
+    local recipe = [[
+    local work = "touch began; until test -e go; do sleep 0.01; done; cat ~/missing; touch done"
+    pcsh.map({
+      function() pcsh.run({ image = "host", command = { "sh", "-c", work } }) end,
+      function() repeat pcsh.sleep("10ms") until io.open("began"); pcsh.remove({ name = "a" }) end,
+    }, function(job) job() end, { jobs = 2 })]]
+    local terminal = world:terminal({ World.PCSH, "do", config.script(world, recipe) })
+    terminal:expect("y/N")
+    files.write(world.project .. "/go", "")
+    poll.until_true("the other run's end", function()
+      return files.exists(world.project .. "/done")
+    end)
+    terminal:type("y\r")
+    expect.success(terminal:wait())
+  end)
+
+  it("of yes or no ends at Ctrl-C or Ctrl-D, in a recipe too", function()
+    world:create("a")
+    local script = config.script(world, 'pcsh.remove({ name = "a" })')
+    for _, case in ipairs({
+      { { "remove", "a" }, Terminal.CTRL_C, 130 },
+      { { "remove", "a" }, Terminal.CTRL_D, 125 },
+      { { "do", script }, Terminal.CTRL_C, 130 },
+    }) do
+      local terminal = world:terminal(World.join({ World.PCSH }, case[1]))
+      terminal:expect("y/N")
+      terminal:type(case[2])
+      expect.exit(case[3], terminal:wait())
+    end
+    assert.is_table(world:machine("a"))
   end)
 end)

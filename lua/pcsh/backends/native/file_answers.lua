@@ -84,6 +84,7 @@ local function ask(sandbox, call, decision)
   local wanted = wanted_path(sandbox, call, decision)
   local question =
     { kind = decision.kind, target = wanted, program = call.program, rule = decision.rule }
+  question.is_folder = call.use == "mkdir" or call.entry == "folder"
   if
     not prompts.may_ask(sandbox, question)
     or not file_policy.is_grantable(sandbox.policy, decision, wanted)

@@ -11,7 +11,8 @@ return {
     local arguments, refusal = tool.decode(io.read(require("pcsh.request").MAX_BYTES + 1) or "")
     local context = { note = console.say }
     if console.is_terminal(2) then
-      context.confirm, context.ask = console.confirm, require("pcsh.cli.perform").context().ask
+      context.confirm = require("pcsh.cli.confirm")
+      context.ask = require("pcsh.cli.perform").context().ask
     end
     local answer = arguments and tool.call(arguments, context)
       or require("pcsh.answer").of_failure(nil, assert(refusal))
