@@ -51,7 +51,13 @@ local function request_paths(name, rules, project)
       local from_top = not says_where and base.expand(rule, project and project.root)
       paths[#paths + 1] = from_top ~= here and from_top or nil
     elseif rule == "" or not names_something(here) then
-      return failure("bad_request", "cannot allow %q: there is no such file or folder", rule)
+      local message = "cannot allow %q: there is no such file or folder%s"
+      return failure(
+        "bad_request",
+        message,
+        rule,
+        name == "allow_write" and "; make it first" or ""
+      )
     end
   end
   return paths

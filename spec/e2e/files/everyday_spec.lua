@@ -271,3 +271,50 @@ describe("git's edits to its config", function()
     end)
   end
 end)
+
+describe("the advice about a folder beside the project leads to success", function()
+  local world = World.per_spec()
+
+  -- Returns the paths that it was told to allow.
+  local function follow_advice(script)
+    local granted = {}
+    while #granted < 6 do
+      local result = world:sh(script)
+      if result.code == 0 then
+        return granted
+      end
+      local kind, target = result.stderr:match("run `pcsh allow (%a+) (.-)`")
+      assert(kind, result.stderr)
+      expect.success(world:pcsh({ "allow", kind, target }))
+      granted[#granted + 1] = target:sub(#world.home + 2)
+    end
+    error("it never ends: " .. table.concat(granted, ", "))
+  end
+
+  it("for a push, which makes a folder with a random name", function()
+    world:git({ "init", "-q", "-b", "main" })
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    world:git({ "init", "-q", "--bare", world.home .. "/remote" })
+    expect.success(world:pcsh({ "allow", "read", "~/remote" }))
+    assert.same(
+      { "remote/objects", "remote/refs/heads" },
+      follow_advice("git push ~/remote main:new")
+    )
+    assert.same({ "remote/private" }, follow_advice("mkdir -m 700 ~/remote/private"))
+  end)
+
+  it("for a package of Node's or Cargo's, and opens only the manifest to others", function()
+    local node, crate = world.home .. "/node", world.home .. "/crate"
+    files.write(node .. "/package.json", "{}")
+    files.write(node .. "/index.js", "")
+    files.link(world.project .. "/node_modules/shared", "../../node")
+    expect.mentions(world:sh("cat ~/node/package.json").stderr, node .. "/package.json`")
+    assert.same({ "node" }, follow_advice([[node -e 'require("shared")']]))
+    local manifest = '[package]\nname = %q\nversion = "0.1.0"\n[dependencies]\n%s'
+    files.write(crate .. "/Cargo.toml", manifest:format("dep", ""))
+    files.write(crate .. "/src/lib.rs", "")
+    files.write(world.project .. "/Cargo.toml", manifest:format("app", 'dep.path = "../crate"'))
+    files.write(world.project .. "/src/lib.rs", "")
+    assert.same({ "crate" }, follow_advice("cargo check -q --offline"))
+  end)
+end)

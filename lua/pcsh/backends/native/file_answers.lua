@@ -10,8 +10,8 @@ local places = require("pcsh.places")
 local prompts = require("pcsh.policy.prompts")
 local quiet = require("pcsh.policy.quiet")
 local views = require("pcsh.policy.view")
+local wanted_path = require("pcsh.backends.native.wanted_path")
 
-local NEEDS_FOLDER = { add = true, remove = true }
 local NEEDS_FILE = { read = true, change = true, remove = true }
 
 ---@param sandbox pcsh.Sandbox
@@ -20,7 +20,7 @@ local NEEDS_FILE = { read = true, change = true, remove = true }
 local function decide(sandbox, call)
   local kind, entry = call.use == "read" and "read" or "write", call.entry
   -- The broker can't tell what a hidden name is, and such a call never follows a link.
-  if NEEDS_FOLDER[call.use] and host.file_kind(call.target) == "link" then
+  if wanted_path.NEEDS_FOLDER[call.use] and host.file_kind(call.target) == "link" then
     entry = "link"
   end
   return file_policy.decide(
@@ -29,19 +29,6 @@ local function decide(sandbox, call)
     call.target,
     { entry = entry, strict = call.strict }
   )
-end
-
----What a yes would open: the path itself, or its folder where a name is to come or go.
----@param sandbox pcsh.Sandbox
----@param call pcsh.TrappedCall
----@param decision pcsh.Decision
----@return string
-local function wanted_path(sandbox, call, decision)
-  local is_named_by_rule = decision.matched or sandbox.view.hidden[decision.target]
-  if NEEDS_FOLDER[call.use] and not is_named_by_rule then
-    return (path.split(decision.target))
-  end
-  return decision.target
 end
 
 ---@param sandbox pcsh.Sandbox
@@ -62,7 +49,7 @@ end
 ---@param decision pcsh.Decision
 local function refuse(sandbox, call, decision)
   local is_asked = decision.verdict == "ask"
-  local target = is_asked and wanted_path(sandbox, call, decision)
+  local target = is_asked and wanted_path.of(sandbox, call, decision)
     or decision.link
     or decision.target
   prompts.block(sandbox, { kind = decision.kind, target = target, rule = decision.rule })
@@ -81,7 +68,7 @@ end
 ---@param call pcsh.TrappedCall
 ---@param decision pcsh.Decision
 local function ask(sandbox, call, decision)
-  local wanted = wanted_path(sandbox, call, decision)
+  local wanted = wanted_path.of(sandbox, call, decision)
   local question =
     { kind = decision.kind, target = wanted, program = call.program, rule = decision.rule }
   question.is_folder = call.use == "mkdir" or call.entry == "folder"
@@ -157,7 +144,7 @@ end
 ---@param decision pcsh.Decision
 ---@return boolean
 local function host_would_take(sandbox, call, decision)
-  local wanted = wanted_path(sandbox, call, decision)
+  local wanted = wanted_path.of(sandbox, call, decision)
   local is_owners = call.use == "change" and select(2, host.file_kind(wanted)) == host.uid
   return is_owners or file_policy.is_possible("write", wanted)
 end
@@ -199,7 +186,7 @@ return function(sandbox, call)
   local is_read_only = share and share.mode == "ro" and decision.kind == "write"
   if quietness == "cache" and is_read_only and not quiet.is_litter(call.target) then
     -- The tool may do without, so it gets the kernel's answer and no prompt.
-    local target = wanted_path(sandbox, call, decision)
+    local target = wanted_path.of(sandbox, call, decision)
     prompts.block(sandbox, { kind = "write", target = target, rule = decision.rule })
   end
   local is_own = decision.verdict == "allow"
