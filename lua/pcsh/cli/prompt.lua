@@ -84,7 +84,7 @@ local function read_answer(keyboard, seconds)
       return "no", bytes == CTRL_C
     end
     local counts = answer and not held and uv.now() >= typing_until and keyboard:has_shown()
-    if answer == "no" or counts and #bytes > 1 then
+    if answer and (answer == "no" or counts and #bytes > 1) then
       return answer
     elseif counts then
       held, held_until = answer, uv.now() + TYPING_GAP_MS
