@@ -14,6 +14,7 @@ local requests = require("pcsh.request")
 ---@field spell? fun(field: string): string how this surface spells a request's field
 ---@field io? pcsh.Io a command's streams; captured if absent
 ---@field attended? boolean whether a person is watching, so that no timeout is needed
+---@field is_typed? boolean whether the request is the command line itself
 ---@field from_model? boolean whether the request may not widen the policy by itself
 
 ---@class pcsh.Action

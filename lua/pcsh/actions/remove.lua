@@ -15,7 +15,9 @@ local function confirm(id, context)
     local _, refusal = failure("needs_force", message, id, force)
     refusal.details = { needs_force = true, name = id }
     return nil, refusal
-  elseif not context.confirm(('Remove machine "%s" and all its files?'):format(id), true) then
+  elseif
+    not context.confirm(('Remove machine "%s" and all its files?'):format(id), context.is_typed)
+  then
     return failure("declined", "machine %q was kept", id)
   end
   return true

@@ -13,6 +13,7 @@ end
 ---@param keyboard pcsh.Keyboard
 ---@return string? line nothing at the end of input, or after too long
 local function read_line(keyboard)
+  uv.update_time()
   local line, deadline = "", uv.now() + Keyboard.ANSWER_SECONDS * 1000
   while is_needed() and uv.now() < deadline do
     local bytes = keyboard:read(POLL_MS)

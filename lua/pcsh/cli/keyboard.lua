@@ -6,7 +6,8 @@ local screen = require("pcsh.screen")
 local signals = require("pcsh.exec.signals")
 local task = require("pcsh.task")
 
-local POLL_MS, SETTLE_MS, MODES_AS_THEY_ARE = 30, 100, -1
+local POLL_MS, SETTLE_MS = 30, 100
+local STDIN, MODES_AS_THEY_ARE = 0, -1
 
 ---@class pcsh.Keyboard
 ---@field tty uv.uv_tty_t
@@ -51,13 +52,21 @@ local function wait_for_turn(fd, is_needed, by_lines)
   return false
 end
 
+---After `su -c`, that is the only way to the terminal.
+---@param fd integer
+local function close_unless_stdin(fd)
+  if fd ~= STDIN then
+    uv.fs_close(fd)
+  end
+end
+
 ---Waits until this job has the terminal, and no other question of the job's is up.
 ---@param is_needed fun(): boolean
 ---@param by_lines? boolean whether the terminal goes on editing lines; else it gives each key
 ---@return pcsh.Keyboard?
 function Keyboard.open(is_needed, by_lines)
   local fd = uv.fs_open("/dev/tty", "r+", 0)
-    or uv.guess_handle(0) == "tty" and uv.fs_open("/dev/fd/0", "r+", 0)
+    or uv.guess_handle(0) == "tty" and (uv.fs_open("/dev/fd/0", "r+", 0) or STDIN)
   if not fd then
     return nil
   end
@@ -66,7 +75,7 @@ function Keyboard.open(is_needed, by_lines)
     if not screen.is_reserved() then
       host.end_question(fd)
     end
-    uv.fs_close(fd)
+    close_unless_stdin(fd)
     return nil
   end
   screen.reserve()
@@ -85,7 +94,7 @@ function Keyboard:close()
   host.end_question(self.fd)
   -- libuv may have opened the terminal afresh.
   if self.tty:fileno() ~= self.fd then
-    uv.fs_close(self.fd)
+    close_unless_stdin(self.fd)
   end
   self.tty:close()
   self.timer:close()

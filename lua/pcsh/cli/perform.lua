@@ -122,6 +122,7 @@ end
 ---@return integer status
 function M.request(fields, as_json)
   local context = M.context()
+  context.is_typed = true
   if as_json then
     context.progress = nil
     context.io = { inherit_stdin = not console.is_terminal(0) }

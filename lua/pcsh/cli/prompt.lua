@@ -15,8 +15,10 @@ local M = {}
 
 local ANSWERS = { n = "no", s = "session", p = "project", a = "always" }
 local KEYS = "  [n] no   [s] this session   [p] this project   [a] always: "
+local LETTER = "^(%a)[\r\n]*$"
 local ESCAPE, CTRL_C, CTRL_D = "\27", "\3", "\4"
 local CONTROL_KEYS, CONTROL_BIT = { ["99"] = CTRL_C, ["100"] = CTRL_D }, 4
+local SHIFT_AND_LOCK_BITS = 1 | 64 | 128
 
 ---Longer than the gaps within a terminal's reply, and than those in typing.
 local REPLY_GAP_MS, TYPING_GAP_MS = 60, 500
@@ -33,16 +35,20 @@ local PLAIN = table.concat({
   "\27[J", -- text below the cursor
 })
 
----A full-screen program may have had the terminal spell Esc and control keys as kitty or xterm can.
+---A full-screen program may have had the terminal spell its keys as kitty or xterm can.
 ---@param bytes string
 ---@return string
 local function plain_key(bytes)
-  local code, modifiers = bytes:match("^\27%[(%d+)[%d:]*;?(%d*)[%d:]*u")
+  local code, modifiers, event = bytes:match("^\27%[(%d+)[%d:]*;?(%d*):?(%d*)[%d:;]*u")
   if not code then
     modifiers, code = bytes:match("^\27%[27;(%d+);(%d+)~")
   end
-  local has_control = ((math.tointeger(tonumber(modifiers or "")) or 1) - 1) & CONTROL_BIT ~= 0
-  return code == "27" and ESCAPE or has_control and CONTROL_KEYS[code] or bytes
+  local bits = (math.tointeger(tonumber(modifiers or "")) or 1) - 1
+  local pressed = (event == "" or event == "1") and math.tointeger(tonumber(code)) or 0
+  if pressed >= 32 and pressed < 127 and bits & ~SHIFT_AND_LOCK_BITS == 0 then
+    return string.char(pressed)
+  end
+  return code == "27" and ESCAPE or bits & CONTROL_BIT ~= 0 and CONTROL_KEYS[code] or bytes
 end
 
 ---Waits until no key has come for a while, and the command's last output has been read.
@@ -75,19 +81,21 @@ local function read_answer(keyboard, seconds)
     if held and (bytes == nil or bytes and bytes:find("^[\r\n]+$")) then
       return held
     end
-    local letter = bytes and bytes:match("^(%a)[\r\n]*$")
-    local answer = letter and ANSWERS[letter:lower()]
-    if bytes and not letter then
+    if bytes and not bytes:find(LETTER) then
       bytes = plain_key(bytes .. keyboard:read_burst(REPLY_GAP_MS))
     end
     if not bytes or bytes == ESCAPE or bytes == CTRL_C or bytes == CTRL_D then
       return "no", bytes == CTRL_C
     end
+    local answer = ANSWERS[(bytes:match(LETTER) or ""):lower()]
     local counts = answer and not held and uv.now() >= typing_until and keyboard:has_shown()
     if answer and (answer == "no" or counts and #bytes > 1) then
       return answer
     elseif counts then
       held, held_until = answer, uv.now() + TYPING_GAP_MS
+    elseif held and bytes:sub(1, 1) == ESCAPE then
+      -- A report, such as that of the key's release.
+      answer = last
     elseif not answer or answer ~= last then
       -- Pressing the same key again must get through in the end.
       held, typing_until = nil, uv.now() + TYPING_GAP_MS

@@ -207,6 +207,30 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
   end)
 
+  for name, press in pairs({ ["their release"] = "s", ["all keys as codes"] = "\27[115u" }) do
+    it("takes a yes where the terminal reports " .. name, function()
+      local terminal = attend()
+      policy.prompt(terminal, "\27[97;1:3u")
+      poll.pause(0.7)
+      terminal:type(press)
+      poll.pause(0.15)
+      terminal:type("\27[115;1:3u")
+      expect.mentions(expect.success(terminal:wait()), "always: session\n")
+    end)
+  end
+
+  it("comes on a terminal that pcsh has only as its streams, as after `su -c`", function()
+    local around = 'chmod 0 "$(tty)"; exec 3<&0; setsid -w "$@" <&3 & wait $!'
+    local terminal = attend(nil, { around = around })
+    policy.prompt(terminal, "s")
+    expect.mentions(expect.success(terminal:wait()), "dear diary")
+    world:create("a")
+    terminal = world:terminal({ "sh", "-c", around, "sh", World.PCSH, "remove", "a" })
+    terminal:expect("y/N")
+    terminal:type("y\r")
+    expect.success(terminal:wait())
+  end)
+
   it("takes a yes that is pressed again and again after a wrong key", function()
     local terminal = attend()
     policy.prompt(terminal, "y")
@@ -572,16 +596,22 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     assert.is_table(world:machine(spared))
   end)
 
-  it("about trust is not answered by a line typed before it appeared", function()
+  it("of yes or no takes a line that was typed before it only for `pcsh remove`", function()
+    local function after_a_yes(...)
+      local script = 'until rm go 2>/dev/null; do sleep 0.01; done; "$@"'
+      local terminal = world:terminal({ "sh", "-c", script, "sh", World.PCSH, ... })
+      terminal:type("y\r")
+      terminal:expect("y\n")
+      files.write(world.project .. "/go", "")
+      terminal:expect("y/N")
+      terminal:type("n\r")
+      return terminal:wait()
+    end
+    world:create("a")
+    expect.exit(1, after_a_yes("do", config.script(world, 'pcsh.remove({ name = "a" })')))
+    expect.success(after_a_yes("remove", "a"))
     config.untrusted(world, "")
-    local script = 'until test -e go; do sleep 0.01; done; "$0" run -- true'
-    local terminal = world:terminal({ "sh", "-c", script, World.PCSH })
-    terminal:type("y\r")
-    terminal:expect("y\n")
-    files.write(world.project .. "/go", "")
-    terminal:expect("y/N")
-    terminal:type("n\r")
-    expect.exit(125, terminal:wait())
+    expect.exit(125, after_a_yes("run", "--", "true"))
   end)
 
   it("of yes or no holds up none of a recipe's other runs", function()
