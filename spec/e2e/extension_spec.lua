@@ -102,6 +102,8 @@ describe("a user's config", function()
     it("refuses with nil and a message too", function()
       config.user(world, 'pcsh.check("mine", function() return nil, "not today" end)')
       expect.refusal(world:run({ "true" }), "not today")
+      config.user(world, 'pcsh.check("mine", function() return nil, { message = "nor now" } end)')
+      expect.refusal(world:run({ "true" }), "nor now")
     end)
 
     it("can't change a request that other checks have passed", function()

@@ -87,6 +87,8 @@ describe("the command line", function()
     expect.refusal(world:pcsh({ "run", "node", "--help" }), "pcsh run -- node --help")
     expect.mentions(expect.success(world:pcsh({ "run", "dev", "--help" })), "--timeout")
     expect.refusal(world:pcsh({ "run", "oci:x", "ls" }), "pcsh run --image oci:x -- ls")
+    require("support.config").untrusted(world, 'pcsh.sandbox("web", {})')
+    expect.mentions(expect.exit(0, world:pcsh({ "run", "web", "--help" })).stdout, "--timeout")
   end)
 
   it("says that a shell takes no command", function()

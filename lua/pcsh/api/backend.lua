@@ -148,8 +148,7 @@ return function(name, user)
     if ok and (result or not problem) then
       return result or true
     end
-    problem = not ok and result or type(problem) == "table" and problem.message or problem
-    return failed(name, problem)
+    return failed(name, not ok and result or errors.told(problem))
   end
 
   local backend = { enforces = guarded_rules(user.enforces), creates_first = true }

@@ -58,7 +58,7 @@ local function run(name, check, view)
   if not ok then
     error(first, 0)
   end
-  local refusal = first or second
+  local refusal = first or require("pcsh.config.errors").told(second)
   return type(refusal) == "string" and ('the check "%s" refused: %s'):format(name, refusal) or nil
 end
 

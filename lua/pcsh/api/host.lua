@@ -50,6 +50,8 @@ function M.exec(given)
     command = fields.command,
     workdir = fields.workdir,
     stdin = io.stdin,
+    inherit_stdin = io.inherit_stdin or nil,
+    max_output = io.max_output,
     env = fields.env and own_environment_with(fields.env),
     -- Nobody has to wait for what they can see and interrupt.
     timeout = fields.timeout or io.inherit and 0 or nil,

@@ -107,7 +107,7 @@ function M.run(body, ...)
   watchdog.focus(true)
   local ok, result, problem, number = xpcall(body, errors.explain, ...)
   watchdog.focus(false)
-  problem = type(problem) == "table" and rawget(problem, "message") or problem
+  problem = errors.told(problem)
   if ok and not result and type(problem) == "string" then
     -- Lua's own way to fail: `return nil, message`.
     ok, result = false, in_words(problem, number)

@@ -70,7 +70,10 @@ end
 ---@param args pcsh.Args
 ---@return pcsh.Mistake?
 function M.overlooked(name, command, words, args)
-  if name == "run" and args[grammar.HELP] and with_separator(command, words) then
+  if require("pcsh.config.state").failure then
+    -- The word may name a machine of the config that did not load.
+    return nil
+  elseif name == "run" and args[grammar.HELP] and with_separator(command, words) then
     return { kind = "no_separator" }
   elseif name == "shell" and words[#words - 1] == "--" and args.name then
     local _, machine, definition = require("pcsh.machines").resolve(args.name)

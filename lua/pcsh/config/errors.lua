@@ -87,7 +87,7 @@ function M.explain(problem)
     frames = table.move(frames, 1, #frames, #carried.frames + 1, carried.frames)
   end
   carried = nil
-  local told = type(problem) == "table" and rawget(problem, "message") or problem
+  local told = M.told(problem)
   -- pcsh's own code is embedded with no line numbers.
   local message = with_whole_paths(tostring(told)):gsub("^%?:%-?%d*:? ", ""):gsub("\n\t", "; ")
   if message:find("(global 'pcsh')", 1, true) then
@@ -101,6 +101,12 @@ function M.explain(problem)
     table.remove(frames, 1)
   end
   return { message = message, frames = frames }
+end
+
+---@param problem any that was raised, or returned after nil
+---@return any message that of a table which has one
+function M.told(problem)
+  return type(problem) == "table" and rawget(problem, "message") or problem
 end
 
 ---For `xpcall`, where the calls that led to an error don't matter.

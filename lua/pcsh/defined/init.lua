@@ -152,7 +152,7 @@ local function set_up(machine, definition, context, cause)
     return record_progress(machine, wanted)
   end
   -- A machine that was never ready holds nothing of the user's.
-  setup.failed[machine.folder] = refusal
+  setup.failed[machine.folder] = before == nil and refusal or nil
   local removed = before == nil and require("pcsh.lifecycle").destroy(machine)
   local fate = removed and "the machine was not kept" or "its files are kept"
   local message = "%s; %s, and the next run tries again"

@@ -25,14 +25,15 @@ M.failed = {}
 ---@return pcsh.Failure?
 function M.take_turn(machine, context)
   local file, name = machine.folder .. "/setup.lock", machine.record.name
-  local lock, problem, errno = locks.acquire(file)
+  local earlier, lock, problem, errno = M.failed[machine.folder], locks.acquire(file)
   if errno == "EAGAIN" then
     context.note(text.format("waiting for another run to set up machine %q", name))
     local waiting = { wait_ms = math.maxinteger, gives_up = signals.is_cancelled }
     lock, problem, errno = locks.acquire(file, waiting)
   end
-  if errno == "ENOENT" and M.failed[machine.folder] then
-    return nil, M.failed[machine.folder]
+  local meanwhile = M.failed[machine.folder]
+  if errno == "ENOENT" and meanwhile and meanwhile ~= earlier then
+    return nil, meanwhile
   elseif errno == "ENOENT" then
     return failure("setup_failed", "the setup of machine %q failed in another run; try again", name)
   elseif not lock then

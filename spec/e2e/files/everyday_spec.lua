@@ -300,7 +300,10 @@ describe("the advice about a folder beside the project leads to success", functi
       { "remote/objects", "remote/refs/heads" },
       follow_advice("git push ~/remote main:new")
     )
-    assert.same({ "remote/private" }, follow_advice("mkdir -m 700 ~/remote/private"))
+    for _, name in ipairs({ "remote/templates", "remote/MyDocs", "remote/tmpfiles" }) do
+      assert.same({ name }, follow_advice("mkdir -m 700 ~/" .. name))
+    end
+    assert.same({ "remote" }, follow_advice("mktemp -d -p ~/remote"))
   end)
 
   it("for a package of Node's or Cargo's, and opens only the manifest to others", function()

@@ -169,7 +169,7 @@ function M.run(plan, launch)
   flags[#flags + 1] = folder and (exists or launch.bare) and "--workdir=" .. folder or nil
 
   local argv = plan.shell and guest.SHELL or plan.command or { "true" }
-  folder = folder or not launch.machine and "." or nil
+  folder = folder or not (launch.machine or plan.project) and "." or nil
   argv = launch.bare and argv
     or guest.launch(folder, not launch.terminal and launch.id or nil, argv)
   if launch.machine then

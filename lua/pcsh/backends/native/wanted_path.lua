@@ -13,7 +13,9 @@ local MANIFESTS = { ["package.json"] = "node", ["Cargo.toml"] = "cargo", ["go.mo
 ---@param call pcsh.TrappedCall
 ---@param name string
 local function is_temporary_folder(call, name)
-  local is_random = name:find("te?mp") or (name:match("%w%w%w%w%w%w$") or ""):find(".%u")
+  local tail = name:match("[._-](%w%w%w%w%w%w)$") or ""
+  -- `cp -a` makes its folders private too, so a name in doubt is taken as it is.
+  local is_random = name:find("%f[%a]tmp......") or tail:find(".%u") and tail:find("%l")
   return call.use == "mkdir" and call.mode == PRIVATE_FOLDER and is_random
 end
 
