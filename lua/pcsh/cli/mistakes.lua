@@ -11,8 +11,19 @@ local M = {}
 -- pcsh has no short flags. These are what they mean to docker and to rm.
 local SHORT_ELSEWHERE =
   { ["-e"] = "env", ["-f"] = "force", ["-m"] = "memory", ["-p"] = "publish", ["-w"] = "workdir" }
-local IMAGE_VERBS = { images = "list", prune = "prune", pull = "pull", rmi = "remove" }
-local ASKS_VERSION = { version = true, ["-v"] = true, ["-V"] = true }
+local VERSION = "`pcsh --version` gives the version"
+local COMMANDS_ELSEWHERE = {
+  cp = "a machine sees the project, so copy by `pcsh run NAME -- cp FROM TO`",
+  images = "use `pcsh image list`",
+  load = "use `pcsh image pull docker-archive:FILE`",
+  prune = "use `pcsh image prune`",
+  pull = "use `pcsh image pull`",
+  rmi = "use `pcsh image remove`",
+  start = "`pcsh run` and `pcsh shell` start a machine that is stopped",
+  version = VERSION,
+  ["-v"] = VERSION,
+  ["-V"] = VERSION,
+}
 
 ---Puts `--` where the command seems to begin.
 ---@param command pcsh.Command
@@ -138,15 +149,10 @@ function M.unknown_command(name)
     return text.format("%q is a recipe; run `pcsh do %s`", name, name)
   elseif registry.aliases:has(name) then
     return text.format("the alias %q leads to no command; see where in `pcsh help`", name)
-  elseif name == "start" then
-    return 'unknown command "start"; `pcsh run` and `pcsh shell` start a machine that is stopped'
-  elseif IMAGE_VERBS[name] then
-    return text.format("unknown command %q; use `pcsh image %s`", name, IMAGE_VERBS[name])
-  elseif ASKS_VERSION[name] then
-    return text.format("unknown command %q; `pcsh --version` gives the version", name)
   end
   local names = lists.join(registry.commands.names, registry.aliases.names)
-  return text.format("unknown command %q; %s", name, suggest.hint(name, names, "see `pcsh help`"))
+  local hint = COMMANDS_ELSEWHERE[name] or suggest.hint(name, names, "see `pcsh help`")
+  return text.format("unknown command %q; %s", name, hint)
 end
 
 return M

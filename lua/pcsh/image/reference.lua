@@ -68,7 +68,8 @@ local function parse_remote(text)
     repository = "library/" .. repository
   end
   if text:find("^[/~.]") or not registry:gsub(":%d+$", ""):find("^%w[%w.-]*$") then
-    return nil, "write it as [REGISTRY/]NAME[:TAG], or as oci:DIR or oci-archive:FILE for a path"
+    local forms = "oci:DIR, oci-archive:FILE or docker-archive:FILE"
+    return nil, "write it as [REGISTRY/]NAME[:TAG], or for a path as " .. forms
   elseif not is_repository(repository) then
     return nil, "its name may hold only lower-case letters and digits, joined by . _ - or /"
   elseif #tag > MAX_TAG or not tag:find("^[%w_][%w_.-]*$") then

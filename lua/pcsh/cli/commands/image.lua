@@ -84,7 +84,8 @@ local function carry_out(name, args, context)
   local verb = VERBS[name]
   args.timeout_ms = args.timeout and units.parse_duration(args.timeout)
   if not verb then
-    local hint = require("pcsh.suggest").hint(name, VERB_NAMES)
+    local hint = name == "load" and "use `pcsh image pull docker-archive:FILE`"
+      or require("pcsh.suggest").hint(name, VERB_NAMES)
     return failure("bad_request", "`pcsh image` has no %q; %s", name, hint)
   elseif verb.takes_ref and not (args.ref or ""):find("^[^-%c][^%c]*$") then
     return failure("bad_request", '`pcsh image %s` needs REF, such as "alpine:latest"', name)
