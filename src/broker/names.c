@@ -21,7 +21,7 @@ long broker_create(struct call *call) {
         (kind == RULES_LINK && call_read_text(call, call->values[0], text, sizeof text) < 0))
         return CALL_CONTINUE;
     long refusal = guard_admit(call, &entry, GUARD_CREATE, kind);
-    if (refusal == CALL_CONTINUE && kind == RULES_FOLDER && guard_would_shadow(&entry))
+    if (refusal == CALL_CONTINUE && guard_would_shadow(&entry))
         return guard_ask_about_shadow(call, &entry);
     if (refusal)
         return refusal;
@@ -46,7 +46,8 @@ long broker_unlink(struct call *call) {
     if (entry_find(&entry, call, 0, NULL) < 0)
         return CALL_CONTINUE;
     // The kernel would say that the mount is read-only, and `mv` would give up before it is asked.
-    if (entry.form == ENTRY_NAME && !entry.mode && entry.zone && entry.zone->kind == ZONE_SHOWN)
+    if (entry.form == ENTRY_NAME && !entry.mode && entry.zone &&
+        (entry.zone->kind == ZONE_SHOWN || (entry_is_awaited(&entry) && !entry_is_on_host(&entry))))
         return -ENOENT;
     long refusal = guard_admit(call, &entry, GUARD_REMOVE, guard_kind(&entry));
     // Another run may have opened it by this name, and be about to count its names.
