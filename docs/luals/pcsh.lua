@@ -134,6 +134,7 @@
 ---@field stderr string
 ---@field truncated boolean
 ---@field blocked pcsh.Blocked[]
+---@field suspects? pcsh.Blocked[] hidden paths that a failed command names
 ---@field problem? string what pcsh has to say about how the command ended
 
 ---@class pcsh.NewMachine

@@ -2,13 +2,17 @@
 
 local M = {}
 
----What was blocked, and how the user can allow each.
+---What was blocked or may have been missed, and how the user can allow each.
 ---@param result pcsh.RunResult
+---@param form? "advice_for_model"
 ---@return string[] lines
-function M.blocked(result)
+function M.blocked(result, form)
   local lines = {}
-  for index, entry in ipairs(result.blocked) do
-    lines[index] = require("pcsh.policy.report").advice(entry)
+  for _, entry in ipairs(result.blocked) do
+    lines[#lines + 1] = require("pcsh.policy.report")[form or "advice"](entry)
+  end
+  for _, entry in ipairs(result.suspects or {}) do
+    lines[#lines + 1] = require("pcsh.policy.report").suspicion(entry)
   end
   return lines
 end
@@ -33,8 +37,8 @@ function M.describe(result)
     local silent = #parts == 0 and ", and printed " .. printed or ""
     add(("The command exited with %d in %s%s."):format(result.exit_code, result.target, silent))
   end
-  for _, entry in ipairs(result.blocked) do
-    add("pcsh: " .. require("pcsh.policy.report").advice_for_model(entry))
+  for _, line in ipairs(M.blocked(result, "advice_for_model")) do
+    add("pcsh: " .. line)
   end
   return table.concat(parts, "\n")
 end

@@ -107,7 +107,9 @@ function M.permit(bridge, question)
     extent,
     text.escape(question.rule)
   )
-  message = message .. (question.is_hidden and " A yes lets it read there too." or "")
+  if question.is_hidden then
+    message = message .. " A yes lets it read there too. It exists, but may be taken for missing."
+  end
   return M.select(bridge, message, SCOPES, question) or "no"
 end
 

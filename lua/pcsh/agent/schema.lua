@@ -49,6 +49,7 @@ local DETAILS = {
   stderr = STRING,
   truncated = BOOLEAN,
   blocked = RECORDS,
+  suspects = RECORDS,
 }
 
 ---@return string

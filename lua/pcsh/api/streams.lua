@@ -124,6 +124,7 @@ end
 ---@param io pcsh.Io
 function M.explain(result, io)
   local ending = { ok = result.ok, problem = result.problem, blocked = result.blocked or {} }
+  ending.suspects = result.suspects
   if io.on_output or io.inherit then
     require("pcsh.cli.explain_ending")(ending)
   else

@@ -7,7 +7,7 @@ return function(result)
   if result.problem then
     console.say(result.problem)
   end
-  if not result.ok and result.blocked[1] then
+  if not result.ok and (result.blocked[1] or result.suspects) then
     for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result)) do
       console.say(line)
     end

@@ -15,6 +15,7 @@ local M = {}
 
 local ANSWERS = { n = "no", s = "session", p = "project", a = "always" }
 local KEYS = "  [n] no   [s] this session   [p] this project   [a] always: "
+local HIDDEN = "; it exists, but the command may take it for missing; a yes lets it read there too"
 local LETTER = "^(%a)[\r\n]*$"
 local ESCAPE, CTRL_C, CTRL_D = "\27", "\3", "\4"
 local CONTROL_KEYS, CONTROL_BIT = { ["99"] = CTRL_C, ["100"] = CTRL_D }, 4
@@ -115,7 +116,7 @@ function M.describe(question)
   local words = "%s wants to %s %s (%s%s)"
   local verb = prompts.VERBS[question.kind]
   local more = (question.is_folder and "; a yes opens all in it" or "")
-    .. (question.is_hidden and "; a yes lets it read there too" or "")
+    .. (question.is_hidden and HIDDEN or "")
   return text.escape(words:format(program, verb, question.target, question.rule, more))
 end
 

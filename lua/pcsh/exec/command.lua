@@ -31,6 +31,7 @@ local TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND, SIGNALLED, KILLED = 124, 126, 127, 1
 ---@field stderr_bytes integer
 ---@field truncated boolean
 ---@field blocked pcsh.Blocked[]
+---@field suspects? pcsh.Blocked[] hidden paths that a failed command names
 ---@field problem? string what pcsh has to say about how the command ended
 ---@field target? string where it ran
 

@@ -175,6 +175,13 @@ function M.advice(entry)
   return blocked_line(entry, M.remedy(entry))
 end
 
+---@param entry pcsh.Blocked a hidden path that a failed command names
+---@return string
+function M.suspicion(entry)
+  local line = "the command names %s, which is hidden (%s); %s"
+  return text.escape(line:format(entry.target, entry.rule, M.remedy(entry)))
+end
+
 ---A model has no flags to add, and must not take the remedy for a way around its user's no.
 ---@param entry pcsh.Blocked
 ---@return string

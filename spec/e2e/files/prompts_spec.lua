@@ -378,6 +378,7 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
   it("says so where a yes to a write would show what is hidden", function()
     local question = policy.prompt(attend(": >>~/notes/diary"), "n")
     expect.mentions(question, "wants to write " .. diary, "a yes lets it read there too")
+    expect.mentions(question, "it exists, but the command may take it for missing")
     expect.omits(policy.prompt(attend(": >>.mcp.json"), "n"), "read")
   end)
 

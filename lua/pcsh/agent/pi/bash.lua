@@ -54,6 +54,9 @@ function M.bash(call, context, bridge)
       context.note(require("pcsh.policy.report").advice_for_model(entry))
     end
   end
+  for _, entry in ipairs(result.suspects or {}) do
+    context.note(require("pcsh.policy.report").suspicion(entry))
+  end
   return { exit_code = result.exit_code, timed_out = timed_out }
 end
 

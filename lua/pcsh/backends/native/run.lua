@@ -74,6 +74,9 @@ local function run_command(worker, sandbox)
     require("pcsh.policy.prompts").block(sandbox, sandbox.asking)
   end
   result.blocked = sandbox.blocked
+  if not result.ok and not result.problem and not result.signal then
+    result.suspects = require("pcsh.backends.native.suspects")(sandbox)
+  end
   result.problem = result.problem or not result.ok and sandbox.unreachable or nil
   return result
 end

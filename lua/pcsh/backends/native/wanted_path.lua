@@ -1,5 +1,6 @@
 -- What a yes to a trapped call would open: the path itself, or its folder where that is no use.
 
+local host = require("pcsh.host")
 local path = require("pcsh.path")
 
 local M = { NEEDS_FOLDER = { add = true, remove = true } }
@@ -19,6 +20,12 @@ local function is_temporary_folder(call, name)
   return call.use == "mkdir" and call.mode == PRIVATE_FOLDER and is_random
 end
 
+---SQLite looks for its journal by `stat`, and without it reads half of a transaction.
+---@param file string
+local function has_journal(file)
+  return host.file_kind(file .. "-journal") or host.file_kind(file .. "-wal")
+end
+
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 ---@param decision pcsh.Decision
@@ -34,8 +41,8 @@ function M.of(sandbox, call, decision)
   local project, _, home = sandbox.policy.project, require("pcsh.places").home()
   local is_modest = not path.within(home, folder)
     and not (project and path.within(project.root, folder))
-  return is_modest and (is_manifest or is_temporary_folder(call, name)) and folder
-    or decision.target
+  local needs_more = is_manifest or is_temporary_folder(call, name) or has_journal(decision.target)
+  return is_modest and needs_more and folder or decision.target
 end
 
 return M

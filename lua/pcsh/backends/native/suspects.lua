@@ -1,0 +1,67 @@
+-- A program that only looks whether a hidden path exists is not noticed. So after a failure, the
+-- hidden paths that the command's words name are pointed out.
+
+local host = require("pcsh.host")
+local path = require("pcsh.path")
+
+local MOST_BYTES, MOST_PATHS = 4096, 5
+
+---Those that may lead out of the project: whole words, and the parts of a script or an option.
+---@param argv string[]
+---@return string[]
+local function paths_in(argv)
+  local found, room = {}, MOST_BYTES
+  local function add(word)
+    word = word:gsub("^%-%a", ""):gsub("^%$HOME/", "~/")
+    found[#found + 1] = (word:find("^~?/") or word:find("^%.%./")) and word or nil
+  end
+  for index = 2, #argv do
+    local word = argv[index]:sub(1, room)
+    room = room - #word
+    add(word)
+    for part in word:gmatch("[^%s;&|<>()'\"`=,:]+") do
+      add(part)
+    end
+  end
+  return found
+end
+
+---@param sandbox pcsh.Sandbox
+---@param spelled string
+---@return pcsh.Blocked?
+local function if_hidden(sandbox, spelled)
+  local workdir = require("pcsh.backends.native.launch").workdir(sandbox.plan, sandbox.site)
+  local real = host.real_path(require("pcsh.policy.base").expand(spelled, workdir) or "")
+  local policy, _, home = sandbox.policy, require("pcsh.places").home()
+  if
+    not real
+    or path.within(home, real)
+    or policy.project and path.overlap(policy.project.root, real)
+  then
+    return nil
+  end
+  local file_policy = require("pcsh.policy.files")
+  local decision = file_policy.decide(policy, "read", real)
+  local is_due = decision.verdict == "ask"
+    and file_policy.is_grantable(policy, decision, real)
+    and not require("pcsh.policy.quiet").kind_of(policy, real)
+  return is_due and { kind = "read", target = real, rule = decision.rule } or nil
+end
+
+---@param sandbox pcsh.Sandbox one whose command has failed
+---@return pcsh.Blocked[]? suspects none that is in `blocked`, or lies around one that is
+return function(sandbox)
+  local known, suspects = { table.unpack(sandbox.blocked) }, {}
+  local function add(entry)
+    for _, other in ipairs(entry and known or {}) do
+      entry = entry and not path.overlap(other.target, entry.target) and entry or nil
+    end
+    if entry and #suspects < MOST_PATHS then
+      known[#known + 1], suspects[#suspects + 1] = entry, entry
+    end
+  end
+  for _, spelled in ipairs(paths_in(sandbox.plan.command or {})) do
+    add(if_hidden(sandbox, spelled))
+  end
+  return suspects[1] and suspects or nil
+end

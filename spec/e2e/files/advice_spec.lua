@@ -1,0 +1,106 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local policy = require("support.policy")
+
+describe("the advice about a path outside the project leads to success", function()
+  local world = World.per_spec()
+
+  -- Returns the paths that it was told to allow.
+  local function follow_advice(script)
+    local granted = {}
+    while #granted < 6 do
+      local result = world:sh(script)
+      if result.code == 0 then
+        return granted
+      end
+      local kind, target = result.stderr:match("run `pcsh allow (%a+) (.-)`")
+      assert(kind, result.stderr)
+      expect.success(world:pcsh({ "allow", kind, target }))
+      granted[#granted + 1] = target:sub(#world.home + 2)
+    end
+    error("it never ends: " .. table.concat(granted, ", "))
+  end
+
+  it("for a push, which makes a folder with a random name", function()
+    world:git({ "init", "-q", "-b", "main" })
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    world:git({ "init", "-q", "--bare", world.home .. "/remote" })
+    expect.success(world:pcsh({ "allow", "read", "~/remote" }))
+    assert.same(
+      { "remote/objects", "remote/refs/heads" },
+      follow_advice("git push ~/remote main:new")
+    )
+    for _, name in ipairs({ "remote/templates", "remote/MyDocs", "remote/tmpfiles" }) do
+      assert.same({ name }, follow_advice("mkdir -m 700 ~/" .. name))
+    end
+    assert.same({ "remote" }, follow_advice("mktemp -d -p ~/remote"))
+  end)
+
+  it("for a path that the command names, and only looks for", function()
+    files.write(world.home .. "/lib/include/lib.h", "")
+    files.write(world.home .. "/my notes/list", "")
+    files.write(world.project .. "/main.c", "#include <lib.h>")
+    assert.same({ "lib/include" }, follow_advice("gcc -I../lib/include -fsyntax-only main.c"))
+    local copy = { "cp", world.home .. "/my notes/list", "." }
+    local details = expect.json(world:run(copy, { flags = { "--json" } })).details
+    assert.same({ {}, copy[2] }, { details.blocked, details.suspects[1].target })
+    assert.is_nil(policy.details(world, "ls .. ~ ~/missing /usr /tmp ~/.bashrc").suspects)
+    assert.is_nil(policy.details(world, ("echo %q"):format(copy[2])).suspects)
+  end)
+
+  it("for a folder in home that is taken for a file's name", function()
+    files.mkdir(world.home .. "/Downloads")
+    files.write(world.project .. "/file", "")
+    follow_advice(
+      [[python3 -ISc 'import shutil, sys; shutil.copy("file", sys.argv[1])' ~/Downloads]]
+    )
+    assert.same({ "file" }, files.list(world.home .. "/Downloads"))
+  end)
+
+  it("for a link that is put into a folder in home", function()
+    files.mkdir(world.home .. "/Downloads")
+    follow_advice("ln -s /usr/bin/true ~/Downloads")
+    assert.same({ "true" }, files.list(world.home .. "/Downloads"))
+  end)
+
+  it("for a folder that is moved", function()
+    files.mkdir(world.home .. "/backup")
+    files.write(world.project .. "/src/file", "")
+    follow_advice("mv src ~/backup")
+    assert.same({ "file" }, files.list(world.home .. "/backup/src"))
+  end)
+
+  it("for SQLite, which must find the journal of a crash", function()
+    local database = files.mkdir(world.home .. "/data") .. "/a.db"
+    local crash = [[
+import os, sqlite3, sys
+database = sqlite3.connect(sys.argv[1])
+database.execute("create table t(n, filler)")
+database.executemany("insert into t values(1, zeroblob(500))", [()] * 2000)
+database.executescript("pragma cache_size=5")
+database.execute("update t set n=0")
+os._exit(0)]]
+    expect.success(world:host({ "python3", "-c", crash, database }))
+    follow_advice("sqlite3 ~/data/a.db 'select sum(n) from t' >sum")
+    assert.equal("2000\n", files.read(world.project .. "/sum"))
+    expect.success(world:pcsh({ "revoke", "write", "~/data" }))
+    world:pcsh({ "revoke", "read", "~/data" })
+    assert.same({ "data/a.db" }, follow_advice("cat ~/data/a.db >copy"))
+  end)
+
+  it("for a package of Node's or Cargo's, and opens only the manifest to others", function()
+    local node, crate = world.home .. "/node", world.home .. "/crate"
+    files.write(node .. "/package.json", "{}")
+    files.write(node .. "/index.js", "")
+    files.link(world.project .. "/node_modules/shared", "../../node")
+    expect.mentions(world:sh("cat ~/node/package.json").stderr, node .. "/package.json`")
+    assert.same({ "node" }, follow_advice([[node -e 'require("shared")']]))
+    local manifest = '[package]\nname = %q\nversion = "0.1.0"\n[dependencies]\n%s'
+    files.write(crate .. "/Cargo.toml", manifest:format("dep", ""))
+    files.write(crate .. "/src/lib.rs", "")
+    files.write(world.project .. "/Cargo.toml", manifest:format("app", 'dep.path = "../crate"'))
+    files.write(world.project .. "/src/lib.rs", "")
+    assert.same({ "crate" }, follow_advice("cargo check -q --offline"))
+  end)
+end)
