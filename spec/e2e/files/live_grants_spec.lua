@@ -94,6 +94,13 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.same({ "done" }, files.list(world.home .. "/work"))
     end)
 
+    it("lets a file go that was opened to read, then to write, then by its folder", function()
+      local diary = in_home("notes/diary")
+      local script = "cat ~/notes/diary && echo more >>~/notes/diary && unlink ~/notes/diary"
+      after_yes(script, "read ~/notes/diary", "write ~/notes/diary", "write ~/notes")
+      assert.is_false(files.exists(diary))
+    end)
+
     it("lets such a file be removed through the folder that the command has open", function()
       in_home("notes/diary")
       local asked = { "write ~/notes/new", "read ~/notes", "write ~/notes" }

@@ -36,6 +36,13 @@ local function make_awaited(policy, call, target)
   return is_due and "failed" or nil
 end
 
+---The kernel removes or renames no file that has a mount on it, even a covered one.
+---@param steps pcsh.Step[]
+---@param target string
+local function unbind_file(steps, target)
+  steps[#steps + 1] = host.file_kind(target) == "file" and { "?unbind", target } or nil
+end
+
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@param before pcsh.View
@@ -55,12 +62,14 @@ local function add_mounts(steps, sandbox, before, granted, kind)
     local writable = now.mode == "rw" and not sandbox.guarded[now.path]
     now = views.share_for(sandbox.view, granted, writable and "rw" or "ro")
   end
+  if mode == "ro" and assert(old).path == granted then
+    unbind_file(steps, granted)
+  end
   mounts.add_graft(steps, sandbox, now)
   return granted
 end
 
----The kernel removes or renames no file that has a mount on it, even a covered one. So a file that
----was shared alone in a shown folder loses its mount once the folder is writable.
+---A file that was shared alone in a shown folder loses its mount once the folder is writable.
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@param before pcsh.View
@@ -71,7 +80,7 @@ local function release_files(steps, sandbox, before, granted)
     local is_on_hosts = around and around.mode == "ro" and not cover
     local now = views.share_around(sandbox.view, share.path)
     if is_on_hosts and now and now.path == granted and now.path ~= share.path then
-      steps[#steps + 1] = host.file_kind(share.path) == "file" and { "?unbind", share.path } or nil
+      unbind_file(steps, share.path)
     end
   end
 end
@@ -98,6 +107,7 @@ local function unguard_file(steps, sandbox, target)
   local is_alone = share and share.path == target and host.file_kind(target) == "file"
   if is_alone and sandbox.guarded[target] then
     sandbox.guarded[target] = nil
+    unbind_file(steps, target)
     mounts.add_graft(steps, sandbox, views.share_for(sandbox.view, target, "rw"))
   end
 end
