@@ -53,6 +53,11 @@ local function wait_for_turn(fd, is_needed, by_lines)
 end
 
 ---After `su -c`, that is the only way to the terminal.
+---@return integer?
+local function stdin_if_writable()
+  return uv.fs_write(STDIN, "") and STDIN
+end
+
 ---@param fd integer
 local function close_unless_stdin(fd)
   if fd ~= STDIN then
@@ -66,7 +71,7 @@ end
 ---@return pcsh.Keyboard?
 function Keyboard.open(is_needed, by_lines)
   local fd = uv.fs_open("/dev/tty", "r+", 0)
-    or uv.guess_handle(0) == "tty" and (uv.fs_open("/dev/fd/0", "r+", 0) or STDIN)
+    or uv.guess_handle(0) == "tty" and (uv.fs_open("/dev/fd/0", "r+", 0) or stdin_if_writable())
   if not fd then
     return nil
   end

@@ -16,7 +16,7 @@ local M = {}
 local ANSWERS = { n = "no", s = "session", p = "project", a = "always" }
 local KEYS = "  [n] no   [s] this session   [p] this project   [a] always: "
 local HIDDEN = "; it exists, but the command may take it for missing; a yes lets it read there too"
-local LETTER = "^(%a)[\r\n]*$"
+local LETTER, RELEASE = "^(%a)[\r\n]*$", "\27%[[%d:]+;%d+:3[%d:;]*[%a~]"
 local ESCAPE, CTRL_C, CTRL_D = "\27", "\3", "\4"
 local CONTROL_KEYS, CONTROL_BIT = { ["99"] = CTRL_C, ["100"] = CTRL_D }, 4
 local SHIFT_AND_LOCK_BITS = 1 | 64 | 128
@@ -36,16 +36,18 @@ local PLAIN = table.concat({
   "\27[J", -- text below the cursor
 })
 
----A full-screen program may have had the terminal spell its keys as kitty or xterm can.
+---A full-screen program may have had the terminal spell its keys as kitty or xterm can. A key's
+---release is no key.
 ---@param bytes string
 ---@return string
 local function plain_key(bytes)
-  local code, modifiers, event = bytes:match("^\27%[(%d+)[%d:]*;?(%d*):?(%d*)[%d:;]*u")
+  bytes = bytes:gsub(RELEASE, "")
+  local code, modifiers, rest = bytes:match("^\27%[(%d+)[%d:]*;?(%d*)[%d:;]*u(.*)")
   if not code then
     modifiers, code = bytes:match("^\27%[27;(%d+);(%d+)~")
   end
   local bits = (math.tointeger(tonumber(modifiers or "")) or 1) - 1
-  local pressed = (event == "" or event == "1") and math.tointeger(tonumber(code)) or 0
+  local pressed = rest == "" and math.tointeger(tonumber(code)) or 0
   if pressed >= 32 and pressed < 127 and bits & ~SHIFT_AND_LOCK_BITS == 0 then
     return string.char(pressed)
   end
@@ -94,8 +96,7 @@ local function read_answer(keyboard, seconds)
       return answer
     elseif counts then
       held, held_until = answer, uv.now() + TYPING_GAP_MS
-    elseif held and bytes:sub(1, 1) == ESCAPE then
-      -- A report, such as that of the key's release.
+    elseif bytes == "" then
       answer = last
     elseif not answer or answer ~= last then
       -- Pressing the same key again must get through in the end.

@@ -219,6 +219,18 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     end)
   end
 
+  it("is not answered by a word whose keys are reported as codes", function()
+    local terminal = attend()
+    policy.prompt(terminal, "\27[97u")
+    for _, keys in ipairs({ "\27[97;1:3u\27[112u", "\27[112;1:3u\27[116u" }) do
+      poll.pause(0.12)
+      terminal:type(keys)
+    end
+    poll.pause(0.7)
+    terminal:type("n")
+    expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
+  end)
+
   it("comes on a terminal that pcsh has only as its streams, as after `su -c`", function()
     local around = 'chmod 0 "$(tty)"; exec 3<&0; setsid -w "$@" <&3 & wait $!'
     local terminal = attend(nil, { around = around })
