@@ -3,7 +3,7 @@
 local M = {}
 
 ---What was blocked or may have been missed, and how the user can allow each.
----@param result pcsh.RunResult
+---@param result { blocked: pcsh.Blocked[], suspects?: pcsh.Blocked[] }
 ---@param form? "advice_for_model"
 ---@return string[] lines
 function M.blocked(result, form)

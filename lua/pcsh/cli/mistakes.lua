@@ -15,7 +15,6 @@ local VERSION = "`pcsh --version` gives the version"
 local COMMANDS_ELSEWHERE = {
   cp = "a machine sees the project, so copy by `pcsh run NAME -- cp FROM TO`",
   images = "use `pcsh image list`",
-  load = "use `pcsh image pull docker-archive:FILE`",
   prune = "use `pcsh image prune`",
   pull = "use `pcsh image pull`",
   rmi = "use `pcsh image remove`",

@@ -35,6 +35,11 @@ describe("the advice about a path outside the project leads to success", functio
       assert.same({ name }, follow_advice("mkdir -m 700 ~/" .. name))
     end
     assert.same({ "remote" }, follow_advice("mktemp -d -p ~/remote"))
+    for index, name in ipairs({ "x.aB3dE7gH", "temp-123456789" }) do
+      files.mkdir(world.home .. "/out" .. index)
+      local script = ("mkdir -m 700 ~/out%d/%s"):format(index, name)
+      assert.same({ "out" .. index }, follow_advice(script))
+    end
   end)
 
   it("for a path that the command names, and only looks for", function()
@@ -47,6 +52,24 @@ describe("the advice about a path outside the project leads to success", functio
     assert.same({ {}, copy[2] }, { details.blocked, details.suspects[1].target })
     assert.is_nil(policy.details(world, "ls .. ~ ~/missing /usr /tmp ~/.bashrc").suspects)
     assert.is_nil(policy.details(world, ("echo %q"):format(copy[2])).suspects)
+  end)
+
+  it("and names no path that a process has open, or that the command writes", function()
+    local notes = files.mkdir(world.home .. "/notes")
+    local sleeper = world:spawn(world:sleeper().argv, { cwd = notes })
+    local held = ("/proc/%d/cwd"):format(sleeper.pid)
+    files.link(world.home .. "/held", held)
+    assert.is_nil(policy.details(world, "false ~/held " .. held).suspects)
+    assert.is_nil(policy.details(world, "exit 1; echo > " .. notes).suspects)
+    assert.equal(notes, policy.details(world, "false " .. notes).suspects[1].target)
+  end)
+
+  it("and opens no more of a credential store than the database", function()
+    local history = files.write(world.home .. "/.mozilla/profile/history", "")
+    files.write(history .. "-wal", "")
+    assert.same({ ".mozilla/profile/history" }, follow_advice("cat " .. history))
+    files.write(files.write(world.home .. "/data/a.db", "") .. "-wal", "")
+    assert.same({ "data" }, follow_advice("test -e ~/data/a.db"))
   end)
 
   it("for a folder in home that is taken for a file's name", function()

@@ -49,13 +49,14 @@ function M.bash(call, context, bridge)
   if result.problem and not timed_out then
     context.note(result.problem)
   end
+  local told = { blocked = {}, suspects = result.suspects }
   for _, entry in ipairs(result.blocked) do
     if not (result.ok and was_only_looked_for(assert(session).policy, entry)) then
-      context.note(require("pcsh.policy.report").advice_for_model(entry))
+      table.insert(told.blocked, entry)
     end
   end
-  for _, entry in ipairs(result.suspects or {}) do
-    context.note(require("pcsh.policy.report").suspicion(entry))
+  for _, line in ipairs(require("pcsh.actions.run_summary").blocked(told, "advice_for_model")) do
+    context.note(line)
   end
   return { exit_code = result.exit_code, timed_out = timed_out }
 end

@@ -1,10 +1,19 @@
 -- A program that only looks whether a hidden path exists is not noticed. So after a failure, the
 -- hidden paths that the command's words name are pointed out.
 
-local host = require("pcsh.host")
 local path = require("pcsh.path")
 
 local MOST_BYTES, MOST_PATHS = 4096, 5
+
+---A look at one whose server is gone would hang.
+local MAY_HANG = setmetatable(
+  { ["9p"] = true, autofs = true, ceph = true, cifs = true, smb3 = true },
+  {
+    __index = function(_, type)
+      return type:find("^nfs") or type:find("^fuse")
+    end,
+  }
+)
 
 ---Those that may lead out of the project: whole words, and the parts of a script or an option.
 ---@param argv string[]
@@ -19,11 +28,37 @@ local function paths_in(argv)
     local word = argv[index]:sub(1, room)
     room = room - #word
     add(word)
-    for part in word:gmatch("[^%s;&|<>()'\"`=,:]+") do
+    for part in word:gsub(">%s*%S+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do
       add(part)
     end
   end
   return found
+end
+
+---@param target string
+---@param home string
+local function may_hang(target, home)
+  local mount_table = require("pcsh.mount_table")
+  for _, mount in ipairs(mount_table.parse(mount_table.read_own(), MAY_HANG)) do
+    if path.within(target, mount.point) and not path.within(home, mount.point) then
+      return true
+    end
+  end
+  return false
+end
+
+---Not through /proc, whose links tell what the host's processes have open.
+---@param sandbox pcsh.Sandbox
+---@param named string
+---@return string? real
+local function find_on_host(sandbox, named)
+  local real, way = require("pcsh.links").resolve(named, sandbox.view.untrusted)
+  for _, link in ipairs(way or {}) do
+    if require("pcsh.policy.placement").is_kernels(link.path) then
+      return nil
+    end
+  end
+  return real
 end
 
 ---@param sandbox pcsh.Sandbox
@@ -31,8 +66,9 @@ end
 ---@return pcsh.Blocked?
 local function if_hidden(sandbox, spelled)
   local workdir = require("pcsh.backends.native.launch").workdir(sandbox.plan, sandbox.site)
-  local real = host.real_path(require("pcsh.policy.base").expand(spelled, workdir) or "")
+  local named = assert(require("pcsh.policy.base").expand(spelled, workdir))
   local policy, _, home = sandbox.policy, require("pcsh.places").home()
+  local real = not may_hang(named, home) and find_on_host(sandbox, named)
   if
     not real
     or path.within(home, real)
@@ -45,7 +81,13 @@ local function if_hidden(sandbox, spelled)
   local is_due = decision.verdict == "ask"
     and file_policy.is_grantable(policy, decision, real)
     and not require("pcsh.policy.quiet").kind_of(policy, real)
-  return is_due and { kind = "read", target = real, rule = decision.rule } or nil
+  local wanted = is_due
+    and require("pcsh.backends.native.wanted_path").of(
+      sandbox,
+      { use = "read", program = "" },
+      decision
+    )
+  return wanted and { kind = "read", target = wanted, rule = decision.rule } or nil
 end
 
 ---@param sandbox pcsh.Sandbox one whose command has failed

@@ -2,6 +2,7 @@
 
 local host = require("pcsh.host")
 local path = require("pcsh.path")
+local places = require("pcsh.places")
 
 local M = { NEEDS_FOLDER = { add = true, remove = true } }
 
@@ -14,9 +15,11 @@ local MANIFESTS = { ["package.json"] = "node", ["Cargo.toml"] = "cargo", ["go.mo
 ---@param call pcsh.TrappedCall
 ---@param name string
 local function is_temporary_folder(call, name)
-  local tail = name:match("[._-](%w%w%w%w%w%w)$") or ""
+  local tail = name:match("[._-](%w%w%w%w%w%w+)$") or ""
   -- `cp -a` makes its folders private too, so a name in doubt is taken as it is.
-  local is_random = name:find("%f[%a]tmp......") or tail:find(".%u") and tail:find("%l")
+  local is_random = name:find("%f[%a]tmp......")
+    or name:find("%f[%a]temp%-?%d%d%d%d%d%d")
+    or tail:find(".%u") and tail:find("%l")
   return call.use == "mkdir" and call.mode == PRIVATE_FOLDER and is_random
 end
 
@@ -26,8 +29,22 @@ local function has_journal(file)
   return host.file_kind(file .. "-journal") or host.file_kind(file .. "-wal")
 end
 
+---A folder is too much if it holds home or the project, or if a rule hides it as a secret.
+---@param policy pcsh.Policy
+---@param folder string
+local function is_modest(policy, folder)
+  local root, _, home = policy.project and policy.project.root, places.home()
+  if places.is_own_inside(folder) or root and path.within(root, folder) then
+    return false
+  end
+  local reading = require("pcsh.policy.files").decide(policy, "read", folder)
+  local hidden = reading.list == "deny_read"
+    and require("pcsh.policy.base").expand(assert(reading.pattern), root)
+  return not hidden or path.within(home, host.real_path(hidden) or hidden)
+end
+
 ---@param sandbox pcsh.Sandbox
----@param call pcsh.TrappedCall
+---@param call pcsh.TrappedCall|{ use: "read", program: string }
 ---@param decision pcsh.Decision
 ---@return string
 function M.of(sandbox, call, decision)
@@ -38,11 +55,8 @@ function M.of(sandbox, call, decision)
     return folder
   end
   local is_manifest = call.use == "read" and MANIFESTS[name] == call.program:match("[^/]*$")
-  local project, _, home = sandbox.policy.project, require("pcsh.places").home()
-  local is_modest = not path.within(home, folder)
-    and not (project and path.within(project.root, folder))
   local needs_more = is_manifest or is_temporary_folder(call, name) or has_journal(decision.target)
-  return is_modest and needs_more and folder or decision.target
+  return needs_more and is_modest(sandbox.policy, folder) and folder or decision.target
 end
 
 return M
