@@ -222,7 +222,12 @@ describe("the API", function()
           collectgarbage()
           collectgarbage()
           local folder = "/proc/" .. io.open("/proc/self/stat"):read("n") .. "/fd"
-          local _, open = pcsh.exec({ command = { "ls", folder } }).stdout:gsub("\n", "")
+          -- Now and then, ls runs before pcsh has closed its copies of the three streams.
+          local open = math.huge
+          for _ = 1, 3 do
+            local _, found = pcsh.exec({ command = { "ls", folder } }).stdout:gsub("\n", "")
+            open = math.min(open, found)
+          end
           return collectgarbage("count"), open
         end
         local memory, open = after(10)
