@@ -35,16 +35,14 @@ local function paths_in(argv)
   return found
 end
 
----@param target string
----@param home string
-local function may_hang(target, home)
-  local mount_table = require("pcsh.mount_table")
+---@return string[] points of the mounts that may hang, but for home's, which has answered
+local function remote_mounts()
+  local mount_table, _, home = require("pcsh.mount_table"), require("pcsh.places").home()
+  local points = {}
   for _, mount in ipairs(mount_table.parse(mount_table.read_own(), MAY_HANG)) do
-    if path.within(target, mount.point) and not path.within(home, mount.point) then
-      return true
-    end
+    points[#points + 1] = not path.within(home, mount.point) and mount.point or nil
   end
-  return false
+  return points
 end
 
 ---Not through /proc, whose links tell what the host's processes have open.
@@ -62,13 +60,11 @@ local function find_on_host(sandbox, named)
 end
 
 ---@param sandbox pcsh.Sandbox
----@param spelled string
+---@param named string
 ---@return pcsh.Blocked?
-local function if_hidden(sandbox, spelled)
-  local workdir = require("pcsh.backends.native.launch").workdir(sandbox.plan, sandbox.site)
-  local named = assert(require("pcsh.policy.base").expand(spelled, workdir))
+local function if_hidden(sandbox, named)
   local policy, _, home = sandbox.policy, require("pcsh.places").home()
-  local real = not may_hang(named, home) and find_on_host(sandbox, named)
+  local real = find_on_host(sandbox, named)
   if
     not real
     or path.within(home, real)
@@ -90,20 +86,39 @@ local function if_hidden(sandbox, spelled)
   return wanted and { kind = "read", target = wanted, rule = decision.rule } or nil
 end
 
+---@param entries pcsh.Blocked[]
+---@param target string
+local function overlaps_any(entries, target)
+  for _, entry in ipairs(entries) do
+    if path.overlap(entry.target, target) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param sandbox pcsh.Sandbox one whose command has failed
 ---@return pcsh.Blocked[]? suspects none that is in `blocked`, or lies around one that is
 return function(sandbox)
-  local known, suspects = { table.unpack(sandbox.blocked) }, {}
-  local function add(entry)
-    for _, other in ipairs(entry and known or {}) do
-      entry = entry and not path.overlap(other.target, entry.target) and entry or nil
-    end
-    if entry and #suspects < MOST_PATHS then
-      known[#known + 1], suspects[#suspects + 1] = entry, entry
-    end
+  local words = paths_in(sandbox.plan.command or {})
+  if not words[1] then
+    return nil
   end
-  for _, spelled in ipairs(paths_in(sandbox.plan.command or {})) do
-    add(if_hidden(sandbox, spelled))
+  local workdir = require("pcsh.backends.native.launch").workdir(sandbox.plan, sandbox.site)
+  local remote, suspects = remote_mounts(), {}
+  for _, word in ipairs(words) do
+    local named = assert(require("pcsh.policy.base").expand(word, workdir))
+    local entry = not path.within_any(named, remote) and if_hidden(sandbox, named)
+    if
+      entry
+      and not overlaps_any(sandbox.blocked, entry.target)
+      and not overlaps_any(suspects, entry.target)
+    then
+      suspects[#suspects + 1] = entry
+    end
+    if #suspects == MOST_PATHS then
+      break
+    end
   end
   return suspects[1] and suspects or nil
 end
