@@ -37,6 +37,26 @@ describe("a running machine", function()
     assert.equal("", expect.exit(143, world:sh("kill $$", IN_DEV)).stderr)
   end)
 
+  it("waits for a process that saves as it ends, but not for one that ignores TERM", function()
+    local sleeper = world:sleeper()
+    local slow = '(trap "sleep 2.5; echo saved >note; exit" TERM; sleep "$1" & wait) &'
+    local deaf = '(trap "" TERM; exec sleep "$1") &'
+    expect.success(world:sh(slow .. deaf, { on = "dev", args = { sleeper.duration } }))
+    sleeper:await(2)
+    local said = expect.exit(0, world:pcsh({ "stop" })).stderr
+    assert.equal("saved\n", files.read(world.project .. "/note"))
+    assert.matches("killing what still runs %ds after TERM", said)
+  end)
+
+  it("kills after ten seconds a process that heeds TERM and doesn't end", function()
+    local sleeper = world:sleeper()
+    local script = '(trap "sleep 600" TERM; sleep "$1" & wait) &'
+    expect.success(world:sh(script, { on = "dev", args = { sleeper.duration } }))
+    sleeper:await(1)
+    local stop = world:spawn({ World.PCSH, "stop" })
+    expect.mentions(expect.exit(0, stop:wait(30)).stderr, "killing what still runs 10s after TERM")
+  end)
+
   it("gives a slow process the time that PCSH_GRACE_MS says, and tells of a KILL", function()
     local sleeper = world:sleeper()
     local slow = 'trap "sleep ${2-1.5}; echo saved >note; exit" TERM; sleep "$1" & wait'
@@ -47,7 +67,7 @@ describe("a running machine", function()
       sleeper:await(1)
       return world:pcsh({ "stop" }, options).stderr, os.remove(world.project .. "/note")
     end
-    local said, was_saved = stop({}, "60")
+    local said, was_saved = stop({ env = { PCSH_GRACE_MS = "200" } }, "60")
     expect.mentions(said, "killing", "PCSH_GRACE_MS")
     assert.is_nil(was_saved)
     assert.same({ "", true }, { stop(patient) })

@@ -18,7 +18,7 @@ local workers = require("pcsh.exec.worker")
 local M = {}
 
 local LOCK, RUNTIME, RUNTIME_VERSION = "/keeper.lock", "/runtime.json", 1
-local STOP_GRACE_MS, KILL_WAIT_MS = 1000, 120 * 1000
+local UNLOCK_WAIT_MS, KILL_WAIT_MS = 5 * 1000, 120 * 1000
 
 ---@param machine pcsh.Machine
 ---@return { status: string, pid?: integer }
@@ -52,12 +52,13 @@ function M.stop(machine, context)
   local lock = machine.folder .. LOCK
   local process = host.signal_keeper(lock, signals.TERM)
   if process then
-    local grace_ms = require("pcsh.exec.timeout").grace_ms(STOP_GRACE_MS)
-    if not task.await_ready({ process }, "r", grace_ms) then
+    local winding_down = require("pcsh.backends.native.winding_down")
+    local waited_ms = winding_down.await(process, M.state(machine).pid)
+    if waited_ms then
       -- A keeper that has let go of its lock only waits for the disk, which its overlays sync.
       if context and host.find_keeper(lock) > 0 then
         local message = "killing what still runs %s after TERM; PCSH_GRACE_MS sets that time"
-        context.note(message:format(require("pcsh.units").format_duration(grace_ms)))
+        context.note(message:format(require("pcsh.units").format_duration(waited_ms)))
       end
       local again = host.signal_keeper(lock, signals.KILL)
       if again then
@@ -67,7 +68,7 @@ function M.stop(machine, context)
     end
     uv.fs_close(process)
   end
-  local stopped = task.retry(STOP_GRACE_MS * 5, function()
+  local stopped = task.retry(UNLOCK_WAIT_MS, function()
     return host.find_keeper(lock) == 0
   end)
   if not stopped then
