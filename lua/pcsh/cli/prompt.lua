@@ -16,10 +16,10 @@ local M = {}
 local ANSWERS = { n = "no", s = "session", p = "project", a = "always" }
 local KEYS = "  [n] no   [s] this session   [p] this project   [a] always: "
 local HIDDEN = "; it exists, but the command may take it for missing; a yes lets it read there too"
-local LETTER, RELEASE = "^(%a)[\r\n]*$", "\27%[[%d:]+;%d+:3[%d:;]*[%a~]"
-local ESCAPE, CTRL_C, CTRL_D = "\27", "\3", "\4"
+local LETTER, REPEAT_OR_RELEASE = "^(%a)[\r\n]*$", "\27%[[%d:]+;%d+:[23][%d:;]*[%a~]"
+local ENTER, ESCAPE, CTRL_C, CTRL_D = "^[\r\n]+$", "\27", "\3", "\4"
 local CONTROL_KEYS, CONTROL_BIT = { ["99"] = CTRL_C, ["100"] = CTRL_D }, 4
-local SHIFT_AND_LOCK_BITS = 1 | 64 | 128
+local ENTER_CODE, SHIFT_AND_LOCK_BITS = 13, 1 | 64 | 128
 
 ---Longer than the gaps within a terminal's reply, and than those in typing.
 local REPLY_GAP_MS, TYPING_GAP_MS = 60, 500
@@ -37,18 +37,21 @@ local PLAIN = table.concat({
 })
 
 ---A full-screen program may have had the terminal spell its keys as kitty or xterm can. A key's
----release is no key.
+---repeat or release is no key.
 ---@param bytes string
 ---@return string
 local function plain_key(bytes)
-  bytes = bytes:gsub(RELEASE, "")
+  bytes = bytes:gsub(REPEAT_OR_RELEASE, "")
   local code, modifiers, rest = bytes:match("^\27%[(%d+)[%d:]*;?(%d*)[%d:;]*u(.*)")
   if not code then
     modifiers, code = bytes:match("^\27%[27;(%d+);(%d+)~")
   end
   local bits = (math.tointeger(tonumber(modifiers or "")) or 1) - 1
   local pressed = rest == "" and math.tointeger(tonumber(code)) or 0
-  if pressed >= 32 and pressed < 127 and bits & ~SHIFT_AND_LOCK_BITS == 0 then
+  if
+    (pressed >= 32 and pressed < 127 or pressed == ENTER_CODE)
+    and bits & ~SHIFT_AND_LOCK_BITS == 0
+  then
     return string.char(pressed)
   end
   return code == "27" and ESCAPE or bits & CONTROL_BIT ~= 0 and CONTROL_KEYS[code] or bytes
@@ -81,13 +84,12 @@ local function read_answer(keyboard, seconds)
   local typing_until, last, held, held_until = 0, nil, nil, 0
   while true do
     local bytes = keyboard:read(math.max(0, (held and held_until or deadline) - uv.now()))
-    if held and (bytes == nil or bytes and bytes:find("^[\r\n]+$")) then
-      return held
-    end
-    if bytes and not bytes:find(LETTER) then
+    if bytes and not bytes:find(LETTER) and not bytes:find(ENTER) then
       bytes = plain_key(bytes .. keyboard:read_burst(REPLY_GAP_MS))
     end
-    if not bytes or bytes == ESCAPE or bytes == CTRL_C or bytes == CTRL_D then
+    if held and (bytes == nil or bytes and bytes:find(ENTER)) then
+      return held
+    elseif not bytes or bytes == ESCAPE or bytes == CTRL_C or bytes == CTRL_D then
       return "no", bytes == CTRL_C
     end
     local answer = ANSWERS[(bytes:match(LETTER) or ""):lower()]

@@ -219,6 +219,24 @@ print(open(os.path.expanduser("~/notes/diary")).read())]]
     end)
   end
 
+  for name, enter in pairs({ ["as a code"] = "\27[13u", ["with a release"] = "\27[115;1:3u\r" }) do
+    it("takes a yes and an Enter that comes " .. name, function()
+      local terminal = attend()
+      policy.prompt(terminal, "\27[115u")
+      poll.pause(0.15)
+      terminal:type(enter)
+      expect.mentions(expect.success(terminal:wait()), "always: session\n")
+    end)
+  end
+
+  it("is not answered by the repeat of a key that was pressed before it", function()
+    local terminal = attend()
+    policy.prompt(terminal, "\27[115;1:2u")
+    poll.pause(0.8)
+    terminal:type("n")
+    expect.mentions(expect.failure(terminal:wait()).stdout, "always: no\n")
+  end)
+
   it("is not answered by a word whose keys are reported as codes", function()
     local terminal = attend()
     policy.prompt(terminal, "\27[97u")
