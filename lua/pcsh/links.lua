@@ -20,9 +20,10 @@ end
 
 ---@param start string
 ---@param writable string[]
+---@param is_shunned? fun(place: string): boolean whether a place must not even be looked at
 ---@return string?
 ---@return pcsh.Link[]
-local function walk(start, writable)
+function M.walk(start, writable, is_shunned)
   local real, rest, links = "/", start, {}
   while true do
     local name, after = rest:match("^/*([^/]+)(.*)$")
@@ -30,7 +31,7 @@ local function walk(start, writable)
       return real, links
     end
     local next_path = step_into(real, name)
-    local kind = host.file_kind(next_path)
+    local kind = not (is_shunned and is_shunned(next_path)) and host.file_kind(next_path)
     if kind == "link" then
       local text = host.read_link(next_path)
       if not text or #links == MAX_LINKS or path.within_any(real, writable) then
@@ -40,7 +41,7 @@ local function walk(start, writable)
       local is_absolute = text:sub(1, 1) == "/"
       real, rest = is_absolute and "/" or real, text .. after
       local whole = is_absolute and rest or path.join(real, rest)
-      if host.is_real_path(whole) then
+      if not is_shunned and host.is_real_path(whole) then
         return whole, links
       end
     elseif kind then
@@ -59,7 +60,7 @@ function M.resolve(start, writable)
   if host.is_real_path(start) then
     return start
   end
-  return walk(start, writable)
+  return M.walk(start, writable)
 end
 
 ---@param start string

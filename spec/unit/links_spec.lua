@@ -27,6 +27,16 @@ describe("looking a path up", function()
     }, "/")
   end
 
+  it("doesn't go through a place that is shunned, also where a link leads there", function()
+    local function walk(shunned)
+      return links.walk(world.project .. "/far/file", {}, function(place)
+        return place == world.project .. shunned
+      end)
+    end
+    assert.is_nil((walk("/a/a")))
+    assert.equal(world.project .. "/a/a/file", (walk("/b")))
+  end)
+
   it("gives the system's real path, however it is spelt", function()
     property.holds(function()
       local named =

@@ -31,8 +31,8 @@ describe("the advice about a path outside the project leads to success", functio
       { "remote/objects", "remote/refs/heads" },
       follow_advice("git push ~/remote main:new")
     )
-    for _, name in ipairs({ "remote/templates", "remote/MyDocs", "remote/tmpfiles" }) do
-      assert.same({ name }, follow_advice("mkdir -m 700 ~/" .. name))
+    for name in ("templates MyDocs tmpfiles my-JavaScript a.myNotes2 temp-20240101"):gmatch("%S+") do
+      assert.same({ "remote/" .. name }, follow_advice("mkdir -m 700 ~/remote/" .. name))
     end
     assert.same({ "remote" }, follow_advice("mktemp -d -p ~/remote"))
     for index, name in ipairs({ "x.aB3dE7gH", "temp-123456789" }) do
@@ -60,14 +60,18 @@ describe("the advice about a path outside the project leads to success", functio
     local held = ("/proc/%d/cwd"):format(sleeper.pid)
     files.link(world.home .. "/held", held)
     assert.is_nil(policy.details(world, "false ~/held " .. held).suspects)
-    assert.is_nil(policy.details(world, "exit 1; echo > " .. notes).suspects)
-    assert.equal(notes, policy.details(world, "false " .. notes).suspects[1].target)
+    assert.is_nil(
+      policy.details(world, ("exit 1; echo >%s; echo >> %s"):format(notes, notes)).suspects
+    )
+    assert.equal(notes, policy.details(world, "true 2>/dev/null;" .. notes).suspects[1].target)
   end)
 
   it("and opens no more of a credential store than the database", function()
     local history = files.write(world.home .. "/.mozilla/profile/history", "")
     files.write(history .. "-wal", "")
     assert.same({ ".mozilla/profile/history" }, follow_advice("cat " .. history))
+    expect.success(world:pcsh({ "allow", "read", "~/.mozilla" }))
+    assert.same({ ".mozilla/profile/history" }, follow_advice("echo >>" .. history))
     files.write(files.write(world.home .. "/data/a.db", "") .. "-wal", "")
     assert.same({ "data" }, follow_advice("test -e ~/data/a.db"))
   end)

@@ -28,48 +28,34 @@ local function paths_in(argv)
     local word = argv[index]:sub(1, room)
     room = room - #word
     add(word)
-    for part in word:gsub(">%s*%S+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do
+    for part in word:gsub(">+%s*[^%s;&|<>()]+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do
       add(part)
     end
   end
   return found
 end
 
----@return string[] points of the mounts that may hang, but for home's, which has answered
-local function remote_mounts()
+---Mounts that may hang, but for home's, which has answered; and /proc, whose links tell what the
+---host's processes have open.
+---@return fun(place: string): boolean
+local function shunned_places()
   local mount_table, _, home = require("pcsh.mount_table"), require("pcsh.places").home()
   local points = {}
   for _, mount in ipairs(mount_table.parse(mount_table.read_own(), MAY_HANG)) do
     points[#points + 1] = not path.within(home, mount.point) and mount.point or nil
   end
-  return points
-end
-
----Not through /proc, whose links tell what the host's processes have open.
----@param sandbox pcsh.Sandbox
----@param named string
----@return string? real
-local function find_on_host(sandbox, named)
-  local real, way = require("pcsh.links").resolve(named, sandbox.view.untrusted)
-  for _, link in ipairs(way or {}) do
-    if require("pcsh.policy.placement").is_kernels(link.path) then
-      return nil
-    end
+  return function(place)
+    return path.within_any(place, points) ~= nil
+      or require("pcsh.policy.placement").is_kernels(place)
   end
-  return real
 end
 
 ---@param sandbox pcsh.Sandbox
----@param named string
+---@param real string
 ---@return pcsh.Blocked?
-local function if_hidden(sandbox, named)
+local function if_hidden(sandbox, real)
   local policy, _, home = sandbox.policy, require("pcsh.places").home()
-  local real = find_on_host(sandbox, named)
-  if
-    not real
-    or path.within(home, real)
-    or policy.project and path.overlap(policy.project.root, real)
-  then
+  if path.within(home, real) or policy.project and path.overlap(policy.project.root, real) then
     return nil
   end
   local file_policy = require("pcsh.policy.files")
@@ -105,10 +91,11 @@ return function(sandbox)
     return nil
   end
   local workdir = require("pcsh.backends.native.launch").workdir(sandbox.plan, sandbox.site)
-  local remote, suspects = remote_mounts(), {}
+  local is_shunned, suspects = shunned_places(), {}
   for _, word in ipairs(words) do
     local named = assert(require("pcsh.policy.base").expand(word, workdir))
-    local entry = not path.within_any(named, remote) and if_hidden(sandbox, named)
+    local real = require("pcsh.links").walk(named, sandbox.view.untrusted, is_shunned)
+    local entry = real and if_hidden(sandbox, real)
     if
       entry
       and not overlaps_any(sandbox.blocked, entry.target)

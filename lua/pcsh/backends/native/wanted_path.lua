@@ -6,10 +6,17 @@ local places = require("pcsh.places")
 
 local M = { NEEDS_FOLDER = { add = true, remove = true } }
 
-local PRIVATE_FOLDER = tonumber("700", 8)
+local PRIVATE_FOLDER, DATE = tonumber("700", 8), "%f[%d]20%d%d[01]%d[0-3]%d%f[%D]"
 
 ---After these, the program looks for the package's other files by `stat`, which asks nothing.
 local MANIFESTS = { ["package.json"] = "node", ["Cargo.toml"] = "cargo", ["go.mod"] = "go" }
+
+---@param tail string
+---@return boolean whether it is letters of both cases that are not words, as "JavaScript" is
+local function looks_drawn(tail)
+  local beyond_words = tail:gsub("^%l%l+", ""):gsub("%u%l%l+", ""):gsub("%d+$", "")
+  return beyond_words ~= "" and tail:find(".%u") ~= nil and tail:find("%l") ~= nil
+end
 
 ---As by `mkdtemp`. It has another name each time, and what is made in it is then moved out.
 ---@param call pcsh.TrappedCall
@@ -18,8 +25,8 @@ local function is_temporary_folder(call, name)
   local tail = name:match("[._-](%w%w%w%w%w%w+)$") or ""
   -- `cp -a` makes its folders private too, so a name in doubt is taken as it is.
   local is_random = name:find("%f[%a]tmp......")
-    or name:find("%f[%a]temp%-?%d%d%d%d%d%d")
-    or tail:find(".%u") and tail:find("%l")
+    or name:find("%f[%a]temp%-?%d%d%d%d%d%d") and not name:find(DATE)
+    or looks_drawn(tail)
   return call.use == "mkdir" and call.mode == PRIVATE_FOLDER and is_random
 end
 
@@ -29,13 +36,18 @@ local function has_journal(file)
   return host.file_kind(file .. "-journal") or host.file_kind(file .. "-wal")
 end
 
----A folder is too much if it holds home or the project, or if a rule hides it as a secret.
+---A folder is too much if it holds home or the project, or if it is a secret, shown or not.
 ---@param policy pcsh.Policy
 ---@param folder string
 local function is_modest(policy, folder)
   local root, _, home = policy.project and policy.project.root, places.home()
   if places.is_own_inside(folder) or root and path.within(root, folder) then
     return false
+  end
+  for _, store in ipairs(require("pcsh.policy.stores").all()) do
+    if path.within(folder, store.real) then
+      return false
+    end
   end
   local reading = require("pcsh.policy.files").decide(policy, "read", folder)
   local hidden = reading.list == "deny_read"
