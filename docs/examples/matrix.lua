@@ -16,7 +16,12 @@ pcsh.recipe("matrix", {
   run = function(args)
     local images = #args.image > 0 and args.image or IMAGES
     local results = pcsh.map(images, function(image)
-      return pcsh.run({ image = image, command = { "sh", "./test.sh" }, stream = image })
+      return pcsh.run({
+        image = image,
+        command = { "sh", "./test.sh" },
+        workdir = pcsh.project(),
+        stream = image,
+      })
     end, { jobs = tonumber(args.jobs) })
 
     local passed = true

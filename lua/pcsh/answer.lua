@@ -90,7 +90,7 @@ function M.perform(fields, context)
   if not result then
     return M.with_notes(M.of_failure(fields.action, assert(refusal)), notes)
   end
-  local text = require("pcsh.actions." .. fields.action).describe(result)
+  local text = require("pcsh.actions." .. fields.action).describe(result, context)
   return M.with_notes(M.of_result(fields.action, result, text), notes), result
 end
 

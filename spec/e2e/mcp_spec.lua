@@ -121,6 +121,59 @@ describe("pcsh mcp, with the official SDK #mcp", function()
     end
   end)
 
+  it("shows how output that was cut ends", function()
+    local result = Mcp.connect(world):call(Mcp.sh("seq 400000; echo 3 failed; exit 1"))
+    assert.matches("bytes]\n%[it ended with]\n[%d\n]+\n400000\n3 failed\nThe command", result.text)
+    expect.omits(result.details.stdout, "failed")
+  end)
+
+  describe("with a machine that has a setup", function()
+    local RUN = { action = "run", machine = "box", command = { "true" } }
+
+    local function connect(script)
+      configure(('pcsh.sandbox("box", { setup = { { "sh", "-c", %q } } })'):format(script))
+      return Mcp.connect(world)
+    end
+
+    it("says what a failed step printed", function()
+      local result = connect("echo $((6 * 7)) is needed; exit 1"):call(RUN, { progress = true })
+      expect.tool_error("setup_failed", result)
+      expect.mentions(result.text, "42 is needed")
+    end)
+
+    it("says what a step that succeeded was refused, but for dotfiles", function()
+      files.write(world.home .. "/.npmrc", "")
+      local result = connect("cat ~/.npmrc; echo K=1 >.env; true"):call(RUN)
+      local notes = expect.tool_ok(result).notes
+      assert.equal(2, #notes)
+      expect.mentions(notes[2], "blocked: write " .. world.project .. "/.env")
+    end)
+
+    it("sets it up for a call that waited for one which is then cancelled", function()
+      local client = connect("echo >>begun; until [ -e go ]; do sleep 0.02; done")
+      local first = client:start(RUN)
+      local function await_tries(text)
+        assert(poll.within(poll.DEADLINE, function()
+          return files.read(world.project .. "/begun") == text
+        end))
+      end
+      await_tries("\n")
+      local second = client:start(RUN, { progress = true })
+      client.talk:await({ event = "progress" })
+      client.talk:send({ cancel = first })
+      await_tries("\n\n")
+      files.write(world.project .. "/go", "")
+      expect.tool_ok(client:result(second))
+    end)
+  end)
+
+  it("advises a grant that helps, with a project and without one", function()
+    local call = Mcp.sh('cat "$1"', files.write(world.home .. "/notes.txt", "private\n"))
+    local advice = "`pcsh allow read " .. world.home .. "/notes.txt"
+    expect.mentions(Mcp.connect(world):call(call).text, advice .. "` in " .. world.project)
+    expect.mentions(Mcp.connect(world, { cwd = "/" }):call(call).text, advice .. " --global`")
+  end)
+
   it("follows config that changes, breaks or prints while it serves", function()
     configure('print("hello") io.write("there")')
     local client = Mcp.connect(world)

@@ -31,6 +31,15 @@ describe("pcsh tool", function()
     assert.same({}, world:machines())
   end)
 
+  it("says so when a new machine takes the name of the built-in one", function()
+    expect.success(world:run({ "true" }, { on = "dev" }))
+    local function create(name)
+      return world:tool({ action = "create", image = "host", name = name }).text
+    end
+    expect.omits(create("box"), "built-in")
+    expect.mentions(create("dev"), 'keeps its files as "dev@builtin"')
+  end)
+
   it("gives each failure a stable code", function()
     local create = { action = "create", image = "host", name = "box" }
     expect.tool_ok(world:tool(create))

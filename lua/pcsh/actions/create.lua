@@ -110,7 +110,11 @@ return {
     if not ok then
       return nil, refusal
     end
-    local record = assert(machine.record)
+    local record, displaced = assert(machine.record), machine.key .. "@builtin"
+    if store.load(displaced) then
+      local message = "%q now means the new machine; the built-in one keeps its files as %q"
+      context.note(require("pcsh.text").format(message, machine.key, displaced))
+    end
     return {
       name = machine.key,
       image = record.image,

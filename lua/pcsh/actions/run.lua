@@ -121,6 +121,10 @@ end
 return {
   run = function(request, context)
     local plan, unplanned = (request.image and plan_ephemeral or plan_machine)(request, context)
+    if unplanned and unplanned.cause == "left_by_another" then
+      -- That run may only have been cancelled. If not, this one learns why the setup fails.
+      plan, unplanned = plan_machine(request, context)
+    end
     if not plan then
       return nil, unplanned
     elseif not plan.project and not plan.workdir then
@@ -137,7 +141,7 @@ return {
     return result
   end,
 
-  describe = function(result)
-    return require("pcsh.actions.run_summary").describe(result)
+  describe = function(result, context)
+    return require("pcsh.actions.run_summary").describe(result, context and context.output_ends)
   end,
 }

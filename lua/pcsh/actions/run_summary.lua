@@ -12,14 +12,33 @@ function M.blocked(result, form)
     lines[#lines + 1] = require("pcsh.policy.report")[form or "advice"](entry)
   end
   for _, entry in ipairs(result.suspects or {}) do
-    lines[#lines + 1] = require("pcsh.policy.report").suspicion(entry)
+    lines[#lines + 1] = require("pcsh.policy.report").suspicion(entry, form ~= nil)
   end
   return lines
 end
 
+---After a success, dotfiles that were only looked for are left out. Else each `npm` or `curl` would
+---end by telling a model how to get at one.
 ---@param result pcsh.RunResult
+---@param policy pcsh.Policy
+---@param context pcsh.Context
+function M.note_blocked(result, policy, context)
+  local told = { blocked = {}, suspects = result.suspects }
+  for _, entry in ipairs(result.blocked) do
+    local is_idle = result.ok
+      and entry.kind == "read"
+      and require("pcsh.policy.quiet").kind_of(policy, entry.target)
+    told.blocked[#told.blocked + 1] = not is_idle and entry or nil
+  end
+  for _, line in ipairs(M.blocked(told, "advice_for_model")) do
+    context.note(line)
+  end
+end
+
+---@param result pcsh.RunResult
+---@param ends? table<string, string> the last bytes of each stream
 ---@return string
-function M.describe(result)
+function M.describe(result, ends)
   local parts = {}
   local function add(text)
     parts[#parts + 1] = text:find("%S") and (text:gsub("\n$", "")) or nil
@@ -28,7 +47,11 @@ function M.describe(result)
   add(result.stderr)
   for _, stream in ipairs({ "stdout", "stderr" }) do
     local kept, size = #result[stream], result[stream .. "_bytes"]
-    add(size > kept and ("[%s was cut at %d of %d bytes]"):format(stream, kept, size) or "")
+    if size > kept then
+      add(("[%s was cut at %d of %d bytes]"):format(stream, kept, size))
+      local last = (ends and ends[stream] or ""):sub(kept - size):gsub("^[\128-\191]+", "")
+      add(last:find("%S") and "[it ended with]\n" .. last or "")
+    end
   end
   add(result.problem and "pcsh: " .. result.problem or "")
   if not result.ok or #parts == 0 then

@@ -10,6 +10,8 @@ local M = {}
 local DESCRIPTION = "Run commands in an isolated sandbox, and manage machines: named sandboxes "
   .. 'whose files last. To run, give command and either machine ("dev" is built in) or image '
   .. "(a fresh sandbox that leaves nothing behind). The project is shared at its own path. "
+  .. "A run has a timeout that only the user can change, two minutes by default; start longer "
+  .. "work in a machine's background, with its output in a file. "
   .. "The user's policy decides what else can be reached, and only the user can widen it."
 
 local PURPOSES = {

@@ -7,6 +7,8 @@ local requests = require("pcsh.request")
 
 local M = { NAME = "container_sandbox" }
 
+local END_BYTES = 4000
+
 -- stylua: ignore
 M.OFFERED = {
   "action", "name", "machine", "image", "command", "workdir", "tier", "cpus", "memory",
@@ -37,6 +39,20 @@ local function to_fields(arguments)
   return fields
 end
 
+---Long output is cut to its start, but a build or a test run says how it went at its end.
+---@param context pcsh.Context
+local function keep_output_ends(context)
+  local ends, io = {}, context.io or {}
+  local pass_on = io.on_output
+  function io.on_output(chunk, stream)
+    ends[stream] = ((ends[stream] or "") .. chunk):sub(-END_BYTES)
+    if pass_on then
+      pass_on(chunk, stream)
+    end
+  end
+  context.io, context.output_ends = io, ends
+end
+
 ---@param arguments table
 ---@param context pcsh.Context
 ---@return pcsh.Answer
@@ -46,6 +62,7 @@ function M.call(arguments, context)
     return answers.of_failure(arguments.action, assert(refusal))
   end
   context.from_model, context.spell = true, answers.camel_case
+  keep_output_ends(context)
   return (answers.perform(fields, context))
 end
 

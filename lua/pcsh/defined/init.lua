@@ -150,6 +150,8 @@ local function set_up(machine, definition, context, cause)
   end
   if ok then
     return record_progress(machine, wanted)
+  elseif assert(refusal).code == "unknown_machine" then
+    return nil, refusal
   end
   -- A machine that was never ready holds nothing of the user's.
   setup.failed[machine.folder] = before == nil and refusal or nil

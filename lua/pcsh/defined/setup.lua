@@ -35,11 +35,20 @@ function M.take_turn(machine, context)
   if errno == "ENOENT" and meanwhile and meanwhile ~= earlier then
     return nil, meanwhile
   elseif errno == "ENOENT" then
-    return failure("setup_failed", "the setup of machine %q failed in another run; try again", name)
+    local message = "the setup of machine %q failed in another run; try again"
+    local _, refusal = failure("setup_failed", message, name)
+    refusal.cause = "left_by_another"
+    return nil, refusal
   elseif not lock then
     return failure("host_error", "cannot set up machine %q: %s", name, problem)
   end
   return lock
+end
+
+---A model's caller gets only the latest line, as progress.
+---@param context pcsh.Context
+local function shows_output(context)
+  return context.progress ~= nil and not context.from_model
 end
 
 ---The step's timeout counts only time with no output and no question.
@@ -79,7 +88,8 @@ local function run_step(plan, context)
     progress()
     if context.progress then
       context.progress(chunk)
-    else
+    end
+    if not shows_output(context) then
       tail = (tail .. chunk):sub(-TAIL_BYTES)
     end
   end
@@ -185,6 +195,8 @@ function M.run(definition, context, make_plan)
       local message = "the setup of %q (%s) failed at `%s`: %s"
       local why = signals.received and "interrupted" or cause(result, tail)
       return failure("setup_failed", message, definition.name, definition.source, shown, why)
+    elseif not shows_output(context) then
+      require("pcsh.actions.run_summary").note_blocked(result, plan.policy, context)
     end
   end
   return true

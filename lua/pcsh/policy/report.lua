@@ -126,8 +126,9 @@ function M.rules(policy)
 end
 
 ---@param entry pcsh.Blocked|pcsh.Decision
+---@param is_elsewhere? boolean whether the user may be in another folder than pcsh
 ---@return string
-function M.remedy(entry)
+function M.remedy(entry, is_elsewhere)
   local list, pattern = entry.rule:match("^(%S+) (.*)$")
   if entry.kind == "socket" then
     return "to allow it, add `" .. text.command_line({ "--allow-socket", entry.target }) .. "`"
@@ -151,13 +152,16 @@ function M.remedy(entry)
   if list == "protected" or is_link or not is_possible then
     return "run it on the host"
   end
+  local project = require("pcsh.project").find()
   local command = text.command_line({
     "pcsh",
     "allow",
     entry.kind,
     entry.rule:match("^resolves to (%S+),") or entry.target,
+    not project and "--global" or nil,
   })
-  return ("to allow it, run `%s`"):format(command)
+  local where = project and is_elsewhere and " in " .. project.root or ""
+  return ("to allow it, run `%s`%s"):format(command, where)
 end
 
 ---@param entry pcsh.Blocked
@@ -176,10 +180,11 @@ function M.advice(entry)
 end
 
 ---@param entry pcsh.Blocked a hidden path that a failed command names
+---@param is_elsewhere? boolean
 ---@return string
-function M.suspicion(entry)
+function M.suspicion(entry, is_elsewhere)
   local line = "the command names %s, which is hidden (%s); %s"
-  return text.escape(line:format(entry.target, entry.rule, M.remedy(entry)))
+  return text.escape(line:format(entry.target, entry.rule, M.remedy(entry, is_elsewhere)))
 end
 
 ---A model has no flags to add, and must not take the remedy for a way around its user's no.
@@ -187,7 +192,7 @@ end
 ---@return string
 function M.advice_for_model(entry)
   local remedy = entry.kind == "socket" and "to allow it, the user can add it to allow_sockets"
-    or M.remedy(entry)
+    or M.remedy(entry, true)
   local after_no = "the user was asked, and did not allow it; only they may change that (%s)"
   return blocked_line(entry, entry.asked and after_no:format(remedy) or remedy)
 end

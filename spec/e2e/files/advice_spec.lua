@@ -31,7 +31,7 @@ describe("the advice about a path outside the project leads to success", functio
       { "remote/objects", "remote/refs/heads" },
       follow_advice("git push ~/remote main:new")
     )
-    for name in ("templates MyDocs tmpfiles my-JavaScript a.myNotes2 temp-20240101"):gmatch("%S+") do
+    for name in ("templates MyDocs tmpfiles a-JavaScript a.myNote2 temp-20240101"):gmatch("%S+") do
       assert.same({ "remote/" .. name }, follow_advice("mkdir -m 700 ~/remote/" .. name))
     end
     assert.same({ "remote" }, follow_advice("mktemp -d -p ~/remote"))

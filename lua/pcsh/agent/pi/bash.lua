@@ -8,14 +8,6 @@ local M = {}
 local PI_VARIABLES =
   { "PI_SESSION_ID", "PI_SESSION_FILE", "PI_PROVIDER", "PI_MODEL", "PI_REASONING_LEVEL" }
 
----Else each `npm` or `curl` would end by telling the model how to get at a dotfile.
----@param policy pcsh.Policy
----@param entry pcsh.Blocked
----@return boolean
-local function was_only_looked_for(policy, entry)
-  return entry.kind == "read" and require("pcsh.policy.quiet").kind_of(policy, entry.target) ~= nil
-end
-
 ---@param call { machine: string, command: string[], timeout?: number }
 ---@param context pcsh.Context
 ---@param bridge pcsh.Bridge
@@ -49,15 +41,7 @@ function M.bash(call, context, bridge)
   if result.problem and not timed_out then
     context.note(result.problem)
   end
-  local told = { blocked = {}, suspects = result.suspects }
-  for _, entry in ipairs(result.blocked) do
-    if not (result.ok and was_only_looked_for(assert(session).policy, entry)) then
-      table.insert(told.blocked, entry)
-    end
-  end
-  for _, line in ipairs(require("pcsh.actions.run_summary").blocked(told, "advice_for_model")) do
-    context.note(line)
-  end
+  require("pcsh.actions.run_summary").note_blocked(result, assert(session).policy, context)
   return { exit_code = result.exit_code, timed_out = timed_out }
 end
 
