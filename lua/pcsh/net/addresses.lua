@@ -118,6 +118,12 @@ local KINDS = {
 ---@type { kind: pcsh.AddressKind, range: pcsh.Range }[]?
 local kinds
 
+---@param address pcsh.Address
+---@return boolean
+function M.is_loopback(address)
+  return address == M.LOOPBACK_V6 or M.is_v4(address) and address:byte(13) == 127
+end
+
 ---Linux connects 0.0.0.0 and :: to loopback.
 ---@param address pcsh.Address
 ---@return pcsh.Address

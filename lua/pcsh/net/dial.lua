@@ -10,6 +10,9 @@ local M = {}
 local HEAD_START_MS = 250
 M.TIMEOUT_MS = 30 * 1000
 
+---The kernel repeats a SYN after a second.
+local REDIAL_MS, BEFORE_REPEAT_MS = 20, 900
+
 local under_way = 0
 
 ---@return boolean
@@ -62,13 +65,14 @@ local function families_in_turns(found)
   return mixed
 end
 
----Connects to the first of the addresses that answers.
----@param found pcsh.Address[]
+---@param addresses pcsh.Address[]
 ---@param port integer
+---@param head_start_ms integer
+---@param patience_ms integer once all have been tried
 ---@return integer? socket
 ---@return string? problem
-function M.first(found, port)
-  local addresses = found[3] and families_in_turns(found) or found
+---@return boolean is_unanswered whether any was still under way
+local function race(addresses, port, head_start_ms, patience_ms)
   local pending, tried, winner, problem = {}, 0, nil, nil
   while not winner and (pending[1] or tried < #addresses) do
     if tried < #addresses then
@@ -81,7 +85,7 @@ function M.first(found, port)
     local is_last = tried == #addresses
     local index = not winner
       and pending[1]
-      and task.await_ready(pending, "w", is_last and M.TIMEOUT_MS or HEAD_START_MS)
+      and task.await_ready(pending, "w", is_last and patience_ms or head_start_ms)
     if index then
       local socket = table.remove(pending, index)
       local failed = net.connection_problem(socket)
@@ -99,7 +103,42 @@ function M.first(found, port)
   for _, socket in ipairs(pending) do
     uv.fs_close(socket)
   end
-  return winner, not winner and tostring(problem):lower() or nil
+  return winner, not winner and tostring(problem):lower() or nil, pending[1] ~= nil
+end
+
+---On loopback, silence means a full queue. A client's connects return at once, so many can wait
+---here, and the kernel would repeat all their SYNs together. The server then takes some with SYN
+---cookies and forgets them, and one that speaks first never does. A new dial never ends so.
+---@param addresses pcsh.Address[]
+---@param port integer
+---@return integer? socket
+---@return string? problem
+local function redial(addresses, port)
+  local deadline, longest_ms = uv.now() + M.TIMEOUT_MS, REDIAL_MS
+  while true do
+    local wait_ms = math.random(longest_ms // 2, longest_ms)
+    local socket, problem, is_unanswered = race(addresses, port, wait_ms, wait_ms)
+    if socket or not is_unanswered or uv.now() >= deadline then
+      return socket, problem
+    end
+    longest_ms = math.min(longest_ms * 2, math.max(REDIAL_MS, BEFORE_REPEAT_MS // #addresses))
+  end
+end
+
+---Connects to the first of the addresses that answers.
+---@param found pcsh.Address[]
+---@param port integer
+---@return integer? socket
+---@return string? problem
+function M.first(found, port)
+  local addresses = found[3] and families_in_turns(found) or found
+  for _, address in ipairs(addresses) do
+    if not require("pcsh.net.addresses").is_loopback(address) then
+      local socket, problem = race(addresses, port, HEAD_START_MS, M.TIMEOUT_MS)
+      return socket, problem
+    end
+  end
+  return redial(addresses, port)
 end
 
 return M

@@ -222,6 +222,34 @@ if os.fork() == 0:
     end
   end)
 
+  describe("loses no connection to a server that has a short queue and speaks first", function()
+    local GREET = [[
+import time
+server, peers = socket.create_server(("127.0.0.1", 3000), backlog=2), []
+print("listening", flush=True)
+while len(peers) < 60:
+    time.sleep(0.02)
+    peers.append(server.accept()[0])
+    peers[-1].send(b"x")
+sys.stdin.read()]]
+    local LISTEN = python([[
+peers = [socket.create_connection(("127.0.0.1", 3000)) for _ in range(60)]
+print(len(b"".join(peer.recv(1) for peer in peers)))]])
+
+    it("on the host", function()
+      local server = world:spawn(python(GREET), { stdin = true })
+      server:await_output("listening")
+      expect.output("60\n", world:run(LISTEN, allowing("localhost:3000")))
+      finish(server)
+    end)
+
+    it("that is published", function()
+      local server = start(python(GREET), { flags = { "--publish", "3000" } }, "listening")
+      expect.output("60\n", world:host(LISTEN))
+      finish(server)
+    end)
+  end)
+
   it("publishes several ports, and the same ones in run after run", function()
     for _ = 1, 3 do
       local run = serve(
