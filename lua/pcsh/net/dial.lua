@@ -11,7 +11,7 @@ local HEAD_START_MS = 250
 M.TIMEOUT_MS = 30 * 1000
 
 ---The kernel repeats a SYN after a second.
-local REDIAL_MS, BEFORE_REPEAT_MS = 20, 900
+local FIRST_REDIAL_MS, LAST_REDIAL_MS = 4, 128
 
 local under_way = 0
 
@@ -106,23 +106,36 @@ local function race(addresses, port, head_start_ms, patience_ms)
   return winner, not winner and tostring(problem):lower() or nil, pending[1] ~= nil
 end
 
+---The dials that wait for one port on loopback.
+---@type table<string, { length: integer, moved_at: integer, take_turn: fun(): table }>
+local lines = setmetatable({}, { __mode = "v" })
+
 ---On loopback, silence means a full queue. A client's connects return at once, so many can wait
 ---here, and the kernel would repeat all their SYNs together. The server then takes some with SYN
----cookies and forgets them, and one that speaks first never does. A new dial never ends so.
+---cookies and forgets them, and one that speaks first never does. So they go in turn, and the first
+---dials afresh long before the kernel would.
 ---@param addresses pcsh.Address[]
 ---@param port integer
 ---@return integer? socket
 ---@return string? problem
-local function redial(addresses, port)
-  local deadline, longest_ms = uv.now() + M.TIMEOUT_MS, REDIAL_MS
-  while true do
-    local wait_ms = math.random(longest_ms // 2, longest_ms)
-    local socket, problem, is_unanswered = race(addresses, port, wait_ms, wait_ms)
-    if socket or not is_unanswered or uv.now() >= deadline then
-      return socket, problem
-    end
-    longest_ms = math.min(longest_ms * 2, math.max(REDIAL_MS, BEFORE_REPEAT_MS // #addresses))
+local function dial_in_turn(addresses, port)
+  local place, arrived_at = addresses[1] .. port, uv.now()
+  local line = lines[place] or { take_turn = task.new_queue(), length = 0, moved_at = 0 }
+  local has_to_wait = line.length > 0
+  lines[place], line.length = line, line.length + 1
+  local _ <close> = line.take_turn()
+  if has_to_wait then
+    -- Each is woken from within the one before, and C's stack is short.
+    task.sleep(0)
   end
+  local deadline, wait_ms = math.max(arrived_at, line.moved_at) + M.TIMEOUT_MS, FIRST_REDIAL_MS
+  local socket, problem, is_unanswered
+  repeat
+    socket, problem, is_unanswered = race(addresses, port, wait_ms, wait_ms)
+    wait_ms = math.min(wait_ms * 2, LAST_REDIAL_MS)
+  until socket or not is_unanswered or uv.now() >= deadline
+  line.length, line.moved_at = line.length - 1, socket and uv.now() or line.moved_at
+  return socket, problem
 end
 
 ---Connects to the first of the addresses that answers.
@@ -138,7 +151,7 @@ function M.first(found, port)
       return socket, problem
     end
   end
-  return redial(addresses, port)
+  return dial_in_turn(addresses, port)
 end
 
 return M
