@@ -39,7 +39,8 @@ describe("a running machine", function()
 
   it("waits for a process that saves as it ends, but not for one that ignores TERM", function()
     local sleeper = world:sleeper()
-    local slow = '(trap "sleep 2.5; echo saved >note; exit" TERM; sleep "$1" & wait) &'
+    local save = 'save() { trap "" TERM; sleep 2.5; echo saved >note; exit; }; '
+    local slow = save .. '(trap save TERM; sleep "$1" & wait) &'
     local deaf = '(trap "" TERM; exec sleep "$1") &'
     expect.success(world:sh(slow .. deaf, { on = "dev", args = { sleeper.duration } }))
     sleeper:await(2)

@@ -13,6 +13,7 @@ local layout = require("pcsh.backends.native.layout")
 local signals = require("pcsh.exec.signals")
 local sites = require("pcsh.backends.native.site")
 local task = require("pcsh.task")
+local winding_down = require("pcsh.backends.native.winding_down")
 local workers = require("pcsh.exec.worker")
 
 local M = {}
@@ -49,11 +50,11 @@ end
 ---@return true?
 ---@return pcsh.Failure?
 function M.stop(machine, context)
-  local lock = machine.folder .. LOCK
+  local lock, pid = machine.folder .. LOCK, M.state(machine).pid
+  local before = pid and winding_down.survey(pid)
   local process = host.signal_keeper(lock, signals.TERM)
   if process then
-    local winding_down = require("pcsh.backends.native.winding_down")
-    local waited_ms = winding_down.await(process, M.state(machine).pid)
+    local waited_ms = winding_down.await(process, pid, before)
     if waited_ms then
       -- A keeper that has let go of its lock only waits for the disk, which its overlays sync.
       if context and host.find_keeper(lock) > 0 then

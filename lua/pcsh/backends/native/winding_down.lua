@@ -23,37 +23,44 @@ local function add_children(pid, found)
   return found
 end
 
----@param pid string
----@return boolean
-local function heeds_term(pid)
-  local status = files.read(("/proc/%s/status"):format(pid)) or ""
-  local ignored = status:match("\nSigIgn:%s*%x-(%x%x%x%x)\n")
-  -- A process whose first thread has ended looks like a zombie too.
-  local is_dead = status:find("\nState:%s*Z") and status:find("\nThreads:%s*1\n")
-  return ignored ~= nil and not is_dead and tonumber(ignored, 16) >> (signals.TERM - 1) & 1 == 0
-end
-
----An interactive shell ignores TERM, and so is not worth waiting for.
 ---@param keeper integer its pid; its children are the runs' supervisors
----@return boolean
-local function may_be_saving(keeper)
-  local processes = {}
+---@return table<string, boolean> heeds by pid, whether each live process heeds TERM
+function M.survey(keeper)
+  local processes, heeds = {}, {}
   for _, supervisor in ipairs(add_children(keeper, {})) do
     add_children(supervisor, processes)
   end
   for _, pid in ipairs(processes) do
-    if heeds_term(pid) then
-      return true
+    local status = files.read(("/proc/%s/status"):format(pid)) or ""
+    local ignored = status:match("\nSigIgn:%s*%x-(%x%x%x%x)\n")
+    -- A process whose first thread has ended looks like a zombie too.
+    local is_dead = status:find("\nState:%s*Z") and status:find("\nThreads:%s*1\n")
+    if ignored and not is_dead then
+      heeds[pid] = tonumber(ignored, 16) >> (signals.TERM - 1) & 1 == 0
     end
     add_children(pid, processes)
+  end
+  return heeds
+end
+
+---An interactive shell ignores TERM all along, and so is not worth waiting for. A handler may begin
+---by ignoring the next one.
+---@param keeper integer
+---@param before table<string, boolean>
+local function may_be_saving(keeper, before)
+  for pid, heeds in pairs(M.survey(keeper)) do
+    if heeds or before[pid] then
+      return true
+    end
   end
   return false
 end
 
 ---@param process integer the keeper's pidfd
 ---@param pid? integer its pid, if that can be told
+---@param before? table<string, boolean> the survey from before the TERM
 ---@return integer? waited_ms nothing if the machine has ended
-function M.await(process, pid)
+function M.await(process, pid, before)
   local step_ms, longest_ms = timeout.grace_ms(STEP_MS), timeout.grace_ms(LONGEST_MS)
   local waited_ms = 0
   repeat
@@ -61,7 +68,7 @@ function M.await(process, pid)
       return nil
     end
     waited_ms = waited_ms + step_ms
-  until waited_ms >= longest_ms or pid and not may_be_saving(pid)
+  until waited_ms >= longest_ms or pid and before and not may_be_saving(pid, before)
   return waited_ms
 end
 
