@@ -13,7 +13,7 @@ local requests = require("pcsh.request")
 ---@field progress? fun(chunk: string) shows the output of a machine's set-up
 ---@field spell? fun(field: string): string how this surface spells a request's field
 ---@field io? pcsh.Io a command's streams; captured if absent
----@field output_ends? table<string, string> the last bytes of each stream, for a model
+---@field output_ends? table<string, pcsh.OutputEnd> by stream, for a model
 ---@field attended? boolean whether a person is watching, so that no timeout is needed
 ---@field is_typed? boolean whether the request is the command line itself
 ---@field from_model? boolean whether the request may not widen the policy by itself

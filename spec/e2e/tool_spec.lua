@@ -40,6 +40,19 @@ describe("pcsh tool", function()
     expect.mentions(create("dev"), 'keeps its files as "dev@builtin"')
   end)
 
+  it("claims no end for output that a back end has only captured in part", function()
+    files.write(
+      world.home .. "/.config/pcsh/init.lua",
+      [[
+      local pcsh = require("pcsh")
+      pcsh.backend("plain", { run = function(plan) return pcsh.exec({ command = plan.command }) end })
+      pcsh.sandbox("box", { backend = "plain" })]]
+    )
+    local text = world:tool({ action = "run", machine = "box", command = { "seq", "400000" } }).text
+    expect.mentions(text, "was cut at")
+    expect.omits(text, "it ended with")
+  end)
+
   it("gives each failure a stable code", function()
     local create = { action = "create", image = "host", name = "box" }
     expect.tool_ok(world:tool(create))

@@ -35,8 +35,10 @@ function M.note_blocked(result, policy, context)
   end
 end
 
+---@alias pcsh.OutputEnd { last: string, size: integer } a stream's last bytes, and how many came
+
 ---@param result pcsh.RunResult
----@param ends? table<string, string> the last bytes of each stream
+---@param ends? table<string, pcsh.OutputEnd>
 ---@return string
 function M.describe(result, ends)
   local parts = {}
@@ -49,7 +51,10 @@ function M.describe(result, ends)
     local kept, size = #result[stream], result[stream .. "_bytes"]
     if size > kept then
       add(("[%s was cut at %d of %d bytes]"):format(stream, kept, size))
-      local last = (ends and ends[stream] or ""):sub(kept - size):gsub("^[\128-\191]+", "")
+      -- A back end that only captures has passed on no more than it kept.
+      local seen = ends and ends[stream]
+      local last = seen and seen.size == size and seen.last:sub(kept - size) or ""
+      last = last:gsub("^[\128-\191]+", "")
       add(last:find("%S") and "[it ended with]\n" .. last or "")
     end
   end

@@ -45,12 +45,14 @@ local function keep_output_ends(context)
   local ends, io = {}, context.io or {}
   local pass_on = io.on_output
   function io.on_output(chunk, stream)
-    ends[stream] = ((ends[stream] or "") .. chunk):sub(-END_BYTES)
+    local kept = ends[stream] or { last = "", size = 0 }
+    ends[stream], kept.last, kept.size =
+      kept, (kept.last .. chunk):sub(-END_BYTES), kept.size + #chunk
     if pass_on then
       pass_on(chunk, stream)
     end
   end
-  context.io, context.output_ends = io, ends
+  io.keeps_up, context.io, context.output_ends = true, io, ends
 end
 
 ---@param arguments table

@@ -150,12 +150,11 @@ local function set_up(machine, definition, context, cause)
   end
   if ok then
     return record_progress(machine, wanted)
-  elseif assert(refusal).code == "unknown_machine" then
-    return nil, refusal
   end
   -- A machine that was never ready holds nothing of the user's.
   setup.failed[machine.folder] = before == nil and refusal or nil
   local removed = before == nil and require("pcsh.lifecycle").destroy(machine)
+    or not require("pcsh.store").load(machine.key)
   local fate = removed and "the machine was not kept" or "its files are kept"
   local message = "%s; %s, and the next run tries again"
   return failure(assert(refusal).code, message, assert(refusal).message, fate)

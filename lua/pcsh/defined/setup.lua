@@ -117,11 +117,12 @@ end
 
 ---@param result pcsh.RunResult
 ---@param tail string
+---@param form? "advice_for_model"
 ---@return string
-local function cause(result, tail)
+local function cause(result, tail, form)
   local parts = { result.problem or ("exit status %d"):format(result.exit_code) }
   parts[2] = tail:find("%S") and "it ended with: " .. text.escape((tail:gsub("%s+", " "))) or nil
-  for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result)) do
+  for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result, form)) do
     parts[#parts + 1] = line
   end
   return table.concat(parts, "; ")
@@ -193,7 +194,8 @@ function M.run(definition, context, make_plan)
       return nil, refusal
     elseif not result.ok or signals.received then
       local message = "the setup of %q (%s) failed at `%s`: %s"
-      local why = signals.received and "interrupted" or cause(result, tail)
+      local form = context.from_model and "advice_for_model" or nil
+      local why = signals.received and "interrupted" or cause(result, tail, form)
       return failure("setup_failed", message, definition.name, definition.source, shown, why)
     elseif not shows_output(context) then
       require("pcsh.actions.run_summary").note_blocked(result, plan.policy, context)

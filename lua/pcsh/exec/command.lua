@@ -14,6 +14,7 @@ local TIMED_OUT, NOT_EXECUTABLE, NOT_FOUND, SIGNALLED, KILLED = 124, 126, 127, 1
 ---@field inherit_stdin? boolean
 ---@field stdin? string
 ---@field on_output? fun(chunk: string, stream: "stdout"|"stderr") sees all output as it comes
+---@field keeps_up? boolean whether `on_output` never waits for a reader
 ---@field on_start? fun(cancel: fun(), is_boot?: true) gets the means to end the command early
 ---@field max_output? integer bytes kept of each stream
 

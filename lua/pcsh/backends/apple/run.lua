@@ -52,7 +52,8 @@ end
 local function gave_up_on_reader(launch, heard, io)
   local has_reader = uv.guess_handle(1) ~= "file" or uv.guess_handle(2) ~= "file"
   local last_words = launch.terminal and heard.own or heard.tail
-  return has_reader and (io.inherit or io.on_output) and last_words:find(GAVE_UP) ~= nil or false
+  local may_lag = has_reader and (io.inherit or io.on_output and not io.keeps_up)
+  return may_lag and last_words:find(GAVE_UP) ~= nil or false
 end
 
 ---The CLI's failures exit with 1, as a command's may.
