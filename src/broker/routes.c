@@ -72,11 +72,12 @@ static bool is_vacant(int socket, const struct sockaddr *address, socklen_t size
     struct endpoint own;
     bool wants_itself = endpoint_of_socket(&own, socket) && own.port == port;
     *result = call_result(connect(socket, address, size));
-    if (*result == -EINPROGRESS &&
-        poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, REFUSAL_MS) > 0)
+    struct pollfd outcome = {.fd = socket, .events = POLLOUT};
+    // Only a failure is taken from the socket. Its owner learns of a success as it would outside.
+    if (*result == -EINPROGRESS && poll(&outcome, 1, REFUSAL_MS) > 0 && outcome.revents != POLLOUT)
         *result = call_result(connect(socket, address, size));
     // A port that only the host uses is free here, so the kernel may give it to this very socket.
-    if (*result == 0 && !wants_itself && is_own_peer(socket)) {
+    if (outcome.revents == POLLOUT && !wants_itself && is_own_peer(socket)) {
         (void)connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof *address);
         getsockopt(socket, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
         *result = -ECONNREFUSED;

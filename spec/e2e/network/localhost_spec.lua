@@ -163,6 +163,18 @@ print(peer.recv(8))]]
     expect.mentions(expect.success(run:wait()), "HTTP/1.0")
   end)
 
+  it("answers a connect that doesn't block as the kernel does", function()
+    local probe = python([[
+import select
+server = socket.create_server(("127.0.0.1", 0))
+for blocks in False, True:
+    client = socket.socket()
+    client.setblocking(blocks)
+    print(client.connect_ex(server.getsockname()), select.select([], [client], [])[1] != [],
+          client.connect_ex(server.getsockname()), client.connect_ex(server.getsockname()))]])
+    expect.output(expect.success(world:host(probe)), world:run(probe))
+  end)
+
   it("lets a socket that is bound connect to itself", function()
     local script = [[
 peer = socket.socket()
