@@ -1,6 +1,7 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local poll = require("support.poll")
 
 local IN_DEV = { on = "dev" }
 
@@ -46,7 +47,26 @@ describe("a running machine", function()
     sleeper:await(2)
     local said = expect.exit(0, world:pcsh({ "stop" })).stderr
     assert.equal("saved\n", files.read(world.project .. "/note"))
-    assert.matches("killing what still runs %ds after TERM", said)
+    assert.equal('pcsh: killing "sleep", which ignores TERM\n', said)
+  end)
+
+  it("sends no second TERM after a stop that was interrupted", function()
+    local sleeper = world:sleeper()
+    local save = "save() { trap - TERM; >begun; until [ -e go ]; do :; done; >saved; exit; }; "
+    local script = save .. '(trap save TERM; sleep "$1" & wait) &'
+    expect.success(world:sh(script, { on = "dev", args = { sleeper.duration } }))
+    sleeper:await(1)
+    local stop = world:spawn({ World.PCSH, "stop" })
+    poll.until_true("the save to begin", function()
+      return files.read(world.project .. "/begun")
+    end)
+    stop:kill("sigkill")
+    stop:wait()
+    local run = world:spawn(world:run_argv({ "true" }, IN_DEV))
+    poll.pause(0.5)
+    files.write(world.project .. "/go", "")
+    expect.success(run:wait())
+    assert.equal("", files.read(world.project .. "/saved"))
   end)
 
   it("kills after ten seconds a process that heeds TERM and doesn't end", function()
@@ -55,7 +75,10 @@ describe("a running machine", function()
     expect.success(world:sh(script, { on = "dev", args = { sleeper.duration } }))
     sleeper:await(1)
     local stop = world:spawn({ World.PCSH, "stop" })
-    expect.mentions(expect.exit(0, stop:wait(30)).stderr, "killing what still runs 10s after TERM")
+    expect.mentions(
+      expect.exit(0, stop:wait(30)).stderr,
+      'killing "sh", which still runs 10s after TERM'
+    )
   end)
 
   it("gives a slow process the time that PCSH_GRACE_MS says, and tells of a KILL", function()

@@ -45,7 +45,8 @@ describe("pcsh tool", function()
       world.home .. "/.config/pcsh/init.lua",
       [[
       local pcsh = require("pcsh")
-      pcsh.backend("plain", { run = function(plan) return pcsh.exec({ command = plan.command }) end })
+      local function run(plan) return pcsh.exec({ command = plan.command }) end
+      pcsh.backend("plain", { run = run })
       pcsh.sandbox("box", { backend = "plain" })]]
     )
     local text = world:tool({ action = "run", machine = "box", command = { "seq", "400000" } }).text

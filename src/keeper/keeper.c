@@ -77,7 +77,8 @@ _Noreturn static void keep(int listener) {
         if (events[1].revents && read(signals, &info, sizeof info) == sizeof info) {
             if (info.ssi_signo == SIGCHLD) {
                 supervisors_reap();
-            } else if (info.ssi_code == SI_USER && info.ssi_pid == 0) {
+            } else if (info.ssi_code == SI_USER && info.ssi_pid == 0 && listener >= 0) {
+                // Only once: many a server gives up its save at a second TERM.
                 stop_listening(&listener);
                 process_tree_signal(SIGTERM, NULL);
                 process_tree_signal(SIGCONT, NULL);

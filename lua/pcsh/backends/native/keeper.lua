@@ -56,10 +56,8 @@ function M.stop(machine, context)
   if process then
     local waited_ms = winding_down.await(process, pid, before)
     if waited_ms then
-      -- A keeper that has let go of its lock only waits for the disk, which its overlays sync.
-      if context and host.find_keeper(lock) > 0 then
-        local message = "killing what still runs %s after TERM; PCSH_GRACE_MS sets that time"
-        context.note(message:format(require("pcsh.units").format_duration(waited_ms)))
+      if context and pid and before then
+        winding_down.tell_of_kill(pid, before, waited_ms, context)
       end
       local again = host.signal_keeper(lock, signals.KILL)
       if again then
@@ -167,7 +165,7 @@ function M.connect(machine, context, require_limits)
   end
   local function restart()
     -- A keeper that doesn't answer is dying, or has lost its socket.
-    local stopped, unstopped = M.stop(machine)
+    local stopped, unstopped = M.stop(machine, context)
     if not stopped then
       return nil, unstopped
     end

@@ -23,42 +23,50 @@ local function add_children(pid, found)
   return found
 end
 
+---@alias pcsh.Survey table<string, { name: string, heeds_term: boolean }> live processes by pid
+
 ---@param keeper integer its pid; its children are the runs' supervisors
----@return table<string, boolean> heeds by pid, whether each live process heeds TERM
+---@return pcsh.Survey
 function M.survey(keeper)
-  local processes, heeds = {}, {}
+  local processes, survey = {}, {}
   for _, supervisor in ipairs(add_children(keeper, {})) do
     add_children(supervisor, processes)
   end
   for _, pid in ipairs(processes) do
     local status = files.read(("/proc/%s/status"):format(pid)) or ""
-    local ignored = status:match("\nSigIgn:%s*%x-(%x%x%x%x)\n")
+    local name, ignored = status:match("^Name:\t([^\n]*).*\nSigIgn:%s*%x-(%x%x%x%x)\n")
     -- A process whose first thread has ended looks like a zombie too.
     local is_dead = status:find("\nState:%s*Z") and status:find("\nThreads:%s*1\n")
-    if ignored and not is_dead then
-      heeds[pid] = tonumber(ignored, 16) >> (signals.TERM - 1) & 1 == 0
+    if name and not is_dead then
+      local heeds_term = tonumber(ignored, 16) >> (signals.TERM - 1) & 1 == 0
+      survey[pid] = { name = name, heeds_term = heeds_term }
     end
     add_children(pid, processes)
   end
-  return heeds
+  return survey
 end
 
 ---An interactive shell ignores TERM all along, and so is not worth waiting for. A handler may begin
 ---by ignoring the next one.
 ---@param keeper integer
----@param before table<string, boolean>
-local function may_be_saving(keeper, before)
-  for pid, heeds in pairs(M.survey(keeper)) do
-    if heeds or before[pid] then
-      return true
+---@param before pcsh.Survey
+---@return string? saving the name of a process that may be
+---@return string? deaf that of one that is not
+local function who_is_left(keeper, before)
+  local survey, deaf = M.survey(keeper), nil
+  for _, pid in ipairs(require("pcsh.lists").sorted_keys(survey)) do
+    local process = survey[pid]
+    if (before[pid] or process).heeds_term or process.heeds_term then
+      return process.name
     end
+    deaf = deaf or process.name
   end
-  return false
+  return nil, deaf
 end
 
 ---@param process integer the keeper's pidfd
 ---@param pid? integer its pid, if that can be told
----@param before? table<string, boolean> the survey from before the TERM
+---@param before? pcsh.Survey from before the TERM
 ---@return integer? waited_ms nothing if the machine has ended
 function M.await(process, pid, before)
   local step_ms, longest_ms = timeout.grace_ms(STEP_MS), timeout.grace_ms(LONGEST_MS)
@@ -68,8 +76,23 @@ function M.await(process, pid, before)
       return nil
     end
     waited_ms = waited_ms + step_ms
-  until waited_ms >= longest_ms or pid and before and not may_be_saving(pid, before)
+  until waited_ms >= longest_ms or pid and before and not who_is_left(pid, before)
   return waited_ms
+end
+
+---Says nothing if no command is left, as when the keeper only waits for the disk.
+---@param keeper integer
+---@param before pcsh.Survey
+---@param waited_ms integer
+---@param context pcsh.Context
+function M.tell_of_kill(keeper, before, waited_ms, context)
+  local format, saving, deaf = require("pcsh.text").format, who_is_left(keeper, before)
+  if saving then
+    local message = "killing %q, which still runs %s after TERM; PCSH_GRACE_MS sets that time"
+    context.note(format(message, saving, require("pcsh.units").format_duration(waited_ms)))
+  elseif deaf then
+    context.note(format("killing %q, which ignores TERM", deaf))
+  end
 end
 
 return M
