@@ -491,6 +491,26 @@ describe("pulling an image", function()
       expect.refusal(pull("oci:" .. ours.folder), "several images")
     end)
 
+    it("goes by the names of `docker save`, which gives two images one tag", function()
+      local web, db = build("web"), build("db")
+      local function saved(image, name)
+        local notes = { ["org.opencontainers.image.ref.name"] = name:match(":(.*)") }
+        notes["io.containerd.image.name"] = "docker.io/library/" .. name
+        return World.merge(image.descriptor, { annotations = notes })
+      end
+      local function list(...)
+        local index = cjson.encode({ schemaVersion = 2, manifests = { ... } })
+        files.write(web.folder .. "/index.json", index)
+        return "oci:" .. web.folder
+      end
+      local both = list(saved(web, "web:latest"), saved(db, "db:latest"))
+      expect.refusal(pull(both .. ":latest"), "several images", "web:latest, db:latest")
+      expect.output("db", motd(both .. ":db:latest"))
+      local about = { annotations = { ["io.containerd.manifest.subject"] = web.descriptor.digest } }
+      local one = list(saved(web, "web:1"), saved(web, "web:2"), World.merge(db.descriptor, about))
+      expect.output("web", motd(one))
+    end)
+
     it("is found by a tag on a manifest of Docker's type", function()
       local source = build("docker").reference
       expect.success(world:host({ "skopeo", "copy", "--format=v2s2", source, "dir:plain" }))

@@ -12,28 +12,41 @@ local MAX_BYTES, MAX_TAGS = 1 << 20, 10
 
 ---@class pcsh.IndexEntry
 ---@field tag? string
+---@field name? string in full; `docker save` gives each image one, and may repeat a tag
 ---@field descriptor table
 
+---@param value any
+---@return string?
+local function text_or_nil(value)
+  return type(value) == "string" and value or nil
+end
+
 ---@param layout string
----@return pcsh.IndexEntry[]
+---@return pcsh.IndexEntry[] entries but for attestations
+---@return integer count of all
 local function entries_of(layout)
   local index = json.decode(files.read_plain(layout .. "/index.json", MAX_BYTES) or "")
-  local entries = {}
-  for _, descriptor in ipairs(json.fields(json.fields(index).manifests)) do
-    local tag =
-      json.fields(json.fields(descriptor).annotations)["org.opencontainers.image.ref.name"]
-    entries[#entries + 1] =
-      { tag = type(tag) == "string" and tag or nil, descriptor = json.fields(descriptor) }
+  local entries, descriptors = {}, json.fields(json.fields(index).manifests)
+  for _, descriptor in ipairs(descriptors) do
+    local notes = json.fields(json.fields(descriptor).annotations)
+    if not notes["io.containerd.manifest.subject"] then
+      entries[#entries + 1] = {
+        tag = text_or_nil(notes["org.opencontainers.image.ref.name"]),
+        name = text_or_nil(notes["io.containerd.image.name"]),
+        descriptor = json.fields(descriptor),
+      }
+    end
   end
-  return entries
+  return entries, #descriptors
 end
 
 ---@param layout string
 ---@return string
 function M.describe_tags(layout)
   local tags = {}
-  for _, entry in ipairs(entries_of(layout)) do
-    tags[#tags + 1] = #tags < MAX_TAGS and entry.tag and entry.tag:match("^[%w._:/@+-]+$") or nil
+  for _, entry in ipairs((entries_of(layout))) do
+    local tag = entry.name and references.short(entry.name) or entry.tag
+    tags[#tags + 1] = #tags < MAX_TAGS and tag and tag:match("^[%w._:/@+-]+$") or nil
   end
   return tags[1] and "its tags include " .. table.concat(tags, ", ") or "it has no tags"
 end
@@ -53,19 +66,38 @@ local function pick_build(builds)
   return not ours[2] and (ours[1] or builds[1]) or nil
 end
 
+---@param entries pcsh.IndexEntry[]
+---@param tag? string
+---@return pcsh.IndexEntry[] meant with one entry for an image that has several names
+local function select_entries(entries, tag)
+  local meant, is_named = {}, {}
+  for _, entry in ipairs(entries) do
+    local digest = tostring(entry.descriptor.digest)
+    local is_called = entry.name and (entry.name == tag or references.short(entry.name) == tag)
+    if (not tag or entry.tag == tag or is_called) and not is_named[digest] then
+      meant[#meant + 1], is_named[digest] = entry, entry.name ~= nil
+    end
+  end
+  return meant
+end
+
 ---@param layout string
 ---@param tag? string
 ---@return string? index one with only the image that is meant; nothing if it is left to skopeo
+---@return boolean? is_ambiguous whether skopeo would take the first of several images
 function M.narrowed(layout, tag)
-  local entries, meant = entries_of(layout), {}
-  for _, entry in ipairs(entries) do
-    if not tag and entry.tag ~= entries[1].tag then
-      return nil
+  local entries, count = entries_of(layout)
+  local meant, builds = select_entries(entries, tag), {}
+  for index, entry in ipairs(meant) do
+    if entry.name ~= meant[1].name or entry.tag ~= meant[1].tag then
+      return nil, tag ~= nil
     end
-    meant[#meant + 1] = (not tag or entry.tag == tag) and entry.descriptor or nil
+    builds[index] = entry.descriptor
   end
-  local is_dockers = tag and meant[1] and tostring(meant[1].mediaType):find("/vnd%.docker%.")
-  local chosen = meant[2] and pick_build(meant) or is_dockers and meant[1]
+  local is_dockers = builds[1] and tostring(builds[1].mediaType):find("/vnd%.docker%.")
+  local skopeo_misses_it = tag and builds[1] and (is_dockers or meant[1].tag ~= tag)
+    or not tag and #builds == 1 and count > 1
+  local chosen = builds[2] and pick_build(builds) or skopeo_misses_it and builds[1]
   if not chosen or not references.is_digest(chosen.digest) then
     return nil
   end

@@ -40,8 +40,10 @@ local LOCAL_FORMS = {}
 ---@return pcsh.Failure?
 local function copy_layout(pull, real)
   local selector, steps = assert(pull.reference.selector), placing(pull, real, "source")
-  local index = layout_index.narrowed(real, selector:match("^:(.+)"))
-  if not index then
+  local index, is_ambiguous = layout_index.narrowed(real, selector:match("^:(.+)"))
+  if is_ambiguous then
+    return complaints.cannot_pull(pull.reference, "unknown_image", "several images have that tag")
+  elseif not index then
     return skopeo.copy(pull, "oci:source" .. selector, steps)
   end
   local narrowing = {
