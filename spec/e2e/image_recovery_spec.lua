@@ -189,6 +189,23 @@ describe("a pull that goes wrong", function()
     expect.mentions(expect.success(pull_onto("20m")), "busybox")
   end)
 
+  it("is mended as pcsh advises, if a machine has lost its layers or its image", function()
+    local on_box = { on = "box" }
+    local function lose(folder)
+      expect.success(world:pcsh({ "stop", "box" }))
+      local remove = { "unshare", "-r", "--map-auto", "rm", "-r", world.state .. "/" .. folder }
+      expect.success(world:host(remove))
+      return expect.exit(125, world:run({ "true" }, on_box)).stderr
+    end
+    expect.success(world:pcsh({ "create", direct, "box" }))
+    expect.mentions(lose("images/layers"), "a layer of the image is missing", "pcsh image pull")
+    expect.success(start_pull(direct):wait())
+    expect.output("hi", world:run({ "cat", "/motd" }, on_box))
+    registry:push(images.busybox(world.root .. "/image", { { { "motd", "newer" } } }), "app")
+    expect.success(start_pull(lose("images"):match("`pcsh image pull (.-)`")):wait())
+    expect.output("hi", world:run({ "cat", "/motd" }, on_box))
+  end)
+
   it("is mended by pulling again, if the stored record was damaged", function()
     expect.success(world:pcsh({ "create", direct, "box" }))
     local record = stored("images/records")[1]

@@ -103,6 +103,9 @@ function M.failed_step(outcome, plan)
     local _, refusal = caused_by("other_mounts")
     refusal.step = step
     return nil, refusal
+  elseif name == "overlay" and errno == "ENOENT" then
+    local message = "a layer of the image is missing from %s; `pcsh image pull` brings it back"
+    return failure("setup_failed", message, places.data())
   elseif name == "overlay" then
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())

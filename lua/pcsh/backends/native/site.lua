@@ -29,6 +29,15 @@ function M.open_image(reference, context)
   return image, refusal
 end
 
+---A registry's tag may have moved on.
+---@param record pcsh.Record
+---@return string
+local function exact_image(record)
+  local reference = require("pcsh.image.reference").parse(record.image)
+  local is_tag = reference and reference.registry and not reference.digest
+  return record.image .. (is_tag and "@sha256:" .. record.image_id:match("^%x*") or "")
+end
+
 ---@param machine pcsh.Machine
 ---@param starting? boolean
 ---@return pcsh.Image?
@@ -38,10 +47,10 @@ local function image_of(machine, starting)
   local image, damage = require("pcsh.image.pulled").load(record.image_id)
   if not image then
     local message = "the image of machine %q is lost (%s); run `pcsh image pull %s` if that still"
-      .. " names it, or else `pcsh remove %s`"
+      .. " finds it, or else `pcsh remove %s`"
     local why = damage and damage.message or "it is not in the store"
     local id = require("pcsh.machines").id(machine.key)
-    return failure("bad_state", message, id, why, record.image, id)
+    return failure("bad_state", message, id, why, exact_image(record), id)
   elseif starting and image.ids.kind ~= "single" then
     local ids = require("pcsh.owners").for_images()
     if ids.key ~= image.ids.key then
