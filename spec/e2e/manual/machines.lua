@@ -1,3 +1,4 @@
+local World = require("support.world")
 local assert = require("luassert")
 local expect = require("support.expect")
 local images = require("support.images")
@@ -9,7 +10,9 @@ return {
   end,
 
   ["--numeric-owner"] = function(reader, block)
-    local world = reader.world
+    -- Outside the reader's namespaces, which have only one id.
+    local world = setmetatable({ spawn = World.spawn }, { __index = reader.world })
+    reader = setmetatable({ world = world }, getmetatable(reader))
     local image = images.busybox(world.root .. "/image", { { { "conf/old", "" } } })
     local change = "rm -r /conf; mkdir -m 700 /conf; echo kept >/conf/new; chown -R 999 /conf"
     expect.success(world:pcsh({ "create", image.reference, "box" }))
