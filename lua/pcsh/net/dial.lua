@@ -106,9 +106,9 @@ local function race(addresses, port, head_start_ms, patience_ms)
   return winner, not winner and tostring(problem):lower() or nil, pending[1] ~= nil
 end
 
----The dials that wait for one port on loopback.
----@type table<string, { length: integer, moved_at: integer, take_turn: fun(): table }>
-local lines = setmetatable({}, { __mode = "v" })
+---For each port on loopback, while a dial waits for it.
+---@type table<string, fun(): table>
+local queues = setmetatable({}, { __mode = "v" })
 
 ---On loopback, silence means a full queue. A client's connects return at once, so many can wait
 ---here, and the kernel would repeat all their SYNs together. The server then takes some with SYN
@@ -119,22 +119,15 @@ local lines = setmetatable({}, { __mode = "v" })
 ---@return integer? socket
 ---@return string? problem
 local function dial_in_turn(addresses, port)
-  local place, arrived_at = addresses[1] .. port, uv.now()
-  local line = lines[place] or { take_turn = task.new_queue(), length = 0, moved_at = 0 }
-  local has_to_wait = line.length > 0
-  lines[place], line.length = line, line.length + 1
-  local _ <close> = line.take_turn()
-  if has_to_wait then
-    -- Each is woken from within the one before, and C's stack is short.
-    task.sleep(0)
-  end
-  local deadline, wait_ms = math.max(arrived_at, line.moved_at) + M.TIMEOUT_MS, FIRST_REDIAL_MS
+  local place, deadline, wait_ms = addresses[1] .. port, uv.now() + M.TIMEOUT_MS, FIRST_REDIAL_MS
+  local take_turn = queues[place] or task.new_queue()
+  queues[place] = take_turn
+  local _ <close> = take_turn()
   local socket, problem, is_unanswered
   repeat
     socket, problem, is_unanswered = race(addresses, port, wait_ms, wait_ms)
     wait_ms = math.min(wait_ms * 2, LAST_REDIAL_MS)
   until socket or not is_unanswered or uv.now() >= deadline
-  line.length, line.moved_at = line.length - 1, socket and uv.now() or line.moved_at
   return socket, problem
 end
 
