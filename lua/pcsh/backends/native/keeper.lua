@@ -51,7 +51,7 @@ end
 ---@return pcsh.Failure?
 function M.stop(machine, context)
   local lock, pid = machine.folder .. LOCK, M.state(machine).pid
-  local before = pid and winding_down.survey(pid)
+  local before = pid and winding_down.before_term(pid)
   local process = host.signal_keeper(lock, signals.TERM)
   if process then
     local waited_ms = winding_down.await(process, pid, before)

@@ -23,25 +23,53 @@ local function add_children(pid, found)
   return found
 end
 
+---@param pid string
+---@return string
+local function status_of(pid)
+  return files.read(("/proc/%s/status"):format(pid)) or ""
+end
+
+---@param status string
+---@param label string of a set of signals
+---@return boolean
+local function has_term(status, label)
+  local lowest = status:match("\n" .. label .. ":%s*%x-(%x%x%x%x)\n") or "0"
+  return tonumber(lowest, 16) >> (signals.TERM - 1) & 1 == 1
+end
+
 ---@alias pcsh.Survey table<string, { name: string, heeds_term: boolean }> live processes by pid
 
 ---@param keeper integer its pid; its children are the runs' supervisors
 ---@return pcsh.Survey
-function M.survey(keeper)
+local function survey_of(keeper)
   local processes, survey = {}, {}
   for _, supervisor in ipairs(add_children(keeper, {})) do
     add_children(supervisor, processes)
   end
   for _, pid in ipairs(processes) do
-    local status = files.read(("/proc/%s/status"):format(pid)) or ""
-    local name, ignored = status:match("^Name:\t([^\n]*).*\nSigIgn:%s*%x-(%x%x%x%x)\n")
+    local status = status_of(pid)
+    local name = status:match("^Name:\t([^\n]*)")
     -- A process whose first thread has ended looks like a zombie too.
     local is_dead = status:find("\nState:%s*Z") and status:find("\nThreads:%s*1\n")
     if name and not is_dead then
-      local heeds_term = tonumber(ignored, 16) >> (signals.TERM - 1) & 1 == 0
-      survey[pid] = { name = name, heeds_term = heeds_term }
+      survey[pid] = { name = name, heeds_term = not has_term(status, "SigIgn") }
     end
     add_children(pid, processes)
+  end
+  return survey
+end
+
+---A supervisor leaves its TERM pending, and so shows that an interrupted stop has sent one. It is
+---then too late to tell who ignored it all along.
+---@param keeper integer
+---@return pcsh.Survey
+function M.before_term(keeper)
+  local survey, is_too_late = survey_of(keeper), false
+  for _, supervisor in ipairs(add_children(keeper, {})) do
+    is_too_late = is_too_late or has_term(status_of(supervisor), "ShdPnd")
+  end
+  for _, process in pairs(survey) do
+    process.heeds_term = process.heeds_term or is_too_late
   end
   return survey
 end
@@ -53,7 +81,7 @@ end
 ---@return string? saving the name of a process that may be
 ---@return string? deaf that of one that is not
 local function who_is_left(keeper, before)
-  local survey, deaf = M.survey(keeper), nil
+  local survey, deaf = survey_of(keeper), nil
   for _, pid in ipairs(require("pcsh.lists").sorted_keys(survey)) do
     local process = survey[pid]
     if (before[pid] or process).heeds_term or process.heeds_term then
