@@ -506,6 +506,9 @@ describe("pulling an image", function()
       local both = list(saved(web, "web:latest"), saved(db, "db:latest"))
       expect.refusal(pull(both .. ":latest"), "several images", "web:latest, db:latest")
       expect.output("db", motd(both .. ":db:latest"))
+      local skopeos = { annotations = { ["org.opencontainers.image.ref.name"] = "db:1" } }
+      local mixed = list(saved(db, "db:1"), World.merge(web.descriptor, skopeos))
+      expect.output("web", motd(mixed .. ":db:1"))
       local about = { annotations = { ["io.containerd.manifest.subject"] = web.descriptor.digest } }
       local one = list(saved(web, "web:1"), saved(web, "web:2"), World.merge(db.descriptor, about))
       expect.output("web", motd(one))

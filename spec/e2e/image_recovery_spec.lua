@@ -198,12 +198,14 @@ describe("a pull that goes wrong", function()
       return expect.exit(125, world:run({ "true" }, on_box)).stderr
     end
     expect.success(world:pcsh({ "create", direct, "box" }))
-    expect.mentions(lose("images/layers"), "a layer of the image is missing", "pcsh image pull")
-    expect.success(start_pull(direct):wait())
-    expect.output("hi", world:run({ "cat", "/motd" }, on_box))
     registry:push(images.busybox(world.root .. "/image", { { { "motd", "newer" } } }), "app")
-    expect.success(start_pull(lose("images"):match("`pcsh image pull (.-)`")):wait())
-    expect.output("hi", world:run({ "cat", "/motd" }, on_box))
+    for _, folder in ipairs({ "images/layers", "images" }) do
+      expect.success(start_pull(lose(folder):match("`pcsh image pull (.-)`")):wait())
+      expect.output("hi", world:run({ "cat", "/motd" }, on_box))
+    end
+    expect.success(start_pull(direct):wait())
+    lose("images/layers")
+    expect.refusal(world:run({ "true" }, { on = images.target(direct) }), "pull the image again")
   end)
 
   it("is mended by pulling again, if the stored record was damaged", function()

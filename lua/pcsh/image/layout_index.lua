@@ -43,9 +43,13 @@ end
 ---@param layout string
 ---@return string
 function M.describe_tags(layout)
-  local tags = {}
-  for _, entry in ipairs((entries_of(layout))) do
-    local tag = entry.name and references.short(entry.name) or entry.tag
+  local entries, tags, uses = entries_of(layout), {}, {}
+  for _, entry in ipairs(entries) do
+    uses[entry.tag or ""] = (uses[entry.tag or ""] or 0) + 1
+  end
+  for _, entry in ipairs(entries) do
+    local is_own = uses[entry.tag] == 1
+    local tag = not is_own and entry.name and references.short(entry.name) or entry.tag
     tags[#tags + 1] = #tags < MAX_TAGS and tag and tag:match("^[%w._:/@+-]+$") or nil
   end
   return tags[1] and "its tags include " .. table.concat(tags, ", ") or "it has no tags"
@@ -68,17 +72,19 @@ end
 
 ---@param entries pcsh.IndexEntry[]
 ---@param tag? string
----@return pcsh.IndexEntry[] meant with one entry for an image that has several names
+---@return pcsh.IndexEntry[] meant those with that tag, or else that name; an image with names once
 local function select_entries(entries, tag)
-  local meant, is_named = {}, {}
+  local tagged, named, seen = {}, {}, {}
   for _, entry in ipairs(entries) do
     local digest = tostring(entry.descriptor.digest)
-    local is_called = entry.name and (entry.name == tag or references.short(entry.name) == tag)
-    if (not tag or entry.tag == tag or is_called) and not is_named[digest] then
-      meant[#meant + 1], is_named[digest] = entry, entry.name ~= nil
+    if not tag or entry.tag == tag then
+      local is_again = seen[digest] and (entry.name or seen[digest].name)
+      tagged[#tagged + 1], seen[digest] = not is_again and entry or nil, entry
+    elseif entry.name and (entry.name == tag or references.short(entry.name) == tag) then
+      named[#named + 1] = entry
     end
   end
-  return meant
+  return tagged[1] and tagged or named
 end
 
 ---@param layout string
@@ -89,7 +95,8 @@ function M.narrowed(layout, tag)
   local entries, count = entries_of(layout)
   local meant, builds = select_entries(entries, tag), {}
   for index, entry in ipairs(meant) do
-    if entry.name ~= meant[1].name or entry.tag ~= meant[1].tag then
+    local is_other = entry.name and meant[1].name and entry.name ~= meant[1].name
+    if is_other or entry.tag ~= meant[1].tag then
       return nil, tag ~= nil
     end
     builds[index] = entry.descriptor

@@ -45,16 +45,19 @@ end
 local function image_of(machine, starting)
   local failure, record = require("pcsh.failure"), assert(machine.record)
   local image, damage = require("pcsh.image.pulled").load(record.image_id)
-  if not image then
+  local why = not image and (damage and damage.message or "it is not in the store")
+  for _, layer in ipairs(starting and image and image.layers or {}) do
+    why = why or not require("pcsh.host").file_kind(layer) and "a layer is missing"
+  end
+  if not image or why then
     local message = "the image of machine %q is lost (%s); run `pcsh image pull %s` if that still"
       .. " finds it, or else `pcsh remove %s`"
-    local why = damage and damage.message or "it is not in the store"
     local id = require("pcsh.machines").id(machine.key)
     return failure("bad_state", message, id, why, exact_image(record), id)
   elseif starting and image.ids.kind ~= "single" then
     local ids = require("pcsh.owners").for_images()
     if ids.key ~= image.ids.key then
-      local why = ids.missing or "they have changed; restore them in /etc/subuid and /etc/subgid"
+      why = ids.missing or "they have changed; restore them in /etc/subuid and /etc/subgid"
       local message = "machine %q needs the subordinate ids that it was made with, but %s"
       return failure("cannot_isolate", message, record.name, why)
     end
