@@ -43,6 +43,8 @@ local CASES = {
   { "do matrix pr", "do matrix préprod" }, { "--ver", "--version" },
   { "tool < not", "tool" },
   { "image --backend nat", "image --backend native" },
+  { 'run "webs', "run website" }, { "run --env A= webs", "run --env A= website" },
+  { "run --workdir 'my dir' webs", "run --workdir my dir website" },
 }
 
 describe("completion", function()
@@ -69,6 +71,11 @@ describe("completion", function()
         terminal:type("pcsh " .. case[1] .. "\t\1printf '%s ' '<''<' \5 '>''>'\n")
         assert.equal("pcsh " .. case[2], terminal:expect("<< (.-) >>"))
       end
+      -- Ctrl-B goes back a character.
+      terminal:type("pcsh do  -q" .. ("\2"):rep(3) .. "mat\t\1printf '%s ' '<''<' \5 '>''>'\n")
+      assert.equal("pcsh do matrix -q", terminal:expect("<< (.-) >>"))
+      terminal:type("pcsh completion  x" .. ("\2"):rep(2) .. "\t\t")
+      terminal:expect("fish")
     end)
   end
 

@@ -4,26 +4,35 @@
 return {
   bash = [==[
 _pcsh() {
-  local words=() word line current=${COMP_WORDS[COMP_CWORD]}
+  local typed=() words=() word line gap target rest=${COMP_LINE:0:COMP_POINT}
   COMPREPLY=()
-  if [[ ${COMP_WORDS[COMP_CWORD - 1]} == *[\<\>] ]]; then
+  # bash's own words break at "=", ":" and "@", and go on past the cursor.
+  for word in "${COMP_WORDS[@]}"; do
+    gap=${rest%%[![:space:]]*}
+    word=${rest:${#gap}:${#word}}
+    rest=${rest:${#gap}+${#word}}
+    if [[ -z $gap && ${#typed[@]} -gt 0 ]]; then
+      typed[${#typed[@]} - 1]+=$word
+    else
+      typed+=("$word")
+    fi
+    [[ -n $rest ]] || break
+  done
+  local redirection='^[0-9&]*[<>]' is_file
+  for word in "${typed[@]:1}"; do
+    is_file=$target target=
+    [[ ! $word =~ $redirection ]] || is_file=yes
+    [[ ! $word =~ $redirection+$ ]] || target=yes
+    [[ -n $is_file ]] || words+=("${word//[\"\']/}")
+  done
+  if [[ -n $is_file ]]; then
     compopt -o default 2>/dev/null
     return
   fi
-  # bash makes words of its own of "=", ":" and "@". It completes the last with what follows.
-  for word in "${COMP_WORDS[@]:1:COMP_CWORD}"; do
-    if [[ ${#words[@]} -gt 0 && ($word == [=:@] || ${words[${#words[@]} - 1]} == *[=:@]) ]]; then
-      words[${#words[@]} - 1]+=$word
-    else
-      words+=("$word")
-    fi
-  done
-  [[ $current != [=:] ]] || current=
-  [[ ${COMP_WORDS[COMP_CWORD - 1]} != @ ]] || current=@$current
-  local kept=${words[${#words[@]} - 1]%"$current"}
+  local kept=${words[${#words[@]} - 1]%"$2"}
   while IFS=$'\t' read -r line _; do
     if [[ $line == :files ]]; then
-      compopt -o default 2>/dev/null
+      compopt -o bashdefault -o default 2>/dev/null
     else
       COMPREPLY+=("${line#"$kept"}")
     fi
@@ -37,7 +46,8 @@ complete -F _pcsh pcsh
 _pcsh() {
   local line answer
   local -a found
-  answer=$(command pcsh completion zsh --words -- "${(@Q)words[2,CURRENT]}" 2>/dev/null </dev/null)
+  local -a typed=("${(@Q)words[2,CURRENT-1]}" "${(Q)PREFIX}")
+  answer=$(command pcsh completion zsh --words -- "${typed[@]}" 2>/dev/null </dev/null)
   for line in ${(f)answer}; do
     if [[ $line == :files ]]; then
       compset -P '--*='
@@ -56,7 +66,8 @@ function __pcsh_complete
     set -l words (commandline -opc)
     set -e words[1]
     set -l current (commandline -ct)
-    for line in (command pcsh completion fish --words -- $words "$current" 2>/dev/null </dev/null)
+    set -l bare (string trim --left --chars "\"'" -- "$current")
+    for line in (command pcsh completion fish --words -- $words "$bare" 2>/dev/null </dev/null)
         if test "$line" = :files
             # Under a command that it doesn't know, fish completes any word as a path.
             complete -C "pcsh-file $current"
