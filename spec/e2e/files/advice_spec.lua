@@ -50,7 +50,7 @@ describe("the advice about a path outside the project leads to success", functio
     local copy = { "cp", world.home .. "/my notes/list", "." }
     local details = expect.json(world:run(copy, { flags = { "--json" } })).details
     assert.same({ {}, copy[2] }, { details.blocked, details.suspects[1].target })
-    assert.is_nil(policy.details(world, "ls .. ~ ~/missing /usr /tmp ~/.bashrc").suspects)
+    assert.is_nil(policy.details(world, "ls .. ~ ~/missing /usr /tmp /var/tmp ~/.bashrc").suspects)
     assert.is_nil(policy.details(world, ("echo %q"):format(copy[2])).suspects)
   end)
 

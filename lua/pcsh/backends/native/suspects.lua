@@ -55,7 +55,11 @@ end
 ---@return pcsh.Blocked?
 local function if_hidden(sandbox, real)
   local policy, _, home = sandbox.policy, require("pcsh.places").home()
-  if path.within(home, real) or policy.project and path.overlap(policy.project.root, real) then
+  if
+    path.within(home, real)
+    or path.within_any(real, require("pcsh.policy.placement").OWN_TEMPORARY) == real
+    or policy.project and path.overlap(policy.project.root, real)
+  then
     return nil
   end
   local file_policy = require("pcsh.policy.files")
