@@ -208,6 +208,12 @@ describe("pcsh mcp, with the official SDK #mcp", function()
     expect.refusal(world:pcsh({ "mcp", "--project", "missing" }), "missing", "--project")
   end)
 
+  it("takes ~ in --project for home, since a client has no shell", function()
+    local flags = { "--project", "~" .. world.project:sub(#world.home + 1) }
+    local client = Mcp.connect(world, { cwd = "/", flags = flags })
+    assert.equal(world.project .. "\n", client:call(Mcp.sh("pwd")).details.stdout)
+  end)
+
   it("serves a project whose path is not UTF-8", function()
     local folder = files.mkdir(world.home .. "/caf\xE9")
     files.link(world.home .. "/shortcut", folder)

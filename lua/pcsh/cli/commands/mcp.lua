@@ -7,6 +7,7 @@ local path = require("pcsh.path")
 ---@return pcsh.Failure?
 local function enter(folder)
   local marked_around = require("pcsh.project").marked_around
+  folder = folder:gsub("^~%f[/\0]", require("pcsh.places").home)
   local spelled = path.absolute(folder, uv.cwd() or "/")
   local real, way = require("pcsh.links").resolve(spelled, {})
   for _, link in ipairs(way or {}) do
