@@ -244,7 +244,7 @@ function pcsh.tier(name, tier) end
 
 ---Adds or replaces a check, which sees every request. A string refuses, and so does an error.
 ---@param name string
----@param check fun(request: pcsh.Request): string?, string?
+---@param check fun(request: pcsh.Request): string|boolean|nil, string|{ message: string }|nil
 function pcsh.check(name, check) end
 
 ---Adds or replaces a back end, for `--backend`.

@@ -38,11 +38,12 @@ local function roff(text)
   return "\\&" .. escaped:gsub("\n%.", "\n\\&.")
 end
 
----Columns keep their lines.
+---Columns keep their lines, and a line that ends a sentence or an example ends its paragraph.
 ---@param text string
 ---@return string
 local function description(text)
-  return text:find("   ") and (".nf\n%s\n.fi"):format(roff(text)) or roff(text)
+  return text:find("   ") and (".nf\n%s\n.fi"):format(roff(text))
+    or (roff(text):gsub("([.}])\n", "%1\n.PP\n"))
 end
 
 ---@param rows string[][] each a term and its meaning
