@@ -93,14 +93,15 @@ export function addSandbox(pi: ExtensionAPI) {
   shareSavedFiles(pi, isOn, warner);
   pi.on("user_bash", async (_event, ctx) => {
     const isConfined = () => isOn() && state.user_shell;
-    if (!isConfined()) await refresh(ctx);
+    if (!isConfined() || state.problem) await refresh(ctx);
     return isConfined() ? { operations: bashOperations(ctx, pi.getSettings()) } : undefined;
   });
   pi.on("session_start", (event, ctx) => {
     isUsers ||= event.reason !== "startup" || !user.hasSession;
     user.hasSession = true;
-    if (isUsers && event.reason !== "reload")
-      user.chosen = pi.getFlag("no-sandbox") ? false : undefined;
+    // A fork carries the conversation on, and must not leave the sandbox unnoticed.
+    const keepsChoice = event.reason === "reload" || (event.reason === "fork" && user.chosen);
+    if (isUsers && !keepsChoice) user.chosen = pi.getFlag("no-sandbox") ? false : undefined;
     return refresh(ctx);
   });
   pi.on("before_agent_start", (_event, ctx) => refresh(ctx));

@@ -119,7 +119,7 @@ end
 local function enter(folder)
   uv.chdir(folder)
   if uv.cwd() ~= folder then
-    local message = "the folder %q was removed, or leads elsewhere now; make it again"
+    local message = "the folder %q was removed, or leads elsewhere now; make it again on the host"
     return select(2, require("pcsh.failure")("bad_workdir", message, folder))
   end
 end

@@ -111,6 +111,13 @@ local function permit(session, kind, given, creates)
   end
   if undecided and kind == "write" and host.file_kind(target) == "folder" then
     return failure("file_error", "EISDIR: %q is a folder", target)
+  elseif placement.is_kernels(target) then
+    return failure(
+      "blocked",
+      "blocked: %s %q; only bash reaches /proc, /sys and /dev",
+      kind,
+      target
+    )
   end
   local grantable = undecided and file_policy.is_grantable(session.policy, decision, target)
   local scope = grantable and ask and ask(prompts.disclose(decision, session.policy)) or "no"
