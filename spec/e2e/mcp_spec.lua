@@ -3,6 +3,7 @@ local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
 local poll = require("support.poll")
+local uv = require("luv")
 
 describe("pcsh mcp, with the official SDK #mcp", function()
   local world = World.per_spec()
@@ -290,6 +291,24 @@ describe("pcsh mcp, with the official SDK #mcp", function()
       client.talk:await({ event = "withdrawn" })
       files.write(settings, '{ "permissionPromptTimeoutSeconds": 1e300 }')
       assert.equal("private\n", client:call_answering(read, Mcp.accept("session")).details.stdout)
+    end)
+
+    it("doesn't call it a no if the run ends before the answer", function()
+      local client = Mcp.connect(world, { forms = true })
+      local script = 'cat "$1" & until [ -e go ]; do sleep 0.02; done'
+      local id = client:start(Mcp.sh(script, files.write(world.home .. "/notes.txt", "")))
+      client.talk:await({ event = "form" })
+      files.write(world.project .. "/go", "")
+      expect.mentions(client:result(id).text, "the run ended before the user had answered")
+    end)
+
+    it("says that a port on localhost is the host's", function()
+      local server = world:own(assert(uv.new_tcp()))
+      assert(server:bind("127.0.0.1", 0) and server:listen(1, function() end))
+      local place = "localhost:" .. server:getsockname().port
+      local client = Mcp.connect(world, { forms = true })
+      local _, form = client:call_answering(Mcp.sh('curl "$1"', place), Mcp.accept("no"))
+      expect.mentions(form.message, place .. " outside the sandbox")
     end)
 
     it("asks about a hidden file while the command waits", function()

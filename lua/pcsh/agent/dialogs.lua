@@ -98,7 +98,7 @@ end
 function M.permit(bridge, question)
   local who = (question.program or "") ~= "" and text.quote(question.program) or "the sandbox"
   -- Never shortened: the user must see all of what they allow.
-  local target = text.escape(question.target)
+  local target = text.escape(question.target) .. prompts.whereabouts(question)
   local verb, extent = prompts.VERBS[question.kind], question.is_folder and " and all in it" or ""
   local message = ("Let %s %s %s%s? (%s)"):format(
     who,

@@ -120,7 +120,8 @@ function M.describe(question)
   local verb = prompts.VERBS[question.kind]
   local more = (question.is_folder and "; a yes opens all in it" or "")
     .. (question.is_hidden and HIDDEN or "")
-  return text.escape(words:format(program, verb, question.target, question.rule, more))
+  local target = question.target .. prompts.whereabouts(question)
+  return text.escape(words:format(program, verb, target, question.rule, more))
 end
 
 ---@param keyboard pcsh.Keyboard

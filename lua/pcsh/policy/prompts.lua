@@ -24,6 +24,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field target string
 ---@field rule string
 ---@field asked? true whether the user had the question put to them
+---@field unanswered? true whether the run ended while that was still open
 
 ---One run's side of its prompts.
 ---@class pcsh.Asker
@@ -60,7 +61,8 @@ function M.block(asker, entry)
   end
   if #asker.blocked < MAX_BLOCKED then
     local noted = { kind = entry.kind, target = entry.target, rule = entry.rule }
-    noted.asked = asker.refused[key_of(entry)] or entry == asker.asking or nil
+    noted.unanswered = entry == asker.asking or nil
+    noted.asked = asker.refused[key_of(entry)] or noted.unanswered
     table.insert(asker.blocked, noted)
   end
 end
@@ -71,6 +73,14 @@ end
 function M.may_ask(asker, question)
   return asker.context.ask ~= nil
     and not (asker.no_ask or asker.ended or asker.refused[key_of(question)])
+end
+
+---A user whose command has just started a server would take `localhost` for that one.
+---@param question pcsh.Question
+---@return string
+function M.whereabouts(question)
+  local is_local = question.kind == "net" and question.target:find("^localhost:")
+  return is_local and " outside the sandbox" or ""
 end
 
 ---A yes can open more than it seems to: a folder's files, and for reading what may be written.

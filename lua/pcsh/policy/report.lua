@@ -193,8 +193,10 @@ end
 function M.advice_for_model(entry)
   local remedy = entry.kind == "socket" and "to allow it, the user can add it to allow_sockets"
     or M.remedy(entry, true)
-  local after_no = "the user was asked, and did not allow it; only they may change that (%s)"
-  return blocked_line(entry, entry.asked and after_no:format(remedy) or remedy)
+  local words = entry.unanswered and "the run ended before the user had answered (%s)"
+    or entry.asked and "the user was asked, and did not allow it; only they may change that (%s)"
+    or "%s"
+  return blocked_line(entry, words:format(remedy))
 end
 
 return M
