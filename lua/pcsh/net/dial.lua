@@ -113,7 +113,7 @@ local queues = setmetatable({}, { __mode = "v" })
 ---On loopback, silence means a full queue. A client's connects return at once, so many can wait
 ---here, and the kernel would repeat all their SYNs together. The server then takes some with SYN
 ---cookies and forgets them, and one that speaks first never does. So they go in turn, and the first
----dials afresh long before the kernel would.
+---dials afresh a few times before the kernel would.
 ---@param addresses pcsh.Address[]
 ---@param port integer
 ---@return integer? socket
@@ -125,8 +125,10 @@ local function dial_in_turn(addresses, port)
   local _ <close> = take_turn()
   local socket, problem, is_unanswered
   repeat
-    socket, problem, is_unanswered = race(addresses, port, wait_ms, wait_ms)
-    wait_ms = math.min(wait_ms * 2, LAST_REDIAL_MS)
+    socket, problem, is_unanswered =
+      race(addresses, port, math.min(wait_ms, HEAD_START_MS), wait_ms)
+    -- In the end it waits, since a firewall or netem can make even loopback slow.
+    wait_ms = wait_ms < LAST_REDIAL_MS and wait_ms * 2 or deadline - uv.now()
   until socket or not is_unanswered or uv.now() >= deadline
   return socket, problem
 end
