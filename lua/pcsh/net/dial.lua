@@ -10,8 +10,9 @@ local M = {}
 local HEAD_START_MS = 250
 M.TIMEOUT_MS = 30 * 1000
 
----The kernel repeats a SYN after a second.
-local FIRST_REDIAL_MS, LAST_REDIAL_MS = 4, 128
+---The last is long, since a firewall or netem can make even loopback slow, but not so long that the
+---kernel repeats the SYN, which it does after a second and then ever more rarely.
+local FIRST_REDIAL_MS, LAST_REDIAL_MS = 4, 900
 
 local under_way = 0
 
@@ -113,7 +114,7 @@ local queues = setmetatable({}, { __mode = "v" })
 ---On loopback, silence means a full queue. A client's connects return at once, so many can wait
 ---here, and the kernel would repeat all their SYNs together. The server then takes some with SYN
 ---cookies and forgets them, and one that speaks first never does. So they go in turn, and the first
----dials afresh a few times before the kernel would.
+---dials afresh before the kernel would.
 ---@param addresses pcsh.Address[]
 ---@param port integer
 ---@return integer? socket
@@ -127,8 +128,7 @@ local function dial_in_turn(addresses, port)
   repeat
     socket, problem, is_unanswered =
       race(addresses, port, math.min(wait_ms, HEAD_START_MS), wait_ms)
-    -- In the end it waits, since a firewall or netem can make even loopback slow.
-    wait_ms = wait_ms < LAST_REDIAL_MS and wait_ms * 2 or deadline - uv.now()
+    wait_ms = math.min(wait_ms * 2, LAST_REDIAL_MS)
   until socket or not is_unanswered or uv.now() >= deadline
   return socket, problem
 end
