@@ -509,6 +509,11 @@ describe("pulling an image", function()
       local skopeos = { annotations = { ["org.opencontainers.image.ref.name"] = "db:1" } }
       local mixed = list(saved(db, "db:1"), World.merge(web.descriptor, skopeos))
       expect.output("web", motd(mixed .. ":db:1"))
+      expect.refusal(pull(mixed), "tags include 1, db:1")
+      expect.refusal(pull(list(saved(web, "web:1"), saved(db, "db:16"))), "include web:1, db:16")
+      skopeos.annotations["org.opencontainers.image.ref.name"] = "latest"
+      local twice = list(World.merge(web.descriptor, skopeos), saved(db, "db:latest"))
+      expect.refusal(pull(twice .. ":latest"), "several images")
       local about = { annotations = { ["io.containerd.manifest.subject"] = web.descriptor.digest } }
       local one = list(saved(web, "web:1"), saved(web, "web:2"), World.merge(db.descriptor, about))
       expect.output("web", motd(one))

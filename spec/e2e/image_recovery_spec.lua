@@ -205,7 +205,7 @@ describe("a pull that goes wrong", function()
     end
     expect.success(start_pull(direct):wait())
     lose("images/layers")
-    expect.refusal(world:run({ "true" }, { on = images.target(direct) }), "pull the image again")
+    expect.refusal(world:run({ "true" }, { on = images.target(direct) }), "pcsh image pull")
   end)
 
   it("is mended by pulling again, if the stored record was damaged", function()

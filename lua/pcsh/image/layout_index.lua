@@ -43,13 +43,13 @@ end
 ---@param layout string
 ---@return string
 function M.describe_tags(layout)
-  local entries, tags, uses = entries_of(layout), {}, {}
+  local entries, tags, is_tag = entries_of(layout), {}, {}
   for _, entry in ipairs(entries) do
-    uses[entry.tag or ""] = (uses[entry.tag or ""] or 0) + 1
+    is_tag[entry.tag or ""] = true
   end
   for _, entry in ipairs(entries) do
-    local is_own = uses[entry.tag] == 1
-    local tag = not is_own and entry.name and references.short(entry.name) or entry.tag
+    local name = entry.name and references.short(entry.name)
+    local tag = not is_tag[name] and name or entry.tag
     tags[#tags + 1] = #tags < MAX_TAGS and tag and tag:match("^[%w._:/@+-]+$") or nil
   end
   return tags[1] and "its tags include " .. table.concat(tags, ", ") or "it has no tags"
@@ -95,8 +95,7 @@ function M.narrowed(layout, tag)
   local entries, count = entries_of(layout)
   local meant, builds = select_entries(entries, tag), {}
   for index, entry in ipairs(meant) do
-    local is_other = entry.name and meant[1].name and entry.name ~= meant[1].name
-    if is_other or entry.tag ~= meant[1].tag then
+    if entry.name ~= meant[1].name or entry.tag ~= meant[1].tag then
       return nil, tag ~= nil
     end
     builds[index] = entry.descriptor

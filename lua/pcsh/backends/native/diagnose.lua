@@ -104,7 +104,7 @@ function M.failed_step(outcome, plan)
     refusal.step = step
     return nil, refusal
   elseif name == "overlay" and errno == "ENOENT" then
-    local message = "a layer of the image is missing from %s; pull the image again"
+    local message = "a layer of the image is missing from %s; run `pcsh image pull` with its name"
     return failure("setup_failed", message, places.data())
   elseif name == "overlay" then
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
