@@ -5,7 +5,7 @@ local files = require("support.files")
 
 -- stylua: ignore
 local SHELLS = {
-  bash = { argv = { "bash", "--norc", "-i" }, load = "source <(pcsh completion bash)" },
+  bash = { argv = { "bash", "--norc", "-i" }, load = "set -u; source <(pcsh completion bash)" },
   zsh = {
     argv = { "zsh", "-f", "-i" },
     load = "autoload compinit; compinit -uD; source <(pcsh completion zsh)",
@@ -41,9 +41,10 @@ local CASES = {
   { "run --allow-read=not", "run --allow-read=notes.txt" }, { "help mat", "help matrix" },
   { "allow read my\\ dir/a", "allow read my dir/a.txt" },
   { "do matrix pr", "do matrix préprod" }, { "--ver", "--version" },
-  { "tool < not", "tool" },
+  { "tool < not", "tool" }, { "tool<not", "tool" },
   { "image --backend nat", "image --backend native" },
-  { 'run "webs', "run website" }, { "run --env A= webs", "run --env A= website" },
+  { 'run "webs', "run website" }, { "run 'webs'", "run website" },
+  { "run --env A= webs", "run --env A= website" },
   { "run --workdir 'my dir' webs", "run --workdir my dir website" },
 }
 

@@ -4,13 +4,14 @@
 return {
   bash = [==[
 _pcsh() {
-  local typed=() words=() word line gap target rest=${COMP_LINE:0:COMP_POINT}
+  local typed=() words=() word line gap target= rest=${COMP_LINE:0:COMP_POINT}
   COMPREPLY=()
   # bash's own words break at "=", ":" and "@", and go on past the cursor.
   for word in "${COMP_WORDS[@]}"; do
     gap=${rest%%[![:space:]]*}
     word=${rest:${#gap}:${#word}}
     rest=${rest:${#gap}+${#word}}
+    [[ $word != [\<\>]* || ${typed[*]: -1} =~ ^[0-9\&]+$ ]] || gap=' '
     if [[ -z $gap && ${#typed[@]} -gt 0 ]]; then
       typed[${#typed[@]} - 1]+=$word
     else
@@ -29,7 +30,7 @@ _pcsh() {
     compopt -o default 2>/dev/null
     return
   fi
-  local kept=${words[${#words[@]} - 1]%"$2"}
+  local kept=${words[${#words[@]} - 1]%"${2//[\"\']/}"}
   while IFS=$'\t' read -r line _; do
     if [[ $line == :files ]]; then
       compopt -o bashdefault -o default 2>/dev/null
@@ -66,7 +67,7 @@ function __pcsh_complete
     set -l words (commandline -opc)
     set -e words[1]
     set -l current (commandline -ct)
-    set -l bare (string trim --left --chars "\"'" -- "$current")
+    set -l bare (string trim --chars "\"'" -- "$current")
     for line in (command pcsh completion fish --words -- $words "$bare" 2>/dev/null </dev/null)
         if test "$line" = :files
             # Under a command that it doesn't know, fish completes any word as a path.
