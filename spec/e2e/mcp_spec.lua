@@ -304,11 +304,15 @@ describe("pcsh mcp, with the official SDK #mcp", function()
 
     it("says that a port on localhost is the host's", function()
       local server = world:own(assert(uv.new_tcp()))
+      local other = world:own(assert(uv.new_tcp()))
       assert(server:bind("127.0.0.1", 0) and server:listen(1, function() end))
-      local place = "localhost:" .. server:getsockname().port
+      assert(other:bind("127.0.1.1", 0) and other:listen(1, function() end))
       local client = Mcp.connect(world, { forms = true })
-      local _, form = client:call_answering(Mcp.sh('curl "$1"', place), Mcp.accept("no"))
-      expect.mentions(form.message, place .. " outside the sandbox")
+      for host, listener in pairs({ localhost = server, ["127.0.1.1"] = other }) do
+        local place = host .. ":" .. listener:getsockname().port
+        local _, form = client:call_answering(Mcp.sh('curl "$1"', place), Mcp.accept("no"))
+        expect.mentions(form.message, place .. " outside the sandbox")
+      end
     end)
 
     it("asks about a hidden file while the command waits", function()

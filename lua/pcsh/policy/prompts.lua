@@ -79,7 +79,8 @@ end
 ---@param question pcsh.Question
 ---@return string
 function M.whereabouts(question)
-  local is_local = question.kind == "net" and question.target:find("^localhost:")
+  local host = question.kind == "net" and question.target:match("^(.*):") or ""
+  local is_local = host == "localhost" or host:find("^127%.[%d.]+$")
   return is_local and " outside the sandbox" or ""
 end
 
