@@ -17,10 +17,6 @@ static void queue(struct hub *hub, uint32_t run, enum frame_kind kind) {
     hub->out_size = HEADER;
 }
 
-void hub_greet(struct hub *hub) {
-    queue(hub, 0, FRAME_READY);
-}
-
 static void drop(struct hub_run *run) {
     fd_close(&run->connection);
     run->state = HUB_CLOSED;
@@ -44,6 +40,8 @@ static void deliver(struct hub *hub) {
         run++;
     if (header->kind == FRAME_READY) {
         hub->ready = true;
+    } else if (header->kind == FRAME_STOP) {
+        hub->stopping = true;
     } else if (run == hub->runs + hub->count) {
         if (header->kind != FRAME_OPEN || !hub->on_open || hub->count == HUB_MAX_RUNS)
             return;
@@ -54,6 +52,8 @@ static void deliver(struct hub *hub) {
         // A connection that ends without it has lost the whole guest.
         pass_on(hub, run);
         forget(hub, run);
+    } else if (header->kind == FRAME_EXITED && hub->cuts_runs_short) {
+        drop(run);
     } else if (!pass_on(hub, run)) {
         // Only a sender that doesn't wait for FRAME_TAKEN fills a connection.
         drop(run);
@@ -111,6 +111,10 @@ static void collect(struct hub *hub, struct hub_run *run, bool readable) {
 int hub_turn(struct hub *hub, struct pollfd others[2], int timeout_ms) {
     enum { LINE = 2, RUNS };
     struct pollfd events[RUNS + HUB_MAX_RUNS];
+    if (hub->owed && hub->out_size == 0) {
+        queue(hub, 0, hub->owed);
+        hub->owed = 0;
+    }
     bool idle = hub->out_size == 0;
     bool has_news = false;
     size_t watched = idle ? hub->count : 0;

@@ -11,6 +11,9 @@ struct hub {
     int line;             // must not block
     int (*on_open)(void); // gives a connection for a run that the other hub opened; may be NULL
     bool ready;           // whether the other hub has said so
+    bool stopping;        // likewise
+    bool cuts_runs_short; // whether a run that ends is said to have lost its guest
+    enum frame_kind owed; // to the other hub, or 0
     struct hub_run {
         uint32_t number;
         int connection;
@@ -24,9 +27,6 @@ struct hub {
 
 // Takes over a connection as a new run. There must be room.
 void hub_add(struct hub *hub, int connection);
-
-// Tells the other hub that this one is ready. Nothing else may have been sent.
-void hub_greet(struct hub *hub);
 
 // Waits for its own descriptors and for the caller's two, and moves what it can. Fails once the
 // line has ended, or has carried what is no frame.

@@ -4,6 +4,7 @@
 #include "guest/give_up.h"
 #include "guest/hub.h"
 #include "guest/program.h"
+#include "guest/wind_down.h"
 #include "linux/supervisors.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@
 // on that takes `directio` too, which older kernels pass over.
 #define SHARE_OPTIONS "trans=virtio,version=9p2000.L,cache=mmap,directio,msize=512000"
 
-enum { RETRY_US = 2000 };
+enum { RETRY_US = 2000, LOOK_AGAIN_MS = 100 };
 
 // The kernel's own limits are too low for a build or a server.
 static const struct rlimit open_files = {.rlim_cur = 65536, .rlim_max = 524288};
@@ -109,17 +110,30 @@ static int start_run(void) {
     return ends[0];
 }
 
-static void serve(void) {
+static void take_turn(int signals, int timeout_ms) {
+    struct pollfd others[] = {{signals, POLLIN, 0}, {.fd = -1}};
+    struct signalfd_siginfo ignored;
+    if (signals < 0 || hub_turn(&hub, others, timeout_ms) < 0)
+        give_up("hear from pcsh");
+    if (others[0].revents && read(signals, &ignored, sizeof ignored) > 0)
+        supervisors_reap();
+}
+
+_Noreturn static void serve(void) {
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child, NULL);
     int signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
-    struct pollfd others[] = {{signals, POLLIN, 0}, {.fd = -1}};
-    struct signalfd_siginfo ignored;
-    while (signals >= 0 && hub_turn(&hub, others, supervisors_sweep()) == 0)
-        if (others[0].revents && read(signals, &ignored, sizeof ignored) > 0)
-            supervisors_reap();
+    while (!hub.stopping)
+        take_turn(signals, supervisors_sweep());
+    wind_down_begin();
+    while ((supervisors_remain() || hub.count > 0) && !wind_down_is_in_vain())
+        take_turn(signals, LOOK_AGAIN_MS);
+    sync();
+    hub.owed = FRAME_STOP;
+    for (;;)
+        take_turn(signals, -1);
 }
 
 _Noreturn void init_main(void) {
@@ -133,7 +147,6 @@ _Noreturn void init_main(void) {
     network_set_up();
     hub.line = open_line();
     hub.on_open = start_run;
-    hub_greet(&hub);
+    hub.owed = FRAME_READY;
     serve();
-    give_up("hear from pcsh");
 }

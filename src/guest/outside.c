@@ -21,6 +21,7 @@
 enum { LINE_FD = 3 };
 
 static struct hub hub;
+static volatile sig_atomic_t is_told_to_stop;
 
 static struct {
     char line[256], cause[256];
@@ -57,6 +58,12 @@ static void lift_soft_limits(void) {
             setrlimit(kinds[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+// The listener's end turns new runs away, and wakes the loop.
+static void hear_term(int signal) {
+    is_told_to_stop = true;
+    shutdown(LISTENER_FD, SHUT_RDWR);
+}
+
 static pid_t start_qemu(char **words, int *output) {
     int line[2];
     int pipe[2];
@@ -65,6 +72,11 @@ static pid_t start_qemu(char **words, int *output) {
     pid_t pid = fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        // A machine's TERM reaches QEMU too, which would cut the guest's power.
+        sigset_t term;
+        sigemptyset(&term);
+        sigaddset(&term, SIGTERM);
+        sigprocmask(SIG_BLOCK, &term, NULL);
         dup2(pipe[1], STDOUT_FILENO);
         dup2(pipe[1], STDERR_FILENO);
         dup2(line[1], LINE_FD);
@@ -111,8 +123,12 @@ int outside_main(char **qemu, int detach) {
     lift_soft_limits();
     pid_t pid = start_qemu(qemu, &output);
     signal(SIGPIPE, SIG_IGN);
-    for (int result = 0; result == 0;) {
-        bool accepts = hub.ready && hub.count < HUB_MAX_RUNS;
+    for (int result = 0; result == 0 && !hub.stopping;) {
+        if (is_told_to_stop && !hub.cuts_runs_short) {
+            hub.cuts_runs_short = true;
+            hub.owed = FRAME_STOP;
+        }
+        bool accepts = hub.ready && !hub.cuts_runs_short && hub.count < HUB_MAX_RUNS;
         struct pollfd others[] = {{output, POLLIN, 0}, {accepts ? LISTENER_FD : -1, POLLIN, 0}};
         // A guest can have pcsh stop as by Ctrl-Z, and must not outlast its one run by that.
         bool has_its_run = !detach && hub.last_number > 0;
@@ -126,6 +142,8 @@ int outside_main(char **qemu, int detach) {
         int connection = others[1].revents ? accept(LISTENER_FD, NULL, NULL) : -1;
         if (connection >= 0)
             hub_add(&hub, connection);
+        if (hub.ready && news >= 0 && detach)
+            signal(SIGTERM, hear_term);
         if (hub.ready && news >= 0 && write(news, "\n", 1) == 1)
             fd_close(&news);
     }

@@ -54,14 +54,26 @@ static bool proc_is_ours(void) {
     return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
 }
 
-int process_tree_signal(int signal, bool (*spares)(pid_t child)) {
+static struct pids descendants(bool (*spares)(pid_t child)) {
     struct pids found = {0};
     if (proc_is_ours())
         append_children(&found, getpid(), spares);
-    // All are listed first: a process that dies leaves its children to a reaper, and one that
-    // passes the signal on may end another that has yet to be looked at.
     for (size_t i = 0; i < found.count; i++)
         append_children(&found, found.items[i], NULL);
+    return found;
+}
+
+void process_tree_visit(void (*visit)(pid_t descendant)) {
+    struct pids found = descendants(NULL);
+    for (size_t i = 0; i < found.count; i++)
+        visit(found.items[i]);
+    free(found.items);
+}
+
+int process_tree_signal(int signal, bool (*spares)(pid_t child)) {
+    // All are listed first: a process that dies leaves its children to a reaper, and one that
+    // passes the signal on may end another that has yet to be looked at.
+    struct pids found = descendants(spares);
     for (size_t i = 0; i < found.count; i++)
         kill(found.items[i], signal);
     free(found.items);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+void process_tree_visit(void (*visit)(pid_t descendant));
+
 // Signals every descendant, but for the children that `spares` names and all beneath them.
 // Returns how many it reached.
 int process_tree_signal(int signal, bool (*spares)(pid_t child));

@@ -12,7 +12,7 @@ static pid_t *supervisors;
 static size_t count;
 static bool has_orphans;
 
-static bool is_supervisor(pid_t pid) {
+bool supervisors_has(pid_t pid) {
     for (size_t i = 0; i < count; i++)
         if (supervisors[i] == pid)
             return true;
@@ -53,6 +53,6 @@ void supervisors_reap(void) {
 }
 
 int supervisors_sweep(void) {
-    has_orphans = has_orphans && process_tree_signal(SIGKILL, is_supervisor) > 0;
+    has_orphans = has_orphans && process_tree_signal(SIGKILL, supervisors_has) > 0;
     return has_orphans ? SWEEP_AGAIN_MS : -1;
 }

@@ -8,6 +8,7 @@
 // Forks by `start(argument)`, and remembers the child. Returns as fork does.
 pid_t supervisors_add(pid_t (*start)(int), int argument);
 
+bool supervisors_has(pid_t pid);
 bool supervisors_remain(void);
 
 // After a SIGCHLD.

@@ -31,6 +31,8 @@ enum frame_kind {
     FRAME_FAILED,  // value: errno; payload: what failed, in a word, and any more about it
     // To the guest. The numbers above are those that a guest of an older pcsh knows.
     FRAME_UNREAD, // value: an output whose reader has gone
+    // Between hubs.
+    FRAME_STOP, // to the guest: the machine is stopping; from it: its processes have ended
 };
 
 enum { STREAM_IN, STREAM_OUT, STREAM_ERROR, STREAM_TERMINAL, STREAM_COUNT };

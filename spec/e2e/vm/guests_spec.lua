@@ -40,6 +40,35 @@ describe("a guest #kernel", function()
     expect.output("again\n", sh("echo again"))
   end)
 
+  it("lets its processes save at a stop, and doesn't wait for one that ignores TERM", function()
+    local on_box = { on = "box" }
+    local function start(script)
+      local run = world:spawn(world:run_argv({ "sh", "-c", script }, on_box))
+      run:await_output("ready", 60)
+      return run
+    end
+    local saver = [[(save() { trap "" TERM; sleep 2; echo saved >%s; exit; }
+      trap save TERM; echo ready; sleep 600 & wait)]]
+    create("host")
+    expect.success(start(saver:format("behind") .. " & sleep 1"):wait())
+    local attached = start(saver:format("attached"):sub(2, -2))
+    local deaf = start('trap "" TERM; echo ready; exec sleep 600')
+    local patient = { env = { PCSH_GRACE_MS = "600000" } }
+    assert.equal("", expect.exit(0, world:pcsh({ "stop", "box" }, patient)).stderr)
+    assert.same({ "attached", "behind" }, files.list(world.project))
+    assert.equal("saved\n", files.read(world.project .. "/behind"))
+    expect.mentions(expect.exit(125, attached:wait()).stderr, "it was stopped")
+    expect.mentions(expect.exit(125, deaf:wait()).stderr, "it was stopped")
+
+    start('trap "sleep 600" TERM; echo ready; sleep 600 & wait')
+    local hasty = { env = { PCSH_GRACE_MS = "500" } }
+    expect.mentions(
+      expect.exit(0, world:pcsh({ "stop", "box" }, hasty)).stderr,
+      "killing the guest"
+    )
+    assert.same({}, vm.qemus(world))
+  end)
+
   it("has its own kernel, the image, its size and the file policy, until it stops #root", function()
     files.write(world.home .. "/.ssh/id", "secret")
     local layer = { { "etc/" }, { "etc/motd", "of the image\n" } }
