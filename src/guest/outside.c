@@ -107,6 +107,16 @@ static int go_to_background(void) {
     return news[1];
 }
 
+static void end_boot(int *news, bool is_machine) {
+    // What the kernel said on its way up is not why it ends.
+    if (!console.settled)
+        console.cause[0] = '\0';
+    if (is_machine)
+        signal(SIGTERM, hear_term);
+    if (write(*news, "\n", 1) == 1)
+        fd_close(news);
+}
+
 static void report_end(void) {
     char text[sizeof console.cause + 8];
     int size = snprintf(text, sizeof text, "lost %s", console.cause);
@@ -142,10 +152,8 @@ int outside_main(char **qemu, int detach) {
         int connection = others[1].revents ? accept(LISTENER_FD, NULL, NULL) : -1;
         if (connection >= 0)
             hub_add(&hub, connection);
-        if (hub.ready && news >= 0 && detach)
-            signal(SIGTERM, hear_term);
-        if (hub.ready && news >= 0 && write(news, "\n", 1) == 1)
-            fd_close(&news);
+        if (hub.ready && news >= 0)
+            end_boot(&news, detach);
     }
     close(LISTENER_FD);
     kill(pid, SIGKILL);

@@ -44,7 +44,7 @@ describe("a guest #kernel", function()
     local on_box = { on = "box" }
     local function start(script)
       local run = world:spawn(world:run_argv({ "sh", "-c", script }, on_box))
-      run:await_output("ready", 60)
+      run:await_output("ready")
       return run
     end
     local saver = [[(save() { trap "" TERM; sleep 2; echo saved >%s; exit; }
@@ -62,10 +62,7 @@ describe("a guest #kernel", function()
 
     start('trap "sleep 600" TERM; echo ready; sleep 600 & wait')
     local hasty = { env = { PCSH_GRACE_MS = "500" } }
-    expect.mentions(
-      expect.exit(0, world:pcsh({ "stop", "box" }, hasty)).stderr,
-      "killing the guest"
-    )
+    expect.mentions(expect.exit(0, world:pcsh({ "stop", "box" }, hasty)).stderr, "PCSH_GRACE_MS")
     assert.same({}, vm.qemus(world))
   end)
 
