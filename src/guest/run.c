@@ -112,6 +112,8 @@ static void obey(void) {
         ending = true;
         process_tree_signal(value, NULL);
         process_tree_signal(SIGCONT, NULL);
+        // If the signal is ignored, the next thing may be the guest's end.
+        sync();
     } else if (frame.header.kind == FRAME_RESIZE) {
         ioctl(command.streams[STREAM_TERMINAL], TIOCSWINSZ, frame.payload);
     }
@@ -159,6 +161,9 @@ static void report_once_flushed(long kills_before) {
             flushed = false;
     }
     if (flushed) {
+        // An ephemeral guest ends with this, and a child may have stored to a mapped file.
+        if (!childless)
+            sync();
         char words[32];
         snprintf(words, sizeof words, "memory %d", status);
         if (memory_kills() > kills_before)

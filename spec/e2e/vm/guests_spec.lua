@@ -57,8 +57,8 @@ describe("a guest #kernel", function()
     assert.equal("", expect.exit(0, world:pcsh({ "stop", "box" }, patient)).stderr)
     assert.same({ "attached", "behind" }, files.list(world.project))
     assert.equal("saved\n", files.read(world.project .. "/behind"))
-    expect.mentions(expect.exit(125, attached:wait()).stderr, "it was stopped")
-    expect.mentions(expect.exit(125, deaf:wait()).stderr, "it was stopped")
+    expect.mentions(expect.exit(125, attached:wait()).stderr, "machine was stopped")
+    expect.mentions(expect.exit(125, deaf:wait()).stderr, "machine was stopped")
 
     start('trap "sleep 600" TERM; echo ready; sleep 600 & wait')
     local hasty = { env = { PCSH_GRACE_MS = "500" } }
@@ -181,6 +181,25 @@ describe("a guest #kernel", function()
     local result = expect.exit(0, world:sh(script, options))
     assert.equal("CA\n100000\n", result.stdout)
     expect.mentions(result.stderr, world.home .. "/later", "doesn't exist yet")
+  end)
+
+  it("keeps what a process has stored to a mapped file when an ephemeral run ends", function()
+    local store = [[import mmap, signal, sys, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+mapped = mmap.mmap(open(sys.argv[1], "r+b").fileno(), 0)
+mapped[:3] = b"NEW"
+print(flush=True)
+time.sleep(600)]]
+    local stored = files.write(world.project .. "/stored", "old")
+    local options = { flags = ON_VM, args = { store, stored } }
+    expect.success(world:sh('{ python3 -ISc "$1" "$2" & } | head -n 1', options))
+    assert.equal("NEW", files.read(stored))
+    files.write(stored, "old")
+    local run = world:spawn(world:run_argv({ "python3", "-ISc", store, stored }, { flags = ON_VM }))
+    run:await_output("\n")
+    run:kill("sigterm")
+    run:wait()
+    assert.equal("NEW", files.read(stored))
   end)
 
   it("that is lost in an ephemeral run leaves its output, and what was blocked", function()

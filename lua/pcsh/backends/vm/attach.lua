@@ -72,10 +72,12 @@ local function explain(outcome, plan, site, context)
     return diagnose.bad_workdir(launch.workdir(plan, site), outcome.reason, plan)
   elseif outcome.step[1] ~= "vm_attach" then
     return diagnose.failed_step(outcome)
+  elseif plan.machine and not require("pcsh.backends.native.keeper").answers(plan.machine) then
+    return failure("guest_lost", "the machine was stopped while the command ran")
   end
   local cause = more ~= "" and require("pcsh.text").escape(more)
     or outcome.errno == "EPROTO" and "it sent what pcsh doesn't understand"
-    or "it was stopped or killed"
+    or "it was killed"
   local advice = plan.machine and "the next run boots it again" or "try again"
   return failure("guest_lost", "the guest ended during the command (%s); %s", cause, advice)
 end
