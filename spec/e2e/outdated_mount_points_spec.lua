@@ -3,6 +3,7 @@ local expect = require("support.expect")
 local files = require("support.files")
 local images = require("support.images")
 local policy = require("support.policy")
+local poll = require("support.poll")
 
 describe("a shown path that changes its kind on the host", function()
   local world = World.per_spec()
@@ -93,6 +94,69 @@ for _, image in ipairs({ "host", "an image" }) do
         or images.busybox(world.root .. "/image").reference
       files.mkdir(world.home .. "/.config")
       expect.success(world:pcsh({ "create", reference, "box" }))
+    end)
+
+    local function in_box(...)
+      return { on = "box", flags = { ... } }
+    end
+
+    it("doesn't pass for what a flag no longer shows, also after a stop #root", function()
+      local near = files.write(world.home .. "/data/deep/near", "near")
+      local far = files.write(world.root .. "/beside/far", " far")
+      for _, between in ipairs({ "list", "stop" }) do
+        local shown = in_box("--allow-read", near, "--allow-read", far)
+        expect.output("near far", world:run({ "cat", near, far }, shown))
+        expect.success(world:pcsh({ between, between == "stop" and "box" or nil }))
+        expect.failure(world:run({ "cat", near }, in_box("--no-ask")))
+        local script = "test -e ~/data || test -e " .. world.root .. "/beside || echo gone"
+        expect.output("gone\n", world:sh(script, IN_BOX))
+      end
+    end)
+
+    it("doesn't pass for another project, or for what a prompt once allowed", function()
+      local other, note = files.mkdir(world.home .. "/other"), world.home .. "/notes/note"
+      files.write(note, "noted")
+      local terminal = policy.attend(world, "cat ~/notes/note", { on = "box", cwd = other })
+      policy.prompt(terminal, "s")
+      expect.mentions(expect.success(terminal:wait()), "noted")
+      expect.output("gone\n", world:sh("test -e ~/other || test -e ~/notes || echo gone", IN_BOX))
+    end)
+
+    it("is not taken from a process that still uses it, nor with what a command wrote", function()
+      local out = files.mkdir(world.home .. "/work/out")
+      local script = '(until [ -e go ]; do sleep 0.02; done; echo late >"$1/note"; >done) &'
+      local options = World.merge(in_box("--allow-write", out), { args = { out } })
+      expect.success(world:sh(script, options))
+      expect.success(world:run({ "true" }, IN_BOX))
+      files.write(world.project .. "/go", "")
+      poll.until_true("the write", function()
+        return files.exists(world.project .. "/done")
+      end)
+      assert.equal("late\n", files.read(out .. "/note"))
+      local own = files.write(world.home .. "/.tool/shown", "")
+      expect.success(world:sh("mkdir ~/.tool; echo mine >~/.tool/own", IN_BOX))
+      expect.success(world:run({ "true" }, in_box("--allow-read", own)))
+      expect.output("own\n", world:sh("ls ~/.tool", IN_BOX))
+    end)
+
+    it("is never removed from a shared folder of the host's", function()
+      local marked = files.mkdir(world.home .. "/work/marked")
+      expect.success(world:host({ "chmod", "1755", marked }))
+      expect.success(world:run({ "true" }, in_box("--allow-read", marked)))
+      expect.success(world:run({ "true" }, in_box("--allow-write", world.home .. "/work")))
+      assert.is_true(files.exists(marked))
+    end)
+
+    it("fails no run when many come and go with their own flags", function()
+      local runs, again = {}, 'for i in 1 2 3 4 5 6 7 8 9 10; do "$@" || exit; done'
+      for number = 1, 8 do
+        local file = files.write(("%s/notes/%d/note"):format(world.home, number % 5), "x")
+        local argv = world:run_argv({ "cat", file }, in_box("--no-ask", "--allow-read", file))
+        runs[number] = world:spawn(World.join({ "sh", "-c", again, "sh" }, argv))
+      end
+      for _, run in ipairs(runs) do
+        expect.output("xxxxxxxxxx", run:wait())
+      end
     end)
 
     it("sends no later mount elsewhere by a link that the host had", function()
@@ -251,7 +315,7 @@ describe("an allowed path that the host removes", function()
       end
       expect.output("oldold", run("cat ~/notes/*"))
       expect.success(world:host({ "rm", "-r", read, file, folder }))
-      expect.output("", run("ls -A ~/notes; ls -A ~/work"))
+      expect.output("", run("ls -A ~ | grep -e notes -e work; true"))
       expect.success(run("echo new >~/notes/file; mkdir -p ~/work/out; echo new >~/work/out/made"))
       assert.same({ "new\n", "new\n" }, { files.read(file), files.read(folder .. "/made") })
     end)
@@ -264,7 +328,8 @@ describe("a mount point in a tool's folder", function()
   it("takes no new folder in the host's place", function()
     local out = files.mkdir(world.home .. "/.tool/out")
     local allowed = { on = "dev", flags = { "--allow-write", out } }
-    expect.success(world:sh("mkdir ~/.tool/out/first", allowed))
+    -- The process that stays keeps the mount point.
+    expect.success(world:sh("mkdir ~/.tool/out/first && { sleep 600 >/dev/null 2>&1 & }", allowed))
     local refused = expect.failure(world:sh("mkdir ~/.tool/out/second", { on = "dev" }))
     expect.mentions(refused.stderr, "blocked: write " .. out .. "/second")
     assert.same({ "first" }, files.list(out))

@@ -29,6 +29,10 @@ int mounts_open_host(const char *path) {
     return resolve_exact(host, path[1] ? path + 1 : ".");
 }
 
+int mounts_open_target(const char *path) {
+    return resolve_in_root(root, path);
+}
+
 static mode_t placeholder_for(const struct stat *info) {
     return S_ISDIR(info->st_mode) ? PLACEHOLDER_FOLDER : PLACEHOLDER_FILE;
 }

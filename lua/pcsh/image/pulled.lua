@@ -19,7 +19,7 @@ function Image:__close()
   local _ <close> = self.lock
 end
 
----For an ephemeral run. A machine makes its mount points once, and keeps them.
+---For an ephemeral run. A machine keeps its own mount points from run to run.
 function Image:add_mount_points()
   if #self.layers < store.MAX_LAYERS then
     local record = store.path("records", self.id)

@@ -150,7 +150,7 @@ local function host_would_take(sandbox, call, decision)
 end
 
 ---git opens such a file only if it seems to be there, as where a machine keeps the mount point of
----an earlier run. It can do with that empty file, and not with an error.
+---another run. It can do with that empty file, and not with an error.
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 ---@return boolean

@@ -21,7 +21,7 @@ local function hiding(plan, real)
   end
 end
 
----A machine may have an empty folder in another project's place from an earlier run, in which the
+---A machine may have an empty folder in another project's place for another run, in which the
 ---command would just find nothing.
 ---@param plan pcsh.Plan one with a workdir
 ---@param context pcsh.Context

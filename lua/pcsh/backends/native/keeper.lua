@@ -107,6 +107,7 @@ local function start(machine, site, require_limits, context)
     end
   end
   home_layers.prepare_home()
+  uv.fs_mkdir(machine.folder .. layout.LEASES, tonumber("700", 8))
   local steps = {}
   for _, name in ipairs(defaults.layered) do
     home_layers.add(steps, site, name)

@@ -15,9 +15,9 @@ M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 M.PLACEHOLDER_MODE = "1755"
 
 ---In a machine's folder.
-M.KEEPER_SOCKET = "keeper.sock"
+M.KEEPER_SOCKET, M.LEASES = "keeper.sock", "/leases"
 
----Its name while a restart keeps new runs out.
+---The socket's name while a restart keeps new runs out.
 M.SOCKET_ASIDE = M.KEEPER_SOCKET .. ".old"
 
 ---@class pcsh.Site
@@ -47,7 +47,7 @@ end
 
 ---A machine's keeper may be an older pcsh. Raise this, here and in src/exec/basic_steps.c, when
 ---the words of a step or a question change their meaning, or a keeper gains a guard.
-M.REVISION = 11
+M.REVISION = 12
 
 ---What a run in a machine does first, while Lua plans the rest.
 ---@type pcsh.Step[]

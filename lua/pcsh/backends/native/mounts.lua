@@ -44,6 +44,22 @@ local function holds_targets(view, folder)
   return false
 end
 
+---Keeps a machine's other runs from sweeping away the mount points of this one.
+---@param sandbox pcsh.Sandbox
+---@param targets string[]
+---@param shares? pcsh.Share[]
+---@return pcsh.Step?
+local function lease(sandbox, targets, shares)
+  if not sandbox.site.lasting then
+    return nil
+  end
+  local step = table.move(targets, 1, #targets, 3, { "lease", sandbox.site.own .. layout.LEASES })
+  for _, share in ipairs(shares or {}) do
+    step[#step + 1] = share.path
+  end
+  return step
+end
+
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@param share pcsh.Share
@@ -93,6 +109,7 @@ local function add_link(steps, sandbox, step, link, top)
   local own = path.within_any(folder, { select(2, places.home()), "/tmp" })
     or sandbox.site.image and "/"
   if own and own ~= folder then
+    steps[#steps + 1] = lease(sandbox, { folder })
     -- A plain folder would be the sandbox's own, and keep what is written there for the host.
     steps[#steps + 1] = { "?folder", folder, layout.PLACEHOLDER_MODE, top }
   end
@@ -173,11 +190,12 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[]
 function M.at_start(sandbox)
-  local steps, view, work_trees = {}, sandbox.view, hidden_work_trees(sandbox)
+  local view, work_trees = sandbox.view, hidden_work_trees(sandbox)
+  local steps = { lease(sandbox, work_trees, view.shares) }
   local in_work_trees, image = {}, sandbox.site.image
   if sandbox.site.lasting and image and image.workdir and not sandbox.plan.workdir then
     -- A command may have removed it, or made it a link into a share.
-    steps[1] = { "?folder", image.workdir, "755", "plain" }
+    steps[#steps + 1] = { "?folder", image.workdir, "755", "plain" }
   end
   for _, share in ipairs(view.shares) do
     add_share(path.within_any(share.path, work_trees) and in_work_trees or steps, sandbox, share)
@@ -204,6 +222,7 @@ function M.at_start(sandbox)
   if image and spelled_home ~= home and host.file_kind(spelled_home) ~= "link" then
     steps[#steps + 1] = { "?link", home, path.split(spelled_home) }
   end
+  steps[#steps + 1] = sandbox.site.lasting and { "sweep", sandbox.site.own .. layout.LEASES } or nil
   return steps
 end
 
@@ -232,6 +251,7 @@ end
 ---@param top pcsh.Share|string the share, or the cover that it lies under
 function M.add_graft(steps, sandbox, top)
   local folder = type(top) == "string" and top or top.path
+  steps[#steps + 1] = lease(sandbox, { folder }, sandbox.view.shares)
   steps[#steps + 1] = { "root", layout.GRAFT }
   if type(top) == "string" then
     steps[#steps + 1] = { "filesystem", "tmpfs", folder, "mode=1555" }
