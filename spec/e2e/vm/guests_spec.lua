@@ -184,9 +184,9 @@ describe("a guest #kernel", function()
   end)
 
   it("keeps what a process has stored to a mapped file when an ephemeral run ends", function()
-    local store = [[import mmap, signal, sys, time
+    local store = [[import mmap, os, signal, sys, time
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-mapped = mmap.mmap(open(sys.argv[1], "r+b").fileno(), 0)
+mapped = mmap.mmap(os.open(sys.argv[1], os.O_RDWR), 0)
 mapped[:3] = b"NEW"
 print(flush=True)
 time.sleep(600)]]
