@@ -1,6 +1,5 @@
-// A lease is a shared lock on a byte that a path's hash picks, and so ends with the supervisor. The
-// folder of leases notes each path that may have a mount point, as a link that is named by that
-// hash. Its text has no first slash, so that it leads nowhere.
+// A lease is a file that lists targets, under a shared lock that ends with the supervisor. Runs
+// with the same targets share one, so most starts write nothing. A sweep locks the whole folder.
 
 #include "linux/leases.h"
 
@@ -9,56 +8,83 @@
 #include "linux/mounts.h"
 #include "linux/placeholder.h"
 
+#include <argz.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOCKS "leases.lock"
+// Each is ended by NUL. In a file, the first is the format's version.
+struct words {
+    char *text;
+    size_t size;
+};
 
-// FNV-1a, cut to fit an offset.
-static off_t byte_for(const char *path, size_t length) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)path[i]) * UINT64_C(0x100000001b3);
-    return (off_t)(hash >> 2);
+static char own_name[24];
+
+static void name_own(struct words words) {
+    uint64_t hash = UINT64_C(0xcbf29ce484222325); // FNV-1a
+    for (size_t i = 0; i < words.size; i++)
+        hash = (hash ^ (unsigned char)words.text[i]) * UINT64_C(0x100000001b3);
+    snprintf(own_name, sizeof own_name, "%jx", (uintmax_t)hash);
 }
 
-static bool lock(int locks, int command, short type, off_t byte) {
-    return fcntl(locks, command, &(struct flock){.l_type = type, .l_start = byte, .l_len = 1}) == 0;
+static int open_lease(int folder, struct words words) {
+    struct stat info;
+    SCOPED_FD int file = openat(folder, own_name, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0 || flock(file, LOCK_SH) < 0 || fstat(file, &info) < 0 ||
+        ((size_t)info.st_size != words.size && fd_write_all(file, words.text, words.size) < 0))
+        return -1;
+    return fd_take(&file);
 }
 
-static int open_locks(int folder) {
-    return openat(folder, LOCKS, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+static int open_folder(const char *path) {
+    SCOPED_FD int found = mounts_open_host(path);
+    return openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-// lease FOLDER PATH...: keeps these targets, and the folders above them, from being swept. A full
-// disk only leaves some of them unnoted.
+// lease FOLDER VERSION TARGET...: keeps these, and the folders above them, from being swept. It
+// takes the place of this run's last lease.
 static int step_lease(struct worker *worker, char **args) {
-    static int locks = -1;
-    SCOPED_FD int folder = mounts_open_host(args[0]);
-    if (locks < 0)
-        locks = open_locks(folder);
-    for (char **path = args + 1; *path && locks >= 0; path++) {
-        size_t length = strlen(*path);
-        for (size_t end = 1; end <= length; end++)
-            if (end == length || (*path)[end] == '/')
-                lock(locks, F_OFD_SETLKW, F_RDLCK, byte_for(*path, end));
-        char name[24];
-        snprintf(name, sizeof name, "%jx", (intmax_t)byte_for(*path, length));
-        (void)!symlinkat(*path + 1, folder, name);
-    }
+    static int held = -1;
+    struct words words;
+    SCOPED_FD int folder = open_folder(args[0]);
+    if (folder < 0 || flock(folder, LOCK_SH) < 0 ||
+        argz_create(args + 1, &words.text, &words.size) != 0)
+        return 0;
+    name_own(words);
+    fd_close(&held);
+    held = open_lease(folder, words);
+    // On a full disk the run goes on, and keeps all sweeps off instead.
+    if (held < 0)
+        held = fd_take(&folder);
+    free(words.text);
     return 0;
 }
 
-// Removes the placeholders at the path and above it, as far as nobody has a lease.
-static void clear_upwards(int locks, char *path) {
-    char *slash;
-    while ((slash = strrchr(path, '/')) &&
-           lock(locks, F_OFD_SETLK, F_WRLCK, byte_for(path, strlen(path)))) {
+static bool append_file(struct words *words, int file, const char *version) {
+    struct stat info;
+    char *text = fstat(file, &info) == 0 ? calloc((size_t)info.st_size + 1, 1) : NULL;
+    bool is_read = text && fd_read_all(file, text, (size_t)info.st_size) == 0 &&
+                   strcmp(text, version) == 0 &&
+                   argz_append(&words->text, &words->size, text, (size_t)info.st_size + 1) == 0;
+    free(text);
+    return is_read;
+}
+
+static bool leads_to_any(const char *path, struct words targets) {
+    size_t length = strlen(path);
+    for (char *target = NULL; (target = argz_next(targets.text, targets.size, target));)
+        if (strncmp(target, path, length) == 0 && (target[length] == '/' || !target[length]))
+            return true;
+    return false;
+}
+
+static void clear_upwards(char *path, struct words leased) {
+    for (char *slash; (slash = strrchr(path, '/')) && !leads_to_any(path, leased);) {
         *slash = '\0';
         SCOPED_FD int above = mounts_open_target(path[0] ? path : "/");
         SCOPED_FD int hosts = mounts_open_host(path[0] ? path : "/");
@@ -67,30 +93,53 @@ static void clear_upwards(int locks, char *path) {
     }
 }
 
-// sweep FOLDER: removes the mount points that no run has a lease on. What a command wrote there
-// stays.
-static int step_sweep(struct worker *worker, char **args) {
-    SCOPED_FD int folder = mounts_open_host(args[0]);
-    // Opened afresh, so that this run's own leases count too.
-    SCOPED_FD int locks = open_locks(folder);
-    DIR *links = locks < 0 ? NULL : fd_list(folder, ".");
-    if (!links)
-        return 0;
-    for (struct dirent *link; (link = fd_next_entry(links));) {
-        if (strcmp(link->d_name, LOCKS) == 0 ||
-            !lock(locks, F_OFD_SETLK, F_WRLCK, strtoll(link->d_name, NULL, 16)))
-            continue;
-        char path[PATH_MAX] = "/";
-        if (readlinkat(folder, link->d_name, path + 1, sizeof path - 2) > 0)
-            clear_upwards(locks, path);
-        unlinkat(folder, link->d_name, 0);
+static bool has_other_leases(DIR *listing) {
+    for (struct dirent *entry; (entry = fd_next_entry(listing));)
+        if (strcmp(entry->d_name, own_name) != 0)
+            return true;
+    return false;
+}
+
+// Takes away the leases that have ended. Returns whether all the others could be read.
+static bool collect(DIR *listing, const char *version, struct words *ended, struct words *leased) {
+    bool is_whole = true;
+    rewinddir(listing);
+    for (struct dirent *entry; is_whole && (entry = fd_next_entry(listing));) {
+        SCOPED_FD int file = openat(dirfd(listing), entry->d_name, O_RDWR | O_CLOEXEC);
+        if (flock(file, LOCK_EX | LOCK_NB) < 0) {
+            is_whole = append_file(leased, file, version);
+        } else {
+            append_file(ended, file, version);
+            unlinkat(dirfd(listing), entry->d_name, 0);
+        }
     }
-    closedir(links);
+    return is_whole;
+}
+
+// sweep FOLDER VERSION: removes the placeholders that only ended leases needed. What a command
+// wrote there stays.
+static int step_sweep(struct worker *worker, char **args) {
+    struct words ended = {0};
+    struct words leased = {0};
+    SCOPED_FD int folder = mounts_open_host(args[0]);
+    DIR *listing = fd_list(folder, ".");
+    if (!listing)
+        return 0;
+    if (has_other_leases(listing) && flock(dirfd(listing), LOCK_EX | LOCK_NB) == 0 &&
+        collect(listing, args[1], &ended, &leased)) {
+        for (char *path = argz_next(ended.text, ended.size, NULL), *next; path; path = next) {
+            next = argz_next(ended.text, ended.size, path);
+            clear_upwards(path, leased);
+        }
+    }
+    free(ended.text);
+    free(leased.text);
+    closedir(listing);
     return 0;
 }
 
 const struct step lease_steps[] = {
-    {"lease", 1, step_lease},
-    {"sweep", 1, step_sweep},
+    {"lease", 2, step_lease},
+    {"sweep", 2, step_sweep},
     {0},
 };

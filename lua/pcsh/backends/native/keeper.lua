@@ -10,6 +10,7 @@ local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local launch = require("pcsh.backends.native.launch")
 local layout = require("pcsh.backends.native.layout")
+local leases = require("pcsh.backends.native.leases")
 local signals = require("pcsh.exec.signals")
 local sites = require("pcsh.backends.native.site")
 local task = require("pcsh.task")
@@ -107,7 +108,7 @@ local function start(machine, site, require_limits, context)
     end
   end
   home_layers.prepare_home()
-  uv.fs_mkdir(machine.folder .. layout.LEASES, tonumber("700", 8))
+  uv.fs_mkdir(machine.folder .. leases.FOLDER, tonumber("700", 8))
   local steps = {}
   for _, name in ipairs(defaults.layered) do
     home_layers.add(steps, site, name)

@@ -15,9 +15,9 @@ M.GRAFT, M.SOCKETS = M.STAGE .. "/graft", M.STAGE .. "/sockets"
 M.PLACEHOLDER_MODE = "1755"
 
 ---In a machine's folder.
-M.KEEPER_SOCKET, M.LEASES = "keeper.sock", "/leases"
+M.KEEPER_SOCKET = "keeper.sock"
 
----The socket's name while a restart keeps new runs out.
+---Its name while a restart keeps new runs out.
 M.SOCKET_ASIDE = M.KEEPER_SOCKET .. ".old"
 
 ---@class pcsh.Site

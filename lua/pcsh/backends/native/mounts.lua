@@ -4,6 +4,7 @@ local defaults = require("pcsh.policy.defaults")
 local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
+local leases = require("pcsh.backends.native.leases")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
@@ -42,22 +43,6 @@ local function holds_targets(view, folder)
     end
   end
   return false
-end
-
----Keeps a machine's other runs from sweeping away the mount points of this one.
----@param sandbox pcsh.Sandbox
----@param targets string[]
----@param shares? pcsh.Share[]
----@return pcsh.Step?
-local function lease(sandbox, targets, shares)
-  if not sandbox.site.lasting then
-    return nil
-  end
-  local step = table.move(targets, 1, #targets, 3, { "lease", sandbox.site.own .. layout.LEASES })
-  for _, share in ipairs(shares or {}) do
-    step[#step + 1] = share.path
-  end
-  return step
 end
 
 ---@param steps pcsh.Step[]
@@ -109,7 +94,6 @@ local function add_link(steps, sandbox, step, link, top)
   local own = path.within_any(folder, { select(2, places.home()), "/tmp" })
     or sandbox.site.image and "/"
   if own and own ~= folder then
-    steps[#steps + 1] = lease(sandbox, { folder })
     -- A plain folder would be the sandbox's own, and keep what is written there for the host.
     steps[#steps + 1] = { "?folder", folder, layout.PLACEHOLDER_MODE, top }
   end
@@ -190,9 +174,9 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[]
 function M.at_start(sandbox)
-  local view, work_trees = sandbox.view, hidden_work_trees(sandbox)
-  local steps = { lease(sandbox, work_trees, view.shares) }
-  local in_work_trees, image = {}, sandbox.site.image
+  local view, work_trees, way = sandbox.view, hidden_work_trees(sandbox), way_here(sandbox)
+  local links, in_work_trees, image = views.missing_links(view, view.links), {}, sandbox.site.image
+  local steps = { leases.take(sandbox, view.shares, work_trees, links, way) }
   if sandbox.site.lasting and image and image.workdir and not sandbox.plan.workdir then
     -- A command may have removed it, or made it a link into a share.
     steps[#steps + 1] = { "?folder", image.workdir, "755", "plain" }
@@ -200,6 +184,7 @@ function M.at_start(sandbox)
   for _, share in ipairs(view.shares) do
     add_share(path.within_any(share.path, work_trees) and in_work_trees or steps, sandbox, share)
   end
+  steps[#steps + 1] = leases.sweep(sandbox.site)
   -- The mount point of what the host has removed would pass for it, and keep the writes to itself.
   for _, named in ipairs(sandbox.site.lasting and view.missing or {}) do
     local target = require("pcsh.links").follow(named)
@@ -213,16 +198,15 @@ function M.at_start(sandbox)
     steps[#steps + 1] = { "?passing_link", "/hidden-by-pcsh", folder, ".git" }
   end
   table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
-  for _, link in ipairs(views.missing_links(view, view.links)) do
+  for _, link in ipairs(links) do
     add_link(steps, sandbox, "link", link, insisting_top(link.path))
   end
-  offer_links(steps, sandbox, way_here(sandbox))
+  offer_links(steps, sandbox, way)
   -- Where the host's /home is a link, the image most likely has a folder in its place.
   local spelled_home, home = places.home()
   if image and spelled_home ~= home and host.file_kind(spelled_home) ~= "link" then
     steps[#steps + 1] = { "?link", home, path.split(spelled_home) }
   end
-  steps[#steps + 1] = sandbox.site.lasting and { "sweep", sandbox.site.own .. layout.LEASES } or nil
   return steps
 end
 
@@ -251,7 +235,7 @@ end
 ---@param top pcsh.Share|string the share, or the cover that it lies under
 function M.add_graft(steps, sandbox, top)
   local folder = type(top) == "string" and top or top.path
-  steps[#steps + 1] = lease(sandbox, { folder }, sandbox.view.shares)
+  steps[#steps + 1] = leases.take(sandbox, { folder }, sandbox.view.shares)
   steps[#steps + 1] = { "root", layout.GRAFT }
   if type(top) == "string" then
     steps[#steps + 1] = { "filesystem", "tmpfs", folder, "mode=1555" }
@@ -279,6 +263,7 @@ function M.add_late_links(steps, sandbox, way)
       M.add_graft(steps, sandbox, cover)
     end
   end
+  steps[#steps + 1] = leases.take(sandbox, way)
   steps[#steps + 1] = { "root" }
   offer_links(steps, sandbox, way)
   if not sandbox.site.image then
