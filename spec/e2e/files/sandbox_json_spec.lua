@@ -182,10 +182,10 @@ describe("sandbox.json", function()
 
   it("warns of rules that are written as for a shell or for git, in Lua too", function()
     files.mkdir(world.project .. "/migrations")
-    local meant = { "./migrations", "/usr/local", "/no-such-folder", "!x.pem" }
+    local meant = { "./migrations", "/usr/local", "/no-such/folder", "!x.pem" }
     policy.json(world, { filesystem = { denyWrite = meant } })
     assert.equal("", expect.exit(0, world:run({ "true" })).stderr)
-    local slips = { denyWrite = { "/migrations" }, allowRead = { "!~/notes/todo" } }
+    local slips = { denyWrite = { "/migrations", "/later/" }, allowRead = { "!~/notes/todo" } }
     local file = policy.json(world, { filesystem = slips })
     local lua = policy.rules(world, { deny_read = { "$HOME/notes", "{.env,a.pem}" } })
     local warned = expect.exit(0, world:run({ "true" })).stderr
@@ -193,6 +193,7 @@ describe("sandbox.json", function()
       warned,
       file,
       "put a dot",
+      '"/later/"',
       "an exception",
       lua,
       '"$HOME/notes"',
