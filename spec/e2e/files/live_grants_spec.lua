@@ -141,6 +141,24 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.same({ "new" }, files.list(world.home .. "/work"))
     end)
 
+    it("opens what the command names to a program that first only looks for it", function()
+      for _, name in ipairs({ "notes", "work", "more", "old" }) do
+        in_home(name .. "/list")
+      end
+      local script = "ls ~/notes; find ~/work -type f | wc -l; cp ~/more/list copy; cat copy"
+        .. "; cd ~/old; ls"
+      local said =
+        after_yes(script, "read ~/notes", "read ~/work", "read ~/more/list", "read ~/old")
+      assert.equal("list\n1\nhostlist\n", said)
+    end)
+
+    it("is not needed for a named path that is only tested, or printed", function()
+      in_home("notes/diary")
+      in_home("work/list")
+      local script = "echo ~/notes >/dev/null; test -e ~/notes || [ -r ~/notes/diary ] || ls ~/work"
+      assert.equal("list\n", after_yes(script, "read ~/work"))
+    end)
+
     it("lets the command read the folder in whose stand-in it stands", function()
       in_home("notes/diary")
       in_home("work/list")

@@ -22,6 +22,29 @@ describe("a prompt", function()
     return world:run({ "cat", diary }, options).code == 0
   end
 
+  it("comes for a look at a named path, which finds nothing after a no #root", function()
+    local terminal = world:terminal(world:run_argv({ "sort", diary }))
+    expect.mentions(policy.prompt(terminal, "n"), "sort wants to read " .. diary)
+    expect.failure(terminal:wait())
+    expect.mentions(terminal:screen(), "No such file", "blocked: read " .. diary)
+    assert.equal(1, policy.count_prompts(terminal))
+  end)
+
+  it("comes for a remote of git's that is a hidden folder, which a failure names too", function()
+    local remote = world.home .. "/remote.git"
+    world:git({ "init", "-q", "-b", "main" })
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    world:git({ "clone", "-q", "--bare", ".", remote })
+    world:git({ "remote", "add", "origin", remote })
+    local fetch = { "git", "fetch", "-q", "origin" }
+    expect.mentions(expect.exit(128, world:run(fetch)).stderr, "pcsh allow read " .. remote)
+    expect.omits(expect.exit(128, world:run({ "git", "show", "nothing" })).stderr, remote)
+    local terminal = world:terminal(world:run_argv(fetch))
+    expect.mentions(policy.prompt(terminal, "s"), "wants to read " .. remote .. " ")
+    expect.success(terminal:wait())
+    assert.is_true(files.exists(world.project .. "/.git/refs/remotes/origin/main"))
+  end)
+
   it("shows the program, the path and the rule, and the call goes on after a yes #root", function()
     local terminal = attend("echo ran >>log; cat ~/notes/diary; echo went on")
     local question = policy.prompt(terminal, "s")

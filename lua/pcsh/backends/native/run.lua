@@ -51,7 +51,7 @@ end
 ---@return pcsh.Failure?
 local function run_command(worker, sandbox)
   local steps, plan = {}, sandbox.plan
-  launch.add(steps, plan, sandbox.site)
+  launch.add(steps, plan, sandbox.site, sandbox.watched ~= nil)
   steps = plan.amend and plan.amend(steps, worker, sandbox) or steps
   local outcome = command.run(worker, steps, sandbox.context.io or {}, function(...)
     answer(sandbox, ...)
@@ -75,10 +75,21 @@ local function run_command(worker, sandbox)
   end
   result.blocked = sandbox.blocked
   if not result.ok and not result.problem and not result.signal then
-    result.suspects = require("pcsh.backends.native.suspects")(sandbox)
+    result.suspects = require("pcsh.backends.native.suspects").after_failure(sandbox)
   end
   result.problem = result.problem or not result.ok and sandbox.unreachable or nil
   return result
+end
+
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+---@param context pcsh.Context
+---@return pcsh.Decision[]? suspects those at which a mere look is asked for, if there are any
+local function watched_paths(plan, site, context)
+  local has_words = plan.command and plan.command[2]
+  local is_due = has_words and context.ask and not plan.no_ask and not plan.unbrokered
+  local found = is_due and require("pcsh.backends.native.suspects").find(plan, site)
+  return found and found[1] and found or nil
 end
 
 ---@param worker pcsh.Worker
@@ -98,12 +109,14 @@ return function(worker, site, cgroup, plan, context)
     return nil, unlimited
   end
   worker:send(home_layers.likely(site, plan.policy))
-  worker:send(launch.aside(plan, site))
+  local watched = watched_paths(plan, site, context)
+  worker:send(launch.aside(plan, site, watched ~= nil))
   local sandbox <close>, refusal = sandboxes.set_up(worker, site, plan, context)
   refusal = refusal or network.open(worker, plan)
   if not sandbox or refusal then
     return nil, refusal
   end
+  sandbox.watched = watched
   system_files.mend(worker, plan.policy)
   if plan.workdir then
     require("pcsh.backends.native.hidden_workdir").note_other_project(plan, context)

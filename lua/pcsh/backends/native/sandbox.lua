@@ -21,6 +21,7 @@ local ZONES = { own = "own", layered = "free", ro = "shown", rw = "free" }
 ---@field guarded table<string, true> the writable shares that are mounted read-only
 ---@field just_made? pcsh.TrappedCall the last mkdir of a folder that stands in for the host's
 ---@field granted string[] what was added while it ran
+---@field watched? pcsh.Decision[] about the paths at which a mere look is asked for
 ---@field leased table the targets in its lease, as a list and as a set
 ---@field roomy_covers table<string, boolean> whether a cover can take links and mounts
 local Sandbox = {}

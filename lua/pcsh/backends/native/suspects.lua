@@ -1,9 +1,19 @@
--- A program that only looks whether a hidden path exists is not noticed. So after a failure, the
--- hidden paths that the command's words name are pointed out.
+-- The hidden paths that a command's words name. Many programs only look whether a path exists, and
+-- watching every look is slow. So looks are watched for these alone, and after a failure they are
+-- pointed out.
 
 local path = require("pcsh.path")
 
-local MOST_BYTES, MOST_PATHS = 4096, 5
+local M = {}
+
+local MOST_PATHS = 5
+
+---A script's test does without the path, and these others go on to a write, which is asked for.
+-- stylua: ignore
+local NEED_NO_READ = {
+  ["["] = true, test = true, sh = true, ash = true, bash = true, dash = true, fish = true,
+  ksh = true, zsh = true, mkdir = true, mv = true,
+}
 
 ---A look at one whose server is gone would hang.
 local MAY_HANG = setmetatable(
@@ -14,26 +24,6 @@ local MAY_HANG = setmetatable(
     end,
   }
 )
-
----Those that may lead out of the project: whole words, and the parts of a script or an option.
----@param argv string[]
----@return string[]
-local function paths_in(argv)
-  local found, room = {}, MOST_BYTES
-  local function add(word)
-    word = word:gsub("^%-%a", ""):gsub("^%$HOME/", "~/")
-    found[#found + 1] = (word:find("^~?/") or word:find("^%.%./")) and word or nil
-  end
-  for index = 2, #argv do
-    local word = argv[index]:sub(1, room)
-    room = room - #word
-    add(word)
-    for part in word:gsub(">+%s*[^%s;&|<>()]+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do
-      add(part)
-    end
-  end
-  return found
-end
 
 ---Mounts that may hang, but for home's, which has answered; and /proc, whose links tell what the
 ---host's processes have open.
@@ -50,11 +40,11 @@ local function shunned_places()
   end
 end
 
----@param sandbox pcsh.Sandbox
+---@param policy pcsh.Policy
 ---@param real string
----@return pcsh.Blocked?
-local function if_hidden(sandbox, real)
-  local policy, _, home = sandbox.policy, require("pcsh.places").home()
+---@return pcsh.Decision?
+local function if_hidden(policy, real)
+  local _, home = require("pcsh.places").home()
   if
     path.within(home, real)
     or path.within_any(real, require("pcsh.policy.placement").OWN_TEMPORARY) == real
@@ -67,13 +57,46 @@ local function if_hidden(sandbox, real)
   local is_due = decision.verdict == "ask"
     and file_policy.is_grantable(policy, decision, real)
     and not require("pcsh.policy.quiet").kind_of(policy, real)
-  local wanted = is_due
-    and require("pcsh.backends.native.wanted_path").of(
-      sandbox,
-      { use = "read", program = "" },
-      decision
-    )
-  return wanted and { kind = "read", target = wanted, rule = decision.rule } or nil
+  return is_due and decision or nil
+end
+
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+---@return pcsh.Decision[] suspects for each, the decision about reading it
+function M.find(plan, site)
+  local words, found, seen = require("pcsh.backends.native.mentions")(plan), {}, {}
+  local view = words[1] and require("pcsh.policy.view").of(plan.policy)
+  if not view then
+    return found
+  end
+  local workdir = require("pcsh.backends.native.launch").workdir(plan, site)
+  local is_shunned = shunned_places()
+  for _, word in ipairs(words) do
+    local named = assert(require("pcsh.policy.base").expand(word, workdir))
+    local real = require("pcsh.links").walk(named, view.untrusted, is_shunned)
+    if real and not seen[real] then
+      found[#found + 1], seen[real] = if_hidden(plan.policy, real), true
+    end
+  end
+  return found
+end
+
+---@param sandbox pcsh.Sandbox
+---@param call pcsh.TrappedCall a look
+---@param name string that the program was started by, or "cd"
+---@return string? target the innermost suspect that it falls in, if that is to be asked for
+function M.looked_at(sandbox, call, name)
+  -- A shell that runs a file has that file's name.
+  if name ~= "cd" and (NEED_NO_READ[name] or NEED_NO_READ[call.program:match("[^/]*$")]) then
+    return nil
+  end
+  local found
+  for _, suspect in ipairs(sandbox.watched or {}) do
+    if path.within(call.target, suspect.target) and #suspect.target > #(found or "") then
+      found = suspect.target
+    end
+  end
+  return found
 end
 
 ---@param entries pcsh.Blocked[]
@@ -89,27 +112,18 @@ end
 
 ---@param sandbox pcsh.Sandbox one whose command has failed
 ---@return pcsh.Blocked[]? suspects none that is in `blocked`, or lies around one that is
-return function(sandbox)
-  local words = paths_in(sandbox.plan.command or {})
-  if not words[1] then
-    return nil
-  end
-  local workdir = require("pcsh.backends.native.launch").workdir(sandbox.plan, sandbox.site)
-  local is_shunned, suspects = shunned_places(), {}
-  for _, word in ipairs(words) do
-    local named = assert(require("pcsh.policy.base").expand(word, workdir))
-    local real = require("pcsh.links").walk(named, sandbox.view.untrusted, is_shunned)
-    local entry = real and if_hidden(sandbox, real)
-    if
-      entry
-      and not overlaps_any(sandbox.blocked, entry.target)
-      and not overlaps_any(suspects, entry.target)
-    then
-      suspects[#suspects + 1] = entry
+function M.after_failure(sandbox)
+  local wanted_path, entries = require("pcsh.backends.native.wanted_path"), {}
+  for _, suspect in ipairs(M.find(sandbox.plan, sandbox.site)) do
+    local target = wanted_path.of(sandbox, { use = "read", program = "" }, suspect)
+    if not overlaps_any(sandbox.blocked, target) and not overlaps_any(entries, target) then
+      entries[#entries + 1] = { kind = "read", target = target, rule = suspect.rule }
     end
-    if #suspects == MOST_PATHS then
+    if #entries == MOST_PATHS then
       break
     end
   end
-  return suspects[1] and suspects or nil
+  return entries[1] and entries or nil
 end
+
+return M
