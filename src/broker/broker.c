@@ -34,14 +34,13 @@ static long (*const operations[])(struct call *) = {
     [TRAP_SETXATTR] = broker_change,  [TRAP_REMOVEXATTR] = broker_change,
     [TRAP_ACCESS] = broker_access,    [TRAP_BIND] = broker_bind,
     [TRAP_CONNECT] = broker_connect,  [TRAP_SOCKETCALL] = broker_socketcall,
-    [TRAP_LIMIT] = broker_limit,      [TRAP_LOOK] = broker_read,
+    [TRAP_LIMIT] = broker_limit,
 };
 
 static bool needs_rules(const struct call *call) {
     if (call->operation == TRAP_OPEN)
         return call->flags & (O_ACCMODE | O_CREAT | O_TRUNC);
-    return call->operation != TRAP_CONNECT && call->operation != TRAP_LIMIT &&
-           call->operation != TRAP_LOOK;
+    return call->operation != TRAP_CONNECT && call->operation != TRAP_LIMIT;
 }
 
 static long attempt(struct call *call) {
@@ -70,9 +69,7 @@ static void take_call(void) {
     struct call call;
     if (call_receive(&call, listener) < 0)
         return;
-    // A look may come before the exec, from a process that is still pcsh's and can't be read.
-    bool is_test = is_first && call.operation != TRAP_LOOK;
-    if (is_test && call_is_unreadable(&call)) {
+    if (is_first && call_is_unreadable(&call)) {
         call_finish(&call, questions_ask(&call, &(struct question){"blind", "", ""}, -EPERM));
     } else {
         long refusal = call.operation == TRAP_OPEN_HOW ? open_how_unpack(&call) : 0;
@@ -81,7 +78,7 @@ static void take_call(void) {
         else
             carry_out(&call);
     }
-    is_first = is_first && !is_test;
+    is_first = false;
 }
 
 static void begin(void) {

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #define SET_LISTENER_FLAGS SECCOMP_IOW(4, __u64)
 enum { SYNC_WAKE_UP = 1 };
@@ -56,10 +55,6 @@ int call_receive(struct call *call, int listener) {
     for (int i = 0; trap->arguments[i]; i++)
         take_argument(call, trap->arguments[i],
                       call->narrow ? (uint32_t)data->args[i] : data->args[i]);
-    if (call->operation == TRAP_ACCESS && !(call->mode & W_OK)) {
-        call->operation = TRAP_LOOK;
-        call->flags = 0;
-    }
     return 0;
 }
 

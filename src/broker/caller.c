@@ -159,12 +159,6 @@ int caller_identify(const struct call *call, struct caller_identity *identity) {
     return 0;
 }
 
-void caller_name(const struct call *call, char *name, size_t room) {
-    SCOPED_FD int file = open_in_proc(call, "comm", O_RDONLY);
-    ssize_t size = read(file, name, room);
-    name[size > 0 ? size - 1 : 0] = '\0';
-}
-
 void caller_program(const struct call *call, char *path, size_t room) {
     if (read_link(call, folder_of, "exe", path, room) < 0)
         path[0] = '\0';

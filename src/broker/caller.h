@@ -25,9 +25,6 @@ int caller_identify(const struct call *call, struct caller_identity *identity);
 // The path of the caller's program, or "".
 void caller_program(const struct call *call, char *path, size_t room);
 
-// The name that it was started by, which tells BusyBox's commands apart; or "".
-void caller_name(const struct call *call, char *name, size_t room);
-
 // The path of the caller's descriptor, or of its current folder for AT_FDCWD.
 int caller_folder_path(const struct call *call, int fd, char *path, size_t room);
 

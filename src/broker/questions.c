@@ -61,8 +61,7 @@ static bool has_listener(bool lasting) {
 
 // Left to the kernel, a write that is meant for the host would land among the sandbox's own files.
 static long unanswered(const char *kind, const char *target, long refusal) {
-    bool may_stay =
-        refusal == CALL_CONTINUE && strcmp(kind, "read") != 0 && strcmp(kind, "look") != 0;
+    bool may_stay = refusal == CALL_CONTINUE && strcmp(kind, "read") != 0;
     for (char **path = for_host; may_stay && *path; path++)
         if (zone_path_within(target, *path))
             return -EACCES;

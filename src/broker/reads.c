@@ -1,7 +1,6 @@
-// Opens for reading, and looks such as `stat`. The mounts decide what is read; this only notices a
-// path that is hidden, in order to ask.
+// Opens for reading. The mounts decide what is read; this only notices a path that is hidden, in
+// order to ask.
 
-#include "broker/caller.h"
 #include "broker/operations.h"
 #include "broker/powers.h"
 #include "broker/questions.h"
@@ -51,16 +50,6 @@ static long open_by_whole_path(const struct call *call, const char *path) {
                   file < 0 ? -errno : call_give_descriptor(call, file, call->flags & O_CLOEXEC));
 }
 
-// A folder that stands in can be entered, and listing it is asked for.
-static long ask_about_look(struct call *call, const struct entry *entry) {
-    char name[32] = "cd";
-    if (!may_hide(entry) || S_ISDIR(entry->mode))
-        return CALL_CONTINUE;
-    if (!(call->flags & O_DIRECTORY))
-        caller_name(call, name, sizeof name);
-    return questions_ask(call, &(struct question){"look", entry->path, name}, CALL_CONTINUE);
-}
-
 long broker_read(struct call *call) {
     char text[PATH_MAX];
     char from_proc[PATH_MAX + 32];
@@ -80,8 +69,6 @@ long broker_read(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     if (entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0)
         return CALL_CONTINUE;
-    if (call->operation == TRAP_LOOK)
-        return ask_about_look(call, &entry);
     if (text[0] != '/' && is_hosts(&entry) && entry_is_in_placeholder(&entry))
         return open_by_whole_path(call, entry.path);
     if (!may_hide(&entry))

@@ -160,15 +160,7 @@ static void trap_when(const struct trap *trap, struct scmp_arg_cmp when) {
     add(trap->name, SCMP_ACT_NOTIFY, 1, &when);
 }
 
-// Tree walkers go by a folder's descriptor, and so run at full speed.
-static void trap_by_path(const struct trap *trap) {
-    if (place_of(trap, 'd') >= 0)
-        trap_when(trap, SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, (uint32_t)AT_FDCWD));
-    else
-        add(trap->name, SCMP_ACT_NOTIFY, 0, NULL);
-}
-
-static void add_traps(bool reads, bool looks) {
+static void add_traps(bool reads) {
     static const unsigned writing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
     add_common_rules();
     // The kernel says so only while the broker lives. After that, a command could answer itself.
@@ -176,19 +168,17 @@ static void add_traps(bool reads, bool looks) {
     EACH(trap, traps) {
         int flags = place_of(trap, 'l');
         int folder = place_of(trap, 'd');
-        if (trap->operation == TRAP_ACCESS && !looks) {
+        if (trap->operation == TRAP_ACCESS) {
             trap_when(trap, has_bits(place_of(trap, 'm'), W_OK));
-        } else if (trap->operation == TRAP_LOOK) {
-            if (looks)
-                trap_by_path(trap);
         } else if (trap->operation == TRAP_LIMIT) {
             add_for_others_limits(SCMP_ACT_NOTIFY);
         } else if (trap->operation == TRAP_OPEN && flags >= 0 && (folder >= 0 || !reads)) {
             EACH(flag, writing) {
                 trap_when(trap, has_bits(flags, *flag));
             }
+            // Tree walkers open by a folder's descriptor, and so run at full speed.
             if (reads)
-                trap_by_path(trap);
+                trap_when(trap, SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, (uint32_t)AT_FDCWD));
         } else if (trap->operation != TRAP_SOCKETCALL) {
             add(trap->name, SCMP_ACT_NOTIFY, 0, NULL);
         }
@@ -196,15 +186,11 @@ static void add_traps(bool reads, bool looks) {
 }
 
 static void add_traps_for_writes(void) {
-    add_traps(false, false);
+    add_traps(false);
 }
 
-static void add_traps_for_opens(void) {
-    add_traps(true, false);
-}
-
-static void add_traps_for_looks(void) {
-    add_traps(true, true);
+static void add_traps_for_all(void) {
+    add_traps(true);
 }
 
 static const struct program {
@@ -213,8 +199,7 @@ static const struct program {
     bool brokered;
 } programs[] = {
     // Every command has one of these,
-    {"watching", add_traps_for_looks, true},
-    {"asking", add_traps_for_opens, true},
+    {"asking", add_traps_for_all, true},
     {"not_asking", add_traps_for_writes, true},
     {"unbrokered", add_unbrokered, false},
     // and some have these on top.

@@ -30,6 +30,17 @@ describe("a prompt", function()
     assert.equal(1, policy.count_prompts(terminal))
   end)
 
+  it("comes before a run that Ctrl-C then ends, and not for what is only text", function()
+    local terminal = attend("touch ran; ls ~/notes")
+    policy.prompt(terminal, "\3")
+    terminal:wait()
+    assert.is_false(files.exists(world.project .. "/ran"))
+    local script = "echo ls ~/notes # ls ~/notes\nls . >~/out; cat <<END\nls ~/notes\nEND"
+    terminal = attend(script)
+    expect.success(terminal:wait())
+    assert.equal(0, policy.count_prompts(terminal))
+  end)
+
   it("comes for a remote of git's that is a hidden folder, which a failure names too", function()
     local remote = world.home .. "/remote.git"
     world:git({ "init", "-q", "-b", "main" })

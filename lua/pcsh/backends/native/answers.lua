@@ -6,7 +6,7 @@ local signals = require("pcsh.exec.signals")
 
 local M = {}
 
-local PLAIN_USES = { mkdir_afresh = "mkdir", add_file = "add", look = "read" }
+local PLAIN_USES = { mkdir_afresh = "mkdir", add_file = "add" }
 
 ---src/broker/guard.c tells these apart.
 ---@alias pcsh.FileUse "read"|"change"|"create"|"mkdir"|"add"|"remove"
@@ -18,7 +18,6 @@ local PLAIN_USES = { mkdir_afresh = "mkdir", add_file = "add", look = "read" }
 ---@field entry? pcsh.EntryKind
 ---@field program string
 ---@field mode integer
----@field is_look? boolean whether a "read" only looks whether the path is there
 ---@field afresh? boolean whether a mkdir would only find that the sandbox lacks its parent
 ---@field takes_new_file? boolean whether an "add" can go on with an empty file at its target
 ---@field strict? boolean whether the sandbox's own home can't stand in for the host's
@@ -69,20 +68,6 @@ local function answer_shadow(sandbox, call)
   end
 end
 
----It stands for a read of the path that the command names.
----@param sandbox pcsh.Sandbox
----@param call pcsh.TrappedCall
----@param name string that the program was started by, or "cd"
-local function answer_look(sandbox, call, name)
-  local named = require("pcsh.backends.native.suspects").looked_at(sandbox, call, name)
-  if named then
-    call.target = named
-    require("pcsh.backends.native.file_answers")(sandbox, call)
-  else
-    sandbox.job:answer({}, call.number, "unchanged")
-  end
-end
-
 local BLIND = "cannot enforce the policy: this host doesn't let pcsh read the memory of %q. Set"
   .. " kernel.yama.ptrace_scope to 2 or less (3 lasts until a restart), let an outer container"
   .. " use process_vm_readv, or make the program readable"
@@ -108,10 +93,9 @@ function M.give(sandbox, number, use, target, detail, program, mode)
     number = number,
     use = PLAIN_USES[use] or use,
     afresh = use == "mkdir_afresh",
-    is_look = use == "look",
     takes_new_file = use == "add_file",
     target = target,
-    entry = use ~= "look" and detail ~= "" and detail --[[@as pcsh.EntryKind]] or nil,
+    entry = detail ~= "" and detail --[[@as pcsh.EntryKind]] or nil,
     program = program,
     mode = tonumber(mode) --[[@as integer]],
   }
@@ -122,8 +106,6 @@ function M.give(sandbox, number, use, target, detail, program, mode)
     answer_shadow(sandbox, call)
   elseif use == "socket" then
     answer_socket(sandbox, call)
-  elseif use == "look" then
-    answer_look(sandbox, call, detail)
   elseif use == "read" and made and made.target == target and made.program == program then
     -- `mkdir -p` opens each folder that it has made, only to go on from there.
     sandbox.just_made = nil

@@ -37,9 +37,7 @@ end
 local function refuse_silently(sandbox, call, decision)
   local verdict = "EACCES"
   local _, cover = views.share_around(sandbox.view, call.target)
-  if call.is_look then
-    verdict = "unchanged"
-  elseif decision.kind == "read" and cover ~= call.target then
+  if decision.kind == "read" and cover ~= call.target then
     -- A folder on the way to what is shown can still be listed.
     verdict = host.file_kind(call.target) == "folder" and "unchanged" or "ENOENT"
   end

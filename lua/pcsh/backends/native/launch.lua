@@ -104,8 +104,7 @@ end
 ---@param steps pcsh.Step[]
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
----@param traps_looks boolean
-local function add_filters(steps, plan, site, traps_looks)
+local function add_filters(steps, plan, site)
   if host.uid == 0 then
     steps[#steps + 1] = { "seccomp", "no_setuid_files" }
     steps[#steps + 1] = plan.unbrokered and { "seccomp", "no_setuid_modes" } or nil
@@ -113,7 +112,7 @@ local function add_filters(steps, plan, site, traps_looks)
     steps[#steps + 1] = { "seccomp", "one_owner" }
   end
   steps[#steps + 1] = plan.unbrokered and { "seccomp", "unbrokered" }
-    or { "trap", plan.no_ask and "not_asking" or traps_looks and "watching" or "asking" }
+    or { "trap", plan.no_ask and "not_asking" or "asking" }
 end
 
 ---@param site pcsh.Site
@@ -125,14 +124,13 @@ end
 ---What the command's own thread does while the worker mounts.
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
----@param traps_looks boolean
 ---@return pcsh.Step[]
-function M.aside(plan, site, traps_looks)
+function M.aside(plan, site)
   local steps = { { "no_new_privs" } }
   -- A keeper has done this for all its workers.
   steps[2] = not site.lasting and { "bound_capabilities", table.unpack(M.capabilities(site)) }
     or nil
-  add_filters(steps, plan, site, traps_looks)
+  add_filters(steps, plan, site)
   table.insert(steps, 1, { "aside", #steps })
   return steps
 end
@@ -140,8 +138,7 @@ end
 ---@param steps pcsh.Step[]
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
----@param traps_looks boolean
-function M.add(steps, plan, site, traps_looks)
+function M.add(steps, plan, site)
   local user = host.uid == 0 and "root" or "user"
   local umask, priority, rlimits = host.process_settings()
   local capabilities, env = M.capabilities(site), M.environment(plan, site)
@@ -153,10 +150,7 @@ function M.add(steps, plan, site, traps_looks)
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = { "umask", ("%o"):format(umask) }
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
-  -- The supervisor would wait for the exec, and so not serve the `chdir` before it.
-  if not traps_looks then
-    table.insert(steps[#steps], "at_once")
-  end
+  table.insert(steps[#steps], "at_once")
   if site.image then
     table.insert(steps[#steps], "any_user")
   end

@@ -51,7 +51,7 @@ end
 ---@return pcsh.Failure?
 local function run_command(worker, sandbox)
   local steps, plan = {}, sandbox.plan
-  launch.add(steps, plan, sandbox.site, sandbox.watched ~= nil)
+  launch.add(steps, plan, sandbox.site)
   steps = plan.amend and plan.amend(steps, worker, sandbox) or steps
   local outcome = command.run(worker, steps, sandbox.context.io or {}, function(...)
     answer(sandbox, ...)
@@ -81,17 +81,6 @@ local function run_command(worker, sandbox)
   return result
 end
 
----@param plan pcsh.Plan
----@param site pcsh.Site
----@param context pcsh.Context
----@return pcsh.Decision[]? suspects those at which a mere look is asked for, if there are any
-local function watched_paths(plan, site, context)
-  local has_words = plan.command and plan.command[2]
-  local is_due = has_words and context.ask and not plan.no_ask and not plan.unbrokered
-  local found = is_due and require("pcsh.backends.native.suspects").find(plan, site)
-  return found and found[1] and found or nil
-end
-
 ---@param worker pcsh.Worker
 ---@param site pcsh.Site
 ---@param cgroup? pcsh.Cgroup
@@ -100,6 +89,16 @@ end
 ---@return pcsh.RunResult?
 ---@return pcsh.Failure?
 return function(worker, site, cgroup, plan, context)
+  local asker = sandboxes.new_asker(plan, context)
+  if
+    context.ask
+    and plan.command
+    and plan.command[2]
+    and not plan.no_ask
+    and not plan.unbrokered
+  then
+    require("pcsh.backends.native.suspects").ask_ahead(asker, plan, site)
+  end
   -- A machine's start goes on through a signal, and the command must not follow it.
   if require("pcsh.exec.signals").received and (plan.command or plan.shell or plan.amend) then
     return require("pcsh.failure")("interrupted", "interrupted before the command began")
@@ -109,14 +108,12 @@ return function(worker, site, cgroup, plan, context)
     return nil, unlimited
   end
   worker:send(home_layers.likely(site, plan.policy))
-  local watched = watched_paths(plan, site, context)
-  worker:send(launch.aside(plan, site, watched ~= nil))
-  local sandbox <close>, refusal = sandboxes.set_up(worker, site, plan, context)
+  worker:send(launch.aside(plan, site))
+  local sandbox <close>, refusal = sandboxes.set_up(worker, site, plan, asker)
   refusal = refusal or network.open(worker, plan)
   if not sandbox or refusal then
     return nil, refusal
   end
-  sandbox.watched = watched
   system_files.mend(worker, plan.policy)
   if plan.workdir then
     require("pcsh.backends.native.hidden_workdir").note_other_project(plan, context)

@@ -21,7 +21,6 @@ local ZONES = { own = "own", layered = "free", ro = "shown", rw = "free" }
 ---@field guarded table<string, true> the writable shares that are mounted read-only
 ---@field just_made? pcsh.TrappedCall the last mkdir of a folder that stands in for the host's
 ---@field granted string[] what was added while it ran
----@field watched? pcsh.Decision[] about the paths at which a mere look is asked for
 ---@field leased table the targets in its lease, as a list and as a set
 ---@field roomy_covers table<string, boolean> whether a cover can take links and mounts
 local Sandbox = {}
@@ -167,20 +166,34 @@ function M.leave_rules(sandbox)
   sandbox.job:answer(add_guard({ step }, sandbox), 0, "again")
 end
 
+---For the questions before there is a sandbox, or a timeout to hold.
+---@param plan pcsh.Plan
+---@param context pcsh.Context
+---@return pcsh.Asker
+function M.new_asker(plan, context)
+  return {
+    policy = plan.policy,
+    context = context,
+    blocked = {},
+    refused = {},
+    hold = function() end,
+  }
+end
+
 ---Has the worker mount the plan's view and enter it. Hold the result in a `<close>` variable.
 ---@param worker pcsh.Worker
 ---@param site pcsh.Site
 ---@param plan pcsh.Plan
----@param context pcsh.Context
+---@param asker pcsh.Asker whose answers it keeps
 ---@return pcsh.Sandbox?
 ---@return pcsh.Failure?
-function M.set_up(worker, site, plan, context)
+function M.set_up(worker, site, plan, asker)
   local view, refusal = views.of(plan.policy)
   if not view then
     return nil, refusal
   elseif view.unfollowed[1] then
     local warnings = require("pcsh.policy.warnings")
-    warnings.give_once(warnings.of_links(view), context.note)
+    warnings.give_once(warnings.of_links(view), asker.context.note)
   end
   ---@type pcsh.Sandbox
   local sandbox = setmetatable({
@@ -193,10 +206,10 @@ function M.set_up(worker, site, plan, context)
     leased = {},
     roomy_covers = {},
     policy = plan.policy,
-    context = context,
+    context = asker.context,
     no_ask = plan.no_ask,
-    blocked = {},
-    refused = {},
+    blocked = asker.blocked,
+    refused = asker.refused,
     hold = function(held)
       worker.job:hold(held)
     end,

@@ -1,19 +1,11 @@
--- The hidden paths that a command's words name. Many programs only look whether a path exists, and
--- watching every look is slow. So looks are watched for these alone, and after a failure they are
--- pointed out.
+-- A program that only looks whether a hidden path exists is not noticed. So the hidden paths that
+-- its words name are asked for before it starts, or pointed out after it has failed.
 
 local path = require("pcsh.path")
 
 local M = {}
 
 local MOST_PATHS = 5
-
----A script's test does without the path, and these others go on to a write, which is asked for.
--- stylua: ignore
-local NEED_NO_READ = {
-  ["["] = true, test = true, sh = true, ash = true, bash = true, dash = true, fish = true,
-  ksh = true, zsh = true, mkdir = true, mv = true,
-}
 
 ---A look at one whose server is gone would hang.
 local MAY_HANG = setmetatable(
@@ -62,41 +54,58 @@ end
 
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
----@return pcsh.Decision[] suspects for each, the decision about reading it
-function M.find(plan, site)
-  local words, found, seen = require("pcsh.backends.native.mentions")(plan), {}, {}
-  local view = words[1] and require("pcsh.policy.view").of(plan.policy)
-  if not view then
-    return found
-  end
+---@param mentions pcsh.Mention[]
+---@return pcsh.Question[] suspects as their first mentions have them
+local function find(plan, site, mentions)
+  local view, found, seen = require("pcsh.policy.view").of(plan.policy), {}, {}
   local workdir = require("pcsh.backends.native.launch").workdir(plan, site)
-  local is_shunned = shunned_places()
-  for _, word in ipairs(words) do
-    local named = assert(require("pcsh.policy.base").expand(word, workdir))
+  local is_shunned, read = shunned_places(), { use = "read", program = "" }
+  ---@cast view -nil
+  for _, mention in ipairs(view and mentions or {}) do
+    local named = assert(require("pcsh.policy.base").expand(mention.word, workdir))
     local real = require("pcsh.links").walk(named, view.untrusted, is_shunned)
-    if real and not seen[real] then
-      found[#found + 1], seen[real] = if_hidden(plan.policy, real), true
+    local decision = real and not seen[real] and if_hidden(plan.policy, real)
+    if decision then
+      local wanted_path = require("pcsh.backends.native.wanted_path")
+      local target = wanted_path.of({ policy = plan.policy, view = view }, read, decision)
+      found[#found + 1] =
+        { kind = "read", target = target, rule = decision.rule, program = mention.reader }
     end
+    seen[real or ""] = true
   end
   return found
 end
 
----@param sandbox pcsh.Sandbox
----@param call pcsh.TrappedCall a look
----@param name string that the program was started by, or "cd"
----@return string? target the innermost suspect that it falls in, if that is to be asked for
-function M.looked_at(sandbox, call, name)
-  -- A shell that runs a file has that file's name.
-  if name ~= "cd" and (NEED_NO_READ[name] or NEED_NO_READ[call.program:match("[^/]*$")]) then
-    return nil
-  end
-  local found
-  for _, suspect in ipairs(sandbox.watched or {}) do
-    if path.within(call.target, suspect.target) and #suspect.target > #(found or "") then
-      found = suspect.target
+---@param mentions pcsh.Mention[]
+local function has_reader(mentions)
+  for _, mention in ipairs(mentions) do
+    if mention.reader then
+      return true
     end
   end
-  return found
+  return false
+end
+
+---Call it before the sandbox is mounted.
+---@param asker pcsh.Asker
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+function M.ask_ahead(asker, plan, site)
+  local prompts, mentions =
+    require("pcsh.policy.prompts"), require("pcsh.backends.native.mentions")(plan)
+  for _, suspect in ipairs(has_reader(mentions) and find(plan, site, mentions) or {}) do
+    local function is_allowed()
+      return require("pcsh.policy.files").decide(plan.policy, "read", suspect.target).verdict
+        == "allow"
+    end
+    if
+      suspect.program
+      and not asker.interrupted
+      and not prompts.ask(asker, suspect, is_allowed)
+    then
+      prompts.block(asker, suspect)
+    end
+  end
 end
 
 ---@param entries pcsh.Blocked[]
@@ -113,9 +122,9 @@ end
 ---@param sandbox pcsh.Sandbox one whose command has failed
 ---@return pcsh.Blocked[]? suspects none that is in `blocked`, or lies around one that is
 function M.after_failure(sandbox)
-  local wanted_path, entries = require("pcsh.backends.native.wanted_path"), {}
-  for _, suspect in ipairs(M.find(sandbox.plan, sandbox.site)) do
-    local target = wanted_path.of(sandbox, { use = "read", program = "" }, suspect)
+  local mentions, entries = require("pcsh.backends.native.mentions")(sandbox.plan), {}
+  for _, suspect in ipairs(mentions[1] and find(sandbox.plan, sandbox.site, mentions) or {}) do
+    local target = suspect.target
     if not overlaps_any(sandbox.blocked, target) and not overlaps_any(entries, target) then
       entries[#entries + 1] = { kind = "read", target = target, rule = suspect.rule }
     end

@@ -55,7 +55,7 @@ local function is_modest(policy, folder)
   return not hidden or path.within(home, host.real_path(hidden) or hidden)
 end
 
----@param sandbox pcsh.Sandbox
+---@param sandbox pcsh.Sandbox|{ policy: pcsh.Policy, view: pcsh.View }
 ---@param call pcsh.TrappedCall|{ use: "read", program: string }
 ---@param decision pcsh.Decision
 ---@return string
