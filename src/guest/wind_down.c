@@ -12,35 +12,38 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LEAST_MS = 1000, MAX_DEAF = 1024 };
+enum { LEAST_MS = 1000, MAX_NOTED = 4096 };
 
 // A handler may begin by ignoring the next TERM, so these are noted before the first.
-static pid_t deaf[MAX_DEAF];
-static size_t deaf_count;
+static pid_t heeders[MAX_NOTED];
+static size_t heeder_count;
 static int64_t begun_at;
 static bool is_any_saving;
 
-static void note_if_deaf(pid_t pid) {
+static bool heeds_term(pid_t pid) {
     static const char label[] = "\nSigIgn:";
     char text[4096] = "";
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/status", pid);
     SCOPED_FD int file = open(path, O_RDONLY | O_CLOEXEC);
     const char *line = read(file, text, sizeof text - 1) > 0 ? strstr(text, label) : NULL;
-    if (line && strtoull(line + strlen(label), NULL, 16) >> (SIGTERM - 1) & 1 &&
-        deaf_count < MAX_DEAF)
-        deaf[deaf_count++] = pid;
+    return line && !supervisors_has(pid) &&
+           !(strtoull(line + strlen(label), NULL, 16) >> (SIGTERM - 1) & 1);
+}
+
+static void note_if_heeding(pid_t pid) {
+    if (heeds_term(pid) && heeder_count < MAX_NOTED)
+        heeders[heeder_count++] = pid;
 }
 
 static void note_if_saving(pid_t pid) {
-    size_t i = 0;
-    while (i < deaf_count && deaf[i] != pid)
-        i++;
-    is_any_saving |= i == deaf_count && !supervisors_has(pid);
+    is_any_saving |= heeds_term(pid);
+    for (size_t i = 0; i < heeder_count; i++)
+        is_any_saving |= heeders[i] == pid;
 }
 
 void wind_down_begin(void) {
-    process_tree_visit(note_if_deaf);
+    process_tree_visit(note_if_heeding);
     process_tree_signal(SIGTERM, NULL);
     process_tree_signal(SIGCONT, NULL);
     begun_at = now_ms();

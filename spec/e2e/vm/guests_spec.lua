@@ -52,7 +52,7 @@ describe("a guest #kernel", function()
     create("host")
     expect.success(start(saver:format("behind") .. " & sleep 1"):wait())
     local attached = start(saver:format("attached"):sub(2, -2))
-    local deaf = start('trap "" TERM; echo ready; exec sleep 600')
+    local deaf = start('trap "" TERM; echo ready; while :; do sleep 0.3; done')
     local patient = { env = { PCSH_GRACE_MS = "600000" } }
     assert.equal("", expect.exit(0, world:pcsh({ "stop", "box" }, patient)).stderr)
     assert.same({ "attached", "behind" }, files.list(world.project))
