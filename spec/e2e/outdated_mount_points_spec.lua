@@ -139,6 +139,36 @@ for _, image in ipairs({ "host", "an image" }) do
       expect.output("own\n", world:sh("ls ~/.tool", IN_BOX))
     end)
 
+    it("leads no later run astray by a link that the host has changed", function()
+      local precious = files.write(world.project .. "/old/precious", "")
+      local link = files.link(world.home .. "/stage", world.project .. "/old")
+      expect.output("precious\n", world:run({ "ls", link .. "/" }, in_box("--allow-read", link)))
+      assert(os.remove(link))
+      expect.success(world:sh("mkdir -p ~/stage && rm -rf ~/stage/*", IN_BOX))
+      assert.is_true(files.exists(precious))
+    end)
+
+    it("takes no link with it that a command has changed, or that the host shows", function()
+      local target = files.mkdir(world.home .. "/data")
+      local changed = files.link(world.home .. "/.changed", target)
+      expect.success(world:sh("ln -sfn /usr ~/.changed", in_box("--allow-read", changed)))
+      local shown = files.link(world.home .. "/.config/shown", target)
+      policy.rules(world, { allow_read = { ".", shown, replace = true } })
+      expect.output(target .. "\n", world:run({ "readlink", shown }, IN_BOX))
+      policy.rules(world, {})
+      local script = "readlink ~/.changed; readlink ~/.config/shown"
+      expect.output("/usr\n" .. target .. "\n", world:sh(script, IN_BOX))
+    end)
+
+    it("gets a note where it keeps a later grant from taking effect", function()
+      expect.success(world:sh("mkdir ~/results", IN_BOX))
+      expect.success(world:pcsh({ "allow", "write", "~/results" }))
+      local moved = expect.exit(0, world:sh("mv ~/results ~/old", IN_BOX))
+      expect.mentions(moved.stderr, world.home .. "/results", "don't reach the host")
+      assert.equal("", expect.exit(0, world:sh("mkdir ~/results; >~/results/new", IN_BOX)).stderr)
+      assert.is_true(files.exists(world.home .. "/results/new"))
+    end)
+
     it("is never removed from a shared folder of the host's", function()
       local marked = files.mkdir(world.home .. "/work/marked")
       expect.success(world:host({ "chmod", "1755", marked }))
@@ -320,6 +350,35 @@ describe("an allowed path that the host removes", function()
       assert.same({ "new\n", "new\n" }, { files.read(file), files.read(folder .. "/made") })
     end)
   end
+end)
+
+describe("a mount point in the host's /var/tmp", function()
+  local world, lasting = World.per_spec(), World.per_spec("/var/tmp")
+
+  it("is removed from the /tmp of a machine on host, once its run has ended", function()
+    local note = files.write(lasting.root .. "/note", "noted")
+    local script = 'echo ready; read go; cat "$1"'
+    local options = { on = "dev", flags = { "--allow-read", note } }
+    local argv = world:run_argv({ "sh", "-c", script, "sh", note }, options)
+    local run = world:spawn(argv, { stdin = true })
+    run:await_output("ready")
+    expect.success(world:run({ "test", "-e", lasting.root }, { on = "dev" }))
+    run:write("go\n")
+    expect.output("ready\nnoted", run:wait())
+    expect.failure(world:run({ "test", "-e", lasting.root }, { on = "dev" }))
+  end)
+end)
+
+describe("a sandbox's own ~/.cache", function()
+  local world = World.per_spec()
+
+  it("is there from the start", function()
+    local image = images.busybox(world.root .. "/image").target
+    for _, on in ipairs({ World.EPHEMERAL, "dev", image }) do
+      expect.output("own\n", world:sh("echo own >~/.cache/note; cat ~/.cache/note", { on = on }))
+    end
+    assert.is_false(files.exists(world.home .. "/.cache/note"))
+  end)
 end)
 
 describe("a mount point in a tool's folder", function()

@@ -33,6 +33,7 @@ struct worker {
     bool supervised;             // true in the process that `spawn` made
     int scratch_parent; // with scratch_name: what the supervisor removes when the command ends
     const char *scratch_name;
+    int lease;                         // what the supervisor closes once it has no children, or -1
     const struct attendant *attendant; // optional
     int steps_run;
     char *cursor, *end; // the steps that are left of the present message

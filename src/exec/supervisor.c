@@ -192,6 +192,9 @@ static void advance_phase(struct supervisor *self) {
     if (self->phase == FLUSHING && (delivered || self->out_of_grace)) {
         pump_abandon(&pumps[0]);
         pump_abandon(&pumps[1]);
+        // The next run may begin before this process has gone.
+        if (self->childless)
+            fd_close(&self->worker->lease);
         int flags = (self->timed_out ? EXIT_TIMED_OUT : 0) | (self->childless ? 0 : EXIT_LINGERS);
         channel_tell(self->channel, MESSAGE_EXITED, self->status, flags);
         self->phase = REPORTED;

@@ -123,7 +123,7 @@ static bool receive_steps(struct worker *worker, struct message *batch) {
 }
 
 _Noreturn void worker_serve(int channel) {
-    struct worker worker = {.channel = channel, .streams = {-1, -1, -1}};
+    struct worker worker = {.channel = channel, .streams = {-1, -1, -1}, .lease = -1};
     struct message batch;
     umask(0);
     while (receive_steps(&worker, &batch)) {

@@ -10,6 +10,7 @@
 
 #include <argz.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,21 +47,20 @@ static int open_folder(const char *path) {
     return openat(found, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-// lease FOLDER VERSION TARGET...: keeps these, and the folders above them, from being swept. It
-// takes the place of this run's last lease.
+// lease FOLDER VERSION [TARGET [=TEXT]]...: keeps these, and the folders above them, from being
+// swept. One with a text is a link. It takes the place of this run's last lease.
 static int step_lease(struct worker *worker, char **args) {
-    static int held = -1;
     struct words words;
     SCOPED_FD int folder = open_folder(args[0]);
     if (folder < 0 || flock(folder, LOCK_SH) < 0 ||
         argz_create(args + 1, &words.text, &words.size) != 0)
         return 0;
     name_own(words);
-    fd_close(&held);
-    held = open_lease(folder, words);
+    fd_close(&worker->lease);
+    worker->lease = open_lease(folder, words);
     // On a full disk the run goes on, and keeps all sweeps off instead.
-    if (held < 0)
-        held = fd_take(&folder);
+    if (worker->lease < 0)
+        worker->lease = fd_take(&folder);
     free(words.text);
     return 0;
 }
@@ -75,21 +75,43 @@ static bool append_file(struct words *words, int file, const char *version) {
     return is_read;
 }
 
+static bool is_within(const char *path, const char *folder) {
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
 static bool leads_to_any(const char *path, struct words targets) {
-    size_t length = strlen(path);
     for (char *target = NULL; (target = argz_next(targets.text, targets.size, target));)
-        if (strncmp(target, path, length) == 0 && (target[length] == '/' || !target[length]))
+        if (is_within(target, path))
             return true;
     return false;
 }
 
-static void clear_upwards(char *path, struct words leased) {
-    for (char *slash; (slash = strrchr(path, '/')) && !leads_to_any(path, leased);) {
+// Elsewhere a link may be the image's, or the host's own beneath a layer.
+static bool is_in_any(int folder, const char *path, char **tops) {
+    for (; *tops; tops++) {
+        SCOPED_FD int top = mounts_open_target(*tops);
+        if (is_within(path, *tops) && top >= 0 && descriptor_same_mount(top, folder))
+            return true;
+    }
+    return false;
+}
+
+static bool has_text(int folder, const char *name, const char *wanted) {
+    char text[PATH_MAX] = "";
+    return readlinkat(folder, name, text, sizeof text - 1) > 0 && strcmp(text, wanted) == 0;
+}
+
+static void clear_upwards(char *path, const char *text, struct words leased, char **tops) {
+    for (char *slash; (slash = strrchr(path, '/')) && !leads_to_any(path, leased); text = NULL) {
         *slash = '\0';
         SCOPED_FD int above = mounts_open_target(path[0] ? path : "/");
         SCOPED_FD int hosts = mounts_open_host(path[0] ? path : "/");
-        if (above >= 0 && (hosts < 0 || !descriptor_same_file(above, hosts)))
-            placeholder_clear(above, slash + 1, 0);
+        if (above < 0 || (hosts >= 0 && descriptor_same_file(above, hosts)))
+            continue;
+        if (text && has_text(above, slash + 1, text) && is_in_any(above, path, tops))
+            unlinkat(above, slash + 1, 0);
+        placeholder_clear(above, slash + 1, 0);
     }
 }
 
@@ -116,8 +138,8 @@ static bool collect(DIR *listing, const char *version, struct words *ended, stru
     return is_whole;
 }
 
-// sweep FOLDER VERSION: removes the placeholders that only ended leases needed. What a command
-// wrote there stays.
+// sweep FOLDER VERSION [TOP]...: removes the placeholders that only ended leases needed, and such
+// links beneath a TOP. What a command wrote there stays.
 static int step_sweep(struct worker *worker, char **args) {
     struct words ended = {0};
     struct words leased = {0};
@@ -129,7 +151,8 @@ static int step_sweep(struct worker *worker, char **args) {
         collect(listing, args[1], &ended, &leased)) {
         for (char *path = argz_next(ended.text, ended.size, NULL), *next; path; path = next) {
             next = argz_next(ended.text, ended.size, path);
-            clear_upwards(path, leased);
+            if (path[0] == '/')
+                clear_upwards(path, next && next[0] == '=' ? next + 1 : NULL, leased, args + 2);
         }
     }
     free(ended.text);

@@ -30,7 +30,7 @@ int mounts_open_host(const char *path) {
 }
 
 int mounts_open_target(const char *path) {
-    return resolve_in_root(root, path);
+    return resolve_exact(root, path[1] ? path + 1 : ".");
 }
 
 static mode_t placeholder_for(const struct stat *info) {

@@ -11,7 +11,7 @@ extern const struct step mount_steps[];
 // Opens an absolute path without links in the host's tree, also after `enter`.
 int mounts_open_host(const char *path);
 
-// Opens a TARGET, if it is there.
+// Opens a TARGET that is there, and has no link in it.
 int mounts_open_target(const char *path);
 
 // Does as the step `hide`. Returns 1 if it covered the path, and 0 if that is not there.

@@ -43,6 +43,7 @@ function M.make(record)
     local _ <close> = io.open(top .. "/etc/hosts", "w")
     -- Images leave this to the engine, and pacman needs it.
     uv.fs_symlink("../proc/self/mounts", top .. "/etc/mtab")
+    add_folder(top .. home .. "/.cache", PLAIN)
     for _, name in ipairs({ "/.config", "/.local" }) do
       if host.file_kind(home .. name) == "folder" then
         add_folder(top .. home .. name, PLACEHOLDER)

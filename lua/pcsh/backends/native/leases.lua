@@ -1,4 +1,4 @@
--- A machine's mount points are removed once no run needs them. See src/linux/leases.h.
+-- A machine's mount points and links are removed once no run needs them. See src/linux/leases.h.
 
 local M = { FOLDER = "/leases" }
 
@@ -6,7 +6,7 @@ local VERSION = "1"
 
 ---Comes before anything is mounted at the targets, or made there. It keeps those from before.
 ---@param sandbox pcsh.Sandbox
----@param ... (string|{ path: string })[] lists of targets
+---@param ... (string|pcsh.Share|pcsh.Link)[] lists of targets
 ---@return pcsh.Step? step nothing in an ephemeral run
 function M.take(sandbox, ...)
   if not sandbox.site.lasting then
@@ -15,8 +15,13 @@ function M.take(sandbox, ...)
   local leased = sandbox.leased
   for _, list in ipairs({ ... }) do
     for _, entry in ipairs(list) do
-      local target = type(entry) == "table" and entry.path or entry
-      leased[#leased + 1], leased[target] = not leased[target] and target or nil, true
+      local target = type(entry) == "table" and entry.path or entry --[[@as string]]
+      -- On `host` the one is a link to the other.
+      target = sandbox.site.image and target or target:gsub("^/var/tmp/", "/tmp/")
+      if not leased[target] then
+        leased[#leased + 1], leased[target] = target, true
+        leased[#leased + 1] = type(entry) == "table" and entry.text and "=" .. entry.text or nil
+      end
     end
   end
   return { "lease", sandbox.site.own .. M.FOLDER, VERSION, table.unpack(leased) }
@@ -26,7 +31,8 @@ end
 ---@param site pcsh.Site
 ---@return pcsh.Step?
 function M.sweep(site)
-  return site.lasting and { "sweep", site.own .. M.FOLDER, VERSION } or nil
+  local _, home = require("pcsh.places").home()
+  return site.lasting and { "sweep", site.own .. M.FOLDER, VERSION, home, "/tmp" } or nil
 end
 
 return M

@@ -115,6 +115,9 @@ return function(worker, site, cgroup, plan, context)
     return nil, refusal
   end
   system_files.mend(worker, plan.policy)
+  if site.lasting and next(sandbox.view.awaited) then
+    require("pcsh.backends.native.shadowed_grants")(sandbox)
+  end
   if plan.workdir then
     require("pcsh.backends.native.hidden_workdir").note_other_project(plan, context)
   end
