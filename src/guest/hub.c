@@ -52,9 +52,7 @@ static void deliver(struct hub *hub) {
         // A connection that ends without it has lost the whole guest.
         pass_on(hub, run);
         forget(hub, run);
-    } else if (header->kind == FRAME_EXITED && hub->cuts_runs_short) {
-        drop(run);
-    } else if (!pass_on(hub, run)) {
+    } else if ((header->kind == FRAME_EXITED && hub->cuts_runs_short) || !pass_on(hub, run)) {
         // Only a sender that doesn't wait for FRAME_TAKEN fills a connection.
         drop(run);
     }
