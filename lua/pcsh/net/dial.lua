@@ -139,6 +139,9 @@ end
 ---@return integer? socket
 ---@return string? problem
 function M.first(found, port)
+  if not found[1] then
+    return nil, "no address"
+  end
   local addresses = found[3] and families_in_turns(found) or found
   for _, address in ipairs(addresses) do
     if not require("pcsh.net.addresses").is_loopback(address) then
