@@ -113,7 +113,7 @@ static void follow(struct attachment runs[RUNS], const struct frame_header *sent
         if (runs[i].connection < 0)
             continue;
         char byte;
-        bool is_named = sent->run == i + 1 && sent->kind != FRAME_READY;
+        bool is_named = sent->run == i + 1 && sent->kind != FRAME_READY && sent->kind != FRAME_STOP;
         ssize_t waiting = recv(runs[i].connection, &byte, 1, MSG_PEEK);
         // A close with replies unread is reported ahead of the last frame.
         if (waiting < 0 && errno == ECONNRESET)
