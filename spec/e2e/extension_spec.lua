@@ -175,6 +175,20 @@ describe("a user's config", function()
       expect.success(world:pcsh({ "remove", "box", "--force" }))
     end)
 
+    it("hands the run's timeout to `pcsh.exec` with the streams", function()
+      add("run = function(plan, c) return pcsh.exec({ command = plan.command, io = c.io }) end")
+      local brief = { flags = { "--backend", "echo", "--timeout", "100ms" } }
+      expect.exit(124, world:run({ "sleep", "600" }, brief))
+      local endless = { flags = { "--backend", "echo", "--timeout", "0" } }
+      endless.env = { PCSH_TIMEOUT_MS = "1" }
+      expect.success(world:run({ "sleep", "0.1" }, endless))
+    end)
+
+    it("fails if it says so, also with the exit code 0", function()
+      add("run = function() return { ok = false, exit_code = 0 } end")
+      expect.exit(1, world:run({ "hi" }, ECHO))
+    end)
+
     it("leaves a machine whose policy can be shown once the back end is gone", function()
       add("")
       world:create("box", "--backend", "echo")

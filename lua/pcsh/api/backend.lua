@@ -8,7 +8,8 @@ local CUT = "the output was cut, since the back end captured it; give `context.i
 ---@param io pcsh.Io
 ---@return pcsh.RunResult
 local function whole_result(given, io)
-  local exit_code = math.tointeger(given.exit_code) or given.ok == false and 1 or 0
+  local exit_code = math.tointeger(given.exit_code) or 0
+  exit_code = exit_code == 0 and given.ok == false and 1 or exit_code
   ---@type table<string, any>
   local result = {
     ok = exit_code == 0,
@@ -183,7 +184,8 @@ return function(name, user)
 
   function backend.run(plan, context)
     local outer, streamed = context.io or {}, false
-    local io = setmetatable({}, { __index = outer })
+    local timeout = plan.timeout_ms and plan.timeout_ms .. "ms"
+    local io = setmetatable({ timeout = timeout }, { __index = outer })
     io.on_output = outer.on_output
       and function(...)
         streamed = true
