@@ -143,6 +143,7 @@ for _, image in ipairs({ "host", "an image" }) do
       local precious = files.write(world.project .. "/old/precious", "")
       local link = files.link(world.home .. "/stage", world.project .. "/old")
       expect.output("precious\n", world:run({ "ls", link .. "/" }, in_box("--allow-read", link)))
+      expect.output("precious\n", world:sh("ls ~/stage/", IN_BOX))
       assert(os.remove(link))
       expect.success(world:sh("mkdir -p ~/stage && rm -rf ~/stage/*", IN_BOX))
       assert.is_true(files.exists(precious))
@@ -161,7 +162,10 @@ for _, image in ipairs({ "host", "an image" }) do
     end)
 
     it("gets a note where it keeps a later grant from taking effect", function()
-      expect.success(world:sh("mkdir ~/results", IN_BOX))
+      expect.success(world:sh("mkdir ~/results ~/.config/tool", IN_BOX))
+      expect.success(world:pcsh({ "allow", "write", "~/.config/tool" }))
+      local removed = expect.exit(0, world:sh("rmdir ~/.config/tool", IN_BOX))
+      expect.mentions(removed.stderr, world.home .. "/.config/tool")
       expect.success(world:pcsh({ "allow", "write", "~/results" }))
       local moved = expect.exit(0, world:sh("mv ~/results ~/old", IN_BOX))
       expect.mentions(moved.stderr, world.home .. "/results", "don't reach the host")
@@ -371,6 +375,12 @@ end)
 
 describe("a sandbox's own ~/.cache", function()
   local world = World.per_spec()
+
+  it("gives way to a grant of the host's, which is yet to be made", function()
+    expect.success(world:pcsh({ "allow", "write", "~/.cache" }))
+    expect.success(world:sh("mkdir -p ~/.cache/tool"))
+    assert.is_true(files.exists(world.home .. "/.cache/tool"))
+  end)
 
   it("is there from the start", function()
     local image = images.busybox(world.root .. "/image").target

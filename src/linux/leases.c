@@ -102,17 +102,33 @@ static bool has_text(int folder, const char *name, const char *wanted) {
     return readlinkat(folder, name, text, sizeof text - 1) > 0 && strcmp(text, wanted) == 0;
 }
 
-static void clear_upwards(char *path, const char *text, struct words leased, char **tops) {
-    for (char *slash; (slash = strrchr(path, '/')) && !leads_to_any(path, leased); text = NULL) {
-        *slash = '\0';
-        SCOPED_FD int above = mounts_open_target(path[0] ? path : "/");
-        SCOPED_FD int hosts = mounts_open_host(path[0] ? path : "/");
-        if (above < 0 || (hosts >= 0 && descriptor_same_file(above, hosts)))
-            continue;
-        if (text && has_text(above, slash + 1, text) && is_in_any(above, path, tops))
-            unlinkat(above, slash + 1, 0);
-        placeholder_clear(above, slash + 1, 0);
+// Returns whether it is a link that stays, since the host still has the same.
+static bool clear(char *path, const char *text, char **tops) {
+    char *name = strrchr(path, '/');
+    *name++ = '\0';
+    SCOPED_FD int above = mounts_open_target(path[0] ? path : "/");
+    SCOPED_FD int hosts = mounts_open_host(path[0] ? path : "/");
+    if (above < 0 || (hosts >= 0 && descriptor_same_file(above, hosts)))
+        return false;
+    if (text && has_text(above, name, text) && is_in_any(above, path, tops)) {
+        if (has_text(hosts, name, text))
+            return true;
+        unlinkat(above, name, 0);
     }
+    placeholder_clear(above, name, 0);
+    return false;
+}
+
+// Returns whether a later sweep must look at them again.
+static bool clear_all(struct words ended, struct words leased, char **tops) {
+    bool has_more = false;
+    for (char *path = argz_next(ended.text, ended.size, NULL), *next; path; path = next) {
+        next = argz_next(ended.text, ended.size, path);
+        const char *text = next && next[0] == '=' ? next + 1 : NULL;
+        for (; path[0] == '/' && !leads_to_any(path, leased); text = NULL)
+            has_more |= clear(path, text, tops);
+    }
+    return has_more;
 }
 
 static bool has_other_leases(DIR *listing) {
@@ -122,40 +138,42 @@ static bool has_other_leases(DIR *listing) {
     return false;
 }
 
-// Takes away the leases that have ended. Returns whether all the others could be read.
-static bool collect(DIR *listing, const char *version, struct words *ended, struct words *leased) {
-    bool is_whole = true;
+// Gives the targets of the leases that are held, and their names. Returns whether it has all.
+static bool read_live(DIR *listing, const char *version, struct words *leased) {
     rewinddir(listing);
-    for (struct dirent *entry; is_whole && (entry = fd_next_entry(listing));) {
+    for (struct dirent *entry; (entry = fd_next_entry(listing));) {
         SCOPED_FD int file = openat(dirfd(listing), entry->d_name, O_RDWR | O_CLOEXEC);
-        if (flock(file, LOCK_EX | LOCK_NB) < 0) {
-            is_whole = append_file(leased, file, version);
-        } else {
-            append_file(ended, file, version);
-            unlinkat(dirfd(listing), entry->d_name, 0);
-        }
+        if (flock(file, LOCK_EX | LOCK_NB) < 0 &&
+            (!append_file(leased, file, version) ||
+             argz_add(&leased->text, &leased->size, entry->d_name) != 0))
+            return false;
     }
-    return is_whole;
+    return true;
+}
+
+static void clear_ended(DIR *listing, const char *version, struct words leased, char **tops) {
+    rewinddir(listing);
+    for (struct dirent *entry; (entry = fd_next_entry(listing));) {
+        struct words ended = {0};
+        SCOPED_FD int file = openat(dirfd(listing), entry->d_name, O_RDWR | O_CLOEXEC);
+        if (!leads_to_any(entry->d_name, leased) &&
+            !(append_file(&ended, file, version) && clear_all(ended, leased, tops)))
+            unlinkat(dirfd(listing), entry->d_name, 0);
+        free(ended.text);
+    }
 }
 
 // sweep FOLDER VERSION [TOP]...: removes the placeholders that only ended leases needed, and such
-// links beneath a TOP. What a command wrote there stays.
+// links beneath a TOP once the host's has changed. What a command wrote there stays.
 static int step_sweep(struct worker *worker, char **args) {
-    struct words ended = {0};
     struct words leased = {0};
     SCOPED_FD int folder = mounts_open_host(args[0]);
     DIR *listing = fd_list(folder, ".");
     if (!listing)
         return 0;
     if (has_other_leases(listing) && flock(dirfd(listing), LOCK_EX | LOCK_NB) == 0 &&
-        collect(listing, args[1], &ended, &leased)) {
-        for (char *path = argz_next(ended.text, ended.size, NULL), *next; path; path = next) {
-            next = argz_next(ended.text, ended.size, path);
-            if (path[0] == '/')
-                clear_upwards(path, next && next[0] == '=' ? next + 1 : NULL, leased, args + 2);
-        }
-    }
-    free(ended.text);
+        read_live(listing, args[1], &leased))
+        clear_ended(listing, args[1], leased, args + 2);
     free(leased.text);
     closedir(listing);
     return 0;

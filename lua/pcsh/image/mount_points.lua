@@ -10,6 +10,7 @@ local M = {}
 
 ---The sticky bit marks what stands in for a path of the host's.
 local PLAIN, SHARED, PLACEHOLDER = tonumber("755", 8), tonumber("1777", 8), tonumber("1755", 8)
+local IN_HOME = { ["/.config"] = PLACEHOLDER, ["/.local"] = PLACEHOLDER, ["/.cache"] = PLAIN }
 
 ---@param record string the folder of an image's record
 ---@return string layer one that is for this home alone
@@ -43,10 +44,9 @@ function M.make(record)
     local _ <close> = io.open(top .. "/etc/hosts", "w")
     -- Images leave this to the engine, and pacman needs it.
     uv.fs_symlink("../proc/self/mounts", top .. "/etc/mtab")
-    add_folder(top .. home .. "/.cache", PLAIN)
-    for _, name in ipairs({ "/.config", "/.local" }) do
+    for name, mode in pairs(IN_HOME) do
       if host.file_kind(home .. name) == "folder" then
-        add_folder(top .. home .. name, PLACEHOLDER)
+        add_folder(top .. home .. name, mode)
       end
     end
   end

@@ -207,8 +207,9 @@ function M.at_start(sandbox)
   if image and spelled_home ~= home and host.file_kind(spelled_home) ~= "link" then
     steps[#steps + 1] = { "?link", home, path.split(spelled_home) }
   end
-  local has_own_home = assert(views.share_around(view, home)).mode == "own"
-  steps[#steps + 1] = has_own_home and { "?folder", home .. "/.cache", "700", "plain" } or nil
+  local cache = home .. "/.cache"
+  local is_own = assert(views.share_around(view, cache)).mode == "own" and not view.awaited[cache]
+  steps[#steps + 1] = is_own and { "?folder", cache, "700", "plain" } or nil
   return steps
 end
 

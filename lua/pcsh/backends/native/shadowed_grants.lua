@@ -9,10 +9,16 @@ local NOTE = "the machine has its own %q, so writes there don't reach the host; 
 
 ---@param site pcsh.Site a machine's
 ---@param target string
+---@param share? pcsh.Share the one around it
 ---@return string? place where the machine would keep it
-local function stored_at(site, target)
+local function stored_at(site, target, share)
   local _, home = require("pcsh.places").home()
-  if site.image then
+  if share and share.layer then
+    local layer = require("pcsh.backends.native.home_layers").folder(site.own, share.layer)
+    return path.join(layer, path.relative(target, share.path))
+  elseif share and share.mode ~= "own" then
+    return nil
+  elseif site.image then
     return site.upper .. "/upper" .. target
   elseif path.within(target, home) then
     return site.own .. "/home/" .. path.relative(target, home)
@@ -24,7 +30,7 @@ end
 return function(sandbox)
   for _, target in ipairs(require("pcsh.lists").sorted_keys(sandbox.view.awaited)) do
     local share = require("pcsh.policy.view").share_around(sandbox.view, target)
-    local place = (not share or share.mode == "own") and stored_at(sandbox.site, target)
+    local place = stored_at(sandbox.site, target, share)
     local info = place
       and require("pcsh.host").file_kind(place) == "folder"
       and require("luv").fs_lstat(place)
