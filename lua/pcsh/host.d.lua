@@ -22,6 +22,7 @@
 ---@field signal? integer
 ---@field timed_out boolean
 ---@field lingers boolean whether background children live on
+---@field stopping boolean whether its machine was being stopped
 ---@field stdout string
 ---@field stderr string
 ---@field stdout_bytes integer

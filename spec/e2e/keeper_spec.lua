@@ -38,6 +38,14 @@ describe("a running machine", function()
     assert.equal("", expect.exit(143, world:sh("kill $$", IN_DEV)).stderr)
   end)
 
+  it("says that it was stopped to a run that then exits with 0", function()
+    local script = 'trap "exit 0" TERM; echo ready; sleep 600 & wait'
+    local run = world:spawn(world:run_argv({ "sh", "-c", script }, IN_DEV))
+    run:await_output("ready")
+    expect.success(world:pcsh({ "stop" }))
+    expect.mentions(expect.exit(0, run:wait()).stderr, "the machine was stopped")
+  end)
+
   it("waits for a process that saves as it ends, but not for one that ignores TERM", function()
     local sleeper = world:sleeper()
     local save = 'save() { trap "" TERM; sleep 2.5; echo saved >note; exit; }; '

@@ -37,6 +37,22 @@ describe("under fuzzing,", function()
     end
   )
 
+  it("any script splits into words that it holds, and none hides a later line", function()
+    local script_words = require("pcsh.backends.native.script_words")
+    local samples = { "A=1 ls 'a b' \"c\" d\\ e 2>&1 | wc # note", "if cd x; then (`y`) >z; fi &" }
+    mutate.fuzz("a script's words", samples, function(text)
+      local bytes = 0
+      for _, words in ipairs(script_words(text)) do
+        bytes = bytes + #table.concat(words)
+      end
+      check(bytes <= #text, "there is more in the words than in the script")
+      local last = table.remove(script_words(text .. " x\n\nls 'a b'"))
+      local may_go_on = text:find("['\"]") or text:find("<<")
+      check(may_go_on or table.concat(last, "|") == "ls|a b", "the last line is lost")
+      return bytes > 0
+    end)
+  end)
+
   it("no damage to git's config hides a setting that follows it", function()
     local samples = { '[a "b\\"c"] path = "x;y" z\\\n w # note', "[core]\r\n\tbare\n; note", "" }
     mutate.fuzz("git's config", samples, function(text)

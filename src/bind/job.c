@@ -140,6 +140,8 @@ static void on_done(struct job *job) {
     lua_setfield(L, -2, "timed_out");
     lua_pushboolean(L, outcome->lingers);
     lua_setfield(L, -2, "lingers");
+    lua_pushboolean(L, outcome->stopping);
+    lua_setfield(L, -2, "stopping");
     set_capture(L, "stdout", "stdout_bytes", &job->captures[0]);
     set_capture(L, "stderr", "stderr_bytes", &job->captures[1]);
     if (outcome->failed_step) {

@@ -25,7 +25,7 @@ enum message_kind {
     MESSAGE_QUESTION = 68, // value: its number; payload: words, each ended by NUL
 };
 
-enum { EXIT_TIMED_OUT = 1, EXIT_LINGERS = 2 };
+enum { EXIT_TIMED_OUT = 1, EXIT_LINGERS = 2, EXIT_STOPPING = 4 };
 
 // An answer is one of these, or an errno. The last is as the first, and the call's file is new.
 enum { ANSWER_TRY_AGAIN = 0, ANSWER_NO_CHANGE = -1, ANSWER_DONE = -2, ANSWER_MADE = -3 };

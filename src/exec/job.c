@@ -74,6 +74,7 @@ static void on_message(void *owner) {
         outcome->status = header.value;
         outcome->timed_out = header.detail & EXIT_TIMED_OUT;
         outcome->lingers = header.detail & EXIT_LINGERS;
+        outcome->stopping = header.detail & EXIT_STOPPING;
         finish(job);
     }
 }

@@ -18,6 +18,7 @@ struct job_outcome {
     int status;  // as from wait
     bool timed_out;
     bool lingers;    // whether background children live on
+    bool stopping;   // whether its machine was being stopped
     int failed_step; // counted from 1; 0 for none
     int error;
     char *detail;

@@ -171,6 +171,12 @@ static void remove_scratch(struct supervisor *self) {
         self->deadline += now_ms() - began;
 }
 
+// A machine's TERM stays pending here.
+static bool is_stopping(void) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM);
+}
+
 static void advance_phase(struct supervisor *self) {
     struct pump *pumps = self->streams.pumps;
     if (self->phase == CLEARING) {
@@ -195,7 +201,8 @@ static void advance_phase(struct supervisor *self) {
         // The next run may begin before this process has gone.
         if (self->childless)
             fd_close(&self->worker->lease);
-        int flags = (self->timed_out ? EXIT_TIMED_OUT : 0) | (self->childless ? 0 : EXIT_LINGERS);
+        int flags = (self->timed_out ? EXIT_TIMED_OUT : 0) | (self->childless ? 0 : EXIT_LINGERS) |
+                    (is_stopping() ? EXIT_STOPPING : 0);
         channel_tell(self->channel, MESSAGE_EXITED, self->status, flags);
         self->phase = REPORTED;
         self->deadline = 0;
@@ -284,10 +291,8 @@ static void become_command(void *supervisor) {
 
 // A command that began after its machine's TERM would get only the KILL.
 static int refuse_if_stopping(void) {
-    sigset_t pending;
-    bool is_stopping = sigpending(&pending) == 0 && sigismember(&pending, SIGTERM);
     errno = ECANCELED;
-    return is_stopping ? -1 : 0;
+    return is_stopping() ? -1 : 0;
 }
 
 int supervisor_spawn(struct worker *worker, const struct supervisor_options *options) {

@@ -41,6 +41,21 @@ describe("a prompt", function()
     assert.equal(0, policy.count_prompts(terminal))
   end)
 
+  it("before a run outlasts a stop of its machine", function()
+    local terminal = attend("ls ~/notes", { on = "dev" })
+    policy.prompt(terminal)
+    expect.success(world:pcsh({ "stop" }))
+    terminal:type("p")
+    terminal:expect("diary")
+    expect.success(terminal:wait())
+  end)
+
+  it("doesn't come ahead for a folder that the sandbox has of its own", function()
+    local terminal = attend("ls /var /run >/dev/null")
+    expect.success(terminal:wait())
+    assert.equal(0, policy.count_prompts(terminal))
+  end)
+
   it("comes for a remote of git's that is a hidden folder, which a failure names too", function()
     local remote = world.home .. "/remote.git"
     world:git({ "init", "-q", "-b", "main" })

@@ -41,6 +41,13 @@ local function caused_by(cause)
   return nil, { code = CAUSES[cause][1], message = CAUSES[cause][2], cause = cause }
 end
 
+---For a run whose machine was stopped before the command began.
+---@return nil
+---@return pcsh.Failure
+function M.stopped()
+  return caused_by("stopping")
+end
+
 ---@param folder string
 ---@param reason? string
 ---@param plan? pcsh.Plan whose policy may be the cause
@@ -68,7 +75,7 @@ function M.failed_step(outcome, plan)
   end
   local name = step[1]
   if errno == "ECANCELED" then
-    return caused_by("stopping")
+    return M.stopped()
   elseif NEEDS_CAPABILITIES[name] then
     return no_namespaces.refuse("the " .. name .. " step", reason, errno)
   elseif name == "filesystem" and step[2] == "proc" and errno == "EPERM" then

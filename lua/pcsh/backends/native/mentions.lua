@@ -15,26 +15,40 @@ end
 ---These look whether a path exists before they read it, and give up if it doesn't.
 local LOOKERS =
   set_of("cd cp diff du file find install ls pushd realpath rg rsync sort stat tar tree")
+---With these a script shows that it can do without the path.
+local PROBERS = set_of("[ [[ mkdir test")
 local SHELLS = set_of("ash bash dash ksh sh zsh")
-local LEADERS = set_of("! { do elif else exec if then time until while")
 local USES_REMOTE = set_of("fetch ls-remote pull push")
 
 ---@class pcsh.Mention
 ---@field word string
----@field reader? string the program that is sure to want it, and would not open it to find out
+---@field reader? string the program that wants it, and would not open it to find out
 
----@param found pcsh.Mention[]
+---@class pcsh.Mentions
+---@field [integer] pcsh.Mention
+---@field probed table<string, true>
+---@field has_moved? boolean whether a relative path no longer starts where the run does
+
+---@param word string
+---@return string
+local function spelled_plainly(word)
+  return (word:gsub("^%-%a", ""):gsub("^%$HOME/", "~/"):gsub("^%${HOME}/", "~/"))
+end
+
+---@param found pcsh.Mentions
 ---@param word string
 ---@param reader? string
 local function add(found, word, reader)
-  word = word:gsub("^%-%a", ""):gsub("^%$HOME/", "~/")
-  if word:find("^~?/") or word:find("^%.%./") then
-    found[#found + 1] = { word = word, reader = reader }
+  word = spelled_plainly(word)
+  local is_relative = word:find("^%.%./")
+  if is_relative or word:find("^~?/") then
+    local is_sure = not found.probed[word] and not (is_relative and found.has_moved)
+    found[#found + 1] = { word = word, reader = is_sure and reader or nil }
   end
 end
 
 ---`git fetch origin` names a folder too, if that remote is one.
----@param found pcsh.Mention[]
+---@param found pcsh.Mentions
 ---@param project? pcsh.Project
 local function add_remotes(found, project)
   local top, urls = project and require("pcsh.project").work_tree_around(project.root), {}
@@ -47,64 +61,62 @@ local function add_remotes(found, project)
     end
   end
   for _, url in ipairs(urls) do
-    add(found, url:find("^%.%./") and top .. "/" .. url or url, #urls == 1 and "git" or nil)
+    local is_meant = #urls == 1 and not found.has_moved
+    add(found, url:find("^%.%./") and top .. "/" .. url or url, is_meant and "git" or nil)
   end
 end
 
----@param text string
----@return fun(): string?
-local function parts_of(text)
-  return text:gmatch("[^%s;&|<>()'\"`=,:]+")
+---@param found pcsh.Mentions
+---@param words string[] of a git command
+---@param project? pcsh.Project
+local function add_repository(found, words, project)
+  local operands, is_elsewhere = {}, false
+  for index = 2, #words do
+    local is_option = words[index]:find("^%-") or words[index - 1]:find("^%-[Ccb]$")
+    operands[#operands + 1] = not is_option and words[index] or nil
+    is_elsewhere = is_elsewhere or words[index] == "-C"
+  end
+  local verb, repository = operands[1], operands[2] or "origin"
+  if USES_REMOTE[verb] and repository:find("^%w[%w._-]*$") and not is_elsewhere then
+    add_remotes(found, project)
+  elseif USES_REMOTE[verb] or verb == "clone" then
+    add(found, repository, not is_elsewhere and "git" or nil)
+  end
 end
 
----@param found pcsh.Mention[]
+---@param found pcsh.Mentions
 ---@param words string[] of one command
 ---@param project? pcsh.Project
 local function add_command(found, words, project)
-  local program, uses_remote, before = (words[1] or ""):match("[^/]*$"), false, #found
-  local is_looker = LOOKERS[program]
+  local program = (words[1] or ""):match("[^/]*$")
   for index = 2, #words do
-    local word, is_entered = words[index], words[index - 1] == "-C"
-    local reader = (is_looker or is_entered) and program or nil
-    add(found, word, reader)
-    for part in parts_of(word:gsub(">+%s*[^%s;&|<>()]+", " ")) do
-      -- A part of a word, such as a pattern, need not be meant as a path.
+    local word, option = words[index], words[index - 1]
+    local is_output = option == "-o" or program == "tar" and option:find("^%-?%a*f$")
+    found.probed[spelled_plainly(word)] = PROBERS[program] or found.probed[spelled_plainly(word)]
+    add(found, word, (LOOKERS[program] and not is_output or option == "-C") and program or nil)
+    -- A part of a word, such as a pattern, need not be meant as a path.
+    for part in word:gsub(">%s*[^%s;&|<>()]+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do
       add(found, part)
     end
-    uses_remote = uses_remote or program == "git" and USES_REMOTE[word]
-    is_looker = is_looker or uses_remote or program == "git" and word == "clone"
   end
-  if uses_remote and #found == before then
-    add_remotes(found, project)
+  if program == "git" then
+    add_repository(found, words, project)
   end
-end
-
----@param found pcsh.Mention[]
----@param script string
----@param project? pcsh.Project
-local function add_script(found, script, project)
-  -- What follows the start of a here-document may be mere text.
-  local commands = script:gsub("<<.*", ""):gsub("%d?>+&?%s*[^%s;&|<>()]+", " ")
-  for command in commands:gmatch("[^\n;&|()`]+") do
-    local words = {}
-    for word in command:gsub("%f[^%s%z]#.*", ""):gsub("['\"]", ""):gmatch("%S+") do
-      local leads = not words[1] and (LEADERS[word] or word:find("^[%w_]+="))
-      words[#words + 1] = not leads and word or nil
-    end
-    add_command(found, words, project)
-  end
+  found.has_moved = found.has_moved or program == "cd" or program == "pushd"
 end
 
 ---@param plan pcsh.Plan
 ---@return pcsh.Mention[] mentions a script's first, in their order
 return function(plan)
-  local argv, found, room = {}, {}, MOST_BYTES
+  local argv, found, room = {}, { probed = {} }, MOST_BYTES
   for index, word in ipairs(plan.command or {}) do
     argv[index] = word:sub(1, room)
     room = room - #argv[index]
   end
   if argv[3] and SHELLS[argv[1]:match("[^/]*$")] and argv[2]:find("^%-%a*c$") then
-    add_script(found, argv[3], plan.project)
+    for _, words in ipairs(require("pcsh.backends.native.script_words")(argv[3])) do
+      add_command(found, words, plan.project)
+    end
   end
   add_command(found, argv, plan.project)
   return found

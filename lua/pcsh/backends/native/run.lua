@@ -73,6 +73,11 @@ local function run_command(worker, sandbox)
     -- The command gave up, or was ended, while it waited for the user.
     require("pcsh.policy.prompts").block(sandbox, sandbox.asking)
   end
+  if result.ok and outcome.stopping and plan.machine and not plan.for_setup then
+    sandbox.context.note(
+      "the machine was stopped while the command ran, so it may not have finished"
+    )
+  end
   result.blocked = sandbox.blocked
   if not result.ok and not result.problem and not result.signal then
     result.suspects = require("pcsh.backends.native.suspects").after_failure(sandbox)
@@ -98,6 +103,14 @@ return function(worker, site, cgroup, plan, context)
     and not plan.unbrokered
   then
     require("pcsh.backends.native.suspects").ask_ahead(asker, plan, site)
+  end
+  local has_asked = asker.waiting ~= nil
+  if
+    has_asked
+    and plan.machine
+    and not require("pcsh.backends.native.keeper").answers(plan.machine)
+  then
+    return require("pcsh.backends.native.diagnose").stopped()
   end
   -- A machine's start goes on through a signal, and the command must not follow it.
   if require("pcsh.exec.signals").received and (plan.command or plan.shell or plan.amend) then

@@ -55,7 +55,7 @@ end
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 ---@param mentions pcsh.Mention[]
----@return pcsh.Question[] suspects as their first mentions have them
+---@return pcsh.Question[] suspects
 local function find(plan, site, mentions)
   local view, found, seen = require("pcsh.policy.view").of(plan.policy), {}, {}
   local workdir = require("pcsh.backends.native.launch").workdir(plan, site)
@@ -76,14 +76,18 @@ local function find(plan, site, mentions)
   return found
 end
 
----@param mentions pcsh.Mention[]
-local function has_reader(mentions)
-  for _, mention in ipairs(mentions) do
-    if mention.reader then
-      return true
-    end
+---Elsewhere an image, or the sandbox, may well have a folder of its own, which a yes would cover.
+---@param plan pcsh.Plan
+---@param site pcsh.Site
+---@param target string
+---@return boolean
+local function is_surely_hosts(plan, site, target)
+  local above = require("pcsh.policy.view").above_project(plan.policy.project)
+  if path.within_any(target, { select(2, require("pcsh.places").home()), above }) then
+    return true
   end
-  return false
+  local own = path.within_any(target, require("pcsh.policy.placement").OWN_TEMPORARY)
+  return not site.image and not own and not target:find("^/[^/]*$")
 end
 
 ---Call it before the sandbox is mounted.
@@ -91,18 +95,17 @@ end
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 function M.ask_ahead(asker, plan, site)
-  local prompts, mentions =
-    require("pcsh.policy.prompts"), require("pcsh.backends.native.mentions")(plan)
-  for _, suspect in ipairs(has_reader(mentions) and find(plan, site, mentions) or {}) do
+  local wanted = {}
+  for _, mention in ipairs(require("pcsh.backends.native.mentions")(plan)) do
+    wanted[#wanted + 1] = mention.reader and mention or nil
+  end
+  for _, suspect in ipairs(wanted[1] and find(plan, site, wanted) or {}) do
+    local prompts, target = require("pcsh.policy.prompts"), suspect.target
     local function is_allowed()
-      return require("pcsh.policy.files").decide(plan.policy, "read", suspect.target).verdict
-        == "allow"
+      return require("pcsh.policy.files").decide(plan.policy, "read", target).verdict == "allow"
     end
-    if
-      suspect.program
-      and not asker.interrupted
-      and not prompts.ask(asker, suspect, is_allowed)
-    then
+    local is_due = is_surely_hosts(plan, site, target) and not asker.interrupted
+    if is_due and not prompts.ask(asker, suspect, is_allowed) then
       prompts.block(asker, suspect)
     end
   end

@@ -1,0 +1,33 @@
+local mentions = require("pcsh.backends.native.mentions")
+
+describe("the paths that a command is asked for ahead", function()
+  local function wanted(command)
+    local words = {}
+    for _, mention in ipairs(mentions({ command = command })) do
+      words[#words + 1] = mention.reader and mention.reader .. " " .. mention.word
+    end
+    return table.concat(words, ", ")
+  end
+
+  for script, expected in pairs({
+    ["ls -l ~/a ../b c"] = "ls ~/a, ls ../b",
+    ['X=1 /bin/ls "$HOME/a b" ${HOME}/c 2>/dev/null'] = "ls ~/a b, ls ~/c",
+    ["echo ~/a; if du ~/a; then :; fi"] = "du ~/a",
+    ["echo 'x; ls ~/a' # ls ~/b"] = "",
+    ["test -d ~/a && ls ~/a; mkdir -p ~/b; cd ~/b"] = "",
+    ["cd src && ls ../a ~/b"] = "ls ~/b",
+    ["sort -o ~/a <~/b ~/c >~/d; tar czf ~/e ~/f"] = "sort ~/c, tar ~/f",
+    ["make -C ~/a DESTDIR=~/b"] = "make ~/a",
+    ["git clone -b x ~/a ~/b; git commit -m 'fetch ~/c'; git log --grep push ~/d"] = "git ~/a",
+    ["cat <<END\nls ~/a\nEND"] = "",
+  }) do
+    it("are right for " .. script, function()
+      assert.equal(expected, wanted({ "bash", "-ec", script }))
+    end)
+  end
+
+  it("are not looked for in another language's text", function()
+    assert.equal("", wanted({ "python3", "-c", "ls ~/a" }))
+    assert.equal("ls /a b", wanted({ "ls", "/a b" }))
+  end)
+end)
