@@ -44,6 +44,7 @@ describe("a running machine", function()
     run:await_output("ready")
     expect.success(world:pcsh({ "stop" }))
     expect.mentions(expect.exit(0, run:wait()).stderr, "the machine was stopped")
+    assert.equal("", expect.exit(0, world:sh("kill $PPID; true", IN_DEV)).stderr)
   end)
 
   it("waits for a process that saves as it ends, but not for one that ignores TERM", function()

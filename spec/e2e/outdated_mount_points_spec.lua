@@ -141,11 +141,12 @@ for _, image in ipairs({ "host", "an image" }) do
 
     it("leads no later run astray by a link that the host has changed", function()
       local precious = files.write(world.project .. "/old/precious", "")
-      local link = files.link(world.home .. "/stage", world.project .. "/old")
+      local link = files.link(world.home .. "/.links/stage", world.project .. "/old")
       expect.output("precious\n", world:run({ "ls", link .. "/" }, in_box("--allow-read", link)))
-      expect.output("precious\n", world:sh("ls ~/stage/", IN_BOX))
+      expect.output("precious\n", world:sh("ls ~/.links/stage/", IN_BOX))
+      expect.success(world:run({ "true" }, in_box("--allow-read", world.home .. "/.links")))
       assert(os.remove(link))
-      expect.success(world:sh("mkdir -p ~/stage && rm -rf ~/stage/*", IN_BOX))
+      expect.success(world:sh("mkdir -p ~/.links/stage && rm -rf ~/.links/stage/*", IN_BOX))
       assert.is_true(files.exists(precious))
     end)
 

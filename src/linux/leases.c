@@ -102,14 +102,16 @@ static bool has_text(int folder, const char *name, const char *wanted) {
     return readlinkat(folder, name, text, sizeof text - 1) > 0 && strcmp(text, wanted) == 0;
 }
 
-// Returns whether it is a link that stays, since the host still has the same.
+// Returns whether it is a link that stays: the host still has the same, or a share covers it.
 static bool clear(char *path, const char *text, char **tops) {
     char *name = strrchr(path, '/');
     *name++ = '\0';
     SCOPED_FD int above = mounts_open_target(path[0] ? path : "/");
     SCOPED_FD int hosts = mounts_open_host(path[0] ? path : "/");
-    if (above < 0 || (hosts >= 0 && descriptor_same_file(above, hosts)))
+    if (above < 0)
         return false;
+    if (hosts >= 0 && descriptor_same_file(above, hosts))
+        return text != NULL;
     if (text && has_text(above, name, text) && is_in_any(above, path, tops)) {
         if (has_text(hosts, name, text))
             return true;
@@ -125,8 +127,10 @@ static bool clear_all(struct words ended, struct words leased, char **tops) {
     for (char *path = argz_next(ended.text, ended.size, NULL), *next; path; path = next) {
         next = argz_next(ended.text, ended.size, path);
         const char *text = next && next[0] == '=' ? next + 1 : NULL;
-        for (; path[0] == '/' && !leads_to_any(path, leased); text = NULL)
-            has_more |= clear(path, text, tops);
+        bool stays = false;
+        for (; !stays && path[0] == '/' && !leads_to_any(path, leased); text = NULL)
+            stays = clear(path, text, tops);
+        has_more |= stays;
     }
     return has_more;
 }

@@ -15,6 +15,8 @@ end
 ---These look whether a path exists before they read it, and give up if it doesn't.
 local LOOKERS =
   set_of("cd cp diff du file find install ls pushd realpath rg rsync sort stat tar tree")
+local COPIERS = set_of("cp install rsync")
+local TAKES_OTHER = set_of("-b -c -C -e -g -o --branch --depth --exclude")
 ---With these a script shows that it can do without the path.
 local PROBERS = set_of("[ [[ mkdir test")
 local SHELLS = set_of("ash bash dash ksh sh zsh")
@@ -26,7 +28,7 @@ local USES_REMOTE = set_of("fetch ls-remote pull push")
 
 ---@class pcsh.Mentions
 ---@field [integer] pcsh.Mention
----@field probed table<string, true>
+---@field probed string[]
 ---@field has_moved? boolean whether a relative path no longer starts where the run does
 
 ---@param word string
@@ -42,7 +44,10 @@ local function add(found, word, reader)
   word = spelled_plainly(word)
   local is_relative = word:find("^%.%./")
   if is_relative or word:find("^~?/") then
-    local is_sure = not found.probed[word] and not (is_relative and found.has_moved)
+    local is_sure = reader and not (is_relative and found.has_moved)
+    for _, probed in ipairs(is_sure and found.probed or {}) do
+      is_sure = is_sure and not require("pcsh.path").within(probed, word)
+    end
     found[#found + 1] = { word = word, reader = is_sure and reader or nil }
   end
 end
@@ -72,7 +77,7 @@ end
 local function add_repository(found, words, project)
   local operands, is_elsewhere = {}, false
   for index = 2, #words do
-    local is_option = words[index]:find("^%-") or words[index - 1]:find("^%-[Ccb]$")
+    local is_option = words[index]:find("^%-") or TAKES_OTHER[words[index - 1]]
     operands[#operands + 1] = not is_option and words[index] or nil
     is_elsewhere = is_elsewhere or words[index] == "-C"
   end
@@ -84,16 +89,37 @@ local function add_repository(found, words, project)
   end
 end
 
+---Whether the word is a path that the program reads, and not a pattern or where it writes.
+---@param program string
+---@param words string[]
+---@param index integer
+---@param operands integer how many came before it
+---@return boolean?
+local function is_read(program, words, index, operands)
+  local option = words[index - 1]
+  if option == "-C" then
+    return true
+  elseif program == "find" then
+    return operands == index - 2
+  end
+  local is_other = option == "-o"
+    or option == "--exclude"
+    or program == "tar" and option:find("^%-?%a*f$")
+    or program == "rg" and (operands == 0 or TAKES_OTHER[option])
+    or COPIERS[program] and index == #words
+  return LOOKERS[program] and not is_other
+end
+
 ---@param found pcsh.Mentions
 ---@param words string[] of one command
 ---@param project? pcsh.Project
 local function add_command(found, words, project)
-  local program = (words[1] or ""):match("[^/]*$")
+  local program, operands = (words[1] or ""):match("[^/]*$"), 0
   for index = 2, #words do
-    local word, option = words[index], words[index - 1]
-    local is_output = option == "-o" or program == "tar" and option:find("^%-?%a*f$")
-    found.probed[spelled_plainly(word)] = PROBERS[program] or found.probed[spelled_plainly(word)]
-    add(found, word, (LOOKERS[program] and not is_output or option == "-C") and program or nil)
+    local word = words[index]
+    found.probed[#found.probed + 1] = PROBERS[program] and spelled_plainly(word) or nil
+    add(found, word, is_read(program, words, index, operands) and program or nil)
+    operands = operands + (word:find("^%-") and 0 or 1)
     -- A part of a word, such as a pattern, need not be meant as a path.
     for part in word:gsub(">%s*[^%s;&|<>()]+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do
       add(found, part)
@@ -102,7 +128,8 @@ local function add_command(found, words, project)
   if program == "git" then
     add_repository(found, words, project)
   end
-  found.has_moved = found.has_moved or program == "cd" or program == "pushd"
+  local stays = project and words[2] == project.current
+  found.has_moved = found.has_moved or (program == "cd" or program == "pushd") and not stays
 end
 
 ---@param plan pcsh.Plan

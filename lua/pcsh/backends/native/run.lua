@@ -20,6 +20,11 @@ local function limit_processes(worker, cgroup)
   end
 end
 
+---@param machine? pcsh.Machine
+local function is_stopped(machine)
+  return machine and not require("pcsh.backends.native.keeper").answers(machine)
+end
+
 ---@param sandbox pcsh.Sandbox
 ---@param number integer
 ---@param kind string
@@ -73,7 +78,7 @@ local function run_command(worker, sandbox)
     -- The command gave up, or was ended, while it waited for the user.
     require("pcsh.policy.prompts").block(sandbox, sandbox.asking)
   end
-  if result.ok and outcome.stopping and plan.machine and not plan.for_setup then
+  if result.ok and outcome.stopping and not plan.for_setup and is_stopped(plan.machine) then
     sandbox.context.note(
       "the machine was stopped while the command ran, so it may not have finished"
     )
@@ -105,11 +110,7 @@ return function(worker, site, cgroup, plan, context)
     require("pcsh.backends.native.suspects").ask_ahead(asker, plan, site)
   end
   local has_asked = asker.waiting ~= nil
-  if
-    has_asked
-    and plan.machine
-    and not require("pcsh.backends.native.keeper").answers(plan.machine)
-  then
+  if has_asked and is_stopped(plan.machine) then
     return require("pcsh.backends.native.diagnose").stopped()
   end
   -- A machine's start goes on through a signal, and the command must not follow it.
@@ -129,7 +130,7 @@ return function(worker, site, cgroup, plan, context)
   end
   system_files.mend(worker, plan.policy)
   if site.lasting and next(sandbox.view.awaited) then
-    require("pcsh.backends.native.shadowed_grants")(sandbox)
+    require("pcsh.backends.native.own_folders").note_shadowed_grants(sandbox)
   end
   if plan.workdir then
     require("pcsh.backends.native.hidden_workdir").note_other_project(plan, context)

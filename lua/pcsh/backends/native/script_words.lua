@@ -31,6 +31,8 @@ end
 ---@return string[][] commands without their redirections, or what leads up to the program
 return function(script)
   local commands, at, is_redirected = { {} }, 1, false
+  -- An escaped quote then ends no string.
+  script = script:gsub('\\[\\"]', "_")
   while at <= #script and not script:find("^<<", at) do
     local words, mark = commands[#commands], script:sub(at, at)
     local word, after = read_word(script, at)

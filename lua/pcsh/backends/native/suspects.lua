@@ -84,7 +84,8 @@ end
 local function is_surely_hosts(plan, site, target)
   local above = require("pcsh.policy.view").above_project(plan.policy.project)
   if path.within_any(target, { select(2, require("pcsh.places").home()), above }) then
-    return true
+    local view = assert(require("pcsh.policy.view").of(plan.policy))
+    return not require("pcsh.backends.native.own_folders").has(site, view, target)
   end
   local own = path.within_any(target, require("pcsh.policy.placement").OWN_TEMPORARY)
   return not site.image and not own and not target:find("^/[^/]*$")

@@ -3,7 +3,7 @@ local mentions = require("pcsh.backends.native.mentions")
 describe("the paths that a command is asked for ahead", function()
   local function wanted(command)
     local words = {}
-    for _, mention in ipairs(mentions({ command = command })) do
+    for _, mention in ipairs(mentions({ command = command, project = { current = "/project" } })) do
       words[#words + 1] = mention.reader and mention.reader .. " " .. mention.word
     end
     return table.concat(words, ", ")
@@ -17,6 +17,9 @@ describe("the paths that a command is asked for ahead", function()
     ["test -d ~/a && ls ~/a; mkdir -p ~/b; cd ~/b"] = "",
     ["cd src && ls ../a ~/b"] = "ls ~/b",
     ["sort -o ~/a <~/b ~/c >~/d; tar czf ~/e ~/f"] = "sort ~/c, tar ~/f",
+    ["rg -n /a ~/b; find ~/c -exec grep /d {} +; cp ~/e ~/f"] = "rg ~/b, find ~/c, cp ~/e",
+    ['mkdir -p ~/a/b; cd ~/a; echo "\\"; ls ~/c"'] = "",
+    ["cd /project && ls ../a; git clone --depth 1 ~/b"] = "cd /project, ls ../a, git ~/b",
     ["make -C ~/a DESTDIR=~/b"] = "make ~/a",
     ["git clone -b x ~/a ~/b; git commit -m 'fetch ~/c'; git log --grep push ~/d"] = "git ~/a",
     ["cat <<END\nls ~/a\nEND"] = "",

@@ -1,7 +1,8 @@
--- A path that may be written is made on the host when a command makes it. If the machine has a
--- folder there already, none does, and what was meant for the host stays inside.
+-- The folders that a machine's commands have made where the host's might have been.
 
 local path = require("pcsh.path")
+
+local M = {}
 
 local STICKY = 1 << 9
 local NOTE = "the machine has its own %q, so writes there don't reach the host; move that away"
@@ -26,16 +27,27 @@ local function stored_at(site, target, share)
   return path.within(target, "/tmp") and site.own .. target or nil
 end
 
+---@param site pcsh.Site
+---@param view pcsh.View
+---@param target string
+---@return boolean
+function M.has(site, view, target)
+  local share = require("pcsh.policy.view").share_around(view, target)
+  local place = site.lasting and stored_at(site, target, share)
+  local is_folder = place and require("pcsh.host").file_kind(place) == "folder"
+  local info = place and is_folder and require("luv").fs_lstat(place)
+  return info and info.mode & STICKY == 0 or false
+end
+
+---A path that may be written is made on the host when a command makes it. If the machine has a
+---folder there already, none does, and what was meant for the host stays inside.
 ---@param sandbox pcsh.Sandbox
-return function(sandbox)
+function M.note_shadowed_grants(sandbox)
   for _, target in ipairs(require("pcsh.lists").sorted_keys(sandbox.view.awaited)) do
-    local share = require("pcsh.policy.view").share_around(sandbox.view, target)
-    local place = stored_at(sandbox.site, target, share)
-    local info = place
-      and require("pcsh.host").file_kind(place) == "folder"
-      and require("luv").fs_lstat(place)
-    if info and info.mode & STICKY == 0 then
+    if M.has(sandbox.site, sandbox.view, target) then
       sandbox.context.note(require("pcsh.text").format(NOTE, target))
     end
   end
 end
+
+return M
