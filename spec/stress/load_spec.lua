@@ -94,14 +94,27 @@ describe("under load #cgroup", function()
       return #processes, descriptors
     end
     serve(#places)
-    local processes, descriptors = held()
+    -- The server then starts a spare bridge, which takes a moment to open its descriptors.
+    local processes, descriptors
+    poll.until_true("what it holds to be steady", function()
+      processes, descriptors = held()
+      poll.pause(0.5)
+      local now, open = held()
+      return now == processes and open == descriptors
+    end)
     census:settle()
     local count = scale.pick(30, 1000)
     serve(count)
-    poll.until_true("what it holds to be as before", function()
-      local now, open = held()
+    local now, open
+    poll.within(poll.DEADLINE, function()
+      now, open = held()
       return now <= processes and open <= descriptors
     end)
+    local growth = "%d processes with %d descriptors, from %d with %d"
+    assert(
+      now <= processes and open <= descriptors,
+      growth:format(now, open, processes, descriptors)
+    )
     census:expect_no_leftovers({ "mounts" })
     scale.report("%d runs from one pcsh: 0 failed, 0 more descriptors, mounts or processes", count)
   end)
