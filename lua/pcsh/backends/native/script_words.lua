@@ -42,7 +42,7 @@ return function(script)
       local leads = not words[1] and (LEADERS[word] or word:find("^[%w_]+="))
       words[#words + 1], is_redirected = not leads and not is_redirected and word or nil, false
     else
-      is_redirected, after = is_redirected or mark == "<" or mark == ">", at + 1
+      is_redirected, after = is_redirected and mark ~= "\n" or mark == "<" or mark == ">", at + 1
       commands[#commands + 1] = not is_redirected and mark:find("[\n;&|()`]") and {} or nil
     end
     at = after
