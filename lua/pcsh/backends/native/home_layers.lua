@@ -92,13 +92,18 @@ function M.has_home_files(image)
   return false
 end
 
+---@param site pcsh.Site a machine's
+---@return string folder where the host has the files of the machine's own home
+function M.stored_home(site)
+  return site.own .. (site.image and "/upper" .. select(2, places.home()) or "/home")
+end
+
 ---Earlier versions laid no layer while the host had no ~/.local, so a machine may have files
 ---beneath where it goes.
 ---@param site pcsh.Site a machine's
 ---@return string? folder
 function M.covered_files(site)
-  local home = site.image and "/upper" .. select(2, places.home()) or "/home"
-  local folder = site.own .. home .. "/.local"
+  local folder = M.stored_home(site) .. "/.local"
   return host.real_path(folder) == folder and host.list_folder(folder)[1] and folder or nil
 end
 

@@ -1,5 +1,6 @@
 -- The folders that a machine's commands have made where the host's might have been.
 
+local home_layers = require("pcsh.backends.native.home_layers")
 local path = require("pcsh.path")
 
 local M = {}
@@ -15,14 +16,14 @@ local NOTE = "the machine has its own %q, so writes there don't reach the host; 
 local function stored_at(site, target, share)
   local _, home = require("pcsh.places").home()
   if share and share.layer then
-    local layer = require("pcsh.backends.native.home_layers").folder(site.own, share.layer)
+    local layer = home_layers.folder(site.own, share.layer)
     return path.join(layer, path.relative(target, share.path))
   elseif share and share.mode ~= "own" then
     return nil
+  elseif path.within(target, home) then
+    return home_layers.stored_home(site) .. "/" .. path.relative(target, home)
   elseif site.image then
     return site.upper .. "/upper" .. target
-  elseif path.within(target, home) then
-    return site.own .. "/home/" .. path.relative(target, home)
   end
   return path.within(target, "/tmp") and site.own .. target or nil
 end
