@@ -7,6 +7,7 @@
 #include "exec/fd.h"
 #include "linux/descriptors.h"
 #include "linux/resolve.h"
+#include "match/path.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -35,7 +36,7 @@ static bool is_free_name(const struct search *search, int folder, const char *na
 // Another mount has no names of the file's, and may be slow or dead.
 static bool is_worth_searching(const struct search *search, int parent, const char *name) {
     SCOPED_FD int folder = resolve_on_mount(parent, name);
-    return folder >= 0 || zone_path_within(search->entry->path, search->path);
+    return folder >= 0 || path_within(search->entry->path, search->path);
 }
 
 // What can't be searched counts as elsewhere.

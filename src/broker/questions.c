@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "broker/zones.h"
 #include "exec/channel.h"
+#include "match/path.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -63,7 +64,7 @@ static bool has_listener(bool lasting) {
 static long unanswered(const char *kind, const char *target, long refusal) {
     bool may_stay = refusal == CALL_CONTINUE && strcmp(kind, "read") != 0;
     for (char **path = for_host; may_stay && *path; path++)
-        if (zone_path_within(target, *path))
+        if (path_within(target, *path))
             return -EACCES;
     return refusal;
 }

@@ -9,6 +9,7 @@
 #include "linux/descriptors.h"
 #include "linux/placeholder.h"
 #include "linux/resolve.h"
+#include "match/path.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -58,7 +59,7 @@ long broker_read(struct call *call) {
         call_read_text(call, call->paths[0], text, PATH_MAX) < 0)
         return CALL_CONTINUE;
     // Most opens are of libraries and headers.
-    const struct zone *system = zone_path_within(text, "/usr") ? zone_of(text) : NULL;
+    const struct zone *system = path_within(text, "/usr") ? zone_of(text) : NULL;
     if (system && system->kind != ZONE_HIDDEN)
         return CALL_CONTINUE;
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);

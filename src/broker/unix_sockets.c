@@ -10,6 +10,7 @@
 #include "linux/descriptors.h"
 #include "linux/mounts.h"
 #include "linux/resolve.h"
+#include "match/path.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -74,7 +75,7 @@ static int stage_path(const char *path, int folder) {
 
 // Where the caller's path begins, or -1 if the broker would take another way by it.
 static int start_of(const struct call *call, const char *path) {
-    bool is_same_way = caller_has_plain_root(call) && !zone_path_within(path, "/proc");
+    bool is_same_way = caller_has_plain_root(call) && !path_within(path, "/proc");
     return is_same_way ? caller_descriptor(call, AT_FDCWD) : -1;
 }
 
@@ -138,7 +139,7 @@ static bool is_reachable(const struct entry *entry, int file) {
         if (strcmp(*path, "/") == 0)
             return true;
         // By identity, since a command's links can give any socket a path in that folder.
-        bool is_within = zone_path_within(entry->path, *path);
+        bool is_within = path_within(entry->path, *path);
         SCOPED_FD int named = mounts_open_host(is_within ? entry->path : *path);
         if (named >= 0 && descriptor_same_file(named, file))
             return true;

@@ -5,6 +5,7 @@
 #include "linux/descriptors.h"
 #include "linux/mounts.h"
 #include "linux/resolve.h"
+#include "match/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,22 +25,11 @@ static struct alias {
 } * aliases;
 static size_t alias_count;
 
-static size_t length_of(const char *folder) {
-    return folder[1] ? strlen(folder) : 0;
-}
-
-static bool starts_with(const char *path, const char *folder, size_t length) {
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
-}
-
-bool zone_path_within(const char *path, const char *folder) {
-    return starts_with(path, folder, length_of(folder));
-}
-
 const struct zone *zone_of(const char *path) {
     const struct zone *best = NULL;
     for (const struct zone *zone = zones; zone < zones + zone_count; zone++)
-        if ((!best || zone->length >= best->length) && starts_with(path, zone->path, zone->length))
+        if ((!best || zone->length >= best->length) &&
+            path_has_prefix(path, zone->path, zone->length))
             best = zone;
     return best;
 }
@@ -47,7 +37,7 @@ const struct zone *zone_of(const char *path) {
 int zone_spell_as_host(char *path, size_t room) {
     const struct alias *best = NULL;
     for (const struct alias *alias = aliases; alias < aliases + alias_count; alias++)
-        if (zone_path_within(path, alias->inside) &&
+        if (path_within(path, alias->inside) &&
             (!best || strlen(alias->inside) > strlen(best->inside)))
             best = alias;
     if (!best)
@@ -63,7 +53,7 @@ int zone_spell_as_host(char *path, size_t room) {
 
 bool zone_any_beneath(const char *folder) {
     for (const struct zone *zone = zones; zone < zones + zone_count; zone++)
-        if (zone_path_within(zone->path, folder))
+        if (path_within(zone->path, folder))
             return true;
     return false;
 }
@@ -73,7 +63,7 @@ static int add(struct zone zone) {
     if (!grown)
         return -1;
     zones = grown;
-    zone.length = length_of(zone.path);
+    zone.length = path_prefix_length(zone.path);
     zones[zone_count++] = zone;
     return 0;
 }

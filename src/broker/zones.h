@@ -31,6 +31,3 @@ int zone_spell_as_host(char *path, size_t room);
 
 // Whether some zone lies beneath the folder.
 bool zone_any_beneath(const char *folder);
-
-// Whether `path` is `folder` or lies beneath it.
-bool zone_path_within(const char *path, const char *folder);

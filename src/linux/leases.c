@@ -7,6 +7,7 @@
 #include "linux/descriptors.h"
 #include "linux/mounts.h"
 #include "linux/placeholder.h"
+#include "match/path.h"
 
 #include <argz.h>
 #include <fcntl.h>
@@ -75,14 +76,9 @@ static bool append_file(struct words *words, int file, const char *version) {
     return is_read;
 }
 
-static bool is_within(const char *path, const char *folder) {
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
-}
-
 static bool leads_to_any(const char *path, struct words targets) {
     for (char *target = NULL; (target = argz_next(targets.text, targets.size, target));)
-        if (is_within(target, path))
+        if (path_within(target, path))
             return true;
     return false;
 }
@@ -91,7 +87,7 @@ static bool leads_to_any(const char *path, struct words targets) {
 static bool is_in_any(int folder, const char *path, char **tops) {
     for (; *tops; tops++) {
         SCOPED_FD int top = mounts_open_target(*tops);
-        if (is_within(path, *tops) && top >= 0 && descriptor_same_mount(top, folder))
+        if (path_within(path, *tops) && top >= 0 && descriptor_same_mount(top, folder))
             return true;
     }
     return false;
