@@ -127,6 +127,20 @@ function M.hides_any_of(view, folder)
   return false
 end
 
+---@param view pcsh.View
+---@param folder string
+---@return boolean whether a share or a link lies beneath it
+function M.holds_targets(view, folder)
+  for _, list in ipairs({ view.shares, view.links }) do
+    for _, entry in ipairs(list) do
+      if entry.path ~= folder and path.within(entry.path, folder) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
 ---@param policy pcsh.Policy
 ---@param target string
 ---@return boolean

@@ -3,7 +3,6 @@
 local defaults = require("pcsh.policy.defaults")
 local file_policy = require("pcsh.policy.files")
 local host = require("pcsh.host")
-local mounts = require("pcsh.backends.native.mounts")
 local path = require("pcsh.path")
 local placement = require("pcsh.policy.placement")
 local places = require("pcsh.places")
@@ -113,7 +112,8 @@ end
 ---@param call pcsh.TrappedCall
 ---@return boolean
 local function is_folder_beside_mark(sandbox, call)
-  return call.use == "mkdir" and mounts.leads_only_to_marks(sandbox, (path.split(call.target)))
+  local work_trees = require("pcsh.backends.native.work_trees")
+  return call.use == "mkdir" and work_trees.leads_only_to_marks(sandbox, (path.split(call.target)))
 end
 
 ---A tool makes its hidden folder afresh, and many try the last name first and go up at ENOENT.

@@ -8,6 +8,7 @@ local leases = require("pcsh.backends.native.leases")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
+local work_trees = require("pcsh.backends.native.work_trees")
 
 local M = {}
 
@@ -30,19 +31,6 @@ local function insisting_top(target)
     top = top == "/" and target:match("^/[^/]*") or top
   end
   return top
-end
-
----@param view pcsh.View
----@param folder string
-local function holds_targets(view, folder)
-  for _, list in ipairs({ view.shares, view.links }) do
-    for _, entry in ipairs(list) do
-      if entry.path ~= folder and path.within(entry.path, folder) then
-        return true
-      end
-    end
-  end
-  return false
 end
 
 ---@param steps pcsh.Step[]
@@ -73,7 +61,7 @@ local function add_share(steps, sandbox, share)
   end
   for _, target in ipairs(share.hidden) do
     local relative = path.relative(target, share.path)
-    sandbox.roomy_covers[target] = holds_targets(sandbox.view, target)
+    sandbox.roomy_covers[target] = views.holds_targets(sandbox.view, target)
     if views.is_project_file(sandbox.policy, target) then
       steps[#steps + 1] = { "disguise", relative, layout.STAGE }
     elseif sandbox.roomy_covers[target] then
@@ -121,68 +109,18 @@ local function way_here(sandbox)
   return real == project.current and views.missing_links(sandbox.view, way or {}) or {}
 end
 
----@param view pcsh.View
----@param project pcsh.Project
----@return string?
-local function seen_repository(view, project)
-  local top = project.has_lua and require("pcsh.project").work_tree_around(project.root)
-    or project.root
-  local own = project.root .. "/.git"
-  if top == project.root and host.file_kind(own) ~= "file" then
-    return own
-  end
-  local repository = require("pcsh.policy.git").guarded_repository(project.root, top)
-  local share = repository and views.share_around(view, repository)
-  return share and share.mode ~= "own" and repository or nil
-end
-
----@param sandbox pcsh.Sandbox
----@return string[] folders of the repository's other work trees, outermost first
-local function hidden_work_trees(sandbox)
-  local view, project, hidden = sandbox.view, sandbox.policy.project, {}
-  local repository = view.repository or project and seen_repository(view, project)
-  if repository and host.file_kind(repository .. "/worktrees") then
-    for _, folder in ipairs(require("pcsh.policy.git").work_trees(repository)) do
-      local share = views.share_around(view, folder)
-      if not share or share.mode == "own" and share.path ~= folder then
-        hidden[#hidden + 1] = folder
-      end
-    end
-    table.sort(hidden)
-  end
-  return hidden
-end
-
----Whether the sandbox has this folder, in a part that is its own, only for a work tree's mark.
----@param sandbox pcsh.Sandbox
----@param folder string
----@return boolean
-function M.leads_only_to_marks(sandbox, folder)
-  local work_trees, share = hidden_work_trees(sandbox), views.share_around(sandbox.view, folder)
-  local is_own = share and share.mode == "own"
-    or not share and (sandbox.site.image or path.within(folder, "/tmp"))
-  if is_own and not path.within_any(folder, work_trees) then
-    for _, work_tree in ipairs(work_trees) do
-      if path.within(work_tree, folder) then
-        return not holds_targets(sandbox.view, folder)
-      end
-    end
-  end
-  return false
-end
-
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[]
 function M.at_start(sandbox)
-  local view, work_trees, way = sandbox.view, hidden_work_trees(sandbox), way_here(sandbox)
+  local view, hidden, way = sandbox.view, work_trees.hidden(sandbox), way_here(sandbox)
   local links, in_work_trees, image = views.missing_links(view, view.links), {}, sandbox.site.image
-  local steps = { leases.take(sandbox, view.shares, work_trees, links, way) }
+  local steps = { leases.take(sandbox, view.shares, hidden, links, way) }
   if sandbox.site.lasting and image and image.workdir and not sandbox.plan.workdir then
     -- A command may have removed it, or made it a link into a share.
     steps[#steps + 1] = { "?folder", image.workdir, "755", "plain" }
   end
   for _, share in ipairs(view.shares) do
-    add_share(path.within_any(share.path, work_trees) and in_work_trees or steps, sandbox, share)
+    add_share(path.within_any(share.path, hidden) and in_work_trees or steps, sandbox, share)
   end
   steps[#steps + 1] = leases.sweep(sandbox.site)
   -- The mount point of what the host has removed would pass for it, and keep the writes to itself.
@@ -192,11 +130,7 @@ function M.at_start(sandbox)
     local is_own = not share or share.mode == "own" or share.layer
     steps[#steps + 1] = is_own and { "clear", path.split(target) } or nil
   end
-  -- git prunes a work tree that has no `.git`. With the real one and no other file, it would take
-  -- all for deleted. A link that leads nowhere does neither.
-  for _, folder in ipairs(work_trees) do
-    steps[#steps + 1] = { "?passing_link", "/hidden-by-pcsh", folder, ".git" }
-  end
+  work_trees.add_marks(steps, hidden)
   table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
   for _, link in ipairs(links) do
     add_link(steps, sandbox, "link", link, insisting_top(link.path))
