@@ -1,6 +1,6 @@
 -- The paths in a command's words that may lead out of the project.
 
-local MOST_BYTES = 4096
+local MOST_BYTES, MOST_DEPTH = 4096, 4
 
 ---@param words string
 ---@return table<string, true>
@@ -20,6 +20,8 @@ local TAKES_OTHER = set_of("-b -c -C -e -g -o --branch --depth --exclude")
 ---With these a script shows that it can do without the path.
 local PROBERS = set_of("[ [[ mkdir test")
 local SHELLS = set_of("ash bash dash ksh sh zsh")
+---These run the command that follows their options, settings and numbers.
+local WRAPPERS = set_of("busybox command env ionice nice nohup setsid stdbuf time timeout")
 local USES_REMOTE = set_of("fetch ls-remote pull push")
 
 ---@class pcsh.Mention
@@ -110,11 +112,36 @@ local function is_read(program, words, index, operands)
   return LOOKERS[program] and not is_other
 end
 
+---@param words string[]
+---@return string
+local function program_of(words)
+  return (words[1] or ""):match("[^/]*$")
+end
+
+---@param words string[] of one command
+---@return string[][] commands that it runs in turn, as a wrapper or as a shell with `-c`
+local function inner_commands(words)
+  local program = program_of(words)
+  for index = 2, #words do
+    local word, before = words[index], words[index - 1]
+    if SHELLS[program] and before:find("^%-%a*c$") then
+      return require("pcsh.backends.native.script_words")(word)
+    elseif not (word:find("^[-%d]") or word:find("^[%w_]+=") or before:find("^%-%a*[osu]$")) then
+      return WRAPPERS[program] and { table.move(words, index, #words, 1, {}) } or {}
+    end
+  end
+  return {}
+end
+
 ---@param found pcsh.Mentions
 ---@param words string[] of one command
 ---@param project? pcsh.Project
-local function add_command(found, words, project)
-  local program, operands = (words[1] or ""):match("[^/]*$"), 0
+---@param depth integer
+local function add_command(found, words, project, depth)
+  for _, inner in ipairs(depth < MOST_DEPTH and inner_commands(words) or {}) do
+    add_command(found, inner, project, depth + 1)
+  end
+  local program, operands = program_of(words), 0
   for index = 2, #words do
     local word = words[index]
     found.probed[#found.probed + 1] = PROBERS[program] and spelled_plainly(word) or nil
@@ -140,11 +167,6 @@ return function(plan)
     argv[index] = word:sub(1, room)
     room = room - #argv[index]
   end
-  if argv[3] and SHELLS[argv[1]:match("[^/]*$")] and argv[2]:find("^%-%a*c$") then
-    for _, words in ipairs(require("pcsh.backends.native.script_words")(argv[3])) do
-      add_command(found, words, plan.project)
-    end
-  end
-  add_command(found, argv, plan.project)
+  add_command(found, argv, plan.project, 0)
   return found
 end

@@ -4,7 +4,7 @@
 -- stylua: ignore
 local LEADERS = {
   ["!"] = true, ["{"] = true, ["do"] = true, elif = true, ["else"] = true, exec = true,
-  ["if"] = true, ["then"] = true, time = true, ["until"] = true, ["while"] = true,
+  ["if"] = true, ["then"] = true, ["until"] = true, ["while"] = true,
 }
 
 local PIECES = { "^'([^']*)'()", '^"([^"]*)"()', "^\\(.)()", "^([^%s;&|()`<>'\"\\]+)()" }

@@ -22,6 +22,9 @@ describe("the paths that a command is asked for ahead", function()
     ["cd /project && ls ../a; git clone --depth 1 ~/b"] = "cd /project, ls ../a, git ~/b",
     ["make -C ~/a DESTDIR=~/b"] = "make ~/a",
     ["git clone -b x ~/a ~/b; git commit -m 'fetch ~/c'; git log --grep push ~/d"] = "git ~/a",
+    ["timeout -s KILL 5s env -u A B=1 nice -n 3 ls ~/a"] = "ls ~/a",
+    ["time -p du ~/a; timeout 5 echo ls ~/b; command -v ls"] = "du ~/a",
+    ["nohup bash -euo pipefail -c 'ls ~/a'; sh build.sh -c 'ls ~/b'"] = "ls ~/a",
     ["cat <<END\nls ~/a\nEND"] = "",
   }) do
     it("are right for " .. script, function()
