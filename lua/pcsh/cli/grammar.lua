@@ -20,7 +20,7 @@ local MAX_ALIAS_DEPTH = 16
 ---@field repeatable? boolean whether it takes all the words that are left
 ---@field default? string
 ---@field choices? string[]|fun(): string[] for completion
----@field choices_after? fun(words: string[]): string[] for completion, by the words before it
+---@field choices_after? fun(words: string[]): string[]? for completion, by the words before it
 
 ---@class pcsh.Command
 ---@field help? string one line

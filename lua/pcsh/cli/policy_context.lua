@@ -9,11 +9,14 @@ local targets = require("pcsh.policy.targets")
 
 local M = {}
 
----@type pcsh.Argument[]
-M.ARGUMENTS = {
-  { name = "kind", help = "read, write or net", choices = targets.KINDS },
-  { name = "target", help = "a path, or DOMAIN[:PORT]" },
-}
+---@param targets_after? fun(words: string[]): string[]? for completion
+---@return pcsh.Argument[]
+function M.arguments(targets_after)
+  return {
+    { name = "kind", help = "read, write or net", choices = targets.KINDS },
+    { name = "target", help = "a path, or DOMAIN[:PORT]", choices_after = targets_after },
+  }
+end
 
 ---@param name? string a machine; without it, the one that `pcsh run` would use
 ---@return pcsh.Policy?

@@ -128,17 +128,24 @@ local function stored_in(scope, policy)
 end
 
 ---@param kind pcsh.Access
+---@param scope pcsh.Scope
+---@param policy pcsh.Policy
+---@return string[]
+function M.targets(kind, scope, policy)
+  local found = {}
+  for _, grant in ipairs(stored_in(scope, policy)) do
+    found[#found + 1] = grant.kind == kind and grant.target or nil
+  end
+  return found
+end
+
+---@param kind pcsh.Access
 ---@param target string
 ---@param scope pcsh.Scope
 ---@param policy pcsh.Policy
 ---@return boolean is_stored
 function M.has(kind, target, scope, policy)
-  for _, grant in ipairs(stored_in(scope, policy)) do
-    if grant.kind == kind and grant.target == target then
-      return true
-    end
-  end
-  return false
+  return require("pcsh.lists").has(M.targets(kind, scope, policy), target)
 end
 
 ---@param kind pcsh.Access

@@ -73,7 +73,7 @@ end
 ---@type pcsh.Command
 return {
   help = "Store a grant to read or write a path, or to reach a host",
-  arguments = here.ARGUMENTS,
+  arguments = here.arguments(),
   flags = flags.join(
     { { name = "global", help = "for every project, not only this one" } },
     flags.JSON

@@ -97,10 +97,27 @@ local function revoke(args)
   return { kind = args.kind, target = decision.target }, said
 end
 
+---A path is left to the shell, which knows `~` and quoting.
+---@param words string[]
+---@return string[]?
+local function granted_hosts(words)
+  if not require("pcsh.lists").has(words, "net") then
+    return nil
+  end
+  local hosts, grants = {}, require("pcsh.policy.grants")
+  for index, policy in ipairs(sessions()) do
+    for _, scope in ipairs(index > 1 and { "session" } or { "project", "always" }) do
+      local found = grants.targets("net", scope, policy)
+      table.move(found, 1, #found, #hosts + 1, hosts)
+    end
+  end
+  return hosts
+end
+
 ---@type pcsh.Command
 return {
   help = "Take a grant back, from the next run on",
-  arguments = here.ARGUMENTS,
+  arguments = here.arguments(granted_hosts),
   flags = flags.join({ { name = "global", help = "the grant for every project" } }, flags.JSON),
   run = function(args)
     return here.answer("revoke", args, revoke(args))
