@@ -36,6 +36,16 @@ describe("--home-mount", function()
     assert.equal("changed", files.read(diary))
   end)
 
+  it("rw lets it write beside a project that lies deeper, but for deny_write", function()
+    world:create("box", "--home-mount", "rw")
+    local options = { on = "box", cwd = files.mkdir(world.home .. "/notes/app") }
+    expect.success(world:sh("printf changed >../diary && mkdir ../new", options))
+    assert.equal("changed", files.read(diary))
+    assert.is_true(files.exists(world.home .. "/notes/new"))
+    expect.failure(world:sh("touch a.pem", options))
+    expect.failure(world:sh("touch ../more", { cwd = options.cwd }))
+  end)
+
   it("in a definition holds for `policy check` and `list` as it is now, as for a run", function()
     for _, mode in ipairs({ "rw", "ro", "rw" }) do
       config.user(world, ('pcsh.sandbox("box", { image = "host", home_mount = %q })'):format(mode))

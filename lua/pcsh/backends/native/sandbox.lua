@@ -52,6 +52,14 @@ function M.choose_guarded(sandbox)
 end
 
 ---@param sandbox pcsh.Sandbox
+---@return string? folder above the project, unless the host's own is shown there
+local function stand_in_above_project(sandbox)
+  local above = views.above_project(sandbox.policy.project)
+  local share = above and views.share_around(sandbox.view, above)
+  return (not share or share.mode == "own") and above or nil
+end
+
+---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step
 local function zones_step(sandbox)
   local on_image, view = sandbox.site.image ~= nil, sandbox.view
@@ -65,7 +73,7 @@ local function zones_step(sandbox)
   add("free", { "/proc", "/sys", "/dev" })
   add("free", on_image and defaults.system or {})
   add("free", on_image and defaults.image_system or {})
-  add("hidden", { views.above_project(sandbox.policy.project) })
+  add("hidden", { stand_in_above_project(sandbox) })
   for _, share in ipairs(view.shares) do
     -- The broker writes only in folders.
     local is_closed = sandbox.guarded[share.path] and host.file_kind(share.path) == "file"
@@ -147,7 +155,7 @@ function M.leave_rules(sandbox)
     return
   end
   local _, home = places.home()
-  local above = views.above_project(sandbox.policy.project)
+  local above = stand_in_above_project(sandbox)
   local step = { "for_host", above and not path.within(home, above) and above or nil }
   for target in pairs(sandbox.view.awaited) do
     step[#step + 1] = target
