@@ -45,16 +45,17 @@ function M.sweep()
 end
 
 ---As `sweep`, and also tries again what was stuck.
+---@return integer count of those removed
 ---@return pcsh.Failure? first of a folder that stays
 function M.sweep_all()
-  local first
+  local count, first = 0, nil
   for _, parent in ipairs({ stuck_parent(), M.parent() }) do
     claims.sweep(parent, "", function(folder)
-      local _, refusal = remove(folder)
-      first = first or refusal
+      local removed, refusal = remove(folder)
+      count, first = count + (removed and 1 or 0), first or refusal
     end)
   end
-  return first
+  return count, first
 end
 
 ---Closing it removes the folder, unless it was moved away.

@@ -168,15 +168,30 @@ int main(int argc, char **argv) {
     expect.output("70\n", owner("many"))
   end)
 
+  for ids, via in pairs({ one = NO_NEW_PRIVILEGES, many = {} }) do
+    it(
+      "make two copies, and `remove` takes the one that a machine with " .. ids .. " leaves",
+      function()
+        local reference = owned_image().reference
+        expect.exit(0, world:pcsh({ "image", "pull", reference }, { via = NO_NEW_PRIVILEGES }))
+        expect.success(world:pcsh({ "image", "pull", reference }))
+        expect.exit(0, world:pcsh({ "create", reference, "box" }, { via = via }))
+        expect.refusal(world:pcsh({ "image", "remove", reference }), "box", "its other copy")
+        local left = expect.tool_ok(expect.json(world:pcsh({ "image", "list", "--json" }))).images
+        assert.same({ 1, ids == "one" }, { #left, left[1].oneId })
+        expect.omits(world:pcsh({ "image", "remove", reference }).stderr, "other copy")
+      end
+    )
+  end
+
   it("keep a layer from `prune` once the ids are gone, which says so each time", function()
     local layers = { { { "home/", uid = 70 }, { "home/data", "hi", uid = 70 } }, { { "a", "" } } }
     local image = images.busybox(world.root .. "/image", layers)
     expect.success(world:pcsh({ "image", "pull", image.reference }))
-    for _ = 1, 2 do
-      expect.refusal(
-        world:pcsh({ "image", "prune" }, { via = NO_SUBORDINATE_IDS }),
-        "cannot remove"
-      )
+    for turn = 1, 2 do
+      local pruned = world:pcsh({ "image", "prune" }, { via = NO_SUBORDINATE_IDS })
+      expect.refusal(pruned, "cannot remove")
+      assert.equal(turn == 1, pruned.stderr:find("removed all the same: oci:") ~= nil)
       assert.same({}, files.list(world.state .. "/images/layers"))
       assert.same({}, files.list(world.state .. "/scratch"))
       assert.equal(1, #files.list(world.state .. "/stuck"))

@@ -196,6 +196,16 @@ describe("pulling an image", function()
       expect.refusal(pull(registry:push(theirs, "plain")), "linux/s390x", platform)
     end)
 
+    it("takes amd64/v1 for the plain build, and no later level", function()
+      local ours = build("ours", { tag = "ours" })
+      local function pushed(variant)
+        ours.descriptor.platform.variant = variant
+        return registry:push(images.index(variant, { ours }), variant)
+      end
+      expect.output("ours", motd(pushed(images.ARCHITECTURE == "amd64" and "v1" or "v8")))
+      expect.refusal(pull(pushed("v4")), "no build")
+    end)
+
     it("says that there is no such image or tag", function()
       registry:push(build("hello"), "app:1")
       for _, name in ipairs({ "/app:2", "/other", "/app@sha256:" .. ("0"):rep(64) }) do
@@ -489,6 +499,14 @@ describe("pulling an image", function()
       expect.refusal(pull("oci:" .. ours.folder), "linux/s390x")
       list(nil, ours, ours)
       expect.refusal(pull("oci:" .. ours.folder), "several images")
+    end)
+
+    it("says what to do with a set of sets", function()
+      local ours = build("ours", { tag = "ours" })
+      local inner = images.index("inner", { ours })
+      inner.descriptor.platform = ours.descriptor.platform
+      expect.refusal(pull(images.index("outer", { inner }).reference), "name an inner one")
+      expect.output("ours", motd(inner.reference))
     end)
 
     it("goes by the names of `docker save`, which gives two images one tag", function()

@@ -94,6 +94,13 @@ describe("pcsh image", function()
     expect.success(image("remove", app.reference))
   end)
 
+  it("says that `prune` has removed what a killed command left", function()
+    files.write(world.state .. "/scratch/left/blob", "half")
+    assert.equal("Removed what earlier commands had left.\n", expect.success(image("prune")))
+    assert.same({}, files.list(world.state .. "/scratch"))
+    assert.equal("Nothing to remove.\n", expect.success(image("prune")))
+  end)
+
   it("removes nothing while a machine can't be read", function()
     local app = pulled("hello")
     expect.success(world:pcsh({ "create", app.reference, "box" }))

@@ -22,6 +22,11 @@ local CAUSES = {
     advice = "it has no build for {platform}; choose another image or tag",
   },
   {
+    code = "pull_failed",
+    words = { "unexpectedly received a manifest list" },
+    advice = "it is a set of sets of images; name an inner one by its digest or its own tag",
+  },
+  {
     code = "wrong_digest",
     words = { "digest did not match", "does not match provided", "does not match expected" },
     advice = "it doesn't match its digest, so it is damaged or forged; get it again from its maker",

@@ -136,29 +136,42 @@ local function matches(text)
   return found
 end
 
+---A failure that came after some images had gone says so.
+---@param result pcsh.ImagesRemoved
+---@param refusal? pcsh.Failure
+---@param gone string those images, in words
+---@return pcsh.ImagesRemoved?
+---@return pcsh.Failure?
+local function finish(result, refusal, gone)
+  local freed, unfreed = remove_spare_layers()
+  result.freed, refusal = freed, refusal or unfreed
+  if refusal and result.removed[1] then
+    refusal.message = ("%s (removed all the same: %s)"):format(refusal.message, gone)
+    refusal.details = { removed = result.removed }
+  end
+  return not refusal and result or nil, refusal
+end
+
+---A name may mean two images: one with subordinate ids, and one without.
 ---@param text string
 ---@return pcsh.ImagesRemoved?
 ---@return pcsh.Failure?
 function M.remove(text)
-  local found, newer = matches(text), store.refuse_if_newer()
-  if newer then
-    return nil, newer
+  local found, refusal = matches(text), store.refuse_if_newer()
+  if refusal then
+    return nil, refusal
   elseif #found == 0 then
     return failure("unknown_image", "there is no image %q; see `pcsh image list`", text)
   end
+  local result = { removed = {} }
   for _, match in ipairs(found) do
     for _, tag in ipairs(match.tags or {}) do
       uv.fs_unlink(store.path("tags", tag))
     end
-    if not match.tags then
-      local removed, refusal = remove_image(match.image.id, text)
-      if not removed then
-        return nil, refusal
-      end
-    end
+    local kept = not match.tags and select(2, remove_image(match.image.id, text)) or nil
+    result.removed[1], refusal = not kept and text or result.removed[1], refusal or kept
   end
-  local freed, refusal = remove_spare_layers()
-  return freed and { removed = { text }, freed = freed }, refusal
+  return finish(result, refusal, refusal and "its other copy" or "the image")
 end
 
 ---@return pcsh.ImagesRemoved?
@@ -168,19 +181,20 @@ function M.prune()
   if newer then
     return nil, newer
   end
-  local unswept = scratch.sweep_all()
+  local leftovers, refusal = scratch.sweep_all()
   for _, image in ipairs(inventories.take()) do
-    local gone, refusal = remove_image(image.id, image.digest)
-    if refusal and refusal.code ~= "image_in_use" then
-      return nil, refusal
+    local gone, kept = remove_image(image.id, image.digest)
+    if kept and kept.code ~= "image_in_use" then
+      refusal = kept
+      break
     end
     for _, name in pairs(gone and (next(image.tags) and image.tags or { image.digest }) or {}) do
       removed[#removed + 1] = references.short(name)
     end
   end
   table.sort(removed)
-  local freed, refusal = remove_spare_layers()
-  return not unswept and freed and { removed = removed, freed = freed } or nil, refusal or unswept
+  local gone = require("pcsh.text").escape(table.concat(removed, ", "))
+  return finish({ removed = removed, leftovers = leftovers }, refusal, gone)
 end
 
 return M

@@ -82,7 +82,16 @@ function M.copy(pull, source, steps, compressing)
   end
   argv[#argv + 1] = source
   argv[#argv + 1] = "oci:" .. M.LAYOUT .. ":image"
-  return M.run(pull, argv, steps)
+  local copied, uncopied = M.run(pull, argv, steps)
+  local is_amd64 = require("pcsh.image.platform").architecture() == "amd64"
+  if uncopied and uncopied.code == "wrong_architecture" and is_amd64 then
+    -- That is the plain build too, but skopeo takes only one with no variant.
+    table.insert(argv, 2, "--override-variant=v1")
+    local as_v1, refusal_of_v1 = M.run(pull, argv, steps)
+    local has_none = refusal_of_v1 and refusal_of_v1.code == uncopied.code
+    return as_v1, has_none and uncopied or refusal_of_v1
+  end
+  return copied, uncopied
 end
 
 return M

@@ -12,7 +12,8 @@
 
 ---@class pcsh.ImagesRemoved
 ---@field removed string[] references, or digests for images without one
----@field freed? integer bytes
+---@field freed? integer bytes, of layers
+---@field leftovers? integer how many folders that earlier commands had left
 
 ---@class pcsh.Images
 ---@field pull fun(reference: string, context: pcsh.Context, timeout_ms?: integer):

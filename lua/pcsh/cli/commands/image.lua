@@ -33,6 +33,8 @@ local function after_removal(result, refusal)
   for index, name in ipairs(result.removed) do
     lines[index] = text.format("Removed image %q.", name)
   end
+  lines[#lines + 1] = (result.leftovers or 0) > 0 and "Removed what earlier commands had left."
+    or nil
   lines[#lines + 1] = (result.freed or 0) > 0
       and ("Freed %s."):format(units.format_size(result.freed))
     or nil
