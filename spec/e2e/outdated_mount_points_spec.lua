@@ -150,6 +150,18 @@ for _, image in ipairs({ "host", "an image" }) do
       assert.is_true(files.exists(precious))
     end)
 
+    it("follows the host's changed link while an earlier run's process lives", function()
+      local old = files.write(world.home .. "/releases/1/file", "old")
+      local new = files.write(world.home .. "/releases/2/file", "new")
+      local link = files.link(world.home .. "/live", "releases/1")
+      local options = in_box("--allow-write", world.home .. "/releases")
+      expect.output("old", world:sh("cat ~/live/file; sleep 60 >/dev/null 2>&1 &", options))
+      assert(os.remove(link))
+      files.link(link, "releases/2")
+      expect.success(world:sh("printf changed >~/live/file", options))
+      assert.same({ "old", "changed" }, { files.read(old), files.read(new) })
+    end)
+
     it("takes no link with it that a command has changed, or that the host shows", function()
       local target = files.mkdir(world.home .. "/data")
       local changed = files.link(world.home .. "/.changed", target)

@@ -99,7 +99,7 @@ static bool has_text(int folder, const char *name, const char *wanted) {
 }
 
 // Returns whether it is a link that stays: the host still has the same, or a share covers it.
-static bool clear(char *path, const char *text, char **tops) {
+static bool clear(char *path, const char *text, char **tops, bool is_leased) {
     char *name = strrchr(path, '/');
     *name++ = '\0';
     SCOPED_FD int above = mounts_open_target(path[0] ? path : "/");
@@ -113,8 +113,24 @@ static bool clear(char *path, const char *text, char **tops) {
             return true;
         unlinkat(above, name, 0);
     }
-    placeholder_clear(above, name, 0);
+    if (!is_leased)
+        placeholder_clear(above, name, 0);
     return false;
+}
+
+static const char *text_of_link(struct words words, const char *path) {
+    const char *next = argz_next(words.text, words.size, path);
+    return next && next[0] == '=' ? next + 1 : NULL;
+}
+
+// An outdated link would send this run to the wrong file, so no lease keeps one.
+static void clear_leased_links(struct words leased, char **tops) {
+    char copy[PATH_MAX];
+    for (char *path = NULL; (path = argz_next(leased.text, leased.size, path));) {
+        const char *text = text_of_link(leased, path);
+        if (text && path[0] == '/' && memccpy(copy, path, '\0', sizeof copy))
+            clear(copy, text, tops, true);
+    }
 }
 
 // Returns whether a later sweep must look at them again.
@@ -122,10 +138,10 @@ static bool clear_all(struct words ended, struct words leased, char **tops) {
     bool has_more = false;
     for (char *path = argz_next(ended.text, ended.size, NULL), *next; path; path = next) {
         next = argz_next(ended.text, ended.size, path);
-        const char *text = next && next[0] == '=' ? next + 1 : NULL;
+        const char *text = text_of_link(ended, path);
         bool stays = false;
         for (; !stays && path[0] == '/' && !leads_to_any(path, leased); text = NULL)
-            stays = clear(path, text, tops);
+            stays = clear(path, text, tops, false);
         has_more |= stays;
     }
     return has_more;
@@ -163,8 +179,8 @@ static void clear_ended(DIR *listing, const char *version, struct words leased, 
     }
 }
 
-// sweep FOLDER VERSION [TOP]...: removes the placeholders that only ended leases needed, and such
-// links beneath a TOP once the host's has changed. What a command wrote there stays.
+// sweep FOLDER VERSION [TOP]...: removes the placeholders that only ended leases needed, and any
+// lease's links beneath a TOP once the host's has changed. What a command wrote there stays.
 static int step_sweep(struct worker *worker, char **args) {
     struct words leased = {0};
     SCOPED_FD int folder = mounts_open_host(args[0]);
@@ -172,8 +188,10 @@ static int step_sweep(struct worker *worker, char **args) {
     if (!listing)
         return 0;
     if (has_other_leases(listing) && flock(dirfd(listing), LOCK_EX | LOCK_NB) == 0 &&
-        read_live(listing, args[1], &leased))
+        read_live(listing, args[1], &leased)) {
+        clear_leased_links(leased, args + 2);
         clear_ended(listing, args[1], leased, args + 2);
+    }
     free(leased.text);
     closedir(listing);
     return 0;
