@@ -133,6 +133,19 @@ describe("pcsh allow and revoke", function()
     expect.omits(revoke_beneath({ "read", "~/.config" }, "read", store), "still")
   end)
 
+  it("name, when one is revoked, a session's that gives the same", function()
+    local terminal = policy.attend(world, "ls ~/notes", { on = "dev" })
+    policy.prompt(terminal, "s")
+    expect.success(terminal:wait())
+    local function revoke()
+      expect.exit(0, world:pcsh({ "allow", "read", diary }))
+      return expect.exit(0, world:pcsh({ "revoke", "read", diary })).stdout
+    end
+    expect.mentions(revoke(), "still allows it in dev, until that stops")
+    expect.success(world:pcsh({ "stop", "dev" }))
+    expect.omits(revoke(), "still")
+  end)
+
   it("are listed without the rules for home where a machine has none", function()
     world:create("box", "--home-mount", "none")
     local function lists_config(...)

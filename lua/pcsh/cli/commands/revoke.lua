@@ -50,14 +50,26 @@ local function take_back(args, target, all)
   return found, refusal
 end
 
----@param policy pcsh.Policy a built-in one
+---@param all pcsh.Policy[] as `sessions` gives them
 ---@param args pcsh.Args
----@return string? target of a stored grant that allows the same
-local function other_grant(policy, args)
-  local layer = require("pcsh.policy.grants").layers(policy)[1]
-  require("pcsh.policy.layers").add(policy, layer)
-  local now = targets.decide(policy, args.kind, args.target)
-  return now and now.verdict == "allow" and now.source == layer.source and now.pattern or nil
+---@return string? sentence about a grant that allows the same
+local function other_grant(all, args)
+  for _, policy in ipairs(all) do
+    local layer = require("pcsh.policy.grants").layers(policy)[policy.machine and 2 or 1]
+    if layer then
+      require("pcsh.policy.layers").add(policy, layer)
+      local now = targets.decide(policy, args.kind, args.target)
+      if now and now.verdict == "allow" and now.source == layer.source then
+        local machine = policy.machine and require("pcsh.machines").id(policy.machine.key)
+        local extent = machine and (" in %s, until that stops"):format(machine) or ""
+        return require("pcsh.text").format(
+          "The grant of %q still allows it%s.",
+          now.pattern,
+          extent
+        )
+      end
+    end
+  end
 end
 
 ---@param args pcsh.Args
@@ -86,13 +98,13 @@ local function revoke(args)
   end
   local said = require("pcsh.text").format("Revoked %s %q.", args.kind, decision.target)
   local other_scope = args.global and "project" or "always"
-  local wider = other_grant(all[1], args)
+  local wider = other_grant(all, args)
   if grants.has(args.kind, decision.target, other_scope, all[1]) then
     local where = args.global and "in this project; revoke it without --global too"
       or "everywhere; revoke it with --global too"
     said = said .. " It is still granted " .. where .. "."
   elseif wider then
-    said = said .. require("pcsh.text").format(" The grant of %q still allows it.", wider)
+    said = said .. " " .. wider
   end
   return { kind = args.kind, target = decision.target }, said
 end
