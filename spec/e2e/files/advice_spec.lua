@@ -54,6 +54,18 @@ describe("the advice about a path outside the project leads to success", functio
     assert.is_nil(policy.details(world, ("echo %q"):format(copy[2])).suspects)
   end)
 
+  it("and names no path that the image or the machine has itself", function()
+    local images, shipped = require("support.images"), files.mkdir(world.root .. "/shipped")
+    local image = images.busybox(world.root .. "/image", { { { shipped:sub(2) .. "/file", "" } } })
+    local made, absent = files.mkdir(world.root .. "/made"), files.mkdir(world.root .. "/absent")
+    expect.success(world:pcsh({ "create", image.reference, "box" }))
+    expect.success(world:run({ "mkdir", "-p", made }, { on = "box" }))
+    local said = expect.failure(world:run({ "ls", shipped, made, absent }, { on = "box" })).stderr
+    expect.mentions(said, "pcsh allow read " .. absent)
+    expect.omits(said, shipped)
+    expect.omits(said, made)
+  end)
+
   it("and names no path that a process has open, or that the command writes", function()
     local notes = files.mkdir(world.home .. "/notes")
     local sleeper = world:spawn(world:sleeper().argv, { cwd = notes })

@@ -58,6 +58,46 @@ describe("a prompt", function()
     assert.equal(0, policy.count_prompts(terminal))
   end)
 
+  it("doesn't come ahead for a file that the sandbox has or makes of its own", function()
+    expect.success(world:sh("printf own >~/old", { on = "dev" }))
+    local hosts =
+      { files.write(world.home .. "/old", "host"), files.write(world.home .. "/new", "host") }
+    local terminal = attend("printf own >~/new; cp ~/old ~/new .", { on = "dev" })
+    expect.success(terminal:wait())
+    assert.equal(0, policy.count_prompts(terminal))
+    assert.equal(
+      "ownown",
+      files.read(world.project .. "/old") .. files.read(world.project .. "/new")
+    )
+    assert.equal("hosthost", files.read(hosts[1]) .. files.read(hosts[2]))
+  end)
+
+  it("comes ahead through a link, which then leads there in later runs too", function()
+    files.link(world.home .. "/.journal", "notes")
+    local list = "timeout 9 ls ~/.journal/"
+    expect.mentions(
+      expect.failure(world:sh(list)).stderr,
+      "pcsh allow read " .. world.home .. "/notes"
+    )
+    local terminal = attend(list)
+    expect.mentions(policy.prompt(terminal, "p"), "ls wants to read " .. world.home .. "/notes")
+    expect.mentions(expect.success(terminal:wait()), "diary")
+    expect.output("diary\n", world:sh(list))
+  end)
+
+  it("comes ahead for what is hidden in the project, or behind a link there", function()
+    files.write(world.project .. "/secrets/key", "key ")
+    files.write(world.project .. "/token", "token ")
+    files.link(world.project .. "/vendor", "../notes")
+    policy.rules(world, { deny_read = { "secrets", "token" } })
+    local terminal =
+      attend("cp secrets/key token vendor/diary /tmp && cd /tmp && cat key token diary")
+    for _, name in ipairs({ "/secrets/key", "/token", "/notes/diary" }) do
+      expect.mentions(policy.prompt(terminal, "s"), name)
+    end
+    expect.mentions(expect.success(terminal:wait()), "key token dear diary")
+  end)
+
   it("comes for a remote of git's that is a hidden folder, which a failure names too", function()
     local remote = world.home .. "/remote.git"
     world:git({ "init", "-q", "-b", "main" })

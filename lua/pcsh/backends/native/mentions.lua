@@ -1,4 +1,6 @@
--- The paths in a command's words that may lead out of the project.
+-- The paths in a command's words that may be hidden.
+
+local lists = require("pcsh.lists")
 
 local MOST_BYTES, MOST_DEPTH = 4096, 4
 
@@ -18,7 +20,7 @@ local LOOKERS =
 local COPIERS = set_of("cp install rsync")
 local TAKES_OTHER = set_of("-b -c -C -e -g -o --branch --depth --exclude")
 ---With these a script shows that it can do without the path.
-local PROBERS = set_of("[ [[ mkdir test")
+local PROBERS = set_of("[ [[ ln mkdir mv tee test touch")
 local SHELLS = set_of("ash bash dash ksh sh zsh")
 ---These run the command that follows their options, settings and numbers.
 local WRAPPERS = set_of("busybox command env ionice nice nohup setsid stdbuf time timeout")
@@ -30,28 +32,35 @@ local USES_REMOTE = set_of("fetch ls-remote pull push")
 
 ---@class pcsh.Mentions
 ---@field [integer] pcsh.Mention
----@field probed string[]
+---@field probed string[] what it has tested or made so far
 ---@field has_moved? boolean whether a relative path no longer starts where the run does
 
 ---@param word string
 ---@return string
 local function spelled_plainly(word)
-  return (word:gsub("^%-%a", ""):gsub("^%$HOME/", "~/"):gsub("^%${HOME}/", "~/"))
+  return (word:gsub("^%-%a", ""):gsub("^%$HOME/", "~/"):gsub("^%${HOME}/", "~/"):gsub("^%./", ""))
 end
 
 ---@param found pcsh.Mentions
 ---@param word string
 ---@param reader? string
 local function add(found, word, reader)
+  local is_option = word:find("^%-")
   word = spelled_plainly(word)
-  local is_relative = word:find("^%.%./")
-  if is_relative or word:find("^~?/") then
-    local is_sure = reader and not (is_relative and found.has_moved)
-    for _, probed in ipairs(is_sure and found.probed or {}) do
-      is_sure = is_sure and not require("pcsh.path").within(probed, word)
-    end
+  local is_rooted = word:find("^~?/")
+  local is_sure = reader and (is_rooted or not found.has_moved)
+  for _, probed in ipairs(is_sure and found.probed or {}) do
+    is_sure = is_sure and not require("pcsh.path").overlap(probed, word)
+  end
+  if is_rooted or word:find("^%.%./") or is_sure and not is_option then
     found[#found + 1] = { word = word, reader = is_sure and reader or nil }
   end
+end
+
+---@param found pcsh.Mentions
+---@param word? string
+local function add_probed(found, word)
+  found.probed[#found.probed + 1] = word and word:find("^[^-]") and spelled_plainly(word) or nil
 end
 
 ---`git fetch origin` names a folder too, if that remote is one.
@@ -91,6 +100,19 @@ local function add_repository(found, words, project)
   end
 end
 
+---@param program string
+---@param words string[]
+---@param index integer
+---@return boolean?
+local function is_written(program, words, index)
+  local option = words[index - 1]
+  if COPIERS[program] then
+    local names_folder = program ~= "rsync" and lists.has(words, "-t")
+    return names_folder and option == "-t" or not names_folder and index == #words
+  end
+  return option == "-o" or program == "tar" and option:find("^%-?%a*f$") ~= nil
+end
+
 ---Whether the word is a path that the program reads, and not a pattern or where it writes.
 ---@param program string
 ---@param words string[]
@@ -102,14 +124,11 @@ local function is_read(program, words, index, operands)
   if option == "-C" then
     return true
   elseif program == "find" then
-    return operands == index - 2
+    return operands == index - ((words[2]):find("^%-[HLP]$") and 3 or 2)
   end
-  local is_other = option == "-o"
-    or option == "--exclude"
-    or program == "tar" and option:find("^%-?%a*f$")
-    or program == "rg" and (operands == 0 or TAKES_OTHER[option])
-    or COPIERS[program] and index == #words
-  return LOOKERS[program] and not is_other
+  local is_pattern = program == "rg" and operands == 0 and not lists.has(words, "--files")
+  local is_other = is_pattern or option == "--exclude" or program == "rg" and TAKES_OTHER[option]
+  return LOOKERS[program] and not is_other and not is_written(program, words, index)
 end
 
 ---@param words string[]
@@ -134,7 +153,7 @@ local function inner_commands(words)
 end
 
 ---@param found pcsh.Mentions
----@param words string[] of one command
+---@param words pcsh.SimpleCommand
 ---@param project? pcsh.Project
 ---@param depth integer
 local function add_command(found, words, project, depth)
@@ -144,7 +163,7 @@ local function add_command(found, words, project, depth)
   local program, operands = program_of(words), 0
   for index = 2, #words do
     local word = words[index]
-    found.probed[#found.probed + 1] = PROBERS[program] and spelled_plainly(word) or nil
+    add_probed(found, (PROBERS[program] or is_written(program, words, index)) and word or nil)
     add(found, word, is_read(program, words, index, operands) and program or nil)
     operands = operands + (word:find("^%-") and 0 or 1)
     -- A part of a word, such as a pattern, need not be meant as a path.
@@ -152,6 +171,7 @@ local function add_command(found, words, project, depth)
       add(found, part)
     end
   end
+  add_probed(found, words.output)
   if program == "git" then
     add_repository(found, words, project)
   end
@@ -164,8 +184,8 @@ end
 return function(plan)
   local argv, found, room = {}, { probed = {} }, MOST_BYTES
   for index, word in ipairs(plan.command or {}) do
-    argv[index] = word:sub(1, room)
-    room = room - #argv[index]
+    argv[index] = room > 0 and word:sub(1, room) or nil
+    room = room - #word - 1
   end
   add_command(found, argv, plan.project, 0)
   return found

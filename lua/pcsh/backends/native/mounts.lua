@@ -5,12 +5,16 @@ local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 local leases = require("pcsh.backends.native.leases")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
 local work_trees = require("pcsh.backends.native.work_trees")
 
 local M = {}
+
+---@class pcsh.Plan
+---@field named_links? pcsh.Link[] the host's, on the way to what its command names
 
 ---A machine keeps links and files from earlier runs, which would send a mount elsewhere or stand
 ---in its way. Those at the top, on the way to home and in the system's folders are left: they are
@@ -106,13 +110,15 @@ local function way_here(sandbox)
     return {}
   end
   local real, way = require("pcsh.links").resolve(spelled, sandbox.view.untrusted)
-  return real == project.current and views.missing_links(sandbox.view, way or {}) or {}
+  return real == project.current and way or {}
 end
 
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[]
 function M.at_start(sandbox)
-  local view, hidden, way = sandbox.view, work_trees.hidden(sandbox), way_here(sandbox)
+  local view, hidden = sandbox.view, work_trees.hidden(sandbox)
+  local way =
+    views.missing_links(view, lists.join(way_here(sandbox), sandbox.plan.named_links or {}))
   local links, in_work_trees, image = views.missing_links(view, view.links), {}, sandbox.site.image
   local steps = { leases.take(sandbox, view.shares, hidden, links, way) }
   if sandbox.site.lasting and image and image.workdir and not sandbox.plan.workdir then

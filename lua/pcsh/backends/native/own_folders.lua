@@ -1,6 +1,7 @@
--- The folders that a machine's commands have made where the host's might have been.
+-- What a sandbox has of its own where the host's might have been.
 
 local home_layers = require("pcsh.backends.native.home_layers")
+local host = require("pcsh.host")
 local path = require("pcsh.path")
 
 local M = {}
@@ -31,13 +32,28 @@ end
 ---@param site pcsh.Site
 ---@param view pcsh.View
 ---@param target string
----@return boolean
-function M.has(site, view, target)
+---@return string? kind of what a machine's commands have made there
+local function made_at(site, view, target)
   local share = require("pcsh.policy.view").share_around(view, target)
   local place = site.lasting and stored_at(site, target, share)
-  local is_folder = place and require("pcsh.host").file_kind(place) == "folder"
-  local info = place and is_folder and require("luv").fs_lstat(place)
-  return info and info.mode & STICKY == 0 or false
+  local kind = place and host.file_kind(place)
+  local info = place and kind and require("luv").fs_lstat(place)
+  -- An overlay marks what was removed with a device.
+  return info and info.mode & STICKY == 0 and info.type ~= "char" and kind or nil
+end
+
+---@param site pcsh.Site
+---@param view pcsh.View
+---@param target string
+---@return boolean whether a machine's commands have made it, or the image has it
+function M.has(site, view, target)
+  local is_shared = require("pcsh.policy.view").share_around(view, target)
+  for _, layer in ipairs(not is_shared and site.image and site.image.layers or {}) do
+    if host.file_kind(layer .. target) then
+      return true
+    end
+  end
+  return made_at(site, view, target) ~= nil
 end
 
 ---A path that may be written is made on the host when a command makes it. If the machine has a
@@ -45,7 +61,7 @@ end
 ---@param sandbox pcsh.Sandbox
 function M.note_shadowed_grants(sandbox)
   for _, target in ipairs(require("pcsh.lists").sorted_keys(sandbox.view.awaited)) do
-    if M.has(sandbox.site, sandbox.view, target) then
+    if made_at(sandbox.site, sandbox.view, target) == "folder" then
       sandbox.context.note(require("pcsh.text").format(NOTE, target))
     end
   end

@@ -27,10 +27,15 @@ local function read_word(script, at)
   return word, at
 end
 
+---Without its redirections, or what leads up to the program.
+---@class pcsh.SimpleCommand
+---@field [integer] string
+---@field output? string the first file that it is redirected to
+
 ---@param script string
----@return string[][] commands without their redirections, or what leads up to the program
+---@return pcsh.SimpleCommand[]
 return function(script)
-  local commands, at, is_redirected = { {} }, 1, false
+  local commands, at, redirection = { {} }, 1, nil
   -- An escaped quote then ends no string.
   script = script:gsub('\\[\\"]', "_")
   while at <= #script and not script:find("^<<", at) do
@@ -38,12 +43,13 @@ return function(script)
     local word, after = read_word(script, at)
     if mark == "#" then
       after = script:match("^[^\n]*()", at)
-    elseif word then
+    elseif word and not script:find("^%d+[<>]", at) then
       local leads = not words[1] and (LEADERS[word] or word:find("^[%w_]+="))
-      words[#words + 1], is_redirected = not leads and not is_redirected and word or nil, false
+      words.output = words.output or redirection == ">" and word or nil
+      words[#words + 1], redirection = not leads and not redirection and word or nil, nil
     else
-      is_redirected, after = is_redirected and mark ~= "\n" or mark == "<" or mark == ">", at + 1
-      commands[#commands + 1] = not is_redirected and mark:find("[\n;&|()`]") and {} or nil
+      redirection, after = mark:match("[<>]") or mark ~= "\n" and redirection or nil, at + 1
+      commands[#commands + 1] = not redirection and mark:find("[\n;&|()`]") and {} or nil
     end
     at = after
   end

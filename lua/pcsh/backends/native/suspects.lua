@@ -2,6 +2,7 @@
 -- its words name are asked for before it starts, or pointed out after it has failed.
 
 local path = require("pcsh.path")
+local views = require("pcsh.policy.view")
 
 local M = {}
 
@@ -40,7 +41,7 @@ local function if_hidden(policy, real)
   if
     path.within(home, real)
     or path.within_any(real, require("pcsh.policy.placement").OWN_TEMPORARY) == real
-    or policy.project and path.overlap(policy.project.root, real)
+    or policy.project and path.within(policy.project.root, real)
   then
     return nil
   end
@@ -52,28 +53,49 @@ local function if_hidden(policy, real)
   return is_due and decision or nil
 end
 
+---@class pcsh.NamedPath
+---@field real string
+---@field way pcsh.Link[]
+---@field reader? string
+
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
 ---@param mentions pcsh.Mention[]
----@return pcsh.Question[] suspects
-local function find(plan, site, mentions)
-  local view, found, seen = require("pcsh.policy.view").of(plan.policy), {}, {}
+---@return pcsh.NamedPath[] those that the host has, and the sandbox has none of its own for
+local function on_host(plan, site, mentions)
+  local view, found = mentions[1] and views.of(plan.policy), {}
+  if not view then
+    return found
+  end
+  local own_folders = require("pcsh.backends.native.own_folders")
   local workdir = require("pcsh.backends.native.launch").workdir(plan, site)
-  local is_shunned, read = shunned_places(), { use = "read", program = "" }
-  ---@cast view -nil
-  for _, mention in ipairs(view and mentions or {}) do
+  local is_shunned = shunned_places()
+  for _, mention in ipairs(mentions) do
     local named = assert(require("pcsh.policy.base").expand(mention.word, workdir))
-    local real = require("pcsh.links").walk(named, view.untrusted, is_shunned)
-    local decision = real and not seen[real] and if_hidden(plan.policy, real)
-    if decision then
-      local wanted_path = require("pcsh.backends.native.wanted_path")
-      local target = wanted_path.of({ policy = plan.policy, view = view }, read, decision)
-      found[#found + 1] =
-        { kind = "read", target = target, rule = decision.rule, program = mention.reader }
+    local real, way = require("pcsh.links").walk(named, {}, is_shunned)
+    local missing = views.missing_links(view, way)
+    local first = missing[1] and missing[1].path or real
+    if real and not own_folders.has(site, view, assert(first)) then
+      found[#found + 1] = { real = real, way = way, reader = mention.reader }
     end
-    seen[real or ""] = true
   end
   return found
+end
+
+---@param policy pcsh.Policy
+---@param named pcsh.NamedPath
+---@return pcsh.Question? suspect if it is hidden
+local function suspect_for(policy, named)
+  local decision = if_hidden(policy, named.real)
+  if not decision then
+    return nil
+  end
+  local target = require("pcsh.backends.native.wanted_path").of(
+    { policy = policy, view = assert(views.of(policy)) },
+    { use = "read", program = "" },
+    decision
+  )
+  return { kind = "read", target = target, rule = decision.rule, program = named.reader }
 end
 
 ---Elsewhere an image, or the sandbox, may well have a folder of its own, which a yes would cover.
@@ -82,34 +104,52 @@ end
 ---@param target string
 ---@return boolean
 local function is_surely_hosts(plan, site, target)
-  local above = require("pcsh.policy.view").above_project(plan.policy.project)
-  if path.within_any(target, { select(2, require("pcsh.places").home()), above }) then
-    local view = assert(require("pcsh.policy.view").of(plan.policy))
-    return not require("pcsh.backends.native.own_folders").has(site, view, target)
+  local project, _, home = plan.policy.project, require("pcsh.places").home()
+  if
+    path.within_any(target, { home, views.above_project(project) or project and project.root })
+  then
+    return true
   end
   local own = path.within_any(target, require("pcsh.policy.placement").OWN_TEMPORARY)
   return not site.image and not own and not target:find("^/[^/]*$")
+end
+
+---@param asker pcsh.Asker
+---@param suspect pcsh.Question
+local function ask(asker, suspect)
+  local prompts = require("pcsh.policy.prompts")
+  local function is_allowed()
+    local decision = require("pcsh.policy.files").decide(asker.policy, "read", suspect.target)
+    return decision.verdict == "allow"
+  end
+  if not prompts.ask(asker, suspect, is_allowed) then
+    prompts.block(asker, suspect)
+  end
 end
 
 ---Call it before the sandbox is mounted.
 ---@param asker pcsh.Asker
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
+---@return pcsh.Link[] links by which the command will look for what is shown
 function M.ask_ahead(asker, plan, site)
-  local wanted = {}
+  local wanted, links = {}, {}
   for _, mention in ipairs(require("pcsh.backends.native.mentions")(plan)) do
     wanted[#wanted + 1] = mention.reader and mention or nil
   end
-  for _, suspect in ipairs(wanted[1] and find(plan, site, wanted) or {}) do
-    local prompts, target = require("pcsh.policy.prompts"), suspect.target
-    local function is_allowed()
-      return require("pcsh.policy.files").decide(plan.policy, "read", target).verdict == "allow"
+  for _, named in ipairs(on_host(plan, site, wanted)) do
+    local suspect = asker.context.ask and not asker.interrupted and suspect_for(plan.policy, named)
+    if suspect and is_surely_hosts(plan, site, suspect.target) then
+      ask(asker, suspect)
     end
-    local is_due = is_surely_hosts(plan, site, target) and not asker.interrupted
-    if is_due and not prompts.ask(asker, suspect, is_allowed) then
-      prompts.block(asker, suspect)
+    local now = named.way[1]
+      and require("pcsh.policy.files").decide(plan.policy, "read", named.real)
+    local is_shown = now and now.verdict == "allow" and now.place == "host"
+    for _, link in ipairs(is_shown and named.way or {}) do
+      links[#links + 1] = is_surely_hosts(plan, site, link.path) and link or nil
     end
   end
+  return links
 end
 
 ---@param entries pcsh.Blocked[]
@@ -127,9 +167,14 @@ end
 ---@return pcsh.Blocked[]? suspects none that is in `blocked`, or lies around one that is
 function M.after_failure(sandbox)
   local mentions, entries = require("pcsh.backends.native.mentions")(sandbox.plan), {}
-  for _, suspect in ipairs(mentions[1] and find(sandbox.plan, sandbox.site, mentions) or {}) do
-    local target = suspect.target
-    if not overlaps_any(sandbox.blocked, target) and not overlaps_any(entries, target) then
+  for _, named in ipairs(on_host(sandbox.plan, sandbox.site, mentions)) do
+    local suspect = suspect_for(sandbox.policy, named)
+    local target = suspect and suspect.target or "/"
+    if
+      suspect
+      and not overlaps_any(sandbox.blocked, target)
+      and not overlaps_any(entries, target)
+    then
       entries[#entries + 1] = { kind = "read", target = target, rule = suspect.rule }
     end
     if #entries == MOST_PATHS then
