@@ -16,6 +16,7 @@ local FOLLOWS = { read = true, append = true, create = true, chmod = true }
 local HAS_NEW_NAME = { rename = true, link = true }
 
 local TOPS = { "project", "project", "project", "notes", "work", ".config" }
+local PROJECTS = { "project", "work/app", "work/team/app", ".config/app" }
 local FOLDERS = { "", "", "a/", "b/", "a/b/", "node_modules/", "a/.git/" }
 local NAMES = { "x", "y", "x.pem", "y.db", ".env", "config" }
 -- stylua: ignore
@@ -40,7 +41,9 @@ describe("`pcsh policy check` and a real sandbox", function()
   local world = World.per_spec()
 
   local function any_folder()
-    return ("%s/%s/%s"):format(world.home, property.pick(TOPS), property.pick(FOLDERS))
+    local top = property.pick(TOPS)
+    top = top == "project" and world.project or world.home .. "/" .. top
+    return ("%s/%s"):format(top, property.pick(FOLDERS))
   end
 
   -- One operation for each of some files, so that none depends on another.
@@ -72,15 +75,20 @@ describe("`pcsh policy check` and a real sandbox", function()
       local path = math.random(3) == 1 and property.pick(operations).file or any_folder()
       return path == world.project .. "/" and path .. "a" or path
     end
+    local function any_shown()
+      return math.random(10) == 1 and world.home or any_path()
+    end
     local function any_pattern()
       return property.pick(PATTERNS)
     end
     local rules = {
-      allow_read = property.list(3, any_path),
-      allow_write = property.list(3, any_path),
+      allow_read = property.list(3, any_shown),
+      allow_write = property.list(3, any_shown),
       deny_read = property.list(3, any_path),
       deny_write = property.list(4, any_pattern),
       ask_write = property.list(2, any_pattern),
+      -- Above the project these would be refused with no question.
+      quiet = { "!node_modules", "!.env" },
     }
     for _, operation in ipairs(operations) do
       for _, path in ipairs(rules.allow_write) do
@@ -206,7 +214,7 @@ describe("`pcsh policy check` and a real sandbox", function()
     local counts = { host = 0, own = 0, ask = 0, deny = 0, exception = 0 }
     property.holds(function()
       expect.success(world:host({ "rm", "-rf", world.home }, { cwd = world.root }))
-      files.mkdir(world.project)
+      world.project = files.mkdir(world.home .. "/" .. property.pick(PROJECTS))
       local operations = plant_operations()
       local rules, command = write_rules(operations), { "python3", "-ISc", TRY }
       for _, operation in ipairs(operations) do
