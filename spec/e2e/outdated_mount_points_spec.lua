@@ -162,6 +162,28 @@ for _, image in ipairs({ "host", "an image" }) do
       assert.same({ "old", "changed" }, { files.read(old), files.read(new) })
     end)
 
+    it("follows a link that the host changes again, after a run has laid it twice", function()
+      local options, link = in_box("--allow-read", world.home .. "/releases"), world.home .. "/live"
+      local function release(name)
+        files.write(world.home .. "/releases/" .. name .. "/file", name)
+        os.remove(link)
+        files.link(link, "releases/" .. name)
+      end
+      release("1")
+      local script =
+        "cat ~/live/file; >began; until [ -e go ]; do sleep 0.02; done; cat ~/live/file"
+      local run = world:spawn(world:run_argv({ "sh", "-c", script }, options))
+      poll.until_true("the first read", function()
+        return files.exists(world.project .. "/began")
+      end)
+      release("2")
+      expect.success(world:run({ "true" }, IN_BOX))
+      files.write(world.project .. "/go", "")
+      expect.output("12", run:wait())
+      release("3")
+      expect.output("3", world:sh("cat ~/live/file", options))
+    end)
+
     it("takes no link with it that a command has changed, or that the host shows", function()
       local target = files.mkdir(world.home .. "/data")
       local changed = files.link(world.home .. "/.changed", target)

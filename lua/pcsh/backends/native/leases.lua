@@ -18,9 +18,12 @@ function M.take(sandbox, ...)
       local target = type(entry) == "table" and entry.path or entry --[[@as string]]
       -- On `host` the one is a link to the other.
       target = sandbox.site.image and target or target:gsub("^/var/tmp/", "/tmp/")
-      if not leased[target] then
-        leased[#leased + 1], leased[target] = target, true
-        leased[#leased + 1] = type(entry) == "table" and entry.text and "=" .. entry.text or nil
+      -- A run may lay a link again, once the host's has changed.
+      local text = type(entry) == "table" and entry.text and "=" .. entry.text or nil
+      local key = text and target .. "\0" .. text or target
+      if not leased[key] then
+        leased[#leased + 1], leased[key] = target, true
+        leased[#leased + 1] = text
       end
     end
   end
