@@ -85,17 +85,34 @@ describe("a prompt", function()
     expect.output("diary\n", world:sh(list))
   end)
 
-  it("comes ahead for what is hidden in the project, or behind a link there", function()
+  it("comes ahead through a link of which a machine still has a copy", function()
+    files.link(world.home .. "/.journal", "notes")
+    local shown = { on = "dev", flags = { "--allow-read", world.home .. "/notes" } }
+    expect.output("diary\n", world:sh("ls ~/.journal/", shown))
+    local terminal = attend("ls ~/.journal/", { on = "dev" })
+    policy.prompt(terminal, "s")
+    expect.mentions(expect.success(terminal:wait()), "diary")
+  end)
+
+  it("comes ahead for a copy of what is hidden in the project, and not for a look", function()
     files.write(world.project .. "/secrets/key", "key ")
     files.write(world.project .. "/token", "token ")
     files.link(world.project .. "/vendor", "../notes")
     policy.rules(world, { deny_read = { "secrets", "token" } })
-    local terminal =
-      attend("cp secrets/key token vendor/diary /tmp && cd /tmp && cat key token diary")
-    for _, name in ipairs({ "/secrets/key", "/token", "/notes/diary" }) do
-      expect.mentions(policy.prompt(terminal, "s"), name)
-    end
-    expect.mentions(expect.success(terminal:wait()), "key token dear diary")
+    local terminal = attend("ls -ld secrets vendor " .. world.project .. "/token")
+    expect.success(terminal:wait())
+    assert.equal(0, policy.count_prompts(terminal))
+    terminal = attend("cp secrets/key token /tmp && cd /tmp && cat key token")
+    expect.mentions(policy.prompt(terminal, "s"), "/secrets/key")
+    expect.mentions(policy.prompt(terminal, "s"), "/token")
+    expect.mentions(expect.success(terminal:wait()), "key token")
+  end)
+
+  it("is not got around: a link in the project brings no hidden link in", function()
+    files.link(world.home .. "/.hidden", "project")
+    files.link(world.project .. "/planted", "../.hidden")
+    expect.failure(world:sh("cp -P planted /tmp; readlink ~/.hidden"))
+    expect.output("project\n", world:sh("cd ~/.hidden; readlink ~/.hidden"))
   end)
 
   it("comes for a remote of git's that is a hidden folder, which a failure names too", function()

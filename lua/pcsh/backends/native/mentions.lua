@@ -1,7 +1,5 @@
 -- The paths in a command's words that may be hidden.
 
-local lists = require("pcsh.lists")
-
 local MOST_BYTES, MOST_DEPTH = 4096, 4
 
 ---@param words string
@@ -17,10 +15,13 @@ end
 ---These look whether a path exists before they read it, and give up if it doesn't.
 local LOOKERS =
   set_of("cd cp diff du file find install ls pushd realpath rg rsync sort stat tar tree")
-local COPIERS = set_of("cp install rsync")
+---Their last word is what they make.
+local MAKERS = set_of("cp install ln mv rsync")
+---What is hidden in the project has a cover, which does for a mere look. These need what is in it.
+local TAKERS = set_of("cd cp install pushd rsync")
 local TAKES_OTHER = set_of("-b -c -C -e -g -o --branch --depth --exclude")
 ---With these a script shows that it can do without the path.
-local PROBERS = set_of("[ [[ ln mkdir mv tee test touch")
+local PROBERS = set_of("[ [[ mkdir tee test touch")
 local SHELLS = set_of("ash bash dash ksh sh zsh")
 ---These run the command that follows their options, settings and numbers.
 local WRAPPERS = set_of("busybox command env ionice nice nohup setsid stdbuf time timeout")
@@ -29,6 +30,7 @@ local USES_REMOTE = set_of("fetch ls-remote pull push")
 ---@class pcsh.Mention
 ---@field word string
 ---@field reader? string the program that wants it, and would not open it to find out
+---@field is_taken? boolean whether that needs its contents
 
 ---@class pcsh.Mentions
 ---@field [integer] pcsh.Mention
@@ -50,10 +52,11 @@ local function add(found, word, reader)
   local is_rooted = word:find("^~?/")
   local is_sure = reader and (is_rooted or not found.has_moved)
   for _, probed in ipairs(is_sure and found.probed or {}) do
-    is_sure = is_sure and not require("pcsh.path").overlap(probed, word)
+    is_sure = is_sure and not require("pcsh.path").within(probed, word)
   end
-  if is_rooted or word:find("^%.%./") or is_sure and not is_option then
-    found[#found + 1] = { word = word, reader = is_sure and reader or nil }
+  local is_taken = is_sure and TAKERS[reader] and not is_option
+  if is_rooted or word:find("^%.%./") or is_taken then
+    found[#found + 1] = { word = word, reader = is_sure and reader or nil, is_taken = is_taken }
   end
 end
 
@@ -100,35 +103,38 @@ local function add_repository(found, words, project)
   end
 end
 
----@param program string
----@param words string[]
+---@class pcsh.Call
+---@field program string
+---@field words string[]
+---@field has table<string, true> its words
+
+---@param call pcsh.Call
 ---@param index integer
 ---@return boolean?
-local function is_written(program, words, index)
-  local option = words[index - 1]
-  if COPIERS[program] then
-    local names_folder = program ~= "rsync" and lists.has(words, "-t")
-    return names_folder and option == "-t" or not names_folder and index == #words
+local function is_written(call, index)
+  local option = call.words[index - 1]
+  if MAKERS[call.program] then
+    local names_folder = call.program ~= "rsync" and call.has["-t"]
+    return names_folder and option == "-t" or not names_folder and index == #call.words
   end
-  return option == "-o" or program == "tar" and option:find("^%-?%a*f$") ~= nil
+  return option == "-o" or call.program == "tar" and option:find("^%-?%a*f$") ~= nil
 end
 
 ---Whether the word is a path that the program reads, and not a pattern or where it writes.
----@param program string
----@param words string[]
+---@param call pcsh.Call
 ---@param index integer
 ---@param operands integer how many came before it
 ---@return boolean?
-local function is_read(program, words, index, operands)
-  local option = words[index - 1]
+local function is_read(call, index, operands)
+  local program, option = call.program, call.words[index - 1]
   if option == "-C" then
     return true
   elseif program == "find" then
-    return operands == index - ((words[2]):find("^%-[HLP]$") and 3 or 2)
+    return operands == index - (call.words[2]:find("^%-[HLP]$") and 3 or 2)
   end
-  local is_pattern = program == "rg" and operands == 0 and not lists.has(words, "--files")
+  local is_pattern = program == "rg" and operands == 0 and not call.has["--files"]
   local is_other = is_pattern or option == "--exclude" or program == "rg" and TAKES_OTHER[option]
-  return LOOKERS[program] and not is_other and not is_written(program, words, index)
+  return LOOKERS[program] and not is_other and not is_written(call, index)
 end
 
 ---@param words string[]
@@ -145,7 +151,9 @@ local function inner_commands(words)
     local word, before = words[index], words[index - 1]
     if SHELLS[program] and before:find("^%-%a*c$") then
       return require("pcsh.backends.native.script_words")(word)
-    elseif not (word:find("^[-%d]") or word:find("^[%w_]+=") or before:find("^%-%a*[osu]$")) then
+    end
+    local is_value = before:find("^%-%a*[osu]$") or before == "--signal" or before == "--unset"
+    if not (is_value or word:find("^%-") or word:find("^%.?%d") or word:find("^[%w_]+=")) then
       return WRAPPERS[program] and { table.move(words, index, #words, 1, {}) } or {}
     end
   end
@@ -161,10 +169,11 @@ local function add_command(found, words, project, depth)
     add_command(found, inner, project, depth + 1)
   end
   local program, operands = program_of(words), 0
+  local call = { program = program, words = words, has = set_of(table.concat(words, " ")) }
   for index = 2, #words do
     local word = words[index]
-    add_probed(found, (PROBERS[program] or is_written(program, words, index)) and word or nil)
-    add(found, word, is_read(program, words, index, operands) and program or nil)
+    add_probed(found, (PROBERS[program] or is_written(call, index)) and word or nil)
+    add(found, word, is_read(call, index, operands) and program or nil)
     operands = operands + (word:find("^%-") and 0 or 1)
     -- A part of a word, such as a pattern, need not be meant as a path.
     for part in word:gsub(">%s*[^%s;&|<>()]+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do

@@ -33,27 +33,30 @@ end
 ---@param view pcsh.View
 ---@param target string
 ---@return string? kind of what a machine's commands have made there
+---@return string? place where that is stored
 local function made_at(site, view, target)
   local share = require("pcsh.policy.view").share_around(view, target)
   local place = site.lasting and stored_at(site, target, share)
   local kind = place and host.file_kind(place)
   local info = place and kind and require("luv").fs_lstat(place)
   -- An overlay marks what was removed with a device.
-  return info and info.mode & STICKY == 0 and info.type ~= "char" and kind or nil
+  return info and info.mode & STICKY == 0 and info.type ~= "char" and kind or nil, place or nil
 end
 
 ---@param site pcsh.Site
 ---@param view pcsh.View
 ---@param target string
+---@param text? string of the host's link there, a copy of which doesn't count
 ---@return boolean whether a machine's commands have made it, or the image has it
-function M.has(site, view, target)
+function M.has(site, view, target, text)
   local is_shared = require("pcsh.policy.view").share_around(view, target)
   for _, layer in ipairs(not is_shared and site.image and site.image.layers or {}) do
     if host.file_kind(layer .. target) then
       return true
     end
   end
-  return made_at(site, view, target) ~= nil
+  local kind, place = made_at(site, view, target)
+  return kind ~= nil and not (text and host.read_link(assert(place)) == text)
 end
 
 ---A path that may be written is made on the host when a command makes it. If the machine has a

@@ -69,13 +69,14 @@ local function on_host(plan, site, mentions)
   end
   local own_folders = require("pcsh.backends.native.own_folders")
   local workdir = require("pcsh.backends.native.launch").workdir(plan, site)
-  local is_shunned = shunned_places()
+  local is_shunned, project = shunned_places(), plan.policy.project
   for _, mention in ipairs(mentions) do
     local named = assert(require("pcsh.policy.base").expand(mention.word, workdir))
-    local real, way = require("pcsh.links").walk(named, {}, is_shunned)
-    local missing = views.missing_links(view, way)
-    local first = missing[1] and missing[1].path or real
-    if real and not own_folders.has(site, view, assert(first)) then
+    local real, way = require("pcsh.links").walk(named, view.untrusted, is_shunned)
+    local link = views.missing_links(view, way)[1] or {}
+    local is_in_project = real and project and path.within(real, project.root) and not link.path
+    local is_wanted = real and (mention.is_taken or not is_in_project)
+    if real and is_wanted and not own_folders.has(site, view, link.path or real, link.text) then
       found[#found + 1] = { real = real, way = way, reader = mention.reader }
     end
   end

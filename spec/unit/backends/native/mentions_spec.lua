@@ -10,13 +10,13 @@ describe("the paths that a command is asked for ahead", function()
   end
 
   for script, expected in pairs({
-    ["ls -l ~/a ../b c"] = "ls ~/a, ls ../b, ls c",
+    ["ls -l ~/a ../b c"] = "ls ~/a, ls ../b",
     ['X=1 /bin/ls "$HOME/a b" ${HOME}/c 2>/dev/null'] = "ls ~/a b, ls ~/c",
     ["echo ~/a; if du ~/a; then :; fi"] = "du ~/a",
     ["echo 'x; ls ~/a' # ls ~/b"] = "",
     ["test -d ~/a && ls ~/a; mkdir -p ~/b; cd ~/b"] = "",
     ["cd src && ls ../a ~/b c"] = "cd src, ls ~/b",
-    ["sort -o ~/a <~/b ~/c >~/d; tar czf ~/e ~/f"] = "sort ~/c, tar czf, tar ~/f",
+    ["sort -o ~/a <~/b ~/c >~/d; tar czf ~/e ~/f"] = "sort ~/c, tar ~/f",
     ["rg -n /a ~/b; find ~/c -exec grep /d {} +; cp ~/e ~/f"] = "rg ~/b, find ~/c, cp ~/e",
     ['mkdir -p ~/a/b; cd ~/a; echo "\\"; ls ~/c"'] = "",
     ["cd /project && ls ../a; git clone --depth 1 ~/b"] = "cd /project, ls ../a, git ~/b",
@@ -25,7 +25,9 @@ describe("the paths that a command is asked for ahead", function()
     ["timeout -s KILL 5s env -u A B=1 nice -n 3 ls ~/a"] = "ls ~/a",
     ["time -p du ~/a; timeout 5 echo ls ~/b; command -v ls"] = "du ~/a",
     ["nohup bash -euo pipefail -c 'ls ~/a'; sh build.sh -c 'ls ~/b'"] = "ls ~/a",
-    ["echo >~/a; touch ~/b; cp x ~/c; ls ~/a ~/b ~/c/d"] = "cp x",
+    ["echo >~/a; touch ~/b; cp x ~/c; ls ~/a ~/b ~/c"] = "cp x",
+    ["cp x ~; ln -s ~/a y; ls ~/a"] = "cp x, ls ~/a",
+    ["rg -A 3 a src; tree -I b; timeout --signal KILL .5 du c ~/d"] = "du ~/d",
     ["cp ~/a .; cp ./../b ./; du -sh ~/c"] = "cp ~/a, cp ../b, du ~/c",
     ["find -L ~/a -newer ~/b; rg --files ~/c; cp -t ~/d ~/e"] = "find ~/a, rg ~/c, cp ~/e",
     ["cp ~/a ~/b 2>/dev/null"] = "cp ~/a",
