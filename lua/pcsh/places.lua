@@ -144,11 +144,14 @@ function M.data_advice()
   return "set XDG_DATA_HOME to a folder on a local file system, such as ext4, XFS or Btrfs"
 end
 
+---A sandbox has its own of each.
+M.TEMPORARY = { "/tmp", "/var/tmp" }
+
 ---Whether the host's folder would cover the /tmp or the home that a sandbox has of its own.
 ---@param folder string
 ---@return boolean
 function M.is_own_inside(folder)
-  return folder == "/tmp" or path.within(select(2, M.home()), folder)
+  return path.within_any(folder, M.TEMPORARY) == folder or path.within(select(2, M.home()), folder)
 end
 
 return M

@@ -119,7 +119,7 @@ describe("a link where pcsh mounts", function()
   end)
 end)
 
-describe("pcsh's own link from /var/tmp", function()
+describe("the sandbox's own /var/tmp", function()
   local world = World.per_spec("/var/tmp")
 
   for _, on in ipairs(World.TARGETS) do

@@ -4,11 +4,14 @@
 #include "broker/powers.h"
 #include "broker/questions.h"
 #include "exec/fd.h"
+#include "match/path.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+
+static const char *fixed;
 
 struct move {
     struct call *call;
@@ -47,7 +50,7 @@ static long admit_contents(struct move *move, int parent, const char *name) {
 static long admit_folder(struct call *call, const struct entry *from, const char *name,
                          const struct entry *to) {
     // What is covered there would be bare in the next run.
-    if (zone_any_beneath(from->path))
+    if (zone_any_beneath(from->path) || (fixed && path_within(fixed, from->path)))
         return -EBUSY;
     struct move move = {.call = call};
     memcpy(move.paths[0], from->path, PATH_MAX);
@@ -71,3 +74,14 @@ long contents_admit_mode(struct call *call, const struct entry *entry) {
     bool closes = S_ISDIR(info.st_mode) && info.st_mode & open & ~call->mode;
     return closes ? admit_folder(call, entry, ".", entry) : 0;
 }
+
+// fix_in_place FOLDER: keeps it, and the folders above it, from being moved or closed.
+static int step_fix_in_place(struct worker *worker, char **args) {
+    fixed = args[0];
+    return 0;
+}
+
+const struct step contents_steps[] = {
+    {"fix_in_place", 1, step_fix_in_place},
+    {0},
+};

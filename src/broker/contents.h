@@ -3,6 +3,9 @@
 #pragma once
 
 #include "broker/entry.h"
+#include "exec/steps.h"
+
+extern const struct step contents_steps[];
 
 // Under its present names, and under `to`.
 long contents_admit_move(struct call *call, const struct entry *from, const struct entry *to);

@@ -121,6 +121,17 @@ local function add_protected(maker, view)
   git_patterns.protect_hooks(maker)
 end
 
+---A pcsh.lua in a folder above would make that the project.
+---@param maker pcsh.PatternMaker
+---@param root string
+local function protect_markers_above(maker, root)
+  local folder = path.split(root)
+  while not path.within(select(2, places.home()), folder) do
+    maker:add("protected", folder .. "/pcsh.lua", globs.escape(folder .. "/pcsh.lua"))
+    folder = path.split(folder)
+  end
+end
+
 ---By the policy, since a sandbox's view may lack a grant that it has yet to mount.
 ---@param policy pcsh.Policy
 ---@param folder string
@@ -146,6 +157,9 @@ function M.of(policy, view)
   maker.tree = root and root ~= maker.top and is_in_writable(policy, root) and maker.top or root
   maker.repository = view.repository or root and git.guarded_repository(root, maker.top)
   add_protected(maker, view)
+  if root and not policy.project.has_lua and is_in_writable(policy, root) then
+    protect_markers_above(maker, root)
+  end
   table.insert(maker.words, "deny")
   for _, rule in ipairs(policy.deny_write) do
     maker:add("deny_write", rule)

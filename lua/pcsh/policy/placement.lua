@@ -11,7 +11,7 @@ local views = require("pcsh.policy.view")
 local M = {}
 
 local KERNEL_FOLDERS = { "/proc", "/sys", "/dev" }
-local OWN_TEMPORARY = { "/tmp", "/var/tmp", "/dev/shm" }
+local OWN_TEMPORARY = { "/dev/shm", table.unpack(places.TEMPORARY) }
 local WRITABLE_DEVICES = { "/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/pts" }
 local OWN_HOME, OWN_TMP = "the sandbox's own home", "the sandbox's own /tmp"
 
@@ -108,7 +108,7 @@ end
 ---@param target string
 ---@return boolean
 local function is_images(policy, target)
-  if policy.on_host or path.within(target, real_home()) then
+  if policy.on_host or path.within(target, real_home()) or is_beside_project(policy, target) then
     return false
   end
   local top = path.within_any(target, defaults.system)

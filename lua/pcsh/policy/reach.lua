@@ -58,7 +58,7 @@ end
 ---@param real string
 local function is_modest(reach, policy, real)
   local _, home = places.home()
-  if defaults.never_shared[real] or real == "/tmp" or path.within(home, real) then
+  if defaults.never_shared[real] or places.is_own_inside(real) then
     return false
   end
   for hidden in pairs(reach.hidden) do

@@ -168,7 +168,8 @@ end
 ---@return string?
 function M.above_project(project)
   local _, home = places.home()
-  local top = project and path.within_any(project.root, { home, "/tmp" })
+  local top = project
+    and path.within_any(project.root, { home, "/dev/shm", table.unpack(places.TEMPORARY) })
   local first = top and project and project.root:match("^/[^/]+", #top + 1)
   return first and project and top .. first ~= project.root and top .. first or nil
 end

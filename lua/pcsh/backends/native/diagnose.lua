@@ -54,9 +54,7 @@ end
 ---@return nil
 ---@return pcsh.Failure
 function M.bad_workdir(folder, reason, plan)
-  local hidden = plan
-    and plan.workdir
-    and require("pcsh.backends.native.hidden_workdir").explain(plan)
+  local hidden = plan and require("pcsh.backends.native.hidden_workdir").explain(plan, folder)
   if hidden then
     return nil, hidden
   end

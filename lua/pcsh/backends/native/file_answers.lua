@@ -120,12 +120,16 @@ end
 ---~/.config and the like may be there only as the mount points of other runs.
 ---@param share? pcsh.Share
 ---@param call pcsh.TrappedCall
+---@param project? pcsh.Project
 ---@return boolean
-local function is_tools_folder(share, call)
+local function is_tools_folder(share, call, project)
   if call.use ~= "mkdir" or not share or share.mode ~= "own" then
     return false
   end
-  local name = path.relative(call.target, share.path):match("^[^/]*")
+  local name, rest = path.relative(call.target, share.path):match("^([^/]*)/?(.*)")
+  if project and rest:find("/") and path.within(project.root, (path.split(call.target))) then
+    return false
+  end
   return path.within_any(name, defaults.layered) ~= nil
     or call.afresh == true and placement.is_tools_name(name)
 end
@@ -183,6 +187,10 @@ return function(sandbox, call)
     return ask(sandbox, call, decision)
   end
   local quietness = quiet.kind_of(sandbox.policy, call.target)
+  if quietness == "cache" and select(2, views.share_around(sandbox.view, call.target)) then
+    -- A rule hides it by name, and the sandbox has no cache of its own there.
+    quietness = "quiet"
+  end
   local is_read_only = share and share.mode == "ro" and decision.kind == "write"
   if quietness == "cache" and is_read_only and not quiet.is_litter(call.target) then
     -- The tool may do without, so it gets the kernel's answer and no prompt.
@@ -192,7 +200,7 @@ return function(sandbox, call)
   local is_own = decision.verdict == "allow"
     or quietness == "cache"
     or is_gits_own_look(sandbox, call)
-    or is_tools_folder(share, call)
+    or is_tools_folder(share, call, sandbox.policy.project)
     or is_folder_beside_mark(sandbox, call)
   if is_own or not is_meant_for_host(sandbox, call, decision) then
     sandbox.job:answer({}, call.number, "unchanged")

@@ -34,14 +34,15 @@ function M.note_other_project(plan, context)
   end
 end
 
----@param plan pcsh.Plan one whose workdir could not be entered
+---@param plan pcsh.Plan
+---@param folder string where it could not start
 ---@return pcsh.Failure?
-function M.explain(plan)
-  local decision = hiding(plan, host.real_path(plan.workdir))
+function M.explain(plan, folder)
+  local decision = hiding(plan, host.real_path(folder))
   if decision and host.file_kind(decision.target) == "folder" then
     local message = "cannot start in %q, which the policy hides (%s); %s"
     local remedy = require("pcsh.policy.report").remedy(decision)
-    return select(2, failure("bad_workdir", message, plan.workdir, decision.rule, remedy))
+    return select(2, failure("bad_workdir", message, folder, decision.rule, remedy))
   end
 end
 

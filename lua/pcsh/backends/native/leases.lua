@@ -16,7 +16,7 @@ function M.take(sandbox, ...)
   for _, list in ipairs({ ... }) do
     for _, entry in ipairs(list) do
       local target = type(entry) == "table" and entry.path or entry --[[@as string]]
-      -- On `host` the one is a link to the other.
+      -- On `host` the two have the same files.
       target = sandbox.site.image and target or target:gsub("^/var/tmp/", "/tmp/")
       -- A run may lay a link again, once the host's has changed.
       local text = type(entry) == "table" and entry.text and "=" .. entry.text or nil

@@ -83,7 +83,7 @@ end
 ---@param top? string
 local function add_link(steps, sandbox, step, link, top)
   local folder, name = path.split(link.path)
-  local own = path.within_any(folder, { select(2, places.home()), "/tmp" })
+  local own = path.within_any(folder, { select(2, places.home()), table.unpack(places.TEMPORARY) })
     or sandbox.site.image and "/"
   if own and own ~= folder then
     -- A plain folder would be the sandbox's own, and keep what is written there for the host.

@@ -3,6 +3,7 @@
 local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
+local places = require("pcsh.places")
 
 local M = {}
 
@@ -15,7 +16,7 @@ local NOTE = "the machine has its own %q, so writes there don't reach the host; 
 ---@param share? pcsh.Share the one around it
 ---@return string? place where the machine would keep it
 local function stored_at(site, target, share)
-  local _, home = require("pcsh.places").home()
+  local _, home = places.home()
   if share and share.layer then
     local layer = home_layers.folder(site.own, share.layer)
     return path.join(layer, path.relative(target, share.path))
@@ -26,7 +27,8 @@ local function stored_at(site, target, share)
   elseif site.image then
     return site.upper .. "/upper" .. target
   end
-  return path.within(target, "/tmp") and site.own .. target or nil
+  local temporary = path.within_any(target, places.TEMPORARY)
+  return temporary and site.own .. "/tmp/" .. path.relative(target, temporary)
 end
 
 ---@param site pcsh.Site

@@ -63,13 +63,14 @@ end
 ---@return pcsh.Step
 local function zones_step(sandbox)
   local on_image, view = sandbox.site.image ~= nil, sandbox.view
-  local step = { "zones", on_image and "own" or "hidden", "/", "own", "/tmp" }
+  local step = { "zones", on_image and "own" or "hidden", "/" }
   local function add(kind, folders)
     for _, folder in ipairs(folders) do
       step[#step + 1] = kind
       step[#step + 1] = folder
     end
   end
+  add("own", { "/tmp", not on_image and "/var/tmp" or nil })
   add("free", { "/proc", "/sys", "/dev" })
   add("free", on_image and defaults.system or {})
   add("free", on_image and defaults.image_system or {})
@@ -126,6 +127,9 @@ local function add_guard(steps, sandbox)
   local patterns = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view)
   local words, configs = patterns.words, patterns.git_configs
   steps[#steps + 1] = table.move(configs, 1, #configs, 2, { "git_configs" })
+  -- In a writable folder the project could be moved away from its rules.
+  local project = sandbox.policy.project
+  steps[#steps + 1] = project and { "fix_in_place", project.root } or nil
   -- All runs lock one folder. A read-only home may have no store for that.
   local lock = host.file_kind(places.data()) and places.data() or "/"
   steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", lock })

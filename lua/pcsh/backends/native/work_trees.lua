@@ -45,7 +45,8 @@ end
 function M.leads_only_to_marks(sandbox, folder)
   local work_trees, share = M.hidden(sandbox), views.share_around(sandbox.view, folder)
   local is_own = share and share.mode == "own"
-    or not share and (sandbox.site.image or path.within(folder, "/tmp"))
+    or not share
+      and (sandbox.site.image or path.within_any(folder, require("pcsh.places").TEMPORARY))
   if is_own and not path.within_any(folder, work_trees) then
     for _, work_tree in ipairs(work_trees) do
       if path.within(work_tree, folder) then

@@ -1,0 +1,110 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local images = require("support.images")
+local policy = require("support.policy")
+
+for _, top in ipairs({ "/tmp", "/var/tmp", "/dev/shm" }) do
+  describe("a project in the host's " .. top, function()
+    local world, outside = World.per_spec(), World.per_spec(top)
+
+    for _, place in ipairs({ "host", "a machine", "an image" }) do
+      it("keeps its path, and a write beside it is the host's, on " .. place, function()
+        local project = files.mkdir(outside.root .. "/app")
+        local on = place == "an image" and images.busybox(world.root .. "/image").target
+          or place == "a machine" and "dev"
+        local options = { on = on or nil, cwd = project }
+        files.write(project .. "/file", "text")
+        files.mkdir(outside.root .. "/sibling")
+        expect.output(project .. "\n", world:sh("pwd -P", options))
+        for _, script in ipairs({ "mv file ..", "mkdir ../new", "echo >../sibling/new" }) do
+          expect.mentions(expect.failure(world:sh(script, options)).stderr, "blocked: write")
+        end
+        options.flags = { "--allow-write", outside.root }
+        expect.success(world:sh("mv file ..", options))
+        assert.equal("text", files.read(outside.root .. "/file"))
+      end)
+    end
+  end)
+end
+
+describe("the host's /tmp and /var/tmp", function()
+  local world, short, lasting = World.per_spec(), World.per_spec("/tmp"), World.per_spec("/var/tmp")
+
+  it("are shared each by itself", function()
+    local notes =
+      { files.write(short.root .. "/note", "a"), files.write(lasting.root .. "/note", "b") }
+    local options = { cwd = lasting.project, flags = { "--allow-read", "/tmp" } }
+    expect.output("a", world:run({ "cat", notes[1] }, options))
+    expect.mentions(expect.failure(world:run({ "cat", notes[2] }, options)).stderr, "blocked: read")
+    options = { cwd = short.project, flags = { "--allow-write", "/var/tmp" } }
+    expect.output("b", world:run({ "cat", notes[2] }, options))
+    expect.failure(world:run({ "cat", notes[1] }, options))
+  end)
+
+  it("are asked for alike, and a yes shows the file", function()
+    local note = files.write(lasting.root .. "/note", "noted")
+    local terminal = policy.attend(world, "cat " .. note, { on = "dev" })
+    expect.mentions(policy.prompt(terminal, "s"), note)
+    expect.mentions(expect.success(terminal:wait()), "noted")
+  end)
+end)
+
+describe("a project in a writable folder", function()
+  local world = World.per_spec()
+  local options
+
+  before_each(function()
+    local project = files.mkdir(world.home .. "/code/team/app")
+    options = { cwd = project, flags = { "--allow-write", "~/code" } }
+  end)
+
+  it("can't be moved away from its rules, nor can a folder above it #root", function()
+    files.mkdir(world.home .. "/code/other")
+    for _, script in ipairs({ "mv ../app ../moved", "mv ../../team ../../moved", "chmod 0 .." }) do
+      expect.mentions(expect.failure(world:sh(script, options)).stderr, "busy")
+    end
+    assert.same({ "app" }, files.list(world.home .. "/code/team"))
+    expect.success(world:sh("mv ../../other ../moved && mkdir a && mv a b", options))
+  end)
+
+  it("gets no pcsh.lua above it, which would make that the project", function()
+    for _, name in ipairs({ "../pcsh.lua", "../../pcsh.lua" }) do
+      expect.mentions(expect.failure(world:run({ "touch", name }, options)).stderr, "protected")
+    end
+    expect.success(world:sh("mkdir ../other && touch ../other/pcsh.lua", options))
+  end)
+end)
+
+describe("a project in a folder of the tools'", function()
+  local world = World.per_spec()
+
+  it("has no folder made beside it inside, where tools still make theirs", function()
+    world:create("box", "--home-mount", "none")
+    local options = { on = "box", cwd = files.mkdir(world.home .. "/.local/src/app") }
+    expect.mentions(expect.failure(world:sh("mkdir ../build", options)).stderr, "blocked: write")
+    expect.success(world:sh("mkdir -p ~/.local/share/tool", options))
+  end)
+
+  it("has a rule named that hides a part of a shared cache", function()
+    files.write(world.home .. "/.cache/builds/other/file", "")
+    policy.rules(
+      world,
+      { allow_write = { "~/.cache/builds" }, deny_read = { "~/.cache/builds/other" } }
+    )
+    local options = { cwd = files.mkdir(world.home .. "/.cache/builds/app") }
+    expect.mentions(expect.failure(world:sh("echo >../other/new", options)).stderr, "deny_read")
+    expect.success(world:sh("echo >../new", options))
+  end)
+end)
+
+describe("a project that a rule hides", function()
+  local world = World.per_spec()
+
+  it("has that rule named when a run can't start in it", function()
+    world:git({ "init", "-q" })
+    policy.rules(world, { deny_read = { "~/project" } })
+    local result = world:run({ "true" }, { cwd = files.mkdir(world.project .. "/part") })
+    expect.refusal(result, "which the policy hides", "deny_read ~/project")
+  end)
+end)
