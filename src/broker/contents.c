@@ -46,11 +46,15 @@ static long admit_contents(struct move *move, int parent, const char *name) {
     return result;
 }
 
+bool contents_is_fixed(const struct entry *entry) {
+    return fixed && S_ISDIR(entry->mode) && entry->zone && path_within(fixed, entry->path);
+}
+
 // The folder is `name` in `from->twin`.
 static long admit_folder(struct call *call, const struct entry *from, const char *name,
                          const struct entry *to) {
     // What is covered there would be bare in the next run.
-    if (zone_any_beneath(from->path) || (fixed && path_within(fixed, from->path)))
+    if (zone_any_beneath(from->path) || contents_is_fixed(from))
         return -EBUSY;
     struct move move = {.call = call};
     memcpy(move.paths[0], from->path, PATH_MAX);

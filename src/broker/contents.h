@@ -7,6 +7,9 @@
 
 extern const struct step contents_steps[];
 
+// Whether it is the folder that must stay in its place, or one above that.
+bool contents_is_fixed(const struct entry *entry);
+
 // Under its present names, and under `to`.
 long contents_admit_move(struct call *call, const struct entry *from, const struct entry *to);
 

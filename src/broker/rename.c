@@ -42,6 +42,8 @@ long broker_rename(struct call *call) {
     if (entry_find(&from, call, 0, NULL) < 0 || entry_find(&to, call, 1, NULL) < 0)
         return CALL_CONTINUE;
     bool is_taken = to.mode && call->flags & RENAME_NOREPLACE;
+    if (contents_is_fixed(&from) || (call->flags & RENAME_EXCHANGE && contents_is_fixed(&to)))
+        return -EBUSY;
     // It will be a mount of its own, which only `overwrite` can rename onto.
     if (from.mode && !is_taken && entry_is_awaited(&to))
         return overwrite_takes(call, &from, &to) ? guard_admit(call, &to, GUARD_PUT, RULES_FILE)

@@ -1,4 +1,4 @@
--- The project's other files that git takes for config or hooks, by a link or by a setting.
+-- The other files that the project's git takes for config or hooks, by a link or by a setting.
 
 local base = require("pcsh.policy.base")
 local files = require("pcsh.files")
@@ -44,13 +44,18 @@ end
 ---@param root string
 ---@param top string of its work tree
 ---@param repository? string if it is not the work tree's .git
----@return string[] paths beneath the top or the repository; some may not exist yet
+---@param around? string a writable folder that holds the project
+---@return string[] paths beneath one of those; some may not exist yet
 ---@return string? closed a folder that can't be listed, so that any file may be a hook
-return function(root, top, repository)
+return function(root, top, repository, around)
   local found = {}
   repository = repository or top .. "/.git"
-  local function keep(target, is_hook)
+  local function keep(target, is_hook, is_users)
     local holder = path.within_any(target, { root, top, repository })
+    -- Who shares all of home means `git config --global` to work.
+    if not holder and around and not is_users and not path.within(root, links.follow(target)) then
+      holder = path.within(target, around) and around or nil
+    end
     local inside = holder and target ~= holder and target:sub(#holder + 1)
     -- An install replaces all of node_modules, and what runs from there is never guarded.
     local is_spared = not inside or is_hook and inside:find("/node_modules/")
@@ -60,8 +65,9 @@ return function(root, top, repository)
     found[target] = not is_spared and not has_own_rule or found[target]
   end
   local function add(target, is_hook)
+    local is_users = around and lists.has(git.shared_configs(), target)
     for _, passed in ipairs(links.paths_on_way(target)) do
-      keep(passed, is_hook)
+      keep(passed, is_hook, is_users)
     end
   end
 

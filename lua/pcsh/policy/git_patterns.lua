@@ -74,7 +74,7 @@ function M.ask_about_settings(maker)
   add_lines(maker, "ask_write", SETTINGS)
   local indirect, closed = {}, nil
   if root then
-    indirect, closed = git_indirect(root, assert(maker.top), maker.repository)
+    indirect, closed = git_indirect(root, assert(maker.top), maker.repository, maker.around)
   end
   if root and closed then
     maker:add("ask_write", M.CLOSED .. closed, globs.escape(root) .. "/**")

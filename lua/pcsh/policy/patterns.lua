@@ -29,6 +29,7 @@ local PROJECT_FILES = { "./pcsh.lua", ".pi/sandbox.json" }
 ---@class pcsh.PatternMaker: pcsh.Patterns
 ---@field root? string
 ---@field top? string of the work tree that the project is, or lies in
+---@field around? string the writable share that holds the project, if one does
 ---@field tree? string the top, if a folder above the project may be written, or else the project
 ---@field repository? string the project's, if that is not its .git
 ---@field kinds table<string, string|false> what was found on the disk
@@ -94,6 +95,13 @@ function Maker:add(list, rule, line, root, ending)
 end
 
 ---@param maker pcsh.PatternMaker
+---@param target string which is not followed, if it is a link
+local function protect_name(maker, target)
+  maker:put("protected", target, globs.escape(target))
+  maker.places[target] = true
+end
+
+---@param maker pcsh.PatternMaker
 ---@param view pcsh.View
 local function add_protected(maker, view)
   local home, root = places.home(), maker.root
@@ -112,8 +120,7 @@ local function add_protected(maker, view)
   end
   -- A link on the way to a file is guarded itself, and not all that it leads to.
   for _, target in ipairs(require("pcsh.config.protect").all()) do
-    maker:put("protected", target, globs.escape(target))
-    maker.places[target] = true
+    protect_name(maker, target)
   end
   for _, line in ipairs(PROJECT_FILES) do
     maker:add("protected", line)
@@ -121,13 +128,19 @@ local function add_protected(maker, view)
   git_patterns.protect_hooks(maker)
 end
 
----A pcsh.lua in a folder above would make that the project.
+---A nearer marker in a folder above would make that the project, or give it another repository.
 ---@param maker pcsh.PatternMaker
----@param root string
-local function protect_markers_above(maker, root)
-  local folder = path.split(root)
-  while not path.within(select(2, places.home()), folder) do
-    maker:add("protected", folder .. "/pcsh.lua", globs.escape(folder .. "/pcsh.lua"))
+---@param project pcsh.Project
+---@param work_tree? string
+local function protect_markers_above(maker, project, work_tree)
+  local folder, _, home = path.split(project.root), places.home()
+  while not path.within(home, folder) do
+    if not project.has_lua then
+      protect_name(maker, folder .. "/pcsh.lua")
+    end
+    if not (work_tree and path.within(work_tree, folder)) then
+      protect_name(maker, folder .. "/.git")
+    end
     folder = path.split(folder)
   end
 end
@@ -135,11 +148,12 @@ end
 ---By the policy, since a sandbox's view may lack a grant that it has yet to mount.
 ---@param policy pcsh.Policy
 ---@param folder string
-local function is_in_writable(policy, folder)
+---@return string?
+local function writable_around(policy, folder)
   local views = require("pcsh.policy.view")
   local view = views.of(policy)
   local share = view and views.share_around(view, (path.split(folder)))
-  return share and share.mode == "rw"
+  return share and share.mode == "rw" and share.path or nil
 end
 
 ---@param policy pcsh.Policy
@@ -153,12 +167,13 @@ function M.of(policy, view)
   local maker = setmetatable({ words = { "deny" }, lists = {}, rules = {}, places = {} }, Maker)
   maker.tops = {}
   maker.root, maker.kinds = root, { ["/"] = "folder", [root or "/"] = "folder" }
-  maker.top = root and (require("pcsh.project").work_tree_around(root) or root)
-  maker.tree = root and root ~= maker.top and is_in_writable(policy, root) and maker.top or root
+  local work_tree = root and require("pcsh.project").work_tree_around(root)
+  maker.top, maker.around = work_tree or root, root and writable_around(policy, root)
+  maker.tree = maker.around and maker.top or root
   maker.repository = view.repository or root and git.guarded_repository(root, maker.top)
   add_protected(maker, view)
-  if root and not policy.project.has_lua and is_in_writable(policy, root) then
-    protect_markers_above(maker, root)
+  if policy.project then
+    protect_markers_above(maker, policy.project, work_tree)
   end
   table.insert(maker.words, "deny")
   for _, rule in ipairs(policy.deny_write) do

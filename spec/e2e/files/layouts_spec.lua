@@ -42,6 +42,17 @@ describe("the host's /tmp and /var/tmp", function()
     expect.failure(world:run({ "cat", notes[1] }, options))
   end)
 
+  it("keep a link of a run's while a machine's other runs come and go", function()
+    local link = files.link(lasting.root .. "/link", world.project)
+    local options = { on = "dev", flags = { "--allow-read", link } }
+    local script = 'echo ready; read go; readlink "$0"'
+    local run = world:spawn(world:run_argv({ "sh", "-c", script, link }, options), { stdin = true })
+    run:await_output("ready")
+    expect.success(world:run({ "true" }, { on = "dev" }))
+    run:write("go\n")
+    expect.output("ready\n" .. world.project .. "\n", run:wait())
+  end)
+
   it("are asked for alike, and a yes shows the file", function()
     local note = files.write(lasting.root .. "/note", "noted")
     local terminal = policy.attend(world, "cat " .. note, { on = "dev" })
@@ -68,11 +79,41 @@ describe("a project in a writable folder", function()
     expect.success(world:sh("mv ../../other ../moved && mkdir a && mv a b", options))
   end)
 
-  it("gets no pcsh.lua above it, which would make that the project", function()
-    for _, name in ipairs({ "../pcsh.lua", "../../pcsh.lua" }) do
-      expect.mentions(expect.failure(world:run({ "touch", name }, options)).stderr, "protected")
+  it("gets no pcsh.lua or repository above it, which would make that the project", function()
+    for _, script in ipairs({ "touch ../pcsh.lua", "touch ../../pcsh.lua", "git init -q .." }) do
+      expect.mentions(expect.failure(world:sh(script, options)).stderr, "protected")
     end
-    expect.success(world:sh("mkdir ../other && touch ../other/pcsh.lua", options))
+    expect.success(world:sh("git init -q ../other && touch ../other/pcsh.lua", options))
+    expect.refusal(
+      world:pcsh({ "allow", "write", "../pcsh.lua" }, { cwd = options.cwd }),
+      "protected"
+    )
+  end)
+
+  it("has what its hooks and its config lead to there asked for", function()
+    local hook = files.write(world.home .. "/code/shared/hook", "")
+    local included = files.write(world.home .. "/code/shared/settings", "")
+    world:git({ "init", "-q", options.cwd })
+    world:git({ "-C", options.cwd, "config", "include.path", included })
+    files.link(options.cwd .. "/.git/hooks/pre-commit", hook)
+    for _, file in ipairs({ hook, included }) do
+      local script = "echo '#' >>" .. file
+      expect.mentions(expect.failure(world:sh(script, options)).stderr, "git's config and hooks")
+      expect.exit(0, world:pcsh({ "allow", "write", file }, { cwd = options.cwd }))
+      expect.success(world:sh(script, options))
+    end
+    options.flags = { "--allow-write", "~" }
+    expect.success(world:sh("touch ~/code/shared/other && git config --global a.b c", options))
+  end)
+end)
+
+describe("a project that lies deeper in home", function()
+  local world = World.per_spec()
+
+  it("keeps the folders that stand in for those above it in their place", function()
+    local options = { cwd = files.mkdir(world.home .. "/code/app") }
+    expect.mentions(expect.failure(world:sh("mv ~/code ~/moved", options)).stderr, "busy")
+    expect.success(world:sh("mkdir ~/own && mv ~/own ~/moved", options))
   end)
 end)
 

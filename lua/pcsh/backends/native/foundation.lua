@@ -64,9 +64,9 @@ local function add_host_root(steps, site)
   steps[#steps + 1] = { "?mkdir", "700", site.own .. "/home" }
   steps[#steps + 1] = { "?mkdir", "1777", site.own .. "/tmp" }
   steps[#steps + 1] = { "bind", site.own .. "/tmp", "/tmp" }
+  steps[#steps + 1] = { "link", "/tmp", "/var", "lock" }
   -- A link would put what is shared in the one at the other's path.
   steps[#steps + 1] = { "bind", site.own .. "/tmp", "/var/tmp" }
-  steps[#steps + 1] = { "link", "/tmp", "/var", "lock" }
 end
 
 ---@param steps pcsh.Step[]

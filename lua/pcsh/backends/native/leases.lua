@@ -1,8 +1,22 @@
 -- A machine's mount points and links are removed once no run needs them. See src/linux/leases.h.
 
+local path = require("pcsh.path")
+local places = require("pcsh.places")
+
 local M = { FOLDER = "/leases" }
 
 local VERSION = "1"
+
+---@param leased table
+---@param target string
+---@param text? string of a link, which a run may lay again once the host's has changed
+local function add(leased, target, text)
+  local key = text and target .. "\0" .. text or target
+  if not leased[key] then
+    leased[#leased + 1], leased[key] = target, true
+    leased[#leased + 1] = text and "=" .. text
+  end
+end
 
 ---Comes before anything is mounted at the targets, or made there. It keeps those from before.
 ---@param sandbox pcsh.Sandbox
@@ -16,14 +30,10 @@ function M.take(sandbox, ...)
   for _, list in ipairs({ ... }) do
     for _, entry in ipairs(list) do
       local target = type(entry) == "table" and entry.path or entry --[[@as string]]
+      add(leased, target, type(entry) == "table" and entry.text or nil)
       -- On `host` the two have the same files.
-      target = sandbox.site.image and target or target:gsub("^/var/tmp/", "/tmp/")
-      -- A run may lay a link again, once the host's has changed.
-      local text = type(entry) == "table" and entry.text and "=" .. entry.text or nil
-      local key = text and target .. "\0" .. text or target
-      if not leased[key] then
-        leased[#leased + 1], leased[key] = target, true
-        leased[#leased + 1] = text
+      if not sandbox.site.image and path.within_any(target, places.TEMPORARY) then
+        add(leased, target:match("^/var(/.*)") or ("/var" .. target))
       end
     end
   end
@@ -34,8 +44,9 @@ end
 ---@param site pcsh.Site
 ---@return pcsh.Step?
 function M.sweep(site)
-  local _, home = require("pcsh.places").home()
-  return site.lasting and { "sweep", site.own .. M.FOLDER, VERSION, home, "/tmp" } or nil
+  local _, home = places.home()
+  local step = { "sweep", site.own .. M.FOLDER, VERSION, home, table.unpack(places.TEMPORARY) }
+  return site.lasting and step or nil
 end
 
 return M

@@ -17,7 +17,7 @@ local LOOKERS =
   set_of("cd cp diff du file find install ls pushd realpath rg rsync sort stat tar tree")
 ---Their last word is what they make.
 local MAKERS = set_of("cp install ln mv rsync")
----What is hidden in the project has a cover, which does for a mere look. These need what is in it.
+---These need what is in a path, so its cover won't do.
 local TAKERS = set_of("cd cp install pushd rsync")
 local TAKES_OTHER = set_of("-b -c -C -e -g -o --branch --depth --exclude")
 ---With these a script shows that it can do without the path.
@@ -31,6 +31,7 @@ local USES_REMOTE = set_of("fetch ls-remote pull push")
 ---@field word string
 ---@field reader? string the program that wants it, and would not open it to find out
 ---@field is_taken? boolean whether that needs its contents
+---@field may_leave boolean whether it is spelled as a path outside the current folder
 
 ---@class pcsh.Mentions
 ---@field [integer] pcsh.Mention
@@ -46,7 +47,8 @@ end
 ---@param found pcsh.Mentions
 ---@param word string
 ---@param reader? string
-local function add(found, word, reader)
+---@param is_entered? boolean whether that goes there, as by `-C`
+local function add(found, word, reader, is_entered)
   local is_option = word:find("^%-")
   word = spelled_plainly(word)
   local is_rooted = word:find("^~?/")
@@ -54,9 +56,16 @@ local function add(found, word, reader)
   for _, probed in ipairs(is_sure and found.probed or {}) do
     is_sure = is_sure and not require("pcsh.path").within(probed, word)
   end
-  local is_taken = is_sure and TAKERS[reader] and not is_option
-  if is_rooted or word:find("^%.%./") or is_taken then
-    found[#found + 1] = { word = word, reader = is_sure and reader or nil, is_taken = is_taken }
+  -- A bare name may well be a pattern, or an option's value.
+  local is_taken = is_sure and not is_option and (TAKERS[reader] or is_entered)
+  local may_leave = (is_rooted or word:find("^%.%./")) ~= nil
+  if may_leave or is_taken or is_sure and not is_option and word:find("[^/]/[^/]") then
+    found[#found + 1] = {
+      word = word,
+      reader = is_sure and reader or nil,
+      is_taken = is_taken,
+      may_leave = may_leave,
+    }
   end
 end
 
@@ -173,7 +182,7 @@ local function add_command(found, words, project, depth)
   for index = 2, #words do
     local word = words[index]
     add_probed(found, (PROBERS[program] or is_written(call, index)) and word or nil)
-    add(found, word, is_read(call, index, operands) and program or nil)
+    add(found, word, is_read(call, index, operands) and program or nil, words[index - 1] == "-C")
     operands = operands + (word:find("^%-") and 0 or 1)
     -- A part of a word, such as a pattern, need not be meant as a path.
     for part in word:gsub(">%s*[^%s;&|<>()]+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do

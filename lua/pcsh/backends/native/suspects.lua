@@ -63,21 +63,28 @@ end
 ---@param mentions pcsh.Mention[]
 ---@return pcsh.NamedPath[] those that the host has, and the sandbox has none of its own for
 local function on_host(plan, site, mentions)
-  local view, found = mentions[1] and views.of(plan.policy), {}
+  local view, found, project = mentions[1] and views.of(plan.policy), {}, plan.policy.project
   if not view then
     return found
   end
   local own_folders = require("pcsh.backends.native.own_folders")
   local workdir = require("pcsh.backends.native.launch").workdir(plan, site)
-  local is_shunned, project = shunned_places(), plan.policy.project
+  local is_all_shown = project
+    and path.within(workdir, project.root)
+    and not views.hides_any_of(view, project.root)
+  local is_shunned
   for _, mention in ipairs(mentions) do
-    local named = assert(require("pcsh.policy.base").expand(mention.word, workdir))
-    local real, way = require("pcsh.links").walk(named, view.untrusted, is_shunned)
-    local link = views.missing_links(view, way)[1] or {}
-    local is_in_project = real and project and path.within(real, project.root) and not link.path
-    local is_wanted = real and (mention.is_taken or not is_in_project)
-    if real and is_wanted and not own_folders.has(site, view, link.path or real, link.text) then
-      found[#found + 1] = { real = real, way = way, reader = mention.reader }
+    if mention.may_leave or not is_all_shown then
+      is_shunned = is_shunned or shunned_places()
+      local named = assert(require("pcsh.policy.base").expand(mention.word, workdir))
+      local real, way = require("pcsh.links").walk(named, view.untrusted, is_shunned)
+      local link = views.missing_links(view, way)[1] or {}
+      -- In the project, a cover does for a mere look.
+      local is_covered = real and project and path.within(real, project.root) and view.hidden[real]
+      local is_wanted = real and (mention.is_taken or not is_covered)
+      if real and is_wanted and not own_folders.has(site, view, link.path or real, link.text) then
+        found[#found + 1] = { real = real, way = way, reader = mention.reader }
+      end
     end
   end
   return found
