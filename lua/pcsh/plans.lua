@@ -51,9 +51,9 @@ function M.draft(request, definition, context)
     workdir = expand(defined.workdir, project and project.root or places.home())
   end
   local is_from_here = not (request.workdir and expand(request.workdir))
-  if not project and is_from_here and not require("pcsh.host").real_path(".") then
-    local message = "the current folder was removed, or can't be entered; `cd` to it again"
-    return require("pcsh.failure")("bad_workdir", message)
+  local lost = not project and is_from_here and require("pcsh.project").lost_folder()
+  if lost then
+    return require("pcsh.failure")("bad_workdir", lost)
   end
   local env, withheld = environment(defined.env or {}, request.env or {})
   return {

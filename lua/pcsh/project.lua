@@ -75,6 +75,12 @@ function M.find()
   return { root = work_tree or current, current = current, closed = closed }
 end
 
+---@return string? problem if there may be a project that `find` can't tell
+function M.lost_folder()
+  local problem = "the current folder was removed, or can't be entered; `cd` to it again"
+  return not host.real_path(".") and problem or nil
+end
+
 ---@type table<string, string>
 local ids = {}
 

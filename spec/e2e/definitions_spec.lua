@@ -21,6 +21,43 @@ describe("a definition", function()
     return ("setup = { %s }"):format(step(script))
   end
 
+  it(
+    "is told from its namesakes by its project, in advice, in `list` and in the question",
+    function()
+      local roots = {}
+      for index, name in ipairs({ "one", "two", "gone" }) do
+        roots[index] = files.mkdir(world.home .. "/" .. name)
+        define("", roots[index])
+        expect.success(world:run({ "true" }, { on = "web", cwd = roots[index] }))
+      end
+      expect.success(world:host({ "rm", "-r", roots[3] }))
+      expect.refusal(world:pcsh({ "stop", "web" }), roots[1], roots[2], roots[3] .. " is gone")
+      local listed = expect.success(world:pcsh({ "list" }))
+      expect.mentions(listed, "PROJECT", roots[1] .. "\n", roots[3] .. " (gone)")
+      local id = listed:match("(web@%x+)[^\n]*%(gone%)")
+      world:terminal({ World.PCSH, "remove", id }):expect("/gone and all its files")
+    end
+  )
+
+  it("doesn't have its shared namesake removed from a folder that is gone", function()
+    world:create("web")
+    define("")
+    expect.success(world:run({ "true" }, WEB))
+    local lost = { via = { "sh", "-c", 'mkdir old; cd old; rmdir ../old; exec "$@"', "sh" } }
+    expect.refusal(world:pcsh({ "remove", "web", "--force" }, lost), "was removed", "web@created")
+    expect.refusal(world:pcsh({ "do", "build" }, lost), "was removed")
+    expect.success(world:pcsh({ "remove", "web@created", "--force" }, lost))
+    expect.refusal(world:pcsh({ "stop", "web" }, lost), "was removed")
+  end)
+
+  it("has no change noted for an image whose path is not UTF-8", function()
+    local folder = files.mkdir(world.home .. "/caf\xE9")
+    images.busybox(folder .. "/image")
+    define('image = "oci:./image"', folder)
+    expect.exit(0, world:run({ "true" }, { on = "web", cwd = folder }))
+    expect.success(world:run({ "true" }, { on = "web", cwd = folder }))
+  end)
+
   it("runs again in a project whose path is not UTF-8", function()
     local folder = files.mkdir(world.home .. "/caf\xE9")
     define("", folder)

@@ -17,6 +17,11 @@ describe("a module", function()
     expect.refusal(world:run({ "true" }), module .. " is gone")
   end)
 
+  it("that init.lua lacks is named in plain words", function()
+    config.user(world, 'require("missing")')
+    expect.refusal(world:run({ "true" }), "module 'missing' not found; no such module in")
+  end)
+
   it("in C is loaded from the user's folder, and never from the project", function()
     local function build(folder)
       local argv = { "gcc", "-shared", "-fPIC", "-o", files.mkdir(folder) .. "/m.so", "-xc", "-" }

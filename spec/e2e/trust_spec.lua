@@ -198,6 +198,22 @@ describe("a project's config", function()
     expect.refusal(world:run({ "true" }), "not trusted")
   end)
 
+  it("is not mistaken for one inside it, by `trust` or by its advice", function()
+    local shared, part =
+      files.write(world.project .. "/shared.lua", ""), { cwd = world.project .. "/part" }
+    config.project(world, 'dofile("../shared.lua")', files.mkdir(part.cwd))
+    config.project(world, "")
+    expect.refusal(world:pcsh({ "trust", "--revoke", "part/pcsh.lua" }), part.cwd, "run it there")
+    expect.success(world:run({ "true" }))
+    files.write(shared, "-- new")
+    expect.refusal(world:run({ "true" }, part), "`pcsh trust` in " .. part.cwd)
+    expect.mentions(
+      expect.success(world:pcsh({ "trust", "part/pcsh.lua" })),
+      "For runs in " .. part.cwd
+    )
+    expect.mentions(expect.success(world:pcsh({ "trust", "--revoke", "pcsh.lua" })), "not trusted")
+  end)
+
   it("is not said to be revoked while its record can't be removed", function()
     config.project(world, "")
     expect.success(world:host({ "chmod", "a-w", world.state .. "/trust" }))

@@ -58,6 +58,11 @@ return {
         tostring(machine.cpus or "-"),
         machine.memory and units.format_size(machine.memory) or "-",
       }
+      -- From elsewhere, only an ID tells two projects' machines apart.
+      if machine.project and machine.id:find("@") then
+        local note = require("pcsh.namesakes").has_moved(machine.project) and " (gone)" or ""
+        rows[1][7], rows[#rows][7] = "PROJECT", text.escape(machine.project) .. note
+      end
     end
     return text.columns(rows)
   end,

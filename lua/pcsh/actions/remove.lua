@@ -5,19 +5,21 @@ local store = require("pcsh.store")
 local M = {}
 
 ---@param id string
+---@param machine pcsh.Machine
 ---@param context pcsh.Context
 ---@return true?
 ---@return pcsh.Failure?
-local function confirm(id, context)
+local function confirm(id, machine, context)
+  local project = machine.record and machine.record.project
+  local owner = project and " of " .. require("pcsh.text").escape(project) or ""
+  local question = ('Remove machine "%s"%s and all its files?'):format(id, owner)
   if not context.confirm or context.from_model then
     local force = context.from_model and "force: true" or (context.spell or tostring)("force")
     local message = "removing %q deletes its files; confirm with %s"
     local _, refusal = failure("needs_force", message, id, force)
     refusal.details = { needs_force = true, name = id }
     return nil, refusal
-  elseif
-    not context.confirm(('Remove machine "%s" and all its files?'):format(id), context.is_typed)
-  then
+  elseif not context.confirm(question, context.is_typed) then
     return failure("declined", "machine %q was kept", id)
   end
   return true
@@ -43,6 +45,26 @@ local function may_define(root, name)
   return not found
 end
 
+---@param problem string why it can't be told which machine is meant
+---@param name string as it was given
+---@param machine pcsh.Machine
+---@return string
+local function with_long_name(problem, name, machine)
+  local message = "%s; or, for the machine that all projects share, run `pcsh remove %s`"
+  return message:format(problem, machine.key == name and name .. "@created" or machine.key)
+end
+
+---The folder may have been in a project that has a machine of that name.
+---@param name string as it was given
+---@param machine pcsh.Machine
+---@return pcsh.Failure?
+local function doubt_for_lost_folder(name, machine)
+  local lost = require("pcsh.project").lost_folder()
+  if lost and require("pcsh.namesakes").of_projects(name)[1] then
+    return select(2, failure("bad_workdir", "%s", with_long_name(lost, name, machine)))
+  end
+end
+
 ---A pcsh.lua that did not run may add the machine's back end, or give its name to another.
 ---@param name string as it was given
 ---@param machine pcsh.Machine
@@ -55,9 +77,10 @@ local function doubt_for_lack_of_trust(name, machine)
     return nil
   end
   if may_define(state.project.root, name) then
-    local message = "%s; or, for the machine that all projects share, run `pcsh remove %s`"
-    local long_name = machine.key == name and name .. "@created" or machine.key
-    return select(2, failure(untrusted.code, message, untrusted.message, long_name))
+    return select(
+      2,
+      failure(untrusted.code, "%s", with_long_name(untrusted.message, name, machine))
+    )
   end
 end
 
@@ -68,19 +91,21 @@ end
 function M.run(request, context)
   local key, machine, definition = machines.resolve(request.name)
   if not machine and definition then
-    local message = "machine %q has not been used yet, so there is nothing to remove"
-    return failure("unknown_machine", message, request.name)
+    local message = "machine %q has not been used yet, so there is nothing to remove%s"
+    local left = require("pcsh.namesakes").left_behind(definition.name)
+    return failure("unknown_machine", message, request.name, left and "; " .. left or "")
   elseif not machine then
-    return machines.unknown(key)
+    return require("pcsh.namesakes").unknown(key)
   end
   local doubt = doubt_for_lack_of_trust(request.name, machine)
+    or doubt_for_lost_folder(request.name, machine)
   if doubt then
     return nil, doubt
   end
   local id = machines.id(key)
   local ok, refusal = request.force, nil
   if not ok then
-    ok, refusal = confirm(id, context)
+    ok, refusal = confirm(id, machine, context)
   end
   if ok and machine.record and not machines.backend_of(machine) then
     local message = "the back end %q is not known here, so only pcsh's own files are removed"

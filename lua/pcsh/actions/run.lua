@@ -74,7 +74,7 @@ end
 ---@return pcsh.Failure?
 local function make_machine(key, request, definition, context)
   if not definition then
-    return require("pcsh.machines").unknown(key)
+    return require("pcsh.namesakes").unknown(key)
   end
   local plan, refusal = plan_in(request, nil, definition, context)
   if not plan then

@@ -12,9 +12,9 @@ return {
         return nil, refusal
       end
     elseif not definition then
-      return machines.unknown(key)
+      return require("pcsh.namesakes").unknown(key)
     else
-      local advice = machines.left_behind(definition.name)
+      local advice = require("pcsh.namesakes").left_behind(definition.name)
       if advice then
         context.note(advice)
       end

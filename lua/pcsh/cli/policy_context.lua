@@ -32,7 +32,7 @@ function M.policy(name)
   if unusable then
     return nil, unusable
   elseif not machine and not definition then
-    return machines.unknown(key)
+    return require("pcsh.namesakes").unknown(key)
   end
   local policy, refusal =
     policies.for_run({}, require("pcsh.config").project(), machine, definition)

@@ -118,7 +118,9 @@ function M.refusal(root, changed)
     or changed and not text and "%s is gone since you trusted this project; run `pcsh trust`"
     or changed and "%s has changed since you trusted this project; read it, then run `pcsh trust`"
     or "%s is not trusted yet; read it, then run `pcsh trust`"
-  return select(2, failure("untrusted", message, file))
+  -- It may be another project's file too, and be trusted there.
+  local place = (problem or path.within(file, root)) and "" or " in " .. root
+  return select(2, failure("untrusted", message .. "%s", file, place))
 end
 
 ---@param root string the project that it was trusted in

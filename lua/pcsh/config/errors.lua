@@ -89,7 +89,8 @@ function M.explain(problem)
   carried = nil
   local told = M.told(problem)
   -- pcsh's own code is embedded with no line numbers.
-  local message = with_whole_paths(tostring(told)):gsub("^%?:%-?%d*:? ", ""):gsub("\n\t", "; ")
+  local message = with_whole_paths(tostring(told)):gsub("^%?:%-?%d*:? ", "")
+  message = message:gsub(":\n\tno field package%.preload[^\n]*", ""):gsub("\n\t", "; ")
   if message:find("(global 'pcsh')", 1, true) then
     message = message .. '; begin the file with local pcsh = require("pcsh")'
   end

@@ -17,6 +17,7 @@ local function list(as_json)
     rows[index], recipes[index] = { name, text.escape(help or "") }, { name = name, help = help }
   end
   local summary = #rows > 0 and text.columns(rows)
+    or require("pcsh.project").lost_folder()
     or "No recipes yet. `pcsh.recipe` in the project's pcsh.lua adds one."
   return perform.report("do", { recipes = recipes }, summary, as_json)
 end
@@ -117,7 +118,8 @@ return {
     elseif name:find("/", 1, true) or name:find("%.lua$") then
       return run_file(name, args.arg)
     end
-    local hint = require("pcsh.suggest").hint(name, registry.recipes.names, "`pcsh do` lists them")
+    local hint = require("pcsh.project").lost_folder()
+      or require("pcsh.suggest").hint(name, registry.recipes.names, "`pcsh do` lists them")
     return refuse("there is no recipe %q; %s", name, hint)
   end,
 }

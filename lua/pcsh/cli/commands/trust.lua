@@ -16,6 +16,36 @@ end
 
 ---@param project pcsh.Project
 ---@param names string[]
+---@return string? root of another project, in which one of them lies
+---@return string? name
+local function other_project(project, names)
+  local path = require("pcsh.path")
+  for _, name in ipairs(names) do
+    local real = require("pcsh.host").real_path(path.absolute(name, project.current))
+    local is_folder = real and require("pcsh.host").file_kind(real) == "folder"
+    local root = real
+      and require("pcsh.project").marked_around(is_folder and real or path.split(real))
+    if root and root ~= project.root then
+      return root, name
+    end
+  end
+end
+
+---@param project pcsh.Project
+---@param names string[]
+---@return table? result
+---@return string|pcsh.Failure? summary
+local function revoke_named(project, names)
+  local root = other_project(project, names)
+  if root then
+    local message = "--revoke is for the whole of this project; for %s, run it there"
+    return require("pcsh.failure")("bad_request", message, root)
+  end
+  return revoke(project)
+end
+
+---@param project pcsh.Project
+---@param names string[]
 ---@return string[]? files absolute
 ---@return pcsh.Failure?
 local function named_files(project, names)
@@ -64,6 +94,10 @@ local function accept_files(project, names)
     listed[index] = { path = file.path, status = file.status }
   end
   local summary = ("Trusted in %s:\n%s"):format(text.escape(project.root), text.columns(rows, "  "))
+  local root, name = other_project(project, names)
+  if root and ("/" .. name):find("/pcsh%.lua$") then
+    summary = summary .. text.format("\nFor runs in %s, run `pcsh trust` there.", root)
+  end
   return { project = project.root, files = listed }, summary
 end
 
@@ -88,7 +122,7 @@ return {
       local message = "this folder is not a project; run `pcsh trust` in one"
       return perform.refuse("trust", { code = "bad_request", message = message }, args.json)
     end
-    local carry_out = args.revoke and revoke or accept_files ---@type function
+    local carry_out = args.revoke and revoke_named or accept_files
     local result, summary = carry_out(project, args.file)
     if not result then
       return perform.refuse("trust", summary --[[@as pcsh.Failure]], args.json)
