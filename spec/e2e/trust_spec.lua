@@ -211,7 +211,10 @@ describe("a project's config", function()
       expect.success(world:pcsh({ "trust", "part/pcsh.lua" })),
       "For runs in " .. part.cwd
     )
-    expect.mentions(expect.success(world:pcsh({ "trust", "--revoke", "pcsh.lua" })), "not trusted")
+    expect.mentions(
+      expect.success(world:pcsh({ "trust", "--revoke", "part/pcsh.lua" })),
+      "not trusted"
+    )
   end)
 
   it("is not said to be revoked while its record can't be removed", function()

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *fixed;
+static char **fixed = (char *[]){NULL};
 
 struct move {
     struct call *call;
@@ -47,7 +47,10 @@ static long admit_contents(struct move *move, int parent, const char *name) {
 }
 
 bool contents_is_fixed(const struct entry *entry) {
-    return fixed && S_ISDIR(entry->mode) && entry->zone && path_within(fixed, entry->path);
+    for (char **folder = fixed; *folder && S_ISDIR(entry->mode) && entry->zone; folder++)
+        if (path_within(*folder, entry->path))
+            return true;
+    return false;
 }
 
 // The folder is `name` in `from->twin`.
@@ -79,13 +82,13 @@ long contents_admit_mode(struct call *call, const struct entry *entry) {
     return closes ? admit_folder(call, entry, ".", entry) : 0;
 }
 
-// fix_in_place FOLDER: keeps it, and the folders above it, from being moved or closed.
+// fix_in_place [FOLDER]...: keeps these, and those above them, from being moved or closed.
 static int step_fix_in_place(struct worker *worker, char **args) {
-    fixed = args[0];
+    fixed = args;
     return 0;
 }
 
 const struct step contents_steps[] = {
-    {"fix_in_place", 1, step_fix_in_place},
+    {"fix_in_place", 0, step_fix_in_place},
     {0},
 };

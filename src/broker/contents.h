@@ -7,7 +7,7 @@
 
 extern const struct step contents_steps[];
 
-// Whether it is the folder that must stay in its place, or one above that.
+// Whether it is a folder that must stay in its place, or one above that.
 bool contents_is_fixed(const struct entry *entry);
 
 // Under its present names, and under `to`.

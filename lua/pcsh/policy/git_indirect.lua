@@ -22,23 +22,34 @@ end
 ---@return string[] configs
 ---@return string[] hooks scripts, and folders of them
 ---@return string common the repository that all its work trees share
+---@return table<string, boolean?> is_global which of them come from the config of all repositories
 local function find_settings(top)
   local own, common = git.own_files(top)
   local configs, hooks = lists.join(own, git.shared_configs()), { common .. "/hooks" }
+  local is_global = {}
+  for index = #own + 1, #configs do
+    is_global[configs[index]] = true
+  end
+  local function note(list, target, config)
+    if target then
+      list[#list + 1] = target
+      is_global[target] = is_global[target] ~= false and is_global[config] == true
+    end
+  end
   for index, config in ipairs(configs) do
     local real = index <= MAX_CONFIGS and host.real_path(config) or nil
     for _, setting in ipairs(git_config.read(real)) do
       local named = setting.key == "core.hookspath" and setting.value
         or git_config.hook_script(setting)
       if git_config.is_include(setting.key) then
-        configs[#configs + 1] = base.expand(setting.value, (path.split(config)))
+        note(configs, base.expand(setting.value, (path.split(config))), config)
       elseif named then
         local hook = base.expand(named, top)
-        hooks[#hooks + 1] = hook ~= top and hook or nil
+        note(hooks, hook ~= top and hook or nil, config)
       end
     end
   end
-  return configs, hooks, common
+  return configs, hooks, common, is_global
 end
 
 ---@param root string
@@ -50,10 +61,10 @@ end
 return function(root, top, repository, around)
   local found = {}
   repository = repository or top .. "/.git"
-  local function keep(target, is_hook, is_users)
+  local function keep(target, is_hook, is_global)
     local holder = path.within_any(target, { root, top, repository })
     -- Who shares all of home means `git config --global` to work.
-    if not holder and around and not is_users and not path.within(root, links.follow(target)) then
+    if not holder and around and not is_global and not path.within(root, links.follow(target)) then
       holder = path.within(target, around) and around or nil
     end
     local inside = holder and target ~= holder and target:sub(#holder + 1)
@@ -64,10 +75,9 @@ return function(root, top, repository, around)
       or path.within(target, repository .. "/hooks") and not is_template(target)
     found[target] = not is_spared and not has_own_rule or found[target]
   end
-  local function add(target, is_hook)
-    local is_users = around and lists.has(git.shared_configs(), target)
+  local function add(target, is_hook, is_global)
     for _, passed in ipairs(links.paths_on_way(target)) do
-      keep(passed, is_hook, is_users)
+      keep(passed, is_hook, is_global)
     end
   end
 
@@ -80,15 +90,15 @@ return function(root, top, repository, around)
   end
 
   local function add_work_tree(work_tree)
-    local configs, hooks, common = find_settings(work_tree)
+    local configs, hooks, common, is_global = find_settings(work_tree)
     for _, config in ipairs(configs) do
-      add(config)
+      add(config, false, is_global[config])
     end
     for _, folder in ipairs(hooks) do
-      add(folder, true)
+      add(folder, true, is_global[folder])
       for _, name in ipairs(note_closed(folder, files.list(folder))) do
         if not is_template(name) and host.file_kind(folder .. "/" .. name) == "link" then
-          add(folder .. "/" .. name, true)
+          add(folder .. "/" .. name, true, is_global[folder])
         end
       end
     end

@@ -53,6 +53,14 @@ describe("the host's /tmp and /var/tmp", function()
     expect.output("ready\n" .. world.project .. "\n", run:wait())
   end)
 
+  it("give no second way to move a folder above the project", function()
+    local result = world:run(
+      { "mv", "/var" .. short.root, "/var/tmp/moved" },
+      { cwd = short.project }
+    )
+    expect.mentions(expect.failure(result).stderr, "busy")
+  end)
+
   it("are asked for alike, and a yes shows the file", function()
     local note = files.write(lasting.root .. "/note", "noted")
     local terminal = policy.attend(world, "cat " .. note, { on = "dev" })
@@ -103,7 +111,8 @@ describe("a project in a writable folder", function()
       expect.success(world:sh(script, options))
     end
     options.flags = { "--allow-write", "~" }
-    expect.success(world:sh("touch ~/code/shared/other && git config --global a.b c", options))
+    world:git({ "config", "--global", "include.path", files.write(world.home .. "/.more", "") })
+    expect.success(world:sh("git config --global a.b c && git config -f ~/.more a.b c", options))
   end)
 end)
 
@@ -115,6 +124,13 @@ describe("a project that lies deeper in home", function()
     expect.mentions(expect.failure(world:sh("mv ~/code ~/moved", options)).stderr, "busy")
     expect.success(world:sh("mkdir ~/own && mv ~/own ~/moved", options))
   end)
+
+  it("keeps those above another work tree's mark too", function()
+    world:git({ "init", "-q" })
+    world:git({ "commit", "-q", "--allow-empty", "-m", "Start" })
+    world:git({ "worktree", "add", "-q", "--detach", world.home .. "/trees/other" })
+    expect.mentions(expect.failure(world:sh("mv ~/trees ~/moved")).stderr, "busy")
+  end)
 end)
 
 describe("a project in a folder of the tools'", function()
@@ -124,6 +140,7 @@ describe("a project in a folder of the tools'", function()
     world:create("box", "--home-mount", "none")
     local options = { on = "box", cwd = files.mkdir(world.home .. "/.local/src/app") }
     expect.mentions(expect.failure(world:sh("mkdir ../build", options)).stderr, "blocked: write")
+    options.cwd = files.mkdir(world.home .. "/.local/share/app")
     expect.success(world:sh("mkdir -p ~/.local/share/tool", options))
   end)
 

@@ -127,7 +127,8 @@ local function is_tools_folder(share, call, project)
     return false
   end
   local name, rest = path.relative(call.target, share.path):match("^([^/]*)/?(.*)")
-  if project and rest:find("/") and path.within(project.root, (path.split(call.target))) then
+  local is_usual = not rest:find("/") or rest:find("^share/[^/]*$")
+  if project and not is_usual and path.within(project.root, (path.split(call.target))) then
     return false
   end
   return path.within_any(name, defaults.layered) ~= nil

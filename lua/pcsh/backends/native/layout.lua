@@ -45,6 +45,15 @@ function M.machine_site(machine)
   return { name = name, own = folder, upper = folder, lasting = true, laid = {} }
 end
 
+---On `host`, the sandbox's own /tmp and /var/tmp have the same files.
+---@param site pcsh.Site
+---@param target string in one of them
+---@return string? path in the other
+function M.other_spelling(site, target)
+  local other = target:find("^/tmp/") and "/var" .. target or target:match("^/var(/tmp/.*)")
+  return not site.image and other or nil
+end
+
 ---A machine's keeper may be an older pcsh. Raise this, here and in src/exec/basic_steps.c, when
 ---the words of a step or a question change their meaning, or a keeper gains a guard.
 M.REVISION = 13

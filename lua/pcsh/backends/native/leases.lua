@@ -1,6 +1,6 @@
 -- A machine's mount points and links are removed once no run needs them. See src/linux/leases.h.
 
-local path = require("pcsh.path")
+local layout = require("pcsh.backends.native.layout")
 local places = require("pcsh.places")
 
 local M = { FOLDER = "/leases" }
@@ -31,9 +31,9 @@ function M.take(sandbox, ...)
     for _, entry in ipairs(list) do
       local target = type(entry) == "table" and entry.path or entry --[[@as string]]
       add(leased, target, type(entry) == "table" and entry.text or nil)
-      -- On `host` the two have the same files.
-      if not sandbox.site.image and path.within_any(target, places.TEMPORARY) then
-        add(leased, target:match("^/var(/.*)") or ("/var" .. target))
+      local other = layout.other_spelling(sandbox.site, target)
+      if other then
+        add(leased, other)
       end
     end
   end

@@ -181,8 +181,9 @@ local function add_command(found, words, project, depth)
   local call = { program = program, words = words, has = set_of(table.concat(words, " ")) }
   for index = 2, #words do
     local word = words[index]
+    local is_entered = words[index - 1] == "-C" and (program ~= "git" or operands == 0)
     add_probed(found, (PROBERS[program] or is_written(call, index)) and word or nil)
-    add(found, word, is_read(call, index, operands) and program or nil, words[index - 1] == "-C")
+    add(found, word, is_read(call, index, operands) and program or nil, is_entered)
     operands = operands + (word:find("^%-") and 0 or 1)
     -- A part of a word, such as a pattern, need not be meant as a path.
     for part in word:gsub(">%s*[^%s;&|<>()]+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do

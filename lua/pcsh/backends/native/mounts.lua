@@ -116,7 +116,7 @@ end
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[]
 function M.at_start(sandbox)
-  local view, hidden = sandbox.view, work_trees.hidden(sandbox)
+  local view, hidden = sandbox.view, sandbox.marked
   local way =
     views.missing_links(view, lists.join(way_here(sandbox), sandbox.plan.named_links or {}))
   local links, in_work_trees, image = views.missing_links(view, view.links), {}, sandbox.site.image

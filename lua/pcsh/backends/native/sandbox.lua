@@ -22,6 +22,7 @@ local ZONES = { own = "own", layered = "free", ro = "shown", rw = "free" }
 ---@field just_made? pcsh.TrappedCall the last mkdir of a folder that stands in for the host's
 ---@field granted string[] what was added while it ran
 ---@field leased table the targets in its lease, as a list and as a set
+---@field marked string[] the hidden work trees, each of which has a mark
 ---@field roomy_covers table<string, boolean> whether a cover can take links and mounts
 local Sandbox = {}
 
@@ -120,6 +121,18 @@ local function add_zones(steps, sandbox)
   return steps
 end
 
+---The project could be moved away from its rules, and a work tree's mark from where git looks.
+---@param sandbox pcsh.Sandbox
+---@return pcsh.Step
+local function fixing_step(sandbox)
+  local step, project = { "fix_in_place" }, sandbox.policy.project
+  for _, folder in ipairs({ project and project.root, table.unpack(sandbox.marked) }) do
+    step[#step + 1] = folder
+    step[#step + 1] = layout.other_spelling(sandbox.site, folder)
+  end
+  return step
+end
+
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[] steps
@@ -127,9 +140,7 @@ local function add_guard(steps, sandbox)
   local patterns = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view)
   local words, configs = patterns.words, patterns.git_configs
   steps[#steps + 1] = table.move(configs, 1, #configs, 2, { "git_configs" })
-  -- In a writable folder the project could be moved away from its rules.
-  local project = sandbox.policy.project
-  steps[#steps + 1] = project and { "fix_in_place", project.root } or nil
+  steps[#steps + 1] = fixing_step(sandbox)
   -- All runs lock one folder. A read-only home may have no store for that.
   local lock = host.file_kind(places.data()) and places.data() or "/"
   steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", lock })
@@ -229,6 +240,7 @@ function M.set_up(worker, site, plan, asker)
   if not plan.unbrokered then
     M.choose_guarded(sandbox)
   end
+  sandbox.marked = require("pcsh.backends.native.work_trees").hidden(sandbox)
   worker:send(mounts.at_start(sandbox))
   network.share_certificates(worker, sandbox)
   worker:send(mounts.entering(sandbox))

@@ -36,7 +36,11 @@ end
 ---@return table? result
 ---@return string|pcsh.Failure? summary
 local function revoke_named(project, names)
-  local root = other_project(project, names)
+  local root, name = other_project(project, names)
+  local named = name and require("pcsh.path").absolute(name, project.current)
+  for _, file in ipairs(require("pcsh.config.trust").stored(project.root) or {}) do
+    root = file.path ~= named and root or nil
+  end
   if root then
     local message = "--revoke is for the whole of this project; for %s, run it there"
     return require("pcsh.failure")("bad_request", message, root)

@@ -30,7 +30,7 @@ describe("the paths that a command is asked for ahead", function()
     ["rg -A 3 a src; tree -I b; timeout --signal KILL .5 du c ~/d"] = "du ~/d",
     ["cp ~/a .; cp ./../b ./; du -sh ~/c"] = "cp ~/a, cp ../b, du ~/c",
     ["find -L ~/a -newer ~/b; rg --files ~/c; cp -t ~/d ~/e"] = "find ~/a, rg ~/c, cp ~/e",
-    ["ls a b/ c/d; make -C e"] = "ls c/d, make e",
+    ["ls a b/ c/d; make -C e; git log -C f"] = "ls c/d, make e",
     ["cp ~/a ~/b 2>/dev/null"] = "cp ~/a",
     ["cat <<END\nls ~/a\nEND"] = "",
   }) do
