@@ -217,6 +217,18 @@ describe("a project's config", function()
     )
   end)
 
+  it("is named when a new one inside it is to take its place", function()
+    local part = files.mkdir(world.project .. "/part")
+    expect.omits(expect.success(world:pcsh({ "trust", config.untrusted(world, "") })), "no longer")
+    config.untrusted(world, "", part)
+    local displaced = "the config of " .. world.project .. " no longer holds"
+    local terminal = world:terminal(world:run_argv({ "true" }), { cwd = part })
+    terminal:expect("Trust it%?")
+    expect.mentions(terminal:screen(), displaced)
+    expect.mentions(config.trust(world, part), displaced)
+    expect.omits(config.trust(world, part), displaced)
+  end)
+
   it("is not said to be revoked while its record can't be removed", function()
     config.project(world, "")
     expect.success(world:host({ "chmod", "a-w", world.state .. "/trust" }))

@@ -82,6 +82,19 @@ function M.shown(root, file)
   return path.within(file, root) and path.relative(file, root) or file
 end
 
+---A command can make a pcsh.lua in a subfolder, and an empty one would drop all the rules there.
+---@param root string
+---@param found pcsh.Candidate[]
+---@return string? sentence if a new pcsh.lua takes the place of a trusted project's config
+function M.displaced(root, found)
+  local is_new = found[1]
+    and found[1].path == root .. state.PROJECT_LUA
+    and found[1].status == "new"
+  local outer = is_new and require("pcsh.project").marked_around((path.split(root)))
+  return outer and trust.stored(outer) and ("Here the config of %s no longer holds."):format(outer)
+    or nil
+end
+
 ---The files are read before the question, so that a yes can't cover a later edit.
 ---@param confirm fun(question: string): boolean
 ---@return boolean? accepted
@@ -99,8 +112,9 @@ function M.ask(confirm)
       power = "can run code on this computer, outside any sandbox"
     end
   end
-  local question = "The config of %s %s: %s. Trust it?"
-  if not confirm(question:format(root, power, table.concat(names, ", "))) then
+  local sentences = { ("The config of %s %s: %s."):format(root, power, table.concat(names, ", ")) }
+  sentences[2] = M.displaced(root, found)
+  if not confirm(table.concat(sentences, " ") .. " Trust it?") then
     return false
   end
   return M.store(root, found)

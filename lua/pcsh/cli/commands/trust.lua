@@ -98,6 +98,8 @@ local function accept_files(project, names)
     listed[index] = { path = file.path, status = file.status }
   end
   local summary = ("Trusted in %s:\n%s"):format(text.escape(project.root), text.columns(rows, "  "))
+  local displaced = accept.displaced(project.root, found)
+  summary = displaced and summary .. "\n" .. text.escape(displaced) or summary
   local root, name = other_project(project, names)
   if root and ("/" .. name):find("/pcsh%.lua$") then
     summary = summary .. text.format("\nFor runs in %s, run `pcsh trust` there.", root)
