@@ -45,6 +45,26 @@ describe("Pi's file tools take a path as a command does #pi", function()
     end
   end)
 
+  it("and don't lose a write beneath a link in /tmp to the project", function()
+    local main = files.write(world.project .. "/main.c", "main")
+    files.link(in_tmp, world.project)
+    local pi = Pi.start(world)
+    local result = pi:tool("write", { path = in_tmp .. "/main.c", content = "new" })
+    expect.mentions(result.text, "is a link", main)
+    write(pi, main, "new")
+    assert.equal("new", files.read(main))
+  end)
+
+  it("and advise a grant that works for a file in a new folder, in the weaker mode too", function()
+    require("support.config").user(world, "pcsh.policy({ weaker_isolation = true })")
+    local file = world.home .. "/new/deep/file"
+    local pi = Pi.start(world, { via = { uv.cwd() .. "/build/outer-filter", "listener" } })
+    local refused = pi:tool("write", { path = file, content = "text" }).text
+    expect.success(world:pcsh({ "allow", "write", refused:match("`pcsh allow write (.-)`") }))
+    assert.is_true(pi:tool("write", { path = file, content = "text" }).ok)
+    assert.equal("text", files.read(file))
+  end)
+
   it("and read the sandbox's own file where the host has a link", function()
     files.link(in_tmp, files.write(world.project .. "/main.c", "main"))
     local pi = Pi.start(world)

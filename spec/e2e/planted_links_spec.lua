@@ -41,7 +41,8 @@ describe("a link where pcsh mounts", function()
     local in_box = create({})
     local plant = 'mkdir /h && ln -s /proc/self/fd /h/.config && mv ~ ~/../old && ln -s "$1" ~'
     for _, way in ipairs({ "/dev/../h", "/proc/self/..", "/proc/self/fd" }) do
-      expect.success(world:sh(plant, { on = "box", args = { way } }))
+      -- A run in the project can't move the folders above it.
+      expect.exit(0, world:sh(plant, { on = "box", args = { way }, cwd = world.home }))
       expect.output(seen, world:sh(look .. "; rm -rf /h ~/../old 2>&-; :", in_box))
     end
   end)

@@ -31,6 +31,24 @@ for _, on in ipairs(World.TARGETS) do
       expect.output(uv.getuid() == 0 and "False\n" or "True\n", result)
     end)
 
+    it("keeps the project in its place in a writable folder", function()
+      config.user(world, OPT_IN)
+      local cwd = files.mkdir(world.home .. "/code/team/app")
+      local options = { on = on, via = HELD, cwd = cwd, flags = { "--allow-write", "~/code" } }
+      for _, script in ipairs({ "mv ../app ../moved", "mv ~/code/team ~/code/moved" }) do
+        expect.mentions(expect.failure(world:sh(script, options)).stderr, "busy")
+      end
+      expect.exit(0, world:sh("mkdir ../a && mv ../a ../b", options))
+    end)
+
+    it("warns once of a writable path that the host lacks", function()
+      config.user(world, OPT_IN)
+      expect.success(world:pcsh({ "allow", "write", "~/out" }))
+      local options = { on = on, via = HELD }
+      expect.mentions(world:run({ "true" }, options).stderr, '/out" stay inside')
+      expect.omits(world:run({ "true" }, options).stderr, "stay inside")
+    end)
+
     it("keeps what exists and is named, once the user has accepted less #root", function()
       world:git({ "init", "-q", "--template=" })
       for _, path in ipairs({ ".env", "a.pem", "a/hid", ".git/hooks/pre-push", "../diary" }) do

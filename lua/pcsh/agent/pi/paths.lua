@@ -47,7 +47,7 @@ end
 ---@param kind "read"|"write"
 ---@param seen pcsh.Sighting
 ---@return boolean
----@return string? link of the host's in home, which a write would silently miss
+---@return string? link of the host's, which a write would silently miss
 local function is_own(policy, kind, seen)
   local nearest, real = seen.nearest, seen.real
   local area, top = area_of(policy, nearest)
@@ -62,6 +62,11 @@ local function is_own(policy, kind, seen)
   local is_link = host.file_kind(missing) == "link"
   if is_link and area == "home" then
     return false, not is_meant_for_host(policy, missing, real) and missing or nil
+  elseif is_link and area == "temporary" and kind == "write" and missing ~= real then
+    local beyond = file_policy.decide(policy, kind, real, { strict = true })
+    if beyond.verdict == "allow" and beyond.place == "host" then
+      return false, missing
+    end
   end
   return is_link
 end
@@ -88,6 +93,24 @@ local function decide(policy, kind, seen)
   return decision
 end
 
+---The weaker mode has no broker to make it when it is written.
+---@param policy pcsh.Policy
+---@param target string
+local function make_if_awaited(policy, target)
+  local awaited = require("pcsh.lists").sorted_keys(assert(views.of(policy)).awaited)
+  if policy.weaker_isolation and path.within_any(target, awaited) and make_target(target) then
+    policy.view = nil
+  end
+end
+
+---`pcsh allow` takes a new path only in a folder that exists.
+---@param target string
+---@return string
+local function outermost_missing(target)
+  local folder = path.split(target)
+  return host.file_kind(folder) and target or outermost_missing(folder)
+end
+
 ---Finds what a path leads to, and asks about it if the policy doesn't decide.
 ---@param session pcsh.PiSession
 ---@param kind "read"|"write"
@@ -106,6 +129,9 @@ local function permit(session, kind, given, creates)
   end
   local target, ask = decision.target, session.context.ask
   local undecided = decision.verdict == "ask"
+  if creates and decision.verdict == "allow" then
+    make_if_awaited(session.policy, target)
+  end
   if decision.verdict == "allow" or undecided and kind == "read" and not host.file_kind(target) then
     return target
   end
@@ -122,7 +148,8 @@ local function permit(session, kind, given, creates)
   local grantable = undecided and file_policy.is_grantable(session.policy, decision, target)
   local scope = grantable and ask and ask(prompts.disclose(decision, session.policy)) or "no"
   if scope == "no" then
-    local entry = { kind = kind, target = decision.link or target, rule = decision.rule }
+    local wanted = undecided and not decision.matched and outermost_missing(target) or target
+    local entry = { kind = kind, target = decision.link or wanted, rule = decision.rule }
     entry.asked = grantable and ask ~= nil or nil
     return failure("blocked", "%s", require("pcsh.policy.report").advice_for_model(entry))
   end

@@ -123,7 +123,9 @@ return function(worker, site, cgroup, plan, context)
     return nil, refusal
   end
   system_files.mend(worker, plan.policy)
-  if site.lasting and next(sandbox.view.awaited) then
+  if plan.unbrokered then
+    require("pcsh.backends.native.unbrokered").warn_of_awaited(sandbox)
+  elseif site.lasting and next(sandbox.view.awaited) then
     require("pcsh.backends.native.own_folders").note_shadowed_grants(sandbox)
   end
   if plan.workdir then

@@ -114,6 +114,26 @@ function M.add_pins(steps, sandbox, share)
   for _, target in ipairs(share.hidden) do
     pin_folders_above(target)
   end
+  local root = sandbox.policy.project and sandbox.policy.project.root
+  if root and path.within(root, share.path) then
+    pin_folders_above(root .. "/.")
+  end
+end
+
+---Only the broker makes a writable path on the host when a command makes it.
+---@param sandbox pcsh.Sandbox
+function M.warn_of_awaited(sandbox)
+  local message = "in the weaker mode, writes to %q stay inside until you make it on the host"
+  local warnings = {}
+  for _, target in ipairs(require("pcsh.lists").sorted_keys(sandbox.view.awaited)) do
+    local share = views.share_around(sandbox.view, target)
+    if not (share and share.mode == "rw") then
+      warnings[#warnings + 1] = require("pcsh.text").format(message, target)
+    end
+  end
+  if warnings[1] then
+    require("pcsh.policy.warnings").give_once(warnings, sandbox.context.note)
+  end
 end
 
 return M
