@@ -33,6 +33,9 @@ end
 ---@param folder string
 ---@return string
 function M.remedy(folder)
+  if host.file_kind(folder) and not M.is_users(folder) then
+    return ("have its owner open %s to you"):format(require("pcsh.text").escape(folder))
+  end
   return ("run `%s`"):format(require("pcsh.text").command_line({ "chmod", "u+rx", folder }))
 end
 

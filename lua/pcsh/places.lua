@@ -21,7 +21,7 @@ function M.home()
   if not home then
     home = folder_in("HOME") or (uv.os_get_passwd() or {}).homedir or "/"
     -- An account with no home of its own gets one inside.
-    home = home == "/" and "/home/sandbox" or home
+    home = (home == "/" or home == "/dev/null") and "/home/sandbox" or home
     real_home = host.real_path(home) or home
   end
   return home, real_home

@@ -14,6 +14,39 @@ local KERNEL_FOLDERS = { "/proc", "/sys" }
 ---@field has_lua? boolean whether a pcsh.lua made it the root; it may be gone by now
 ---@field closed? string a .git that can't be looked into, and may mark another root
 
+local HOME_SIGNS = { "/.ssh", "/.profile", "/.bashrc", "/.zshrc" }
+
+---@type string|false|nil
+local accounts_home
+
+---HOME may name another folder. A service's own, which has no such files, may well be its project.
+---@return string|false
+local function find_accounts_home()
+  local home = host.real_path(host.home_of(host.uid) or "/")
+  for _, sign in ipairs(home and HOME_SIGNS or {}) do
+    if home and host.file_kind(home .. sign) then
+      return home
+    end
+  end
+  return false
+end
+
+---@param folder string
+local function holds_accounts_home(folder)
+  if path.within(folder, select(2, places.home())) then
+    return false
+  elseif accounts_home == nil then
+    accounts_home = find_accounts_home()
+  end
+  return accounts_home and path.within(accounts_home, folder)
+end
+
+---@param folder string
+local function is_open_to_all(folder)
+  local info = require("luv").fs_stat(folder)
+  return not info or info.mode & 2 ~= 0
+end
+
 ---@param folder string
 local function can_be_project(folder)
   for _, home in ipairs(places.homes()) do
@@ -21,7 +54,8 @@ local function can_be_project(folder)
       return false
     end
   end
-  return not path.within_any(folder, KERNEL_FOLDERS) and folder ~= "/dev" and folder ~= "/run"
+  local is_kernels = path.within_any(folder, KERNEL_FOLDERS) or folder == "/dev" or folder == "/run"
+  return not is_kernels and not holds_accounts_home(folder)
 end
 
 ---A marker that some other user left in a common folder such as /tmp doesn't count.
@@ -39,8 +73,9 @@ local function nearest_with(current, marker)
       kind, closed = config, closed or is_closed and owner == host.uid and folder .. "/.git"
     end
     local is_owners = kind and (owner == host.uid or owner == select(2, host.file_kind(folder)))
-    -- Trusted rules must not go because `sudo` has rewritten their file.
-    if is_owners or kind and marker == "pcsh.lua" and host.file_kind(M.trust_record(folder)) then
+    -- A teammate's pcsh.lua opens nothing until it is trusted, and trusted rules must never go.
+    local is_teams = kind and not is_owners and marker == "pcsh.lua" and not is_open_to_all(folder)
+    if is_owners or is_teams or kind and host.file_kind(M.trust_record(folder)) then
       return folder, closed or nil
     end
     folder = path.split(folder)

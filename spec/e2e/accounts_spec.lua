@@ -53,6 +53,57 @@ describe("on a host that others share", function()
     end)
   end)
 
+  describe("an account's home, while HOME names another,", function()
+    it("is no project if it has a person's files", function()
+      local own = files.mkdir(world.root .. "/account")
+      local entry = ("ada:x:%d:%d::%s:/bin/sh\n"):format(uv.getuid(), uv.getgid(), own)
+      local options = { cwd = own, via = hosts.after(covering({ ["/etc/passwd"] = entry })) }
+      expect.output(own .. "\n", world:run({ "pwd" }, options))
+      local key = files.write(own .. "/.ssh/id", "secret")
+      expect.mentions(expect.failure(world:run({ "cat", key }, options)).stderr, "not a project")
+    end)
+  end)
+
+  describe("what another user owns", function()
+    local function give_away(path, mode)
+      local script = { "sh", "-ec", 'chmod "$2" "$1"; chown 70 "$1"', "sh", path, mode }
+      expect.success(world:host(script, { via = WITH_MORE_IDS }))
+      world:own({
+        close = function()
+          world:host({ "chown", "-R", "0", path }, { via = WITH_MORE_IDS, cwd = "/" })
+        end,
+      })
+    end
+
+    it("drops no trusted rules, if that is the project's .git", function()
+      world:git({ "init", "-q" })
+      files.write(world.project .. "/part/secret", "hush")
+      policy.project_json(world, { filesystem = { denyRead = { "part/secret" } } })
+      give_away(world.project .. "/.git", "777")
+      local options = { cwd = world.project .. "/part" }
+      expect.omits(expect.failure(world:run({ "cat", "secret" }, options)).stdout, "hush")
+      expect.success(world:pcsh({ "trust", "--revoke" }))
+      expect.output("hush", world:run({ "cat", "secret" }, options))
+    end)
+
+    it("gets no advice that the user can't follow", function()
+      local theirs = files.mkdir(world.home .. "/theirs")
+      give_away(theirs, "755")
+      expect.mentions(world:run({ "touch", theirs .. "/new" }).stderr, "can't write it on the host")
+      world:git({ "init", "-q" })
+      give_away(world.project .. "/.git/hooks", "700")
+      expect.mentions(world:run({ "touch", "new" }).stderr, "have its owner open")
+    end)
+
+    it("is named where it closes the way to the project", function()
+      local project = files.mkdir(world.home .. "/shut/app")
+      local closing = 'unshare -r --map-auto sh -c "chmod 700 ..; chown 70 .."; exec "$@"'
+      local result = world:run({ "true" }, { cwd = project, via = { "sh", "-ec", closing, "sh" } })
+      world:host({ "chown", "0", world.home .. "/shut" }, { via = WITH_MORE_IDS })
+      expect.refusal(result, "have its owner open " .. world.home .. "/shut")
+    end)
+  end)
+
   describe("the store", function()
     local function of_another_group(folder)
       local hand_down = { "sh", "-ec", 'chgrp 70 "$1"; chmod 2775 "$1"', "sh", files.mkdir(folder) }

@@ -66,6 +66,11 @@ describe("pcsh itself", function()
     expect.output("/tmp\n", world:run({ "printenv", "PWD" }, { flags = { "--workdir", "/tmp" } }))
   end)
 
+  it("gives a home to an account whose own is /dev/null", function()
+    local env = { HOME = "/dev/null", XDG_DATA_HOME = world.home .. "/data" }
+    expect.output("/home/sandbox\n", world:sh("touch ~/file && echo ~", { env = env }))
+  end)
+
   it("runs nothing from a folder that was removed, unless it is told where", function()
     local via = { "sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh" }
     expect.refusal(world:run({ "pwd" }, { via = via }), "was removed")

@@ -234,3 +234,22 @@ describe("#root_only root under sudo", function()
     expect.output("granted\n", world:run({ "cat", note }, options))
   end)
 end)
+
+describe("#root_only a machine that began before its user had a group", function()
+  local world = World.per_spec("/tmp")
+
+  it("says to stop it, where a run can't start without that", function()
+    local shared = files.mkdir(world.root .. "/shared")
+    local set_up = 'chmod 755 "$1"; chown -R 12345:12345 "$1"; chown 0:12346 "$2"; chmod 770 "$2"'
+    expect.success(world:host({ "sh", "-ec", set_up, "sh", world.root, shared }))
+    local function as_user(groups, cwd)
+      return { on = "dev", cwd = cwd, via = { "setpriv", "--reuid=12345", "--regid=12345", groups } }
+    end
+    local member = as_user("--groups=12346", shared)
+    expect.success(world:run({ "true" }, as_user("--clear-groups")))
+    expect.refusal(world:run({ "true" }, member), "lack a group", "pcsh stop dev")
+    expect.success(world:pcsh({ "stop", "dev" }, member))
+    expect.success(world:run({ "true" }, member))
+    expect.success(world:pcsh({ "remove", "dev", "--force" }, member))
+  end)
+end)

@@ -284,16 +284,22 @@ describe("a project's config", function()
     expect.refusal(world:pcsh({ "trust" }), "500 files")
   end)
 
-  it("still counts once it has another owner, but only if it was trusted #root_only", function()
-    local path = config.project(world, 'pcsh.policy({ filesystem = { deny_read = { "secret" } } })')
-    local secret = files.write(world.project .. "/secret", "hush")
-    assert(require("luv").fs_chown(path, 12345, 12345))
-    local options = { cwd = files.mkdir(world.project .. "/sub") }
-    local check = { "policy", "check", "read", secret }
-    expect.mentions(world:pcsh(check, options).stdout, "deny_read secret")
-    expect.success(world:pcsh({ "trust", "--revoke" }))
-    expect.success(world:run({ "true" }, options))
-  end)
+  it(
+    "still counts once it has another owner; where all may write, only if trusted #root_only",
+    function()
+      local path =
+        config.project(world, 'pcsh.policy({ filesystem = { deny_read = { "secret" } } })')
+      local secret = files.write(world.project .. "/secret", "hush")
+      assert(require("luv").fs_chown(path, 12345, 12345))
+      local options = { cwd = files.mkdir(world.project .. "/sub") }
+      local check = { "policy", "check", "read", secret }
+      expect.mentions(world:pcsh(check, options).stdout, "deny_read secret")
+      expect.success(world:pcsh({ "trust", "--revoke" }))
+      expect.refusal(world:run({ "true" }, options), "not trusted")
+      expect.success(world:host({ "chmod", "1777", world.project }))
+      expect.success(world:run({ "true" }, options))
+    end
+  )
 
   it("is needed for a link in the project, also by way of a link to the project", function()
     files.link(world.project .. "/local.lua", files.write(world.root .. "/other.lua", "print(42)"))

@@ -108,7 +108,11 @@ end
 ---@param target string
 ---@return boolean
 local function is_images(policy, target)
-  if policy.on_host or path.within(target, real_home()) or is_beside_project(policy, target) then
+  if
+    policy.on_host
+    or path.within(target, real_home())
+    or path.within_any(target, OWN_TEMPORARY)
+  then
     return false
   end
   local top = path.within_any(target, defaults.system)

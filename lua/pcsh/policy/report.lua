@@ -149,7 +149,11 @@ function M.remedy(entry, is_elsewhere)
   local is_possible = entry.kind == "net" or file_policy.is_possible(entry.kind, entry.target)
   -- `pcsh allow` would follow the link.
   local is_link = pattern == require("pcsh.policy.git_patterns").LINKS
-  if list == "protected" or is_link or not is_possible then
+  local is_shareable = entry.target ~= "/"
+    and not require("pcsh.policy.placement").is_kernels(entry.target)
+  if not is_possible and is_shareable then
+    return ("you can't %s it on the host either"):format(entry.kind)
+  elseif list == "protected" or is_link or not is_possible then
     return "run it on the host"
   end
   local project = require("pcsh.project").find()

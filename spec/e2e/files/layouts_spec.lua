@@ -61,6 +61,19 @@ describe("the host's /tmp and /var/tmp", function()
     expect.mentions(expect.failure(result).stderr, "busy")
   end)
 
+  it("keep a write in a folder of theirs from staying in an image", function()
+    local on = images.busybox(world.root .. "/image").target
+    for _, outside in ipairs({ short, lasting }) do
+      local options =
+        { on = on, flags = { "--allow-write", files.write(outside.root .. "/old", "") } }
+      local result = world:run({ "touch", outside.root .. "/new" }, options)
+      expect.mentions(expect.failure(result).stderr, "blocked: write")
+      expect.success(
+        world:run({ "touch", outside.root .. "/old", outside.root .. "-own" }, options)
+      )
+    end
+  end)
+
   it("are asked for alike, and a yes shows the file", function()
     local note = files.write(lasting.root .. "/note", "noted")
     local terminal = policy.attend(world, "cat " .. note, { on = "dev" })

@@ -62,6 +62,17 @@ function M.bad_workdir(folder, reason, plan)
   return failure("bad_workdir", message, folder, reason)
 end
 
+---A machine keeps the groups of the pcsh that started it.
+---@param folder string
+---@param plan? pcsh.Plan
+local function is_open_by_group(folder, plan)
+  return plan
+    and plan.machine
+    and require("luv").fs_access(folder, "X")
+    and not require("pcsh.closed_folders").is_users(folder)
+    and require("pcsh.policy.files").decide(plan.policy, "read", folder).verdict == "allow"
+end
+
 ---@param outcome pcsh.WorkerOutcome
 ---@param plan? pcsh.Plan
 ---@return nil
@@ -114,10 +125,25 @@ function M.failed_step(outcome, plan)
   elseif name == "overlay" then
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())
+  elseif name == "chdir" and errno == "EACCES" and is_open_by_group(tostring(step[2]), plan) then
+    local message = "cannot start in %q: the machine may lack a group that you have now; run"
+      .. " `pcsh stop %s`"
+    return failure(
+      "bad_workdir",
+      message,
+      step[2],
+      require("pcsh.machines").id(assert(plan).machine.key)
+    )
   elseif name == "chdir" then
     return M.bad_workdir(tostring(step[2]), reason, plan)
   elseif name == "spawn" and errno == "EISDIR" then
     return failure("bad_request", "stdin, stdout or stderr is a folder; redirect to a file instead")
+  end
+  local closed_folders = require("pcsh.closed_folders")
+  local closed = name == "bind" and errno == "EACCES" and closed_folders.above(tostring(step[2]))
+  if closed then
+    local message = "cannot share %s, since a folder on its way is closed; %s"
+    return failure("setup_failed", message, step[2], closed_folders.remedy(closed))
   end
   local words = {}
   for index = 1, math.min(#step, 4) do

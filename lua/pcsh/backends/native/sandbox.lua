@@ -71,7 +71,7 @@ local function zones_step(sandbox)
       step[#step + 1] = folder
     end
   end
-  add("own", { "/tmp", not on_image and "/var/tmp" or nil })
+  add("own", places.TEMPORARY)
   add("free", { "/proc", "/sys", "/dev" })
   add("free", on_image and defaults.system or {})
   add("free", on_image and defaults.image_system or {})
