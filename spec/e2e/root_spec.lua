@@ -243,7 +243,8 @@ describe("#root_only a machine that began before its user had a group", function
     local set_up = 'chmod 755 "$1"; chown -R 12345:12345 "$1"; chown 0:12346 "$2"; chmod 770 "$2"'
     expect.success(world:host({ "sh", "-ec", set_up, "sh", world.root, shared }))
     local function as_user(groups, cwd)
-      return { on = "dev", cwd = cwd, via = { "setpriv", "--reuid=12345", "--regid=12345", groups } }
+      local via = { "setpriv", "--reuid=12345", "--regid=12345", groups }
+      return { on = "dev", cwd = cwd, via = via }
     end
     local member = as_user("--groups=12346", shared)
     expect.success(world:run({ "true" }, as_user("--clear-groups")))

@@ -53,6 +53,9 @@ bool entry_is_brokered(const struct entry *entry);
 // Whether it is a file with a mount of its own.
 bool entry_is_shared_alone(const struct entry *entry);
 
+// Whether its path is that of a writable file with a mount of its own, whatever the caller finds.
+bool entry_names_open_share(const struct entry *entry);
+
 // Whether it is a granted path that the host doesn't have yet. The sandbox may have a file there.
 bool entry_is_awaited(const struct entry *entry);
 

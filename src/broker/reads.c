@@ -28,7 +28,8 @@ static bool is_plainly_missing(const struct call *call, const char *text) {
 }
 
 static bool is_hosts(const struct entry *entry) {
-    return entry->zone && (entry->zone->kind == ZONE_SHOWN || entry->zone->kind == ZONE_BROKERED);
+    return entry_is_brokered(entry) || entry_names_open_share(entry) ||
+           (entry->zone && entry->zone->kind == ZONE_SHOWN);
 }
 
 // The caller stands in a stand-in, over which the host's folder has since been mounted. Its writes
