@@ -141,5 +141,11 @@ os._exit(0)]]
     files.write(world.project .. "/Cargo.toml", manifest:format("app", 'dep.path = "../crate"'))
     files.write(world.project .. "/src/lib.rs", "")
     assert.same({ "crate" }, follow_advice("cargo check -q --offline"))
+    local build = "cargo check -q --offline --manifest-path ../crate/Cargo.toml"
+    files.write(
+      crate .. "/Cargo.lock",
+      'version = 3\n[[package]]\nname = "dep"\nversion = "0.1.0"\n'
+    )
+    assert.same({ "crate" }, follow_advice(build .. " --locked"))
   end)
 end)

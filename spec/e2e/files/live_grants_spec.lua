@@ -167,6 +167,37 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.equal("list\nnew\nhost", after_yes(script, "read ~/work", "write ~/notes"))
     end)
 
+    it("lets it write single files there too, after it was let read the folder", function()
+      local diary, _ = in_home("notes/diary"), in_home("work/list")
+      local script = "mkdir -p ~/notes ~/work; cd ~/notes; echo *; echo more >>diary"
+        .. "; echo new >list; cat diary list"
+      local said = after_yes(script, "read ~/notes", "write ~/notes/diary", "write ~/notes/list")
+      assert.equal("diary\nhostmore\nnew\n", said)
+      assert.equal("hostmore\nnew\n", files.read(diary) .. files.read(world.home .. "/notes/list"))
+    end)
+
+    it("is asked for a whole folder at the third write in it, and else for the file", function()
+      in_home("build/parts/old")
+      local script = "for name in a parts/b c d; do echo >~/build/$name; done"
+      after_yes(script, "write ~/build/a", "write ~/build/parts/b", "write ~/build")
+      assert.same({ "a", "c", "d", "parts" }, files.list(world.home .. "/build"))
+      in_home("out/old")
+      local terminal =
+        policy.attend(world, "for n in a b c d; do echo >~/out/$n; done", { on = on })
+      for _, turn in ipairs({ "s/a", "s/b", "n", "s/c", "s/d" }) do
+        local question = policy.prompt(terminal, turn:sub(1, 1))
+        assert.equal(world.home .. "/out" .. turn:sub(2), question:match("write (.*) %("))
+      end
+      expect.success(terminal:wait())
+    end)
+
+    it("comes for the folder above one that `rm -r` is to remove, before anything goes", function()
+      in_home("work/build/deep/file")
+      in_home("work/kept")
+      after_yes("rm -rf ~/work/build ~/work/missing", "write ~/work")
+      assert.same({ "kept" }, files.list(world.home .. "/work"))
+    end)
+
     it("opens the folder of a file that was opened alone, to remove it", function()
       in_home("notes/diary")
       after_yes(

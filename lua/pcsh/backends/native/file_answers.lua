@@ -64,6 +64,21 @@ local function admit(sandbox, call, decision)
 end
 
 ---@param sandbox pcsh.Sandbox
+---@param question pcsh.Question
+---@param decision pcsh.Decision
+---@return pcsh.Question? question to try first
+local function wider_question(sandbox, question, decision)
+  local is_plain_write = decision.kind == "write" and not decision.matched
+  local folder = is_plain_write and wanted_path.wider(sandbox, question.target)
+  local at_folder = folder and file_policy.decide(sandbox.policy, "write", folder .. "/name")
+  if folder and at_folder and at_folder.rule == decision.rule then
+    local wider =
+      { kind = "write", target = folder, program = question.program, rule = decision.rule }
+    return file_policy.is_grantable(sandbox.policy, decision, folder) and wider or nil
+  end
+end
+
+---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 ---@param decision pcsh.Decision
 local function ask(sandbox, call, decision)
@@ -78,9 +93,16 @@ local function ask(sandbox, call, decision)
     return refuse(sandbox, call, decision)
   end
   require("pcsh.task").spawn(function()
-    prompts.ask(sandbox, question, function()
+    local function is_allowed()
       return decide(sandbox, call).verdict == "allow"
-    end)
+    end
+    local wider = wider_question(sandbox, question, decision)
+    if wider then
+      prompts.ask(sandbox, wider, is_allowed)
+    end
+    if not (wider and wider.is_interrupted) then
+      prompts.ask(sandbox, question, is_allowed)
+    end
     if not sandbox.ended then
       local now = decide(sandbox, call)
       -- A yes for the folder can bring up a question about the file.

@@ -13,8 +13,9 @@ local function set_of(words)
 end
 
 ---These look whether a path exists before they read it, and give up if it doesn't.
-local LOOKERS =
-  set_of("cd cp diff du file find install ls pushd realpath rg rsync sort stat tar tree")
+local LOOKERS = set_of([[
+  cd cp diff du file find install ls pushd realpath rg rsync sort stat tar tree
+  c++ cc clang clang++ cmake ctest g++ gcc pip pip3]])
 ---Their last word is what they make.
 local MAKERS = set_of("cp install ln mv rsync")
 ---These need what is in a path, so its cover won't do.
@@ -138,6 +139,8 @@ local function is_read(call, index, operands)
   local program, option = call.program, call.words[index - 1]
   if option == "-C" then
     return true
+  elseif program == "rm" then
+    return (call.words[2]:find("^%-%a*[rR]") or call.has["-r"] or call.has["--recursive"]) ~= nil
   elseif program == "find" then
     return operands == index - (call.words[2]:find("^%-[HLP]$") and 3 or 2)
   end

@@ -106,6 +106,23 @@ local function suspect_for(policy, named)
   return { kind = "read", target = target, rule = decision.rule, program = named.reader }
 end
 
+---Asked as it went, `rm -r` would get the folder itself, empty it, and fail on that mount.
+---@param policy pcsh.Policy
+---@param named pcsh.NamedPath
+---@return pcsh.Question? question for the folder above
+local function question_to_remove(policy, named)
+  if named.way[1] or require("pcsh.host").file_kind(named.real) ~= "folder" then
+    return nil
+  end
+  local file_policy, above = require("pcsh.policy.files"), path.split(named.real)
+  local decision = file_policy.decide(policy, "write", named.real)
+  local is_due = decision.verdict == "ask"
+    and not decision.matched
+    and file_policy.is_grantable(policy, decision, above)
+    and not require("pcsh.policy.quiet").kind_of(policy, named.real)
+  return is_due and { kind = "write", target = above, rule = decision.rule, program = "rm" } or nil
+end
+
 ---Elsewhere an image, or the sandbox, may well have a folder of its own, which a yes would cover.
 ---@param plan pcsh.Plan
 ---@param site pcsh.Site
@@ -113,9 +130,8 @@ end
 ---@return boolean
 local function is_surely_hosts(plan, site, target)
   local project, _, home = plan.policy.project, require("pcsh.places").home()
-  if
-    path.within_any(target, { home, views.above_project(project) or project and project.root })
-  then
+  local near = views.above_project(project) or project and project.root
+  if path.within_any(target, { home, near }) then
     return true
   end
   local own = path.within_any(target, require("pcsh.policy.placement").OWN_TEMPORARY)
@@ -124,11 +140,11 @@ end
 
 ---@param asker pcsh.Asker
 ---@param suspect pcsh.Question
-local function ask(asker, suspect)
-  local prompts = require("pcsh.policy.prompts")
+---@param named pcsh.NamedPath
+local function ask(asker, suspect, named)
+  local prompts, kind = require("pcsh.policy.prompts"), suspect.kind --[[@as "read"|"write"]]
   local function is_allowed()
-    local decision = require("pcsh.policy.files").decide(asker.policy, "read", suspect.target)
-    return decision.verdict == "allow"
+    return require("pcsh.policy.files").decide(asker.policy, kind, named.real).verdict == "allow"
   end
   if not prompts.ask(asker, suspect, is_allowed) then
     prompts.block(asker, suspect)
@@ -146,9 +162,10 @@ function M.ask_ahead(asker, plan, site)
     wanted[#wanted + 1] = mention.reader and mention or nil
   end
   for _, named in ipairs(on_host(plan, site, wanted)) do
-    local suspect = asker.context.ask and not asker.interrupted and suspect_for(plan.policy, named)
+    local question_for = named.reader == "rm" and question_to_remove or suspect_for
+    local suspect = asker.context.ask and not asker.interrupted and question_for(plan.policy, named)
     if suspect and is_surely_hosts(plan, site, suspect.target) then
-      ask(asker, suspect)
+      ask(asker, suspect, named)
     end
     local now = named.way[1]
       and require("pcsh.policy.files").decide(plan.policy, "read", named.real)

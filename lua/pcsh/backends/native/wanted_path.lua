@@ -8,6 +8,8 @@ local M = { NEEDS_FOLDER = { add = true, remove = true } }
 
 local PRIVATE_FOLDER, DATE = tonumber("700", 8), "%f[%d]20%d%d[01]%d[0-3]%d%f[%D]"
 
+local ENOUGH_GRANTS = 2
+
 ---After these, the program looks for the package's other files by `stat`, which asks nothing.
 local MANIFESTS = { ["package.json"] = "node", ["Cargo.toml"] = "cargo", ["go.mod"] = "go" }
 
@@ -27,7 +29,9 @@ local function is_temporary_folder(call, name)
   local is_random = name:find("%f[%a]tmp......")
     or name:find("%f[%a]temp%-?%d%d%d%d%d%d") and not name:find(DATE)
     or looks_drawn(tail)
-  return call.use == "mkdir" and call.mode == PRIVATE_FOLDER and is_random
+  -- Cargo makes `target` under that name and six more characters, with the usual mode.
+  local is_cargos = call.program:find("/cargo$") and name:find("^target%w%w%w%w%w%w$")
+  return call.use == "mkdir" and (is_cargos or call.mode == PRIVATE_FOLDER and is_random)
 end
 
 ---SQLite looks for its journal by `stat`, and without it reads half of a transaction.
@@ -69,6 +73,27 @@ function M.of(sandbox, call, decision)
   local is_manifest = call.use == "read" and MANIFESTS[name] == call.program:match("[^/]*$")
   local needs_more = is_manifest or is_temporary_folder(call, name) or has_journal(decision.target)
   return needs_more and is_modest(sandbox.policy, folder) and folder or decision.target
+end
+
+---A build would otherwise ask for each of its files.
+---@param sandbox pcsh.Sandbox
+---@param target string to be written
+---@return string? folder the innermost around it in which enough has been granted during the run
+function M.wider(sandbox, target)
+  local folder = path.split(target)
+  while sandbox.granted[ENOUGH_GRANTS] and is_modest(sandbox.policy, folder) do
+    local counted, count = {}, 0
+    for _, granted in ipairs(sandbox.granted) do
+      local is_written = (sandbox.view.shown[granted] or {}).mode == "rw"
+      if is_written and not counted[granted] and path.within(granted, folder) then
+        counted[granted], count = true, count + 1
+      end
+    end
+    if count >= ENOUGH_GRANTS then
+      return folder
+    end
+    folder = path.split(folder)
+  end
 end
 
 return M

@@ -31,6 +31,7 @@ describe("the paths that a command is asked for ahead", function()
     ["cp ~/a .; cp ./../b ./; du -sh ~/c"] = "cp ~/a, cp ../b, du ~/c",
     ["find -L ~/a -newer ~/b; rg --files ~/c; cp -t ~/d ~/e"] = "find ~/a, rg ~/c, cp ~/e",
     ["ls a b/ c/d; make -C e; git log -C f"] = "ls c/d, make e",
+    ["rm ~/a; rm -fr ~/b; cc -I../c -o ~/d; cmake --build ../e"] = "rm ~/b, cc ../c, cmake ../e",
     ["cp ~/a ~/b 2>/dev/null"] = "cp ~/a",
     ["cat <<END\nls ~/a\nEND"] = "",
   }) do
