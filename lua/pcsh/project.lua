@@ -58,6 +58,18 @@ local function can_be_project(folder)
   return not is_kernels and not holds_accounts_home(folder)
 end
 
+---@param current string
+---@param folder string at or above it
+local function has_nearer_project(current, folder)
+  while current ~= folder do
+    if host.file_kind(current .. "/.git") or host.file_kind(M.trust_record(current)) then
+      return true
+    end
+    current = path.split(current)
+  end
+  return false
+end
+
 ---A marker that some other user left in a common folder such as /tmp doesn't count.
 ---@param current string
 ---@param marker string
@@ -74,7 +86,11 @@ local function nearest_with(current, marker)
     end
     local is_owners = kind and (owner == host.uid or owner == select(2, host.file_kind(folder)))
     -- A teammate's pcsh.lua opens nothing until it is trusted, and trusted rules must never go.
-    local is_teams = kind and not is_owners and marker == "pcsh.lua" and not is_open_to_all(folder)
+    local is_teams = kind
+      and not is_owners
+      and marker == "pcsh.lua"
+      and not is_open_to_all(folder)
+      and not has_nearer_project(current, folder)
     if is_owners or is_teams or kind and host.file_kind(M.trust_record(folder)) then
       return folder, closed or nil
     end

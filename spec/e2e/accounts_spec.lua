@@ -86,6 +86,14 @@ describe("on a host that others share", function()
       expect.output("hush", world:run({ "cat", "secret" }, options))
     end)
 
+    it("is a project's config, unless the user has a nearer repository", function()
+      give_away(files.write(world.project .. "/pcsh.lua", ""), "644")
+      local options = { cwd = files.mkdir(world.project .. "/mine") }
+      expect.refusal(world:run({ "true" }, options), "not trusted")
+      world:git({ "init", "-q", options.cwd })
+      expect.success(world:run({ "true" }, options))
+    end)
+
     it("gets no advice that the user can't follow", function()
       local theirs = files.mkdir(world.home .. "/theirs")
       give_away(theirs, "755")

@@ -16,6 +16,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field is_folder? boolean whether a yes opens all that is in it
 ---@field timeout_seconds? number how long to wait for the answer, if the user has said; 0 for ever
 ---@field is_settled? fun(): boolean whether another run has had a yes to it meanwhile
+---@field wider? fun(): pcsh.Question? one to try first, whose yes would settle this one too
 ---@field is_interrupted? boolean set by whoever asks, if the answer was Ctrl-C
 ---@field withdraw? fun() set by whoever asks, and called if the command ends meanwhile
 
@@ -34,6 +35,7 @@ M.VERBS = { read = "read", write = "write", net = "connect to" }
 ---@field hold fun(held: boolean) stops the run's timeout, or starts it again
 ---@field blocked pcsh.Blocked[]
 ---@field refused table<string, true>
+---@field written? string[] the paths that the user has said may be written
 ---@field waiting? integer
 ---@field asking? pcsh.Question
 ---@field interrupted? pcsh.Question the last that was answered by Ctrl-C
@@ -107,6 +109,9 @@ local function put(asker, question)
   if scope ~= "session" and scope ~= "project" and scope ~= "always" then
     return false
   end
+  if question.kind == "write" then
+    asker.written = require("pcsh.lists").join(asker.written or {}, { question.target })
+  end
   ---@cast scope pcsh.Scope
   local _, refusal = grants.add(question.kind, question.target, scope, asker.policy)
   if refusal then
@@ -130,6 +135,15 @@ function M.ask(asker, question, is_allowed)
     return is_allowed()
   end
   local allowed = question.is_settled()
+  local is_due = not allowed
+    and asker.interrupted == interrupted_before
+    and M.may_ask(asker, question)
+  local wider = is_due and question.wider and question.wider()
+  if wider then
+    wider.is_settled = question.is_settled
+    asker.refused[key_of(wider)] = not put(asker, wider) or nil
+    allowed = is_allowed()
+  end
   -- Ctrl-C has most likely ended the processes whose questions were waiting.
   if asker.interrupted == interrupted_before then
     allowed = allowed or M.may_ask(asker, question) and (put(asker, question) or is_allowed())

@@ -118,6 +118,39 @@ describe("a prompt", function()
     expect.output("project\n", world:sh("cd ~/.hidden; readlink ~/.hidden"))
   end)
 
+  describe("for a whole folder", function()
+    local function asked_for(script, keys)
+      local terminal, targets = attend(script), {}
+      for key in keys:gmatch(".") do
+        targets[#targets + 1] = policy.prompt(terminal, key):match("write .-/home/notes(%S*)")
+      end
+      terminal:wait()
+      assert.equal(#keys, policy.count_prompts(terminal), terminal:screen())
+      return table.concat(targets, ",")
+    end
+
+    it("comes third for writers that start together, and Ctrl-C there ends the asking", function()
+      local script = 'trap "" INT; for n in 1 2 3 4 5; do echo >~/notes/$n$$ & done; wait'
+      assert.matches("^/%d+,/%d+,$", asked_for(script, "sss"))
+      expect.success(world:host({ "sh", "-c", "rm ~/notes/[0-9]*" }))
+      assert.matches("^/%d+,/%d+,$", asked_for(script, "ss\3"))
+    end)
+
+    it("doesn't come after a no, or above the folder of the yeses", function()
+      local script = "for n in %s; do echo >~/notes/$n; done"
+      assert.equal("/1,/2,/3,/4", asked_for(script:format("1 2 3 4"), "nsss"))
+      files.mkdir(world.home .. "/notes/a")
+      assert.equal("/a/1,/a/2,/5", asked_for(script:format("a/1 a/2 5"), "sss"))
+    end)
+
+    it("doesn't come for `rm -r` of what a rule hides in it", function()
+      files.mkdir(world.home .. "/notes/secret")
+      policy.rules(world, { allow_read = { "~/notes" }, deny_read = { "~/notes/secret" } })
+      local terminal = attend("echo began; rm -rf ~/notes/secret")
+      expect.mentions(policy.prompt(terminal, "n"), "/notes/secret ")
+    end)
+  end)
+
   it("comes for a remote of git's that is a hidden folder, which a failure names too", function()
     local remote = world.home .. "/remote.git"
     world:git({ "init", "-q", "-b", "main" })

@@ -92,17 +92,13 @@ local function ask(sandbox, call, decision)
   then
     return refuse(sandbox, call, decision)
   end
+  function question.wider()
+    return wider_question(sandbox, question, decision)
+  end
   require("pcsh.task").spawn(function()
-    local function is_allowed()
+    prompts.ask(sandbox, question, function()
       return decide(sandbox, call).verdict == "allow"
-    end
-    local wider = wider_question(sandbox, question, decision)
-    if wider then
-      prompts.ask(sandbox, wider, is_allowed)
-    end
-    if not (wider and wider.is_interrupted) then
-      prompts.ask(sandbox, question, is_allowed)
-    end
+    end)
     if not sandbox.ended then
       local now = decide(sandbox, call)
       -- A yes for the folder can bring up a question about the file.

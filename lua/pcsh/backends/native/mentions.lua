@@ -20,6 +20,7 @@ local LOOKERS = set_of([[
 local MAKERS = set_of("cp install ln mv rsync")
 ---These need what is in a path, so its cover won't do.
 local TAKERS = set_of("cd cp install pushd rsync")
+local OUTPUT_OPTIONS = set_of("-o -B -MF --install-prefix --prefix --target")
 local TAKES_OTHER = set_of("-b -c -C -e -g -o --branch --depth --exclude")
 ---With these a script shows that it can do without the path.
 local PROBERS = set_of("[ [[ mkdir tee test touch")
@@ -117,6 +118,7 @@ end
 ---@field program string
 ---@field words string[]
 ---@field has table<string, true> its words
+---@field is_recursive? boolean
 
 ---@param call pcsh.Call
 ---@param index integer
@@ -127,7 +129,8 @@ local function is_written(call, index)
     local names_folder = call.program ~= "rsync" and call.has["-t"]
     return names_folder and option == "-t" or not names_folder and index == #call.words
   end
-  return option == "-o" or call.program == "tar" and option:find("^%-?%a*f$") ~= nil
+  local is_output = OUTPUT_OPTIONS[option] or call.words[index]:find("^%-[oB][/.~$]")
+  return is_output ~= nil or call.program == "tar" and option:find("^%-?%a*f$") ~= nil
 end
 
 ---Whether the word is a path that the program reads, and not a pattern or where it writes.
@@ -140,7 +143,7 @@ local function is_read(call, index, operands)
   if option == "-C" then
     return true
   elseif program == "rm" then
-    return (call.words[2]:find("^%-%a*[rR]") or call.has["-r"] or call.has["--recursive"]) ~= nil
+    return call.is_recursive
   elseif program == "find" then
     return operands == index - (call.words[2]:find("^%-[HLP]$") and 3 or 2)
   end
@@ -181,7 +184,9 @@ local function add_command(found, words, project, depth)
     add_command(found, inner, project, depth + 1)
   end
   local program, operands = program_of(words), 0
-  local call = { program = program, words = words, has = set_of(table.concat(words, " ")) }
+  local line = table.concat(words, " ")
+  local call = { program = program, words = words, has = set_of(line) }
+  call.is_recursive = call.has["--recursive"] or line:find(" %-%a*[rR]") ~= nil
   for index = 2, #words do
     local word = words[index]
     local is_entered = words[index - 1] == "-C" and (program ~= "git" or operands == 0)

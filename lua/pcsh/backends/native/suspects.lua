@@ -117,7 +117,7 @@ local function question_to_remove(policy, named)
   local file_policy, above = require("pcsh.policy.files"), path.split(named.real)
   local decision = file_policy.decide(policy, "write", named.real)
   local is_due = decision.verdict == "ask"
-    and not decision.matched
+    and not decision.list
     and file_policy.is_grantable(policy, decision, above)
     and not require("pcsh.policy.quiet").kind_of(policy, named.real)
   return is_due and { kind = "write", target = above, rule = decision.rule, program = "rm" } or nil

@@ -8,8 +8,6 @@ local M = { NEEDS_FOLDER = { add = true, remove = true } }
 
 local PRIVATE_FOLDER, DATE = tonumber("700", 8), "%f[%d]20%d%d[01]%d[0-3]%d%f[%D]"
 
-local ENOUGH_GRANTS = 2
-
 ---After these, the program looks for the package's other files by `stat`, which asks nothing.
 local MANIFESTS = { ["package.json"] = "node", ["Cargo.toml"] = "cargo", ["go.mod"] = "go" }
 
@@ -75,21 +73,34 @@ function M.of(sandbox, call, decision)
   return needs_more and is_modest(sandbox.policy, folder) and folder or decision.target
 end
 
----A build would otherwise ask for each of its files.
----@param sandbox pcsh.Sandbox
----@param target string to be written
----@return string? folder the innermost around it in which enough has been granted during the run
-function M.wider(sandbox, target)
-  local folder = path.split(target)
-  while sandbox.granted[ENOUGH_GRANTS] and is_modest(sandbox.policy, folder) do
-    local counted, count = {}, 0
-    for _, granted in ipairs(sandbox.granted) do
-      local is_written = (sandbox.view.shown[granted] or {}).mode == "rw"
-      if is_written and not counted[granted] and path.within(granted, folder) then
-        counted[granted], count = true, count + 1
-      end
+---@param folder string
+---@param paths string[]
+---@return boolean whether it is the innermost folder that holds two of them
+local function joins_two(folder, paths)
+  local first
+  for _, granted in ipairs(paths) do
+    local name = path.within(granted, folder) and path.relative(granted, folder):match("^[^/]+")
+    if name and first and name ~= first then
+      return true
     end
-    if count >= ENOUGH_GRANTS then
+    first = first or name
+  end
+  return false
+end
+
+---A build would otherwise ask for each of its files.
+---@param asker pcsh.Asker
+---@param target string to be written
+---@return string? folder around it, in which the user has said yes to two writes, and no to none
+function M.wider(asker, target)
+  for key in pairs(asker.refused) do
+    if key:find("^write ") then
+      return nil
+    end
+  end
+  local folder = path.split(target)
+  while asker.written and is_modest(asker.policy, folder) do
+    if joins_two(folder, asker.written) then
       return folder
     end
     folder = path.split(folder)
