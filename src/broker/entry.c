@@ -68,11 +68,6 @@ bool entry_is_shared_alone(const struct entry *entry) {
            !entry->path[entry->zone->length];
 }
 
-bool entry_names_open_share(const struct entry *entry) {
-    return entry->form == ENTRY_NAME && entry->zone && entry->zone->kind == ZONE_FREE &&
-           !entry->path[entry->zone->length] && !S_ISDIR(entry->mode);
-}
-
 bool entry_is_awaited(const struct entry *entry) {
     return (!entry->mode || S_ISREG(entry->mode)) && entry->zone && entry->zone->is_awaited &&
            !entry->path[entry->zone->length];

@@ -33,6 +33,7 @@ struct entry {
     enum entry_form form;
     int at;
     bool slash;          // whether the path ended in one
+    bool is_past_cover;  // whether the kernel would start from a folder that a grant has covered
     char path[PATH_MAX]; // without links, as the host spells it
     const char *name;    // its last part
     const struct zone *zone;
@@ -52,9 +53,6 @@ bool entry_is_brokered(const struct entry *entry);
 
 // Whether it is a file with a mount of its own.
 bool entry_is_shared_alone(const struct entry *entry);
-
-// Whether its path is that of a writable file with a mount of its own, whatever the caller finds.
-bool entry_names_open_share(const struct entry *entry);
 
 // Whether it is a granted path that the host doesn't have yet. The sandbox may have a file there.
 bool entry_is_awaited(const struct entry *entry);

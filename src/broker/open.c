@@ -139,6 +139,10 @@ static long open_new(struct call *call, struct entry *entry) {
     return give_new(call, entry, file);
 }
 
+static bool is_open_share(const struct entry *entry) {
+    return entry_is_shared_alone(entry) && entry->zone->kind == ZONE_FREE;
+}
+
 static long open_shared(struct call *call, const struct entry *entry) {
     SCOPED_FD int file = entry_open(entry);
     long result = is_regular(file) ? powers_fork_as_caller(call) : CALL_CONTINUE;
@@ -149,16 +153,7 @@ static long open_shared(struct call *call, const struct entry *entry) {
 
 // A file has to exist to be shared, and the kernel would now refuse an exclusive open.
 static long open_made(struct call *call, const struct entry *entry) {
-    return call->has_new_file && entry_names_open_share(entry) ? open_shared(call, entry)
-                                                               : CALL_CONTINUE;
-}
-
-// The caller may stand in a stand-in over which the host's folder has since been mounted. The file
-// is shared in that one, and the kernel would miss it.
-static bool find_past_stand_in(struct entry *now, struct call *call, const struct entry *entry) {
-    return entry_names_open_share(entry) && entry_is_in_placeholder(entry) &&
-           entry_find_text(now, call, AT_FDCWD, entry->path, NULL) == 0 &&
-           entry_is_shared_alone(now) && !descriptor_same_mount(now->at, entry->at);
+    return call->has_new_file && is_open_share(entry) ? open_shared(call, entry) : CALL_CONTINUE;
 }
 
 static long open_for_writing(struct call *call) {
@@ -172,9 +167,10 @@ static long open_for_writing(struct call *call) {
         return open_nameless(call, &entry);
     if (entry.slash || call->flags & O_DIRECTORY)
         return CALL_CONTINUE;
-    SCOPED_ENTRY struct entry now = ENTRY_NONE;
-    if (find_past_stand_in(&now, call, &entry))
-        return exclusive && !call->has_new_file ? -EEXIST : open_shared(call, &now);
+    if (entry.is_past_cover && is_open_share(&entry))
+        return exclusive && !call->has_new_file ? -EEXIST : open_shared(call, &entry);
+    if (entry.is_past_cover && S_ISDIR(entry.mode))
+        return exclusive ? -EEXIST : -EISDIR;
     if (entry.mode && exclusive)
         return entry_is_brokered(&entry) ? -EEXIST : open_made(call, &entry);
     if (entry.mode) {

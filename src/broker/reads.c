@@ -7,6 +7,7 @@
 #include "broker/walk.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
+#include "linux/mounts.h"
 #include "linux/placeholder.h"
 #include "linux/resolve.h"
 #include "match/path.h"
@@ -28,21 +29,20 @@ static bool is_plainly_missing(const struct call *call, const char *text) {
 }
 
 static bool is_hosts(const struct entry *entry) {
-    return entry_is_brokered(entry) || entry_names_open_share(entry) ||
-           (entry->zone && entry->zone->kind == ZONE_SHOWN);
+    // By a link in /proc, a file may only seem to have its path.
+    if (!entry->zone || may_hide(entry) || (entry->form == ENTRY_OBJECT && !S_ISDIR(entry->mode)))
+        return false;
+    return entry->zone->kind != ZONE_FREE || entry_is_shared_alone(entry);
 }
 
-// The caller stands in a stand-in, over which the host's folder has since been mounted. Its writes
-// go by path, so they reach the host, and its reads must too.
-static long open_by_whole_path(const struct call *call, const char *path) {
-    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
-    entry_stops *follow = call->flags & O_NOFOLLOW ? NULL : entry_never_stops;
-    if (call->flags & O_PATH || entry_find_text(&entry, call, AT_FDCWD, path, follow) < 0 ||
-        !is_hosts(&entry))
-        return CALL_CONTINUE;
-    SCOPED_FD int found = entry_open(&entry);
+// The caller's writes reach the host from a folder that is covered, and so its reads must too.
+static long open_past_cover(const struct call *call, const struct entry *entry) {
+    SCOPED_FD int found = entry_open(entry);
     struct stat info;
-    if (found < 0 || fstat(found, &info) < 0 || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
+    if (found < 0 && errno == ENOENT && entry_is_brokered(entry))
+        return -ENOENT;
+    if (found < 0 || fstat(found, &info) < 0 || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)) ||
+        (entry->slash && !S_ISDIR(info.st_mode)))
         return CALL_CONTINUE;
     long result = powers_fork_as_caller(call);
     if (result != 0)
@@ -50,6 +50,12 @@ static long open_by_whole_path(const struct call *call, const char *path) {
     int file = open(descriptor_name(found).text, (int)call->flags & ~O_NOFOLLOW);
     powers_finish(call,
                   file < 0 ? -errno : call_give_descriptor(call, file, call->flags & O_CLOEXEC));
+}
+
+static long ask_if_hidden(struct call *call, const struct entry *entry) {
+    return may_hide(entry)
+               ? questions_ask(call, &(struct question){"read", entry->path, ""}, CALL_CONTINUE)
+               : CALL_CONTINUE;
 }
 
 long broker_read(struct call *call) {
@@ -63,17 +69,18 @@ long broker_read(struct call *call) {
     const struct zone *system = path_within(text, "/usr") ? zone_of(text) : NULL;
     if (system && system->kind != ZONE_HIDDEN)
         return CALL_CONTINUE;
+    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
+    entry_stops *follow = call->flags & O_NOFOLLOW ? NULL : entry_never_stops;
+    if (mounts_has_grafts() && text[0] && text[0] != '/' && !(call->flags & O_PATH) &&
+        entry_find_text(&entry, call, AT_FDCWD, text, follow) == 0 && entry.is_past_cover &&
+        is_hosts(&entry))
+        return open_past_cover(call, &entry);
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
     bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
     bool is_missing = !found && (errno == ENOENT || errno == ENOTDIR);
     if (found ? !placeholder_matches(&info) : !is_missing || is_plainly_missing(call, text))
         return CALL_CONTINUE;
-    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
-    if (entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0)
-        return CALL_CONTINUE;
-    if (text[0] != '/' && is_hosts(&entry) && entry_is_in_placeholder(&entry))
-        return open_by_whole_path(call, entry.path);
-    if (!may_hide(&entry))
-        return CALL_CONTINUE;
-    return questions_ask(call, &(struct question){"read", entry.path, ""}, CALL_CONTINUE);
+    return entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0
+               ? CALL_CONTINUE
+               : ask_if_hidden(call, &entry);
 }

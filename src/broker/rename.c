@@ -36,6 +36,16 @@ static bool stays_inside(const struct entry *from, const struct entry *to) {
            to->path[to->zone->length] && descriptor_same_mount(from->at, to->at);
 }
 
+// Between two mounts, the kernel's answer is EXDEV, and programs then copy.
+static long between_zones(struct call *call, struct entry *from, const struct entry *to) {
+    // It may only be hidden.
+    if (!from->mode)
+        return entry_is_brokered(from) ? CALL_CONTINUE
+                                       : guard_admit(call, from, GUARD_REMOVE, RULES_FILE);
+    bool is_past_cover = from->is_past_cover || to->is_past_cover;
+    return is_past_cover && !descriptor_same_mount(from->at, to->at) ? -EXDEV : CALL_CONTINUE;
+}
+
 long broker_rename(struct call *call) {
     SCOPED_ENTRY struct entry from = ENTRY_NONE;
     SCOPED_ENTRY struct entry to = ENTRY_NONE;
@@ -66,9 +76,8 @@ long broker_rename(struct call *call) {
     if (!is_taken && stays_inside(&from, &to) &&
         guard_admit(call, &to, GUARD_PUT, guard_kind(&from)) == CALL_TAKEN)
         return CALL_TAKEN;
-    // Between two mounts, the kernel's answer is EXDEV, and programs then copy.
     if (from.zone != to.zone)
-        return CALL_CONTINUE;
+        return between_zones(call, &from, &to);
     if (call->flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE))
         return entry_is_brokered(&from) ? -EINVAL : CALL_CONTINUE;
     if (entry_is_brokered(&from) && (from.form != ENTRY_NAME || to.form != ENTRY_NAME))

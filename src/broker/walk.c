@@ -3,6 +3,7 @@
 #include "broker/caller.h"
 #include "exec/fd.h"
 #include "linux/descriptors.h"
+#include "linux/mounts.h"
 #include "linux/placeholder.h"
 #include "linux/resolve.h"
 
@@ -176,6 +177,19 @@ static int take_name(struct walk *walk, entry_stops *follow) {
     return follow_link(walk, name, true) < 0 ? -1 : 1;
 }
 
+// A grant may have covered the folder that the caller stands in, or holds open. What it then finds
+// there is outdated, so the walk starts from what is at that path now.
+static void uncover_start(struct entry *entry) {
+    if (descriptor_path(entry->at, entry->path, PATH_MAX) < 0)
+        return;
+    SCOPED_FD int now = resolve_exact(AT_FDCWD, entry->path);
+    struct stat info;
+    entry->is_past_cover = now >= 0 && fstat(now, &info) == 0 && S_ISDIR(info.st_mode) &&
+                           !descriptor_same_mount(now, entry->at);
+    if (entry->is_past_cover)
+        move_to(entry, fd_take(&now));
+}
+
 int entry_find_text(struct entry *entry, const struct call *call, int folder, const char *text,
                     entry_stops *follow) {
     struct walk walk; // its buffer is too large to clear for every call
@@ -186,6 +200,9 @@ int entry_find_text(struct entry *entry, const struct call *call, int folder, co
     snprintf(walk.text, sizeof walk.text, "%s", text);
     if ((text[0] == '/' ? go_to_top(&walk) : move_to(entry, caller_descriptor(call, folder))) < 0)
         return -1;
+    entry->is_past_cover = false;
+    if (mounts_has_grafts() && text[0] && text[0] != '/')
+        uncover_start(entry);
     bool stays_on_mount = call->resolve & RESOLVE_NO_XDEV;
     SCOPED_FD int start = stays_on_mount ? fcntl(entry->at, F_DUPFD_CLOEXEC, 0) : -1;
     skip_plain_folders(&walk);

@@ -21,6 +21,7 @@ enum { PLAIN_FOLDER = S_IFDIR | 0755 };
 
 static int host = -1; // the host's root, from `enter` on
 static int root = -1;
+static bool has_grafts;
 static int last_bind = -1;
 
 int mounts_open_host(const char *path) {
@@ -257,7 +258,12 @@ static int step_graft(struct worker *worker, char **args) {
         fd_close(&target);
         target = made < 0 ? -1 : resolve_in_root(sandbox, args[0]);
     }
+    has_grafts = true;
     return tree_attach(tree, target);
+}
+
+bool mounts_has_grafts(void) {
+    return has_grafts;
 }
 
 // unbind PATH: after `enter`, takes away the mount of the host's file there. Whatever a command has

@@ -19,3 +19,7 @@ int mounts_hide(const char *path, char **covers);
 
 // Moves this process, which has a mount namespace of its own, to a root that holds only `proc`.
 int mounts_enter_empty_root(const char *proc);
+
+// Whether anything was mounted while the command ran. It may then stand in a folder that is
+// covered.
+bool mounts_has_grafts(void);

@@ -176,6 +176,21 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.equal("hostmore\nnew\n", files.read(diary) .. files.read(world.home .. "/notes/list"))
     end)
 
+    it("lets it go on in a stand-in as in the folder itself, subfolders too", function()
+      local diary, old = in_home("notes/diary", "a\n"), in_home("notes/sub/old")
+      local script = "d=~/notes; read x <$d/diary; cd $d; sed -i s/a/b/ diary; sed -i s/b/c/ diary"
+        .. "; rm -f sub/old; mkdir sub/new; cat diary"
+      assert.equal("c\n", after_yes(script, "read ~/notes/diary", "write ~/notes"))
+      assert.same({ "c\n", false }, { files.read(diary), files.exists(old) })
+      assert.same({ "new" }, files.list(world.home .. "/notes/sub"))
+    end)
+
+    it("comes for the folder of a hidden file that is moved into the project", function()
+      in_home("notes/diary")
+      assert.equal("host", after_yes("mv ~/notes/diary . && cat diary", "write ~/notes"))
+      assert.same({}, files.list(world.home .. "/notes"))
+    end)
+
     it("is asked for a whole folder at the third write in it, and else for the file", function()
       in_home("build/parts/old")
       local script = "for name in a parts/b c d; do echo >~/build/$name; done"
