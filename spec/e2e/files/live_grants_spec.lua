@@ -179,7 +179,7 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
     it("lets it go on in a stand-in as in the folder itself, subfolders too", function()
       local diary, old = in_home("notes/diary", "a\n"), in_home("notes/sub/old")
       local script = "d=~/notes; read x <$d/diary; cd $d; sed -i s/a/b/ diary; sed -i s/b/c/ diary"
-        .. "; rm -f sub/old; mkdir sub/new; cat diary"
+        .. "; unlink sub/old; mkdir sub/new; cat diary"
       assert.equal("c\n", after_yes(script, "read ~/notes/diary", "write ~/notes"))
       assert.same({ "c\n", false }, { files.read(diary), files.exists(old) })
       assert.same({ "new" }, files.list(world.home .. "/notes/sub"))
