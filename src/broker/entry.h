@@ -32,10 +32,11 @@ enum entry_form {
 struct entry {
     enum entry_form form;
     int at;
-    bool slash;          // whether the path ended in one
-    bool is_past_cover;  // whether the kernel would start from a folder that a grant has covered
-    char path[PATH_MAX]; // without links, as the host spells it
-    const char *name;    // its last part
+    bool slash;            // whether the path ended in one
+    bool is_past_cover;    // whether the kernel would start from a folder that a grant has covered
+    bool is_past_stand_in; // and whether that is another folder than the host's
+    char path[PATH_MAX];   // without links, as the host spells it
+    const char *name;      // its last part
     const struct zone *zone;
     mode_t mode; // of what was there, unfollowed; 0 for nothing
     ino_t inode;

@@ -169,8 +169,13 @@ static long open_for_writing(struct call *call) {
         return CALL_CONTINUE;
     if (entry.is_past_cover && is_open_share(&entry))
         return exclusive && !call->has_new_file ? -EEXIST : open_shared(call, &entry);
-    if (entry.is_past_cover && S_ISDIR(entry.mode))
-        return exclusive ? -EEXIST : -EISDIR;
+    // The kernel would make a file of that name in the stand-in.
+    bool is_missed =
+        entry.is_past_stand_in && entry.mode && entry.zone && entry.zone->kind != ZONE_FREE;
+    if (is_missed && exclusive)
+        return -EEXIST;
+    if (is_missed && !S_ISREG(entry.mode) && !S_ISLNK(entry.mode))
+        return S_ISDIR(entry.mode) ? -EISDIR : -ESTALE;
     if (entry.mode && exclusive)
         return entry_is_brokered(&entry) ? -EEXIST : open_made(call, &entry);
     if (entry.mode) {

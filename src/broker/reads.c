@@ -35,8 +35,8 @@ static bool is_hosts(const struct entry *entry) {
     return entry->zone->kind != ZONE_FREE || entry_is_shared_alone(entry);
 }
 
-// The caller's writes reach the host from a folder that is covered, and so its reads must too.
-static long open_past_cover(const struct call *call, const struct entry *entry) {
+// The caller's writes reach the host from a stand-in that is covered, and so its reads must too.
+static long open_past_stand_in(const struct call *call, const struct entry *entry) {
     SCOPED_FD int found = entry_open(entry);
     struct stat info;
     if (found < 0 && errno == ENOENT && entry_is_brokered(entry))
@@ -47,6 +47,10 @@ static long open_past_cover(const struct call *call, const struct entry *entry) 
     long result = powers_fork_as_caller(call);
     if (result != 0)
         return result;
+    // The broker's walk may have passed a folder that is closed to an image's other user.
+    char inside[PATH_MAX];
+    if (descriptor_path(found, inside, sizeof inside) < 0 || resolve_exact(AT_FDCWD, inside) < 0)
+        powers_finish(call, -errno);
     int file = open(descriptor_name(found).text, (int)call->flags & ~O_NOFOLLOW);
     powers_finish(call,
                   file < 0 ? -errno : call_give_descriptor(call, file, call->flags & O_CLOEXEC));
@@ -72,9 +76,9 @@ long broker_read(struct call *call) {
     SCOPED_ENTRY struct entry entry = ENTRY_NONE;
     entry_stops *follow = call->flags & O_NOFOLLOW ? NULL : entry_never_stops;
     if (mounts_has_grafts() && text[0] && text[0] != '/' && !(call->flags & O_PATH) &&
-        entry_find_text(&entry, call, AT_FDCWD, text, follow) == 0 && entry.is_past_cover &&
+        entry_find_text(&entry, call, AT_FDCWD, text, follow) == 0 && entry.is_past_stand_in &&
         is_hosts(&entry))
-        return open_past_cover(call, &entry);
+        return open_past_stand_in(call, &entry);
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
     bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
     bool is_missing = !found && (errno == ENOENT || errno == ENOTDIR);

@@ -186,6 +186,7 @@ static void uncover_start(struct entry *entry) {
     struct stat info;
     entry->is_past_cover = now >= 0 && fstat(now, &info) == 0 && S_ISDIR(info.st_mode) &&
                            !descriptor_same_mount(now, entry->at);
+    entry->is_past_stand_in = entry->is_past_cover && !descriptor_same_file(now, entry->at);
     if (entry->is_past_cover)
         move_to(entry, fd_take(&now));
 }
@@ -200,8 +201,10 @@ int entry_find_text(struct entry *entry, const struct call *call, int folder, co
     snprintf(walk.text, sizeof walk.text, "%s", text);
     if ((text[0] == '/' ? go_to_top(&walk) : move_to(entry, caller_descriptor(call, folder))) < 0)
         return -1;
-    entry->is_past_cover = false;
-    if (mounts_has_grafts() && text[0] && text[0] != '/')
+    entry->is_past_cover = entry->is_past_stand_in = false;
+    // A top that no `..` may leave would still be on the covered mount.
+    if (mounts_has_grafts() && text[0] && text[0] != '/' && !call->resolve &&
+        caller_has_plain_root(call))
         uncover_start(entry);
     bool stays_on_mount = call->resolve & RESOLVE_NO_XDEV;
     SCOPED_FD int start = stays_on_mount ? fcntl(entry->at, F_DUPFD_CLOEXEC, 0) : -1;

@@ -185,6 +185,13 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.same({ "new" }, files.list(world.home .. "/notes/sub"))
     end)
 
+    it("makes no file in a stand-in where the host has a FIFO", function()
+      in_home("notes/diary")
+      expect.success(world:host({ "mkfifo", world.home .. "/notes/pipe" }))
+      local script = "d=~/notes; read x <$d/diary; cd $d; ln -s diary link; (echo >pipe) || echo no"
+      assert.equal("no\n", after_yes(script, "read ~/notes/diary", "write ~/notes"))
+    end)
+
     it("comes for the folder of a hidden file that is moved into the project", function()
       in_home("notes/diary")
       assert.equal("host", after_yes("mv ~/notes/diary . && cat diary", "write ~/notes"))
@@ -316,3 +323,40 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
     end)
   end)
 end
+
+describe("a command that stands in a stand-in after a yes", function()
+  local world = World.per_spec()
+  local STAND_THERE = "d=~/notes; read x <$d/diary; cd $d; ln -s diary link; "
+
+  local function run(script, on)
+    files.write(world.home .. "/notes/diary", "host\n")
+    local terminal = policy.attend(world, STAND_THERE .. script, { on = on })
+    policy.prompt(terminal, "s")
+    policy.prompt(terminal, "s")
+    terminal:wait()
+    return terminal:screen()
+  end
+
+  it("stays beneath it, if it asks the kernel for that", function()
+    files.write(
+      world.project .. "/make.py",
+      [[
+import ctypes, os, struct, sys
+how = struct.pack("QQQ", os.O_WRONLY | os.O_CREAT, 0o644, int(sys.argv[2]))
+ctypes.CDLL(None).syscall(437, -100, sys.argv[1].encode(), how, ctypes.c_size_t(24))]]
+    )
+    local make = "python3 -IS ~/project/make.py ../project/%s %d; "
+    run(make:format("plain", 0) .. make:format("beneath", 8) .. make:format("rooted", 16))
+    assert.same({ "make.py", "plain" }, files.list(world.project))
+  end)
+
+  it("reads nothing through a folder that is closed to an image's other user", function()
+    files.write(world.home .. "/notes/closed/file", "hush")
+    expect.success(world:host({ "chmod", "700", world.home .. "/notes/closed" }))
+    local users = { "etc/passwd", "other:x:71:71::/:/bin/sh\n" }
+    local on = images.busybox(world.root .. "/image", { { users } }).target
+    local said = run("su other -c 'cat closed/file diary'", on)
+    expect.mentions(said, "Permission denied", "host\n")
+    expect.omits(said, "hush")
+  end)
+end)
