@@ -101,7 +101,7 @@ end
 return function(worker, site, cgroup, plan, context)
   local asker = sandboxes.new_asker(plan, context)
   if plan.command and plan.command[2] and not plan.no_ask and not plan.unbrokered then
-    plan.named_links = require("pcsh.backends.native.suspects").ask_ahead(asker, plan, site)
+    plan.named_links = require("pcsh.backends.native.ask_ahead")(asker, plan, site)
   end
   local has_asked = asker.waiting ~= nil
   if has_asked and is_stopped(plan.machine) then

@@ -1,5 +1,5 @@
--- A program that only looks whether a hidden path exists is not noticed. So the hidden paths that
--- its words name are asked for before it starts, or pointed out after it has failed.
+-- The host's paths that a command's words name. A program that only looks whether a hidden one
+-- exists is not noticed, so they are pointed out after it has failed.
 
 local path = require("pcsh.path")
 local views = require("pcsh.policy.view")
@@ -62,7 +62,7 @@ end
 ---@param site pcsh.Site
 ---@param mentions pcsh.Mention[]
 ---@return pcsh.NamedPath[] those that the host has, and the sandbox has none of its own for
-local function on_host(plan, site, mentions)
+function M.on_host(plan, site, mentions)
   local view, found, project = mentions[1] and views.of(plan.policy), {}, plan.policy.project
   if not view then
     return found
@@ -93,7 +93,7 @@ end
 ---@param policy pcsh.Policy
 ---@param named pcsh.NamedPath
 ---@return pcsh.Question? suspect if it is hidden
-local function suspect_for(policy, named)
+function M.question_for(policy, named)
   local decision = if_hidden(policy, named.real)
   if not decision then
     return nil
@@ -104,77 +104,6 @@ local function suspect_for(policy, named)
     decision
   )
   return { kind = "read", target = target, rule = decision.rule, program = named.reader }
-end
-
----Asked as it went, `rm -r` would get the folder itself, empty it, and fail on that mount.
----@param policy pcsh.Policy
----@param named pcsh.NamedPath
----@return pcsh.Question? question for the folder above
-local function question_to_remove(policy, named)
-  if named.way[1] or require("pcsh.host").file_kind(named.real) ~= "folder" then
-    return nil
-  end
-  local file_policy, above = require("pcsh.policy.files"), path.split(named.real)
-  local decision = file_policy.decide(policy, "write", named.real)
-  local is_due = decision.verdict == "ask"
-    and not decision.list
-    and file_policy.is_grantable(policy, decision, above)
-    and not require("pcsh.policy.quiet").kind_of(policy, named.real)
-  return is_due and { kind = "write", target = above, rule = decision.rule, program = "rm" } or nil
-end
-
----Elsewhere an image, or the sandbox, may well have a folder of its own, which a yes would cover.
----@param plan pcsh.Plan
----@param site pcsh.Site
----@param target string
----@return boolean
-local function is_surely_hosts(plan, site, target)
-  local project, _, home = plan.policy.project, require("pcsh.places").home()
-  local near = views.above_project(project) or project and project.root
-  if path.within_any(target, { home, near }) then
-    return true
-  end
-  local own = path.within_any(target, require("pcsh.policy.placement").OWN_TEMPORARY)
-  return not site.image and not own and not target:find("^/[^/]*$")
-end
-
----@param asker pcsh.Asker
----@param suspect pcsh.Question
----@param named pcsh.NamedPath
-local function ask(asker, suspect, named)
-  local prompts, kind = require("pcsh.policy.prompts"), suspect.kind --[[@as "read"|"write"]]
-  local function is_allowed()
-    return require("pcsh.policy.files").decide(asker.policy, kind, named.real).verdict == "allow"
-  end
-  if not prompts.ask(asker, suspect, is_allowed) then
-    prompts.block(asker, suspect)
-  end
-end
-
----Call it before the sandbox is mounted.
----@param asker pcsh.Asker
----@param plan pcsh.Plan
----@param site pcsh.Site
----@return pcsh.Link[] links by which the command will look for what is shown
-function M.ask_ahead(asker, plan, site)
-  local wanted, links = {}, {}
-  for _, mention in ipairs(require("pcsh.backends.native.mentions")(plan)) do
-    wanted[#wanted + 1] = mention.reader and mention or nil
-  end
-  for _, named in ipairs(on_host(plan, site, wanted)) do
-    local question_for = named.reader == "rm" and question_to_remove or suspect_for
-    local suspect = asker.context.ask and not asker.interrupted and question_for(plan.policy, named)
-    if suspect and is_surely_hosts(plan, site, suspect.target) then
-      ask(asker, suspect, named)
-    end
-    local now = named.way[1]
-      and require("pcsh.policy.files").decide(plan.policy, "read", named.real)
-    local is_shown = now and now.verdict == "allow" and now.place == "host"
-    for _, link in ipairs(is_shown and named.way or {}) do
-      links[#links + 1] = is_surely_hosts(plan, site, link.path) and link or nil
-    end
-  end
-  return links
 end
 
 ---@param entries pcsh.Blocked[]
@@ -192,15 +121,13 @@ end
 ---@return pcsh.Blocked[]? suspects none that is in `blocked`, or lies around one that is
 function M.after_failure(sandbox)
   local mentions, entries = require("pcsh.backends.native.mentions")(sandbox.plan), {}
-  for _, named in ipairs(on_host(sandbox.plan, sandbox.site, mentions)) do
-    local suspect = suspect_for(sandbox.policy, named)
-    local target = suspect and suspect.target or "/"
-    if
-      suspect
-      and not overlaps_any(sandbox.blocked, target)
-      and not overlaps_any(entries, target)
-    then
-      entries[#entries + 1] = { kind = "read", target = target, rule = suspect.rule }
+  for _, named in ipairs(M.on_host(sandbox.plan, sandbox.site, mentions)) do
+    local suspect = M.question_for(sandbox.policy, named)
+    local is_new = suspect
+      and not overlaps_any(sandbox.blocked, suspect.target)
+      and not overlaps_any(entries, suspect.target)
+    if suspect and is_new then
+      entries[#entries + 1] = { kind = "read", target = suspect.target, rule = suspect.rule }
     end
     if #entries == MOST_PATHS then
       break
