@@ -140,7 +140,7 @@ static long open_new(struct call *call, struct entry *entry) {
 }
 
 static bool is_open_share(const struct entry *entry) {
-    return entry_is_shared_alone(entry) && entry->zone->kind == ZONE_FREE;
+    return entry->zone && entry->zone->kind == ZONE_FREE && entry_is_shared_alone(entry);
 }
 
 static long open_shared(struct call *call, const struct entry *entry) {
