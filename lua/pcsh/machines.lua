@@ -89,10 +89,10 @@ function M.names()
 end
 
 ---JSON has changed the bytes of a path that is not UTF-8.
----@param stored string
----@param root? string
-local function is_stored_form(stored, root)
-  return stored == root or root and stored == require("pcsh.text").valid_utf8(root)
+---@param stored? string
+---@param text? string
+function M.is_stored_form(stored, text)
+  return stored == text or text and stored == require("pcsh.text").valid_utf8(text)
 end
 
 ---Why nothing can run in a machine that `resolve` gave.
@@ -102,7 +102,7 @@ end
 function M.unusable(machine, definition)
   local key, damage, owner = machine.key, machine.damage, machine.record and machine.record.project
   local was_defined = key:find("@") and not key:find("@builtin$")
-  local is_defined = definition and (not owner or is_stored_form(owner, definition.project))
+  local is_defined = definition and (not owner or M.is_stored_form(owner, definition.project))
   -- Without its definition, a machine would run without its rules.
   if was_defined and not is_defined then
     local message =

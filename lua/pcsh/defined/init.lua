@@ -106,12 +106,7 @@ local function report_changes(machine, definition, context)
   elseif limits.cpus ~= record.cpus or limits.memory ~= record.memory then
     context.note(change(machine, "size", size_of(record), size_of(limits)))
   end
-  -- JSON has changed the bytes of a path that is not UTF-8.
-  local image = definition.image
-  if
-    image ~= record.defined_image
-    and require("pcsh.text").valid_utf8(image) ~= record.defined_image
-  then
+  if not require("pcsh.machines").is_stored_form(record.defined_image, definition.image) then
     context.note(change(machine, "image", record.defined_image, definition.image))
   end
   return true

@@ -44,9 +44,11 @@ end
 ---@param site pcsh.Site
 ---@return pcsh.Step?
 function M.sweep(site)
+  if not site.lasting then
+    return nil
+  end
   local _, home = places.home()
-  local step = { "sweep", site.own .. M.FOLDER, VERSION, home, table.unpack(places.TEMPORARY) }
-  return site.lasting and step or nil
+  return { "sweep", site.own .. M.FOLDER, VERSION, home, table.unpack(places.TEMPORARY) }
 end
 
 return M
