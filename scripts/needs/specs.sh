@@ -17,6 +17,7 @@ package test tmux /usr/bin/tmux
 package test openssh-client /usr/bin/ssh-agent
 package test chromium /usr/bin/chromium
 package test mount '/*bin/mount'
+package test ntfs-3g '/*bin/lowntfs-3g'
 package test nodejs /usr/bin/node
 package test npm /usr/bin/npm
 package test python3 /usr/bin/python3

@@ -4,8 +4,9 @@ local hosts = {}
 
 local DROP_CAPABILITIES = '\nexec setpriv --inh-caps=-all --ambient-caps=-all -- "$@"'
 
-local function after(set_up)
-  local unshare = { "unshare", "--map-current-user", "--keep-caps", "--mount", "--" }
+local function after(set_up, more_flags)
+  local unshare =
+    { "unshare", "--map-current-user", "--keep-caps", "--mount", table.unpack(more_flags or {}) }
   return table.move({ "sh", "-ec", set_up .. DROP_CAPABILITIES, "sh" }, 1, 4, #unshare + 1, unshare)
 end
 

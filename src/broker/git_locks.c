@@ -20,7 +20,7 @@ static size_t made;
 
 bool git_locks_find_config(const char *path, char config[static PATH_MAX]) {
     const char *suffix = strrchr(path, '.');
-    if (!suffix || strcmp(suffix, SUFFIX) != 0)
+    if (!suffix || strcasecmp(suffix, SUFFIX) != 0)
         return false;
     snprintf(config, PATH_MAX, "%.*s", (int)(suffix - path), path);
     return rules_judge(&configs, config, RULES_FILE).word != 0;

@@ -1,5 +1,7 @@
 #include "match/rules.h"
 
+#include "match/folded_name.h"
+
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -9,6 +11,8 @@
 #include <string.h>
 
 enum { MAX_SEGMENTS = 63 };
+
+static const char ANY_CASE[] = ":any_case";
 
 const char *const rules_kind_names[] = {"file", "folder", "link", NULL};
 
@@ -21,7 +25,7 @@ struct rule {
     uint64_t expected;    // while judging: those that the next name may match
     uint64_t at_folder;   // the same, after the remembered folder
     int word, list;
-    bool denies, spares, folders_only, links_only;
+    bool denies, folds, spares, folders_only, links_only;
 };
 
 static uint64_t bit(int index) {
@@ -70,6 +74,7 @@ int rules_load(struct rules *rules, const char *const *words) {
         }
         struct rule *rule = &loaded.items[loaded.count++];
         *rule = (struct rule){.word = i + 1, .list = list, .denies = words[list][0] != 'a'};
+        rule->folds = words[i][0] != '!' && strstr(words[list], ANY_CASE);
         if (compile(rule, words[i]) < 0) {
             rules_free(&loaded);
             return -1;
@@ -97,17 +102,22 @@ static bool is_excepted(const char *segment, const char *name) {
     return false;
 }
 
+static bool fits(const struct rule *rule, int index, const char *name) {
+    const char *segment = rule->segments[index];
+    if ((rule->plain & bit(index) ? strcmp(segment, name) : fnmatch(segment, name, 0)) == 0)
+        return true;
+    return rule->folds && folded_name_fits(segment, name);
+}
+
 // Takes one more name, and returns whether the rule matches the path up to it.
 static bool advance(struct rule *rule, const char *name, enum rules_kind kind) {
     uint64_t stayed = 0;
     uint64_t moved = 0;
     for (uint64_t left = rule->expected & ~bit(rule->count); left; left &= left - 1) {
         int index = __builtin_ctzll(left);
-        const char *segment = rule->segments[index];
         if (rule->deep & bit(index))
-            stayed |= is_excepted(segment, name) ? 0 : bit(index);
-        else if ((rule->plain & bit(index) ? strcmp(segment, name) : fnmatch(segment, name, 0)) ==
-                 0)
+            stayed |= is_excepted(rule->segments[index], name) ? 0 : bit(index);
+        else if (fits(rule, index, name))
             moved |= bit(index + 1);
     }
     rule->expected = skip_deep(rule, stayed | moved);

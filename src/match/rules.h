@@ -3,7 +3,8 @@
 // The words are lists, one after another. Each starts with its verdict, "deny" or "ask". A pattern
 // is an absolute glob, with `!` before it to spare what it matches, then `@` for links alone, and
 // `/` after it for folders alone. The segment `**` is any number of folders, and `**!a!b` any
-// number not named a or b.
+// number not named a or b. With ":any_case" after the verdict, all but the patterns that spare also
+// match the other spellings of a name (see folded_name.h).
 #pragma once
 
 #include <stdbool.h>

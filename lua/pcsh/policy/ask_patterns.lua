@@ -6,7 +6,11 @@ local git = require("pcsh.policy.git")
 local git_patterns = require("pcsh.policy.git_patterns")
 local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
+local letter_case = require("pcsh.policy.letter_case")
 local path = require("pcsh.path")
+
+---FAT and NTFS also know .git as GIT~1.
+local SHORT_NAMES = { "**/*~[1-9]", "**/*~[1-9].*" }
 
 ---A grant of the project, or of a folder above it, leaves the questions. One of a path in it lifts
 ---those there and beneath.
@@ -129,6 +133,9 @@ end
 return function(maker, policy, view)
   local root, lifts = maker.root, find_lifts(maker, policy)
   git_patterns.ask_about_settings(maker)
+  for _, line in ipairs(root and letter_case.is_ignored_in(root) and SHORT_NAMES or {}) do
+    maker:add("ask_write", "short names, which may stand for any file", line)
+  end
   for _, target in ipairs(root and require("pcsh.config.trust").nested_files(root) or {}) do
     maker:add("ask_write", "a nested project's config", globs.escape(target))
   end

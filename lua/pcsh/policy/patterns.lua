@@ -7,6 +7,7 @@ local git = require("pcsh.policy.git")
 local git_patterns = require("pcsh.policy.git_patterns")
 local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
+local letter_case = require("pcsh.policy.letter_case")
 local links = require("pcsh.links")
 local lists = require("pcsh.lists")
 local path = require("pcsh.path")
@@ -156,6 +157,26 @@ local function writable_around(policy, folder)
   return share and share.mode == "rw" and share.path or nil
 end
 
+---@param maker pcsh.PatternMaker
+---@param view pcsh.View
+---@return boolean whether the patterns concern a writable folder that takes names in any case
+local function meets_any_case(maker, view)
+  for _, share in ipairs(view.shares) do
+    local is_ruled = share.mode == "rw" and M.may_match_in(maker, share.path)
+    if is_ruled and letter_case.is_ignored_in(share.path) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param words string[]
+local function match_any_case(words)
+  for index, word in ipairs(words) do
+    words[index] = word:find("^%a") and word .. ":any_case" or word
+  end
+end
+
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
 ---@return pcsh.Patterns
@@ -185,6 +206,10 @@ function M.of(policy, view)
   end
   table.insert(maker.words, "ask")
   add_questions(maker, policy, view)
+  if meets_any_case(maker, view) then
+    match_any_case(maker.words)
+    match_any_case(maker.git_configs)
+  end
   policy.patterns = maker
   return maker
 end
@@ -193,7 +218,7 @@ end
 ---@param patterns pcsh.Patterns
 ---@param folder string
 ---@return boolean
-function M.reach(patterns, folder)
+function M.may_match_in(patterns, folder)
   for _, set in ipairs({ patterns.places, patterns.tops }) do
     for place in pairs(set) do
       if path.overlap(place, folder) then

@@ -80,8 +80,8 @@ end
 ---@return string[]
 function M.warnings(policy)
   local view = require("pcsh.policy.view").of(policy)
-  local of_links = view and require("pcsh.policy.warnings").of_links(view) or {}
-  local warnings = require("pcsh.lists").join(policy.warnings, of_links)
+  local of_view = view and require("pcsh.policy.warnings").of_view(view) or {}
+  local warnings = require("pcsh.lists").join(policy.warnings, of_view)
   for _, rule in ipairs(SWITCHES) do
     if policy[rule] and RISKS[rule] then
       warnings[#warnings + 1] = RISKS[rule]

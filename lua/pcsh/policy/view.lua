@@ -16,6 +16,7 @@ local M = {}
 
 ---@class pcsh.View: pcsh.Reach
 ---@field shares pcsh.Share[] parents first
+---@field respelled string[] hidden paths that another spelling may reach, past their covers
 
 ---@param folder string
 ---@param hidden string[] sorted
@@ -42,6 +43,16 @@ function M.share_around(view, target)
       return share, path.within_any(target, share.hidden)
     end
   end
+end
+
+---@param view pcsh.View
+---@param target string
+---@param mode? "ro"|"rw"
+---@return boolean whether the host's path is shown, and writable if that is the mode
+function M.opens(view, target, mode)
+  local share, cover = M.share_around(view, target)
+  local given = share and not cover and share.mode or "own"
+  return given == "rw" or given ~= "own" and mode == "ro"
 end
 
 ---@param view pcsh.View
@@ -83,6 +94,19 @@ local function is_shown_by(parent, view, target, mode)
   return parent.mode == "rw" or mode == "ro"
 end
 
+---@param shares pcsh.Share[]
+---@return string[]
+local function find_respelled(shares)
+  local found = {}
+  for _, share in ipairs(shares) do
+    local is_plain_mount = share.hidden[1] and not share.layer
+    if is_plain_mount and require("pcsh.policy.letter_case").is_ignored_in(share.path) then
+      found = lists.join(found, share.hidden)
+    end
+  end
+  return found
+end
+
 ---@param policy pcsh.Policy
 ---@return pcsh.View?
 ---@return pcsh.Failure?
@@ -111,6 +135,7 @@ function M.of(policy)
       table.insert(innermost_first, 1, target)
     end
   end
+  view.respelled = find_respelled(view.shares)
   policy.view = view
   return view
 end

@@ -9,21 +9,29 @@ local VERSION, MAX_REMEMBERED = 1, 200
 
 ---Of rules that were left out, unless another opens as much. It doesn't say where the link leads,
 ---since a command may have chosen that.
+---@param warnings string[]
 ---@param view pcsh.View
----@return string[]
-function M.of_links(view)
-  local warnings = {}
+local function add_links(warnings, view)
   for _, entry in ipairs(view.unfollowed) do
     local reason = entry.reason
-    local share, cover = require("pcsh.policy.view").share_around(view, entry.real)
-    local mode = share and not cover and share.mode or "own"
-    local is_open = mode == "rw" or mode ~= "own" and reason.mode == "ro"
-    if not is_open then
+    if not require("pcsh.policy.view").opens(view, entry.real, reason.mode) then
       local message = "%s: in %s, %q is left out, since a command may have made a link on its way;"
         .. " name a path with no link"
       local source, format = reason.origin.source, require("pcsh.text").format
       warnings[#warnings + 1] = format(message, source, reason.list, reason.rule)
     end
+  end
+end
+
+---@param view pcsh.View
+---@return string[]
+function M.of_view(view)
+  local warnings = {}
+  add_links(warnings, view)
+  for _, target in ipairs(view.respelled) do
+    local message = "%q is hidden, but its file system ignores letter case, so a command may"
+      .. " reach it by another spelling; keep it outside the shared folder"
+    warnings[#warnings + 1] = require("pcsh.text").format(message, target)
   end
   return warnings
 end

@@ -46,7 +46,7 @@ function M.choose_guarded(sandbox)
       local compiled = patterns.of(sandbox.policy, sandbox.view)
       local is_file = host.file_kind(target) ~= "folder"
       local reached = is_file and host.match_rules(compiled.words, target)
-        or not is_file and patterns.reach(compiled, target)
+        or not is_file and patterns.may_match_in(compiled, target)
       sandbox.guarded[target] = reached and true or sandbox.guarded[target]
     end
   end
@@ -214,9 +214,9 @@ function M.set_up(worker, site, plan, asker)
   local view, refusal = views.of(plan.policy)
   if not view then
     return nil, refusal
-  elseif view.unfollowed[1] then
+  elseif view.unfollowed[1] or view.respelled[1] then
     local warnings = require("pcsh.policy.warnings")
-    warnings.give_once(warnings.of_links(view), asker.context.note)
+    warnings.give_once(warnings.of_view(view), asker.context.note)
   end
   ---@type pcsh.Sandbox
   local sandbox = setmetatable({

@@ -53,7 +53,7 @@ local function add_mounts(steps, sandbox, before, granted, kind)
   local old, cover = views.share_around(before, granted)
   local now = assert(views.share_around(sandbox.view, granted))
   local mode = old and not cover and old.mode or "own"
-  if mode == "rw" or mode ~= "own" and kind == "read" then
+  if views.opens(before, granted, kind == "read" and "ro" or "rw") then
     return nil
   elseif cover and cover ~= granted then
     mounts.add_graft(steps, sandbox, cover)

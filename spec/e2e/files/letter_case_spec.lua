@@ -1,0 +1,56 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local hosts = require("support.hosts")
+local policy = require("support.policy")
+
+describe("on a file system that ignores letter case", function()
+  local world = World.per_spec()
+
+  -- The driver goes with the pid namespace.
+  local MOUNT = [[
+    mkdir -p ~/stick; truncate -s 8M ~/disk; /usr/sbin/mkntfs -qFQ ~/disk >/dev/null 2>&1
+    lowntfs-3g -o ignore_case,uid=$(id -u),gid=$(id -g) ~/disk ~/stick]]
+  local ON_STICK = hosts.after(MOUNT, { "--pid", "--fork", "--mount-proc" })
+
+  -- In that folder, tries to write each name in a sandbox, and prints those that it could.
+  local function written(folder, names)
+    local script = [[
+      mkdir -p ~/$1/.git/hooks; cd ~/$1; shift; echo old >.env
+      "$0" run --image host -- sh -c 'for name; do (echo >"$name") && echo "$name"; done; :' sh "$@"
+    ]]
+    local argv = World.join({ "sh", "-ec", script, World.PCSH, folder }, names)
+    local result = expect.exit(0, world:host(argv, { via = ON_STICK }))
+    return result.stdout
+  end
+
+  -- stylua: ignore
+  local OTHER_SPELLINGS = {
+    ".ENV", "a.PEM", "PCSH.lua", ".git/Config", ".git/con\u{fb01}g",
+    "pc\u{17f}h.lua", ".e\u{200d}nv", "pcsh.lua.", "GIT~1", "PCSH~1.LUA",
+  }
+  local ALLOWED = { "Plain", ".env.example", "\u{e9}t\u{e9}" }
+
+  for _, folder in ipairs({ "stick/app", "stick/2024", "stick" }) do
+    it("a rule holds for every spelling, in " .. folder, function()
+      local names = World.join(OTHER_SPELLINGS, { ".GIT/HOOKS/pre-commit" }, ALLOWED)
+      assert.equal(table.concat(ALLOWED, "\n") .. "\n", written(folder, names))
+    end)
+  end
+
+  it("those spellings are other files on the next file system", function()
+    assert.equal(table.concat(OTHER_SPELLINGS, "\n") .. "\n", written("elsewhere", OTHER_SPELLINGS))
+  end)
+
+  it("`policy check` agrees, and a hidden path gets a warning", function()
+    policy.rules(world, { deny_read = { "secret" } })
+    local script = [[
+      mkdir ~/$1/app; cd ~/$1/app; touch secret
+      "$0" policy check write .ENV; "$0" run --image host -- true 2>&1; "$0" policy | grep warning]]
+    local function said_in(folder)
+      return world:host({ "sh", "-c", script, World.PCSH, folder }, { via = ON_STICK }).stdout
+    end
+    local warning = 'warning: "[^"]*/secret" is hidden, but [^\n]* ignores letter case'
+    assert.matches("^deny.*" .. warning .. ".*" .. warning, said_in("stick"))
+    assert.matches("^allow[^\n]*\n$", said_in("project"))
+  end)
+end)
