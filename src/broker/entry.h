@@ -35,6 +35,7 @@ struct entry {
     bool slash;            // whether the path ended in one
     bool is_past_cover;    // whether the kernel would start from a folder that a grant has covered
     bool is_past_stand_in; // and whether that is another folder than the host's
+    bool is_by_link;       // whether the last name was a link of the host's, and was followed
     char path[PATH_MAX];   // without links, as the host spells it
     const char *name;      // its last part
     const struct zone *zone;

@@ -170,6 +170,8 @@ static long open_for_writing(struct call *call) {
     if (entry.is_past_cover && is_open_share(&entry))
         return exclusive && !call->has_new_file ? -EEXIST : open_shared(call, &entry);
     // The kernel would make a file of that name in the stand-in.
+    if (entry.is_past_stand_in && entry.is_by_link && !entry_is_brokered(&entry))
+        return -ESTALE;
     bool is_missed =
         entry.is_past_stand_in && entry.mode && entry.zone && entry.zone->kind != ZONE_FREE;
     if (is_missed && exclusive)

@@ -35,8 +35,8 @@ static bool is_hosts(const struct entry *entry) {
     return entry->zone->kind != ZONE_FREE || entry_is_shared_alone(entry);
 }
 
-// The caller's writes reach the host from a stand-in that is covered, and so its reads must too.
-static long open_past_stand_in(const struct call *call, const struct entry *entry) {
+// The caller's writes reach the host from a folder that is covered, and so its reads must too.
+static long open_past_cover(const struct call *call, const struct entry *entry) {
     SCOPED_FD int found = entry_open(entry);
     struct stat info;
     if (found < 0 && errno == ENOENT && entry_is_brokered(entry))
@@ -62,6 +62,17 @@ static long ask_if_hidden(struct call *call, const struct entry *entry) {
                : CALL_CONTINUE;
 }
 
+// Whether the kernel, which starts from the covered folder, would miss what the walk has found.
+static bool is_astray(const struct entry *entry, const struct stat *kernels) {
+    struct stat info;
+    if (!entry->is_past_cover || !is_hosts(entry))
+        return false;
+    SCOPED_FD int found = entry_open(entry);
+    if (found < 0 || fstat(found, &info) < 0)
+        return kernels || entry->is_past_stand_in;
+    return !kernels || kernels->st_dev != info.st_dev || kernels->st_ino != info.st_ino;
+}
+
 long broker_read(struct call *call) {
     char text[PATH_MAX];
     char from_proc[PATH_MAX + 32];
@@ -73,18 +84,20 @@ long broker_read(struct call *call) {
     const struct zone *system = path_within(text, "/usr") ? zone_of(text) : NULL;
     if (system && system->kind != ZONE_HIDDEN)
         return CALL_CONTINUE;
-    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
-    entry_stops *follow = call->flags & O_NOFOLLOW ? NULL : entry_never_stops;
-    if (mounts_has_grafts() && text[0] && text[0] != '/' && !(call->flags & O_PATH) &&
-        entry_find_text(&entry, call, AT_FDCWD, text, follow) == 0 && entry.is_past_stand_in &&
-        is_hosts(&entry))
-        return open_past_stand_in(call, &entry);
     snprintf(from_proc, sizeof from_proc, "/proc/%u/cwd/%s", call->notice.pid, text);
     bool found = stat(text[0] == '/' ? text : from_proc, &info) == 0;
     bool is_missing = !found && (errno == ENOENT || errno == ENOTDIR);
-    if (found ? !placeholder_matches(&info) : !is_missing || is_plainly_missing(call, text))
+    bool may_ask =
+        found ? placeholder_matches(&info) : is_missing && !is_plainly_missing(call, text);
+    bool may_be_astray =
+        mounts_has_grafts() && text[0] && text[0] != '/' && !(call->flags & O_PATH);
+    if (!may_ask && !may_be_astray)
         return CALL_CONTINUE;
-    return entry_find_text(&entry, call, AT_FDCWD, text, entry_never_stops) < 0
-               ? CALL_CONTINUE
-               : ask_if_hidden(call, &entry);
+    SCOPED_ENTRY struct entry entry = ENTRY_NONE;
+    entry_stops *follow = call->flags & O_NOFOLLOW ? NULL : entry_never_stops;
+    if (entry_find_text(&entry, call, AT_FDCWD, text, follow) < 0)
+        return CALL_CONTINUE;
+    if (may_be_astray && is_astray(&entry, found ? &info : NULL))
+        return open_past_cover(call, &entry);
+    return may_ask ? ask_if_hidden(call, &entry) : CALL_CONTINUE;
 }

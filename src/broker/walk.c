@@ -174,6 +174,7 @@ static int take_name(struct walk *walk, entry_stops *follow) {
         return -1;
     if (!follow || !S_ISLNK(entry->mode) || follow(entry->path))
         return 0;
+    entry->is_by_link = entry->is_by_link || (entry->zone && entry->zone->kind != ZONE_OWN);
     return follow_link(walk, name, true) < 0 ? -1 : 1;
 }
 
@@ -201,9 +202,9 @@ int entry_find_text(struct entry *entry, const struct call *call, int folder, co
     snprintf(walk.text, sizeof walk.text, "%s", text);
     if ((text[0] == '/' ? go_to_top(&walk) : move_to(entry, caller_descriptor(call, folder))) < 0)
         return -1;
-    entry->is_past_cover = entry->is_past_stand_in = false;
+    entry->is_past_cover = entry->is_past_stand_in = entry->is_by_link = false;
     // A top that no `..` may leave would still be on the covered mount.
-    if (mounts_has_grafts() && text[0] && text[0] != '/' && !call->resolve &&
+    if (mounts_has_grafts() && text[0] && text[0] != '/' && !(call->resolve & SCOPED) &&
         caller_has_plain_root(call))
         uncover_start(entry);
     bool stays_on_mount = call->resolve & RESOLVE_NO_XDEV;

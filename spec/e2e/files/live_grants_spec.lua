@@ -192,6 +192,13 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       assert.equal("no\n", after_yes(script, "read ~/notes/diary", "write ~/notes"))
     end)
 
+    it("makes no file in a stand-in where the host has a link that leads out", function()
+      in_home("notes/diary")
+      expect.success(world:host({ "ln", "-s", "/tmp/own", world.home .. "/notes/out" }))
+      local script = "d=~/notes; read x <$d/diary; cd $d; ln -s diary link; (echo >out) || echo no"
+      assert.equal("no\n", after_yes(script, "read ~/notes/diary", "write ~/notes"))
+    end)
+
     it("comes for the folder of a hidden file that is moved into the project", function()
       in_home("notes/diary")
       assert.equal("host", after_yes("mv ~/notes/diary . && cat diary", "write ~/notes"))
@@ -348,6 +355,11 @@ ctypes.CDLL(None).syscall(437, -100, sys.argv[1].encode(), how, ctypes.c_size_t(
     local make = "python3 -IS ~/project/make.py ../project/%s %d; "
     run(make:format("plain", 0) .. make:format("beneath", 8) .. make:format("rooted", 16))
     assert.same({ "make.py", "plain" }, files.list(world.project))
+    local NO_SYMLINKS = 4
+    files.mkdir(world.home .. "/notes/sub")
+    os.remove(world.home .. "/notes/link")
+    run(("python3 -IS ~/project/make.py sub/new %d"):format(NO_SYMLINKS))
+    assert.same({ "new" }, files.list(world.home .. "/notes/sub"))
   end)
 
   it("reads nothing through a folder that is closed to an image's other user", function()
@@ -358,5 +370,32 @@ ctypes.CDLL(None).syscall(437, -100, sys.argv[1].encode(), how, ctypes.c_size_t(
     local said = run("su other -c 'cat closed/file diary'", on)
     expect.mentions(said, "Permission denied", "host\n")
     expect.omits(said, "hush")
+  end)
+end)
+
+describe("a command in a project that a yes has covered", function()
+  local world = World.per_spec()
+
+  local function run(script, keys)
+    local cwd = files.mkdir(world.home .. "/code/group/app")
+    local terminal = policy.attend(world, "ln -s a ~/code/link; " .. script, { cwd = cwd })
+    for key in keys:gmatch(".") do
+      policy.prompt(terminal, key)
+    end
+    terminal:wait()
+    return terminal:screen()
+  end
+
+  it("reads by `..` what it writes by `..`", function()
+    local count = files.write(world.home .. "/code/group/lib/count", "41\n")
+    run("n=$(cat ../lib/count); echo $((n + 1)) >../lib/count", "s")
+    assert.equal("42\n", files.read(count))
+  end)
+
+  it("reads a hidden file there after a yes, and not after a no", function()
+    files.write(world.home .. "/code/group/app/secret", "hush")
+    policy.rules(world, { deny_read = { "secret" } })
+    expect.omits(run("cat secret; rm ~/code/link", "sn"), "hush")
+    expect.mentions(run("cat secret", "ss"), "hush")
   end)
 end)
