@@ -149,6 +149,12 @@ describe("a prompt", function()
       local terminal = attend("echo began; rm -rf ~/notes/secret")
       expect.mentions(policy.prompt(terminal, "n"), "/notes/secret ")
     end)
+
+    it("doesn't come ahead for that where the folder is hidden too", function()
+      files.mkdir(world.home .. "/notes/secret")
+      policy.rules(world, { deny_read = { "~/notes/secret" } })
+      attend("echo began; rm -rf ~/notes/secret"):expect("began")
+    end)
   end)
 
   it("comes for a remote of git's that is a hidden folder, which a failure names too", function()

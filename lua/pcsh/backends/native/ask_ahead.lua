@@ -15,6 +15,7 @@ local function question_to_remove(policy, named)
   local decision = file_policy.decide(policy, "write", named.real)
   local is_due = decision.verdict == "ask"
     and not decision.list
+    and not assert(views.of(policy)).hidden[named.real]
     and file_policy.is_grantable(policy, decision, above)
     and not require("pcsh.policy.quiet").kind_of(policy, named.real)
   return is_due and { kind = "write", target = above, rule = decision.rule, program = "rm" } or nil

@@ -1,33 +1,10 @@
 -- The paths in a command's words that may be hidden.
 
+local habits_of = require("pcsh.backends.native.program_habits")
+
 local MOST_BYTES, MOST_DEPTH = 4096, 4
 
----@param words string
----@return table<string, true>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do
-    set[word] = true
-  end
-  return set
-end
-
----These look whether a path exists before they read it, and give up if it doesn't.
-local LOOKERS = set_of([[
-  cd cp diff du file find install ls pushd realpath rg rsync sort stat tar tree
-  c++ cc clang clang++ cmake ctest g++ gcc pip pip3]])
----Their last word is what they make.
-local MAKERS = set_of("cp install ln mv rsync")
----These need what is in a path, so its cover won't do.
-local TAKERS = set_of("cd cp install pushd rsync")
-local OUTPUT_OPTIONS = set_of("-o -B -MF --install-prefix --prefix --target")
-local TAKES_OTHER = set_of("-b -c -C -e -g -o --branch --depth --exclude")
----With these a script shows that it can do without the path.
-local PROBERS = set_of("[ [[ mkdir tee test touch")
-local SHELLS = set_of("ash bash dash ksh sh zsh")
----These run the command that follows their options, settings and numbers.
-local WRAPPERS = set_of("busybox command env ionice nice nohup setsid stdbuf time timeout")
-local USES_REMOTE = set_of("fetch ls-remote pull push")
+local USES_REMOTE = { fetch = true, ["ls-remote"] = true, pull = true, push = true }
 
 ---@class pcsh.Mention
 ---@field word string
@@ -39,6 +16,25 @@ local USES_REMOTE = set_of("fetch ls-remote pull push")
 ---@field [integer] pcsh.Mention
 ---@field probed string[] what it has tested or made so far
 ---@field has_moved? boolean whether a relative path no longer starts where the run does
+
+---@param word? string
+---@param patterns? string[]
+---@return boolean
+local function is_one_of(word, patterns)
+  for _, pattern in ipairs(patterns or {}) do
+    if word and word:match("^" .. pattern) == word then
+      return true
+    end
+  end
+  return false
+end
+
+---@param habits pcsh.Habits
+---@param option string
+---@return boolean whether its value is no path
+local function takes_other(habits, option)
+  return option == "--exclude" or is_one_of(option, habits.others)
+end
 
 ---@param word string
 ---@return string
@@ -59,7 +55,7 @@ local function add(found, word, reader, is_entered)
     is_sure = is_sure and not require("pcsh.path").within(probed, word)
   end
   -- A bare name may well be a pattern, or an option's value.
-  local is_taken = is_sure and not is_option and (TAKERS[reader] or is_entered)
+  local is_taken = is_sure and not is_option and (habits_of(reader or "").takes or is_entered)
   local may_leave = (is_rooted or word:find("^%.%./")) ~= nil
   if may_leave or is_taken or is_sure and not is_option and word:find("[^/]/[^/]") then
     found[#found + 1] = {
@@ -102,7 +98,7 @@ end
 local function add_repository(found, words, project)
   local operands, is_elsewhere = {}, false
   for index = 2, #words do
-    local is_option = words[index]:find("^%-") or TAKES_OTHER[words[index - 1]]
+    local is_option = words[index]:find("^%-") or takes_other(habits_of("git"), words[index - 1])
     operands[#operands + 1] = not is_option and words[index] or nil
     is_elsewhere = is_elsewhere or words[index] == "-C"
   end
@@ -116,21 +112,29 @@ end
 
 ---@class pcsh.Call
 ---@field program string
+---@field habits pcsh.Habits
 ---@field words string[]
----@field has table<string, true> its words
----@field is_recursive? boolean
+
+---@param call pcsh.Call
+---@param options string[]
+---@return boolean
+local function has_option(call, options)
+  for index = 2, #call.words do
+    if is_one_of(call.words[index], options) then
+      return true
+    end
+  end
+  return false
+end
 
 ---@param call pcsh.Call
 ---@param index integer
 ---@return boolean?
 local function is_written(call, index)
-  local option = call.words[index - 1]
-  if MAKERS[call.program] then
-    local names_folder = call.program ~= "rsync" and call.has["-t"]
-    return names_folder and option == "-t" or not names_folder and index == #call.words
-  end
-  local is_output = OUTPUT_OPTIONS[option] or call.words[index]:find("^%-[oB][/.~$]")
-  return is_output ~= nil or call.program == "tar" and option:find("^%-?%a*f$") ~= nil
+  local outputs, word = call.habits.outputs, call.words[index]
+  return is_one_of(call.words[index - 1], outputs)
+    or is_one_of(word:match("^(%-%a)[/.~$]"), outputs)
+    or call.habits.makes_last and index == #call.words and not has_option(call, outputs or {})
 end
 
 ---Whether the word is a path that the program reads, and not a pattern or where it writes.
@@ -143,13 +147,13 @@ local function is_read(call, index, operands)
   if option == "-C" then
     return true
   elseif program == "rm" then
-    return call.is_recursive
+    return has_option(call, { "%-%a*[rR]%a*", "%-%-recursive" })
   elseif program == "find" then
     return operands == index - (call.words[2]:find("^%-[HLP]$") and 3 or 2)
   end
-  local is_pattern = program == "rg" and operands == 0 and not call.has["--files"]
-  local is_other = is_pattern or option == "--exclude" or program == "rg" and TAKES_OTHER[option]
-  return LOOKERS[program] and not is_other and not is_written(call, index)
+  local is_pattern = program == "rg" and operands == 0 and not has_option(call, { "%-%-files" })
+  local is_other = is_pattern or takes_other(call.habits, option)
+  return call.habits.looks and not is_other and not is_written(call, index)
 end
 
 ---@param words string[]
@@ -161,15 +165,15 @@ end
 ---@param words string[] of one command
 ---@return string[][] commands that it runs in turn, as a wrapper or as a shell with `-c`
 local function inner_commands(words)
-  local program = program_of(words)
+  local habits = habits_of(program_of(words))
   for index = 2, #words do
     local word, before = words[index], words[index - 1]
-    if SHELLS[program] and before:find("^%-%a*c$") then
+    if habits.is_shell and before:find("^%-%a*c$") then
       return require("pcsh.backends.native.script_words")(word)
     end
     local is_value = before:find("^%-%a*[osu]$") or before == "--signal" or before == "--unset"
     if not (is_value or word:find("^%-") or word:find("^%.?%d") or word:find("^[%w_]+=")) then
-      return WRAPPERS[program] and { table.move(words, index, #words, 1, {}) } or {}
+      return habits.wraps and { table.move(words, index, #words, 1, {}) } or {}
     end
   end
   return {}
@@ -184,19 +188,19 @@ local function add_command(found, words, project, depth)
     add_command(found, inner, project, depth + 1)
   end
   local program, operands = program_of(words), 0
-  local line = table.concat(words, " ")
-  local call = { program = program, words = words, has = set_of(line) }
-  call.is_recursive = call.has["--recursive"] or line:find(" %-%a*[rR]") ~= nil
+  local call = { program = program, habits = habits_of(program), words = words }
   for index = 2, #words do
     local word = words[index]
     local is_entered = words[index - 1] == "-C" and (program ~= "git" or operands == 0)
-    add_probed(found, (PROBERS[program] or is_written(call, index)) and word or nil)
     add(found, word, is_read(call, index, operands) and program or nil, is_entered)
     operands = operands + (word:find("^%-") and 0 or 1)
     -- A part of a word, such as a pattern, need not be meant as a path.
     for part in word:gsub(">%s*[^%s;&|<>()]+", " "):gmatch("[^%s;&|<>()'\"`=,:]+") do
       add(found, part)
     end
+  end
+  for index = 2, #words do
+    add_probed(found, (call.habits.probes or is_written(call, index)) and words[index] or nil)
   end
   add_probed(found, words.output)
   if program == "git" then

@@ -32,7 +32,9 @@ describe("the paths that a command is asked for ahead", function()
     ["find -L ~/a -newer ~/b; rg --files ~/c; cp -t ~/d ~/e"] = "find ~/a, rg ~/c, cp ~/e",
     ["ls a b/ c/d; make -C e; git log -C f"] = "ls c/d, make e",
     ["rm ~/a; rm -fr ~/b; cc -I../c -o ~/d; cmake --build ../e"] = "rm ~/b, cc ../c, cmake ../e",
-    ["rm -f -R ~/a; cmake -S ~/b -B ~/c --install-prefix ~/d; cc -o../e"] = "rm ~/a, cmake ~/b",
+    ["rm -f -R ~/a; cmake -S ~/b -B ~/c --install-prefix ~/d; cc -o../e"] = "rm ~/a, cmake ~/b, cmake ~/c",
+    ["cc -MF ../a/b.d -I../a; diff -B ~/c x; ls -o ~/d"] = "cc ../a, diff ~/c, ls ~/d",
+    ['rm -f "my -report" ~/a'] = "",
     ["cp ~/a ~/b 2>/dev/null"] = "cp ~/a",
     ["cat <<END\nls ~/a\nEND"] = "",
   }) do
