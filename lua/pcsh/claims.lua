@@ -33,10 +33,13 @@ function M.make(parent, prefix, make)
   for _ = 1, MAX_TRIES do
     local folder = parent .. "/" .. prefix .. files.unique_name()
     local made, problem = make(folder)
-    -- Without the dot, a missing folder would be made as a file.
-    local lock = made and locks.acquire(folder .. "/.")
-    if lock or not made then
-      return made and folder or nil, lock or problem
+    local lock, errno
+    if made then
+      -- Without the dot, a missing folder would be made as a file.
+      lock, problem, errno = locks.acquire(folder .. "/.")
+    end
+    if errno ~= "EAGAIN" and errno ~= "ENOENT" then
+      return lock and folder, lock or problem
     end
   end
   return nil, "it is busy"

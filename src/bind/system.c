@@ -160,20 +160,18 @@ static int ignores_signal(lua_State *L) {
     return 1;
 }
 
+static mode_t callers_umask;
+
 static int process_settings(lua_State *L) {
-    static const int resources[] = {RLIMIT_CPU,  RLIMIT_FSIZE,  RLIMIT_DATA,  RLIMIT_STACK,
-                                    RLIMIT_CORE, RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_AS};
-    mode_t mask = umask(0);
-    umask(mask);
-    lua_pushinteger(L, mask);
+    lua_pushinteger(L, callers_umask);
     lua_pushinteger(L, getpriority(PRIO_PROCESS, 0));
-    lua_newtable(L);
+    lua_createtable(L, 3 * RLIM_NLIMITS, 0);
     lua_Integer count = 0;
-    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
         struct rlimit limit;
-        if (getrlimit(resources[i], &limit) < 0)
+        if (getrlimit(resource, &limit) < 0)
             continue;
-        const rlim_t numbers[] = {(rlim_t)resources[i], limit.rlim_cur, limit.rlim_max};
+        const rlim_t numbers[] = {(rlim_t)resource, limit.rlim_cur, limit.rlim_max};
         for (int j = 0; j < 3; j++) {
             lua_pushinteger(L, (lua_Integer)numbers[j]);
             lua_seti(L, -2, ++count);
@@ -182,7 +180,24 @@ static int process_settings(lua_State *L) {
     return 3;
 }
 
+static int lift_soft_limits(lua_State *L) {
+    static rlim_t before[RLIM_NLIMITS];
+    bool lifts = lua_toboolean(L, 1);
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+        struct rlimit limit;
+        if (resource == RLIMIT_CORE || getrlimit(resource, &limit) < 0)
+            continue;
+        before[resource] = lifts ? limit.rlim_cur : before[resource];
+        limit.rlim_cur = lifts ? limit.rlim_max : before[resource];
+        setrlimit(resource, &limit);
+    }
+    return 0;
+}
+
 void bind_system(lua_State *L) {
+    // What pcsh stores must stay open to its owner. Commands get the caller's mask whole.
+    callers_umask = umask(0);
+    umask(callers_umask & ~S_IRWXU);
     static const luaL_Reg functions[] = {
         {"try_lock", try_lock},
         {"read_regular", read_regular},
@@ -198,6 +213,7 @@ void bind_system(lua_State *L) {
         {"is_terminal", is_terminal},
         {"ignores_signal", ignores_signal},
         {"process_settings", process_settings},
+        {"lift_soft_limits", lift_soft_limits},
         {0},
     };
     luaL_setfuncs(L, functions, 0);

@@ -17,6 +17,7 @@ struct search {
     const struct entry *entry;
     struct stat file;
     nlink_t missing;
+    int shortage; // an errno
     char path[PATH_MAX];
 };
 
@@ -33,18 +34,24 @@ static bool is_free_name(const struct search *search, int folder, const char *na
            zone_of(search->path) == search->entry->zone && !guard_matches(search->path, RULES_FILE);
 }
 
+static bool is_shortage(int error) {
+    return error == EMFILE || error == ENFILE || error == ENOMEM;
+}
+
 // Another mount has no names of the file's, and may be slow or dead.
 static bool is_worth_searching(const struct search *search, int parent, const char *name) {
     SCOPED_FD int folder = resolve_on_mount(parent, name);
-    return folder >= 0 || path_within(search->entry->path, search->path);
+    return folder >= 0 || is_shortage(errno) || path_within(search->entry->path, search->path);
 }
 
 // What can't be searched counts as elsewhere.
 // NOLINTNEXTLINE(misc-no-recursion): PATH_MAX bounds the depth.
 static void find_names(struct search *search, int parent, const char *name) {
     DIR *listing = fd_list(parent, name);
-    if (!listing)
+    if (!listing) {
+        search->shortage = is_shortage(errno) ? errno : search->shortage;
         return;
+    }
     size_t size = strlen(search->path);
     for (const struct dirent *item; search->missing > 0 && (item = fd_next_entry(listing));) {
         bool may_be_file = item->d_ino == search->file.st_ino;
@@ -68,6 +75,8 @@ static long part_from_others(struct entry *entry, off_t kept) {
     search.missing = search.file.st_nlink;
     snprintf(search.path, sizeof search.path, "%.*s", (int)entry->zone->length, entry->path);
     find_names(&search, entry->zone->twin, ".");
+    if (search.missing > 0 && search.shortage)
+        return -search.shortage;
     return search.missing == 0 ? 0 : call_result(own_copy_put(entry, &search.file, kept));
 }
 

@@ -1,6 +1,7 @@
 -- Gives a sandbox its limits and its first mounts, for an ephemeral run or for a keeper.
 
 local foundation = require("pcsh.backends.native.foundation")
+local host = require("pcsh.host")
 local namespaces = require("pcsh.backends.native.namespaces")
 local owners = require("pcsh.owners")
 
@@ -30,6 +31,22 @@ local function apply_limits(worker, limits, required, context)
   return cgroup
 end
 
+---A keeper would hand its soft limits down to every later run, and the kernel makes some of them
+---the ceiling of a new user namespace.
+---@param site pcsh.Site
+---@return pcsh.Worker?
+---@return pcsh.Failure?
+local function make_worker(site)
+  local ids = site.image and site.image.ids or owners.for_host()
+  if not site.lasting then
+    return namespaces.make(ids)
+  end
+  host.lift_soft_limits(true)
+  local worker, refusal = namespaces.make(ids)
+  host.lift_soft_limits(false)
+  return worker, refusal
+end
+
 ---Closing it ends the sandbox, unless a keeper has taken over.
 ---@class pcsh.Booted
 ---@field worker pcsh.Worker
@@ -56,7 +73,7 @@ function M.start(site, limits, options, context)
   end
   local is_begun = worker ~= nil
   if not worker and not refusal then
-    worker, refusal = namespaces.make(site.image and site.image.ids or owners.for_host())
+    worker, refusal = make_worker(site)
   end
   if not worker then
     return nil, refusal

@@ -7,23 +7,11 @@ local text = require("pcsh.text")
 
 local M = {}
 
-local IN_USE =
-  ", and is in use; `pcsh stop` ends what runs in it, and the next run starts it afresh"
-
----Failures that a caller may mend, each with its code and message.
-local CAUSES = {
-  -- A keeper's workers know only the steps of the pcsh that started it.
-  other_version = { "host_error", "the machine was started by another version of pcsh" .. IN_USE },
-  other_folders = {
-    "host_error",
-    "the machine was started with another folder as ~/.config, ~/.local or ~/.cache" .. IN_USE,
-  },
-  other_mounts = {
-    "host_error",
-    "the machine was started before the host's mounts changed" .. IN_USE,
-  },
-  stopping = { "setup_failed", "the sandbox was stopped before the command began; try again" },
-  lock_taken = { "setup_failed", "another process is starting the machine; try again" },
+---How a machine was started that restart.lua may mend.
+local OUTDATED = {
+  other_version = "by another version of pcsh",
+  other_folders = "with another folder as ~/.config, ~/.local or ~/.cache",
+  other_mounts = "before the host's mounts changed",
 }
 
 ---@class pcsh.Failure
@@ -35,17 +23,26 @@ local NEEDS_CAPABILITIES = { unshare = true, network = true, hostname = true, st
 local NEEDS_PROCESS = { revision = true, aside = true, spawn = true }
 
 ---@param cause string
+---@param outcome pcsh.WorkerOutcome
+---@param plan? pcsh.Plan
 ---@return nil
 ---@return pcsh.Failure
-local function caused_by(cause)
-  return nil, { code = CAUSES[cause][1], message = CAUSES[cause][2], cause = cause }
+local function outdated(cause, outcome, plan)
+  -- A bare `pcsh stop` would stop the default machine.
+  local id = plan and plan.machine and require("pcsh.machines").id(plan.machine.key) or "NAME"
+  local message = "the machine was started %s, and is in use; `pcsh stop %s` ends what runs in it,"
+    .. " and the next run starts it afresh"
+  local _, refusal = failure("host_error", message, OUTDATED[cause], id)
+  refusal.cause, refusal.step = cause, outcome.step
+  return nil, refusal
 end
 
 ---For a run whose machine was stopped before the command began.
 ---@return nil
 ---@return pcsh.Failure
 function M.stopped()
-  return caused_by("stopping")
+  local message = "the sandbox was stopped before the command began; try again"
+  return nil, { code = "setup_failed", message = message, cause = "stopping" }
 end
 
 ---@param folder string
@@ -74,18 +71,30 @@ local function is_open_by_group(folder, plan)
 end
 
 ---@param outcome pcsh.WorkerOutcome
----@param plan? pcsh.Plan
 ---@return nil
----@return pcsh.Failure
-function M.failed_step(outcome, plan)
-  local step, errno, reason = outcome.step, outcome.errno, outcome.reason
-  if not step then
-    return failure("host_error", "the sandbox was killed while it started; try again")
+---@return pcsh.Failure? refusal if the host has run short of something
+local function by_shortage(outcome)
+  local errno = outcome.errno
+  if errno == "EMFILE" or errno == "ENFILE" then
+    local message = "cannot start the sandbox: %s; raise `ulimit -n`"
+    return failure("setup_failed", message, outcome.reason)
+  elseif NEEDS_PROCESS[outcome.step[1]] and (errno == "EAGAIN" or errno == "ENOMEM") then
+    local message = "cannot start the command: the host, or the machine, is out of processes or"
+      .. " memory; free some, or raise `ulimit -u`"
+    return failure("setup_failed", message)
+  elseif not NEEDS_CAPABILITIES[outcome.step[1]] and (errno == "ENOSPC" or errno == "EDQUOT") then
+    local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
+    return failure("setup_failed", message, outcome.reason, places.data())
   end
+end
+
+---@param outcome pcsh.WorkerOutcome
+---@return nil
+---@return pcsh.Failure? refusal if the kernel lacks something, or forbids it
+local function by_kernel(outcome)
+  local step, errno, reason = assert(outcome.step), outcome.errno, outcome.reason
   local name = step[1]
-  if errno == "ECANCELED" then
-    return M.stopped()
-  elseif NEEDS_CAPABILITIES[name] then
+  if NEEDS_CAPABILITIES[name] then
     return no_namespaces.refuse("the " .. name .. " step", reason, errno)
   elseif name == "filesystem" and step[2] == "proc" and errno == "EPERM" then
     local message = "cannot isolate: /proc is partly masked here, as in a container, so the kernel"
@@ -98,59 +107,94 @@ function M.failed_step(outcome, plan)
     local message = "cannot isolate: Landlock, which keeps runs apart, is missing or too old (%s);"
       .. " use Linux 5.19 or later, with `landlock` in the `lsm=` boot option"
     return failure("cannot_isolate", message, reason)
-  elseif NEEDS_PROCESS[name] and (errno == "EAGAIN" or errno == "ENOMEM") then
-    local message = "cannot start the command: the host, or the machine, is out of processes or"
-      .. " memory; free some, or raise `ulimit -u`"
-    return failure("setup_failed", message)
   elseif errno == "ENOSYS" then
     local message =
       "cannot isolate: the kernel lacks a call of the %s step; use Linux 5.19 or later"
     return failure("cannot_isolate", message, name)
-  elseif errno == "EPROTO" then
-    return caused_by("other_version")
-  elseif errno == "ENOSPC" or errno == "EDQUOT" then
-    local message = "cannot start the sandbox: %s; make room in %s, as `pcsh image prune` does"
-    return failure("setup_failed", message, reason, places.data())
+  end
+end
+
+---@param outcome pcsh.WorkerOutcome
+---@param plan? pcsh.Plan
+---@return nil
+---@return pcsh.Failure? refusal if the machine is not as the run needs it
+local function by_machine(outcome, plan)
+  local name, errno = outcome.step[1], outcome.errno
+  if errno == "EPROTO" then
+    -- A keeper's workers know only the steps of the pcsh that started it.
+    return outdated("other_version", outcome, plan)
   elseif name == "lock" and errno == "EAGAIN" then
-    return caused_by("lock_taken")
+    local message = "another process is starting the machine; try again"
+    return nil, { code = "setup_failed", message = message, cause = "lock_taken" }
   elseif name == "same_folder" then
-    return caused_by("other_folders")
+    return outdated("other_folders", outcome, plan)
   elseif name == "same_place" then
-    local _, refusal = caused_by("other_mounts")
-    refusal.step = step
-    return nil, refusal
-  elseif name == "overlay" and errno == "ENOENT" then
+    return outdated("other_mounts", outcome, plan)
+  end
+end
+
+---@param outcome pcsh.WorkerOutcome
+---@param plan? pcsh.Plan
+---@return nil
+---@return pcsh.Failure? refusal if a folder is at fault
+local function by_folder(outcome, plan)
+  local errno, reason = outcome.errno, outcome.reason
+  local name, folder = outcome.step[1], tostring(outcome.step[2])
+  if name == "overlay" and errno == "ENOENT" then
     local message = "a layer of the image is missing from %s; run `pcsh image pull` with its name"
     return failure("setup_failed", message, places.data())
   elseif name == "overlay" then
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())
-  elseif name == "chdir" and errno == "EACCES" and is_open_by_group(tostring(step[2]), plan) then
+  elseif name == "chdir" and errno == "EACCES" and is_open_by_group(folder, plan) then
     local message = "cannot start in %q: the machine may lack a group that you have now; run"
       .. " `pcsh stop %s`"
-    return failure(
-      "bad_workdir",
-      message,
-      step[2],
-      require("pcsh.machines").id(assert(plan).machine.key)
-    )
+    local id = require("pcsh.machines").id(assert(plan).machine.key)
+    return failure("bad_workdir", message, folder, id)
   elseif name == "chdir" then
-    return M.bad_workdir(tostring(step[2]), reason, plan)
+    return M.bad_workdir(folder, reason, plan)
   elseif name == "spawn" and errno == "EISDIR" then
     return failure("bad_request", "stdin, stdout or stderr is a folder; redirect to a file instead")
   end
   local closed_folders = require("pcsh.closed_folders")
-  local closed = name == "bind" and errno == "EACCES" and closed_folders.above(tostring(step[2]))
+  local closed = name == "bind" and errno == "EACCES" and closed_folders.above(folder)
   if closed then
     local message = "cannot share %s, since a folder on its way is closed; %s"
-    return failure("setup_failed", message, step[2], closed_folders.remedy(closed))
+    return failure("setup_failed", message, folder, closed_folders.remedy(closed))
+  end
+end
+
+---@type (fun(outcome: pcsh.WorkerOutcome, plan?: pcsh.Plan): nil, pcsh.Failure?)[]
+local EXPLAINERS = { by_shortage, by_kernel, by_machine, by_folder }
+
+---@param outcome pcsh.WorkerOutcome
+---@param plan? pcsh.Plan
+---@return nil
+---@return pcsh.Failure
+function M.failed_step(outcome, plan)
+  local step = outcome.step
+  if not step then
+    return failure("host_error", "the sandbox was killed while it started; try again")
+  elseif outcome.errno == "ECANCELED" then
+    return M.stopped()
+  end
+  for _, explain in ipairs(EXPLAINERS) do
+    local _, refusal = explain(outcome, plan)
+    if refusal then
+      return nil, refusal
+    end
   end
   local words = {}
   for index = 1, math.min(#step, 4) do
     words[index] = tostring(step[index])
   end
   local message = "cannot set up the sandbox at `%s`: %s"
-  return failure("setup_failed", message, text.command_line(words), outcome.detail or reason)
+  return failure(
+    "setup_failed",
+    message,
+    text.command_line(words),
+    outcome.detail or outcome.reason
+  )
 end
 
 return M

@@ -78,7 +78,7 @@ local function run_in_machine(machine, plan, context)
   local result, failure = require("pcsh.backends.native.run")(worker, site, cgroup, plan, context)
   -- A step of a setup that traps TERM can exit with 0.
   local is_in_doubt = result and (result.signal or plan.for_setup) and not result.problem
-  if result and is_in_doubt and not keeper().answers(machine) then
+  if result and is_in_doubt and not keeper().is_listening(machine) then
     result.ok, result.problem = false, "the machine was stopped while the command ran"
   end
   return result, failure
@@ -96,9 +96,6 @@ function M.run(plan, context)
       refusal and require("pcsh.backends.native.restart").mends(plan.machine, refusal, context)
     then
       result, refusal = run_in_machine(plan.machine, plan, context)
-    end
-    if refusal then
-      require("pcsh.backends.native.restart").name_in_advice(plan.machine, refusal)
     end
   else
     result, refusal = run_ephemeral(plan, context)

@@ -32,7 +32,7 @@ end
 ---A keeper that is told to stop closes its socket before it ends any run.
 ---@param machine pcsh.Machine
 ---@return boolean
-function M.answers(machine)
+function M.is_listening(machine)
   local worker <close> = workers.connect(machine.folder, layout.KEEPER_SOCKET)
     or workers.connect(machine.folder, layout.SOCKET_ASIDE)
   return worker ~= nil

@@ -89,6 +89,9 @@ function M.environment(plan, site)
   return env
 end
 
+---Where RLIMIT_FSIZE's three numbers are among the limits.
+local FILE_SIZE = 4
+
 ---A machine's worker comes from the keeper, and has the settings of whoever started the machine.
 ---@param steps pcsh.Step[]
 ---@param plan pcsh.Plan
@@ -147,6 +150,10 @@ function M.add(steps, plan, site)
     -- likely to lie over a link of the host's.
     steps[#steps + 1] = { "?file", select(2, places.home()), ".zlogin" }
   end
+  -- The broker truncates and copies files for the command.
+  steps[#steps + 1] = site.lasting
+      and { "rlimits", table.unpack(rlimits, FILE_SIZE, FILE_SIZE + 2) }
+    or nil
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = { "umask", ("%o"):format(umask) }
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)

@@ -112,14 +112,4 @@ function M.mends(machine, refusal, context)
   return true
 end
 
----A bare `pcsh stop` would stop the default machine.
----@param machine pcsh.Machine
----@param refusal pcsh.Failure
-function M.name_in_advice(machine, refusal)
-  if CAUSES[refusal.cause] then
-    local id = require("pcsh.machines").id(machine.key)
-    refusal.message = refusal.message:gsub("pcsh stop", "%0 " .. id)
-  end
-end
-
 return M

@@ -22,7 +22,7 @@ end
 
 ---@param machine? pcsh.Machine
 local function is_stopped(machine)
-  return machine and not require("pcsh.backends.native.keeper").answers(machine)
+  return machine and not require("pcsh.backends.native.keeper").is_listening(machine)
 end
 
 ---@param sandbox pcsh.Sandbox

@@ -71,8 +71,8 @@ local function explain(outcome, plan, site, context)
   elseif what == "chdir" then
     return diagnose.bad_workdir(launch.workdir(plan, site), outcome.reason, plan)
   elseif outcome.step[1] ~= "vm_attach" then
-    return diagnose.failed_step(outcome)
-  elseif plan.machine and not require("pcsh.backends.native.keeper").answers(plan.machine) then
+    return diagnose.failed_step(outcome, plan)
+  elseif plan.machine and not require("pcsh.backends.native.keeper").is_listening(plan.machine) then
     return failure("guest_lost", "the machine was stopped while the command ran")
   end
   local cause = more ~= "" and require("pcsh.text").escape(more)

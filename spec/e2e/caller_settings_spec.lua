@@ -1,0 +1,68 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+
+local function under(setting)
+  return { "bash", "-c", setting .. '; exec "$@"', "bash" }
+end
+
+describe("a machine that was started under a soft limit", function()
+  local world = World.per_spec()
+
+  local function later(setting, script, later_setting)
+    expect.success(world:run({ "true" }, { on = "dev", via = under(setting) }))
+    return world:sh(script, { on = "dev", via = under(later_setting or ":") })
+  end
+
+  it("has the broker truncate by each run's own limit", function()
+    local truncate = [[: >file; python3 -ISc 'import os; os.truncate("file", 3000000)']]
+    expect.success(later("ulimit -Sf 1000", truncate))
+    expect.mentions(later(":", truncate, "ulimit -Sf 1000").stderr, "File too large")
+  end)
+
+  it("lets a later run have more processes", function()
+    local threads = world:host({ "ps", "-Lo", "lwp=", "-U", tostring(require("luv").getuid()) })
+    local allowed = select(2, threads.stdout:gsub("\n", "")) + 300
+    local script = [[python3 -ISc 'import threading
+threading.stack_size(65536); held = threading.Event()
+for _ in range(%d): threading.Thread(target=held.wait, daemon=True).start()']]
+    expect.success(later("ulimit -Su " .. allowed, script:format(allowed + 10)))
+  end)
+
+  it("gives each run its caller's every limit", function()
+    expect.output("7\n", later("ulimit -Sl 5", "ulimit -l", "ulimit -Sl 7"))
+  end)
+end)
+
+describe("a run with few descriptors", function()
+  local world = World.per_spec()
+
+  it("fails a write rather than part a file from a name that it could not look for", function()
+    local deep = files.write(world.project .. ("/a"):rep(100) .. "/file", "old\n")
+    expect.success(world:host({ "ln", deep, "near" }))
+    local result = world:sh("echo lost >>near", { via = under("ulimit -Sn 64") })
+    expect.mentions(result.stderr, "Too many open files")
+    expect.success(world:sh("echo new >>near"))
+    assert.equal("old\nnew\n", files.read(deep))
+  end)
+
+  it("names them as the cause, if it can't start", function()
+    expect.success(world:run({ "true" }, { on = "dev" }))
+    for count = 16, 30 do
+      local result = world:run({ "true" }, { on = "dev", via = under("ulimit -Sn " .. count) })
+      expect.omits(result.stderr, "Landlock", "busy", "traceback")
+    end
+  end)
+end)
+
+describe("a umask that takes the owner's rights", function()
+  local world = World.per_spec()
+
+  it("is the command's, and leaves pcsh's own files usable", function()
+    local strict = { via = under("umask 0377") }
+    expect.success(world:pcsh({ "allow", "net", "a.test" }, strict))
+    expect.output("0377\n", world:sh("umask", World.merge(strict, { on = "dev" })))
+    expect.success(world:pcsh({ "allow", "net", "b.test" }))
+    expect.success(world:sh(": >~/file", { on = "dev" }))
+  end)
+end)
