@@ -11,7 +11,6 @@ local M = {}
 
 local MAX_BYTES = 64 * 1024
 local GIT_FILE = "^gitdir: ([^\r\n]+)"
-local WORK_TREE = '\n%s*worktree%s*=%s*"?([^"\r\n]+)'
 
 ---Follows the path that a file holds.
 ---@param folder string
@@ -22,6 +21,17 @@ local function follow(folder, name, pattern)
   local text = files.read_plain(folder .. "/" .. name, MAX_BYTES)
   local target = text and text:match(pattern)
   return target and host.real_path(path.absolute(target, folder)) or nil
+end
+
+---@param git_dir string
+---@param name string of a config there
+---@return string? work_tree that it names
+local function work_tree_in(git_dir, name)
+  local named
+  for _, setting in ipairs(git_config.read(git_dir .. "/" .. name)) do
+    named = setting.key == "core.worktree" and setting.value or named
+  end
+  return named and host.real_path(path.absolute(named, git_dir))
 end
 
 ---A sandbox can write anything into the project's `.git` file, so the repository must point back.
@@ -37,8 +47,7 @@ function M.outside_repository(root)
     return follow(git_dir, "commondir", "^[^\r\n]+") == common and common or nil
   end
   -- A sparse checkout moves the setting.
-  local work_tree = follow(git_dir, "config.worktree", WORK_TREE)
-    or follow(git_dir, "config", WORK_TREE)
+  local work_tree = work_tree_in(git_dir, "config.worktree") or work_tree_in(git_dir, "config")
   return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
 end
 
@@ -96,20 +105,6 @@ function M.shared_configs()
     configs[#configs + 1] = base.expand(os.getenv(variable) or "")
   end
   return configs
-end
-
----The folder that the repository's `core.hooksPath` names.
----@param top string of the work tree
----@param repository? string
----@return string?
-function M.hooks_folder(top, repository)
-  local folder
-  for _, setting in ipairs(git_config.read((repository or top .. "/.git") .. "/config")) do
-    if setting.key == "core.hookspath" then
-      folder = base.expand(setting.value, top)
-    end
-  end
-  return folder
 end
 
 return M

@@ -18,15 +18,19 @@ local function is_template(file)
   return (file:find("%.sample$") or file:find("%f[^/%z]docs%.url$")) ~= nil
 end
 
+---@class pcsh.GitSettings
+---@field configs string[]
+---@field hooks string[] scripts, and folders of them
+---@field hooks_folders string[] those that `core.hooksPath` names
+---@field common string the repository that all its work trees share
+---@field is_global table<string, boolean?> which of them come from the config of all repositories
+
 ---@param top string of the work tree
----@return string[] configs
----@return string[] hooks scripts, and folders of them
----@return string common the repository that all its work trees share
----@return table<string, boolean?> is_global which of them come from the config of all repositories
+---@return pcsh.GitSettings
 local function find_settings(top)
   local own, common = git.own_files(top)
   local configs, hooks = lists.join(own, git.shared_configs()), { common .. "/hooks" }
-  local is_global = {}
+  local is_global, hooks_folders = {}, {}
   for index = #own + 1, #configs do
     is_global[configs[index]] = true
   end
@@ -46,18 +50,30 @@ local function find_settings(top)
       elseif named then
         local hook = base.expand(named, top)
         note(hooks, hook ~= top and hook or nil, config)
+        local is_own_folder = setting.key == "core.hookspath" and not is_global[config]
+        hooks_folders[#hooks_folders + 1] = is_own_folder and hook or nil
       end
     end
   end
-  return configs, hooks, common, is_global
+  return {
+    configs = configs,
+    hooks = hooks,
+    hooks_folders = hooks_folders,
+    common = common,
+    is_global = is_global,
+  }
 end
+
+---@class pcsh.GitIndirect
+---@field paths string[] in the project, its repository or the folder around; some may not exist yet
+---@field hooks_folders string[] that the repository's own config names, wherever they are
+---@field closed? string a folder that can't be listed, so that any file may be a hook
 
 ---@param root string
 ---@param top string of its work tree
 ---@param repository? string if it is not the work tree's .git
 ---@param around? string a writable folder that holds the project
----@return string[] paths beneath one of those; some may not exist yet
----@return string? closed a folder that can't be listed, so that any file may be a hook
+---@return pcsh.GitIndirect
 return function(root, top, repository, around)
   local found = {}
   repository = repository or top .. "/.git"
@@ -90,11 +106,12 @@ return function(root, top, repository, around)
   end
 
   local function add_work_tree(work_tree)
-    local configs, hooks, common, is_global = find_settings(work_tree)
-    for _, config in ipairs(configs) do
+    local settings = find_settings(work_tree)
+    local is_global = settings.is_global
+    for _, config in ipairs(settings.configs) do
       add(config, false, is_global[config])
     end
-    for _, folder in ipairs(hooks) do
+    for _, folder in ipairs(settings.hooks) do
       add(folder, true, is_global[folder])
       for _, name in ipairs(note_closed(folder, files.list(folder))) do
         if not is_template(name) and host.file_kind(folder .. "/" .. name) == "link" then
@@ -102,14 +119,19 @@ return function(root, top, repository, around)
         end
       end
     end
-    return common
+    return settings
   end
 
-  local common = add_work_tree(top)
+  local settings = add_work_tree(top)
+  local common = settings.common
   for _, work_tree in ipairs(note_closed(common .. "/worktrees", git.work_trees(common))) do
     if work_tree ~= top and path.within(work_tree, root) then
       add_work_tree(work_tree)
     end
   end
-  return lists.sorted_keys(found), closed
+  return {
+    paths = lists.sorted_keys(found),
+    hooks_folders = settings.hooks_folders,
+    closed = closed,
+  }
 end

@@ -1,6 +1,5 @@
 -- The patterns for git's own files. The host's git runs what they name.
 
-local git_indirect = require("pcsh.policy.git_indirect")
 local globs = require("pcsh.policy.globs")
 
 local M = { LINKS = "links in .git", CLOSED = "all, since pcsh can't list " }
@@ -72,14 +71,11 @@ function M.ask_about_settings(maker)
     ask_about_links(maker, globs.escape(maker.tree) .. "/**/.git")
   end
   add_lines(maker, "ask_write", SETTINGS)
-  local indirect, closed = {}, nil
-  if root then
-    indirect, closed = git_indirect(root, assert(maker.top), maker.repository, maker.around)
-  end
+  local closed = maker.indirect.closed
   if root and closed then
     maker:add("ask_write", M.CLOSED .. closed, globs.escape(root) .. "/**")
   end
-  for _, target in ipairs(indirect) do
+  for _, target in ipairs(maker.indirect.paths) do
     maker:add("ask_write", "git's config and hooks", globs.escape(target))
     maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
   end

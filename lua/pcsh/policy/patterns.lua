@@ -4,6 +4,7 @@
 local add_questions = require("pcsh.policy.ask_patterns")
 local base = require("pcsh.policy.base")
 local git = require("pcsh.policy.git")
+local git_indirect = require("pcsh.policy.git_indirect")
 local git_patterns = require("pcsh.policy.git_patterns")
 local globs = require("pcsh.policy.globs")
 local host = require("pcsh.host")
@@ -33,6 +34,7 @@ local PROJECT_FILES = { "./pcsh.lua", ".pi/sandbox.json" }
 ---@field around? string the writable share that holds the project, if one does
 ---@field tree? string the top, if a folder above the project may be written, or else the project
 ---@field repository? string the project's, if that is not its .git
+---@field indirect pcsh.GitIndirect
 ---@field kinds table<string, string|false> what was found on the disk
 local Maker = {}
 Maker.__index = Maker
@@ -112,8 +114,9 @@ local function add_protected(maker, view)
   for _, config in ipairs(require("pcsh.config.protect").folders()) do
     exact = lists.join(exact, { config, config .. "/init.lua", config .. "/lua" })
   end
-  local hooks = maker.top and git.hooks_folder(maker.top, maker.repository)
-  exact[#exact + 1] = root and hooks and not path.within(root, hooks) and hooks or nil
+  for _, hooks in ipairs(maker.indirect.hooks_folders) do
+    exact[#exact + 1] = root and not path.within(root, hooks) and hooks or nil
+  end
   for _, list in ipairs({ exact, view.state }) do
     for _, target in ipairs(list) do
       maker:add("protected", target, globs.escape(target))
@@ -192,6 +195,8 @@ function M.of(policy, view)
   maker.top, maker.around = work_tree or root, root and writable_around(policy, root)
   maker.tree = maker.around and maker.top or root
   maker.repository = view.repository or root and git.guarded_repository(root, maker.top)
+  maker.indirect = root and git_indirect(root, work_tree or root, maker.repository, maker.around)
+    or { paths = {}, hooks_folders = {} }
   add_protected(maker, view)
   if policy.project then
     protect_markers_above(maker, policy.project, work_tree)
