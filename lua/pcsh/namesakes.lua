@@ -8,14 +8,6 @@ local text = require("pcsh.text")
 
 local M = {}
 
----@param root string a project's, as it is stored: it had no links
----@return boolean
-function M.has_moved(root)
-  local real = require("pcsh.host").real_path(root)
-  local is_exact = not root:find("\u{FFFD}", 1, true)
-  return is_exact and (real and real ~= root or require("pcsh.closed_folders").is_gone(root))
-end
-
 ---@param name string
 ---@return pcsh.Machine[] those that projects have defined by that name
 function M.of_projects(name)
@@ -35,7 +27,7 @@ function M.left_behind(name)
   local left, roots = {}, {}
   for _, machine in ipairs(M.of_projects(name)) do
     local project = assert(machine.record.project)
-    if M.has_moved(project) then
+    if require("pcsh.project").has_moved(project) then
       local message = "the project %s is gone, and left the machine %q"
       left[#left + 1] = text.format(message, project, machines.id(machine.key))
     else

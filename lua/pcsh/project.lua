@@ -132,6 +132,14 @@ function M.lost_folder()
   return not host.real_path(".") and problem or nil
 end
 
+---@param root string a project's, as it is stored: it had no links
+---@return boolean
+function M.has_moved(root)
+  local real = host.real_path(root)
+  local is_exact = not root:find("\u{FFFD}", 1, true)
+  return is_exact and (real and real ~= root or require("pcsh.closed_folders").is_gone(root))
+end
+
 ---@type table<string, string>
 local ids = {}
 

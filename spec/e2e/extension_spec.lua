@@ -51,6 +51,13 @@ describe("a user's config", function()
     expect.output("mine\ta\n", world:pcsh({ "rm", "a" }))
   end)
 
+  it("has help survive a command whose choices raise an error", function()
+    local command =
+      '{ arguments = { { name = "a", choices = function() error("x") end } }, run = print }'
+    config.user(world, ('pcsh.command("mine", %s)'):format(command))
+    expect.refusal(world:pcsh({ "help", "mine", "word" }), 'mine has no "word"')
+  end)
+
   it("has commands that work in an untrusted project until they run something", function()
     local command = 'function() print(#pcsh.list().machines) pcsh.run({ command = { "true" } }) end'
     config.user(world, ('pcsh.command("mine", { run = %s })'):format(command))

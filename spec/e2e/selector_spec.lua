@@ -34,6 +34,13 @@ describe("pcsh with no arguments", function()
       assert.equal("running", terminal:expect("chosen%-box[^\n]-(running)"))
     end)
 
+    it("offers to remove only the machines that are there", function()
+      world:create("chosen-box")
+      local terminal = open()
+      choose(terminal, "remove")
+      terminal:expect("Which machine%?%s+1%s+chosen%-box%s+Choose 1%-1,")
+    end)
+
     it("leaves at q where it asks for text, too", function()
       local terminal = open()
       choose(terminal, "create")

@@ -60,7 +60,7 @@ return {
       }
       -- From elsewhere, only an ID tells two projects' machines apart.
       if machine.project and machine.id:find("@") then
-        local note = require("pcsh.namesakes").has_moved(machine.project) and " (gone)" or ""
+        local note = require("pcsh.project").has_moved(machine.project) and " (gone)" or ""
         rows[1][7], rows[#rows][7] = "PROJECT", text.escape(machine.project) .. note
       end
     end

@@ -65,7 +65,9 @@ end
 ---@param ui pcsh.Dialogs
 ---@return string[]?
 local function on_machine(action, ui)
-  local name = ui.pick("Which machine?", machines.names())
+  local argument = assert(registry.commands:get(action).arguments)[1]
+  local names = require("pcsh.cli.grammar").choices(argument, {}) or {}
+  local name = ui.pick("Which machine?", names[1] and names or machines.names())
   if not name or action ~= "run" then
     return name and { action, name }
   end

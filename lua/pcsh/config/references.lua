@@ -96,7 +96,8 @@ function M.scanner(root, accepted)
 
   local function add_file(file)
     steps = steps + 1
-    local absolute = steps < MAX_STEPS and not file:find("%c") and path.absolute(file, root)
+    local spelled = path.within(file, root) and file:sub(#root + 1) or file
+    local absolute = steps < MAX_STEPS and not spelled:find("%c") and path.absolute(file, root)
     local kind = absolute and not seen[absolute] and host.file_kind(absolute)
     if absolute and kind and kind ~= "folder" then
       found[#found + 1], seen[absolute] = absolute, true

@@ -100,4 +100,18 @@ function M.choose(target, parent, getenv)
   return proxy, problem and source .. " " .. problem
 end
 
+---Terms are stored.
+---@param proxy any a URL, or a table of them
+---@return any
+function M.without_passwords(proxy)
+  if type(proxy) ~= "table" then
+    return type(proxy) == "string" and proxy:gsub("^.*@", "") or proxy
+  end
+  local copy = {}
+  for key, url in pairs(proxy) do
+    copy[key] = M.without_passwords(url)
+  end
+  return copy
+end
+
 return M

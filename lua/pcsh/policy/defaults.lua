@@ -47,7 +47,14 @@ return {
   },
 
   ---What reports call the rules that no list holds.
-  GIT_CONFIG = "git's config", TOOLCHAINS = "toolchains on PATH",
+  GIT_CONFIG = "git's config", TOOLCHAINS = "toolchains on PATH", SYSTEM = "system folders",
+
+  ---What every sandbox has in /dev, beside its own pts and shm.
+  devices = { "null", "zero", "full", "random", "urandom", "tty" },
+  device_links = {
+    fd = "/proc/self/fd", stdin = "/proc/self/fd/0", stdout = "/proc/self/fd/1",
+    stderr = "/proc/self/fd/2", ptmx = "pts/ptmx",
+  },
 
   ---What sandbox.json's `allowGitConfig` comes to.
   SPARE_GIT_CONFIG = "!./.git/config",

@@ -95,8 +95,12 @@ function M.add(kind, target, scope, policy, host_only)
   local file, project = place(scope, policy)
   local grant = { kind = kind, target = target, project = project, host_only = host_only or nil }
   lay(kind, target, policy)
-  if file and not utf8.len(target .. (project or "")) then
+  if file and not utf8.len(target) then
     return failure("bad_request", "cannot store a grant for %q: its path is not UTF-8", target)
+  elseif file and not utf8.len(project or "") then
+    local message = "cannot store a grant for the project %q: its path is not UTF-8; rename it, or"
+      .. " use --global"
+    return failure("bad_request", message, project)
   end
   local refusal = file and select(2, store.set(file, grant, true))
   return not refusal or nil, refusal

@@ -126,4 +126,12 @@ function M.refuse_unseen(reach, shown, is_writable)
   end
 end
 
+---@param target string
+---@return boolean whether every sandbox has that entry of /dev
+function M.is_own_device(target)
+  local name = target:match("^/dev/(.*)")
+  local is_node = name and require("pcsh.lists").has(defaults.devices, name)
+  return is_node or name == "pts" or defaults.device_links[name] ~= nil
+end
+
 return M

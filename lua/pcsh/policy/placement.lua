@@ -12,7 +12,6 @@ local M = {}
 
 local KERNEL_FOLDERS = { "/proc", "/sys", "/dev" }
 local OWN_TEMPORARY = { "/dev/shm", table.unpack(places.TEMPORARY) }
-local WRITABLE_DEVICES = { "/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/pts" }
 local OWN_HOME, OWN_TMP = "the sandbox's own home", "the sandbox's own /tmp"
 
 M.OWN_TEMPORARY = OWN_TEMPORARY
@@ -131,7 +130,10 @@ local function outside_shares(policy, view, kind, target, strict)
   if own then
     return own
   elseif M.is_kernels(target) then
-    local is_usable = kind == "read" or path.within_any(target, WRITABLE_DEVICES)
+    local is_usable = kind == "read"
+      or require("pcsh.policy.named_paths").is_own_device(
+        target:match("^/dev/pts/") and "/dev/pts" or target
+      )
     local verdict = (is_usable and not strict or target == "/dev/null") and "allow" or "deny"
     return built_in(verdict, "the sandbox's own devices and processes", "own")
   elseif is_images(policy, target) then
@@ -152,7 +154,7 @@ end
 local function inside_share(view, share, kind, target, strict)
   if kind == "read" then
     local ruling = assert(by_reason("allow", view.shown, target))
-    local is_system = ruling.pattern == "system folders"
+    local is_system = ruling.pattern == defaults.SYSTEM
     return strict and is_system and built_in("ask", "outside allow_read") or ruling
   elseif share.mode == "rw" then
     return assert(by_reason("allow", view.shown, target, "rw"))

@@ -10,14 +10,6 @@ local places = require("pcsh.places")
 
 local M = {}
 
----Every sandbox has these. The host's would be mounted without their devices, and break them.
--- stylua: ignore
-local OWN_DEVICES = {
-  ["/dev/null"] = true, ["/dev/zero"] = true, ["/dev/full"] = true, ["/dev/random"] = true,
-  ["/dev/urandom"] = true, ["/dev/tty"] = true, ["/dev/pts"] = true, ["/dev/ptmx"] = true,
-  ["/dev/fd"] = true, ["/dev/stdin"] = true, ["/dev/stdout"] = true, ["/dev/stderr"] = true,
-}
-
 local BUILT_IN, FINAL = named_paths.BUILT_IN, named_paths.FINAL
 local NONE = {}
 
@@ -56,7 +48,7 @@ end
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 ---@param real string
-local function is_modest(reach, policy, real)
+local function may_show_unasked(reach, policy, real)
   local _, home = places.home()
   if defaults.never_shared[real] or places.is_own_inside(real) then
     return false
@@ -91,7 +83,7 @@ local function show(reach, policy, target, reason, implied)
   if target ~= (policy.project and policy.project.root) then
     real, way = links.resolve(target, reason.origin.literal and { "/" } or reach.untrusted)
     if real and implied then
-      real = is_modest(reach, policy, real) and real or nil
+      real = may_show_unasked(reach, policy, real) and real or nil
     elseif real and real ~= target and reason.origin ~= BUILT_IN then
       real = not overreach().is_led_astray(reach, target, real) and real or nil
     end
@@ -129,7 +121,11 @@ local function show_list(reach, policy, list, mode, found)
     policy[list],
     policy.origins[list] or NONE,
     function(target, rule, origin, glob)
-      if OWN_DEVICES[target] or glob and overreach().is_passed_over(reach, glob, target) then
+      -- The host's would be mounted without their devices, and break them.
+      if
+        named_paths.is_own_device(target)
+        or glob and overreach().is_passed_over(reach, glob, target)
+      then
         return
       end
       local reason = { list = list, rule = rule, origin = origin, mode = mode, glob = glob }
@@ -192,7 +188,7 @@ local function show_git_config(reach, policy)
       local opens = not is_closed[config]
         and links.resolve(config, reach.untrusted)
         and not path.within_any(real, reach.untrusted)
-        and is_modest(reach, policy, real)
+        and may_show_unasked(reach, policy, real)
       show_built_in(reach, policy, opens and named or {}, rule, true)
       for _, target in ipairs(opens and named or {}) do
         show_linked_files(reach, policy, target)
@@ -239,7 +235,7 @@ local function add_shown(reach, policy)
     show_git_config(reach, policy)
   end
   if policy.on_host then
-    show_built_in(reach, policy, defaults.system, "system folders")
+    show_built_in(reach, policy, defaults.system, defaults.SYSTEM)
   end
   local search_path = policy.on_host and policy.conveniences and os.getenv("PATH") or ""
   local entries = {}

@@ -56,6 +56,11 @@ function M.entries(policy)
   for _, name in ipairs(names) do
     add("hosts", name .. "=" .. policy.network.hosts[name], name)
   end
+  local parent = policy.network.parent_proxy
+  for _, key in ipairs(require("pcsh.lists").sorted_keys(parent or {})) do
+    local shown = require("pcsh.net.proxies").without_passwords(assert(parent)[key])
+    add("parent_proxy", ("%s=%s"):format(key, shown), parent)
+  end
   for _, rule in ipairs(SWITCHES) do
     if policy[rule] then
       add(rule, true)
@@ -156,7 +161,7 @@ function M.remedy(entry, is_elsewhere)
   elseif list == "protected" or is_link or not is_possible then
     return "run it on the host"
   end
-  local project = require("pcsh.project").find()
+  local project = require("pcsh.config.state").find_project()
   local command = text.command_line({
     "pcsh",
     "allow",

@@ -67,7 +67,7 @@ local function named_by_variables(rules)
   for variable, usual in pairs(USUAL) do
     -- KUBECONFIG is a list, and gpg and npm expand a tilde that the shell has left.
     for entry in (os.getenv(variable) or ""):gmatch("[^:]+") do
-      local place = base.expand(entry)
+      local place = base.expand(entry) or base.expand(entry, host.real_path("."))
       for _, rule in ipairs(place and place ~= base.expand(usual) and rules or {}) do
         if path.within(rule, usual) then
           named[path.absolute(place .. rule:sub(#usual + 1), "/")] = rule

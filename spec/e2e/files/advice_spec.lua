@@ -78,6 +78,14 @@ describe("the advice about a path outside the project leads to success", functio
     assert.equal(notes, policy.details(world, "true 2>/dev/null;" .. notes).suspects[1].target)
   end)
 
+  it("is not needed for the sandbox's own devices, as `policy check` knows", function()
+    for _, device in ipairs({ "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom" }) do
+      expect.success(world:sh('echo >"$1"', { args = { device } }))
+      assert.equal("allow", (policy.check(world, "write", device)))
+    end
+    assert.equal("deny", (policy.check(world, "write", "/dev/kmsg")))
+  end)
+
   it("and opens no more of a credential store than the database", function()
     local history = files.write(world.home .. "/.mozilla/profile/history", "")
     files.write(history .. "-wal", "")

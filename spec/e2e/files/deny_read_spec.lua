@@ -85,6 +85,13 @@ describe("deny_read", function()
     end
   end)
 
+  it("holds for a store that a variable names by a relative path", function()
+    local secret = files.write(world.home .. "/.config/clusters/work", "hush")
+    assert.equal("hush", readable(secret))
+    local options = { env = { KUBECONFIG = "../.config/clusters/work" }, flags = { "--no-ask" } }
+    assert.equal("", world:run({ "cat", secret }, options).stdout)
+  end)
+
   describe("with a secret that is a link into dotfiles", function()
     local secret
 

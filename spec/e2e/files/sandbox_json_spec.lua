@@ -248,4 +248,11 @@ describe("sandbox.json", function()
     end
     assert.same({}, files.list(world.project))
   end)
+
+  it("has its parentProxy in `pcsh policy`, without the password", function()
+    local file = policy.json(world, '{"network": {"parentProxy": {"http": "http://me:hush@a:1"}}}')
+    local rules = expect.success(world:pcsh({ "policy" }))
+    expect.mentions(rules, ("parent_proxy\n  %s: http=a:1"):format(file))
+    expect.omits(rules, "me:hush")
+  end)
 end)

@@ -38,7 +38,7 @@ local STOCK_BUNDLES =
 ---@param name string
 local function has_own_setting(image, name)
   local file = (image.env[name] or ""):match("[^/]+$")
-  return file ~= nil and not path.within_any(file, STOCK_BUNDLES)
+  return file ~= nil and not require("pcsh.lists").has(STOCK_BUNDLES, file)
 end
 
 ---@param real string

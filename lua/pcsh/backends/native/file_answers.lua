@@ -149,7 +149,7 @@ local function is_tools_folder(share, call, project)
   if project and not is_usual and path.within(project.root, (path.split(call.target))) then
     return false
   end
-  return path.within_any(name, defaults.layered) ~= nil
+  return require("pcsh.lists").has(defaults.layered, name)
     or call.afresh == true and placement.is_tools_name(name)
 end
 

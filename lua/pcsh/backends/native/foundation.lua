@@ -1,19 +1,11 @@
 -- The mounts that a sandbox has whatever runs in it. A machine's keeper holds them for all runs.
 
+local defaults = require("pcsh.policy.defaults")
 local home_layers = require("pcsh.backends.native.home_layers")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
 
 local M = {}
-
-local DEVICES = { "null", "zero", "full", "random", "urandom", "tty" }
-local DEVICE_LINKS = {
-  fd = "/proc/self/fd",
-  stdin = "/proc/self/fd/0",
-  stdout = "/proc/self/fd/1",
-  stderr = "/proc/self/fd/2",
-  ptmx = "pts/ptmx",
-}
 
 ---As a step's top, it has an image's link or file make way. A command could repoint a link, and the
 ---broker opens what it finds in /proc.
@@ -34,7 +26,7 @@ end
 ---@param memory? integer a machine's limit
 local function add_devices(steps, memory)
   steps[#steps + 1] = { "bind", layout.STAGE .. "/dev", "/dev", REAL_FOLDER }
-  for _, name in ipairs(DEVICES) do
+  for _, name in ipairs(defaults.devices) do
     -- Read-only, so that root can't change the host's modes. Writing to a device still works.
     steps[#steps + 1] = { "bind", "/dev/" .. name, "/dev/" .. name, "dev", "ro" }
   end
@@ -105,7 +97,7 @@ function M.stage(site, limits)
     { "resolver", layout.RESOLV_CONF },
     home_layers.folders(site.own),
   }
-  for name, target in pairs(DEVICE_LINKS) do
+  for name, target in pairs(defaults.device_links) do
     steps[#steps + 1] = { "symlink", target, "dev/" .. name }
   end
   return steps

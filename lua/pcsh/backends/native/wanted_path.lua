@@ -41,7 +41,7 @@ end
 ---A folder is too much if it holds home or the project, or if it is a secret, shown or not.
 ---@param policy pcsh.Policy
 ---@param folder string
-local function is_modest(policy, folder)
+local function may_be_asked_for(policy, folder)
   local root, _, home = policy.project and policy.project.root, places.home()
   if places.is_own_inside(folder) or root and path.within(root, folder) then
     return false
@@ -70,7 +70,7 @@ function M.of(sandbox, call, decision)
   end
   local is_manifest = call.use == "read" and MANIFESTS[name] == call.program:match("[^/]*$")
   local needs_more = is_manifest or is_temporary_folder(call, name) or has_journal(decision.target)
-  return needs_more and is_modest(sandbox.policy, folder) and folder or decision.target
+  return needs_more and may_be_asked_for(sandbox.policy, folder) and folder or decision.target
 end
 
 ---@param folder string
@@ -99,7 +99,7 @@ function M.wider(asker, target)
     end
   end
   local folder = path.split(target)
-  while asker.written and is_modest(asker.policy, folder) do
+  while asker.written and may_be_asked_for(asker.policy, folder) do
     if joins_two(folder, asker.written) then
       return folder
     end

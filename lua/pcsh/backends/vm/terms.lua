@@ -1,5 +1,7 @@
 -- What is fixed when a guest boots: its project, and its policy's rules.
 
+local proxies = require("pcsh.net.proxies")
+
 local M = {}
 
 local FILE_RULES = { "allow_read", "allow_write", "deny_read", "deny_write", "ask_write" }
@@ -29,20 +31,6 @@ function M.as_text(value)
   end))
 end
 
----Terms are stored.
----@param proxy any a URL, or a table of them
----@return any
-local function without_passwords(proxy)
-  if type(proxy) ~= "table" then
-    return type(proxy) == "string" and proxy:gsub("^.*@", "") or proxy
-  end
-  local copy = {}
-  for key, url in pairs(proxy) do
-    copy[key] = without_passwords(url)
-  end
-  return copy
-end
-
 ---@param policy pcsh.Policy
 ---@return table<string, string>
 function M.of(policy)
@@ -51,7 +39,7 @@ function M.of(policy)
     home_mount = M.as_text(policy.show_home),
     ["git's config and toolchains"] = M.as_text(policy.conveniences),
     weaker_isolation = M.as_text(policy.weaker_isolation == true),
-    parent_proxy = M.as_text(without_passwords(policy.network.parent_proxy)),
+    parent_proxy = M.as_text(proxies.without_passwords(policy.network.parent_proxy)),
   }
   for _, rule in ipairs(FILE_RULES) do
     terms[rule] = M.as_text(policy[rule])
@@ -71,7 +59,7 @@ function M.variables()
   end
   for _, upper in ipairs(PROXY_VARIABLES) do
     for _, name in ipairs({ upper, upper:lower() }) do
-      terms[name] = M.as_text(without_passwords(os.getenv(name) or ""))
+      terms[name] = M.as_text(proxies.without_passwords(os.getenv(name) or ""))
     end
   end
   return terms

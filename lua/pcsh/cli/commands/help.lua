@@ -9,20 +9,8 @@ end
 ---@param command? pcsh.Command
 ---@return string[]
 local function first_words(command)
-  local choices = ((command and command.arguments or {})[1] or {}).choices
-  return type(choices) == "function" and choices() or choices or {} --[[@as string[] ]]
-end
-
----@param command pcsh.Command
----@param word string
----@return boolean
-local function takes_first(command, word)
-  for _, choice in ipairs(first_words(command)) do
-    if choice == word then
-      return true
-    end
-  end
-  return false
+  local first = (command and command.arguments or {})[1]
+  return first and require("pcsh.cli.grammar").choices(first, {}) or {}
 end
 
 ---@param message string
@@ -62,7 +50,7 @@ return {
     elseif not command then
       return refuse(require("pcsh.cli.mistakes").unknown_command(name))
     end
-    if word and not takes_first(command, word) then
+    if word and not require("pcsh.lists").has(first_words(command), word) then
       local message = "%s has no %q; see `pcsh help %s`"
       return refuse(require("pcsh.text").format(message, name, word, args.command))
     end

@@ -43,7 +43,7 @@ local function take_back(args, target, all)
   end
   -- Nobody can stand in a project that has moved, and the next one there would get its grants.
   for _, root in ipairs(grants.projects_with(args.kind, target)) do
-    if require("pcsh.closed_folders").is_gone(root) then
+    if require("pcsh.project").has_moved(root) then
       remove("project", require("pcsh.policy.base").builtin({ root = root, current = root }))
     end
   end
