@@ -85,6 +85,7 @@
 ---@field user_name fun(): string?
 ---@field home_of fun(uid: integer): string?
 ---@field account_lines fun(): string?, string? as in /etc/passwd and /etc/group
+---@field ignores_case? fun(folder: string): boolean? on Linux, if the file system says
 ---@field remove_acls? fun(path: string) on Linux
 ---@field allowed_cpus fun(): integer[]
 ---@field open_net fun(): pcsh.NetHost

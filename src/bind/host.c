@@ -18,6 +18,7 @@ int luaopen_pcsh_host(lua_State *L) {
     bind_match(L);
 #ifndef PCSH_PORTABLE
     bind_keeper(L);
+    bind_linux_files(L);
     bind_helper(L);
     lua_pushcfunction(L, bind_vm);
     lua_setfield(L, -2, "vm");

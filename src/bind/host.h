@@ -13,6 +13,7 @@ void bind_match(lua_State *L);
 
 // These exist on Linux alone.
 void bind_keeper(lua_State *L);
+void bind_linux_files(lua_State *L);
 void bind_helper(lua_State *L);
 
 // Returns a table of the vm back end's functions.

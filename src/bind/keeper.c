@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <lauxlib.h>
 #include <sched.h>
-#include <sys/xattr.h>
 
 static int find_keeper(lua_State *L) {
     lua_pushinteger(L, keeper_find(luaL_checkstring(L, 1)));
@@ -42,20 +41,10 @@ static int landlock_version(lua_State *L) {
     return 1;
 }
 
-static int remove_acls(lua_State *L) {
-    const char *path = luaL_checkstring(L, 1);
-    removexattr(path, "system.posix_acl_default");
-    removexattr(path, "system.posix_acl_access");
-    return 0;
-}
-
 void bind_keeper(lua_State *L) {
-    static const luaL_Reg functions[] = {{"find_keeper", find_keeper},
-                                         {"signal_keeper", signal_keeper},
-                                         {"allowed_cpus", allowed_cpus},
-                                         {"landlock_version", landlock_version},
-                                         {"open_net", bind_net},
-                                         {"remove_acls", remove_acls},
-                                         {0}};
+    static const luaL_Reg functions[] = {
+        {"find_keeper", find_keeper},   {"signal_keeper", signal_keeper},
+        {"allowed_cpus", allowed_cpus}, {"landlock_version", landlock_version},
+        {"open_net", bind_net},         {0}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -58,8 +58,10 @@ function M.entries(policy)
   end
   local parent = policy.network.parent_proxy
   for _, key in ipairs(require("pcsh.lists").sorted_keys(parent or {})) do
-    local shown = require("pcsh.net.proxies").without_passwords(assert(parent)[key])
-    add("parent_proxy", ("%s=%s"):format(key, shown), parent)
+    local url = assert(parent)[key]
+    if type(url) == "string" then
+      add("parent_proxy", key .. "=" .. require("pcsh.net.proxies").without_passwords(url), parent)
+    end
   end
   for _, rule in ipairs(SWITCHES) do
     if policy[rule] then

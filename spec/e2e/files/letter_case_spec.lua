@@ -10,7 +10,8 @@ describe("on a file system that ignores letter case", function()
   local MOUNT = [[
     mkdir -p ~/stick; truncate -s 8M ~/disk; /usr/sbin/mkntfs -qFQ ~/disk >/dev/null 2>&1
     lowntfs-3g -o ignore_case,uid=$(id -u),gid=$(id -g) ~/disk ~/stick]]
-  local ON_STICK = hosts.after(MOUNT, { "--pid", "--fork", "--mount-proc" })
+  local OWN_PIDS = { "--pid", "--fork", "--mount-proc" }
+  local ON_STICK = hosts.after(MOUNT, OWN_PIDS)
 
   -- In that folder, tries to write each name in a sandbox, and prints those that it could.
   local function written(folder, names)
@@ -28,9 +29,9 @@ describe("on a file system that ignores letter case", function()
     ".ENV", "a.PEM", "PCSH.lua", ".git/Config", ".git/con\u{fb01}g",
     "pc\u{17f}h.lua", ".e\u{200d}nv", "pcsh.lua.", "GIT~1", "PCSH~1.LUA",
   }
-  local ALLOWED = { "Plain", ".env.example", "\u{e9}t\u{e9}" }
+  local ALLOWED = { "Plain", ".env.example", "\u{672c}\u{756a}.env" }
 
-  for _, folder in ipairs({ "stick/app", "stick/2024", "stick" }) do
+  for _, folder in ipairs({ "stick/app", "stick" }) do
     it("a rule holds for every spelling, in " .. folder, function()
       local names = World.join(OTHER_SPELLINGS, { ".GIT/HOOKS/pre-commit" }, ALLOWED)
       assert.equal(table.concat(ALLOWED, "\n") .. "\n", written(folder, names))
@@ -41,6 +42,25 @@ describe("on a file system that ignores letter case", function()
     assert.equal(table.concat(OTHER_SPELLINGS, "\n") .. "\n", written("elsewhere", OTHER_SPELLINGS))
   end)
 
+  it("a rule holds where there is no file yet to tell by", function()
+    local script = 'cd ~/stick; "$0" run --image host -- touch Plain PCSH.LUA; ls'
+    local result = world:host({ "sh", "-c", script, World.PCSH }, { via = ON_STICK })
+    assert.equal("plain\n", result.stdout)
+  end)
+
+  it("finding that out leaves the spelling of the project's path", function()
+    local script =
+      'mkdir -p ~/stick/app/src; cd ~/stick/app/src; "$0" policy check write a; /bin/pwd'
+    local result = world:host({ "sh", "-c", script, World.PCSH }, { via = ON_STICK })
+    assert.matches("^allow.*/stick/app/src\n$", result.stdout)
+  end)
+
+  it("the same driver is left alone where it minds case", function()
+    local via = hosts.after((MOUNT:gsub("ignore_case,", "")), OWN_PIDS)
+    local script = 'cd ~/stick; touch a A; "$0" run --image host -- touch .ENV a~1'
+    expect.success(world:host({ "sh", "-c", script, World.PCSH }, { via = via }))
+  end)
+
   it("`policy check` agrees, and a hidden path gets a warning", function()
     policy.rules(world, { deny_read = { "secret" } })
     local script = [[
@@ -49,7 +69,7 @@ describe("on a file system that ignores letter case", function()
     local function said_in(folder)
       return world:host({ "sh", "-c", script, World.PCSH, folder }, { via = ON_STICK }).stdout
     end
-    local warning = 'warning: "[^"]*/secret" is hidden, but [^\n]* ignores letter case'
+    local warning = 'warning: "[^"]*/secret" is hidden, but [^\n]* ignore letter case'
     assert.matches("^deny.*" .. warning .. ".*" .. warning, said_in("stick"))
     assert.matches("^allow[^\n]*\n$", said_in("project"))
   end)

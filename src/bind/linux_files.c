@@ -1,0 +1,42 @@
+#include "bind/host.h"
+#include "exec/fd.h"
+
+#include <fcntl.h>
+#include <lauxlib.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+
+static int remove_acls(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    removexattr(path, "system.posix_acl_default");
+    removexattr(path, "system.posix_acl_access");
+    return 0;
+}
+
+// These mind case, except in a folder with a flag.
+static bool goes_by_flag(uint32_t type) {
+    return type == EXT4_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC || type == XFS_SUPER_MAGIC ||
+           type == F2FS_SUPER_MAGIC || type == TMPFS_MAGIC || type == OVERLAYFS_SUPER_MAGIC;
+}
+
+static int ignores_case(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    struct statfs system;
+    if (statfs(path, &system) < 0 || !goes_by_flag((uint32_t)system.f_type))
+        return 0;
+    int flags = 0;
+    SCOPED_FD int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    lua_pushboolean(L, ioctl(folder, FS_IOC_GETFLAGS, &flags) == 0 && flags & FS_CASEFOLD_FL);
+    return 1;
+}
+
+void bind_linux_files(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"remove_acls", remove_acls}, {"ignores_case", ignores_case}, {0}};
+    luaL_setfuncs(L, functions, 0);
+}
