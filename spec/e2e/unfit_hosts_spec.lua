@@ -111,3 +111,27 @@ mount -n -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none "$XDG_DAT
     expect.omits(status(hosts.unchanged), "can't be shown")
   end)
 end)
+
+describe("a store on a file system that has no modes", function()
+  local world = World.per_spec()
+
+  local function with_store(script)
+    local options =
+      { via = hosts.with_stick("rw"), env = { XDG_DATA_HOME = world.home .. "/stick" } }
+    return world:host({ "sh", "-ec", script, World.PCSH }, options)
+  end
+
+  it("gets a warning when a machine starts, and no yes for images", function()
+    files.mkdir(world.home .. "/.config")
+    local result = expect.exit(0, with_store('"$0" run dev -- true; "$0" status'))
+    expect.mentions(result.stderr, "doesn't keep modes", "XDG_DATA_HOME")
+    assert.matches("NO +images +none can run", result.stdout)
+    expect.success(world:run({ "true" }, { on = "dev" }))
+  end)
+
+  it("sets a machine's own folder aside for the host's file of that name", function()
+    local script =
+      '"$0" run dev -- mkdir ~/k; echo text >~/k; "$0" run dev --allow-read ~/k -- cat ~/k'
+    assert.equal("text\n", with_store(script).stdout)
+  end)
+end)

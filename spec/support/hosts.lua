@@ -21,6 +21,14 @@ hosts.without_network_namespaces = after("echo 0 >/proc/sys/user/max_net_namespa
 
 hosts.without_id_maps = after("mount --no-mtab -o remount,bind,ro /proc")
 
+-- NTFS by FUSE at ~/stick, with that mount option. The driver goes with the pid namespace.
+function hosts.with_stick(option)
+  local mount = [[
+    mkdir -p ~/stick; truncate -s 8M ~/disk; /usr/sbin/mkntfs -qFQ ~/disk >/dev/null 2>&1
+    lowntfs-3g -o %s,uid=$(id -u),gid=$(id -g) ~/disk ~/stick]]
+  return after(mount:format(option), { "--pid", "--fork", "--mount-proc" })
+end
+
 -- As container engines leave it.
 hosts.with_masked_proc = after("mount --no-mtab --bind /dev/null /proc/uptime")
 

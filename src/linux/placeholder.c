@@ -53,6 +53,14 @@ bool placeholder_fits(const struct stat *info, mode_t mode) {
     return S_ISLNK(info->st_mode) == S_ISLNK(mode) && S_ISDIR(info->st_mode) == S_ISDIR(mode);
 }
 
+// FUSE and NFS may lack the flag. The kernel has still looked whether the name is free.
+static int rename_to_free_name(int folder, const char *from, const char *to) {
+    int result = renameat2(folder, from, folder, to, RENAME_NOREPLACE);
+    if (result == 0 || errno != EINVAL)
+        return result;
+    return renameat(folder, from, folder, to);
+}
+
 void placeholder_make_way(int folder, const char *name, mode_t mode) {
     struct stat info;
     placeholder_clear(folder, name, mode);
@@ -61,11 +69,11 @@ void placeholder_make_way(int folder, const char *name, mode_t mode) {
     for (int number = 1; number <= MAX_SET_ASIDE; number++) {
         char aside[PATH_MAX];
         snprintf(aside, sizeof aside, "%s.~%d~", name, number);
-        int moved = renameat2(folder, name, folder, aside, RENAME_NOREPLACE);
+        int moved = rename_to_free_name(folder, name, aside);
         // Another run may have made way meanwhile, and this was then its mount point.
         if (moved == 0 && fstatat(folder, aside, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
             placeholder_fits(&info, mode))
-            renameat2(folder, aside, folder, name, RENAME_NOREPLACE);
+            rename_to_free_name(folder, aside, name);
         if (moved == 0 || errno != EEXIST)
             return;
     }

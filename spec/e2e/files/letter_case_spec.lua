@@ -6,12 +6,7 @@ local policy = require("support.policy")
 describe("on a file system that ignores letter case", function()
   local world = World.per_spec()
 
-  -- The driver goes with the pid namespace.
-  local MOUNT = [[
-    mkdir -p ~/stick; truncate -s 8M ~/disk; /usr/sbin/mkntfs -qFQ ~/disk >/dev/null 2>&1
-    lowntfs-3g -o ignore_case,uid=$(id -u),gid=$(id -g) ~/disk ~/stick]]
-  local OWN_PIDS = { "--pid", "--fork", "--mount-proc" }
-  local ON_STICK = hosts.after(MOUNT, OWN_PIDS)
+  local ON_STICK = hosts.with_stick("ignore_case")
 
   -- In that folder, tries to write each name in a sandbox, and prints those that it could.
   local function written(folder, names)
@@ -56,7 +51,7 @@ describe("on a file system that ignores letter case", function()
   end)
 
   it("the same driver is left alone where it minds case", function()
-    local via = hosts.after((MOUNT:gsub("ignore_case,", "")), OWN_PIDS)
+    local via = hosts.with_stick("rw")
     local script = 'cd ~/stick; touch a A; "$0" run --image host -- touch .ENV a~1'
     expect.success(world:host({ "sh", "-c", script, World.PCSH }, { via = via }))
   end)

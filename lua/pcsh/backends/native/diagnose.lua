@@ -146,6 +146,9 @@ local function by_folder(outcome, plan)
   elseif name == "overlay" then
     local message = "cannot lay the sandbox's changes over its image in %s (%s); %s"
     return failure("setup_failed", message, places.data(), reason, places.data_advice())
+  elseif name == "keep" and errno == "EPERM" then
+    local message = "cannot make the machine's socket in %s (%s); %s"
+    return failure("setup_failed", message, places.data(), reason, places.data_advice())
   elseif name == "chdir" and errno == "EACCES" and is_open_by_group(folder, plan) then
     local message = "cannot start in %q: the machine may lack a group that you have now; run"
       .. " `pcsh stop %s`"

@@ -86,6 +86,22 @@ function M.stop(machine, context)
   return true
 end
 
+---By the sticky bit, the broker tells a folder that stands in for the host's from a machine's own.
+---@param machine pcsh.Machine
+---@param context pcsh.Context
+local function warn_of_lost_modes(machine, context)
+  local trial, sticky = machine.folder .. "/trial", tonumber("1000", 8)
+  uv.fs_mkdir(trial, sticky | tonumber("700", 8))
+  local info = uv.fs_stat(trial)
+  uv.fs_rmdir(trial)
+  if info and info.mode & sticky == 0 then
+    local places = require("pcsh.places")
+    local message = "warning: %s doesn't keep modes, so a write that is meant for the host may stay"
+      .. " in the machine; %s"
+    context.note(require("pcsh.text").format(message, places.data(), places.data_advice()))
+  end
+end
+
 ---@param machine pcsh.Machine
 ---@param site pcsh.Site
 ---@param require_limits? boolean
@@ -107,6 +123,7 @@ local function start(machine, site, require_limits, context)
       return nil, refusal
     end
   end
+  warn_of_lost_modes(machine, context)
   home_layers.prepare_home()
   uv.fs_mkdir(machine.folder .. leases.FOLDER, tonumber("700", 8))
   local steps = {}

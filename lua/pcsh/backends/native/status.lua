@@ -47,6 +47,7 @@ end
 
 ---A run goes on without such a layer, and says nothing. A machine has its layers in the store.
 ---@return pcsh.Feature
+---@return boolean is_stores_fault
 local function home_feature()
   local problem = try_home_layers()
   local fix = "if something is mounted beneath it, mount that elsewhere and link to it"
@@ -56,7 +57,8 @@ local function home_feature()
     problem = problem and "in a machine, " .. problem
   end
   local detail = problem or "~/.config and ~/.local are shown, and writes there stay inside"
-  return { name = "home", enforced = not problem, detail = detail, fix = problem and fix }
+  return { name = "home", enforced = not problem, detail = detail, fix = problem and fix },
+    scratch ~= nil and problem ~= nil
 end
 
 ---@param unbrokered? boolean
@@ -97,10 +99,11 @@ return function(run)
     { name = "isolation", enforced = true, detail = "namespaces, Landlock and seccomp" },
     { name = "reads", enforced = true, detail = "home and credential stores are hidden" },
   }
+  local home, takes_no_overlay = home_feature()
   for _, more in ipairs({
     policy_features(plan.unbrokered),
-    { home_feature(), sizes() },
-    require("pcsh.image.status")(),
+    { home, sizes() },
+    require("pcsh.image.status")(takes_no_overlay),
   }) do
     table.move(more, 1, #more, #features + 1, features)
   end
