@@ -46,4 +46,11 @@ function M.write(path, version, fields)
   return true
 end
 
+---JSON has changed the bytes of a path that is not UTF-8.
+---@param stored? string
+---@param text? string
+function M.is_stored_form(stored, text)
+  return stored == text or text and stored == require("pcsh.text").valid_utf8(text)
+end
+
 return M

@@ -88,13 +88,6 @@ function M.names()
   return names
 end
 
----JSON has changed the bytes of a path that is not UTF-8.
----@param stored? string
----@param text? string
-function M.is_stored_form(stored, text)
-  return stored == text or text and stored == require("pcsh.text").valid_utf8(text)
-end
-
 ---Why nothing can run in a machine that `resolve` gave.
 ---@param machine pcsh.Machine
 ---@param definition? pcsh.Definition
@@ -102,7 +95,8 @@ end
 function M.unusable(machine, definition)
   local key, damage, owner = machine.key, machine.damage, machine.record and machine.record.project
   local was_defined = key:find("@") and not key:find("@builtin$")
-  local is_defined = definition and (not owner or M.is_stored_form(owner, definition.project))
+  local is_defined = definition
+    and (not owner or require("pcsh.document").is_stored_form(owner, definition.project))
   -- Without its definition, a machine would run without its rules.
   if was_defined and not is_defined then
     local message =

@@ -495,10 +495,22 @@ describe("pulling an image", function()
       expect.output("ours", motd("oci-archive:both.tar"))
       list({ ["org.opencontainers.image.ref.name"] = "latest" }, theirs, ours)
       expect.output("ours", motd(ours.reference))
+      local later = build("later")
+      later.descriptor.platform.variant = "v9"
+      list({ ["org.opencontainers.image.ref.name"] = "latest" }, theirs, later, ours)
+      expect.output("ours", motd(ours.reference))
       list(nil, theirs, theirs)
       expect.refusal(pull("oci:" .. ours.folder), "linux/s390x")
       list(nil, ours, ours)
       expect.refusal(pull("oci:" .. ours.folder), "several images")
+    end)
+
+    it("is kept under a path that is not UTF-8, too", function()
+      local folder = world.root .. "/caf\xe9"
+      assert(os.rename(build("kept").folder, folder))
+      expect.output("kept", motd("oci:" .. folder))
+      assert(os.rename(folder, world.root .. "/away"))
+      expect.output("kept", motd("oci:" .. folder))
     end)
 
     it("says what to do with a set of sets", function()

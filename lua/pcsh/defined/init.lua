@@ -106,7 +106,7 @@ local function report_changes(machine, definition, context)
   elseif limits.cpus ~= record.cpus or limits.memory ~= record.memory then
     context.note(change(machine, "size", size_of(record), size_of(limits)))
   end
-  if not require("pcsh.machines").is_stored_form(record.defined_image, definition.image) then
+  if not require("pcsh.document").is_stored_form(record.defined_image, definition.image) then
     context.note(change(machine, "image", record.defined_image, definition.image))
   end
   return true

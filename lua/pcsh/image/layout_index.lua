@@ -58,16 +58,19 @@ end
 ---@param builds table[] descriptors
 ---@return table? descriptor this host's, or any if it has none, so that the refusal can say so
 local function pick_build(builds)
-  local ours = {}
+  local best, best_fit, is_tied = builds[1], 0, false
   for _, descriptor in ipairs(builds) do
     local platform = json.fields(descriptor.platform)
     if not platform.architecture then
       return nil
-    elseif platform.os == "linux" and platform.architecture == platforms.architecture() then
-      ours[#ours + 1] = descriptor
+    end
+    local fit = platforms.fit(platform)
+    is_tied = fit > 0 and fit == best_fit or fit < best_fit and is_tied
+    if fit > best_fit then
+      best, best_fit = descriptor, fit
     end
   end
-  return not ours[2] and (ours[1] or builds[1]) or nil
+  return not is_tied and best or nil
 end
 
 ---@param entries pcsh.IndexEntry[]

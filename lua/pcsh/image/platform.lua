@@ -7,6 +7,7 @@ local ARCHITECTURES = {
   x86_64 = "amd64", aarch64 = "arm64", i686 = "386", armv7l = "arm", loongarch64 = "loong64",
 }
 local ALSO_RUNS = { amd64 = "386" }
+local BASELINES = { amd64 = "v1", arm64 = "v8" }
 
 ---This host's, as images spell it.
 ---@return string
@@ -24,6 +25,19 @@ function M.foreign(config)
   built = ARCHITECTURES[built] or built
   local runs = system == "linux" and (built == architecture or built == ALSO_RUNS[architecture])
   return not runs and ("%s/%s"):format(system, built) or nil
+end
+
+---@param platform table of an entry in an index
+---@return integer fit 0 if this host can't run it, and more the better it suits
+function M.fit(platform)
+  local built = ARCHITECTURES[platform.architecture] or platform.architecture
+  if M.foreign(platform) then
+    return 0
+  elseif built ~= M.architecture() then
+    return 1
+  end
+  -- A later variant may need more than this processor has.
+  return (platform.variant or BASELINES[built]) == BASELINES[built] and 3 or 2
 end
 
 return M

@@ -67,7 +67,7 @@ end
 ---@return pcsh.Image?
 function M.find(reference, ids)
   local tag = store.tag(store.tag_name(reference, ids))
-  if tag and tag.reference == reference.name then
+  if tag and require("pcsh.document").is_stored_form(tag.reference, reference.name) then
     return (store.stamp(reference) or tag.stamp) == tag.stamp and M.hold(tag.id, ids) or nil
   end
 end

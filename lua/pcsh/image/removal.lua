@@ -106,7 +106,7 @@ end
 ---@param image pcsh.StoredImage
 ---@param name string
 local function means(reference, image, name)
-  return name == require("pcsh.text").valid_utf8(reference.name)
+  return require("pcsh.document").is_stored_form(name, reference.name)
     or reference.digest == image.digest
       and references.repository(name) == references.repository(reference.name)
 end
