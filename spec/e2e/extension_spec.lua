@@ -182,6 +182,15 @@ describe("a user's config", function()
       expect.success(world:pcsh({ "remove", "box", "--force" }))
     end)
 
+    it("keeps why a command was ended, and survives a status in another shape", function()
+      add([[run = function() return { exit_code = 137, too_much_output = true } end,
+        status = function() return { features = { "fast" } } end]])
+      world:create("box", "--backend", "echo")
+      local answer = world:tool({ action = "run", machine = "box", command = { "hi" } })
+      assert.equal("too_much_output", answer.details.code)
+      expect.mentions(expect.success(world:pcsh({ "status" })), "fast")
+    end)
+
     it("hands the run's timeout to `pcsh.exec` with the streams", function()
       add("run = function(plan, c) return pcsh.exec({ command = plan.command, io = c.io }) end")
       local brief = { flags = { "--backend", "echo", "--timeout", "100ms" } }

@@ -52,6 +52,11 @@ describe("in Pi #pi", function()
       expect.mentions(pi:command("/container shell"), "terminal")
     end)
 
+    it("refuses a shell under another name, too", function()
+      configure('pcsh.alias("sh", { "shell" })')
+      expect.mentions(Pi.start(world):command("/container sh"), "terminal")
+    end)
+
     it("gives each of two questions at once its own answer", function()
       world:create("a")
       world:create("b")

@@ -161,10 +161,12 @@ describe("Pi's file tools #pi", function()
       { "read", { path = "." } },
       { "read", { path = "pipe" } },
       { "read", { path = "big" } },
+      { "find", { pattern = "many*", limit = 1.5 } },
     }, { flags = Pi.ALL_TOOLS })
     assert.same({ "written", "writtenmore\n" }, { results[2].text, results[3].text })
     assert.is_false(files.exists(path))
     assert.matches("^many.txt:1: hit\nmany.txt:2: hit\n\n%[There are more than 2", results[4].text)
+    assert.matches("^many.txt", results[9].text)
     for index, cause in ipairs({ "no such file", "folder", "not a regular file", "100 MB" }) do
       assert.is_false(results[4 + index].ok)
       expect.mentions(results[4 + index].text, cause)

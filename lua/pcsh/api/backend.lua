@@ -20,6 +20,9 @@ local function whole_result(given, io)
     blocked = given.blocked or {},
     problem = given.problem,
   }
+  for _, reason in ipairs({ "out_of_memory", "too_many_processes", "too_much_output" }) do
+    result[reason] = given[reason] == true or nil
+  end
   for _, stream in ipairs({ "stdout", "stderr" }) do
     local output = tostring(given[stream] or "")
     result[stream] = output
@@ -44,6 +47,18 @@ local function is_result(given)
   end
   local exit_code = math.tointeger(given.exit_code)
   return exit_code ~= nil and (exit_code == 0 or exit_code % 256 ~= 0)
+end
+
+---@param given any
+---@return pcsh.Feature[]
+local function whole_features(given)
+  local features = {}
+  for index, feature in ipairs(type(given) == "table" and given or {}) do
+    local fields = type(feature) == "table" and feature or { name = feature, enforced = true }
+    fields.name, fields.detail = tostring(fields.name), tostring(fields.detail or "")
+    features[index] = fields
+  end
+  return features
 end
 
 ---A rule whose function raises an error is not enforced.
@@ -108,7 +123,7 @@ local function guarded_images(name, images)
       if ok and not result and type(problem) == "table" and problem.code and problem.message then
         return nil, problem
       elseif not ok or not result and problem then
-        return failed(name, not ok and result or problem)
+        return failed(name, not ok and result or errors.told(problem))
       end
       local wanted = type(result) ~= "table" and "a table" or misshapen(verb, result)
       if wanted then
@@ -165,7 +180,7 @@ return function(name, user)
     status = type(status) == "table" and status or { problem = refusal and refusal.message }
     local available = status.available or status.available == nil and not status.problem
     local problem = not available and (status.problem or "it gave no reason") or nil
-    return { available = available, problem = problem, features = status.features or {} }
+    return { available = available, problem = problem, features = whole_features(status.features) }
   end
 
   function backend.state(machine)

@@ -3,6 +3,7 @@
 local uv = require("luv")
 local declarations = require("pcsh.config.declarations")
 local errors = require("pcsh.config.errors")
+local host = require("pcsh.host")
 local scope = require("pcsh.api.scope")
 local shapes = require("pcsh.config.shapes")
 local state = require("pcsh.config.state")
@@ -54,7 +55,7 @@ function M.map(list, body, options)
   end
 
   local workers = {}
-  for index = 1, math.min(jobs or #uv.cpu_info(), count) do
+  for index = 1, math.min(jobs or #(host.allowed_cpus or uv.cpu_info)(), count) do
     workers[index] = work
   end
   task.all(workers)

@@ -18,6 +18,20 @@ function M.ports(value)
   return port and host_port, host_port and port
 end
 
+---Of two rules for one port of the host's, the later wins.
+---@param rules (string|integer)[] well formed
+---@return integer[] host_ports in the order of their first rules
+---@return table<integer, integer> ports inside, by those
+function M.published(rules)
+  local order, ports = {}, {}
+  for _, rule in ipairs(rules) do
+    local host_port, port = M.ports(rule)
+    order[#order + 1] = not ports[host_port] and host_port or nil
+    ports[assert(host_port)] = port
+  end
+  return order, ports
+end
+
 ---A quick yes for most rules that are well formed.
 ---@param text string
 ---@return boolean

@@ -74,7 +74,8 @@ local function start(host_port, port, folder, name)
     return errno ~= "EADDRINUSE"
   end)
   if not listeners then
-    local example = ("%d:%d"):format(host_port < 1024 and host_port + 8000 or host_port + 1, port)
+    local other = host_port + (host_port < 1024 and 8000 or host_port < 65535 and 1 or -1)
+    local example = ("%d:%d"):format(other, port)
     local remedy = errno == "EADDRINUSE" and stop_holder(host_port) or REMEDIES[errno]
     return nil, remedy and ("%s, as with --publish %s"):format(remedy, example) or problem
   end
@@ -128,13 +129,7 @@ end
 ---@param plan pcsh.Plan
 ---@return pcsh.Failure?
 function M.link(worker, plan)
-  local order, ports = {}, {}
-  for _, value in ipairs(plan.policy.network.publish) do
-    -- Of two rules for one port of the host's, the later wins.
-    local host_port, port = require("pcsh.net.forms").ports(value)
-    order[#order + 1] = not ports[host_port] and host_port or nil
-    ports[assert(host_port)] = port
-  end
+  local order, ports = require("pcsh.net.forms").published(plan.policy.network.publish)
   local last_for = {}
   plan.published = {}
   for _, host_port in ipairs(order) do

@@ -45,6 +45,8 @@ describe("Apple's images", function()
     expect.success(world:pcsh({ "image", "pull", "alpine" }, options))
     world.apple:set({ pull_ticks = 600, pull_stalls = true })
     expect.refusal(world:pcsh({ "image", "pull", "debian" }, options), "timed out")
+    local brief = { "run", "--image", "debian", "--timeout", "1500ms", "--", "true" }
+    expect.mentions(world:pcsh(brief).stderr, "timed out")
   end)
 
   it("come from a registry or Apple's store, and not from a file", function()

@@ -6,7 +6,6 @@ local registry = require("pcsh.registry")
 
 local M = {}
 
-local ACTIONS = { "status", "list", "create", "run", "stop", "remove" }
 local NEED_STDIN = { shell = true, tool = true, mcp = true }
 
 ---@param bridge pcsh.Bridge
@@ -24,7 +23,7 @@ local function choose(bridge)
   function ui.ask(prompt, default)
     return dialogs.input(bridge, ("%s [%s]"):format(prompt, default), default)
   end
-  return require("pcsh.cli.selector").choose(ui, ACTIONS)
+  return require("pcsh.cli.selector").choose(ui, require("pcsh.request").ACTIONS)
 end
 
 ---@param status integer
@@ -59,7 +58,7 @@ function M.container(call, context, bridge)
     local lower = name:lower()
     words[1] = (registry.commands:get(lower) or registry.aliases:get(lower)) and lower or name
   end
-  if NEED_STDIN[words[1]] then
+  if NEED_STDIN[require("pcsh.cli.grammar").expand_aliases(words, registry.aliases)[1]] then
     return failure(
       "unsupported",
       "%s can't work inside Pi; run `pcsh %s` in a terminal",

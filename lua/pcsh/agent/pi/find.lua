@@ -42,15 +42,15 @@ local function arguments_for(pattern, folder, limit)
 end
 
 M.find = paths.operation("read", function(session, target, call)
-  local limit = math.min(call.limit, 1 << 30) + SPARE_RESULTS
-  local arguments = arguments_for(call.pattern, target, limit)
+  local limit = require("pcsh.agent.pi.whole_number")(call.limit, 1)
+  local arguments = arguments_for(call.pattern, target, limit + SPARE_RESULTS)
   local result, refusal = session:script(FIND, arguments, { max_output = MAX_LISTING })
   if not result or not result.ok then
     return Session.failed(result, refusal)
   end
   local names = {}
   for found in result.stdout:gmatch("([^\0]+)\0") do
-    local shown = #names < call.limit and paths.is_shown(session, path.absolute(found, target))
+    local shown = #names < limit and paths.is_shown(session, path.absolute(found, target))
     names[#names + 1] = shown and path.relative(found, target) or nil
   end
   return { names = names }

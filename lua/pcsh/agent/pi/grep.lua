@@ -4,10 +4,11 @@ local Session = require("pcsh.agent.pi.session")
 local json = require("pcsh.json")
 local lines = require("pcsh.agent.lines")
 local paths = require("pcsh.agent.pi.paths")
+local whole = require("pcsh.agent.pi.whole_number")
 
 local M = {}
 
-local DEFAULT_LIMIT, MAX_NUMBER = 100, 1 << 30
+local DEFAULT_LIMIT = 100
 -- Both are well past what Pi shows.
 local MAX_LINE, MAX_BYTES = 4000, 1000 * 1000
 local ERROR = 2
@@ -19,13 +20,6 @@ command -v rg >/dev/null || { echo 'grep needs the program rg; install ripgrep' 
 where=$1; shift
 if [ -d "$where" ]; then cd -- "$where" || exit 2; where=.; fi
 exec rg --no-config --no-messages --json --hidden "$@" "$where"]]
-
----@param number? number
----@param least integer
----@return integer
-local function whole(number, least)
-  return math.floor(math.min(math.max(number or least, least), MAX_NUMBER))
-end
 
 ---@param call table
 ---@param target string

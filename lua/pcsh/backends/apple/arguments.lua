@@ -124,9 +124,9 @@ local function container_flags(plan, launch, shared)
     words[#words + 1] = flag
   end
   words[#words + 1] = shares.is_offline(plan) and "--network=none" or nil
-  for _, ports in ipairs(plan.policy.network.publish) do
-    local outer, inner = require("pcsh.net.forms").ports(ports)
-    words[#words + 1] = ("--publish=127.0.0.1:%d:%d"):format(outer, inner)
+  local host_ports, ports = require("pcsh.net.forms").published(plan.policy.network.publish)
+  for _, host_port in ipairs(host_ports) do
+    words[#words + 1] = ("--publish=127.0.0.1:%d:%d"):format(host_port, ports[host_port])
   end
   words[#words + 1] = plan.policy.ssh_agent and "--ssh" or nil
   return words

@@ -49,7 +49,7 @@ end
 local function download(reference, context, timeout_ms)
   local refusal, job, progress, outcome
   if not timeout_ms then
-    timeout_ms, refusal = require("pcsh.exec.timeout").resolve()
+    timeout_ms, refusal = require("pcsh.exec.timeout").resolve(nil, context.attended)
   end
   if not timeout_ms then
     return nil, refusal
@@ -70,7 +70,8 @@ local function download(reference, context, timeout_ms)
     end)
   end
   -- Without a platform it would download every one.
-  local platform = "--platform=" .. (os.getenv("CONTAINER_DEFAULT_PLATFORM") or PLATFORM)
+  local chosen = os.getenv("CONTAINER_DEFAULT_PLATFORM") or ""
+  local platform = "--platform=" .. (chosen ~= "" and chosen or PLATFORM)
   outcome, refusal = cli.run({
     arguments = { "image", "pull", "--progress=plain", platform, "--", reference },
     streams = { stderr = "pipe", limit = 1 << 24, on_output = on_output },
@@ -93,16 +94,17 @@ end
 ---Pulls the image unless it is there, so that the download counts against no other time limit.
 ---@param reference string
 ---@param context pcsh.Context
+---@param timeout_ms? integer
 ---@return true?
 ---@return pcsh.Failure?
-function M.ensure(reference, context)
+function M.ensure(reference, context, timeout_ms)
   local unusable = cli.unfit_host() or M.unusable(reference)
   if unusable then
     return nil, unusable
   end
   local found, refusal = cli.call("look for the image", { "image", "inspect", "--", reference })
   if refusal and refusal.code == "backend_error" then
-    return download(reference, context)
+    return download(reference, context, timeout_ms)
   end
   return found and true, refusal
 end

@@ -75,7 +75,7 @@ function M.run(plan, context)
   if plan.machine then
     name, refusal = machines.prepare(plan.machine, context)
   else
-    refusal = select(2, images.ensure(plan.image, context))
+    refusal = select(2, images.ensure(plan.image, context, plan.timeout_ms))
   end
   if refusal then
     return nil, refusal
