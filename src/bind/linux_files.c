@@ -20,8 +20,18 @@ static int remove_acls(lua_State *L) {
 
 // These mind case, except in a folder with a flag.
 static bool goes_by_flag(uint32_t type) {
-    return type == EXT4_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC || type == XFS_SUPER_MAGIC ||
-           type == F2FS_SUPER_MAGIC || type == TMPFS_MAGIC || type == OVERLAYFS_SUPER_MAGIC;
+    enum { ZFS = 0x2fc12fc1 };
+    static const uint32_t TYPES[] = {
+        EXT4_SUPER_MAGIC,     BTRFS_SUPER_MAGIC,
+        XFS_SUPER_MAGIC,      F2FS_SUPER_MAGIC,
+        TMPFS_MAGIC,          OVERLAYFS_SUPER_MAGIC,
+        RAMFS_MAGIC,          SQUASHFS_MAGIC,
+        EROFS_SUPER_MAGIC_V1, ZFS,
+    };
+    for (size_t i = 0; i < sizeof TYPES / sizeof *TYPES; i++)
+        if (type == TYPES[i])
+            return true;
+    return false;
 }
 
 static int ignores_case(lua_State *L) {

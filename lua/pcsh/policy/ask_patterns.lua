@@ -10,7 +10,7 @@ local letter_case = require("pcsh.policy.letter_case")
 local path = require("pcsh.path")
 
 ---FAT and NTFS also know .git as GIT~1.
-local SHORT_NAMES = { "**/*~[1-9]", "**/*~[1-9].*" }
+local SHORT_NAME_LINES = { "**/*~[1-9]", "**/*~[1-9].*" }
 
 ---A grant of the project, or of a folder above it, leaves the questions. One of a path in it lifts
 ---those there and beneath.
@@ -133,8 +133,10 @@ end
 return function(maker, policy, view)
   local root, lifts = maker.root, find_lifts(maker, policy)
   git_patterns.ask_about_settings(maker)
-  for _, line in ipairs(root and letter_case.is_ignored_in(root) and SHORT_NAMES or {}) do
-    maker:add("ask_write", "short names, which may stand for any file", line)
+  for _, line in
+    ipairs(root and letter_case.may_be_ignored(policy, root) and SHORT_NAME_LINES or {})
+  do
+    maker:add("ask_write", letter_case.SHORT_NAMES, line)
   end
   for _, target in ipairs(root and require("pcsh.config.trust").nested_files(root) or {}) do
     maker:add("ask_write", "a nested project's config", globs.escape(target))

@@ -53,6 +53,7 @@ local SLASH, STAR = ("/*"):byte(1, 2)
 ---@field warnings string[]
 ---@field view? pcsh.View made on first use
 ---@field patterns? pcsh.Patterns made on first use
+---@field minds_case? table<string, boolean> for each folder that was tried
 
 ---@param project? pcsh.Project
 ---@param displaced? table<string, true> the lists that a sandbox.json has

@@ -3,6 +3,7 @@
 
 local decisions = require("pcsh.policy.decisions")
 local host = require("pcsh.host")
+local letter_case = require("pcsh.policy.letter_case")
 local links = require("pcsh.links")
 local path = require("pcsh.path")
 local patterns = require("pcsh.policy.patterns")
@@ -28,7 +29,15 @@ local function by_pattern(policy, view, target, entry)
   if not index then
     return nil
   end
-  local list, rule = compiled.lists[index], compiled.rules[index]
+  local list, rule, any_case = compiled.lists[index], compiled.rules[index], compiled.any_case
+  local hangs_on_case = any_case
+    and (
+      rule == letter_case.SHORT_NAMES
+      or host.match_rules(any_case.exact_words, target, entry --[[@as pcsh.EntryKind]]) ~= index
+    )
+  if any_case and hangs_on_case and letter_case.try(policy, any_case.folders) then
+    return by_pattern(policy, view, target, entry)
+  end
   local origin = (policy.origins[list] or {})[rule]
   local ruling = decisions.by_rule(list == "ask_write" and "ask" or "deny", list, rule, origin)
   ruling.matched = matched

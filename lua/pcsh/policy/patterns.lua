@@ -23,6 +23,7 @@ local M = {}
 ---@field lists table<integer, "protected"|"deny_write"|"ask_write"> for each word
 ---@field rules table<integer, string> for each word, as it was written
 ---@field git_configs string[] words for the files that git may lock
+---@field any_case? { folders: string[], exact_words: string[] } if those may ignore letter case
 ---@field places table<string, true> every match is at, or beneath, one of these
 ---@field tops table<string, true> or beneath one of these, for the patterns of any depth
 
@@ -160,23 +161,31 @@ local function writable_around(policy, folder)
   return share and share.mode == "rw" and share.path or nil
 end
 
----@param maker pcsh.PatternMaker
----@param view pcsh.View
----@return boolean whether the patterns concern a writable folder that takes names in any case
-local function meets_any_case(maker, view)
-  for _, share in ipairs(view.shares) do
-    local is_ruled = share.mode == "rw" and M.may_match_in(maker, share.path)
-    if is_ruled and letter_case.is_ignored_in(share.path) then
-      return true
-    end
+---@param words string[]
+---@return string[]
+local function in_any_case(words)
+  local changed = {}
+  for index, word in ipairs(words) do
+    changed[index] = word:find("^%a") and word .. ":any_case" or word
   end
-  return false
+  return changed
 end
 
----@param words string[]
-local function match_any_case(words)
-  for index, word in ipairs(words) do
-    words[index] = word:find("^%a") and word .. ":any_case" or word
+---@param maker pcsh.PatternMaker
+---@param policy pcsh.Policy
+---@param view pcsh.View
+local function allow_for_case(maker, policy, view)
+  local folders = {}
+  for _, share in ipairs(view.shares) do
+    local is_ruled = share.mode == "rw" and M.may_match_in(maker, share.path)
+    folders[#folders + 1] = is_ruled
+        and letter_case.may_be_ignored(policy, share.path)
+        and share.path
+      or nil
+  end
+  if folders[1] then
+    maker.any_case = { folders = folders, exact_words = maker.words }
+    maker.words, maker.git_configs = in_any_case(maker.words), in_any_case(maker.git_configs)
   end
 end
 
@@ -211,10 +220,7 @@ function M.of(policy, view)
   end
   table.insert(maker.words, "ask")
   add_questions(maker, policy, view)
-  if meets_any_case(maker, view) then
-    match_any_case(maker.words)
-    match_any_case(maker.git_configs)
-  end
+  allow_for_case(maker, policy, view)
   policy.patterns = maker
   return maker
 end

@@ -94,13 +94,14 @@ local function is_shown_by(parent, view, target, mode)
   return parent.mode == "rw" or mode == "ro"
 end
 
+---@param policy pcsh.Policy
 ---@param shares pcsh.Share[]
 ---@return string[]
-local function find_respelled(shares)
+local function find_respelled(policy, shares)
   local found = {}
   for _, share in ipairs(shares) do
     local is_plain_mount = share.hidden[1] and not share.layer
-    if is_plain_mount and require("pcsh.policy.letter_case").is_ignored_in(share.path) then
+    if is_plain_mount and require("pcsh.policy.letter_case").may_be_ignored(policy, share.path) then
       found = lists.join(found, share.hidden)
     end
   end
@@ -135,7 +136,7 @@ function M.of(policy)
       table.insert(innermost_first, 1, target)
     end
   end
-  view.respelled = find_respelled(view.shares)
+  view.respelled = find_respelled(policy, view.shares)
   policy.view = view
   return view
 end

@@ -29,8 +29,8 @@ function M.of_view(view)
   local warnings = {}
   add_links(warnings, view)
   for _, target in ipairs(view.respelled) do
-    local message = "%q is hidden, but its file system seems to ignore letter case, so a command"
-      .. " may reach it by another spelling; keep it outside the shared folder"
+    local message = "%q is hidden on a file system that may ignore letter case; if it does, a"
+      .. " command can reach that by another spelling, so keep it outside the shared folder"
     warnings[#warnings + 1] = require("pcsh.text").format(message, target)
   end
   return warnings

@@ -37,23 +37,19 @@ describe("on a file system that ignores letter case", function()
     assert.equal(table.concat(OTHER_SPELLINGS, "\n") .. "\n", written("elsewhere", OTHER_SPELLINGS))
   end)
 
-  it("a rule holds where there is no file yet to tell by", function()
-    local script = 'cd ~/stick; "$0" run --image host -- touch Plain PCSH.LUA; ls'
-    local result = world:host({ "sh", "-c", script, World.PCSH }, { via = ON_STICK })
-    assert.equal("plain\n", result.stdout)
-  end)
-
-  it("finding that out leaves the spelling of the project's path", function()
+  it("finding that out leaves no file, and the spelling of the project's path", function()
     local script =
-      'mkdir -p ~/stick/app/src; cd ~/stick/app/src; "$0" policy check write a; /bin/pwd'
+      'mkdir ~/stick/App; cd ~/stick/App; "$0" policy check write .ENV; /bin/pwd; ls -A'
     local result = world:host({ "sh", "-c", script, World.PCSH }, { via = ON_STICK })
-    assert.matches("^allow.*/stick/app/src\n$", result.stdout)
+    assert.matches("^deny.*/stick/App\n$", result.stdout)
   end)
 
   it("the same driver is left alone where it minds case", function()
-    local via = hosts.with_stick("rw")
-    local script = 'cd ~/stick; touch a A; "$0" run --image host -- touch .ENV a~1'
-    expect.success(world:host({ "sh", "-c", script, World.PCSH }, { via = via }))
+    local script = [[cd ~/stick; "$0" run --image host -- touch $1 .env; ls -A]]
+    for _, name in ipairs({ ".ENV", "a~1" }) do
+      local argv = { "sh", "-c", script, World.PCSH, name }
+      assert.equal(name .. "\n", world:host(argv, { via = hosts.with_stick("rw") }).stdout)
+    end
   end)
 
   it("`policy check` agrees, and a hidden path gets a warning", function()
@@ -64,7 +60,7 @@ describe("on a file system that ignores letter case", function()
     local function said_in(folder)
       return world:host({ "sh", "-c", script, World.PCSH, folder }, { via = ON_STICK }).stdout
     end
-    local warning = 'warning: "[^"]*/secret" is hidden, but [^\n]* ignore letter case'
+    local warning = 'warning: "[^"]*/secret" is hidden on [^\n]* ignore letter case'
     assert.matches("^deny.*" .. warning .. ".*" .. warning, said_in("stick"))
     assert.matches("^allow[^\n]*\n$", said_in("project"))
   end)
