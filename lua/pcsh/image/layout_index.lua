@@ -58,19 +58,26 @@ end
 ---@param builds table[] descriptors
 ---@return table? descriptor this host's, or any if it has none, so that the refusal can say so
 local function pick_build(builds)
-  local best, best_fit, is_tied = builds[1], 0, false
   for _, descriptor in ipairs(builds) do
-    local platform = json.fields(descriptor.platform)
-    if not platform.architecture then
+    if not json.fields(descriptor.platform).architecture then
       return nil
     end
-    local fit = platforms.fit(platform)
-    is_tied = fit > 0 and fit == best_fit or fit < best_fit and is_tied
-    if fit > best_fit then
-      best, best_fit = descriptor, fit
+  end
+  for _, wanted in ipairs(platforms.preferred()) do
+    local ours = {}
+    for _, descriptor in ipairs(builds) do
+      ours[#ours + 1] = platforms.spell(descriptor.platform) == wanted and descriptor or nil
+    end
+    if ours[1] then
+      return not ours[2] and ours[1] or nil
     end
   end
-  return not is_tied and best or nil
+  for _, descriptor in ipairs(builds) do
+    if not platforms.foreign(descriptor.platform) then
+      return descriptor
+    end
+  end
+  return builds[1]
 end
 
 ---@param entries pcsh.IndexEntry[]

@@ -28,16 +28,22 @@ function M.foreign(config)
 end
 
 ---@param platform table of an entry in an index
----@return integer fit 0 if this host can't run it, and more the better it suits
-function M.fit(platform)
-  local built = ARCHITECTURES[platform.architecture] or platform.architecture
-  if M.foreign(platform) then
-    return 0
-  elseif built ~= M.architecture() then
-    return 1
-  end
-  -- A later variant may need more than this processor has.
-  return (platform.variant or BASELINES[built]) == BASELINES[built] and 3 or 2
+---@return string such as "linux/amd64/v3", with no variant for the plain build
+function M.spell(platform)
+  local variant = platform.variant or ""
+  local is_plain = variant == "" or variant == BASELINES[platform.architecture]
+  return ("%s/%s%s"):format(
+    platform.os,
+    platform.architecture,
+    is_plain and "" or "/" .. tostring(variant)
+  )
+end
+
+---A later variant may need more than this processor has.
+---@return string[] platforms as `spell` gives them, the best first
+function M.preferred()
+  local plain = "linux/" .. M.architecture()
+  return { plain, plain .. "/v2", plain .. "/v3", plain .. "/v4" }
 end
 
 return M
