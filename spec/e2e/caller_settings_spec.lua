@@ -46,6 +46,11 @@ describe("a run with few descriptors", function()
     assert.equal("old\nnew\n", files.read(deep))
   end)
 
+  it("serves any number of processes", function()
+    local script = "for n in $(seq 40); do touch $n && chmod 600 $n && rm $n || exit; done"
+    expect.success(world:sh(script, { via = under("ulimit -n 32") }))
+  end)
+
   it("names them as the cause, if it can't start", function()
     expect.success(world:run({ "true" }, { on = "dev" }))
     for count = 16, 30 do

@@ -101,7 +101,9 @@ long call_give_descriptor(const struct call *call, int fd, bool close_on_exec) {
     bool is_held = sched_getaffinity(caller, sizeof allowed, &allowed) == 0 &&
                    sched_setaffinity(caller, sizeof here, &here) == 0;
     long result = call_result(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
-    if (is_held)
+    // Another thread may have pinned it meanwhile.
+    cpu_set_t now;
+    if (is_held && sched_getaffinity(caller, sizeof now, &now) == 0 && CPU_EQUAL(&now, &here))
         sched_setaffinity(caller, sizeof allowed, &allowed);
     return result;
 }

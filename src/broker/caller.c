@@ -5,11 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { REMEMBERED = 16, STATUS_ROOM = 4096 };
+// The umask is among a status's first lines. Its groups, of which there may be 65,536, come before
+// the capabilities.
+enum { REMEMBERED = 16, STATUS_START = 4096, STATUS_ROOM = 1 << 20 };
 
 // A folder in /proc stays with its thread, and fails once that is gone. So a look through it also
 // shows that the number hasn't passed to another thread.
@@ -19,9 +22,20 @@ static struct thread {
     int descriptors, status; // its `fd` and `status`, from the first need
 } threads[REMEMBERED];
 
+// Under a low `ulimit -n` they would take the descriptors that ending the run needs.
+static unsigned places_in_use(void) {
+    enum { DESCRIPTORS_FOR_EACH = 32 };
+    static rlim_t places;
+    struct rlimit limit;
+    if (!places)
+        places =
+            getrlimit(RLIMIT_NOFILE, &limit) < 0 ? 1 : 1 + limit.rlim_cur / DESCRIPTORS_FOR_EACH;
+    return places < REMEMBERED ? (unsigned)places : REMEMBERED;
+}
+
 static struct thread *thread_of(const struct call *call, bool afresh) {
     char path[32];
-    struct thread *thread = &threads[call->notice.pid % REMEMBERED];
+    struct thread *thread = &threads[call->notice.pid % places_in_use()];
     if (thread->id == call->notice.pid && !afresh)
         return thread;
     if (thread->id) {
@@ -117,13 +131,13 @@ static unsigned long field(char *status, const char *label, int place, int base)
     return number;
 }
 
-static int read_status(const struct call *call, char status[STATUS_ROOM]) {
+static int read_status(const struct call *call, char *status, size_t room) {
     ssize_t size = -1;
     for (int afresh = 0; afresh < 2 && size < 0; afresh++) {
         struct thread *thread = thread_of(call, afresh);
         if (thread->status < 0)
             thread->status = openat(thread->folder, "status", O_RDONLY | O_CLOEXEC);
-        size = thread->status < 0 ? -1 : pread(thread->status, status, STATUS_ROOM - 1, 0);
+        size = thread->status < 0 ? -1 : pread(thread->status, status, room - 1, 0);
     }
     status[size < 0 ? 0 : size] = '\0';
     return size < 0 ? -1 : 0;
@@ -132,16 +146,16 @@ static int read_status(const struct call *call, char status[STATUS_ROOM]) {
 // Read for each new file. To remember it, `umask` would have to be trapped, and a signal could then
 // make that call fail, which no program checks.
 int caller_take_umask(const struct call *call) {
-    char status[STATUS_ROOM];
-    if (read_status(call, status) < 0)
+    char status[STATUS_START];
+    if (read_status(call, status, sizeof status) < 0)
         return -1;
     umask((mode_t)field(status, "\nUmask:", 0, 8));
     return 0;
 }
 
 int caller_identify(const struct call *call, struct caller_identity *identity) {
-    char status[STATUS_ROOM];
-    if (read_status(call, status) < 0)
+    static char status[STATUS_ROOM];
+    if (read_status(call, status, sizeof status) < 0)
         return -1;
     *identity = (struct caller_identity){
         .process = (pid_t)field(status, "\nTgid:", 0, 10),

@@ -42,6 +42,8 @@ static long admit_contents(struct move *move, int parent, const char *name) {
         if (result == 0 && kind == RULES_FOLDER)
             result = admit_contents(move, dirfd(listing), item->d_name);
     }
+    // Names that could not be read have not been judged.
+    result = result ? result : -errno;
     closedir(listing);
     return result;
 }

@@ -32,6 +32,7 @@ DIR *fd_list(int parent, const char *name) {
 
 struct dirent *fd_next_entry(DIR *listing) {
     struct dirent *entry;
+    errno = 0;
     do
         entry = readdir(listing);
     while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));

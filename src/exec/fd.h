@@ -16,7 +16,7 @@ int fd_take(int *fd);
 // Opens NAME in `parent` for readdir, unless it is a link.
 DIR *fd_list(int parent, const char *name);
 
-// As readdir, without "." and "..".
+// As readdir, without "." and "..". At the end, errno is 0.
 struct dirent *fd_next_entry(DIR *listing);
 
 // Makes a pipe that closes on exec.

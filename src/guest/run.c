@@ -88,6 +88,20 @@ static void resume(const struct frame *order) {
     kill(-command.pid, SIGCONT);
 }
 
+// As a key would: a shell inside has handed the terminal to its job.
+static void signal_foreground(int signal) {
+    pid_t group = tcgetpgrp(command.streams[STREAM_TERMINAL]);
+    kill(group > 1 && group != getpgrp() ? -group : -command.pid, signal);
+}
+
+static void resize(const struct frame *frame) {
+    int terminal = command.streams[STREAM_TERMINAL];
+    // The kernel tells only the terminal's foreground.
+    if (ioctl(terminal, TIOCSWINSZ, frame->payload) == 0 && !exited &&
+        tcgetpgrp(terminal) == getpgrp())
+        kill(-command.pid, SIGWINCH);
+}
+
 static void obey(void) {
     static struct frame frame;
     if (frame_receive(connection, &frame) < 0) {
@@ -105,7 +119,7 @@ static void obey(void) {
     } else if (frame.header.kind == FRAME_UNREAD) {
         fd_close(&command.streams[value]);
     } else if (frame.header.kind == FRAME_SIGNAL && !exited) {
-        kill(-command.pid, value);
+        signal_foreground(value);
     } else if (frame.header.kind == FRAME_RESUME && !exited) {
         resume(&frame);
     } else if (frame.header.kind == FRAME_END) {
@@ -115,7 +129,7 @@ static void obey(void) {
         // If the signal is ignored, the next thing may be the guest's end.
         sync();
     } else if (frame.header.kind == FRAME_RESIZE) {
-        ioctl(command.streams[STREAM_TERMINAL], TIOCSWINSZ, frame.payload);
+        resize(&frame);
     }
 }
 

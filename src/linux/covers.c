@@ -50,10 +50,11 @@ static int step_system_file(struct worker *worker, char **args) {
 // cover FOLDER NAME TARGET TEXT: mounts that text at TARGET, by way of a passing file in FOLDER.
 static int step_cover(struct worker *worker, char **args) {
     SCOPED_FD int folder = mounts_open_host(args[0]);
-    SCOPED_FD int file = openat(folder, args[1], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    SCOPED_FD int target = resolve_unfollowed(AT_FDCWD, args[2]);
+    int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    SCOPED_FD int file = folder < 0 ? -1 : openat(folder, args[1], flags, 0644);
     if (file < 0)
         return -1;
+    SCOPED_FD int target = resolve_unfollowed(AT_FDCWD, args[2]);
     int result = fd_write_all(file, args[3], strlen(args[3])) < 0
                      ? -1
                      : cover(file, target, (char *[]){"ro", NULL});

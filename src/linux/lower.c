@@ -23,7 +23,8 @@ enum { NOTES, LOWER, OWN, LAYER, COVERS, FIRST_PATH = COVERS + 2 };
 // refresh OVERLAY: drops cached names, so that what the host changed in a lower layer shows.
 static int step_refresh(struct worker *worker, char **args) {
     SCOPED_FD int overlay = mounts_open_host(args[0]);
-    SCOPED_FD int context = fspick(overlay, "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH);
+    SCOPED_FD int context =
+        overlay < 0 ? -1 : fspick(overlay, "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH);
     return context < 0 ? -1 : fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
 }
 

@@ -137,7 +137,8 @@ static int step_disguise(struct worker *worker, char **args) {
              (uintmax_t)info.st_mtim.tv_sec, (uintmax_t)info.st_mtim.tv_nsec, info.st_mode);
     SCOPED_FD int folder = mounts_open_host(args[1]);
     int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
-    SCOPED_FD int cover = openat(folder, name, flags, S_ISVTX | (info.st_mode & S_IXUSR));
+    SCOPED_FD int cover =
+        folder < 0 ? -1 : openat(folder, name, flags, S_ISVTX | (info.st_mode & S_IXUSR));
     if (cover < 0 || ftruncate(cover, info.st_size) < 0 ||
         futimens(cover, (struct timespec[]){info.st_mtim, info.st_mtim}) < 0)
         return -1;

@@ -21,7 +21,7 @@ enum frame_kind {
     FRAME_TAKEN,
     // To the guest.
     FRAME_REQUEST, // a piece of the request; value: whether it is the last
-    FRAME_SIGNAL,  // value: a signal for the command's process group
+    FRAME_SIGNAL,  // value: a signal for the terminal's foreground
     FRAME_END,     // value: a signal for its whole tree, none of which may then outlive it
     FRAME_RESIZE,  // payload: a struct winsize
     FRAME_RESUME,  // value: whether in the foreground; payload: the terminal's modes, if new

@@ -194,6 +194,14 @@ while :; do sleep 0.1; done]]))
     return world:terminal(world.join({ "sh", "-c", pipeline, "sh" }, argv(script)))
   end
 
+  it("tells of a resize also without the keys", function()
+    local script = "trap 'stty size <&1; exit' WINCH; echo ready; while :; do sleep 0.05; done"
+    local terminal = piped('"$@" </dev/null', script)
+    terminal:expect("ready")
+    terminal:resize(30, 100)
+    terminal:expect("30 100")
+  end)
+
   it("shows typed text once, and a password not at all, when its output is piped", function()
     local script = "stty -echo; echo first >&2; read -r a; stty echo; echo second >&2; read -r b"
     local terminal = piped('"$@" | cat', script .. '; echo "${#a} ${#b}" >&2')
