@@ -247,13 +247,6 @@ for _, on in ipairs(World.TARGETS) do
         expect.success(sh(": >../../tools/other", "--allow-write=../../tools"))
       end)
 
-      it("protects it also where an included file names it", function()
-        files.write(world.project .. "/.git/more", "[core]\nhooksPath = tools/hooks\n")
-        world:git({ "config", "include.path", "more" })
-        files.mkdir(world.project .. "/tools/hooks")
-        expect_blocked("../../tools/hooks/pre-commit", "--allow-write=../../tools/hooks")
-      end)
-
       it("still asks in the project when a folder between them is allowed", function()
         files.write(project .. "/.mcp.json", "{}")
         expect_blocked(".mcp.json", "--allow-write=..")

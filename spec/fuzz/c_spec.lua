@@ -52,9 +52,10 @@ local FUZZERS = {
     },
   },
   rules = {
-    build = { "src/match/rules.c" },
+    build = { "src/match/rules.c", "src/match/folded_name.c" },
     seeds = {
       "/p/a/k.pem\ndeny\n/p/**!node_modules!lib/*.pem\n!/p/**/k.p?m\nask\n/p/a/",
+      "/p/CON\u{fb01}\u{200d}G. \ndeny:any_case\n/p/config",
       "/a!b/k\ndeny\n/**!a!b/k",
       "/p/lib/[x]\ndeny\n/p/**!lib/*\n/p/[k-m]ib/\\[x]",
     },

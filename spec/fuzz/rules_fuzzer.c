@@ -96,7 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         assert(match.word < lines.count && match.length <= strlen(lines.items[0]));
         assert(!match.word || words[match.word - 1][0] == '/' ||
                (kind == RULES_LINK && words[match.word - 1][0] == '@'));
-        if (kind != RULES_LINK && path.count <= MAX_NAMES_COMPARED)
+        if (kind != RULES_LINK && path.count <= MAX_NAMES_COMPARED && !strstr(text, ":any_case"))
             assert(match.word == judge(words, &path, kind == RULES_FOLDER));
     }
     rules_free(&rules);

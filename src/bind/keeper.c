@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <lauxlib.h>
 #include <sched.h>
+#include <stdbool.h>
+#include <sys/resource.h>
 
 static int find_keeper(lua_State *L) {
     lua_pushinteger(L, keeper_find(luaL_checkstring(L, 1)));
@@ -41,10 +43,31 @@ static int landlock_version(lua_State *L) {
     return 1;
 }
 
+// Those that bind a keeper or its brokers, and those that a user namespace takes as its ceilings.
+static int lift_soft_limits(lua_State *L) {
+    static const int resources[] = {RLIMIT_CPU,     RLIMIT_FSIZE,      RLIMIT_DATA,
+                                    RLIMIT_NOFILE,  RLIMIT_AS,         RLIMIT_NPROC,
+                                    RLIMIT_MEMLOCK, RLIMIT_SIGPENDING, RLIMIT_MSGQUEUE};
+    static rlim_t before[sizeof resources / sizeof *resources];
+    bool lifts = lua_toboolean(L, 1);
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) < 0)
+            continue;
+        before[i] = lifts ? limit.rlim_cur : before[i];
+        limit.rlim_cur = lifts ? limit.rlim_max : before[i];
+        setrlimit(resources[i], &limit);
+    }
+    return 0;
+}
+
 void bind_keeper(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"find_keeper", find_keeper},   {"signal_keeper", signal_keeper},
-        {"allowed_cpus", allowed_cpus}, {"landlock_version", landlock_version},
-        {"open_net", bind_net},         {0}};
+    static const luaL_Reg functions[] = {{"find_keeper", find_keeper},
+                                         {"signal_keeper", signal_keeper},
+                                         {"allowed_cpus", allowed_cpus},
+                                         {"landlock_version", landlock_version},
+                                         {"open_net", bind_net},
+                                         {"lift_soft_limits", lift_soft_limits},
+                                         {0}};
     luaL_setfuncs(L, functions, 0);
 }

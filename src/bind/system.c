@@ -180,20 +180,6 @@ static int process_settings(lua_State *L) {
     return 3;
 }
 
-static int lift_soft_limits(lua_State *L) {
-    static rlim_t before[RLIM_NLIMITS];
-    bool lifts = lua_toboolean(L, 1);
-    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
-        struct rlimit limit;
-        if (resource == RLIMIT_CORE || getrlimit(resource, &limit) < 0)
-            continue;
-        before[resource] = lifts ? limit.rlim_cur : before[resource];
-        limit.rlim_cur = lifts ? limit.rlim_max : before[resource];
-        setrlimit(resource, &limit);
-    }
-    return 0;
-}
-
 void bind_system(lua_State *L) {
     // What pcsh stores must stay open to its owner. Commands get the caller's mask whole.
     callers_umask = umask(0);
@@ -213,7 +199,6 @@ void bind_system(lua_State *L) {
         {"is_terminal", is_terminal},
         {"ignores_signal", ignores_signal},
         {"process_settings", process_settings},
-        {"lift_soft_limits", lift_soft_limits},
         {0},
     };
     luaL_setfuncs(L, functions, 0);

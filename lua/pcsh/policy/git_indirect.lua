@@ -21,7 +21,7 @@ end
 ---@class pcsh.GitSettings
 ---@field configs string[]
 ---@field hooks string[] scripts, and folders of them
----@field hooks_folders string[] those that `core.hooksPath` names
+---@field hooks_folder? string what `core.hooksPath` names in the repository's main config
 ---@field common string the repository that all its work trees share
 ---@field is_global table<string, boolean?> which of them come from the config of all repositories
 
@@ -30,7 +30,7 @@ end
 local function find_settings(top)
   local own, common = git.own_files(top)
   local configs, hooks = lists.join(own, git.shared_configs()), { common .. "/hooks" }
-  local is_global, hooks_folders = {}, {}
+  local is_global, hooks_folder = {}, nil
   for index = #own + 1, #configs do
     is_global[configs[index]] = true
   end
@@ -50,15 +50,16 @@ local function find_settings(top)
       elseif named then
         local hook = base.expand(named, top)
         note(hooks, hook ~= top and hook or nil, config)
-        local is_own_folder = setting.key == "core.hookspath" and not is_global[config]
-        hooks_folders[#hooks_folders + 1] = is_own_folder and hook or nil
+        if index == 1 and setting.key == "core.hookspath" then
+          hooks_folder = hook
+        end
       end
     end
   end
   return {
     configs = configs,
     hooks = hooks,
-    hooks_folders = hooks_folders,
+    hooks_folder = hooks_folder,
     common = common,
     is_global = is_global,
   }
@@ -66,7 +67,7 @@ end
 
 ---@class pcsh.GitIndirect
 ---@field paths string[] in the project, its repository or the folder around; some may not exist yet
----@field hooks_folders string[] that the repository's own config names, wherever they are
+---@field hooks_folder? string that the repository's main config names, wherever it is
 ---@field closed? string a folder that can't be listed, so that any file may be a hook
 
 ---@param root string
@@ -131,7 +132,7 @@ return function(root, top, repository, around)
   end
   return {
     paths = lists.sorted_keys(found),
-    hooks_folders = settings.hooks_folders,
+    hooks_folder = settings.hooks_folder,
     closed = closed,
   }
 end

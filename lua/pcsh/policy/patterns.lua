@@ -115,9 +115,8 @@ local function add_protected(maker, view)
   for _, config in ipairs(require("pcsh.config.protect").folders()) do
     exact = lists.join(exact, { config, config .. "/init.lua", config .. "/lua" })
   end
-  for _, hooks in ipairs(maker.indirect.hooks_folders) do
-    exact[#exact + 1] = root and not path.within(root, hooks) and hooks or nil
-  end
+  local hooks = maker.indirect.hooks_folder
+  exact[#exact + 1] = root and hooks and not path.within(root, hooks) and hooks or nil
   for _, list in ipairs({ exact, view.state }) do
     for _, target in ipairs(list) do
       maker:add("protected", target, globs.escape(target))
@@ -205,7 +204,7 @@ function M.of(policy, view)
   maker.tree = maker.around and maker.top or root
   maker.repository = view.repository or root and git.guarded_repository(root, maker.top)
   maker.indirect = root and git_indirect(root, work_tree or root, maker.repository, maker.around)
-    or { paths = {}, hooks_folders = {} }
+    or { paths = {} }
   add_protected(maker, view)
   if policy.project then
     protect_markers_above(maker, policy.project, work_tree)

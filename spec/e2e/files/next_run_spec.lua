@@ -325,6 +325,12 @@ for mode in 0, 0o300, 0o600, 0o2000, acl:
     expect_asked(".githooks/pre-commit")
   end)
 
+  it("is no hook in the folder that an included config names", function()
+    files.write(world.project .. "/.git/more", "[core]\nhooksPath = .githooks\n")
+    world:git({ "config", "include.path", "more" })
+    expect_asked(".githooks/pre-commit")
+  end)
+
   it("is no hook of a linked work tree, also from a project below its top", function()
     local top = world.home .. "/linked"
     local part = { cwd = top .. "/part" }

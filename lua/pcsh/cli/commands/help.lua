@@ -10,7 +10,7 @@ end
 ---@return string[]
 local function first_words(command)
   local first = (command and command.arguments or {})[1]
-  return first and require("pcsh.cli.grammar").choices(first, {}) or {}
+  return first and first.choices and require("pcsh.cli.grammar").choices(first, {}) or {}
 end
 
 ---@param message string
