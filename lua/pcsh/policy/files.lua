@@ -24,20 +24,17 @@ local M = {}
 ---@return pcsh.Ruling?
 local function by_pattern(policy, view, target, entry)
   local compiled = patterns.of(policy, view)
-  entry = (entry == "folder" or entry == "link") and entry or "file"
-  local index, matched = host.match_rules(compiled.words, target, entry --[[@as pcsh.EntryKind]])
+  local kind = (entry == "folder" or entry == "link") and entry or "file"
+  ---@cast kind pcsh.EntryKind
+  local index, matched = host.match_rules(compiled.words, target, kind)
+  if compiled.exact and host.match_rules(compiled.exact.words, target, kind) ~= index then
+    letter_case.try_to_unfold(policy, compiled)
+    index, matched = host.match_rules(compiled.words, target, kind)
+  end
   if not index then
     return nil
   end
-  local list, rule, any_case = compiled.lists[index], compiled.rules[index], compiled.any_case
-  local hangs_on_case = any_case
-    and (
-      rule == letter_case.SHORT_NAMES
-      or host.match_rules(any_case.exact_words, target, entry --[[@as pcsh.EntryKind]]) ~= index
-    )
-  if any_case and hangs_on_case and letter_case.try(policy, any_case.folders) then
-    return by_pattern(policy, view, target, entry)
-  end
+  local list, rule = compiled.lists[index], compiled.rules[index]
   local origin = (policy.origins[list] or {})[rule]
   local ruling = decisions.by_rule(list == "ask_write" and "ask" or "deny", list, rule, origin)
   ruling.matched = matched

@@ -4,6 +4,9 @@ local host = require("pcsh.host")
 
 local M = { SHORT_NAMES = "short names, which may stand for any file" }
 
+---A word that matches nothing, and keeps the others at their places.
+local NO_PATH = "!/"
+
 ---FUSE and network mounts don't say, so they count until a trial has shown otherwise.
 ---@param policy pcsh.Policy
 ---@param folder string
@@ -34,23 +37,53 @@ local function holds_both_cases(folder)
   return lists.has(names, lower) and lists.has(names, lower:upper())
 end
 
----Tries each folder once. That writes there, so it waits until a verdict hangs on it.
----@param policy pcsh.Policy
+---@param words string[]
+---@return string[]
+local function in_any_case(words)
+  local changed = {}
+  for index, word in ipairs(words) do
+    changed[index] = word:find("^%a") and word .. ":any_case" or word
+  end
+  return changed
+end
+
+---The words as they would be if those folders minded case.
+---@class pcsh.ExactPatterns
+---@field folders string[]
+---@field words string[]
+---@field git_configs string[]
+
+---Has the patterns match in any case, for the sake of those folders.
+---@param patterns pcsh.Patterns
 ---@param folders string[]
----@return boolean has_changed whether any turned out to mind case; the policy is then compiled anew
-function M.try(policy, folders)
-  local minds, has_changed = policy.minds_case or {}, false
+function M.fold(patterns, folders)
+  local exact = { folders = folders, words = patterns.words, git_configs = patterns.git_configs }
+  patterns.words, patterns.git_configs = in_any_case(exact.words), in_any_case(exact.git_configs)
+  for index, rule in pairs(patterns.rules) do
+    exact.words[index] = rule == M.SHORT_NAMES and NO_PATH or exact.words[index]
+  end
+  patterns.exact = exact
+end
+
+---Tries each folder once, and goes back to the exact words if all mind case. That writes there, so
+---it waits until a verdict hangs on it. Nothing else is looked up afresh, since a command may have
+---changed the disk.
+---@param policy pcsh.Policy
+---@param patterns pcsh.Patterns
+function M.try_to_unfold(policy, patterns)
+  local exact, minds = patterns.exact, policy.minds_case or {}
   policy.minds_case = minds
-  for _, folder in ipairs(folders) do
+  for _, folder in ipairs(exact and exact.folders or {}) do
     if minds[folder] == nil then
       minds[folder] = holds_both_cases(folder)
-      has_changed = has_changed or minds[folder]
+    end
+    if not minds[folder] then
+      return
     end
   end
-  if has_changed then
-    policy.view, policy.patterns = nil, nil
+  if exact then
+    patterns.words, patterns.git_configs, patterns.exact = exact.words, exact.git_configs, nil
   end
-  return has_changed
 end
 
 return M

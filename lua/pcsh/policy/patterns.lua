@@ -23,7 +23,7 @@ local M = {}
 ---@field lists table<integer, "protected"|"deny_write"|"ask_write"> for each word
 ---@field rules table<integer, string> for each word, as it was written
 ---@field git_configs string[] words for the files that git may lock
----@field any_case? { folders: string[], exact_words: string[] } if those may ignore letter case
+---@field exact? pcsh.ExactPatterns while the words match in any case
 ---@field places table<string, true> every match is at, or beneath, one of these
 ---@field tops table<string, true> or beneath one of these, for the patterns of any depth
 
@@ -160,16 +160,6 @@ local function writable_around(policy, folder)
   return share and share.mode == "rw" and share.path or nil
 end
 
----@param words string[]
----@return string[]
-local function in_any_case(words)
-  local changed = {}
-  for index, word in ipairs(words) do
-    changed[index] = word:find("^%a") and word .. ":any_case" or word
-  end
-  return changed
-end
-
 ---@param maker pcsh.PatternMaker
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
@@ -183,8 +173,7 @@ local function allow_for_case(maker, policy, view)
       or nil
   end
   if folders[1] then
-    maker.any_case = { folders = folders, exact_words = maker.words }
-    maker.words, maker.git_configs = in_any_case(maker.words), in_any_case(maker.git_configs)
+    letter_case.fold(maker, folders)
   end
 end
 

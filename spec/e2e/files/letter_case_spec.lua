@@ -52,6 +52,30 @@ describe("on a file system that ignores letter case", function()
     end
   end)
 
+  it("finding that out changes no other rule of the run", function()
+    policy.rules(world, { deny_read = { "link", "*.db" } })
+    local script = [[cd ~/stick; mkdir real; echo hush >real/file; ln -s real link
+      "$0" run --image host -- sh -c 'rm link; echo own >a.db; : >A.PEM
+        cat <>real/file; cat <>a.db']]
+    local argv = { "sh", "-c", script, World.PCSH }
+    assert.equal("own\n", world:host(argv, { via = hosts.with_stick("rw") }).stdout)
+  end)
+
+  it("writers that start together are left alone there too", function()
+    local script = [[cd ~/stick
+      "$0" run --image host -- sh -c 'for n in $(seq 40); do : >$n.PEM & done; wait'; ls | wc -l]]
+    local argv = { "sh", "-c", script, World.PCSH }
+    assert.equal("40\n", world:host(argv, { via = hosts.with_stick("rw") }).stdout)
+  end)
+
+  it("a background process is left alone there too", function()
+    local script = [[cd ~/stick
+      "$0" run dev -- sh -c '(until [ -e go ]; do sleep 0.01; done; touch A.PEM done) >&- 2>&- &'
+      touch go; until [ -e done ]; do sleep 0.01; done; ls A.PEM]]
+    local argv = { "sh", "-c", script, World.PCSH }
+    assert.equal("A.PEM\n", world:host(argv, { via = hosts.with_stick("rw") }).stdout)
+  end)
+
   it("`policy check` agrees, and a hidden path gets a warning", function()
     policy.rules(world, { deny_read = { "secret" } })
     local script = [[

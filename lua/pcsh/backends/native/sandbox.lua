@@ -19,6 +19,8 @@ local ZONES = { own = "own", layered = "free", ro = "shown", rw = "free" }
 ---@field plan pcsh.Plan
 ---@field view pcsh.View what is mounted now
 ---@field guarded table<string, true> the writable shares that are mounted read-only
+---@field guard_words? string[] the write rules that the broker has
+---@field has_new_guard? true once those have changed, since calls may wait that the old ones held
 ---@field just_made? pcsh.TrappedCall the last mkdir of a folder that stands in for the host's
 ---@field granted string[] what was added while it ran
 ---@field leased table the targets in its lease, as a list and as a set
@@ -139,6 +141,7 @@ end
 local function add_guard(steps, sandbox)
   local patterns = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view)
   local words, configs = patterns.words, patterns.git_configs
+  sandbox.guard_words = words
   steps[#steps + 1] = table.move(configs, 1, #configs, 2, { "git_configs" })
   steps[#steps + 1] = fixing_step(sandbox)
   -- All runs lock one folder. A read-only home may have no store for that.
@@ -153,6 +156,17 @@ end
 function M.add_rules(steps, sandbox)
   add_zones(steps, sandbox)
   add_guard(steps, sandbox)
+end
+
+---A trial of letter case may have changed the words that the broker has.
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+function M.renew_guard(steps, sandbox)
+  local patterns = sandbox.policy.patterns
+  if patterns and sandbox.guard_words and patterns.words ~= sandbox.guard_words then
+    add_guard(steps, sandbox)
+    sandbox.has_new_guard = true
+  end
 end
 
 ---The write rules take a while to compile, and many commands write nothing. So the broker asks for
@@ -186,6 +200,8 @@ function M.leave_rules(sandbox)
     local is_users = kind ~= "file" and not require("pcsh.policy.placement").is_tools_name(name)
     step[#step + 1] = is_users and path.join(home, name) or nil
   end
+  local patterns = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view)
+  require("pcsh.policy.letter_case").try_to_unfold(sandbox.policy, patterns)
   sandbox.job:answer(add_guard({ step }, sandbox), 0, "again")
 end
 

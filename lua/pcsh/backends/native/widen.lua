@@ -179,6 +179,8 @@ return function(sandbox, call, decision)
       unguard_file(steps, sandbox, target)
     end
     sandboxes.add_rules(steps, sandbox)
+  else
+    sandboxes.renew_guard(steps, sandbox)
   end
   local _, way = links.resolve(call.target, before.untrusted)
   local missing = views.missing_links(sandbox.view, way or {})
@@ -188,6 +190,6 @@ return function(sandbox, call, decision)
   if made then
     return steps, call.use == "mkdir" and "done" or "made"
   end
-  local has_changed = steps[1] or path.within_any(target, sandbox.granted)
+  local has_changed = steps[1] or sandbox.has_new_guard or path.within_any(target, sandbox.granted)
   return steps, has_changed and "again" or "unchanged"
 end
