@@ -41,6 +41,13 @@ describe("pcsh with no arguments", function()
       terminal:expect("Which machine%?%s+1%s+chosen%-box%s+Choose 1%-1,")
     end)
 
+    it("still offers machines to a user's command that declares no arguments", function()
+      require("support.config").user(world, 'pcsh.command("stop", { run = function() end })')
+      local terminal = open()
+      choose(terminal, "stop")
+      terminal:expect("Which machine%?%s+1%s+dev")
+    end)
+
     it("leaves at q where it asks for text, too", function()
       local terminal = open()
       choose(terminal, "create")

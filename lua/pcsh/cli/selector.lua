@@ -65,7 +65,8 @@ end
 ---@param ui pcsh.Dialogs
 ---@return string[]?
 local function on_machine(action, ui)
-  local argument = assert(registry.commands:get(action).arguments)[1]
+  -- A user's command may have taken the name.
+  local argument = (registry.commands:get(action).arguments or {})[1] or {}
   local names = require("pcsh.cli.grammar").choices(argument, {}) or {}
   local name = ui.pick("Which machine?", names[1] and names or machines.names())
   if not name or action ~= "run" then
