@@ -3,6 +3,7 @@
 #include "exec/channel.h"
 #include "exec/clock.h"
 #include "exec/fd.h"
+#include "exec/foreground.h"
 #include "exec/platform.h"
 #include "exec/remove_tree.h"
 #include "exec/signals.h"
@@ -111,20 +112,6 @@ static void reap(struct supervisor *self) {
     self->childless = pid < 0;
 }
 
-static void resume(struct supervisor *self, bool foreground) {
-    int terminal = self->streams.terminal;
-    // A shell inside hands the terminal to its own jobs; leave that as it is.
-    if (terminal >= 0 && (!foreground || tcgetpgrp(terminal) == getpgrp()))
-        tcsetpgrp(terminal, foreground ? self->command : getpgrp());
-    kill(-self->command, SIGCONT);
-}
-
-// As a key would: a shell inside has handed the terminal to its job.
-static void signal_foreground(const struct supervisor *self, int signal) {
-    pid_t group = tcgetpgrp(self->streams.terminal);
-    kill(group > 1 && group != getpgrp() ? -group : -self->command, signal);
-}
-
 static void hold(struct supervisor *self, bool begins, int reason) {
     self->holds = begins ? self->holds | 1 << reason : self->holds & ~(1 << reason);
     bool held = self->holds != 0;
@@ -153,9 +140,9 @@ static void obey(struct supervisor *self) {
     if (order.header.kind == MESSAGE_END)
         begin_ending(self, order.header.value);
     else if (order.header.kind == MESSAGE_SIGNAL && self->phase == RUNNING)
-        signal_foreground(self, order.header.value);
+        foreground_signal(self->streams.terminal, self->command, order.header.value);
     else if (order.header.kind == MESSAGE_RESUME && self->phase == RUNNING)
-        resume(self, order.header.value);
+        foreground_resume(self->streams.terminal, self->command, order.header.value);
     else if (order.header.kind == MESSAGE_HOLD && self->phase == RUNNING && !self->ending)
         hold(self, order.header.value, order.header.detail == HOLD_FOR_TERMINAL);
     else if (order.header.kind == MESSAGE_ANSWER && attendant)

@@ -3,6 +3,7 @@
 
 #include "exec/clock.h"
 #include "exec/fd.h"
+#include "exec/foreground.h"
 #include "guest/command.h"
 #include "guest/program.h"
 #include "linux/process_tree.h"
@@ -78,20 +79,10 @@ static bool read_output(int stream) {
 
 static void resume(const struct frame *order) {
     int terminal = command.streams[STREAM_TERMINAL];
-    bool foreground = order->header.value;
     struct termios modes;
     if (order->header.size == sizeof modes)
         tcsetattr(terminal, TCSANOW, memcpy(&modes, order->payload, sizeof modes));
-    // A shell inside hands the terminal to its own jobs; leave that as it is.
-    if (!foreground || tcgetpgrp(terminal) == getpgrp())
-        tcsetpgrp(terminal, foreground ? command.pid : getpgrp());
-    kill(-command.pid, SIGCONT);
-}
-
-// As a key would: a shell inside has handed the terminal to its job.
-static void signal_foreground(int signal) {
-    pid_t group = tcgetpgrp(command.streams[STREAM_TERMINAL]);
-    kill(group > 1 && group != getpgrp() ? -group : -command.pid, signal);
+    foreground_resume(terminal, command.pid, order->header.value);
 }
 
 static void resize(const struct frame *frame) {
@@ -119,7 +110,7 @@ static void obey(void) {
     } else if (frame.header.kind == FRAME_UNREAD) {
         fd_close(&command.streams[value]);
     } else if (frame.header.kind == FRAME_SIGNAL && !exited) {
-        signal_foreground(value);
+        foreground_signal(command.streams[STREAM_TERMINAL], command.pid, value);
     } else if (frame.header.kind == FRAME_RESUME && !exited) {
         resume(&frame);
     } else if (frame.header.kind == FRAME_END) {
