@@ -36,13 +36,19 @@ static bool is_hosts(const struct entry *entry) {
 }
 
 // The caller's writes reach the host from a folder that is covered, and so its reads must too.
-static long open_past_cover(const struct call *call, const struct entry *entry) {
+// `kernels` is what the kernel would find from there, or NULL.
+static long open_past_cover(const struct call *call, const struct entry *entry,
+                            const struct stat *kernels) {
     SCOPED_FD int found = entry_open(entry);
     struct stat info;
-    if (found < 0 && errno == ENOENT && entry_is_brokered(entry))
-        return -ENOENT;
-    if (found < 0 || fstat(found, &info) < 0 || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)) ||
+    if (found < 0) {
+        bool is_gone = errno == ENOENT && entry_is_brokered(entry);
+        return is_gone && (kernels || entry->is_past_stand_in) ? -ENOENT : CALL_CONTINUE;
+    }
+    if (fstat(found, &info) < 0 || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)) ||
         (entry->slash && !S_ISDIR(info.st_mode)))
+        return CALL_CONTINUE;
+    if (kernels && kernels->st_dev == info.st_dev && kernels->st_ino == info.st_ino)
         return CALL_CONTINUE;
     long result = powers_fork_as_caller(call);
     if (result != 0)
@@ -60,17 +66,6 @@ static long ask_if_hidden(struct call *call, const struct entry *entry) {
     return may_hide(entry)
                ? questions_ask(call, &(struct question){"read", entry->path, ""}, CALL_CONTINUE)
                : CALL_CONTINUE;
-}
-
-// Whether the kernel, which starts from the covered folder, would miss what the walk has found.
-static bool is_astray(const struct entry *entry, const struct stat *kernels) {
-    struct stat info;
-    if (!entry->is_past_cover || !is_hosts(entry))
-        return false;
-    SCOPED_FD int found = entry_open(entry);
-    if (found < 0 || fstat(found, &info) < 0)
-        return kernels || entry->is_past_stand_in;
-    return !kernels || kernels->st_dev != info.st_dev || kernels->st_ino != info.st_ino;
 }
 
 long broker_read(struct call *call) {
@@ -97,7 +92,7 @@ long broker_read(struct call *call) {
     entry_stops *follow = call->flags & O_NOFOLLOW ? NULL : entry_never_stops;
     if (entry_find_text(&entry, call, AT_FDCWD, text, follow) < 0)
         return CALL_CONTINUE;
-    if (may_be_astray && is_astray(&entry, found ? &info : NULL))
-        return open_past_cover(call, &entry);
+    if (may_be_astray && entry.is_past_cover && is_hosts(&entry))
+        return open_past_cover(call, &entry, found ? &info : NULL);
     return may_ask ? ask_if_hidden(call, &entry) : CALL_CONTINUE;
 }
