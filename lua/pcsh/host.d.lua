@@ -97,7 +97,8 @@
 ---@field file_kind fun(path: string): ("folder"|"file"|"link"|"other")?, integer?, true?
 ---@field place_of fun(path: string): integer?, integer? its device, and a folder's inode
 ---@field ignores_signal fun(signal: integer): boolean
----@field process_settings fun(): integer, integer, integer[] umask, priority and resource limits
+---@field umask integer as pcsh's caller had it
+---@field process_settings fun(): integer, integer[] priority and resource limits
 ---@field lift_soft_limits fun(lifted: boolean) to the hard ones, and then back
 ---@field find_keeper fun(lock: string): integer 0 if stopped, -1 if its pid can't be told
 ---@field signal_keeper fun(lock: string, signal: integer): integer?, string?, string? a pidfd

@@ -160,10 +160,7 @@ static int ignores_signal(lua_State *L) {
     return 1;
 }
 
-static mode_t callers_umask;
-
 static int process_settings(lua_State *L) {
-    lua_pushinteger(L, callers_umask);
     lua_pushinteger(L, getpriority(PRIO_PROCESS, 0));
     lua_createtable(L, 3 * RLIM_NLIMITS, 0);
     lua_Integer count = 0;
@@ -177,13 +174,15 @@ static int process_settings(lua_State *L) {
             lua_seti(L, -2, ++count);
         }
     }
-    return 3;
+    return 2;
 }
 
 void bind_system(lua_State *L) {
     // What pcsh stores must stay open to its owner. Commands get the caller's mask whole.
-    callers_umask = umask(0);
+    mode_t callers_umask = umask(0);
     umask(callers_umask & ~S_IRWXU);
+    lua_pushinteger(L, callers_umask);
+    lua_setfield(L, -2, "umask");
     static const luaL_Reg functions[] = {
         {"try_lock", try_lock},
         {"read_regular", read_regular},

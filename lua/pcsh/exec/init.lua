@@ -30,7 +30,7 @@ function M.run(options)
   end
   local steps = {
     command.spawn_step(timeout_ms, true),
-    { "umask", ("%o"):format(host.process_settings()) },
+    { "umask", ("%o"):format(host.umask) },
     { "chdir", options.workdir or "." },
   }
   steps[#steps + 1] = options.env and command.env_step(options.env)

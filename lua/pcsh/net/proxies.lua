@@ -100,7 +100,7 @@ function M.choose(target, parent, getenv)
   return proxy, problem and source .. " " .. problem
 end
 
----Terms are stored.
+---For what is stored or shown.
 ---@param proxy any a URL, or a table of them
 ---@return any
 function M.without_passwords(proxy)

@@ -68,7 +68,7 @@ function M.run(call)
   end
   local outcome = worker:run({
     command.spawn_step(call.timeout_ms, true),
-    { "umask", ("%o"):format(host.process_settings()) },
+    { "umask", ("%o"):format(host.umask) },
     command.env_step(M.environment(call.ssh_agent)),
     table.move(call.arguments, 1, #call.arguments, 3, { "exec", M.program() }),
   }, call.streams)

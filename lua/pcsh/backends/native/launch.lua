@@ -143,7 +143,10 @@ end
 ---@param site pcsh.Site
 function M.add(steps, plan, site)
   local user = host.uid == 0 and "root" or "user"
-  local umask, priority, rlimits = host.process_settings()
+  local priority, rlimits
+  if site.lasting then
+    priority, rlimits = host.process_settings()
+  end
   local capabilities, env = M.capabilities(site), M.environment(plan, site)
   if plan.shell and (env.SHELL or ""):find("/zsh$") then
     -- With no start-up file at all, zsh opens its wizard for new users. This one is the least
@@ -155,7 +158,7 @@ function M.add(steps, plan, site)
       and { "rlimits", table.unpack(rlimits, FILE_SIZE, FILE_SIZE + 2) }
     or nil
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
-  steps[#steps + 1] = { "umask", ("%o"):format(umask) }
+  steps[#steps + 1] = { "umask", ("%o"):format(host.umask) }
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
   table.insert(steps[#steps], "at_once")
   if site.image then

@@ -24,8 +24,7 @@ local function attach_step(guest, plan)
   end
   local env = launch.environment(plan, site)
   local uid, gid = site.image and 0 or host.uid, site.image and 0 or host.gid
-  local step =
-    { "vm_attach", guest.folder, uid, gid, host.process_settings(), launch.workdir(plan, site) }
+  local step = { "vm_attach", guest.folder, uid, gid, host.umask, launch.workdir(plan, site) }
   local variables, argv = command.env_step(env), plan.command or { "true" }
   table.move(variables, 2, #variables, #step + 1, step)
   step[#step + 1] = ""
