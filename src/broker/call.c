@@ -7,11 +7,17 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #define SET_LISTENER_FLAGS SECCOMP_IOW(4, __u64)
 enum { SYNC_WAKE_UP = 1 };
 
 enum { PAGE = 4096, USUAL_PATH = 256 };
+
+// A signal can cut short the wait for the listener's lock, and the caller would then wait for ever.
+static long tell_listener(int listener, unsigned long request, const void *argument) {
+    return TEMP_FAILURE_RETRY(ioctl(listener, request, argument));
+}
 
 void call_share_cpu(int listener, bool shared) {
     ioctl(listener, SET_LISTENER_FLAGS, shared ? SYNC_WAKE_UP : 0);
@@ -66,7 +72,7 @@ static void respond(const struct call *call, struct seccomp_notif_resp *response
     last_caller = call->notice.pid;
     if (is_another)
         call_share_cpu(call->listener, false);
-    ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, response);
+    tell_listener(call->listener, SECCOMP_IOCTL_NOTIF_SEND, response);
     if (is_another)
         call_share_cpu(call->listener, true);
 }
@@ -100,7 +106,7 @@ long call_give_descriptor(const struct call *call, int fd, bool close_on_exec) {
     CPU_SET(sched_getcpu(), &here);
     bool is_held = sched_getaffinity(caller, sizeof allowed, &allowed) == 0 &&
                    sched_setaffinity(caller, sizeof here, &here) == 0;
-    long result = call_result(ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
+    long result = call_result(tell_listener(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
     // Another thread may have pinned it meanwhile.
     cpu_set_t now;
     if (is_held && sched_getaffinity(caller, sizeof now, &now) == 0 && CPU_EQUAL(&now, &here))
@@ -115,7 +121,7 @@ bool call_is_unreadable(const struct call *call) {
 }
 
 bool call_is_waiting(const struct call *call) {
-    return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notice.id) == 0;
+    return tell_listener(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->notice.id) == 0;
 }
 
 int call_read(const struct call *call, uint64_t address, void *bytes, size_t size) {

@@ -32,6 +32,16 @@ static void skip_sent(struct msghdr *packet, size_t sent) {
     packet->msg_controllen = 0;
 }
 
+// The other end must not take a later message without this one, or wait for it. One with more
+// descriptors than may be on their way is refused whole, and its sender deals with that.
+static int hang_up(int channel) {
+    int error = errno;
+    if (error != ETOOMANYREFS)
+        shutdown(channel, SHUT_WR);
+    errno = error;
+    return -1;
+}
+
 static int send_whole(int channel, const struct message *message) {
     struct message_header header = message->header;
     struct iovec parts[] = {{&header, sizeof header}, {message->payload, header.size}};
@@ -51,7 +61,7 @@ static int send_whole(int channel, const struct message *message) {
         if (sent >= 0)
             skip_sent(&packet, (size_t)sent);
         else if (errno != EINTR)
-            return -1;
+            return hang_up(channel);
     }
     return 0;
 }

@@ -49,6 +49,7 @@ struct message {
     int fd_count;
 };
 
+// After a failure the other end finds the channel closed.
 int channel_send(int channel, const struct message *message);
 
 // Sends a message that has no payload and no descriptors.

@@ -96,9 +96,16 @@ static struct message steps_message(const char *steps, size_t size) {
                             .payload = (char *)steps};
 }
 
+// A worker that has already failed takes no more, and its report is waiting.
+static void send_steps(struct job *job, const struct message *message) {
+    bool has_failed = channel_send(job->channel, message) < 0;
+    if (has_failed && errno != EPIPE && errno != ECONNRESET && errno != ENOTCONN)
+        job->send_error = errno;
+}
+
 void job_send(struct job *job, const char *steps, size_t size) {
     struct message message = steps_message(steps, size);
-    channel_send(job->channel, &message);
+    send_steps(job, &message);
 }
 
 static int open_stream(struct job *job, const struct job_streams *streams, int number) {
@@ -122,13 +129,14 @@ int job_start(struct job *job, const char *steps, size_t size, const struct job_
         message.fds[message.fd_count++] = fd;
     if (fd >= 0) {
         message.header.value = terminal_prepare(&job->terminal, message.fds, job->channel);
-        // A worker that has already failed takes no more, and its report is waiting.
-        channel_send(job->channel, &message);
+        send_steps(job, &message);
     }
     message.payload = NULL;
     channel_release(&message);
-    if (fd < 0)
+    if (fd < 0 || job->send_error) {
+        errno = fd < 0 ? errno : job->send_error;
         return -1;
+    }
     if (watch_open(&job->messages, job->find_loop(job), job->channel, on_message, job) < 0) {
         job->channel = -1;
         return -1;

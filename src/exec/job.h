@@ -27,8 +27,9 @@ struct job_outcome {
 struct job {
     // Called as late as can be, since the first call may take a while.
     uv_loop_t *(*find_loop)(struct job *job);
-    pid_t pid;   // 0 for a keeper's worker
-    int channel; // -1 once closed
+    pid_t pid;      // 0 for a keeper's worker
+    int channel;    // -1 once closed
+    int send_error; // why some steps never reached the worker
     struct watch messages;
     struct feed feed;
     struct capture captures[2];

@@ -49,11 +49,13 @@ struct supervisor {
 };
 
 static int wakeup[2];
+static volatile sig_atomic_t wakeup_failed; // a write to a pipe needs memory
 static struct supervisor *running;
 
 static void on_child(int signal) {
     int saved = errno;
-    (void)!write(wakeup[1], "", 1);
+    if (write(wakeup[1], "", 1) < 0)
+        wakeup_failed = true;
     errno = saved;
 }
 
@@ -93,6 +95,7 @@ static void on_deadline(struct supervisor *self) {
 
 static void reap(struct supervisor *self) {
     char ignored[64];
+    wakeup_failed = false;
     (void)!read(wakeup[0], ignored, sizeof ignored);
     int status;
     pid_t pid;
@@ -198,7 +201,7 @@ static void advance_phase(struct supervisor *self) {
 
 static int wait_ms(const struct supervisor *self) {
     int64_t left = self->deadline ? self->deadline - now_ms() : INT_MAX;
-    if (self->phase == CLEARING && left > KILL_AGAIN_MS)
+    if ((self->phase == CLEARING || wakeup_failed) && left > KILL_AGAIN_MS)
         return KILL_AGAIN_MS;
     if (left >= INT_MAX)
         return self->deadline ? INT_MAX : -1;
@@ -253,7 +256,7 @@ _Noreturn static void supervise(struct supervisor *self) {
                 pump_advance(&pumps[i]);
         if (events[TERMINAL].revents && read(self->streams.master, dropped, sizeof dropped) == 0)
             fd_close(&self->streams.master);
-        if (events[CHILDREN].revents)
+        if (events[CHILDREN].revents || wakeup_failed)
             reap(self);
         if (events[CHANNEL].revents)
             obey(self);
@@ -285,7 +288,7 @@ static int refuse_if_stopping(void) {
 int supervisor_spawn(struct worker *worker, const struct supervisor_options *options) {
     struct supervisor self = {.options = *options, .worker = worker, .channel = worker->channel};
     if (platform_become_supervisor() < 0 || fd_pipe(wakeup) < 0 ||
-        fd_set_nonblocking(wakeup[1]) < 0 ||
+        fd_set_nonblocking(wakeup[0]) < 0 || fd_set_nonblocking(wakeup[1]) < 0 ||
         sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child, .sa_flags = SA_RESTART},
                   NULL) < 0 ||
         streams_open(&self.streams, worker, options->linger, options->any_user) < 0 ||

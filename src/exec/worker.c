@@ -137,13 +137,15 @@ _Noreturn void worker_serve(int channel) {
 
 // Lets go of all that the fork brought along from pcsh.
 static void detach(int channel) {
-    setsid();
-    dup2(channel, CHANNEL_FD);
-    fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC);
+    if (setsid() < 0 || dup2(channel, CHANNEL_FD) < 0 || fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0)
+        _exit(WORKER_FAILED);
+    // First, so that there is a descriptor to spare.
+    platform_close_from(CHANNEL_FD + 1);
     int nothing = open("/dev/null", O_RDWR);
     for (int fd = 0; fd < CHANNEL_FD; fd++)
-        dup2(nothing, fd);
-    platform_close_from(CHANNEL_FD + 1);
+        if (dup2(nothing, fd) < 0)
+            _exit(WORKER_FAILED);
+    fd_close(&nothing);
     // `ps` inside would show the options, and `pkill -f` would match the command's words.
     if (arguments)
         strncpy(arguments, "pcsh", arguments_size);
