@@ -87,6 +87,49 @@ describe("a running machine whose ~/.config the host replaces", function()
     expect.output("own\n", world:run({ "cat", token }, IN_DEV))
   end)
 
+  it("hides a store that the host has moved and linked back, while it is covered", function()
+    keep_busy("dev")
+    assert(uv.fs_rename(config .. "/gh", world.home .. "/gh"))
+    files.link(config .. "/gh", "../gh")
+    assert.equal("old", world:run({ "cat", token, settings }, IN_DEV).stdout)
+  end)
+
+  it("hides pcsh's own files that the host has moved and linked back", function()
+    expect.success(world:sh("printf private >~/own", IN_DEV))
+    world:create("box")
+    keep_busy("box")
+    assert(uv.fs_rename(world.state, world.home .. "/store"))
+    files.link(world.state, world.home .. "/store")
+    local own = world.state .. "/machines/dev@builtin/home/own"
+    assert.equal("private", files.read(own))
+    assert.equal("old", world:run({ "cat", own, settings }, { on = "box" }).stdout)
+  end)
+
+  local CHANGES = {
+    ["moved and linked back"] = function(folder, elsewhere)
+      files.link(folder, elsewhere)
+    end,
+    ["made afresh"] = function(folder)
+      files.mkdir(folder)
+    end,
+  }
+
+  for label, change in pairs(CHANGES) do
+    it("needs a new start once the folder above a hidden file is " .. label, function()
+      local git, elsewhere = config .. "/git", world.home .. "/git"
+      local password = files.write(git .. "/credentials", "secret")
+      local sleeper = keep_busy("dev")
+      assert(uv.fs_rename(git, elsewhere))
+      change(git, elsewhere)
+      local read = { "cat", password, files.write(git .. "/ignore", "new") }
+      expect.refusal(world:run(read, IN_DEV), "a folder in one", "`pcsh stop dev`")
+      sleeper:close()
+      local result = world:run(read, IN_DEV)
+      assert.equal("new", result.stdout)
+      expect.mentions(result.stderr, "restarting")
+    end)
+  end
+
   it("hides a folder that is partly its own too, and then gives its own part back", function()
     local own, cloud = config .. "/gcloud/own", config .. "/gcloud/token"
     expect.success(world:sh("mkdir ~/.config/gcloud && printf mine >~/.config/gcloud/own", IN_DEV))

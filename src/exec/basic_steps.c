@@ -139,7 +139,7 @@ static int step_exit(struct worker *worker, char **args) {
 // revision N: fails unless the steps mean here what they mean to their sender.
 static int step_revision(struct worker *worker, char **args) {
     errno = EPROTO;
-    return strcmp(args[0], "14") == 0 ? 0 : -1;
+    return strcmp(args[0], "15") == 0 ? 0 : -1;
 }
 
 const struct step basic_steps[] = {

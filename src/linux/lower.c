@@ -28,29 +28,97 @@ static int step_refresh(struct worker *worker, char **args) {
     return context < 0 ? -1 : fsconfig(context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
 }
 
-// same_folder NOTES FOLDER: notes which folder that is, the first time. Later it fails with ESTALE
-// if that is another. The overlay keeps the first one's inode number from being reused.
-static int step_same_folder(struct worker *worker, char **args) {
+struct identity {
+    char text[48];
+};
+
+// A path that some run has hidden, and which folder was above it then.
+struct note {
+    const char *name, *path, *above;
+    char text[PATH_MAX]; // the note is a link to ABOVE/PATH
+};
+
+// Of nothing, if the folder is not open.
+static struct identity identify(int folder) {
+    struct identity identity;
     struct stat info = {0};
-    char now[48];
-    char noted[48] = "";
-    SCOPED_FD int folder = mounts_open_host(args[1]);
-    SCOPED_FD int notes = mounts_open_host(args[0]);
-    if (notes < 0 || (folder >= 0 && fstat(folder, &info) < 0))
-        return -1;
-    snprintf(now, sizeof now, "%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
-    if (readlinkat(notes, FOLDER_NOTE, noted, sizeof noted - 1) < 0)
-        return symlinkat(now, notes, FOLDER_NOTE);
-    errno = ESTALE;
-    return strcmp(now, noted) == 0 ? 0 : -1;
+    fstat(folder, &info);
+    snprintf(identity.text, sizeof identity.text, "%jx:%jx", (uintmax_t)info.st_dev,
+             (uintmax_t)info.st_ino);
+    return identity;
 }
 
-static int note_path(int notes, const char *path) {
+static int open_folder_above(int lower, const char *path) {
+    char above[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    snprintf(above, sizeof above, "./%.*s", slash ? (int)(slash - path) : 0, path);
+    return resolve_exact(lower, above);
+}
+
+static int add_note(int notes, int lower, const char *path) {
     char name[NAME_MAX + 1];
+    char text[PATH_MAX];
     snprintf(name, sizeof name, "/%s", path);
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = PATH_NOTE;
-    return symlinkat(path, notes, name) < 0 && errno == ENOSPC ? -1 : 0;
+    if (readlinkat(notes, name, text, 1) > 0)
+        return 0;
+    SCOPED_FD int above = open_folder_above(lower, path);
+    snprintf(text, sizeof text, "%s/%s", identify(above).text, path);
+    return symlinkat(text, notes, name) < 0 && errno != EEXIST ? -1 : 0;
+}
+
+typedef int note_visitor(int notes, int lower, const struct note *note, char **args);
+
+static int each_note(int notes, int lower, note_visitor *visit, char **args) {
+    DIR *entries = fd_list(notes, ".");
+    int error = entries ? 0 : errno;
+    for (struct dirent *entry; !error && (entry = fd_next_entry(entries));) {
+        struct note note = {.name = entry->d_name};
+        char *rest = note.text;
+        if (note.name[0] != PATH_NOTE)
+            continue;
+        if (readlinkat(notes, note.name, note.text, sizeof note.text - 1) < 0) {
+            error = errno == ENOENT ? 0 : errno;
+            continue;
+        }
+        note.above = strsep(&rest, "/");
+        note.path = rest;
+        error = visit(notes, lower, &note, args) < 0 ? errno : 0;
+    }
+    error = error ? error : errno;
+    if (entries)
+        closedir(entries);
+    errno = error;
+    return error ? -1 : 0;
+}
+
+// A cover keeps the old folders above it in the overlay, whose other files no rule would find.
+static int check_above(int notes, int lower, const struct note *note, char **args) {
+    if (!strchr(note->path, '/'))
+        return 0;
+    SCOPED_FD int above = open_folder_above(lower, note->path);
+    if (above < 0 && errno != ELOOP)
+        return errno == ENOENT || errno == ENOTDIR || errno == EACCES ? 0 : -1;
+    bool is_same = above >= 0 && strcmp(identify(above).text, note->above) == 0;
+    errno = ESTALE;
+    return is_same ? 0 : -1;
+}
+
+// same_folder NOTES FOLDER: notes which folder that is, the first time. Later it fails with ESTALE
+// if that is another, or one above a hidden path is. The overlay keeps an inode number from being
+// reused while it shows that folder.
+static int step_same_folder(struct worker *worker, char **args) {
+    struct identity noted = {0};
+    SCOPED_FD int folder = mounts_open_host(args[LOWER]);
+    SCOPED_FD int notes = mounts_open_host(args[NOTES]);
+    if (notes < 0)
+        return -1;
+    struct identity now = identify(folder);
+    if (readlinkat(notes, FOLDER_NOTE, noted.text, sizeof noted.text - 1) < 0)
+        return symlinkat(now.text, notes, FOLDER_NOTE);
+    errno = ESTALE;
+    return strcmp(now.text, noted.text) == 0 ? each_note(notes, folder, check_above, args) : -1;
 }
 
 // Whether all that the overlay shows at that path is from its upper folder.
@@ -68,13 +136,14 @@ static bool is_machines_own(char **args, const char *path) {
     return upper >= 0 && fstat(shown, &info) == 0 && (!S_ISDIR(info.st_mode) || info.st_nlink > 1);
 }
 
-static int hide_if_gone(int notes, const char *name, int lower, char **args) {
-    char path[PATH_MAX] = "";
-    if (readlinkat(notes, name, path, sizeof path - 1) < 0 || faccessat(lower, path, F_OK, 0) == 0)
+// One that has become a link has gone too: the rules follow that, and the overlay may not.
+static int hide_if_gone(int notes, int lower, const struct note *note, char **args) {
+    SCOPED_FD int present = resolve_exact(lower, note->path);
+    if (present >= 0)
         return 0;
-    int hidden = is_machines_own(args, path) ? 0 : mounts_hide(path, args + COVERS);
+    int hidden = is_machines_own(args, note->path) ? 0 : mounts_hide(note->path, args + COVERS);
     if (hidden == 0)
-        unlinkat(notes, name, 0);
+        unlinkat(notes, note->name, 0);
     return hidden < 0 ? -1 : 0;
 }
 
@@ -84,20 +153,12 @@ static int hide_if_gone(int notes, const char *name, int lower, char **args) {
 static int step_hide_gone(struct worker *worker, char **args) {
     SCOPED_FD int notes = mounts_open_host(args[NOTES]);
     SCOPED_FD int lower = mounts_open_host(args[LOWER]);
-    DIR *entries = fd_list(notes, ".");
-    if (!entries)
+    if (each_note(notes, lower, hide_if_gone, args) < 0)
         return -1;
-    int result = 0;
-    for (struct dirent *entry; result == 0 && (entry = readdir(entries));)
-        if (entry->d_name[0] == PATH_NOTE)
-            result = hide_if_gone(notes, entry->d_name, lower, args);
-    int error = errno;
-    closedir(entries);
     for (char **path = args + FIRST_PATH; *path; path++)
-        if (note_path(notes, *path) < 0)
+        if (add_note(notes, lower, *path) < 0)
             return -1;
-    errno = error;
-    return result;
+    return 0;
 }
 
 const struct step lower_steps[] = {

@@ -10,7 +10,7 @@ local M = {}
 ---How a machine was started that restart.lua may mend.
 local OUTDATED = {
   other_version = "by another version of pcsh",
-  other_folders = "with another folder as ~/.config, ~/.local or ~/.cache",
+  other_folders = "before ~/.config, ~/.local, ~/.cache or a folder in one was replaced",
   other_mounts = "before the host's mounts changed",
 }
 

@@ -56,7 +56,7 @@ end
 
 ---A machine's keeper may be an older pcsh. Raise this, here and in src/exec/basic_steps.c, when
 ---the words of a step or a question change their meaning, or a keeper gains a guard.
-M.REVISION = 14
+M.REVISION = 15
 
 ---What a run in a machine does first, while Lua plans the rest.
 ---@type pcsh.Step[]

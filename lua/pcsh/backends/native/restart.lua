@@ -45,7 +45,7 @@ local CAUSES = {
   },
   other_folders = {
     is_mended = has_present_folders,
-    since = "~/.config, ~/.local or ~/.cache is another folder now",
+    since = "~/.config, ~/.local, ~/.cache or a folder in one is another now",
   },
   other_mounts = {
     is_mended = function(machine, _, refusal)
