@@ -93,6 +93,34 @@ int main(int argc, char **argv) {
     expect.output(world.project .. "\n", world:run({ "pwd" }, { on = at_root.target }))
   end)
 
+  it("has a folder for each of the image's Volumes", function()
+    local volumes = { ["/srv/data"] = {}, ["/etc"] = {} }
+    for _, on in targets(build({ { "etc/motd", "kept" } }, { Volumes = volumes })) do
+      expect.output("kept", world:sh("touch /srv/data/file && cat /etc/motd", { on = on }))
+    end
+  end)
+
+  it("says so if `pcsh shell` finds no shell in the image", function()
+    targets(images.build(world.root .. "/image", { { { "app", "" } } }))
+    expect.mentions(expect.exit(127, world:pcsh({ "shell", "box" })).stderr, "has no shell")
+  end)
+
+  it("sets its folders aside for the host's link and file, with all that they hold", function()
+    local home, results = world.home:sub(2), files.mkdir(world.home .. "/results")
+    local out, note = world.home .. "/out", files.write(world.home .. "/note", "host's ")
+    files.link(out, results)
+    local layer =
+      { { home .. "/out/deep/", mode = "750" }, { home .. "/out/deep/own", "image's " } }
+    layer[3] = { home .. "/note/" }
+    local script = "echo made >~/out/file; cat ~/note ~/out.~1~/deep/own; stat -c %a ~/out.~1~/deep"
+    for _, on in targets(build(layer)) do
+      local flags = { "--allow-write", out, "--allow-read", note }
+      expect.output("host's image's 750\n", world:sh(script, { on = on, flags = flags }))
+      assert.equal("made\n", files.read(results .. "/file"))
+      os.remove(results .. "/file")
+    end
+  end)
+
   it("names WorkingDir when that is why a script of the project isn't found", function()
     local options = { on = build({}, { WorkingDir = "/srv/app" }).target }
     files.write(world.project .. "/job", "#!/bin/sh\n")

@@ -178,13 +178,18 @@ static int step_link(struct worker *worker, char **args) {
     ssize_t length = readlinkat(folder, args[2], text, sizeof text - 1);
     if (length > 0 && strcmp(text, args[0]) == 0)
         return 0;
+    bool insists = resolve_insists_in(args[1], args[3]);
     if (length > 0)
         unlinkat(folder, args[2], 0);
-    else if (resolve_insists_in(args[1], args[3]))
+    else if (insists)
         placeholder_make_way(folder, args[2], S_IFLNK);
     else
         placeholder_clear(folder, args[2], S_IFLNK);
-    return symlinkat(args[0], folder, args[2]) < 0 && errno != EEXIST ? -1 : 0;
+    if (symlinkat(args[0], folder, args[2]) == 0)
+        return 0;
+    // Another run may have made it. A folder there would keep what is written for the host.
+    bool will_do = errno == EEXIST && (!insists || readlinkat(folder, args[2], text, 1) > 0);
+    return will_do ? 0 : -1;
 }
 
 // passing_link TEXT FOLDER NAME: makes a link that only this run sees, on a tmpfs over FOLDER. A

@@ -11,7 +11,7 @@
 
 // A command can make folders that look like placeholders, to any depth.
 enum { MAX_DEPTH = 16 };
-enum { MAX_SET_ASIDE = 9999 };
+enum { MAX_SET_ASIDE = 9999, MAX_MOVE_DEPTH = 64 };
 
 bool placeholder_matches(const struct stat *info) {
     bool marked = (info->st_mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
@@ -54,11 +54,30 @@ bool placeholder_fits(const struct stat *info, mode_t mode) {
 }
 
 // FUSE and NFS may lack the flag. The kernel has still looked whether the name is free.
-static int rename_to_free_name(int folder, const char *from, const char *to) {
-    int result = renameat2(folder, from, folder, to, RENAME_NOREPLACE);
+static int rename_to_free_name(int from, const char *name, int to, const char *new_name) {
+    int result = renameat2(from, name, to, new_name, RENAME_NOREPLACE);
     if (result == 0 || errno != EINVAL)
         return result;
-    return renameat(folder, from, folder, to);
+    return renameat(from, name, to, new_name);
+}
+
+// An overlay can't rename a folder of a lower layer, so what that holds is moved.
+// NOLINTNEXTLINE(misc-no-recursion): MAX_MOVE_DEPTH bounds it.
+static int move(int from, const char *name, int to, const char *new_name, int depth) {
+    struct stat info;
+    int result = rename_to_free_name(from, name, to, new_name);
+    if (result == 0 || errno != EXDEV || depth == MAX_MOVE_DEPTH ||
+        fstatat(from, name, &info, AT_SYMLINK_NOFOLLOW) < 0 || mkdirat(to, new_name, 0700) < 0)
+        return result;
+    SCOPED_FD int made = openat(to, new_name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *entries = made < 0 ? NULL : fd_list(from, name);
+    if (!entries)
+        return -1;
+    result = fchown(made, info.st_uid, info.st_gid) < 0 ? -1 : fchmod(made, info.st_mode);
+    for (struct dirent *entry; result == 0 && (entry = fd_next_entry(entries));)
+        result = move(dirfd(entries), entry->d_name, made, entry->d_name, depth + 1);
+    closedir(entries);
+    return result < 0 ? -1 : unlinkat(from, name, AT_REMOVEDIR);
 }
 
 void placeholder_make_way(int folder, const char *name, mode_t mode) {
@@ -69,11 +88,11 @@ void placeholder_make_way(int folder, const char *name, mode_t mode) {
     for (int number = 1; number <= MAX_SET_ASIDE; number++) {
         char aside[PATH_MAX];
         snprintf(aside, sizeof aside, "%s.~%d~", name, number);
-        int moved = rename_to_free_name(folder, name, aside);
+        int moved = move(folder, name, folder, aside, 0);
         // Another run may have made way meanwhile, and this was then its mount point.
         if (moved == 0 && fstatat(folder, aside, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
             placeholder_fits(&info, mode))
-            rename_to_free_name(folder, aside, name);
+            rename_to_free_name(folder, aside, folder, name);
         if (moved == 0 || errno != EEXIST)
             return;
     }

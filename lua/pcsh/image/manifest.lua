@@ -9,7 +9,7 @@ local skopeo = require("pcsh.image.skopeo")
 
 local M = {}
 
-local MAX_DOCUMENT = 4 << 20
+local MAX_DOCUMENT, MAX_VOLUMES = 4 << 20, 100
 local MAX_LAYERS = require("pcsh.image.store").MAX_LAYERS
 
 ---A registry also holds charts and signatures. Early Docker images have the last of these.
@@ -24,6 +24,7 @@ local CONFIG_TYPES = {
 ---@field layers string[] their digests' hex digits, the lowest first
 ---@field env string[]
 ---@field workdir? string
+---@field volumes? string[] folders that it counts on the engine to make
 
 ---@param descriptor any
 ---@return string? hex
@@ -51,18 +52,34 @@ local function field(object, name)
   return object[name]
 end
 
+---@param value any
+---@return string? folder absent for /
+local function folder_of(value)
+  local folder = type(value) == "string"
+    and not value:find("\0", 1, true)
+    and require("pcsh.path").absolute(value, "/")
+  return folder ~= "/" and folder or nil
+end
+
+---@param settings table
+---@return string[]?
+local function volumes_of(settings)
+  local volumes = {}
+  for name in pairs(json.fields(field(settings, "Volumes"))) do
+    volumes[#volumes + 1] = folder_of(name)
+  end
+  table.sort(volumes)
+  return volumes[1] and table.move(volumes, 1, MAX_VOLUMES, 1, {}) or nil
+end
+
 ---@param settings table
 ---@return string[] env
----@return string? workdir absent for /, which images have by default
-local function run_settings(settings)
-  local env, workdir = {}, field(settings, "WorkingDir")
+local function variables_of(settings)
+  local env = {}
   for _, variable in ipairs(json.fields(field(settings, "Env"))) do
     env[#env + 1] = type(variable) == "string" and variable:match("^[^=\0]+=[^\0]*$") or nil
   end
-  workdir = type(workdir) == "string"
-    and not workdir:find("\0", 1, true)
-    and require("pcsh.path").absolute(workdir, "/")
-  return env, workdir ~= "/" and workdir or nil
+  return env
 end
 
 ---@param reference pcsh.Reference
@@ -95,8 +112,14 @@ function M.check(reference, digest, manifest, config)
     local message = "it has %d layers, and at most %d can be stacked; squash it"
     return complaints.cannot_pull(reference, "too_large", message, #layers, MAX_LAYERS)
   end
-  local env, workdir = run_settings(json.fields(config.config))
-  return { digest = digest, layers = layers, env = env, workdir = workdir }
+  local settings = json.fields(config.config)
+  return {
+    digest = digest,
+    layers = layers,
+    env = variables_of(settings),
+    workdir = folder_of(field(settings, "WorkingDir")),
+    volumes = volumes_of(settings),
+  }
 end
 
 ---@param pull pcsh.Pull

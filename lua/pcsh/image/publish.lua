@@ -20,6 +20,7 @@ local function record_of(pull, manifest, stack)
     layers = names,
     env = manifest.env,
     workdir = manifest.workdir,
+    volumes = manifest.volumes,
     ids = { kind = pull.ids.kind, key = pull.ids.key },
     size = stack:total("size"),
     pulled = tostring(os.date("!%Y-%m-%dT%H:%M:%SZ")),

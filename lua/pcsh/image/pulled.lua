@@ -10,6 +10,7 @@ local M = {}
 ---@field layers string[] folders, the topmost first
 ---@field env table<string, string>
 ---@field workdir? string
+---@field volumes? string[]
 ---@field ids pcsh.Ids whose ids its files have
 ---@field lock? pcsh.Lock
 local Image = {}
@@ -37,6 +38,7 @@ function M.load(id)
     return nil, damage
   end
   local image = { id = id, layers = {}, env = {}, workdir = record.workdir, ids = record.ids }
+  image.volumes = record.volumes
   for index, name in ipairs(record.layers) do
     image.layers[#record.layers + 1 - index] = store.path("layers", name) .. "/files"
   end

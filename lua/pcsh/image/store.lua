@@ -18,6 +18,7 @@ local LOCK_WAIT_MS = 10 * 1000
 ---@field layers string[] names, the lowest first
 ---@field env string[] as NAME=VALUE
 ---@field workdir? string
+---@field volumes? string[]
 ---@field ids pcsh.Ids its kind and key alone
 ---@field size integer
 ---@field pulled string

@@ -21,6 +21,12 @@ describe("an image's manifest", function()
     end
   end)
 
+  it("gives the volumes that are folders, in order", function()
+    local volumes = { ["/var/lib/db/"] = {}, data = {}, ["/"] = {}, ["/a\0"] = {} }
+    assert.same({ "/data", "/var/lib/db" }, check({ config = { Volumes = volumes } }).volumes)
+    assert.is_nil(check({ config = { Volumes = { "/listed" } } }).volumes)
+  end)
+
   it("gives them under keys in another case too, as Docker does", function()
     local manifest = check({ config = { env = { "A=1" }, workingDir = "/srv" } })
     assert.same({ { "A=1" }, "/srv" }, { manifest.env, manifest.workdir })

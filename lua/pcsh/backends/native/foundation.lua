@@ -75,6 +75,9 @@ local function add_image_root(steps, site, layers)
   local is_new = not site.lasting or not host.file_kind(upper)
   steps[#steps + 1] = is_new and site.image.workdir and { "?folder", site.image.workdir, "755" }
     or nil
+  for _, volume in ipairs(is_new and site.image.volumes or {}) do
+    steps[#steps + 1] = { "?folder", volume, "755", "plain" }
+  end
   -- An ephemeral run has it among the image's mount points.
   steps[#steps + 1] = site.lasting and is_new and { "?link", "../proc/self/mounts", "/etc", "mtab" }
     or nil

@@ -75,6 +75,8 @@ return function(sandbox, outcome, result)
         block_if_hidden(sandbox, interpreter_of(real))
       end
     end
+  elseif program and plan.shell then
+    result.problem = "the image has no shell; start its programs with `pcsh run`"
   elseif program and image.workdir and not plan.workdir and plan.project then
     if program:find("^[^/]+/") and find_on_host(program, plan.project.current) then
       local hint = "%s; the image starts in %q, so give %s as . to start here"
