@@ -1,7 +1,7 @@
 -- A stored JSON object with a format version.
 
 local failure = require("pcsh.failure")
-local files = require("pcsh.files")
+local host = require("pcsh.host")
 local json = require("pcsh.json")
 
 local M = {}
@@ -12,11 +12,14 @@ local M = {}
 ---@return table?
 ---@return pcsh.Failure?
 function M.read(path, version)
-  local text, problem = files.read(path)
-  if not text then
-    if require("pcsh.host").file_kind(path) then
-      return failure("bad_state", "cannot read %s", problem)
-    end
+  local looks = #host.failed_looks
+  local text, problem = host.read_regular(path, math.maxinteger)
+  local is_there = text or host.file_kind(path)
+  if host.failed_looks[looks + 1] then
+    return nil, require("pcsh.failed_looks").refusal(looks)
+  elseif not text and is_there then
+    return failure("bad_state", "cannot read %s: %s", path, problem)
+  elseif not text then
     return nil
   end
   local document = json.decode(text)
@@ -39,7 +42,7 @@ function M.write(path, version, fields)
   for key, value in pairs(fields) do
     document[key] = document[key] or value
   end
-  local ok, problem = files.write_atomically(path, json.encode(document) .. "\n")
+  local ok, problem = require("pcsh.files").write_atomically(path, json.encode(document) .. "\n")
   if not ok then
     return failure("host_error", "cannot write %s: %s", path, problem)
   end

@@ -13,6 +13,7 @@ local KERNEL_FOLDERS = { "/proc", "/sys" }
 ---@field current string the current folder, at or beneath the root
 ---@field has_lua? boolean whether a pcsh.lua made it the root; it may be gone by now
 ---@field closed? string a .git that can't be looked into, and may mark another root
+---@field unsure? pcsh.Failure a look for its markers that failed
 
 local HOME_SIGNS = { "/.ssh", "/.profile", "/.bashrc", "/.zshrc" }
 
@@ -111,6 +112,17 @@ function M.marked_around(folder)
   return nearest_with(folder, "pcsh.lua") or M.work_tree_around(folder)
 end
 
+---@param current string
+---@return pcsh.Project
+local function project_around(current)
+  local configured = nearest_with(current, "pcsh.lua")
+  if configured then
+    return { root = configured, current = current, has_lua = true }
+  end
+  local work_tree, closed = nearest_with(current, ".git")
+  return { root = work_tree or current, current = current, closed = closed }
+end
+
 ---The nearest folder with a pcsh.lua, else the git work tree, else the current folder.
 ---@return pcsh.Project? project none in home, above it, or in a folder that was removed
 function M.find()
@@ -118,12 +130,10 @@ function M.find()
   if not current or not can_be_project(current) then
     return nil
   end
-  local configured = nearest_with(current, "pcsh.lua")
-  if configured then
-    return { root = configured, current = current, has_lua = true }
-  end
-  local work_tree, closed = nearest_with(current, ".git")
-  return { root = work_tree or current, current = current, closed = closed }
+  local looks = #host.failed_looks
+  local project = project_around(current)
+  project.unsure = host.failed_looks[looks + 1] and require("pcsh.failed_looks").refusal(looks)
+  return project
 end
 
 ---@return string? problem if there may be a project that `find` can't tell

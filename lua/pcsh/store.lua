@@ -42,15 +42,21 @@ local function is_whole(record)
     and math.type(record.memory or 1) == "integer"
 end
 
+---@param folder string
+local function is_absent(folder)
+  local looks = #host.failed_looks
+  return not host.file_kind(folder) and #host.failed_looks == looks
+end
+
 ---@param key string
 ---@return pcsh.Machine?
 function M.load(key)
   local folder = places.machine(key)
-  if not host.file_kind(folder) then
+  if is_absent(folder) then
     return nil
   end
   local record, damage = document.read(folder .. RECORD, VERSION)
-  if not record and not host.file_kind(folder) then
+  if not record and is_absent(folder) then
     return nil
   end
   if not record or not is_whole(record) then
@@ -61,12 +67,15 @@ function M.load(key)
 end
 
 ---@return pcsh.Machine[]
+---@return pcsh.Failure? why there may be more
 function M.list()
-  local machines = {}
-  for _, key in ipairs(files.list(places.machine())) do
+  local machines, looks = {}, #host.failed_looks
+  local keys = files.list(places.machine())
+  local unlisted = require("pcsh.failed_looks").refusal(looks)
+  for _, key in ipairs(keys) do
     machines[#machines + 1] = key:find("^%w") and M.load(key) or nil
   end
-  return machines
+  return machines, unlisted
 end
 
 ---@param key string
@@ -148,11 +157,12 @@ end
 function M.default()
   local stored, unreadable = document.read(places.data() .. DEFAULT, VERSION)
   if unreadable then
-    unreadable.message = unreadable.message .. "; name the machine, or remove that file"
+    local advice = unreadable.code ~= "host_error" and "; name the machine, or remove that file"
+    unreadable.message = unreadable.message .. (advice or "")
     return nil, unreadable
   end
   local key = stored and stored.machine
-  return type(key) == "string" and host.file_kind(places.machine(key)) and key or nil
+  return type(key) == "string" and not is_absent(places.machine(key)) and key or nil
 end
 
 ---@param key string

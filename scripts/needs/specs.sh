@@ -18,6 +18,8 @@ package test openssh-client /usr/bin/ssh-agent
 package test chromium /usr/bin/chromium
 package test mount '/*bin/mount'
 package test ntfs-3g '/*bin/lowntfs-3g'
+package test sshfs /usr/bin/sshfs
+package test openssh-sftp-server /usr/lib/openssh/sftp-server
 package test nodejs /usr/bin/node
 package test npm /usr/bin/npm
 package test python3 /usr/bin/python3

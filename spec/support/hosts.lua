@@ -29,6 +29,22 @@ function hosts.with_stick(option)
   return after(mount:format(option), { "--pid", "--fork", "--mount-proc" })
 end
 
+-- ~/served at ~/remote, by sshfs with those options and a server at the other end of two FIFOs.
+function hosts.with_sshfs(options)
+  local mount = [[
+    mkdir -p ~/served ~/remote; rm -f ~/up ~/down; mkfifo ~/up ~/down
+    /usr/lib/openssh/sftp-server <>~/up 1<>~/down &
+    sshfs -f -o %s :$HOME/served ~/remote <>~/down 1<>~/up &
+    until mountpoint -q ~/remote; do kill -0 $!; sleep 0.01; done]]
+  return after(mount:format(options), { "--pid", "--fork", "--mount-proc" })
+end
+
+-- At ~/dead, as sshfs leaves its mount when it dies.
+hosts.with_dead_mount = after([[
+mkdir -p ~/dead
+mount --no-mtab -i -t fuse -o fd=3,rootmode=40000,user_id=$(id -u),group_id=$(id -g) dead ~/dead \
+  3<>/dev/fuse]])
+
 -- As container engines leave it.
 hosts.with_masked_proc = after("mount --no-mtab --bind /dev/null /proc/uptime")
 

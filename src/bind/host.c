@@ -1,5 +1,7 @@
 #include "bind/host.h"
 
+#include "bind/looks.h"
+
 #if defined __APPLE__
 #define PLATFORM "macos"
 #elif defined PCSH_PORTABLE
@@ -15,6 +17,7 @@ int luaopen_pcsh_host(lua_State *L) {
     bind_job(L);
     bind_system(L);
     bind_paths(L);
+    bind_looks(L);
     bind_match(L);
 #ifndef PCSH_PORTABLE
     bind_keeper(L);

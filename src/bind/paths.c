@@ -1,6 +1,7 @@
 // Comparing paths and looking them up. Working out a sandbox's view does both by the hundred.
 
 #include "bind/host.h"
+#include "bind/looks.h"
 #include "exec/fd.h"
 #include "exec/platform.h"
 
@@ -35,9 +36,17 @@ static int within_any(lua_State *L) {
     return 1;
 }
 
+static int look_at(lua_State *L, struct stat *info) {
+    const char *path = luaL_checkstring(L, 1);
+    int result = lstat(path, info);
+    if (result < 0)
+        looks_note_failure(L, path);
+    return result;
+}
+
 static int file_kind(lua_State *L) {
     struct stat info;
-    if (lstat(luaL_checkstring(L, 1), &info) < 0) {
+    if (look_at(L, &info) < 0) {
         if (errno != EACCES)
             return 0;
         lua_pushnil(L);
@@ -56,7 +65,7 @@ static int file_kind(lua_State *L) {
 
 static int place_of(lua_State *L) {
     struct stat info;
-    if (lstat(luaL_checkstring(L, 1), &info) < 0)
+    if (look_at(L, &info) < 0)
         return 0;
     lua_pushinteger(L, (lua_Integer)info.st_dev);
     // An editor may replace a file at any moment.
@@ -66,17 +75,20 @@ static int place_of(lua_State *L) {
     return 2;
 }
 
+static bool is_missing(int folder, const char *path) {
+    return faccessat(folder, path, F_OK, AT_EACCESS) < 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
 // `*home` is opened at the first need. If it can't be, Lua is left to look.
 static bool may_exist(const char *rule, const char *home_path, int *home) {
     if (rule[0] != '~')
-        return rule[0] != '/' || faccessat(AT_FDCWD, rule, F_OK, AT_EACCESS) == 0 ||
-               errno == EACCES;
+        return rule[0] != '/' || !is_missing(AT_FDCWD, rule);
     const char *rest = rule + 1 + strspn(rule + 1, "/");
     if (rule[1] != '/' || !rest[0])
         return true;
     if (*home < 0)
         *home = open(home_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return *home < 0 || faccessat(*home, rest, F_OK, AT_EACCESS) == 0 || errno == EACCES;
+    return *home < 0 || !is_missing(*home, rest);
 }
 
 static int without_missing(lua_State *L) {
@@ -118,13 +130,19 @@ static int is_real_path(lua_State *L) {
 static int real_path(lua_State *L) {
     char real[PATH_MAX];
     const char *path = luaL_checkstring(L, 1);
-    lua_pushstring(L, is_tidy(path) && platform_has_no_links(path) ? path : realpath(path, real));
+    const char *found = is_tidy(path) && platform_has_no_links(path) ? path : realpath(path, real);
+    if (!found)
+        looks_note_failure(L, path);
+    lua_pushstring(L, found);
     return 1;
 }
 
 static int read_link(lua_State *L) {
     char text[PATH_MAX];
-    ssize_t size = readlink(luaL_checkstring(L, 1), text, sizeof text);
+    const char *path = luaL_checkstring(L, 1);
+    ssize_t size = readlink(path, text, sizeof text);
+    if (size < 0)
+        looks_note_failure(L, path);
     return size >= 0 && lua_pushlstring(L, text, (size_t)size);
 }
 

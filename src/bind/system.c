@@ -2,6 +2,7 @@
 
 #include "bind/failure.h"
 #include "bind/host.h"
+#include "bind/looks.h"
 #include "exec/fd.h"
 #include "exec/lock.h"
 
@@ -27,21 +28,27 @@ static int try_lock(lua_State *L) {
     return 1;
 }
 
+static int fail_to_read(lua_State *L, const char *path) {
+    looks_note_failure(L, path);
+    return bind_failure(L, errno);
+}
+
 static int read_regular(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
     lua_Integer limit = luaL_checkinteger(L, 2);
     bool cuts = lua_toboolean(L, 3);
     struct stat info;
     // Opening a FIFO must not block.
-    SCOPED_FD int file = open(luaL_checkstring(L, 1), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    SCOPED_FD int file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (file < 0 || fstat(file, &info) < 0)
-        return bind_failure(L, errno);
+        return fail_to_read(L, path);
     if (!S_ISREG(info.st_mode) || (info.st_size > limit && !cuts))
         return bind_failure(L, S_ISREG(info.st_mode) ? EFBIG : EINVAL);
     luaL_Buffer text;
     size_t size = (size_t)(info.st_size < limit ? info.st_size : limit);
     ssize_t got = read(file, luaL_buffinitsize(L, &text, size), size);
     if (got < 0)
-        return bind_failure(L, errno);
+        return fail_to_read(L, path);
     luaL_pushresultsize(&text, (size_t)got);
     return 1;
 }
@@ -72,6 +79,7 @@ static int list_folder(lua_State *L) {
         lua_pushstring(L, entry->d_name);
         lua_rawseti(L, -2, ++count);
     }
+    looks_note_failure(L, path);
     if (folder)
         closedir(folder);
     lua_pushboolean(L, is_closed);

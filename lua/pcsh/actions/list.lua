@@ -18,8 +18,12 @@ end
 return {
   run = function()
     require("pcsh.temporaries").sweep()
+    local stored, unlisted = store.list()
+    if unlisted then
+      return nil, unlisted
+    end
     local rows, default = {}, store.default()
-    for index, machine in ipairs(store.list()) do
+    for index, machine in ipairs(stored) do
       local backend = machines.backend_of(machine)
       local state = backend and backend.state(machine) or { status = "unknown" }
       local record, id = machine.record or {}, machines.id(machine.key)

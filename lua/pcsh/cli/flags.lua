@@ -30,7 +30,7 @@ end
 ---@return string[]
 function M.image_names()
   local names = { require("pcsh.backends").DEFAULT_IMAGE }
-  for _, entry in ipairs(require("pcsh.image.inventory").list()) do
+  for _, entry in ipairs(require("pcsh.image.inventory").list() or {}) do
     names[#names + 1] = entry.reference
   end
   return names

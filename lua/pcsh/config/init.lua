@@ -27,7 +27,11 @@ local M = {}
 ---@return boolean
 ---@return pcsh.Failure? refusal if that can't be told
 function M.exists(file)
+  local looks = #host.failed_looks
   local kind, _, is_closed = host.file_kind(file)
+  if host.failed_looks[looks + 1] then
+    return false, require("pcsh.failed_looks").refusal(looks)
+  end
   return kind ~= nil, is_closed and require("pcsh.closed_folders").refuse_config(file)
 end
 
@@ -60,14 +64,19 @@ local function has_config(project)
     return false
   end
   local has_json, refusal = M.exists(project.root .. state.PROJECT_JSON)
+  local has_lua, unknown = project.has_lua, nil
+  if not has_lua then
+    has_lua, unknown = M.exists(project.root .. state.PROJECT_LUA)
+  end
   if project.closed then
     refusal = require("pcsh.closed_folders").refusal(project.closed .. "/config", project.closed)
   end
+  refusal = project.unsure or refusal or unknown
   if refusal then
     -- A sandbox can close a folder here, and must not keep anyone from stopping it by that.
     refusal.code = "untrusted"
   end
-  return project.has_lua or has_json or M.exists(project.root .. state.PROJECT_LUA), refusal
+  return has_lua or has_json, refusal
 end
 
 ---@return pcsh.Failure?

@@ -1,6 +1,7 @@
 -- Which images are stored, what they are called, and which machines were made from them.
 
 local files = require("pcsh.files")
+local host = require("pcsh.host")
 local references = require("pcsh.image.reference")
 local store = require("pcsh.image.store")
 
@@ -17,10 +18,11 @@ local M = {}
 ---@field [integer] pcsh.StoredImage
 ---@field by_id table<string, pcsh.StoredImage>
 ---@field unreadable? string a machine whose image can't be told
+---@field incomplete? pcsh.Failure why it may lack an image, a name or a machine
 
 ---@return pcsh.Inventory
 function M.take()
-  local inventory = { by_id = {} }
+  local inventory, looks = { by_id = {} }, #host.failed_looks
   for index, id in ipairs(files.list(store.path("records"))) do
     local digest = "sha256:" .. id:match("^%x*")
     inventory[index] =
@@ -41,6 +43,7 @@ function M.take()
       table.insert(image.machines, require("pcsh.machines").id(machine.key))
     end
   end
+  inventory.incomplete = require("pcsh.failed_looks").refusal(looks)
   return inventory
 end
 
@@ -59,10 +62,14 @@ function M.entry(image, reference)
   }
 end
 
----@return pcsh.ImageEntry[]
+---@return pcsh.ImageEntry[]?
+---@return pcsh.Failure?
 function M.list()
-  local entries = {}
-  for _, image in ipairs(M.take()) do
+  local entries, inventory = {}, M.take()
+  if inventory.incomplete then
+    return nil, inventory.incomplete
+  end
+  for _, image in ipairs(inventory) do
     for _, reference in pairs(image.tags) do
       entries[#entries + 1] = M.entry(image, reference)
     end

@@ -4,6 +4,7 @@
 local uv = require("luv")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
+local host = require("pcsh.host")
 local inventories = require("pcsh.image.inventory")
 local layers = require("pcsh.image.layers")
 local locks = require("pcsh.lock")
@@ -17,7 +18,7 @@ local MIN_DIGEST_DIGITS = 8
 
 ---@return table<string, true>? names absent if a record can't be read, so that any may be in use
 local function layers_in_use()
-  local used = {}
+  local used, looks = {}, #host.failed_looks
   for _, id in ipairs(files.list(store.path("records"))) do
     local record, damage = store.record(id)
     if damage then
@@ -27,7 +28,7 @@ local function layers_in_use()
       used[name] = true
     end
   end
-  return used
+  return #host.failed_looks == looks and used or nil
 end
 
 ---@return integer? freed bytes
@@ -61,7 +62,9 @@ local function remove_image(id, shown, only_nameless)
   local lock <close> = locks.acquire(folder .. "/.")
   local inventory = inventories.take()
   local image = inventory.by_id[id]
-  if not image then
+  if inventory.incomplete then
+    return nil, inventory.incomplete
+  elseif not image then
     return true
   elseif image.machines[1] then
     local message = image.machines[2]

@@ -25,6 +25,7 @@ local SLASH, STAR = ("/*"):byte(1, 2)
 ---Lists hold their rules as they were written.
 ---@class pcsh.Policy
 ---@field project? pcsh.Project
+---@field project_inode? integer of its root, when the policy was laid
 ---@field machine? pcsh.Machine
 ---@field on_host boolean whether the image is `host`
 ---@field allow_read string[]
@@ -65,6 +66,7 @@ function M.builtin(project, displaced)
   local moved, is_relative = M.moved_pi_folder()
   return {
     project = project,
+    project_inode = project and select(2, host.place_of(project.root)),
     on_host = true,
     allow_read = base("allow_read"),
     allow_write = base("allow_write"),

@@ -14,7 +14,7 @@ local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 
-local M = {}
+local M = { UNSURE = "while its rules are unknown: " }
 
 ---@alias pcsh.EntryKind "file"|"folder"|"link"
 
@@ -24,6 +24,7 @@ local M = {}
 ---@field rules table<integer, string> for each word, as it was written
 ---@field git_configs string[] words for the files that git may lock
 ---@field exact? pcsh.ExactPatterns while the words match in any case
+---@field unsure? pcsh.Failure why the rules could not be worked out, so that all is protected
 ---@field places table<string, true> every match is at, or beneath, one of these
 ---@field tops table<string, true> or beneath one of these, for the patterns of any depth
 
@@ -177,16 +178,17 @@ local function allow_for_case(maker, policy, view)
   end
 end
 
+---@return pcsh.PatternMaker
+local function new_maker()
+  local maker = { words = { "deny" }, lists = {}, rules = {}, places = {}, tops = {} }
+  return setmetatable(maker, Maker)
+end
+
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
 ---@return pcsh.Patterns
-function M.of(policy, view)
-  if policy.patterns then
-    return policy.patterns
-  end
-  local root = policy.project and policy.project.root
-  local maker = setmetatable({ words = { "deny" }, lists = {}, rules = {}, places = {} }, Maker)
-  maker.tops = {}
+local function compile(policy, view)
+  local root, maker = policy.project and policy.project.root, new_maker()
   maker.root, maker.kinds = root, { ["/"] = "folder", [root or "/"] = "folder" }
   local work_tree = root and require("pcsh.project").work_tree_around(root)
   maker.top, maker.around = work_tree or root, root and writable_around(policy, root)
@@ -209,8 +211,42 @@ function M.of(policy, view)
   table.insert(maker.words, "ask")
   add_questions(maker, policy, view)
   allow_for_case(maker, policy, view)
-  policy.patterns = maker
   return maker
+end
+
+---Some patterns come from the project's files, which are read by its path and may be read late.
+---@param policy pcsh.Policy
+---@param view pcsh.View
+---@param looks integer the length of `host.failed_looks` before they were read
+---@return string? why some may be missing
+local function find_doubt(policy, view, looks)
+  local has_moved = policy.project_inode
+    and policy.project_inode ~= select(2, host.place_of(policy.project.root))
+  return host.failed_looks[looks + 1]
+      and require("pcsh.failed_looks").since(looks, lists.sorted_keys(view.shown))
+    or has_moved and "the project has been moved"
+    or nil
+end
+
+---@param policy pcsh.Policy
+---@param view pcsh.View
+---@return pcsh.Patterns
+function M.of(policy, view)
+  if policy.patterns then
+    return policy.patterns
+  end
+  local looks = #host.failed_looks
+  local patterns = compile(policy, view)
+  local doubt = find_doubt(policy, view, looks)
+  if doubt then
+    local maker = new_maker()
+    maker:put("protected", M.UNSURE .. doubt, "/*")
+    maker.tops["/"], maker.git_configs = true, {}
+    maker.unsure = select(2, require("pcsh.failure")("host_error", "%s; try again", doubt))
+    patterns = maker
+  end
+  policy.patterns = patterns
+  return patterns
 end
 
 ---Whether any pattern could match at or beneath a path.

@@ -148,6 +148,9 @@ function M.remedy(entry, is_elsewhere)
   elseif list == "denied_domains" then
     return "to allow it, take that rule out"
   end
+  if (pattern or ""):find("^" .. require("pcsh.policy.patterns").UNSURE) then
+    return "run the command again"
+  end
   local closed = (pattern or ""):match("^" .. require("pcsh.policy.git_patterns").CLOSED .. "(.*)")
   if closed then
     return require("pcsh.closed_folders").remedy(closed) .. " on the host"

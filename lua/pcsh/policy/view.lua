@@ -115,8 +115,12 @@ function M.of(policy)
   if policy.view then
     return policy.view
   end
+  local looks = #host.failed_looks
   local view, refusal = require("pcsh.policy.reach").find(policy)
-  if not view then
+  if view and host.failed_looks[looks + 1] then
+    refusal = require("pcsh.failed_looks").refusal(looks, lists.sorted_keys(view.shown))
+  end
+  if not view or refusal then
     return nil, refusal
   end
   ---@cast view pcsh.View

@@ -85,3 +85,24 @@ for name in b"plain", b"mounted":
     expect.mentions(result.stderr, "Stale file handle")
   end)
 end)
+
+describe("a project on sshfs", function()
+  local world = World.per_spec()
+
+  local function link_out(options)
+    files.mkdir(world.home .. "/served/app")
+    files.write(world.home .. "/secret", "secret")
+    local script = 'cd ~/remote/app; "$0" run --image host -- sh -c "ln -s ~/secret out; cat out"'
+    return world:host({ "sh", "-c", script, World.PCSH }, { via = hosts.with_sshfs(options) })
+  end
+
+  it("takes links, which lead to nothing that is hidden", function()
+    assert.equal("", expect.failure(link_out("passive")).stdout)
+    assert.same({ "out" }, files.list(world.home .. "/served/app"))
+  end)
+
+  it("is refused if the mount follows links by itself", function()
+    expect.refusal(link_out("passive,follow_symlinks"), "`follow_symlinks`")
+    assert.same({}, files.list(world.home .. "/served/app"))
+  end)
+end)

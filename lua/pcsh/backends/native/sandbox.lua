@@ -219,6 +219,19 @@ function M.new_asker(plan, context)
   }
 end
 
+---@param view pcsh.View
+---@return pcsh.Failure?
+local function check_mounts(view)
+  for _, share in ipairs(view.shares) do
+    if share.mode == "rw" and host.is_on_fuse(share.path) then
+      local _, refusal = require("pcsh.backends.native.sshfs").refuse(share.path)
+      if refusal then
+        return refusal
+      end
+    end
+  end
+end
+
 ---Has the worker mount the plan's view and enter it. Hold the result in a `<close>` variable.
 ---@param worker pcsh.Worker
 ---@param site pcsh.Site
@@ -228,7 +241,8 @@ end
 ---@return pcsh.Failure?
 function M.set_up(worker, site, plan, asker)
   local view, refusal = views.of(plan.policy)
-  if not view then
+  refusal = view and check_mounts(view) or refusal
+  if not view or refusal then
     return nil, refusal
   elseif view.unfollowed[1] or view.respelled[1] then
     local warnings = require("pcsh.policy.warnings")
@@ -257,7 +271,11 @@ function M.set_up(worker, site, plan, asker)
     M.choose_guarded(sandbox)
   end
   sandbox.marked = require("pcsh.backends.native.work_trees").hidden(sandbox)
-  worker:send(mounts.at_start(sandbox))
+  local steps = mounts.at_start(sandbox)
+  if plan.policy.patterns and plan.policy.patterns.unsure then
+    return nil, plan.policy.patterns.unsure
+  end
+  worker:send(steps)
   network.share_certificates(worker, sandbox)
   worker:send(mounts.entering(sandbox))
   worker:send(not plan.unbrokered and add_zones({}, sandbox) or {})

@@ -137,7 +137,8 @@ local function bring_up(machine, plan, context)
   end
   home_layers.prepare_home()
   local view, refusal = views.of(plan.policy)
-  if not view then
+  refusal = view and require("pcsh.policy.patterns").of(plan.policy, view).unsure or refusal
+  if not view or refusal then
     return nil, refusal
   elseif has_booted(machine) then
     return check_guest(machine, plan, view, context)

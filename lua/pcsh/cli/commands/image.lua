@@ -116,7 +116,7 @@ local function stored_references(words)
     end
   end
   local names = {}
-  for _, entry in ipairs(require("pcsh.image.inventory").list()) do
+  for _, entry in ipairs(require("pcsh.image.inventory").list() or {}) do
     names[#names + 1] = entry.reference
   end
   return names

@@ -1,0 +1,41 @@
+local World = require("support.world")
+local expect = require("support.expect")
+local files = require("support.files")
+local uv = require("luv")
+
+describe("the write rules, which are worked out at a run's first write,", function()
+  local world = World.per_spec()
+
+  before_each(function()
+    world:git({ "init", "-q" })
+    world:git({ "config", "core.hooksPath", "hooks" })
+    files.mkdir(world.project .. "/hooks")
+  end)
+
+  it("protect all if the command keeps pcsh from reading git's config by a lease", function()
+    local script = [[
+import fcntl, os, signal, sys
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+fcntl.fcntl(os.open(sys.argv[1], os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+for name in "hooks/pre-commit", "plain":
+    try: print(open(name, "w").name)
+    except PermissionError: pass
+sys.exit(1)]]
+    assert.equal("plain\n", world:run({ "python3", "-ISc", script, ".git/HEAD" }).stdout)
+    local result = world:run({ "python3", "-ISc", script, ".git/config" })
+    assert.equal("", result.stdout)
+    expect.mentions(result.stderr, "cannot look at", ".git/config", "run the command again")
+  end)
+
+  it("protect all if the host has moved the project by then", function()
+    local script = "echo began; read go; echo >hooks/pre-commit"
+    local run = world:spawn(world:run_argv({ "sh", "-c", script }), { stdin = true })
+    run:await_output("began")
+    local moved = world.project .. ".moved"
+    assert(uv.fs_rename(world.project, moved))
+    run:write("go\n")
+    expect.mentions(expect.failure(run:wait()).stderr, "the project has been moved")
+    assert.same({}, files.list(moved .. "/hooks"))
+    expect.success(world:sh("echo >plain", { cwd = moved }))
+  end)
+end)

@@ -1,0 +1,39 @@
+#include "bind/looks.h"
+
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define LIST "pcsh.failed_looks"
+
+void bind_looks(lua_State *L) {
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, LUA_REGISTRYINDEX, LIST);
+    lua_setfield(L, -2, "failed_looks");
+}
+
+// EAGAIN is none: a command can bring it about by a lease on a file.
+static bool is_answer(int error) {
+    static const int ANSWERS[] = {0,     ENOENT, ENOTDIR, EACCES, EPERM,
+                                  ELOOP, ENXIO,  EINVAL,  EILSEQ, ENAMETOOLONG};
+    for (size_t i = 0; i < sizeof ANSWERS / sizeof *ANSWERS; i++)
+        if (error == ANSWERS[i])
+            return true;
+    return false;
+}
+
+void looks_note_failure(lua_State *L, const char *path) {
+    int error = errno;
+    if (is_answer(error))
+        return;
+    lua_getfield(L, LUA_REGISTRYINDEX, LIST);
+    lua_createtable(L, 0, 2);
+    lua_pushstring(L, path);
+    lua_setfield(L, -2, "path");
+    lua_pushstring(L, strerror(error));
+    lua_setfield(L, -2, "reason");
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    lua_pop(L, 1);
+    errno = error;
+}
