@@ -164,6 +164,11 @@ describe("the API", function()
     )
   end)
 
+  it("takes ~ for home in the workdir of pcsh.exec", function()
+    local script = 'io.write(pcsh.exec({ command = { "pwd" }, workdir = "~" }).stdout)'
+    output(world.home .. "\n", script)
+  end)
+
   it("streams output while the command still runs, and captures it too", function()
     local script = config.script(
       world,

@@ -336,6 +336,15 @@ describe("a user's config", function()
       expect.mentions(result.stderr, "output was cut", "context.io")
     end)
 
+    it("has what it captures cut to the caller's max_output", function()
+      add("")
+      local script = [[
+        local request = { image = "host", backend = "echo", command = { "word" }, max_output = 2 }
+        local ran = pcsh.run(request)
+        print(ran.stdout, ran.stdout_bytes, ran.truncated)]]
+      expect.output("wo\t4\ttrue\n", config.run_script(world, script))
+    end)
+
     it("can give a program input of its own beside the caller's streams", function()
       add([[run = function(_, context)
         return pcsh.exec({ command = { "sh" }, stdin = "echo given", io = context.io })

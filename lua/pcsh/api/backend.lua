@@ -6,8 +6,9 @@ local CUT = "the output was cut, since the back end captured it; give `context.i
 
 ---@param given table what the user's `run` returned
 ---@param io pcsh.Io
+---@param limit? integer bytes kept of each stream
 ---@return pcsh.RunResult
-local function whole_result(given, io)
+local function whole_result(given, io, limit)
   local exit_code = math.tointeger(given.exit_code) or 0
   exit_code = exit_code == 0 and given.ok == false and 1 or exit_code
   ---@type table<string, any>
@@ -33,6 +34,10 @@ local function whole_result(given, io)
       require("pcsh.screen").await_free()
       show(output, stream)
       result.problem = result.problem or io.inherit and result.truncated and CUT or nil
+    end
+    if limit and #output > limit then
+      result[stream] = require("pcsh.text").trim_partial_character(output:sub(1, limit))
+      result.truncated = true
     end
   end
   return result
@@ -211,7 +216,7 @@ return function(name, user)
     if result and not is_result(result) then
       return failed(name, "its `run` must return a table with exit_code, from 0 to 255")
     end
-    return result and whole_result(result, streamed and {} or outer), refusal
+    return result and whole_result(result, streamed and {} or outer, outer.max_output), refusal
   end
 
   return backend

@@ -48,7 +48,8 @@ function M.exec(given)
   ---@type any
   local options = setmetatable({
     command = fields.command,
-    workdir = fields.workdir,
+    workdir = fields.workdir and require("pcsh.policy.base").expand(fields.workdir)
+      or fields.workdir,
     stdin = io.stdin,
     inherit_stdin = io.inherit_stdin or nil,
     max_output = io.max_output,
