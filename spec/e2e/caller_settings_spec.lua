@@ -1,4 +1,5 @@
 local World = require("support.world")
+local config = require("support.config")
 local expect = require("support.expect")
 local files = require("support.files")
 
@@ -31,6 +32,29 @@ for _ in range(%d): threading.Thread(target=held.wait, daemon=True).start()']]
 
   it("gives each run its caller's every limit", function()
     expect.output("7\n", later("ulimit -Sl 5", "ulimit -l", "ulimit -Sl 7"))
+  end)
+end)
+
+describe("a caller that is held to one CPU", function()
+  local world = World.per_spec()
+
+  local CPUS = { "grep", "Cpus_allowed_list", "/proc/self/status" }
+
+  local function on_one()
+    return { "taskset", "--cpu-list", expect.success(world:host(CPUS)):match("%d+") }
+  end
+
+  it("binds its own run in a machine, and no later one", function()
+    for _, via in ipairs({ on_one(), {}, on_one() }) do
+      local outside = expect.success(world:host(CPUS, { via = via }))
+      expect.output(outside, world:run(CPUS, { on = "dev", via = via }))
+    end
+  end)
+
+  it("has pcsh.map do one job at a time", function()
+    local body = "function(n) io.write(n) pcsh.sleep(0.01) io.write(n) end"
+    local script = config.script(world, ("pcsh.map({ 1, 2 }, %s)"):format(body))
+    expect.output("1122", world:pcsh({ "do", script }, { via = on_one() }))
   end)
 end)
 

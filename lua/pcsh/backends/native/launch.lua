@@ -89,8 +89,18 @@ function M.environment(plan, site)
   return env
 end
 
----Where RLIMIT_FSIZE's three numbers are among the limits.
-local FILE_SIZE = 4
+local RLIMIT_FSIZE = 1
+
+---@param rlimits integer[] each resource, with its soft and its hard limit
+---@param resource integer
+---@return pcsh.Step?
+local function one_limit(rlimits, resource)
+  for index = 1, #rlimits, 3 do
+    if rlimits[index] == resource then
+      return { "rlimits", table.unpack(rlimits, index, index + 2) }
+    end
+  end
+end
 
 ---A machine's worker comes from the keeper, and has the settings of whoever started the machine.
 ---@param steps pcsh.Step[]
@@ -154,9 +164,7 @@ function M.add(steps, plan, site)
     steps[#steps + 1] = { "?file", select(2, places.home()), ".zlogin" }
   end
   -- The broker truncates and copies files for the command.
-  steps[#steps + 1] = site.lasting
-      and { "rlimits", table.unpack(rlimits, FILE_SIZE, FILE_SIZE + 2) }
-    or nil
+  steps[#steps + 1] = site.lasting and one_limit(rlimits, RLIMIT_FSIZE) or nil
   steps[#steps + 1] = not plan.unbrokered and { "broker", user, table.unpack(capabilities) } or nil
   steps[#steps + 1] = { "umask", ("%o"):format(host.umask) }
   steps[#steps + 1] = command.spawn_step(plan.timeout_ms, site.lasting)
