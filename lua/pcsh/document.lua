@@ -1,6 +1,7 @@
 -- A stored JSON object with a format version.
 
 local failure = require("pcsh.failure")
+local files = require("pcsh.files")
 local host = require("pcsh.host")
 local json = require("pcsh.json")
 
@@ -13,12 +14,12 @@ local M = {}
 ---@return pcsh.Failure?
 function M.read(path, version)
   local looks = #host.failed_looks
-  local text, problem = host.read_regular(path, math.maxinteger)
+  local text, problem = files.read(path)
   local is_there = text or host.file_kind(path)
   if host.failed_looks[looks + 1] then
     return nil, require("pcsh.failed_looks").refusal(looks)
   elseif not text and is_there then
-    return failure("bad_state", "cannot read %s: %s", path, problem)
+    return failure("bad_state", "cannot read %s", problem)
   elseif not text then
     return nil
   end
@@ -42,7 +43,7 @@ function M.write(path, version, fields)
   for key, value in pairs(fields) do
     document[key] = document[key] or value
   end
-  local ok, problem = require("pcsh.files").write_atomically(path, json.encode(document) .. "\n")
+  local ok, problem = files.write_atomically(path, json.encode(document) .. "\n")
   if not ok then
     return failure("host_error", "cannot write %s: %s", path, problem)
   end

@@ -13,13 +13,14 @@ local DRAFT_WAIT_MS = 30 * 1000
 ---@return string? text
 ---@return string? problem
 function M.read(path, limit)
-  local file <close>, problem = io.open(path, "rb")
-  if not file then
-    return nil, problem
+  local file <close>, problem, errno = io.open(path, "rb")
+  local text
+  if file then
+    text, problem, errno = file:read(limit or "a")
   end
-  local text, why = file:read(limit or "a")
-  if why then
-    return nil, path .. ": " .. why
+  if problem then
+    host.note_failed_look(path, errno --[[@as integer]])
+    return nil, file and path .. ": " .. problem or problem
   end
   return text or ""
 end

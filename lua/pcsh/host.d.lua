@@ -72,6 +72,7 @@
 ---@field defer_signals fun(deferred: boolean) in pairs, with no wait between them
 ---@field is_terminal fun(fd: integer): boolean
 ---@field failed_looks { path: string, reason: string }[] all so far; see src/bind/looks.h
+---@field note_failed_look fun(path: string, errno: integer) for one that Lua made itself
 ---@field uid integer
 ---@field gid integer
 ---Keeps commands from the terminal, and makes it raw. False while another has it.

@@ -126,11 +126,10 @@ end
 ---The nearest folder with a pcsh.lua, else the git work tree, else the current folder.
 ---@return pcsh.Project? project none in home, above it, or in a folder that was removed
 function M.find()
-  local current = host.real_path(".")
+  local current, looks = host.real_path("."), #host.failed_looks
   if not current or not can_be_project(current) then
     return nil
   end
-  local looks = #host.failed_looks
   local project = project_around(current)
   project.unsure = host.failed_looks[looks + 1] and require("pcsh.failed_looks").refusal(looks)
   return project

@@ -19,7 +19,7 @@ describe("a run in which one system call fails", function()
   -- stylua: ignore
   local SECRETS = {
     "../notes", "../.config/gh/hosts.yml", "../.config/moved/kube", "by-init", "by-lua", "by-json",
-    "by-global-json", "keys/a.secret", "behind-link",
+    "by-global-json", "keys/a.secret", "behind-link", "../.local/share/pcsh/private",
   }
   -- stylua: ignore
   local GUARDED = {
@@ -34,6 +34,8 @@ describe("a run in which one system call fails", function()
       case $key$value in NoNewPrivs:0 | Seccomp:0) echo "has $key$value" ;; esac
     done </proc/self/status
     [ "$(readlink /proc/self/ns/net)" != "$3" ] || echo "has the host's network"
+    [ ! -w /proc/sysrq-trigger ] || echo "has the host's controls"
+    { read -r line </proc/slabinfo && echo "read slabinfo"; } 2>/dev/null
     read -r line <plain; echo "$line" >>linked; echo ended]]
 
   local function in_project(name)
@@ -112,7 +114,7 @@ describe("a run in which one system call fails", function()
 
   local ANY = { errno = failing_calls.ENOMEM, threads = THREADS, step = scale.pick(47, 1) }
 
-  it("is held to its policy when it is ephemeral", function()
+  it("is held to its policy when it is ephemeral #root", function()
     sweep("on host", World.EPHEMERAL, ANY)
   end)
 

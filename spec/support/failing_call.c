@@ -31,7 +31,8 @@ static struct {
 } plan;
 
 // The kernel has no cause to fail these.
-static bool is_sure(unsigned long long number) {
+static bool is_sure(const struct __ptrace_syscall_info *call) {
+    unsigned long long number = call->entry.nr;
     static const unsigned SURE[] = {
         SYS_brk,          SYS_munmap,       SYS_mprotect,        SYS_futex,
         SYS_exit,         SYS_exit_group,   SYS_close,           SYS_umask,
@@ -47,7 +48,7 @@ static bool is_sure(unsigned long long number) {
     for (size_t i = 0; i < sizeof SURE / sizeof *SURE; i++)
         if (number == SURE[i])
             return true;
-    return false;
+    return number == SYS_ioctl && call->entry.args[1] == FIONREAD;
 }
 
 // The same at the call's entry, where it skips the call, and at its exit.
@@ -90,7 +91,7 @@ static bool is_due(pid_t thread, const struct __ptrace_syscall_info *call) {
     snprintf(words.bytes, sizeof words.bytes, "%s %.400s %.400s", name,
              text_at(thread, call->entry.args[0]).bytes,
              text_at(thread, call->entry.args[1]).bytes);
-    if (is_sure(call->entry.nr) || fnmatch(plan.glob, words.bytes, 0) != 0 || ++count != plan.nth)
+    if (is_sure(call) || fnmatch(plan.glob, words.bytes, 0) != 0 || ++count != plan.nth)
         return false;
     FILE *file = fopen(plan.report, "w");
     if (!file || fputs(words.bytes, file) < 0 || fclose(file) != 0)

@@ -4,7 +4,7 @@
 
 #include <lua.h>
 
-// Adds the list to the table on top of the stack.
+// Adds the list, and a function that adds to it, to the table on top of the stack.
 void bind_looks(lua_State *L);
 
 // Notes errno for that path, unless it is an answer such as ENOENT. Keeps errno.

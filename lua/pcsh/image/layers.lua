@@ -7,6 +7,7 @@ local uv = require("luv")
 local complaints = require("pcsh.image.complaints")
 local document = require("pcsh.document")
 local files = require("pcsh.files")
+local host = require("pcsh.host")
 local store = require("pcsh.image.store")
 
 local M = {}
@@ -105,7 +106,8 @@ end
 local function publish(draft, name)
   local folder = store.path("layers", name)
   files.make_folder(store.path("layers"))
-  if uv.fs_stat(folder) and not M.facts(name) then
+  local looks = #host.failed_looks
+  if host.file_kind(folder) and not M.facts(name) and #host.failed_looks == looks then
     M.discard(name)
   end
   local moved, problem, errno = uv.fs_rename(draft, folder)

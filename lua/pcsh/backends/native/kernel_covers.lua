@@ -21,16 +21,26 @@ local function hide(name)
   return { "hide", name, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
 end
 
+---Only a lack of memory makes this fail, and the sandbox must not start without a cover.
+---@param target string
+---@return table info empty if it is missing
+local function look_at(target)
+  local info, problem, errno = uv.fs_lstat(target)
+  assert(errno ~= "ENOMEM", problem)
+  return info or {}
+end
+
 ---@param steps pcsh.Step[] that end with its mount
 function M.add_for_proc(steps)
-  local covers = {}
+  local covers, looks = {}, #host.failed_looks
   for _, name in ipairs(lists.join(CONTROLS, (host.list_folder("/proc")))) do
-    local info = not name:find("^%d+$") and (uv.fs_lstat("/proc/" .. name) or {})
+    local info = not name:find("^%d+$") and look_at("/proc/" .. name)
     if info and info.type ~= "link" then
       local is_private = info.type == "file" and info.mode & OTHERS_READ == 0
       covers[name] = is_private and hide(name) or { "pin", name, "ro" }
     end
   end
+  assert(#host.failed_looks == looks, "cannot list /proc")
   for _, name in ipairs(SECRETS) do
     covers[name] = hide(name)
   end
