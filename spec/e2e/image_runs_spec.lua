@@ -94,9 +94,11 @@ int main(int argc, char **argv) {
   end)
 
   it("has a folder for each of the image's Volumes", function()
-    local volumes = { ["/srv/data"] = {}, ["/etc"] = {} }
-    for _, on in targets(build({ { "etc/motd", "kept" } }, { Volumes = volumes })) do
-      expect.output("kept", world:sh("touch /srv/data/file && cat /etc/motd", { on = on }))
+    local volumes = { ["/srv/data"] = {}, ["/etc"] = {}, ["/link/app"] = {} }
+    local layer = { { "etc/motd", "kept" }, { "link", symlink = "etc" } }
+    for _, on in targets(build(layer, { Volumes = volumes })) do
+      local script = "touch /srv/data/file /etc/app/file && cat /etc/motd"
+      expect.output("kept", world:sh(script, { on = on }))
     end
   end)
 
@@ -119,6 +121,24 @@ int main(int argc, char **argv) {
       assert.equal("made\n", files.read(results .. "/file"))
       os.remove(results .. "/file")
     end
+  end)
+
+  it("sets a large folder aside once, when several runs need its name", function()
+    local out, layer, runs = world.home .. "/out", {}, {}
+    files.link(out, files.mkdir(world.home .. "/results"))
+    for index = 1, 500 do
+      layer[index] = { out:sub(2) .. "/" .. index, "" }
+    end
+    targets(build(layer))
+    expect.success(world:run({ "true" }, { on = "box" }))
+    for index = 1, 3 do
+      local argv = world:run_argv({ "true" }, { on = "box", flags = { "--allow-write", out } })
+      runs[index] = world:spawn(argv)
+    end
+    for _, run in ipairs(runs) do
+      expect.success(run:wait())
+    end
+    expect.output("500\n", world:sh("ls ~/out.~1~ | wc -l", { on = "box" }))
   end)
 
   it("names WorkingDir when that is why a script of the project isn't found", function()

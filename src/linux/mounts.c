@@ -188,7 +188,9 @@ static int step_link(struct worker *worker, char **args) {
     if (symlinkat(args[0], folder, args[2]) == 0)
         return 0;
     // Another run may have made it. A folder there would keep what is written for the host.
-    bool will_do = errno == EEXIST && (!insists || readlinkat(folder, args[2], text, 1) > 0);
+    int error = errno;
+    bool will_do = error == EEXIST && (!insists || readlinkat(folder, args[2], text, 1) > 0);
+    errno = error;
     return will_do ? 0 : -1;
 }
 

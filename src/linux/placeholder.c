@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 // A command can make folders that look like placeholders, to any depth.
@@ -80,10 +81,27 @@ static int move(int from, const char *name, int to, const char *new_name, int de
     return result < 0 ? -1 : unlinkat(from, name, AT_REMOVEDIR);
 }
 
+// Returns the lock, for runs that would otherwise each move a part. A command can hold it too.
+static int take_turn(int folder) {
+    enum { TRIES = 3000, PAUSE_US = 10 * 1000 };
+    int lock = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int i = 0; i < TRIES && flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK; i++)
+        usleep(PAUSE_US);
+    return lock;
+}
+
+static bool is_in_the_way(int folder, const char *name, mode_t mode) {
+    struct stat info;
+    return fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0 && !placeholder_fits(&info, mode);
+}
+
 void placeholder_make_way(int folder, const char *name, mode_t mode) {
     struct stat info;
     placeholder_clear(folder, name, mode);
-    if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) < 0 || placeholder_fits(&info, mode))
+    if (!is_in_the_way(folder, name, mode))
+        return;
+    SCOPED_FD int lock = take_turn(folder);
+    if (!is_in_the_way(folder, name, mode))
         return;
     for (int number = 1; number <= MAX_SET_ASIDE; number++) {
         char aside[PATH_MAX];

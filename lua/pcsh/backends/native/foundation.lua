@@ -76,7 +76,7 @@ local function add_image_root(steps, site, layers)
   steps[#steps + 1] = is_new and site.image.workdir and { "?folder", site.image.workdir, "755" }
     or nil
   for _, volume in ipairs(is_new and site.image.volumes or {}) do
-    steps[#steps + 1] = { "?folder", volume, "755", "plain" }
+    steps[#steps + 1] = { "?folder", volume, "755" }
   end
   -- An ephemeral run has it among the image's mount points.
   steps[#steps + 1] = site.lasting and is_new and { "?link", "../proc/self/mounts", "/etc", "mtab" }
