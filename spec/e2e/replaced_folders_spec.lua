@@ -94,6 +94,15 @@ describe("a running machine whose ~/.config the host replaces", function()
     assert.equal("old", world:run({ "cat", token, settings }, IN_DEV).stdout)
   end)
 
+  it("hides such a store also if the run that stands in it was allowed to", function()
+    local sleeper, store = world:sleeper(), config .. "/gh"
+    local options = { on = "dev", flags = { "--allow-read", store }, args = sleeper.argv }
+    expect.success(world:sh('cd ~/.config/gh; "$@" >/dev/null 2>&1 &', options))
+    assert(uv.fs_rename(store, world.home .. "/gh"))
+    files.link(store, "../gh")
+    assert.equal("old", world:run({ "cat", token, settings }, IN_DEV).stdout)
+  end)
+
   it("hides pcsh's own files that the host has moved and linked back", function()
     expect.success(world:sh("printf private >~/own", IN_DEV))
     world:create("box")
@@ -124,9 +133,20 @@ describe("a running machine whose ~/.config the host replaces", function()
       local read = { "cat", password, files.write(git .. "/ignore", "new") }
       expect.refusal(world:run(read, IN_DEV), "a folder in one", "`pcsh stop dev`")
       sleeper:close()
-      local result = world:run(read, IN_DEV)
-      assert.equal("new", result.stdout)
-      expect.mentions(result.stderr, "restarting")
+      assert.equal("new", world:run(read, IN_DEV).stdout)
+    end)
+
+    it("goes on if that folder is " .. label .. " when no run has it covered", function()
+      local git, elsewhere = config .. "/git", world.home .. "/git"
+      keep_busy("dev")
+      local password = files.write(git .. "/credentials", "secret")
+      expect.success(world:run({ "true" }, IN_DEV))
+      assert(uv.fs_rename(git, elsewhere))
+      change(git, elsewhere)
+      local read = { "cat", password, files.write(git .. "/ignore", "new") }
+      poll.until_true("the last run's mounts to go", function()
+        return world:run(read, IN_DEV).stdout == "new"
+      end)
     end)
   end
 

@@ -18,7 +18,7 @@
 #define FOLDER_NOTE "folder"
 
 enum { PATH_NOTE = '|' };
-enum { NOTES, LOWER, OWN, LAYER, COVERS, FIRST_PATH = COVERS + 2 };
+enum { NOTES, LOWER, OWN, LAYER, COVERS, FIRST_PATH = COVERS + 2, OVERLAY = OWN };
 
 // refresh OVERLAY: drops cached names, so that what the host changed in a lower layer shows.
 static int step_refresh(struct worker *worker, char **args) {
@@ -93,6 +93,21 @@ static int each_note(int notes, int lower, note_visitor *visit, char **args) {
     return error ? -1 : 0;
 }
 
+// `above` is the host's folder above the path, or -1 for a link there. One that is merged with the
+// machine's own has that one's times, and doesn't pass.
+static bool shows_present(const char *overlay, const char *path, int above) {
+    struct stat hosts;
+    struct stat info;
+    SCOPED_FD int top = mounts_open_host(overlay);
+    SCOPED_FD int shown = top < 0 ? -1 : open_folder_above(top, path);
+    if (above < 0)
+        return top >= 0 && shown < 0 && errno == ELOOP;
+    return fstat(above, &hosts) == 0 && fstat(shown, &info) == 0 &&
+           memcmp(&hosts.st_ctim, &info.st_ctim, sizeof info.st_ctim) == 0 &&
+           memcmp(&hosts.st_mtim, &info.st_mtim, sizeof info.st_mtim) == 0 &&
+           hosts.st_nlink == info.st_nlink;
+}
+
 // A cover keeps the old folders above it in the overlay, whose other files no rule would find.
 static int check_above(int notes, int lower, const struct note *note, char **args) {
     if (!strchr(note->path, '/'))
@@ -100,14 +115,15 @@ static int check_above(int notes, int lower, const struct note *note, char **arg
     SCOPED_FD int above = open_folder_above(lower, note->path);
     if (above < 0 && errno != ELOOP)
         return errno == ENOENT || errno == ENOTDIR || errno == EACCES ? 0 : -1;
-    bool is_same = above >= 0 && strcmp(identify(above).text, note->above) == 0;
+    bool is_same = (above >= 0 && strcmp(identify(above).text, note->above) == 0) ||
+                   (args[OVERLAY] && shows_present(args[OVERLAY], note->path, above));
     errno = ESTALE;
     return is_same ? 0 : -1;
 }
 
-// same_folder NOTES FOLDER: notes which folder that is, the first time. Later it fails with ESTALE
-// if that is another, or one above a hidden path is. The overlay keeps an inode number from being
-// reused while it shows that folder.
+// same_folder NOTES FOLDER [OVERLAY]: notes which folder that is, the first time. Later it fails
+// with ESTALE if that is another, or one above a hidden path is and OVERLAY still shows the old
+// one. The overlay keeps an inode number from being reused while it shows that folder.
 static int step_same_folder(struct worker *worker, char **args) {
     struct identity noted = {0};
     SCOPED_FD int folder = mounts_open_host(args[LOWER]);
@@ -153,12 +169,10 @@ static int hide_if_gone(int notes, int lower, const struct note *note, char **ar
 static int step_hide_gone(struct worker *worker, char **args) {
     SCOPED_FD int notes = mounts_open_host(args[NOTES]);
     SCOPED_FD int lower = mounts_open_host(args[LOWER]);
-    if (each_note(notes, lower, hide_if_gone, args) < 0)
-        return -1;
     for (char **path = args + FIRST_PATH; *path; path++)
         if (add_note(notes, lower, *path) < 0)
             return -1;
-    return 0;
+    return each_note(notes, lower, hide_if_gone, args);
 }
 
 const struct step lower_steps[] = {

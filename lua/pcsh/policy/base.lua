@@ -53,6 +53,7 @@ local SLASH, STAR = ("/*"):byte(1, 2)
 ---@field pi { enabled?: boolean, sandbox_user_shell?: boolean, prompt_timeout_seconds?: number }
 ---@field warnings string[]
 ---@field view? pcsh.View made on first use
+---@field once_hidden? table<string, pcsh.Reason> what deny_read has come to in any view so far
 ---@field patterns? pcsh.Patterns made on first use
 ---@field minds_case? table<string, boolean> for each folder that was tried
 

@@ -54,6 +54,20 @@ local function hidden_store_of(reach, secret)
   return store and reach.hidden[store] and path.within(folder, store) and store or nil
 end
 
+---A grant has the paths looked up afresh, and a command may have removed a rule's link by then.
+---@param reach pcsh.Reach
+---@param policy pcsh.Policy
+local function keep_hidden(reach, policy)
+  local once = policy.once_hidden or {}
+  for real, reason in pairs(reach.hidden) do
+    once[real] = reason
+  end
+  for real, reason in pairs(policy.once_hidden or NONE) do
+    reach.hidden[real] = reason
+  end
+  policy.once_hidden = once
+end
+
 ---@param reach pcsh.Reach
 ---@param policy pcsh.Policy
 function M.add_hidden(reach, policy)
@@ -69,6 +83,7 @@ function M.add_hidden(reach, policy)
     elseif real and is_unlisted then
       reach.unlisted[real] = rule
     end
+    reach.linked[#reach.linked + 1] = found and found ~= target and target or nil
     local before = reach.hidden[real]
     if real and not (before and before.origin.rank > origin.rank) then
       reach.hidden[real] = { list = "deny_read", rule = rule, origin = origin }
@@ -103,6 +118,7 @@ function M.add_hidden(reach, policy)
   for _, folder in ipairs(reach.state) do
     reach.hidden[folder] = { list = "deny_read", rule = folder, origin = M.FINAL }
   end
+  keep_hidden(reach, policy)
 end
 
 ---A path must not be shown where deny_read may name a part of it that could not be found.

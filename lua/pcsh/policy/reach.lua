@@ -26,6 +26,7 @@ local NONE = {}
 ---@class pcsh.Reach
 ---@field shown table<string, pcsh.Reason>
 ---@field hidden table<string, pcsh.Reason>
+---@field linked string[] what deny_read names by way of a link
 ---@field unlisted table<string, string> other users' folders that a rule's wildcard can't search
 ---@field closed string[] the user's own folders that are hidden in place of what they may hold
 ---@field awaited table<string, pcsh.Reason> may be written, and doesn't exist yet
@@ -257,7 +258,7 @@ function M.find(policy)
   local root, usual = policy.project and policy.project.root, home .. places.DATA_IN_HOME
   local reach = { shown = {}, hidden = {}, awaited = {}, sockets = {}, untrusted = { root } }
   reach.named_by_git, reach.missing, reach.unfollowed = {}, {}, {}
-  reach.closed, reach.unlisted = {}, {}
+  reach.closed, reach.unlisted, reach.linked = {}, {}, {}
   reach.state = { places.data(), usual ~= places.data() and host.real_path(usual) or nil }
   reach.links = spelled_home ~= home and select(2, links.resolve(spelled_home, NONE)) or {}
   if root and host.file_kind(root .. "/.git") == "file" then

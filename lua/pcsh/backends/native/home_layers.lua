@@ -3,6 +3,7 @@
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
+local path = require("pcsh.path")
 local places = require("pcsh.places")
 
 local M = {}
@@ -55,23 +56,32 @@ end
 ---miss what is to be hidden.
 ---@param name string
 ---@param lower string the host's folder, without links
+---@param own? string the machine's folder, if the layer has just been refreshed
 ---@return pcsh.Step
-function M.check(name, lower)
-  return { "same_folder", notes_folder(name), lower }
+function M.check(name, lower, own)
+  return { "same_folder", notes_folder(name), lower, own and M.folder(own, name) }
 end
 
 ---For a machine's layer, just after it has been mounted at the share.
 ---@param steps pcsh.Step[]
 ---@param site pcsh.Site
+---@param view pcsh.View
 ---@param share pcsh.Share
-function M.follow_host(steps, site, share)
+function M.follow_host(steps, site, view, share)
   local notes, layer = notes_folder(share.layer), M.folder(".", share.layer)
   local hide =
     { "hide_gone", notes, share.path, site.own, layer, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
   for _, target in ipairs(share.hidden) do
-    hide[#hide + 1] = require("pcsh.path").relative(target, share.path)
+    hide[#hide + 1] = path.relative(target, share.path)
   end
-  steps[#steps + 1] = M.check(share.layer, share.path)
+  -- The overlay may still show what a link has taken the place of.
+  for _, target in ipairs(view.linked) do
+    for _, link in ipairs(select(2, require("pcsh.links").resolve(target, {})) or {}) do
+      hide[#hide + 1] = path.within(link.path, share.path) and path.relative(link.path, share.path)
+        or nil
+    end
+  end
+  steps[#steps + 1] = M.check(share.layer, share.path, site.own)
   steps[#steps + 1] = hide
 end
 
