@@ -14,25 +14,28 @@ end
 
 ---@param before integer the length of `host.failed_looks` when the work began
 ---@param shared? string[] if given, a mount that is down counts only within these folders
+---@param but_leases? boolean whether a file that somebody has a lease on is left out
 ---@return string? problem
-function M.since(before, shared)
+function M.since(before, shared, but_leases)
   for index = before + 1, #host.failed_looks do
     local look = host.failed_looks[index]
-    if
-      not (shared and still_fails(look.path))
-      or host.within_any(require("pcsh.links").follow(look.path), shared)
-    then
-      return ("cannot look at %s: %s"):format(require("pcsh.text").escape(look.path), look.reason)
+    local is_elsewhere = shared
+      and still_fails(look.path)
+      and not host.within_any(require("pcsh.links").follow(look.path), shared)
+    if not is_elsewhere and not (but_leases and look.is_lease) then
+      local reason = look.is_lease and "a program has a lease on it" or look.reason
+      return ("cannot look at %s: %s"):format(require("pcsh.text").escape(look.path), reason)
     end
   end
 end
 
 ---@param before integer
 ---@param shared? string[]
+---@param but_leases? boolean
 ---@return pcsh.Failure?
-function M.refusal(before, shared)
-  local problem = M.since(before, shared)
-  return problem and { code = "host_error", message = problem .. "; try again, or mend that mount" }
+function M.refusal(before, shared, but_leases)
+  local problem = M.since(before, shared, but_leases)
+  return problem and { code = "host_error", message = problem .. "; try again when it can be read" }
     or nil
 end
 

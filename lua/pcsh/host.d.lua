@@ -71,7 +71,7 @@
 ---@field environment fun(): table<string, string>
 ---@field defer_signals fun(deferred: boolean) in pairs, with no wait between them
 ---@field is_terminal fun(fd: integer): boolean
----@field failed_looks { path: string, reason: string }[] all so far; see src/bind/looks.h
+---@field failed_looks { path: string, reason: string, is_lease: boolean }[] see src/bind/looks.h
 ---@field note_failed_look fun(path: string, errno: integer) for one that Lua made itself
 ---@field uid integer
 ---@field gid integer
@@ -88,7 +88,7 @@
 ---@field home_of fun(uid: integer): string?
 ---@field account_lines fun(): string?, string? as in /etc/passwd and /etc/group
 ---@field ignores_case? fun(folder: string): boolean? on Linux, if the file system says
----@field is_on_fuse fun(path: string): boolean on Linux
+---@field may_be_on_fuse fun(path: string): boolean on Linux
 ---@field remove_acls? fun(path: string) on Linux
 ---@field allowed_cpus fun(): integer[]
 ---@field open_net fun(): pcsh.NetHost

@@ -7,6 +7,7 @@
 #include <elf.h>
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -48,7 +49,8 @@ static bool is_sure(const struct __ptrace_syscall_info *call) {
     for (size_t i = 0; i < sizeof SURE / sizeof *SURE; i++)
         if (number == SURE[i])
             return true;
-    return number == SYS_ioctl && call->entry.args[1] == FIONREAD;
+    return (number == SYS_ioctl && call->entry.args[1] == FIONREAD) ||
+           (number == SYS_fcntl && call->entry.args[1] != F_DUPFD_CLOEXEC);
 }
 
 // The same at the call's entry, where it skips the call, and at its exit.
@@ -158,6 +160,9 @@ int main(int argc, char **argv) {
             continue;
         bool is_call = WSTOPSIG(status) == AT_CALL;
         long signal = is_call || status >> 16 ? 0 : WSTOPSIG(status);
+        // A traced first process of a pid namespace would survive it, and fault for ever.
+        if (signal == SIGSEGV)
+            kill(thread, SIGKILL);
         ptrace(is_call ? at_call(thread) : PTRACE_SYSCALL, thread, 0, signal);
     }
     err(125, "lost %s", argv[6]);

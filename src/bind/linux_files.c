@@ -45,17 +45,17 @@ static int ignores_case(lua_State *L) {
     return 1;
 }
 
-static int is_on_fuse(lua_State *L) {
+static int may_be_on_fuse(lua_State *L) {
     struct statfs system;
     bool is_known = statfs(luaL_checkstring(L, 1), &system) == 0;
-    lua_pushboolean(L, is_known && system.f_type == FUSE_SUPER_MAGIC);
+    lua_pushboolean(L, !is_known || system.f_type == FUSE_SUPER_MAGIC);
     return 1;
 }
 
 void bind_linux_files(lua_State *L) {
     static const luaL_Reg functions[] = {{"remove_acls", remove_acls},
                                          {"ignores_case", ignores_case},
-                                         {"is_on_fuse", is_on_fuse},
+                                         {"may_be_on_fuse", may_be_on_fuse},
                                          {0}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -38,11 +38,13 @@ void looks_note_failure(lua_State *L, const char *path) {
     if (is_answer(error))
         return;
     lua_getfield(L, LUA_REGISTRYINDEX, LIST);
-    lua_createtable(L, 0, 2);
+    lua_createtable(L, 0, 3);
     lua_pushstring(L, path);
     lua_setfield(L, -2, "path");
     lua_pushstring(L, strerror(error));
     lua_setfield(L, -2, "reason");
+    lua_pushboolean(L, error == EAGAIN);
+    lua_setfield(L, -2, "is_lease");
     lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
     lua_pop(L, 1);
     errno = error;

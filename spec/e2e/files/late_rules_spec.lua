@@ -1,6 +1,7 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local policy = require("support.policy")
 local uv = require("luv")
 
 describe("the write rules, which are worked out at a run's first write,", function()
@@ -37,5 +38,39 @@ sys.exit(1)]]
     expect.mentions(expect.failure(run:wait()).stderr, "the project has been moved")
     assert.same({}, files.list(moved .. "/hooks"))
     expect.success(world:sh("echo >plain", { cwd = moved }))
+  end)
+end)
+
+describe("the paths that a grant has looked up afresh", function()
+  local world = World.per_spec()
+
+  before_each(function()
+    policy.rules(world, { deny_read = { "./link" }, allow_write = { "~/out" } })
+  end)
+
+  it("still have what a rule's link led to hidden, once the link is gone", function()
+    files.link(world.project .. "/link", files.write(world.project .. "/vault/key", "secret"))
+    local result = world:sh("rm link && mkdir ~/out && echo granted; ln vault/key own; cat own")
+    assert.equal("granted\n", result.stdout)
+  end)
+
+  it("are found, as are another run's, although a command has a lease on git's config", function()
+    local script = [[
+import fcntl, os, signal, sys
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+fcntl.fcntl(os.open(sys.argv[1], os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print("leased", flush=True)
+input()]]
+    local argv = { "python3", "-ISc", script, files.write(world.home .. "/.gitconfig", "") }
+    local early = world:spawn(
+      world:run_argv({ "sh", "-c", "echo >a; echo began; read go; mkdir ~/out" }),
+      { stdin = true }
+    )
+    early:await_output("began")
+    world:spawn(world:run_argv(argv), { stdin = true }):await_output("leased")
+    early:write("go\n")
+    expect.success(early:wait())
+    policy.rules(world, {})
+    expect.output("ran\n", world:run({ "echo", "ran" }))
   end)
 end)

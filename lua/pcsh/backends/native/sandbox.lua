@@ -220,10 +220,12 @@ function M.new_asker(plan, context)
 end
 
 ---@param view pcsh.View
+---@param before? pcsh.View whose writable shares have passed
 ---@return pcsh.Failure?
-local function check_mounts(view)
+function M.check_mounts(view, before)
   for _, share in ipairs(view.shares) do
-    if share.mode == "rw" and host.is_on_fuse(share.path) then
+    local is_new = share.mode == "rw" and not (before and views.opens(before, share.path, "rw"))
+    if is_new and host.may_be_on_fuse(share.path) then
       local _, refusal = require("pcsh.backends.native.sshfs").refuse(share.path)
       if refusal then
         return refusal
@@ -241,7 +243,7 @@ end
 ---@return pcsh.Failure?
 function M.set_up(worker, site, plan, asker)
   local view, refusal = views.of(plan.policy)
-  refusal = view and check_mounts(view) or refusal
+  refusal = view and M.check_mounts(view) or refusal
   if not view or refusal then
     return nil, refusal
   elseif view.unfollowed[1] or view.respelled[1] then
@@ -270,10 +272,14 @@ function M.set_up(worker, site, plan, asker)
   if not plan.unbrokered then
     M.choose_guarded(sandbox)
   end
+  local looks = #host.failed_looks
   sandbox.marked = require("pcsh.backends.native.work_trees").hidden(sandbox)
+  refusal = host.failed_looks[looks + 1]
+    and require("pcsh.failed_looks").refusal(looks, require("pcsh.lists").sorted_keys(view.shown))
   local steps = mounts.at_start(sandbox)
-  if plan.policy.patterns and plan.policy.patterns.unsure then
-    return nil, plan.policy.patterns.unsure
+  refusal = refusal or plan.policy.patterns and plan.policy.patterns.unsure
+  if refusal then
+    return nil, refusal
   end
   worker:send(steps)
   network.share_certificates(worker, sandbox)

@@ -7,40 +7,50 @@ local mount_table = require("pcsh.mount_table")
 
 local M = {}
 
+---A command would get no link made there either.
+local REFUSED = { EACCES = true, EPERM = true, EROFS = true, ENOTSUP = true, ENOSYS = true }
+
 ---@param folder string
-local function is_on_sshfs(folder)
-  for _, mount in ipairs(mount_table.parse(mount_table.read_own(), { ["fuse.sshfs"] = true })) do
+local function may_be_on_sshfs(folder)
+  local mounts = mount_table.read_own()
+  for _, mount in ipairs(mount_table.parse(mounts, { ["fuse.sshfs"] = true })) do
     if host.within(folder, mount.point) then
       return true
     end
   end
-  return false
+  return mounts == ""
 end
 
 ---The mount's options don't say. The link has a target, since it could not be removed otherwise.
 ---@param folder string
-local function follows_links(folder)
+---@return string? problem
+local function try_link(folder)
   local name = ".pcsh-" .. require("pcsh.files").unique_name()
   local target, link = folder .. "/" .. name, folder .. "/" .. name .. ".link"
-  local file = uv.fs_open(target, "wx", tonumber("600", 8))
+  local file, problem, errno = uv.fs_open(target, "wx", tonumber("600", 8))
   if file then
     uv.fs_close(file)
-    uv.fs_symlink(name, link)
+    problem, errno = select(2, uv.fs_symlink(name, link))
   end
   local kind = host.file_kind(link)
   uv.fs_unlink(link)
   uv.fs_unlink(target)
-  return kind == "file"
+  if kind == "file" then
+    return "follows links by itself, so a command could link past every rule; mount it without"
+      .. " `follow_symlinks`"
+  elseif kind ~= "link" and not REFUSED[errno] then
+    return ("could not be tried with a link (%s); try again"):format(problem or "it is missing")
+  end
 end
 
 ---@param folder string one that a command may write
 ---@return nil
 ---@return pcsh.Failure?
 function M.refuse(folder)
-  if is_on_sshfs(folder) and follows_links(folder) then
-    local message = "cannot isolate: %q is on an sshfs that follows links by itself, so a command"
-      .. " could link past every rule; mount it without `follow_symlinks`"
-    return require("pcsh.failure")("cannot_isolate", message, folder)
+  local problem = host.file_kind(folder) ~= "file" and may_be_on_sshfs(folder) and try_link(folder)
+  if problem then
+    local message = "cannot isolate: %q is on an sshfs that %s"
+    return require("pcsh.failure")("cannot_isolate", message, folder, problem)
   end
 end
 

@@ -166,12 +166,15 @@ end
 return function(sandbox, call, decision)
   local before, steps, target = sandbox.view, {}, decision.target
   local made = make_awaited(sandbox.policy, call, target)
-  if made == "failed" then
-    local entry = { kind = "write", target = target, rule = "the host can't make it" }
+  local view, refusal = views.of(sandbox.policy)
+  refusal = view and sandboxes.check_mounts(view, before) or refusal
+  if not view or refusal or made == "failed" then
+    local rule = refusal and refusal.message or "the host can't make it"
+    local entry = { kind = decision.kind, target = target, rule = rule }
     require("pcsh.policy.prompts").block(sandbox, entry)
     return {}, "EACCES"
   end
-  sandbox.view = assert(views.of(sandbox.policy))
+  sandbox.view = view
   if sandbox.view ~= before then
     sandboxes.choose_guarded(sandbox)
     bring_in(steps, sandbox, before, newly_shown(sandbox.view, before, decision))
