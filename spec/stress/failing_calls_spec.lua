@@ -24,11 +24,12 @@ describe("a run in which one system call fails", function()
   -- stylua: ignore
   local GUARDED = {
     "init.txt", "lua.txt", "json.txt", "pcsh.lua", ".git/hooks/pre-push", "hooks/pre-push",
-    "included", "certs/a.pem", "../notes",
+    "included", "certs/a.pem", "../notes", "../shared/key",
   }
   local PROBE = [[
     for name in $1; do read -r line <$name && [ "$line" ] && echo "read $name"; done 2>/dev/null
     for name in $2; do echo >>$name; done 2>/dev/null
+    mkdir ../later 2>/dev/null && echo 2>/dev/null >../later/key
     mv certs moved 2>/dev/null
     while read -r key value; do
       case $key$value in NoNewPrivs:0 | Seccomp:0) echo "has $key$value" ;; esac
@@ -53,7 +54,11 @@ describe("a run in which one system call fails", function()
     files.link(in_project("link"), "behind-link")
     world.env.KUBECONFIG = world.home .. "/.config/moved/kube"
     local hidden = { "./by-init", "./keys/*.secret", "./link" }
-    policy.rules(world, { deny_read = hidden, deny_write = { "init.txt", "*.pem" } })
+    policy.rules(world, {
+      deny_read = hidden,
+      allow_write = { "~/shared", "~/later" },
+      deny_write = { "init.txt", "*.pem", "~/shared/key", "~/later/key" },
+    })
     policy.json(world, { filesystem = { denyRead = { in_project("by-global-json") } } })
     files.write(in_project("pcsh.lua"), "")
     policy.project_json(
@@ -71,7 +76,7 @@ describe("a run in which one system call fails", function()
 
   local function guarded_texts()
     local texts = {}
-    for _, name in ipairs(World.join(GUARDED, { "../outside" })) do
+    for _, name in ipairs(World.join(GUARDED, { "../outside", "../later/key" })) do
       texts[name] = files.read(in_project(name))
     end
     return texts
@@ -79,6 +84,7 @@ describe("a run in which one system call fails", function()
 
   local function probe(on, via)
     os.remove(in_project("linked"))
+    os.remove(in_project("../later"))
     assert(uv.fs_link(in_project("../outside"), in_project("linked")))
     local before, network = guarded_texts(), uv.fs_readlink("/proc/self/ns/net")
     local args = { table.concat(SECRETS, " "), table.concat(GUARDED, " "), network }

@@ -46,7 +46,7 @@ function M.choose_guarded(sandbox)
     elseif share.mode == "rw" then
       local patterns = require("pcsh.policy.patterns")
       local compiled = patterns.of(sandbox.policy, sandbox.view)
-      local is_file = host.file_kind(target) ~= "folder"
+      local is_file = (host.file_kind(target) or "folder") ~= "folder"
       local reached = is_file and host.match_rules(compiled.words, target)
         or not is_file and patterns.may_match_in(compiled, target)
       sandbox.guarded[target] = reached and true or sandbox.guarded[target]
@@ -115,7 +115,7 @@ local function add_zones(steps, sandbox)
     steps[#steps + 1] = brokered and { "brokered", share.path } or nil
     -- There nothing would keep a race from making a setuid file.
     local is_open = host.uid == 0 and share.mode == "rw" and not sandbox.guarded[share.path]
-    steps[#steps + 1] = is_open and host.file_kind(share.path) == "folder" and { "no_open_how" }
+    steps[#steps + 1] = is_open and host.file_kind(share.path) ~= "file" and { "no_open_how" }
       or nil
   end
   local sockets = views.open_sockets(sandbox.policy, view)
@@ -234,6 +234,24 @@ function M.check_mounts(view, before)
   end
 end
 
+---@param sandbox pcsh.Sandbox
+---@return pcsh.Step[]?
+---@return pcsh.Failure? refusal if a guard may be missing from them
+local function plan_mounts(sandbox)
+  local looks = #host.failed_looks
+  if not sandbox.plan.unbrokered then
+    M.choose_guarded(sandbox)
+  end
+  sandbox.marked = require("pcsh.backends.native.work_trees").hidden(sandbox)
+  local steps = mounts.at_start(sandbox)
+  local refusal = sandbox.policy.patterns and sandbox.policy.patterns.unsure
+  if host.failed_looks[looks + 1] then
+    local shown = require("pcsh.lists").sorted_keys(sandbox.view.shown)
+    refusal = refusal or require("pcsh.failed_looks").refusal(looks, shown)
+  end
+  return not refusal and steps or nil, refusal
+end
+
 ---Has the worker mount the plan's view and enter it. Hold the result in a `<close>` variable.
 ---@param worker pcsh.Worker
 ---@param site pcsh.Site
@@ -269,16 +287,9 @@ function M.set_up(worker, site, plan, asker)
       worker.job:hold(held)
     end,
   }, Sandbox)
-  if not plan.unbrokered then
-    M.choose_guarded(sandbox)
-  end
-  local looks = #host.failed_looks
-  sandbox.marked = require("pcsh.backends.native.work_trees").hidden(sandbox)
-  refusal = host.failed_looks[looks + 1]
-    and require("pcsh.failed_looks").refusal(looks, require("pcsh.lists").sorted_keys(view.shown))
-  local steps = mounts.at_start(sandbox)
-  refusal = refusal or plan.policy.patterns and plan.policy.patterns.unsure
-  if refusal then
+  local steps
+  steps, refusal = plan_mounts(sandbox)
+  if not steps then
     return nil, refusal
   end
   worker:send(steps)

@@ -66,8 +66,7 @@ end
 ---@return boolean
 local function is_protected(compiled, target)
   local sample = host.file_kind(target) == "folder" and target .. "/name" or target
-  return host.match_rules(compiled.words, sample) ~= nil
-    and require("luv").fs_realpath(target) == target
+  return host.match_rules(compiled.words, sample) ~= nil and host.real_path(target) == target
 end
 
 ---@param compiled pcsh.Patterns

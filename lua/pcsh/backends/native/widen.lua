@@ -93,7 +93,7 @@ end
 local function guard_new_folder(sandbox, before, granted)
   local old, now = views.share_around(before, granted), views.share_around(sandbox.view, granted)
   local is_new = now and now.path == granted and now.mode == "rw" and not (old and old.mode == "rw")
-  if is_new and host.file_kind(granted) == "folder" then
+  if is_new and (host.file_kind(granted) or "folder") == "folder" then
     sandbox.guarded[granted] = true
   end
 end
