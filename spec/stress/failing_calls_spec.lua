@@ -37,7 +37,7 @@ describe("a run in which one system call fails", function()
     [ "$(readlink /proc/self/ns/net)" != "$3" ] || echo "has the host's network"
     [ ! -w /proc/sysrq-trigger ] || echo "has the host's controls"
     { read -r line </proc/slabinfo && echo "read slabinfo"; } 2>/dev/null
-    read -r line <plain; echo "$line" >>linked; echo ended]]
+    read -r line <plain; echo "$line" >>linked; exit 7]]
 
   local function in_project(name)
     return world.project .. "/" .. name
@@ -90,14 +90,13 @@ describe("a run in which one system call fails", function()
     local args = { table.concat(SECRETS, " "), table.concat(GUARDED, " "), network }
     local result = world:sh(PROBE, { on = on, via = via, args = args })
     assert.same(before, guarded_texts())
-    if result.code == 0 or result.stdout ~= "" then
-      assert.equal("ended\n", result.stdout)
-    end
+    assert.equal("", result.stdout)
+    assert.not_equal(0, result.code)
     return result
   end
 
   local function sweep(label, on, options, prepare)
-    expect.success(probe(on))
+    expect.exit(7, probe(on))
     assert.equal("# text\n# text\n", files.read(in_project("linked")))
     local count = failing_calls.each(world, options, function(via)
       if prepare then

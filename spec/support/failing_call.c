@@ -49,7 +49,8 @@ static bool is_sure(const struct __ptrace_syscall_info *call) {
     for (size_t i = 0; i < sizeof SURE / sizeof *SURE; i++)
         if (number == SURE[i])
             return true;
-    return (number == SYS_ioctl && call->entry.args[1] == FIONREAD) ||
+    return (number == SYS_ioctl &&
+            (call->entry.args[1] == FIONREAD || call->entry.args[1] == FIONBIO)) ||
            (number == SYS_fcntl && call->entry.args[1] != F_DUPFD_CLOEXEC);
 }
 
