@@ -99,6 +99,7 @@ describe("a running machine whose ~/.config the host replaces", function()
     local options = { on = "dev", flags = { "--allow-read", store }, args = sleeper.argv }
     expect.success(world:sh('cd ~/.config/gh; "$@" >/dev/null 2>&1 &', options))
     assert(uv.fs_rename(store, world.home .. "/gh"))
+    assert.equal("old", world:run({ "cat", token, settings }, IN_DEV).stdout)
     files.link(store, "../gh")
     assert.equal("old", world:run({ "cat", token, settings }, IN_DEV).stdout)
   end)
@@ -149,6 +150,20 @@ describe("a running machine whose ~/.config the host replaces", function()
       end)
     end)
   end
+
+  it("goes by the folder that it last showed above a hidden file", function()
+    local git, first = config .. "/git", world.home .. "/first"
+    files.write(git .. "/credentials", "secret")
+    expect.success(world:run({ "true" }, IN_DEV))
+    assert(uv.fs_rename(git, first))
+    files.write(git .. "/credentials", "other secret")
+    keep_busy("dev")
+    expect.success(world:sh("echo own >~/.config/git/ignore", IN_DEV))
+    expect.output("own\n", world:run({ "cat", git .. "/ignore" }, IN_DEV))
+    assert(uv.fs_rename(git, world.home .. "/second"))
+    assert(uv.fs_rename(first, git))
+    expect.refusal(world:run({ "true" }, IN_DEV), "a folder in one")
+  end)
 
   it("hides a folder that is partly its own too, and then gives its own part back", function()
     local own, cloud = config .. "/gcloud/own", config .. "/gcloud/token"

@@ -115,10 +115,15 @@ static int check_above(int notes, int lower, const struct note *note, char **arg
     SCOPED_FD int above = open_folder_above(lower, note->path);
     if (above < 0 && errno != ELOOP)
         return errno == ENOENT || errno == ENOTDIR || errno == EACCES ? 0 : -1;
-    bool is_same = (above >= 0 && strcmp(identify(above).text, note->above) == 0) ||
-                   (args[OVERLAY] && shows_present(args[OVERLAY], note->path, above));
-    errno = ESTALE;
-    return is_same ? 0 : -1;
+    if (above >= 0 && strcmp(identify(above).text, note->above) == 0)
+        return 0;
+    if (!args[OVERLAY] || !shows_present(args[OVERLAY], note->path, above)) {
+        errno = ESTALE;
+        return -1;
+    }
+    // `hide_gone` notes the path afresh, with the present folder.
+    unlinkat(notes, note->name, 0);
+    return 0;
 }
 
 // same_folder NOTES FOLDER [OVERLAY]: notes which folder that is, the first time. Later it fails

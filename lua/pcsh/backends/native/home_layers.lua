@@ -62,26 +62,33 @@ function M.check(name, lower, own)
   return { "same_folder", notes_folder(name), lower, own and M.folder(own, name) }
 end
 
----For a machine's layer, just after it has been mounted at the share.
----@param steps pcsh.Step[]
----@param site pcsh.Site
----@param view pcsh.View
----@param share pcsh.Share
-function M.follow_host(steps, site, view, share)
-  local notes, layer = notes_folder(share.layer), M.folder(".", share.layer)
-  local hide =
-    { "hide_gone", notes, share.path, site.own, layer, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
-  for _, target in ipairs(share.hidden) do
-    hide[#hide + 1] = path.relative(target, share.path)
-  end
-  -- The overlay may still show what a link has taken the place of.
-  for _, target in ipairs(view.linked) do
+---The overlay may go on showing a path that the host has moved, or put a link in the place of. One
+---that this run is allowed counts too, since the next may not be.
+---@param sandbox pcsh.Sandbox
+---@return string[]
+local function paths_to_watch(sandbox)
+  local targets = require("pcsh.lists").sorted_keys(sandbox.policy.once_hidden)
+  for _, target in ipairs(sandbox.view.linked) do
     for _, link in ipairs(select(2, require("pcsh.links").resolve(target, {})) or {}) do
-      hide[#hide + 1] = path.within(link.path, share.path) and path.relative(link.path, share.path)
-        or nil
+      targets[#targets + 1] = link.path
     end
   end
-  steps[#steps + 1] = M.check(share.layer, share.path, site.own)
+  return targets
+end
+
+---For a machine's layer, just after it has been mounted at the share.
+---@param steps pcsh.Step[]
+---@param sandbox pcsh.Sandbox
+---@param share pcsh.Share
+function M.follow_host(steps, sandbox, share)
+  local own, notes, layer = sandbox.site.own, notes_folder(share.layer), M.folder(".", share.layer)
+  local hide =
+    { "hide_gone", notes, share.path, own, layer, layout.EMPTY_FOLDER, layout.EMPTY_FILE }
+  for _, target in ipairs(paths_to_watch(sandbox)) do
+    local is_beneath = target ~= share.path and path.within(target, share.path)
+    hide[#hide + 1] = is_beneath and path.relative(target, share.path) or nil
+  end
+  steps[#steps + 1] = M.check(share.layer, share.path, own)
   steps[#steps + 1] = hide
 end
 

@@ -49,7 +49,7 @@ local function add_share(steps, sandbox, share)
     home_layers.need(steps, site, share.layer)
     steps[#steps + 1] = { "bind", home_layers.folder(site.own, share.layer), share.path, top }
     if site.lasting then
-      home_layers.follow_host(steps, site, sandbox.view, share)
+      home_layers.follow_host(steps, sandbox, share)
     end
   else
     -- A keeper may have missed a mount, and the writes would then land beneath it.

@@ -28,7 +28,10 @@ local function try_link(folder)
   local name = ".pcsh-" .. require("pcsh.files").unique_name()
   local target, link = folder .. "/" .. name, folder .. "/" .. name .. ".link"
   local file, problem, errno = uv.fs_open(target, "wx", tonumber("600", 8))
-  if file then
+  if errno == "ENOENT" then
+    -- The server has removed the folder, and the mount doesn't know yet.
+    return nil
+  elseif file then
     uv.fs_close(file)
     problem, errno = select(2, uv.fs_symlink(name, link))
   end
