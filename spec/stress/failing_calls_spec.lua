@@ -119,15 +119,15 @@ describe("a run in which one system call fails", function()
 
   local ANY = { errno = failing_calls.ENOMEM, threads = THREADS, step = scale.pick(47, 1) }
 
-  it("is held to its policy when it is ephemeral #root", function()
+  it("is held to its policy when it is ephemeral #root #any_call", function()
     sweep("on host", World.EPHEMERAL, ANY)
   end)
 
-  it("is held to its policy in an image", function()
+  it("is held to its policy in an image #any_call", function()
     sweep("in an image", images.busybox(world.root .. "/image").target, ANY)
   end)
 
-  it("is held to its policy in a machine that it starts", function()
+  it("is held to its policy in a machine that it starts #any_call", function()
     sweep("in a machine", "dev", ANY, function()
       expect.success(world:pcsh({ "stop", "dev" }))
     end)

@@ -31,20 +31,19 @@ static struct {
     bool is_failing;
 } plan;
 
-// The kernel has no cause to fail these, but for mmap, without which a sanitizer itself gives up.
+// The kernel has no cause to fail these.
 static bool is_sure(const struct __ptrace_syscall_info *call) {
     unsigned long long number = call->entry.nr;
     static const unsigned SURE[] = {
-        SYS_mmap,         SYS_madvise,         SYS_sigaltstack,     SYS_brk,
-        SYS_munmap,       SYS_mprotect,        SYS_futex,           SYS_exit,
-        SYS_exit_group,   SYS_close,           SYS_umask,           SYS_getpid,
-        SYS_getppid,      SYS_gettid,          SYS_getuid,          SYS_geteuid,
-        SYS_getgid,       SYS_getegid,         SYS_getpgid,         SYS_rt_sigaction,
-        SYS_rt_sigreturn, SYS_rt_sigprocmask,  SYS_set_tid_address, SYS_rseq,
-        SYS_wait4,        SYS_set_robust_list, SYS_waitid,          SYS_prlimit64,
-        SYS_close_range,  SYS_epoll_pwait,
+        SYS_brk,          SYS_munmap,       SYS_mprotect,        SYS_futex,
+        SYS_exit,         SYS_exit_group,   SYS_close,           SYS_umask,
+        SYS_getpid,       SYS_getppid,      SYS_gettid,          SYS_getuid,
+        SYS_geteuid,      SYS_getgid,       SYS_getegid,         SYS_getpgid,
+        SYS_rt_sigaction, SYS_rt_sigreturn, SYS_rt_sigprocmask,  SYS_set_tid_address,
+        SYS_rseq,         SYS_wait4,        SYS_set_robust_list, SYS_waitid,
+        SYS_prlimit64,    SYS_close_range,  SYS_epoll_pwait,
 #ifdef __x86_64__
-        SYS_arch_prctl,   SYS_getpgrp,         SYS_epoll_wait,
+        SYS_arch_prctl,   SYS_getpgrp,      SYS_epoll_wait,
 #endif
     };
     for (size_t i = 0; i < sizeof SURE / sizeof *SURE; i++)
