@@ -207,6 +207,15 @@ function M.above_project(project)
   return first and project and top .. first ~= project.root and top .. first or nil
 end
 
+---@param view pcsh.View
+---@param project? pcsh.Project
+---@return string? folder that one, unless the host's own is shown there
+function M.stand_in_above(view, project)
+  local above = M.above_project(project)
+  local share = above and M.share_around(view, above)
+  return (not share or share.mode == "own") and above or nil
+end
+
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
 ---@return string[] sockets the host's that may be reached, and folders of them

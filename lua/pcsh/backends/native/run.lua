@@ -31,7 +31,7 @@ end
 ---@param ... string
 local function answer(sandbox, number, kind, ...)
   if kind == "rules" then
-    sandboxes.send_rules(sandbox, number)
+    require("pcsh.backends.native.write_rules").send(sandbox, number)
   elseif kind == "net" then
     require("pcsh.net.answers").give(sandbox, number, ...)
   else
@@ -62,7 +62,7 @@ local function run_command(worker, sandbox)
     answer(sandbox, ...)
   end)
   if outcome.lingers then
-    sandboxes.leave_rules(sandbox)
+    require("pcsh.backends.native.write_rules").leave(sandbox)
     require("pcsh.net.answers").start_relay(sandbox)
   end
   if sandbox.failure then

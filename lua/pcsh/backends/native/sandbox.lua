@@ -1,4 +1,4 @@
--- One run's sandbox: its mounts, and what its broker is told about them.
+-- One run's sandbox: its mounts, and the zones that they are to its broker.
 
 local defaults = require("pcsh.policy.defaults")
 local host = require("pcsh.host")
@@ -55,14 +55,6 @@ function M.choose_guarded(sandbox)
 end
 
 ---@param sandbox pcsh.Sandbox
----@return string? folder above the project, unless the host's own is shown there
-local function stand_in_above_project(sandbox)
-  local above = views.above_project(sandbox.policy.project)
-  local share = above and views.share_around(sandbox.view, above)
-  return (not share or share.mode == "own") and above or nil
-end
-
----@param sandbox pcsh.Sandbox
 ---@return pcsh.Step
 local function zones_step(sandbox)
   local on_image, view = sandbox.site.image ~= nil, sandbox.view
@@ -77,7 +69,7 @@ local function zones_step(sandbox)
   add("free", { "/proc", "/sys", "/dev" })
   add("free", on_image and defaults.system or {})
   add("free", on_image and defaults.image_system or {})
-  add("hidden", { stand_in_above_project(sandbox) })
+  add("hidden", { views.stand_in_above(view, sandbox.policy.project) })
   for _, share in ipairs(view.shares) do
     -- The broker writes only in folders.
     local is_closed = sandbox.guarded[share.path] and host.file_kind(share.path) == "file"
@@ -106,7 +98,7 @@ end
 ---@param steps pcsh.Step[]
 ---@param sandbox pcsh.Sandbox
 ---@return pcsh.Step[] steps
-local function add_zones(steps, sandbox)
+function M.add_zones(steps, sandbox)
   local view = sandbox.view
   steps[#steps + 1] = zones_step(sandbox)
   steps[#steps + 1] = sandbox.site.image and locate_step(view) or nil
@@ -121,88 +113,6 @@ local function add_zones(steps, sandbox)
   local sockets = views.open_sockets(sandbox.policy, view)
   steps[#steps + 1] = { "sockets", layout.SOCKETS, table.unpack(sockets) }
   return steps
-end
-
----The project could be moved away from its rules, and a work tree's mark from where git looks.
----@param sandbox pcsh.Sandbox
----@return pcsh.Step
-local function fixing_step(sandbox)
-  local step, project = { "fix_in_place" }, sandbox.policy.project
-  for _, folder in ipairs({ project and project.root, table.unpack(sandbox.marked) }) do
-    step[#step + 1] = folder
-    step[#step + 1] = layout.other_spelling(sandbox.site, folder)
-  end
-  return step
-end
-
----@param steps pcsh.Step[]
----@param sandbox pcsh.Sandbox
----@return pcsh.Step[] steps
-local function add_guard(steps, sandbox)
-  local patterns = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view)
-  local words, configs = patterns.words, patterns.git_configs
-  sandbox.guard_words = words
-  steps[#steps + 1] = table.move(configs, 1, #configs, 2, { "git_configs" })
-  steps[#steps + 1] = fixing_step(sandbox)
-  -- All runs lock one folder. A read-only home may have no store for that.
-  local lock = host.file_kind(places.data()) and places.data() or "/"
-  steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", lock })
-  return steps
-end
-
----Tells the broker afresh about a view that has changed.
----@param steps pcsh.Step[]
----@param sandbox pcsh.Sandbox
-function M.add_rules(steps, sandbox)
-  add_zones(steps, sandbox)
-  add_guard(steps, sandbox)
-end
-
----A trial of letter case may have changed the words that the broker has.
----@param steps pcsh.Step[]
----@param sandbox pcsh.Sandbox
-function M.renew_guard(steps, sandbox)
-  local patterns = sandbox.policy.patterns
-  if patterns and sandbox.guard_words and patterns.words ~= sandbox.guard_words then
-    add_guard(steps, sandbox)
-    sandbox.has_new_guard = true
-  end
-end
-
----The write rules take a while to compile, and many commands write nothing. So the broker asks for
----them at the first write.
----@param sandbox pcsh.Sandbox
----@param number integer of its question
-function M.send_rules(sandbox, number)
-  sandbox.job:answer(add_guard({}, sandbox), number, "again")
-end
-
----Background children will have nobody to ask.
----@param sandbox pcsh.Sandbox
-function M.leave_rules(sandbox)
-  if sandbox.plan.unbrokered then
-    return
-  end
-  local _, home = places.home()
-  local above = stand_in_above_project(sandbox)
-  local step = { "for_host", above and not path.within(home, above) and above or nil }
-  for target in pairs(sandbox.view.awaited) do
-    step[#step + 1] = target
-  end
-  -- By the listing alone, since a look at a dead mount would hang.
-  local uv = require("luv")
-  local listing = uv.fs_scandir(home)
-  while listing do
-    local name, kind = uv.fs_scandir_next(listing)
-    if not name then
-      break
-    end
-    local is_users = kind ~= "file" and not require("pcsh.policy.placement").is_tools_name(name)
-    step[#step + 1] = is_users and path.join(home, name) or nil
-  end
-  local patterns = require("pcsh.policy.patterns").of(sandbox.policy, sandbox.view)
-  require("pcsh.policy.letter_case").try_to_unfold(sandbox.policy, patterns)
-  sandbox.job:answer(add_guard({ step }, sandbox), 0, "again")
 end
 
 ---For the questions before there is a sandbox, or a timeout to hold.
@@ -295,7 +205,7 @@ function M.set_up(worker, site, plan, asker)
   worker:send(steps)
   network.share_certificates(worker, sandbox)
   worker:send(mounts.entering(sandbox))
-  worker:send(not plan.unbrokered and add_zones({}, sandbox) or {})
+  worker:send(not plan.unbrokered and M.add_zones({}, sandbox) or {})
   return sandbox
 end
 

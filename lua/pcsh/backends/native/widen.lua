@@ -9,6 +9,7 @@ local mounts = require("pcsh.backends.native.mounts")
 local path = require("pcsh.path")
 local sandboxes = require("pcsh.backends.native.sandbox")
 local views = require("pcsh.policy.view")
+local write_rules = require("pcsh.backends.native.write_rules")
 
 local OWNERS = tonumber("600", 8)
 
@@ -181,9 +182,10 @@ return function(sandbox, call, decision)
     if decision.kind == "write" then
       unguard_file(steps, sandbox, target)
     end
-    sandboxes.add_rules(steps, sandbox)
+    sandboxes.add_zones(steps, sandbox)
+    write_rules.add(steps, sandbox)
   else
-    sandboxes.renew_guard(steps, sandbox)
+    write_rules.renew(steps, sandbox)
   end
   local _, way = links.resolve(call.target, before.untrusted)
   local missing = views.missing_links(sandbox.view, way or {})
