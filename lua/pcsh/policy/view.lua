@@ -209,7 +209,7 @@ end
 
 ---@param view pcsh.View
 ---@param project? pcsh.Project
----@return string? folder that one, unless the host's own is shown there
+---@return string? folder `above_project`, unless the host's own is shown there
 function M.stand_in_above(view, project)
   local above = M.above_project(project)
   local share = above and M.share_around(view, above)
