@@ -6,22 +6,19 @@ local path = require("pcsh.path")
 
 local M = {}
 
----@param target string
----@return boolean is_gone for certain
-function M.is_gone(target)
-  local kind, _, is_closed = host.file_kind(target)
-  return not kind and not is_closed
+---@param folder string
+local function is_closed(folder)
+  return select(3, host.file_kind(folder .. "/.")) == "closed"
 end
 
 ---@param target string one that can't be found
 ---@return string? folder the one on its way that is closed to the user
 function M.above(target)
-  local _, _, is_closed = host.file_kind(target .. "/.")
-  local folder = is_closed and require("pcsh.links").follow(target) or nil
+  local folder = is_closed(target) and require("pcsh.links").follow(target) or nil
   while folder and not host.file_kind(folder) do
     folder = path.split(folder)
   end
-  return folder and select(3, host.file_kind(folder .. "/.")) and folder or nil
+  return folder and is_closed(folder) and folder or nil
 end
 
 ---@param folder string

@@ -1,4 +1,5 @@
--- A stored JSON object with a format version.
+-- A stored JSON object with a format version. A closed folder of them, as `sudo -E` can leave,
+-- counts as a failed look: it must not pass for an empty one.
 
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
@@ -7,18 +8,34 @@ local json = require("pcsh.json")
 
 local M = {}
 
+---@param folder string
+---@return string[] names sorted
+function M.list(folder)
+  local names, is_closed = files.list(folder)
+  if is_closed then
+    host.note_closed(folder)
+  end
+  return names
+end
+
 ---Returns nothing at all if the file doesn't exist.
 ---@param path string
 ---@param version integer the newest format that the caller reads
 ---@return table?
 ---@return pcsh.Failure?
 function M.read(path, version)
-  local looks = #host.failed_looks
+  local failed <close> = host.watch_looks()
   local text, problem = files.read(path)
-  local is_there = text or host.file_kind(path)
-  if host.failed_looks[looks + 1] then
-    return nil, require("pcsh.failed_looks").refusal(looks)
-  elseif not text and is_there then
+  local kind, _, doubt
+  if not text then
+    kind, _, doubt = host.file_kind(path)
+  end
+  if doubt == "closed" then
+    host.note_closed(path)
+  end
+  if failed[1] then
+    return nil, require("pcsh.failed_looks").refusal(failed)
+  elseif kind then
     return failure("bad_state", "cannot read %s", problem)
   elseif not text then
     return nil

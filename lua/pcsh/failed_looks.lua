@@ -4,21 +4,29 @@ local host = require("pcsh.host")
 
 local M = {}
 
+---@alias pcsh.Doubt "closed"|"failed" a folder on the way is closed, or the look failed
+
+---@class pcsh.FailedLook
+---@field path string
+---@field reason string
+---@field is_lease boolean
+
 ---@param target string
 local function still_fails(target)
-  local before = #host.failed_looks
+  local failed <close> = host.watch_looks()
   host.file_kind(target)
   host.real_path(target)
-  return #host.failed_looks > before
+  return failed[1] ~= nil
 end
 
----@param before integer the length of `host.failed_looks` when the work began
+---@param failed pcsh.FailedLook[]
 ---@param shared? string[] if given, a mount that is down counts only within these folders
 ---@param but_leases? boolean whether a file that somebody has a lease on is left out
 ---@return string? problem
-function M.since(before, shared, but_leases)
-  for index = before + 1, #host.failed_looks do
-    local look = host.failed_looks[index]
+function M.problem(failed, shared, but_leases)
+  -- Looking again adds to the list.
+  for index = 1, #failed do
+    local look = failed[index]
     local is_elsewhere = shared
       and still_fails(look.path)
       and not host.within_any(require("pcsh.links").follow(look.path), shared)
@@ -29,12 +37,12 @@ function M.since(before, shared, but_leases)
   end
 end
 
----@param before integer
+---@param failed pcsh.FailedLook[]
 ---@param shared? string[]
 ---@param but_leases? boolean
 ---@return pcsh.Failure?
-function M.refusal(before, shared, but_leases)
-  local problem = M.since(before, shared, but_leases)
+function M.refusal(failed, shared, but_leases)
+  local problem = M.problem(failed, shared, but_leases)
   return problem and { code = "host_error", message = problem .. "; try again when it can be read" }
     or nil
 end

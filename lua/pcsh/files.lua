@@ -33,6 +33,13 @@ function M.read_plain(path, limit)
   return host.file_kind(path) == "file" and host.read_regular(path, limit, true) or nil
 end
 
+---@param path string
+---@return boolean is_gone for certain: not behind a closed folder, or on a mount that is down
+function M.is_gone(path)
+  local kind, _, doubt = host.file_kind(path)
+  return not kind and not doubt
+end
+
 ---@return string
 function M.unique_name()
   return ("%016x"):format(host.random_number())

@@ -71,8 +71,9 @@
 ---@field environment fun(): table<string, string>
 ---@field defer_signals fun(deferred: boolean) in pairs, with no wait between them
 ---@field is_terminal fun(fd: integer): boolean
----@field failed_looks { path: string, reason: string, is_lease: boolean }[] see src/bind/looks.h
+---@field watch_looks fun(): pcsh.FailedLook[] hold it in a `<close>` variable; see bind/looks.h
 ---@field note_failed_look fun(path: string, errno: integer) for one that Lua made itself
+---@field note_closed fun(path: string) as a failed look, where a closed folder is no answer
 ---@field uid integer
 ---@field gid integer
 ---Keeps commands from the terminal, and makes it raw. False while another has it.
@@ -96,8 +97,8 @@
 ---@field fork_worker fun(...: string): pcsh.Job?, string?, string? takes the namespaces to make
 ---@field connect_worker fun(folder: string, socket: string): pcsh.Job?, string?, string?
 ---@field try_lock fun(path: string, shared?: boolean): integer?, string?, string?
----Kind and owner. Without them, true if that is because a folder on the way is closed.
----@field file_kind fun(path: string): ("folder"|"file"|"link"|"other")?, integer?, true?
+---Kind and owner. Without them, why the path may exist all the same.
+---@field file_kind fun(path: string): ("folder"|"file"|"link"|"other")?, integer?, pcsh.Doubt?
 ---@field place_of fun(path: string): integer?, integer? its device, and a folder's inode
 ---@field ignores_signal fun(signal: integer): boolean
 ---@field umask integer as pcsh's caller had it

@@ -82,8 +82,8 @@ local function nearest_with(current, marker)
     local kind, owner = host.file_kind(folder .. "/" .. marker)
     if marker == ".git" and kind == "folder" then
       -- A sandbox can make a bare .git folder unasked, and must not move the project by that.
-      local config, _, is_closed = host.file_kind(folder .. "/.git/config")
-      kind, closed = config, closed or is_closed and owner == host.uid and folder .. "/.git"
+      local config, _, doubt = host.file_kind(folder .. "/.git/config")
+      kind, closed = config, closed or doubt == "closed" and owner == host.uid and folder .. "/.git"
     end
     local is_owners = kind and (owner == host.uid or owner == select(2, host.file_kind(folder)))
     -- A teammate's pcsh.lua opens nothing until it is trusted, and trusted rules must never go.
@@ -126,12 +126,13 @@ end
 ---The nearest folder with a pcsh.lua, else the git work tree, else the current folder.
 ---@return pcsh.Project? project none in home, above it, or in a folder that was removed
 function M.find()
-  local current, looks = host.real_path("."), #host.failed_looks
+  local current = host.real_path(".")
+  local failed <close> = host.watch_looks()
   if not current or not can_be_project(current) then
     return nil
   end
   local project = project_around(current)
-  project.unsure = host.failed_looks[looks + 1] and require("pcsh.failed_looks").refusal(looks)
+  project.unsure = failed[1] and require("pcsh.failed_looks").refusal(failed)
   return project
 end
 
@@ -146,7 +147,7 @@ end
 function M.has_moved(root)
   local real = host.real_path(root)
   local is_exact = not root:find("\u{FFFD}", 1, true)
-  return is_exact and (real and real ~= root or require("pcsh.closed_folders").is_gone(root))
+  return is_exact and (real and real ~= root or require("pcsh.files").is_gone(root))
 end
 
 ---@type table<string, string>

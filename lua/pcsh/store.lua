@@ -42,21 +42,15 @@ local function is_whole(record)
     and math.type(record.memory or 1) == "integer"
 end
 
----@param folder string
-local function is_absent(folder)
-  local looks = #host.failed_looks
-  return not host.file_kind(folder) and #host.failed_looks == looks
-end
-
 ---@param key string
 ---@return pcsh.Machine?
 function M.load(key)
   local folder = places.machine(key)
-  if is_absent(folder) then
+  if files.is_gone(folder) then
     return nil
   end
   local record, damage = document.read(folder .. RECORD, VERSION)
-  if not record and is_absent(folder) then
+  if not record and files.is_gone(folder) then
     return nil
   end
   if not record or not is_whole(record) then
@@ -69,9 +63,10 @@ end
 ---@return pcsh.Machine[]
 ---@return pcsh.Failure? why there may be more
 function M.list()
-  local machines, looks = {}, #host.failed_looks
-  local keys = files.list(places.machine())
-  local unlisted = require("pcsh.failed_looks").refusal(looks)
+  local machines = {}
+  local failed <close> = host.watch_looks()
+  local keys = document.list(places.machine())
+  local unlisted = require("pcsh.failed_looks").refusal(failed)
   for _, key in ipairs(keys) do
     machines[#machines + 1] = key:find("^%w") and M.load(key) or nil
   end
@@ -162,7 +157,7 @@ function M.default()
     return nil, unreadable
   end
   local key = stored and stored.machine
-  return type(key) == "string" and not is_absent(places.machine(key)) and key or nil
+  return type(key) == "string" and not files.is_gone(places.machine(key)) and key or nil
 end
 
 ---@param key string

@@ -5,7 +5,45 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define LIST "pcsh.failed_looks"
+#define WATCH "pcsh.FailedLooks"
+#define OPEN_WATCHES "pcsh.open_watches"
+
+static void set_open(lua_State *L, int watch, bool is_open) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, OPEN_WATCHES);
+    lua_pushvalue(L, watch);
+    is_open ? lua_pushboolean(L, true) : lua_pushnil(L);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
+}
+
+static int end_watch(lua_State *L) {
+    set_open(L, 1, false);
+    return 0;
+}
+
+static int watch_looks(lua_State *L) {
+    lua_newtable(L);
+    luaL_setmetatable(L, WATCH);
+    set_open(L, lua_gettop(L), true);
+    return 1;
+}
+
+static void note(lua_State *L, const char *path, int error) {
+    lua_createtable(L, 0, 3);
+    lua_pushstring(L, path);
+    lua_setfield(L, -2, "path");
+    lua_pushstring(L, strerror(error));
+    lua_setfield(L, -2, "reason");
+    lua_pushboolean(L, error == EAGAIN);
+    lua_setfield(L, -2, "is_lease");
+    int look = lua_gettop(L);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, OPEN_WATCHES);
+    for (lua_pushnil(L); lua_next(L, look + 1); lua_pop(L, 1)) {
+        lua_pushvalue(L, look);
+        lua_rawseti(L, -3, (lua_Integer)lua_rawlen(L, -3) + 1);
+    }
+    lua_settop(L, look - 1);
+}
 
 static int note_failed_look(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
@@ -14,13 +52,23 @@ static int note_failed_look(lua_State *L) {
     return 0;
 }
 
+static int note_closed(lua_State *L) {
+    note(L, luaL_checkstring(L, 1), EACCES);
+    return 0;
+}
+
 void bind_looks(lua_State *L) {
-    lua_pushcfunction(L, note_failed_look);
-    lua_setfield(L, -2, "note_failed_look");
-    lua_newtable(L);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, LUA_REGISTRYINDEX, LIST);
-    lua_setfield(L, -2, "failed_looks");
+    static const luaL_Reg functions[] = {
+        {"watch_looks", watch_looks},
+        {"note_failed_look", note_failed_look},
+        {"note_closed", note_closed},
+        {0},
+    };
+    luaL_setfuncs(L, functions, 0);
+    luaL_newmetatable(L, WATCH);
+    lua_pushcfunction(L, end_watch);
+    lua_setfield(L, -2, "__close");
+    lua_pop(L, 1);
 }
 
 // EAGAIN is none: a command can bring it about by a lease on a file.
@@ -33,19 +81,11 @@ static bool is_answer(int error) {
     return false;
 }
 
-void looks_note_failure(lua_State *L, const char *path) {
+bool looks_note_failure(lua_State *L, const char *path) {
     int error = errno;
     if (is_answer(error))
-        return;
-    lua_getfield(L, LUA_REGISTRYINDEX, LIST);
-    lua_createtable(L, 0, 3);
-    lua_pushstring(L, path);
-    lua_setfield(L, -2, "path");
-    lua_pushstring(L, strerror(error));
-    lua_setfield(L, -2, "reason");
-    lua_pushboolean(L, error == EAGAIN);
-    lua_setfield(L, -2, "is_lease");
-    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-    lua_pop(L, 1);
+        return false;
+    note(L, path, error);
     errno = error;
+    return true;
 }

@@ -36,22 +36,16 @@ static int within_any(lua_State *L) {
     return 1;
 }
 
-static int look_at(lua_State *L, struct stat *info) {
-    const char *path = luaL_checkstring(L, 1);
-    int result = lstat(path, info);
-    if (result < 0)
-        looks_note_failure(L, path);
-    return result;
-}
-
 static int file_kind(lua_State *L) {
     struct stat info;
-    if (look_at(L, &info) < 0) {
-        if (errno != EACCES)
+    const char *path = luaL_checkstring(L, 1);
+    if (lstat(path, &info) < 0) {
+        const char *doubt = errno == EACCES ? "closed" : "failed";
+        if (errno != EACCES && !looks_note_failure(L, path))
             return 0;
         lua_pushnil(L);
         lua_pushnil(L);
-        lua_pushboolean(L, true);
+        lua_pushstring(L, doubt);
         return 3;
     }
     mode_t mode = info.st_mode;
@@ -65,8 +59,11 @@ static int file_kind(lua_State *L) {
 
 static int place_of(lua_State *L) {
     struct stat info;
-    if (look_at(L, &info) < 0)
+    const char *path = luaL_checkstring(L, 1);
+    if (lstat(path, &info) < 0) {
+        looks_note_failure(L, path);
         return 0;
+    }
     lua_pushinteger(L, (lua_Integer)info.st_dev);
     // An editor may replace a file at any moment.
     if (!S_ISDIR(info.st_mode))

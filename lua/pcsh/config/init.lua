@@ -27,12 +27,12 @@ local M = {}
 ---@return boolean
 ---@return pcsh.Failure? refusal if that can't be told
 function M.exists(file)
-  local looks = #host.failed_looks
-  local kind, _, is_closed = host.file_kind(file)
-  if host.failed_looks[looks + 1] then
-    return false, require("pcsh.failed_looks").refusal(looks)
+  local failed <close> = host.watch_looks()
+  local kind, _, doubt = host.file_kind(file)
+  if doubt == "failed" then
+    return false, require("pcsh.failed_looks").refusal(failed)
   end
-  return kind ~= nil, is_closed and require("pcsh.closed_folders").refuse_config(file)
+  return kind ~= nil, doubt and require("pcsh.closed_folders").refuse_config(file)
 end
 
 ---As `exists`. A folder that is a link to nothing, as after dotfiles have moved, may have held it.

@@ -49,7 +49,7 @@ function M.nested_files(root)
     local is_whole, owner = pcall(string.unpack, M.ROOT, start, #M.HEADER + 1)
     local is_nested = is_whole and owner ~= root and require("pcsh.path").within(owner, root)
     for _, file in ipairs(is_nested and M.stored(owner) or {}) do
-      found[#found + 1] = not require("pcsh.closed_folders").is_gone(file.path) and file.path or nil
+      found[#found + 1] = not require("pcsh.files").is_gone(file.path) and file.path or nil
     end
   end
   return found

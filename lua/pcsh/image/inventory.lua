@@ -1,6 +1,6 @@
 -- Which images are stored, what they are called, and which machines were made from them.
 
-local files = require("pcsh.files")
+local document = require("pcsh.document")
 local host = require("pcsh.host")
 local references = require("pcsh.image.reference")
 local store = require("pcsh.image.store")
@@ -22,14 +22,15 @@ local M = {}
 
 ---@return pcsh.Inventory
 function M.take()
-  local inventory, looks = { by_id = {} }, #host.failed_looks
-  for index, id in ipairs(files.list(store.path("records"))) do
+  local inventory = { by_id = {} }
+  local failed <close> = host.watch_looks()
+  for index, id in ipairs(document.list(store.path("records"))) do
     local digest = "sha256:" .. id:match("^%x*")
     inventory[index] =
       { id = id, digest = digest, record = store.record(id), tags = {}, machines = {} }
     inventory.by_id[id] = inventory[index]
   end
-  for _, name in ipairs(files.list(store.path("tags"))) do
+  for _, name in ipairs(document.list(store.path("tags"))) do
     local tag = name:find("%.json$") and store.tag(name)
     if tag and inventory.by_id[tag.id] then
       inventory.by_id[tag.id].tags[name] = tag.reference
@@ -43,7 +44,7 @@ function M.take()
       table.insert(image.machines, require("pcsh.machines").id(machine.key))
     end
   end
-  inventory.incomplete = require("pcsh.failed_looks").refusal(looks)
+  inventory.incomplete = require("pcsh.failed_looks").refusal(failed)
   return inventory
 end
 

@@ -106,8 +106,8 @@ end
 local function publish(draft, name)
   local folder = store.path("layers", name)
   files.make_folder(store.path("layers"))
-  local looks = #host.failed_looks
-  if host.file_kind(folder) and not M.facts(name) and #host.failed_looks == looks then
+  local failed <close> = host.watch_looks()
+  if host.file_kind(folder) and not M.facts(name) and not failed[1] then
     M.discard(name)
   end
   local moved, problem, errno = uv.fs_rename(draft, folder)

@@ -2,6 +2,7 @@
 -- that no run, pull or new machine can take it up in between. None of this needs free space.
 
 local uv = require("luv")
+local document = require("pcsh.document")
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
@@ -18,8 +19,9 @@ local MIN_DIGEST_DIGITS = 8
 
 ---@return table<string, true>? names absent if a record can't be read, so that any may be in use
 local function layers_in_use()
-  local used, looks = {}, #host.failed_looks
-  for _, id in ipairs(files.list(store.path("records"))) do
+  local used = {}
+  local failed <close> = host.watch_looks()
+  for _, id in ipairs(document.list(store.path("records"))) do
     local record, damage = store.record(id)
     if damage then
       return nil
@@ -28,7 +30,7 @@ local function layers_in_use()
       used[name] = true
     end
   end
-  return #host.failed_looks == looks and used or nil
+  return not failed[1] and used or nil
 end
 
 ---@return integer? freed bytes
@@ -109,16 +111,17 @@ end
 ---@param image pcsh.StoredImage
 ---@param name string
 local function means(reference, image, name)
-  return require("pcsh.document").is_stored_form(name, reference.name)
+  return document.is_stored_form(name, reference.name)
     or reference.digest == image.digest
       and references.repository(name) == references.repository(reference.name)
 end
 
 ---@param text string a reference, or the start of a digest
+---@param inventory pcsh.Inventory
 ---@return { image: pcsh.StoredImage, tags?: string[] }[] with `tags` where it keeps other names
-local function matches(text)
+local function matches(text, inventory)
   local reference, found = references.parse(text), {}
-  for _, image in ipairs(inventories.take()) do
+  for _, image in ipairs(inventory) do
     local tags, has_others = {}, false
     for tag, name in pairs(image.tags) do
       if
@@ -160,7 +163,8 @@ end
 ---@return pcsh.ImagesRemoved?
 ---@return pcsh.Failure?
 function M.remove(text)
-  local found, refusal = matches(text), store.refuse_if_newer()
+  local inventory = inventories.take()
+  local found, refusal = matches(text, inventory), store.refuse_if_newer() or inventory.incomplete
   if refusal then
     return nil, refusal
   elseif #found == 0 then
@@ -185,7 +189,11 @@ function M.prune()
     return nil, newer
   end
   local leftovers, refusal = scratch.sweep_all()
-  for _, image in ipairs(inventories.take()) do
+  local inventory = inventories.take()
+  if inventory.incomplete then
+    return nil, inventory.incomplete
+  end
+  for _, image in ipairs(inventory) do
     local gone, kept = remove_image(image.id, image.digest)
     if kept and kept.code ~= "image_in_use" then
       refusal = kept

@@ -217,13 +217,12 @@ end
 ---Some patterns come from the project's files, which are read by its path and may be read late.
 ---@param policy pcsh.Policy
 ---@param view pcsh.View
----@param looks integer the length of `host.failed_looks` before they were read
+---@param failed pcsh.FailedLook[] while they were read
 ---@return string? why some may be missing
-local function find_doubt(policy, view, looks)
+local function find_doubt(policy, view, failed)
   local has_moved = policy.project_inode
     and policy.project_inode ~= select(2, host.place_of(policy.project.root))
-  return host.failed_looks[looks + 1]
-      and require("pcsh.failed_looks").since(looks, lists.sorted_keys(view.shown))
+  return failed[1] and require("pcsh.failed_looks").problem(failed, lists.sorted_keys(view.shown))
     or has_moved and "the project has been moved"
     or nil
 end
@@ -235,9 +234,9 @@ function M.of(policy, view)
   if policy.patterns then
     return policy.patterns
   end
-  local looks = #host.failed_looks
+  local failed <close> = host.watch_looks()
   local patterns = compile(policy, view)
-  local doubt = find_doubt(policy, view, looks)
+  local doubt = find_doubt(policy, view, failed)
   if doubt then
     local maker = new_maker()
     maker:put("protected", M.UNSURE .. doubt, "/*")

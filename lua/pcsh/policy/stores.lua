@@ -90,7 +90,7 @@ local function find_moved()
   local stores = {}
   for named, usual in pairs(named_by_variables(defaults.private)) do
     local real = host.real_path(named)
-    if real and may_be_store(real) or not real and select(3, host.file_kind(named)) then
+    if real and may_be_store(real) or not real and select(3, host.file_kind(named)) == "closed" then
       stores[#stores + 1] = { rule = rule_for(named), usual = usual, named = named, real = real }
     end
   end

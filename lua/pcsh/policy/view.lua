@@ -116,11 +116,12 @@ function M.of(policy)
     return policy.view
   end
   -- A later view hides all that the first did, whatever it fails to see.
-  local looks, is_first = #host.failed_looks, not policy.once_hidden
+  local is_first = not policy.once_hidden
+  local failed <close> = host.watch_looks()
   local view, refusal = require("pcsh.policy.reach").find(policy)
-  if view and is_first and host.failed_looks[looks + 1] then
+  if view and is_first and failed[1] then
     -- No file's text decides what is hidden, so a lease can only make it show less.
-    refusal = require("pcsh.failed_looks").refusal(looks, lists.sorted_keys(view.shown), true)
+    refusal = require("pcsh.failed_looks").refusal(failed, lists.sorted_keys(view.shown), true)
   end
   if not view or refusal then
     policy.once_hidden = not is_first and policy.once_hidden or nil

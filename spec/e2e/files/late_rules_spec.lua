@@ -4,6 +4,12 @@ local files = require("support.files")
 local policy = require("support.policy")
 local uv = require("luv")
 
+local TAKE_LEASE = [[
+import fcntl, os, signal, sys
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+fcntl.fcntl(os.open(sys.argv[1], os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+]]
+
 describe("the write rules, which are worked out at a run's first write,", function()
   local world = World.per_spec()
 
@@ -14,10 +20,8 @@ describe("the write rules, which are worked out at a run's first write,", functi
   end)
 
   it("protect all if the command keeps pcsh from reading git's config by a lease", function()
-    local script = [[
-import fcntl, os, signal, sys
-signal.signal(signal.SIGIO, signal.SIG_IGN)
-fcntl.fcntl(os.open(sys.argv[1], os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    local script = TAKE_LEASE
+      .. [[
 for name in "hooks/pre-commit", "plain":
     try: print(open(name, "w").name)
     except PermissionError: pass
@@ -55,10 +59,7 @@ describe("the paths that a grant has looked up afresh", function()
   end)
 
   it("are found, as are another run's, although a command has a lease on git's config", function()
-    local script = [[
-import fcntl, os, signal, sys
-signal.signal(signal.SIGIO, signal.SIG_IGN)
-fcntl.fcntl(os.open(sys.argv[1], os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    local script = TAKE_LEASE .. [[
 print("leased", flush=True)
 input()]]
     local argv = { "python3", "-ISc", script, files.write(world.home .. "/.gitconfig", "") }

@@ -32,7 +32,8 @@ end
 
 ---@param steps pcsh.Step[] that end with its mount
 function M.add_for_proc(steps)
-  local covers, looks = {}, #host.failed_looks
+  local covers = {}
+  local failed <close> = host.watch_looks()
   for _, name in ipairs(lists.join(CONTROLS, (host.list_folder("/proc")))) do
     local info = not name:find("^%d+$") and look_at("/proc/" .. name)
     if info and info.type ~= "link" then
@@ -40,7 +41,7 @@ function M.add_for_proc(steps)
       covers[name] = is_private and hide(name) or { "pin", name, "ro" }
     end
   end
-  assert(#host.failed_looks == looks, "cannot list /proc")
+  assert(not failed[1], "cannot list /proc")
   for _, name in ipairs(SECRETS) do
     covers[name] = hide(name)
   end

@@ -148,16 +148,16 @@ end
 ---@return pcsh.Step[]?
 ---@return pcsh.Failure? refusal if a guard may be missing from them
 local function plan_mounts(sandbox)
-  local looks = #host.failed_looks
+  local failed <close> = host.watch_looks()
   if not sandbox.plan.unbrokered then
     M.choose_guarded(sandbox)
   end
   sandbox.marked = require("pcsh.backends.native.work_trees").hidden(sandbox)
   local steps = mounts.at_start(sandbox)
   local refusal = sandbox.policy.patterns and sandbox.policy.patterns.unsure
-  if host.failed_looks[looks + 1] then
+  if not refusal and failed[1] then
     local shown = require("pcsh.lists").sorted_keys(sandbox.view.shown)
-    refusal = refusal or require("pcsh.failed_looks").refusal(looks, shown)
+    refusal = require("pcsh.failed_looks").refusal(failed, shown)
   end
   return not refusal and steps or nil, refusal
 end
