@@ -56,6 +56,21 @@ function M.send(sandbox, number)
   sandbox.job:answer(M.add({}, sandbox), number, "again")
 end
 
+---By the listing alone, since a look at a dead mount would hang.
+---@param home string
+---@return string[] folders home itself, if it can't be listed
+local function users_folders(home)
+  local folders, listing = {}, uv.fs_scandir(home)
+  if not listing then
+    return { home }
+  end
+  for name, kind in uv.fs_scandir_next, listing do
+    local is_users = kind ~= "file" and not require("pcsh.policy.placement").is_tools_name(name)
+    folders[#folders + 1] = is_users and path.join(home, name) or nil
+  end
+  return folders
+end
+
 ---Background children will have nobody to ask.
 ---@param sandbox pcsh.Sandbox
 function M.leave(sandbox)
@@ -68,15 +83,8 @@ function M.leave(sandbox)
   for target in pairs(sandbox.view.awaited) do
     step[#step + 1] = target
   end
-  -- By the listing alone, since a look at a dead mount would hang.
-  local listing = uv.fs_scandir(home)
-  while listing do
-    local name, kind = uv.fs_scandir_next(listing)
-    if not name then
-      break
-    end
-    local is_users = kind ~= "file" and not require("pcsh.policy.placement").is_tools_name(name)
-    step[#step + 1] = is_users and path.join(home, name) or nil
+  for _, folder in ipairs(users_folders(home)) do
+    step[#step + 1] = folder
   end
   local patterns = write_patterns.of(sandbox.policy, sandbox.view)
   require("pcsh.policy.letter_case").try_to_unfold(sandbox.policy, patterns)
