@@ -183,14 +183,26 @@ local function descend(folders, part, closed)
   return found
 end
 
+---Home and the current folder become a part of rules, and may have brackets in their names.
+---@param pattern string absolute
+---@return string top the part of it that is on the way to one of those, and so is no wildcard
+function M.plain_top(pattern)
+  local top, current = pattern, host.real_path(".") or "/"
+  while not path.within(places.home(), top) and not path.within(current, top) do
+    top = path.split(top)
+  end
+  return top
+end
+
 ---The paths that match a read rule now. Each wildcard stays within one folder and `**` stands for
 ---none, so no tree is searched.
 ---@param pattern string absolute
+---@param top? string a folder at its start, to be taken as it is
 ---@return string[] matches
 ---@return string[] closed folders that may hold more
-function M.expand(pattern)
-  local found, closed = { "/" }, {}
-  for part in pattern:gmatch("[^/]+") do
+function M.expand(pattern, top)
+  local found, closed = { top or "/" }, {}
+  for part in pattern:gmatch("[^/]+", #found[1] + 1) do
     found = part == "**" and found or descend(found, part, closed)
   end
   return found, closed

@@ -26,7 +26,8 @@ local function names_something(rule)
   if host.file_kind(rule) then
     return true
   end
-  for _, match in ipairs((require("pcsh.policy.globs").expand(rule))) do
+  local globs = require("pcsh.policy.globs")
+  for _, match in ipairs((globs.expand(rule, globs.plain_top(rule)))) do
     if host.file_kind(match) then
       return true
     end

@@ -65,8 +65,8 @@ end
 local function named_by_variables(rules)
   local named = {}
   for variable, usual in pairs(USUAL) do
-    -- KUBECONFIG is a list, and gpg and npm expand a tilde that the shell has left.
-    for entry in (os.getenv(variable) or ""):gmatch("[^:]+") do
+    for entry in (os.getenv(variable) or ""):gmatch(variable == "KUBECONFIG" and "[^:]+" or ".+") do
+      -- gpg and npm expand a tilde that the shell has left.
       local place = base.expand(entry) or base.expand(entry, host.real_path("."))
       for _, rule in ipairs(place and place ~= base.expand(usual) and rules or {}) do
         if path.within(rule, usual) then

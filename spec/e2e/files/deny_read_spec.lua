@@ -92,6 +92,13 @@ describe("deny_read", function()
     assert.equal("", world:run({ "cat", secret }, options).stdout)
   end)
 
+  it("holds for a moved store that has a colon in its path", function()
+    local secret = files.write(world.home .. "/.config/a:b/hosts.yml", "hush")
+    assert.equal("hush", readable(secret))
+    local options = { env = { GH_CONFIG_DIR = "~/.config/a:b" }, flags = { "--no-ask" } }
+    assert.equal("", world:run({ "cat", secret }, options).stdout)
+  end)
+
   describe("with a secret that is a link into dotfiles", function()
     local secret
 

@@ -8,6 +8,24 @@ local uv = require("luv")
 describe("a rule", function()
   local world = World.per_spec()
 
+  it("takes brackets in the project's own path for no wildcard", function()
+    local here = files.mkdir(world.home .. "/app[12]")
+    local own = files.write(world.home .. "/out/x/file", "")
+    local other = files.write(world.home .. "/app1/data/x/file", "")
+    files.mkdir(here .. "/data/x")
+    local function append(flags)
+      local options = { cwd = here, flags = flags, args = { own, other } }
+      return world:sh('echo new >>"$1"; echo new >>"$2"', options)
+    end
+    append({ "--no-ask", "--allow-write", "data/*", "--allow-write", "../out*/x" })
+    assert.same({ "new\n", "" }, { files.read(own), files.read(other) })
+    files.mkdir(world.home .. "/app1/build")
+    expect.refusal(append({ "--allow-write", "build" }), "no such file or folder")
+    policy.rules(world, { allow_write = { "data/*" } })
+    append({ "--no-ask" })
+    assert.equal("", files.read(other))
+  end)
+
   describe("for a file that doesn't exist yet", function()
     for way, script in pairs({
       ["cp"] = 'cp source "$1"',
