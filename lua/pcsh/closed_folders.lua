@@ -27,13 +27,14 @@ function M.is_users(folder)
   return select(2, host.file_kind(folder)) == host.uid
 end
 
----@param folder string
+---@param folder string or a file that may not be read
 ---@return string
 function M.remedy(folder)
   if host.file_kind(folder) and not M.is_users(folder) then
     return ("have its owner open %s to you"):format(require("pcsh.text").escape(folder))
   end
-  return ("run `%s`"):format(require("pcsh.text").command_line({ "chmod", "u+rx", folder }))
+  local mode = host.file_kind(folder) == "file" and "u+r" or "u+rx"
+  return ("run `%s`"):format(require("pcsh.text").command_line({ "chmod", mode, folder }))
 end
 
 ---@param file string of config
@@ -44,13 +45,14 @@ function M.refusal(file, folder)
   return select(2, require("pcsh.failure")("bad_config", message, file, M.remedy(folder)))
 end
 
----Another user's folder holds none of this one's config, as after `su` with the old HOME.
+---Another user's folder holds none of this one's config, as after `su` with the old HOME. One that
+---lies in a folder of this user's may, as after `sudo -E`.
 ---@param file string of config, which could not be looked for
 ---@return pcsh.Failure?
 function M.refuse_config(file)
   local folder = M.above(file)
   -- If it is open again by now, the look has still missed what it holds.
-  if not folder or M.is_users(folder) then
+  if not folder or M.is_users(folder) or M.is_users((path.split(folder))) then
     return M.refusal(file, folder or (path.split(file)))
   end
 end

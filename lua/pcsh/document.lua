@@ -1,5 +1,4 @@
--- A stored JSON object with a format version. A closed folder of them, as `sudo -E` can leave,
--- counts as a failed look: it must not pass for an empty one.
+-- A stored JSON object with a format version, and looks at the store that take no doubt for a no.
 
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
@@ -8,12 +7,40 @@ local json = require("pcsh.json")
 
 local M = {}
 
+local EACCES = 13
+
+---As `sudo -E` can leave it. Another user's store, as after `su` with the old HOME, holds nothing
+---of this one's.
+---@param path string
+---@return boolean counts whether it is noted as a failed look
+local function note_closed(path)
+  local closed_folders = require("pcsh.closed_folders")
+  local counts = closed_folders.is_users(require("pcsh.places").data())
+  if counts then
+    local closed = closed_folders.above(path) or path
+    local remedy = closed_folders.remedy(closed)
+    host.note_look({ path = closed, reason = "Permission denied", remedy = remedy })
+  end
+  return counts
+end
+
+---@param path string
+---@return boolean
+function M.is_absent(path)
+  local kind, _, doubt = host.file_kind(path)
+  return not (kind or doubt == "failed" or doubt and note_closed(path))
+end
+
 ---@param folder string
 ---@return string[] names sorted
 function M.list(folder)
   local names, is_closed = files.list(folder)
   if is_closed then
-    host.note_closed(folder)
+    note_closed(folder)
+  elseif not names[1] and host.file_kind(folder) == "link" and not host.real_path(folder) then
+    -- It may lead to a disk that is away.
+    local look = { path = folder, reason = "it is a link to nothing", remedy = "mend or remove it" }
+    host.note_look(look)
   end
   return names
 end
@@ -25,17 +52,14 @@ end
 ---@return pcsh.Failure?
 function M.read(path, version)
   local failed <close> = host.watch_looks()
-  local text, problem = files.read(path)
-  local kind, _, doubt
-  if not text then
-    kind, _, doubt = host.file_kind(path)
+  local text, problem, errno = files.read(path)
+  if errno == EACCES then
+    note_closed(path)
   end
-  if doubt == "closed" then
-    host.note_closed(path)
-  end
+  local is_there = text or host.file_kind(path)
   if failed[1] then
     return nil, require("pcsh.failed_looks").refusal(failed)
-  elseif kind then
+  elseif not text and is_there then
     return failure("bad_state", "cannot read %s", problem)
   elseif not text then
     return nil

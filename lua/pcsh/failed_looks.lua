@@ -9,7 +9,8 @@ local M = {}
 ---@class pcsh.FailedLook
 ---@field path string
 ---@field reason string
----@field is_lease boolean
+---@field is_lease? boolean
+---@field remedy? string
 
 ---@param target string
 local function still_fails(target)
@@ -23,6 +24,7 @@ end
 ---@param shared? string[] if given, a mount that is down counts only within these folders
 ---@param but_leases? boolean whether a file that somebody has a lease on is left out
 ---@return string? problem
+---@return string? remedy
 function M.problem(failed, shared, but_leases)
   -- Looking again adds to the list.
   for index = 1, #failed do
@@ -32,7 +34,8 @@ function M.problem(failed, shared, but_leases)
       and not host.within_any(require("pcsh.links").follow(look.path), shared)
     if not is_elsewhere and not (but_leases and look.is_lease) then
       local reason = look.is_lease and "a program has a lease on it" or look.reason
-      return ("cannot look at %s: %s"):format(require("pcsh.text").escape(look.path), reason)
+      local problem = "cannot look at " .. require("pcsh.text").escape(look.path) .. ": " .. reason
+      return problem, look.remedy or "try again when it can be read"
     end
   end
 end
@@ -42,9 +45,8 @@ end
 ---@param but_leases? boolean
 ---@return pcsh.Failure?
 function M.refusal(failed, shared, but_leases)
-  local problem = M.problem(failed, shared, but_leases)
-  return problem and { code = "host_error", message = problem .. "; try again when it can be read" }
-    or nil
+  local problem, remedy = M.problem(failed, shared, but_leases)
+  return problem and { code = "host_error", message = problem .. "; " .. remedy } or nil
 end
 
 return M

@@ -12,6 +12,7 @@ local DRAFT_WAIT_MS = 30 * 1000
 ---@param limit? integer reads at most this many bytes
 ---@return string? text
 ---@return string? problem
+---@return integer? errno
 function M.read(path, limit)
   local file <close>, problem, errno = io.open(path, "rb")
   local text
@@ -20,7 +21,7 @@ function M.read(path, limit)
   end
   if problem then
     host.note_failed_look(path, errno --[[@as integer]])
-    return nil, file and path .. ": " .. problem or problem
+    return nil, file and path .. ": " .. problem or problem, errno --[[@as integer]]
   end
   return text or ""
 end

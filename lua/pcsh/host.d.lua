@@ -73,7 +73,7 @@
 ---@field is_terminal fun(fd: integer): boolean
 ---@field watch_looks fun(): pcsh.FailedLook[] hold it in a `<close>` variable; see bind/looks.h
 ---@field note_failed_look fun(path: string, errno: integer) for one that Lua made itself
----@field note_closed fun(path: string) as a failed look, where a closed folder is no answer
+---@field note_look fun(look: pcsh.FailedLook) for an answer that Lua counts as a failure
 ---@field uid integer
 ---@field gid integer
 ---Keeps commands from the terminal, and makes it raw. False while another has it.

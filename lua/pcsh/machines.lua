@@ -35,23 +35,15 @@ local function in_place_of(name, definition)
   end
 end
 
----A definition comes before a created machine, and that before a built-in one.
----@param name? string absent for the default machine
+---@param name string
+---@param is_key boolean whether a bare name means a created machine
 ---@return string key
----@return pcsh.Machine? machine if it is stored
----@return pcsh.Definition? definition if it has one
----@return pcsh.Failure? failure if it can't be told which is the default
-function M.resolve(name)
-  local default, unreadable
-  if not name then
-    default, unreadable = store.default()
-  end
-  if unreadable then
-    return "dev", nil, nil, unreadable
-  end
-  local short, origin = (name or default or "dev"):match("^([^@]*)@?(.*)$")
+---@return pcsh.Machine?
+---@return pcsh.Definition?
+local function find(name, is_key)
+  local short, origin = name:match("^([^@]*)@?(.*)$")
   local definition = registry.sandboxes:get(short)
-  if origin == CREATED or default and origin == "" then
+  if origin == CREATED or is_key and origin == "" then
     return short, store.load(short)
   elseif origin ~= "" then
     local key = short .. "@" .. origin
@@ -65,6 +57,27 @@ function M.resolve(name)
   end
   local key = short .. "@" .. definition.origin
   return key, store.load(key), definition
+end
+
+---A definition comes before a created machine, and that before a built-in one.
+---@param name? string absent for the default machine
+---@return string key
+---@return pcsh.Machine? machine if it is stored
+---@return pcsh.Definition? definition if it has one
+---@return pcsh.Failure? failure if it can't be told which machine is meant
+function M.resolve(name)
+  local default, unreadable
+  if not name then
+    default, unreadable = store.default()
+  end
+  if unreadable then
+    return "dev", nil, nil, unreadable
+  end
+  local key, machine, definition = find(name or default or "dev", default ~= nil)
+  if machine and machine.is_unseen then
+    return key, nil, nil, machine.damage
+  end
+  return key, machine, definition
 end
 
 ---The shortest name that reaches this machine from here.

@@ -31,6 +31,7 @@ local LOCK_WAIT_MS = 120 * 1000
 ---@field folder string
 ---@field record? pcsh.Record absent if it can't be read
 ---@field damage? pcsh.Failure why not
+---@field is_unseen? boolean whether it can't even be told that there is such a machine
 
 ---@param record table
 ---@return boolean
@@ -46,18 +47,19 @@ end
 ---@return pcsh.Machine?
 function M.load(key)
   local folder = places.machine(key)
-  if files.is_gone(folder) then
+  if document.is_absent(folder) then
     return nil
   end
   local record, damage = document.read(folder .. RECORD, VERSION)
-  if not record and files.is_gone(folder) then
+  if not record and document.is_absent(folder) then
     return nil
   end
   if not record or not is_whole(record) then
     record, damage =
       nil, damage or select(2, failure("bad_state", "%s is damaged", folder .. RECORD))
   end
-  return { key = key, folder = folder, record = record, damage = damage }
+  local is_unseen = damage and not host.file_kind(folder)
+  return { key = key, folder = folder, record = record, damage = damage, is_unseen = is_unseen }
 end
 
 ---@return pcsh.Machine[]
@@ -97,6 +99,19 @@ function M.add(key, record)
     return failure("host_error", "cannot store the machine: %s", problem)
   end
   return { key = key, folder = places.machine(key), record = record }
+end
+
+---From now on it may hold the user's files, whatever becomes of the note of its setup.
+---@param key string
+---@return true?
+---@return pcsh.Failure?
+function M.mark_set_up(key)
+  local record, damage = document.read(places.machine(key) .. RECORD, VERSION)
+  if not record or not record.needs_setup then
+    return not damage or nil, damage
+  end
+  record.needs_setup = nil
+  return document.write(places.machine(key) .. RECORD, VERSION, record)
 end
 
 ---@param id string
@@ -157,7 +172,7 @@ function M.default()
     return nil, unreadable
   end
   local key = stored and stored.machine
-  return type(key) == "string" and not files.is_gone(places.machine(key)) and key or nil
+  return type(key) == "string" and not document.is_absent(places.machine(key)) and key or nil
 end
 
 ---@param key string

@@ -86,6 +86,26 @@ describe("on a host that others share", function()
       expect.output("hush", world:run({ "cat", "secret" }, options))
     end)
 
+    it("drops no rules, if that is a closed folder of config in one of the user's", function()
+      local file = policy.rules(world, { deny_read = { files.write(world.project .. "/key", "") } })
+      give_away(file:match("^(.*)/"), "700")
+      expect.refusal(world:run({ "cat", "key" }), "have its owner open", "/.config/pcsh")
+    end)
+
+    it("holds none of the user's config or machines, if that is home, as after `su`", function()
+      local project = files.mkdir(world.root .. "/project")
+      local theirs = files.mkdir(world.root .. "/homes/theirs")
+      give_away(theirs, "700")
+      give_away(world.root .. "/homes", "755")
+      local options =
+        { cwd = project, env = { HOME = theirs, XDG_DATA_HOME = "", XDG_CONFIG_HOME = "" } }
+      expect.output("ran\n", world:run({ "echo", "ran" }, options))
+      for _, command in ipairs({ "list", "status", "policy" }) do
+        expect.success(world:pcsh({ command }, options))
+      end
+      expect.refusal(world:pcsh({ "create", "host", "box" }, options), "XDG_DATA_HOME")
+    end)
+
     it("is a project's config, unless the user has a nearer repository", function()
       give_away(files.write(world.project .. "/pcsh.lua", ""), "644")
       local options = { cwd = files.mkdir(world.project .. "/mine") }

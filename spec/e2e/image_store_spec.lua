@@ -109,31 +109,6 @@ describe("pcsh image", function()
     assert.equal(1, #listed())
   end)
 
-  it("takes no closed folder of the store for an empty one", function()
-    local app = pulled("hello")
-    expect.success(world:pcsh({ "create", app.reference, "box" }))
-    local record = "/images/records/" .. files.list(world.state .. "/images/records")[1]
-    for _, name in ipairs({
-      "",
-      "/machines",
-      "/machines/box",
-      "/images/tags",
-      "/images/records",
-      record,
-    }) do
-      local folder = world.state .. name
-      expect.success(world:host({ "chmod", "0", folder }))
-      local results = { image("prune"), image("list"), image("remove", app.reference) }
-      expect.success(world:host({ "chmod", "700", folder }))
-      for _, result in ipairs(results) do
-        expect.refusal(result, "cannot look at " .. folder, "Permission denied")
-      end
-      expect.output("hello", motd("box"))
-      expect.success(world:pcsh({ "stop", "box" }))
-    end
-    assert.same({ "box" }, listed()[1].machines)
-  end)
-
   it("leaves a machine as it is when its tag moves on", function()
     local old = pulled("old")
     expect.success(world:pcsh({ "create", old.reference, "box" }))

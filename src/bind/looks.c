@@ -28,21 +28,17 @@ static int watch_looks(lua_State *L) {
     return 1;
 }
 
-static void note(lua_State *L, const char *path, int error) {
-    lua_createtable(L, 0, 3);
-    lua_pushstring(L, path);
-    lua_setfield(L, -2, "path");
-    lua_pushstring(L, strerror(error));
-    lua_setfield(L, -2, "reason");
-    lua_pushboolean(L, error == EAGAIN);
-    lua_setfield(L, -2, "is_lease");
+// Takes the look from the top of the stack.
+static int note_look(lua_State *L) {
     int look = lua_gettop(L);
+    luaL_checktype(L, look, LUA_TTABLE);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, OPEN_WATCHES);
     for (lua_pushnil(L); lua_next(L, look + 1); lua_pop(L, 1)) {
         lua_pushvalue(L, look);
         lua_rawseti(L, -3, (lua_Integer)lua_rawlen(L, -3) + 1);
     }
     lua_settop(L, look - 1);
+    return 0;
 }
 
 static int note_failed_look(lua_State *L) {
@@ -52,16 +48,11 @@ static int note_failed_look(lua_State *L) {
     return 0;
 }
 
-static int note_closed(lua_State *L) {
-    note(L, luaL_checkstring(L, 1), EACCES);
-    return 0;
-}
-
 void bind_looks(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"watch_looks", watch_looks},
         {"note_failed_look", note_failed_look},
-        {"note_closed", note_closed},
+        {"note_look", note_look},
         {0},
     };
     luaL_setfuncs(L, functions, 0);
@@ -85,7 +76,14 @@ bool looks_note_failure(lua_State *L, const char *path) {
     int error = errno;
     if (is_answer(error))
         return false;
-    note(L, path, error);
+    lua_createtable(L, 0, 3);
+    lua_pushstring(L, path);
+    lua_setfield(L, -2, "path");
+    lua_pushstring(L, strerror(error));
+    lua_setfield(L, -2, "reason");
+    lua_pushboolean(L, error == EAGAIN);
+    lua_setfield(L, -2, "is_lease");
+    note_look(L);
     errno = error;
     return true;
 }

@@ -92,7 +92,10 @@ end
 ---@type pcsh.Action
 return {
   run = function(request, context)
-    if request.name and store.load(request.name) then
+    local namesake = request.name and store.load(request.name)
+    if namesake and namesake.is_unseen then
+      return nil, namesake.damage
+    elseif namesake then
       return store.name_taken(machines.id(request.name))
     end
     local backend, unknown = backends.find(request.backend)

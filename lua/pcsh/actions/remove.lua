@@ -89,8 +89,10 @@ end
 ---@return table?
 ---@return pcsh.Failure?
 function M.run(request, context)
-  local key, machine, definition = machines.resolve(request.name)
-  if not machine and definition then
+  local key, machine, definition, unreadable = machines.resolve(request.name)
+  if unreadable then
+    return nil, unreadable
+  elseif not machine and definition then
     local message = "machine %q has not been used yet, so there is nothing to remove%s"
     local left = require("pcsh.namesakes").left_behind(definition.name)
     return failure("unknown_machine", message, request.name, left and "; " .. left or "")

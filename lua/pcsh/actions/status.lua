@@ -22,7 +22,10 @@ end
 ---@type pcsh.Action
 return {
   run = function(request, context)
-    local result = assert(list.run(request, context))
+    local result, unlisted = list.run(request, context)
+    if not result then
+      return nil, unlisted
+    end
     result.version, result.backends, result.running = require("pcsh.version"), {}, false
     for _, name in ipairs(registry.backends.names) do
       local backend = registry.backends:get(name)

@@ -149,7 +149,11 @@ local function set_up(machine, definition, context, cause)
     require("pcsh.lifecycle").stop(machine)
   end
   if ok then
-    return record_progress(machine, wanted)
+    ok, refusal = record_progress(machine, wanted)
+    if not ok then
+      return nil, refusal
+    end
+    return require("pcsh.store").mark_set_up(machine.key)
   end
   -- A machine that was never ready holds nothing of the user's.
   setup.failed[machine.folder] = before == nil and refusal or nil

@@ -20,7 +20,15 @@ local function pull(text, context, timeout_ms)
   local ids, options =
     require("pcsh.owners").for_images(), { timeout_ms = timeout_ms, again = true }
   local image <close>, unpulled = require("pcsh.image.pull")(reference, ids, context, options)
-  return image and inventories.entry(inventories.take().by_id[image.id], reference.name), unpulled
+  if not image then
+    return nil, unpulled
+  end
+  local inventory = inventories.take()
+  local stored = inventory.by_id[image.id]
+  if not stored then
+    return nil, inventory.incomplete
+  end
+  return inventories.entry(stored, reference.name)
 end
 
 ---@type pcsh.Images

@@ -75,10 +75,13 @@ return function(pull, manifest, stack, stamp)
   local tag = { reference = pull.reference.name, id = id, stamp = stamp, source = pull.source }
   local path = store.path("tags", store.tag_name(pull.reference, pull.ids))
   local tagged, refusal = document.write(path, store.VERSION, tag)
-  local image = tagged and require("pcsh.image.pulled").load(id)
+  local image
+  if tagged then
+    image, refusal = require("pcsh.image.pulled").load(id)
+  end
   if not image then
     held:release()
-    return complaints.of_storing(pull.reference, refusal and refusal.message)
+    return complaints.of_storing(pull.reference, refusal and refusal.message or "it is gone again")
   end
   image.lock, image.ids = held, pull.ids
   return image

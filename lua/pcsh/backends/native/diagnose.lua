@@ -133,6 +133,20 @@ local function by_machine(outcome, plan)
   end
 end
 
+---@param step pcsh.Step
+---@return string? link one in the store, on the way to a path of that step
+local function link_in_store(step)
+  for _, word in ipairs(step) do
+    local target = tostring(word):match("/.*")
+    if target and require("pcsh.path").within(target, places.data()) then
+      local way = select(2, require("pcsh.links").resolve(target, {})) or {}
+      if way[1] then
+        return way[1].path
+      end
+    end
+  end
+end
+
 ---@param outcome pcsh.WorkerOutcome
 ---@param plan? pcsh.Plan
 ---@return nil
@@ -140,7 +154,12 @@ end
 local function by_folder(outcome, plan)
   local errno, reason = outcome.errno, outcome.reason
   local name, folder = outcome.step[1], tostring(outcome.step[2])
-  if name == "overlay" and errno == "ENOENT" then
+  local link = errno == "ELOOP" and link_in_store(outcome.step)
+  if link then
+    local message = "%s is a link; put the folder itself there, and to use another disk, move and"
+      .. " link all of %s"
+    return failure("setup_failed", message, link, places.data())
+  elseif name == "overlay" and errno == "ENOENT" then
     local message = "a layer of the image is missing from %s; run `pcsh image pull` with its name"
     return failure("setup_failed", message, places.data())
   elseif name == "overlay" then

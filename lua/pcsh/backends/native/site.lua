@@ -44,12 +44,15 @@ end
 ---@return pcsh.Failure?
 local function image_of(machine, starting)
   local failure, record = require("pcsh.failure"), assert(machine.record)
+  local failed <close> = require("pcsh.host").watch_looks()
   local image, damage = require("pcsh.image.pulled").load(record.image_id)
   local why = not image and (damage and damage.message or "it is not in the store")
   for _, layer in ipairs(starting and image and image.layers or {}) do
-    why = why or not require("pcsh.host").file_kind(layer) and "a layer is missing"
+    why = why or require("pcsh.document").is_absent(layer) and "a layer is missing"
   end
-  if not image or why then
+  if failed[1] then
+    return nil, require("pcsh.failed_looks").refusal(failed)
+  elseif not image or why then
     local message = "the image of machine %q is lost (%s); run `pcsh image pull %s` if that still"
       .. " finds it, or else `pcsh remove %s`"
     local id = require("pcsh.machines").id(machine.key)
