@@ -26,6 +26,8 @@ local FILTERED = {
   { NUMBERED:format(250, 219, "-1"), "ENOTSUP", "EPERM" }, -- keyctl
   { "libc.ioctl(-1, ctypes.c_ulong(0x50009417), 0)", "EBADF", "EPERM" }, -- a Btrfs snapshot
   { "libc.ioctl(-1, ctypes.c_ulong(0xc0406618), 0)", "EBADF", "EPERM" }, -- removing fscrypt's key
+  { "libc.ioctl(-1, ctypes.c_ulong(0x40806685), 0)", "EBADF", "EPERM" }, -- enabling verity
+  { "libc.fcntl(-1, 1040, 0)", "EBADF", "EPERM" }, -- F_SETDELEG
 }
 local UNSHARE_USER = system_call("libc.unshare(0x10000000)")
 local TYPE_A_KEY = system_call([[libc.ioctl(0, ctypes.c_ulong(termios.TIOCSTI), b" ")]])

@@ -9,6 +9,7 @@
 #include <linux/btrfs.h>
 #include <linux/filter.h>
 #include <linux/fscrypt.h>
+#include <linux/fsverity.h>
 #include <linux/net.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -27,7 +28,7 @@
     for (const __typeof__(*(table)) *item = (table); /* NOLINT(bugprone-macro-parentheses) */      \
          (item) < (table) + sizeof(table) / sizeof *(table); (item)++)
 
-enum { X86_SOCKETCALL = 102 };
+enum { X86_SOCKETCALL = 102, SET_DELEGATION = 1040 };
 
 static const char *const forbidden[] = {
     // Mounts and namespaces.
@@ -52,7 +53,9 @@ static const unsigned forbidden_requests[] = {
     // A snapshot of a shown folder has none of its covers.
     BTRFS_IOC_SNAP_CREATE, BTRFS_IOC_SNAP_CREATE_V2, BTRFS_IOC_SNAP_DESTROY_V2,
     // With the key of an encrypted project, all of home would be locked.
-    FS_IOC_REMOVE_ENCRYPTION_KEY};
+    FS_IOC_REMOVE_ENCRYPTION_KEY,
+    // It would freeze a file that was given as stdin, for good.
+    FS_IOC_ENABLE_VERITY};
 
 // With one id, an image has no other owners. These succeed without effect, so that installers run.
 static const char *const owner_changes[] = {
@@ -97,6 +100,9 @@ static void add_common_rules(void) {
     EACH(request, forbidden_requests) {
         refuse_when("ioctl", EPERM, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, *request));
     }
+    // Its holder would keep the broker waiting in a rename, and so outlast its timeout.
+    refuse_when("fcntl", EPERM, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, SET_DELEGATION));
+    refuse_when("fcntl64", EPERM, SCMP_A1(SCMP_CMP_MASKED_EQ, UINT32_MAX, SET_DELEGATION));
     // The families past netlink include vsock, which a network namespace doesn't hold in.
     refuse_when("socket", EAFNOSUPPORT, SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
 }

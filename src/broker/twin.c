@@ -74,6 +74,11 @@ static bool is_still_shown(const struct entry *entry, const char *end) {
     return descriptor_same_file(shown, entry->at);
 }
 
+static bool is_deleted(int file) {
+    struct stat info;
+    return fstat(file, &info) < 0 || info.st_nlink == 0;
+}
+
 // Opens the twin of `at`, whose path ends at `end`.
 static int open_twin_of_at(struct entry *entry, const char *end) {
     int error = open_twin(entry, end) < 0 ? errno : 0;
@@ -81,6 +86,9 @@ static int open_twin_of_at(struct entry *entry, const char *end) {
                            : !descriptor_same_file(entry->at, entry->twin);
     if (is_missed && (has_moved(entry) || (entry->mode && is_still_shown(entry, end))))
         return fail(ENTRY_CHANGED);
+    // Another may really be named "NAME (deleted)".
+    if (is_missed && !error && is_deleted(entry->at))
+        return fail(ENOENT);
     return error ? fail(error) : 0;
 }
 

@@ -83,14 +83,15 @@ static int follow_in_proc(struct walk *walk, const char *name, const char *link)
     char text[PATH_MAX];
     struct caller_identity identity;
     pid_t thread = (pid_t)walk->call->notice.pid;
+    if (caller_identify(walk->call, &identity) < 0)
+        return -1;
     if (strcmp(name, "self") == 0 || strcmp(name, "thread-self") == 0) {
-        snprintf(text, sizeof text, "%d", thread);
+        snprintf(text, sizeof text, "%d", name[0] == 's' ? identity.process : thread);
         return continue_with(walk, text);
     }
     if (walk->call->resolve & (RESOLVE_NO_MAGICLINKS | SCOPED))
         return fail(ELOOP);
-    if (descriptor_path(walk->entry->at, text, sizeof text) < 0 ||
-        caller_identify(walk->call, &identity) < 0)
+    if (descriptor_path(walk->entry->at, text, sizeof text) < 0)
         return -1;
     long owner = strncmp(text, "/proc/", 6) == 0 ? strtol(text + 6, NULL, 10) : 0;
     if (owner != thread && owner != identity.process)

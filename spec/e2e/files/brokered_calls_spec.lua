@@ -298,6 +298,43 @@ os.fchown(file, -1, -1); os.fchmod(file, 0o640)]]
     assert.same({ one = "100640 2 text", two = "100640 2 text" }, policy.snapshot(world.project))
   end)
 
+  local function expect_as_outside(output, script)
+    for _, runner in ipairs({ "host", "run" }) do
+      local folder = files.mkdir(world.project .. "/" .. runner)
+      expect.output(output, world[runner](world, { "python3", "-ISc", script }, { cwd = folder }))
+    end
+  end
+
+  it("take a deleted folder for none that is named like it", function()
+    local script = [[
+import os
+top = os.open(".", os.O_RDONLY)
+os.mkdir("a"); os.mkdir("a (deleted)"); open("a (deleted)/kept", "w")
+os.chdir("a"); os.rmdir("../a")
+for call in (
+    lambda: os.unlink("kept"), lambda: os.rename("kept", "moved"), lambda: os.chmod("kept", 0),
+    lambda: open("kept", "w"), lambda: open("new", "x"), lambda: os.mkdir("new"),
+    lambda: os.symlink("kept", "new"), lambda: os.link("../a (deleted)/kept", "new"),
+):
+    try: call(); print("done")
+    except FileNotFoundError: pass
+os.fchdir(top); os.chdir("a (deleted)"); open("own", "w")
+print(*sorted(os.listdir()))]]
+    expect_as_outside("kept own\n", script)
+  end)
+
+  it("tell /proc/self from /proc/thread-self", function()
+    local script = [[
+import ctypes, os, threading
+def work():
+    ctypes.CDLL(None).unshare(0x200); os.chdir("inner")
+    for name in "self", "thread-self": open(f"/proc/{name}/cwd/{name}", "w")
+os.mkdir("inner")
+thread = threading.Thread(target=work); thread.start(); thread.join()
+print(*sorted(os.listdir()), "/", *os.listdir("inner"))]]
+    expect_as_outside("inner self / thread-self\n", script)
+  end)
+
   it("follow another process's links in /proc, but not to a deleted file", function()
     local script = [[
       exec 3>log; (echo a >/proc/$$/fd/3; echo b >/proc/$$/cwd/new); cat log new
