@@ -15,8 +15,7 @@ end
 
 local home, real_home
 
----@return string as the user spells it
----@return string without links
+---@return string home as the user spells it
 function M.home()
   if not home then
     home = folder_in("HOME") or (uv.os_get_passwd() or {}).homedir or "/"
@@ -24,7 +23,12 @@ function M.home()
     home = (home == "/" or home == "/dev/null") and "/home/sandbox" or home
     real_home = host.real_path(home) or home
   end
-  return home, real_home
+  return home
+end
+
+---@return string home without links
+function M.real_home()
+  return M.home() and real_home
 end
 
 ---@type string[]?
@@ -34,7 +38,7 @@ local homes
 ---@return string[] without links
 function M.homes()
   if not homes then
-    homes = { (select(2, M.home())) }
+    homes = { M.real_home() }
     local user = host.uid == 0 and math.tointeger(tonumber(os.getenv("SUDO_UID") or ""))
     for _, uid in ipairs(host.uid == 0 and { 0, user or nil } or {}) do
       homes[#homes + 1] = host.real_path(host.home_of(uid) or "/")
@@ -47,7 +51,7 @@ end
 ---@return string path where it leads, if it is a link
 ---@return string? kind of what is there
 function M.in_home(name)
-  local entry = select(2, M.home()) .. "/" .. name
+  local entry = M.real_home() .. "/" .. name
   local kind = host.file_kind(entry)
   local real = kind == "link" and host.real_path(entry)
   if real then
@@ -97,7 +101,7 @@ end
 ---@return string
 local function usual_data()
   local folder = M.home() .. M.DATA_IN_HOME
-  local holder = host.uid == 0 and (uv.fs_stat(folder) or uv.fs_stat((M.home())))
+  local holder = host.uid == 0 and (uv.fs_stat(folder) or uv.fs_stat(M.home()))
   local is_others = holder and holder.uid ~= 0 and not holds_roots_things(folder)
   local account = is_others and uv.os_get_passwd()
   return account and account.homedir .. M.DATA_IN_HOME or folder
@@ -151,7 +155,7 @@ M.TEMPORARY = { "/tmp", "/var/tmp" }
 ---@param folder string
 ---@return boolean
 function M.is_own_inside(folder)
-  return path.within_any(folder, M.TEMPORARY) == folder or path.within(select(2, M.home()), folder)
+  return path.within_any(folder, M.TEMPORARY) == folder or path.within(M.real_home(), folder)
 end
 
 return M

@@ -34,7 +34,7 @@ end
 
 ---@param folder string
 local function holds_accounts_home(folder)
-  if path.within(folder, select(2, places.home())) then
+  if path.within(folder, places.real_home()) then
     return false
   elseif accounts_home == nil then
     accounts_home = find_accounts_home()

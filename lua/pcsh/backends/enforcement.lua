@@ -64,7 +64,7 @@ local function has_project(policy, list)
       return true
     end
   end
-  local root = policy.project and policy.project.root or select(2, require("pcsh.places").home())
+  local root = policy.project and policy.project.root or require("pcsh.places").real_home()
   for _, written in ipairs(policy.written) do
     local folder = written.rule == list and written.value:gsub("/%*%*$", ""):gsub("/%*$", "")
     local real = folder and folder:find("^/") and require("pcsh.links").resolve(folder, { root })

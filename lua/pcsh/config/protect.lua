@@ -76,7 +76,7 @@ end
 ---All that links in the user's own config lead to, which may be folders, with those links.
 ---@return string[]
 function M.users()
-  return traced("/", users_links(state.project and state.project.root or select(2, places.home())))
+  return traced("/", users_links(state.project and state.project.root or places.real_home()))
 end
 
 ---Those, and the project's files that trusted config is made of or may load, as absolute paths.

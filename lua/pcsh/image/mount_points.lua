@@ -16,7 +16,7 @@ local IN_HOME = { ["/.config"] = PLACEHOLDER, ["/.local"] = PLACEHOLDER, ["/.cac
 ---@return string layer one that is for this home alone
 ---@return string home
 local function place_in(record)
-  local _, home = places.home()
+  local home = places.real_home()
   return record .. "/mount-points" .. home .. "/files", home
 end
 

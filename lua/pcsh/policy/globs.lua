@@ -26,7 +26,7 @@ end
 ---@param line string
 ---@return string line the same, but from the real home if it lies in home
 function M.past_links_to_home(line)
-  local spelled, home = places.home()
+  local spelled, home = places.home(), places.real_home()
   local mark, named = line:match("^(!?)(.*)$")
   local rest = named:match("^~(/.*)") or path.within(named, spelled) and named:sub(#spelled + 1)
   return rest and mark .. M.escape(home) .. rest or line

@@ -22,7 +22,7 @@ end
 ---@return boolean
 local function is_decoy(store, found)
   local in_home = store.rule:match("^~(/.*)")
-  local plain = in_home and select(2, places.home()) .. in_home or store.named
+  local plain = in_home and places.real_home() .. in_home or store.named
   if store.real == plain or not store.folder and stores.is_directly_in_home(store.rule) then
     return false
   end
@@ -42,7 +42,7 @@ end
 ---@param found? pcsh.Store[] from `stores.all`, for a caller that asks often
 ---@return boolean
 function M.leads_astray(target, real, found)
-  local spelled_home, home = places.home()
+  local spelled_home, home = places.home(), places.real_home()
   if path.within(home, real) then
     return not path.within(spelled_home, target)
   end

@@ -47,7 +47,7 @@ end
 ---@return boolean
 function M.is_passed_over(reach, glob, match)
   local real = host.real_path(match) or match
-  local _, home = places.home()
+  local home = places.real_home()
   if defaults.never_shared[real] or path.within(home, real) then
     -- A link that leads there must not refuse every run.
     return defaults.never_shared[real] and real ~= match or false
@@ -71,7 +71,7 @@ function M.for_sockets(reach, target)
   local kind = host.file_kind(real)
   if kind ~= "folder" then
     return { kind ~= "file" and target or nil }
-  elseif real ~= select(2, places.home()) and not M.is_led_astray(reach, "/", real) then
+  elseif real ~= places.real_home() and not M.is_led_astray(reach, "/", real) then
     return { target }
   end
   for _, name in ipairs(require("pcsh.files").list(real)) do

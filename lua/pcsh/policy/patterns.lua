@@ -138,7 +138,7 @@ end
 ---@param project pcsh.Project
 ---@param work_tree? string
 local function protect_markers_above(maker, project, work_tree)
-  local folder, _, home = path.split(project.root), places.home()
+  local folder, home = path.split(project.root), places.real_home()
   while not path.within(home, folder) do
     if not project.has_lua then
       protect_name(maker, folder .. "/pcsh.lua")

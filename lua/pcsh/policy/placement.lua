@@ -18,11 +18,6 @@ M.OWN_TEMPORARY = OWN_TEMPORARY
 
 local built_in, by_reason = decisions.built_in, decisions.by_reason
 
----@return string
-local function real_home()
-  return (select(2, places.home()))
-end
-
 ---@param target string
 ---@return boolean
 function M.is_kernels(target)
@@ -41,7 +36,7 @@ end
 ---@return boolean
 function M.is_users_folder(target)
   local parent, name = path.split(target)
-  return parent == real_home()
+  return parent == places.real_home()
     and not M.is_tools_name(name)
     and host.file_kind(target .. "/.") == "folder"
 end
@@ -50,7 +45,7 @@ end
 ---@param target string
 ---@return boolean
 local function is_beside_project(policy, target)
-  local above, home = views.above_project(policy.project), real_home()
+  local above, home = views.above_project(policy.project), places.real_home()
   if not above or not path.within(target, above) then
     return false
   end
@@ -65,7 +60,7 @@ end
 ---@return boolean
 local function is_absorbed(policy, view, target)
   local parent, quietness = path.split(target), quiet.kind_of(policy, target)
-  local home = real_home()
+  local home = places.real_home()
   local top = path.within(parent, home) and parent:match("^/[^/]+", #home + 1)
   if quietness == "cache" then
     return true
@@ -92,7 +87,7 @@ end
 ---@param strict? boolean
 ---@return pcsh.Ruling?
 local function in_own_folders(policy, view, kind, target, strict)
-  local in_home = path.within(target, real_home())
+  local in_home = path.within(target, places.real_home())
   local temporary = not in_home and path.within_any(target, OWN_TEMPORARY)
   local is_own
   if kind == "write" then
@@ -109,7 +104,7 @@ end
 local function is_images(policy, target)
   if
     policy.on_host
-    or path.within(target, real_home())
+    or path.within(target, places.real_home())
     or path.within_any(target, OWN_TEMPORARY)
   then
     return false

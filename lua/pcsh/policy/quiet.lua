@@ -89,7 +89,7 @@ end
 ---@param target string
 ---@return "cache"|"quiet"|nil
 function M.kind_of(policy, target)
-  local root, _, home = policy.project and policy.project.root, require("pcsh.places").home()
+  local root, home = policy.project and policy.project.root, require("pcsh.places").real_home()
   if is_cache(target, home, root) then
     return "cache"
   end

@@ -50,7 +50,7 @@ end
 ---@param policy pcsh.Policy
 ---@param real string
 local function may_show_unasked(reach, policy, real)
-  local _, home = places.home()
+  local home = places.real_home()
   if defaults.never_shared[real] or places.is_own_inside(real) then
     return false
   end
@@ -252,7 +252,7 @@ end
 
 ---@return string[] paths the store, its usual place, and where parts of it have been linked to
 local function find_state()
-  local data, usual = places.data(), select(2, places.home()) .. places.DATA_IN_HOME
+  local data, usual = places.data(), places.real_home() .. places.DATA_IN_HOME
   local state = { data, usual ~= data and host.real_path(usual) or nil }
   for _, name in ipairs({ "/grants.json", "/trust", "/machines" }) do
     local real = host.file_kind(data .. name) == "link" and host.real_path(data .. name)
@@ -265,7 +265,7 @@ end
 ---@return pcsh.Reach?
 ---@return pcsh.Failure?
 function M.find(policy)
-  local spelled_home, home = places.home()
+  local spelled_home, home = places.home(), places.real_home()
   local root = policy.project and policy.project.root
   local reach = { shown = {}, hidden = {}, awaited = {}, sockets = {}, untrusted = { root } }
   reach.named_by_git, reach.missing, reach.unfollowed = {}, {}, {}

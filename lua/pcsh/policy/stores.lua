@@ -52,7 +52,7 @@ end
 ---@param real string
 ---@return boolean
 local function may_be_store(real)
-  for _, folder in ipairs({ select(2, places.home()), table.unpack(defaults.system) }) do
+  for _, folder in ipairs({ places.real_home(), table.unpack(defaults.system) }) do
     if path.within(folder, real) then
       return false
     end
@@ -81,7 +81,7 @@ end
 ---@param named string
 ---@return string
 local function rule_for(named)
-  local home = path.within_any(named, { places.home() })
+  local home = path.within_any(named, { places.home(), places.real_home() })
   return home and "~" .. named:sub(#home + 1) or named
 end
 

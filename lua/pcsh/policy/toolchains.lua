@@ -78,7 +78,7 @@ end
 function M.installation(bin)
   local prefix, name = path.split(bin)
   local may_be = (name == "bin" or name == "condabin")
-    and not path.within(select(2, places.home()), prefix)
+    and not path.within(places.real_home(), prefix)
   for _, marker in ipairs(may_be and MARKERS or {}) do
     if host.file_kind(prefix .. "/" .. marker) then
       return prefix
@@ -113,7 +113,7 @@ local function add_installation(bin, found)
   if name == ".bin" and prefix:find("/node_modules$") or M.installation(bin) then
     found[#found + 1] = prefix
     return
-  elseif name ~= "bin" or path.within(select(2, places.home()), prefix) then
+  elseif name ~= "bin" or path.within(places.real_home(), prefix) then
     return
   end
   for _, sibling in ipairs(SIBLINGS) do

@@ -69,7 +69,7 @@ end
 ---@return table<string, string> layers by path
 local function add_own_home(modes)
   local layers = {}
-  local _, home = places.home()
+  local home = places.real_home()
   for _, name in ipairs(defaults.layered) do
     local folder, kind = places.in_home(name)
     if kind == "folder" and (modes[folder] or modes[home]) == "ro" then
@@ -201,7 +201,7 @@ end
 ---@param project? pcsh.Project
 ---@return string?
 function M.above_project(project)
-  local _, home = places.home()
+  local home = places.real_home()
   local top = project
     and path.within_any(project.root, { home, "/dev/shm", table.unpack(places.TEMPORARY) })
   local first = top and project and project.root:match("^/[^/]+", #top + 1)

@@ -85,7 +85,7 @@ end
 function M.of(plan)
   if M.in_machine(plan) then
     local mode = plan.policy.home_mount
-    local _, home = places.home()
+    local home = places.real_home()
     local share = { source = home, target = home, writable = mode ~= "ro", is_usual = mode ~= "ro" }
     return mode == "none" and {} or { share }
   end

@@ -40,7 +40,7 @@ end
 ---@param target string
 ---@return boolean
 local function is_granted_link(sandbox, target)
-  local is_in_home = path.split(target) == select(2, require("pcsh.places").home())
+  local is_in_home = path.split(target) == require("pcsh.places").real_home()
   if not is_in_home or require("pcsh.host").file_kind(target) ~= "link" then
     return false
   end

@@ -27,7 +27,7 @@ end
 ---@param target string
 ---@return boolean
 local function is_surely_hosts(plan, site, target)
-  local project, _, home = plan.policy.project, require("pcsh.places").home()
+  local project, home = plan.policy.project, require("pcsh.places").real_home()
   local near = views.above_project(project) or project and project.root
   if path.within_any(target, { home, near }) then
     return true

@@ -73,7 +73,7 @@ local function safe_path(sandbox, named)
   end
   for _, secrets in ipairs(is_folder and { defaults.private, defaults.system_secrets } or {}) do
     for _, secret in ipairs(secrets) do
-      if path.within((secret:gsub("^~", { ["~"] = select(2, places.home()) })), real) then
+      if path.within((secret:gsub("^~", { ["~"] = places.real_home() })), real) then
         return nil
       end
     end

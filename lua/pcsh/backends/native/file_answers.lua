@@ -118,7 +118,7 @@ end
 local function is_meant_for_host(sandbox, call, decision)
   local project, target = sandbox.policy.project, decision.target
   local leads_to_project = project and path.within(project.root, target)
-  local leads_to_home = path.within(select(2, places.home()), target)
+  local leads_to_home = path.within(places.real_home(), target)
   if decision.kind == "read" and (leads_to_project or leads_to_home) then
     return false
   end

@@ -13,7 +13,7 @@ local NOTE = "%q is hidden here, since the project goes by the current folder; c
 ---@param real? string its workdir on the host
 ---@return pcsh.Decision? decision by which that is hidden
 local function hiding(plan, real)
-  local _, home = places.home()
+  local home = places.real_home()
   -- Elsewhere an image may well have a folder of its own.
   if real and (plan.image == "host" or path.within(real, home)) then
     local decision = require("pcsh.policy.files").decide(plan.policy, "read", real)

@@ -39,7 +39,7 @@ function M.prepare_home()
     local folder = places.home() .. "/" .. name
     if not host.file_kind(folder) and require("pcsh.files").make_folder(folder) then
       -- Root may have another user's home, as under `sudo -E`.
-      local home = host.uid == 0 and require("luv").fs_stat((places.home()))
+      local home = host.uid == 0 and require("luv").fs_stat(places.home())
       if home then
         require("luv").fs_lchown(folder, home.uid, home.gid)
       end
@@ -97,7 +97,7 @@ end
 ---@param image? pcsh.Image
 ---@return boolean
 function M.has_home_files(image)
-  local _, home = places.home()
+  local home = places.real_home()
   for _, layer in ipairs(image and image.layers or {}) do
     local _, owner = host.file_kind(layer .. home)
     for _, name in ipairs(owner and defaults.layered or {}) do
@@ -112,7 +112,7 @@ end
 ---@param site pcsh.Site a machine's
 ---@return string folder where the host has the files of the machine's own home
 function M.stored_home(site)
-  return site.own .. (site.image and "/upper" .. select(2, places.home()) or "/home")
+  return site.own .. (site.image and "/upper" .. places.real_home() or "/home")
 end
 
 ---Earlier versions laid no layer while the host had no ~/.local, so a machine may have files

@@ -161,7 +161,7 @@ function M.add(steps, plan, site)
   if plan.shell and (env.SHELL or ""):find("/zsh$") then
     -- With no start-up file at all, zsh opens its wizard for new users. This one is the least
     -- likely to lie over a link of the host's.
-    steps[#steps + 1] = { "?file", select(2, places.home()), ".zlogin" }
+    steps[#steps + 1] = { "?file", places.real_home(), ".zlogin" }
   end
   -- The broker truncates and copies files for the command.
   steps[#steps + 1] = site.lasting and one_limit(rlimits, RLIMIT_FSIZE) or nil

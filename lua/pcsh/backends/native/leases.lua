@@ -47,7 +47,7 @@ function M.sweep(site)
   if not site.lasting then
     return nil
   end
-  local _, home = places.home()
+  local home = places.real_home()
   return { "sweep", site.own .. M.FOLDER, VERSION, home, table.unpack(places.TEMPORARY) }
 end
 

@@ -22,7 +22,7 @@ local M = {}
 ---@param target string
 ---@return string folder beneath which they have to make way; the target itself for none
 local function insisting_top(target)
-  local _, top = places.home()
+  local top = places.real_home()
   if not path.within(target, top) then
     if
       path.within_any(target, defaults.system) or path.within_any(target, defaults.image_system)
@@ -83,7 +83,7 @@ end
 ---@param top? string
 local function add_link(steps, sandbox, step, link, top)
   local folder, name = path.split(link.path)
-  local own = path.within_any(folder, { select(2, places.home()), table.unpack(places.TEMPORARY) })
+  local own = path.within_any(folder, { places.real_home(), table.unpack(places.TEMPORARY) })
     or sandbox.site.image and "/"
   if own and own ~= folder then
     -- A plain folder would be the sandbox's own, and keep what is written there for the host.
@@ -143,7 +143,7 @@ function M.at_start(sandbox)
   end
   offer_links(steps, sandbox, way)
   -- Where the host's /home is a link, the image most likely has a folder in its place.
-  local spelled_home, home = places.home()
+  local spelled_home, home = places.home(), places.real_home()
   if image and spelled_home ~= home and host.file_kind(spelled_home) ~= "link" then
     steps[#steps + 1] = { "?link", home, path.split(spelled_home) }
   end

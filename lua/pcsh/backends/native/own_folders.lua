@@ -16,7 +16,7 @@ local NOTE = "the machine has its own %q, so writes there don't reach the host; 
 ---@param share? pcsh.Share the one around it
 ---@return string? place where the machine would keep it
 local function stored_at(site, target, share)
-  local _, home = places.home()
+  local home = places.real_home()
   if share and share.layer then
     local layer = home_layers.folder(site.own, share.layer)
     return path.join(layer, path.relative(target, share.path))

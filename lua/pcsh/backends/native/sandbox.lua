@@ -87,7 +87,7 @@ end
 ---@param view pcsh.View
 ---@return pcsh.Step
 local function locate_step(view)
-  local _, home = places.home()
+  local home = places.real_home()
   local outermost = {}
   for _, share in ipairs(view.shares) do
     outermost[#outermost + 1] = not path.within_any(share.path, outermost) and share.path or nil

@@ -22,7 +22,7 @@ local MAY_HANG = setmetatable(
 ---host's processes have open.
 ---@return fun(place: string): boolean
 local function shunned_places()
-  local mount_table, _, home = require("pcsh.mount_table"), require("pcsh.places").home()
+  local mount_table, home = require("pcsh.mount_table"), require("pcsh.places").real_home()
   local points = {}
   for _, mount in ipairs(mount_table.parse(mount_table.read_own(), MAY_HANG)) do
     points[#points + 1] = not path.within(home, mount.point) and mount.point or nil
@@ -37,7 +37,7 @@ end
 ---@param real string
 ---@return pcsh.Decision?
 local function if_hidden(policy, real)
-  local _, home = require("pcsh.places").home()
+  local home = require("pcsh.places").real_home()
   if
     path.within(home, real)
     or path.within_any(real, require("pcsh.policy.placement").OWN_TEMPORARY) == real

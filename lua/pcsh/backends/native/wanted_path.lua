@@ -42,7 +42,7 @@ end
 ---@param policy pcsh.Policy
 ---@param folder string
 local function may_be_asked_for(policy, folder)
-  local root, _, home = policy.project and policy.project.root, places.home()
+  local root, home = policy.project and policy.project.root, places.real_home()
   if places.is_own_inside(folder) or root and path.within(root, folder) then
     return false
   end

@@ -77,7 +77,7 @@ function M.leave(sandbox)
   if sandbox.plan.unbrokered then
     return
   end
-  local _, home = places.home()
+  local home = places.real_home()
   local above = views.stand_in_above(sandbox.view, sandbox.policy.project)
   local step = { "for_host", above and not path.within(home, above) and above or nil }
   for target in pairs(sandbox.view.awaited) do
