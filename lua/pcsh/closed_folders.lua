@@ -42,7 +42,7 @@ end
 ---@return pcsh.Failure
 function M.refusal(file, folder)
   local message = "cannot look for %s in a closed folder; %s"
-  return select(2, require("pcsh.failure")("bad_config", message, file, M.remedy(folder)))
+  return require("pcsh.failure").new("bad_config", message, file, M.remedy(folder))
 end
 
 ---Another user's folder holds none of this one's config, as after `su` with the old HOME. One that

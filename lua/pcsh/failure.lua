@@ -7,11 +7,23 @@
 ---@field by_hand? string how a user can delete a machine that its back end can no longer reach
 ---@field details? table more fields for the tool's answer
 
+---Called, it gives nil and then a new failure.
+---@class pcsh.Failures
+---@overload fun(code: string, format: string, ...: any): nil, pcsh.Failure
+local M = {}
+
 ---@param code string
 ---@param format string `%q` quotes text that came from outside, safely and briefly
 ---@param ... any
----@return nil
 ---@return pcsh.Failure
-return function(code, format, ...)
-  return nil, { code = code, message = require("pcsh.text").format(format, ...) }
+function M.new(code, format, ...)
+  return { code = code, message = require("pcsh.text").format(format, ...) }
 end
+
+setmetatable(M --[[@as table]], {
+  __call = function(_, ...)
+    return nil, M.new(...)
+  end,
+})
+
+return M

@@ -114,13 +114,10 @@ function M.unusable(machine, definition)
   if was_defined and not is_defined then
     local message =
       "machine %q has no definition here; it came from %s, and `pcsh remove %s` deletes it"
-    return select(
-      2,
-      failure("undefined_machine", message, M.id(key), owner or "init.lua", M.id(key))
-    )
+    return failure.new("undefined_machine", message, M.id(key), owner or "init.lua", M.id(key))
   elseif damage then
     local advice = damage.code == "bad_state" and "; run `pcsh remove %s`" or ""
-    return select(2, failure(damage.code, "%s" .. advice, damage.message, M.id(key)))
+    return failure.new(damage.code, "%s" .. advice, damage.message, M.id(key))
   end
 end
 

@@ -35,7 +35,7 @@ return function(folder)
   end
   if problem then
     local why = ids and is_denied(errno) and (" (%s)"):format(ids.missing or OTHER_RANGE) or ""
-    local _, refusal = failure("host_error", "cannot remove %s: %s%s", folder, problem, why)
+    local refusal = failure.new("host_error", "cannot remove %s: %s%s", folder, problem, why)
     return nil, refusal, is_denied(errno)
   end
   return true

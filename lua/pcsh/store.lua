@@ -55,8 +55,7 @@ function M.load(key)
     return nil
   end
   if not record or not is_whole(record) then
-    record, damage =
-      nil, damage or select(2, failure("bad_state", "%s is damaged", folder .. RECORD))
+    record, damage = nil, damage or failure.new("bad_state", "%s is damaged", folder .. RECORD)
   end
   local is_unseen = damage and not host.file_kind(folder)
   return { key = key, folder = folder, record = record, damage = damage, is_unseen = is_unseen }
@@ -129,7 +128,7 @@ function M.refuse_if_replaced(machine)
   local old, now = machine.record, (M.load(machine.key) or {}).record
   if old and now and old.pcsh_instance ~= now.pcsh_instance then
     local message = "machine %q was removed meanwhile, and another has its name"
-    return select(2, failure("unknown_machine", message, machine.key))
+    return failure.new("unknown_machine", message, machine.key)
   end
 end
 

@@ -16,7 +16,7 @@ local function confirm(id, machine, context)
   if not context.confirm or context.from_model then
     local force = context.from_model and "force: true" or (context.spell or tostring)("force")
     local message = "removing %q deletes its files; confirm with %s"
-    local _, refusal = failure("needs_force", message, id, force)
+    local refusal = failure.new("needs_force", message, id, force)
     refusal.details = { needs_force = true, name = id }
     return nil, refusal
   elseif not context.confirm(question, context.is_typed) then
@@ -61,7 +61,7 @@ end
 local function doubt_for_lost_folder(name, machine)
   local lost = require("pcsh.project").lost_folder()
   if lost and require("pcsh.namesakes").of_projects(name)[1] then
-    return select(2, failure("bad_workdir", "%s", with_long_name(lost, name, machine)))
+    return failure.new("bad_workdir", "%s", with_long_name(lost, name, machine))
   end
 end
 
@@ -77,10 +77,7 @@ local function doubt_for_lack_of_trust(name, machine)
     return nil
   end
   if may_define(state.project.root, name) then
-    return select(
-      2,
-      failure(untrusted.code, "%s", with_long_name(untrusted.message, name, machine))
-    )
+    return failure.new(untrusted.code, "%s", with_long_name(untrusted.message, name, machine))
   end
 end
 

@@ -120,7 +120,7 @@ local function enter(folder)
   uv.chdir(folder)
   if uv.cwd() ~= folder then
     local message = "the folder %q was removed, or leads elsewhere now; make it again on the host"
-    return select(2, require("pcsh.failure")("bad_workdir", message, folder))
+    return require("pcsh.failure").new("bad_workdir", message, folder)
   end
 end
 

@@ -124,7 +124,7 @@ function M.check(name, backend, plan)
     local enforced, reason = holds(enforces, written, plan)
     if not enforced then
       local value = written.value
-      local _, refusal = failure(
+      local refusal = failure.new(
         "unenforceable",
         "the back end %q cannot enforce %s%s, from %s%s; %s, or use another back end",
         name,

@@ -134,7 +134,7 @@ function M.refusal(root, changed)
     or "%s is not trusted yet; read it, then run `pcsh trust`"
   -- It may be another project's file too, and be trusted there.
   local place = (problem or path.within(file, root)) and "" or " in " .. root
-  return select(2, failure("untrusted", message .. "%s", file, place))
+  return failure.new("untrusted", message .. "%s", file, place)
 end
 
 ---@param root string the project that it was trusted in
@@ -146,7 +146,7 @@ function M.changed_script(root, file)
   end
   local message = "%s has changed since you trusted it; read it, then run `%s` in %s"
   local command = require("pcsh.text").command_line({ "pcsh", "trust", file })
-  return select(2, failure("untrusted", message, file, command, root))
+  return failure.new("untrusted", message, file, command, root)
 end
 
 return M

@@ -51,7 +51,7 @@ function M.users_exists(file)
   end
   if kind == "link" and not host.real_path(folder) then
     local message = "%s is a link to nothing, and may have held your rules; mend or remove it"
-    return false, select(2, require("pcsh.failure")("bad_config", message, folder))
+    return false, require("pcsh.failure").new("bad_config", message, folder)
   end
   return false
 end

@@ -83,7 +83,7 @@ function M.refuse_if_larger(machine, definition)
     if limits and (record[name] or math.huge) > (limits[name] or math.huge) then
       local message = "require_limits is set, and %s"
       local why = change(machine, "size", size_of(record), size_of(limits))
-      return select(2, failure("definition_changed", message, why))
+      return failure.new("definition_changed", message, why)
     end
   end
 end

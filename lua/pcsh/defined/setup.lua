@@ -36,7 +36,7 @@ function M.take_turn(machine, context)
     return nil, meanwhile
   elseif errno == "ENOENT" then
     local message = "the setup of machine %q failed in another run; try again"
-    local _, refusal = failure("setup_failed", message, name)
+    local refusal = failure.new("setup_failed", message, name)
     refusal.cause = "left_by_another"
     return nil, refusal
   elseif not lock then

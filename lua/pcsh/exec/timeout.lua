@@ -41,8 +41,7 @@ end
 function M.grace_ms(usual_ms)
   local own, text = from_environment("PCSH_GRACE_MS")
   if text and not own then
-    return usual_ms,
-      select(2, failure("bad_request", "PCSH_GRACE_MS is %q; use milliseconds", text))
+    return usual_ms, failure.new("bad_request", "PCSH_GRACE_MS is %q; use milliseconds", text)
   end
   return own or usual_ms
 end

@@ -143,7 +143,7 @@ function M.link(worker, plan)
       worker:send({ { "publisher", "/proc" } })
       plan.published[tostring(host_port)] = ports[host_port] == host_port or nil
     elseif last_for[ports[host_port]] == host_port and not plan.for_setup then
-      return select(2, failure("cannot_publish", "cannot publish port %d: %s", host_port, problem))
+      return failure.new("cannot_publish", "cannot publish port %d: %s", host_port, problem)
     end
   end
 end

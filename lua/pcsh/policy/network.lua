@@ -49,7 +49,8 @@ function M.validate(policy)
     if origin and problem then
       local code = written.source == "this run" and "bad_request" or "bad_config"
       local place = code == "bad_config" and written.source .. ": " or ""
-      local _, refusal = failure(code, "%s%s has %q, but %s", place, list, tostring(value), problem)
+      local refusal =
+        failure.new(code, "%s%s has %q, but %s", place, list, tostring(value), problem)
       if list ~= "allowed_domains" or not (origin.literal or written.source:find("%.json$")) then
         return refusal
       end
@@ -70,7 +71,7 @@ function M.refuse_without_broker(policy)
       local message = "cannot honour %s %q (%s): in the weaker mode a sandbox has no network; take"
         .. " the rule out, or see `pcsh status`"
       local value = tostring(written.value)
-      return select(2, failure("unenforceable", message, written.rule, value, written.source))
+      return failure.new("unenforceable", message, written.rule, value, written.source)
     end
   end
 end

@@ -241,7 +241,7 @@ function M.of(policy, view)
     local maker = new_maker()
     maker:put("protected", M.UNSURE .. doubt, "/*")
     maker.tops["/"], maker.git_configs = true, {}
-    maker.unsure = select(2, require("pcsh.failure")("host_error", "%s; try again", doubt))
+    maker.unsure = require("pcsh.failure").new("host_error", "%s; try again", doubt)
     patterns = maker
   end
   policy.patterns = patterns

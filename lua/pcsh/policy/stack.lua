@@ -108,7 +108,7 @@ local function check_paths(...)
           local fault = fault_in(name, rule)
           if fault then
             local message = "%s: %s cannot hold %q: %s"
-            return select(2, failure("bad_config", message, layer.source, name, rule, fault))
+            return failure.new("bad_config", message, layer.source, name, rule, fault)
           end
         end
       end

@@ -24,7 +24,7 @@ local function check_subfolder(project)
     local message = "%s would not hold, since the project is %s; move its rules to the project's "
       .. ".pi/sandbox.json, or put an empty pcsh.lua here to make this folder the project"
     local escape = require("pcsh.text").escape
-    return select(2, failure("bad_config", message, escape(file), escape(project.root)))
+    return failure.new("bad_config", message, escape(file), escape(project.root))
   end
   return unseen
 end

@@ -43,7 +43,7 @@ function M.host(platform, system)
   elseif (tonumber(system.release:match("^%d+")) or 0) < DARWIN_OF_MACOS_26 then
     problem = "needs macOS 26 or later; run `softwareupdate --install --all`"
   end
-  return problem and select(2, failure("unsupported_host", 'the back end "apple" %s', problem))
+  return problem and failure.new("unsupported_host", 'the back end "apple" %s', problem)
 end
 
 ---@param named? string what PCSH_APPLE_CONTAINER holds

@@ -20,7 +20,7 @@ function M.unusable(reference)
   elseif not reference:find("^[%w[][%w._:/@%[%]-]*$") then
     message = "%q is not an image's name; one looks like alpine:latest"
   end
-  return message and select(2, failure("bad_image", message, reference))
+  return message and failure.new("bad_image", message, reference)
 end
 
 ---@param row table as `image list` and `image inspect` print it

@@ -68,7 +68,7 @@ local function failure_of_cli(launch, outcome, io)
   elseif status == CLI_ERROR and gave_up_on_reader(launch, heard, io) then
     local message = "the output was cut and the command's status is lost, since Apple's CLI waits "
       .. "only seconds for a reader once the command has exited; send the output to a file"
-    return select(2, failure("output_cut", message))
+    return failure.new("output_cut", message)
   elseif heard.started then
     -- The command could have printed that too, so the service is asked.
     local lost = status == CLI_ERROR and heard.tail:find("`container system start`", 1, true)
@@ -81,7 +81,7 @@ local function failure_of_cli(launch, outcome, io)
     not launch.bare
     and (heard.own:find("No such file or directory") or heard.own:find("target executable"))
   then
-    return select(2, failure("no_shell", "the image has no /bin/sh, which this run needs"))
+    return failure.new("no_shell", "the image has no /bin/sh, which this run needs")
   end
   return select(2, diagnose.error(DOING, status, heard.own))
 end

@@ -76,7 +76,7 @@ local BLIND = "cannot enforce the policy: this host doesn't let pcsh read the me
 ---@param sandbox pcsh.Sandbox
 ---@param call pcsh.TrappedCall
 local function give_up(sandbox, call)
-  sandbox.failure = select(2, require("pcsh.failure")("no_ptrace", BLIND, call.program))
+  sandbox.failure = require("pcsh.failure").new("no_ptrace", BLIND, call.program)
   sandbox.job:cancel(signals.KILL)
 end
 

@@ -21,10 +21,10 @@ local function apply_limits(worker, limits, required, context)
   local cgroup, problem = require("pcsh.backends.native.cgroup").confine(pid, limits)
   if problem and require("pcsh.exec.signals").is_cancelled() then
     -- The call to systemd was ended, and a machine would go on without its limits.
-    return cgroup, select(2, require("pcsh.failure")("interrupted", "interrupted during the start"))
+    return cgroup, require("pcsh.failure").new("interrupted", "interrupted during the start")
   elseif problem and required then
     local message = "the policy requires limits, but %s"
-    return cgroup, select(2, require("pcsh.failure")("cannot_limit", message, problem))
+    return cgroup, require("pcsh.failure").new("cannot_limit", message, problem)
   elseif problem then
     context.note("warning: " .. problem)
   end

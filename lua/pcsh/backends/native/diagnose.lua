@@ -32,7 +32,7 @@ local function outdated(cause, outcome, plan)
   local id = plan and plan.machine and require("pcsh.machines").id(plan.machine.key) or "NAME"
   local message = "the machine was started %s, and is in use; `pcsh stop %s` ends what runs in it,"
     .. " and the next run starts it afresh"
-  local _, refusal = failure("host_error", message, OUTDATED[cause], id)
+  local refusal = failure.new("host_error", message, OUTDATED[cause], id)
   refusal.cause, refusal.step = cause, outcome.step
   return nil, refusal
 end

@@ -42,7 +42,7 @@ function M.explain(plan, folder)
   if decision and host.file_kind(decision.target) == "folder" then
     local message = "cannot start in %q, which the policy hides (%s); %s"
     local remedy = require("pcsh.policy.report").remedy(decision)
-    return select(2, failure("bad_workdir", message, folder, decision.rule, remedy))
+    return failure.new("bad_workdir", message, folder, decision.rule, remedy)
   end
 end
 

@@ -152,7 +152,7 @@ local function call(machine)
   if worker then
     return worker
   end
-  local _, refusal = failure("host_error", "cannot reach machine %q: %s", machine.key, problem)
+  local refusal = failure.new("host_error", "cannot reach machine %q: %s", machine.key, problem)
   return nil, refusal, errno == "ENOENT" or errno == "ECONNREFUSED"
 end
 

@@ -15,7 +15,8 @@ return {
     local script = require("pcsh.cli.completion_scripts")[args.shell]
     if not script then
       local hint = require("pcsh.suggest").hint(args.shell, SHELLS)
-      local _, refusal = require("pcsh.failure")("bad_request", "no shell %q; %s", args.shell, hint)
+      local refusal =
+        require("pcsh.failure").new("bad_request", "no shell %q; %s", args.shell, hint)
       return require("pcsh.cli.perform").refuse("completion", refusal)
     elseif args.words then
       -- With no way to ask, config that is not trusted doesn't run.

@@ -5,7 +5,7 @@ local registry = require("pcsh.registry")
 ---@param ... any
 ---@return integer status
 local function refuse(message, ...)
-  return perform.refuse("do", select(2, require("pcsh.failure")("bad_request", message, ...)))
+  return perform.refuse("do", require("pcsh.failure").new("bad_request", message, ...))
 end
 
 ---@param as_json? boolean

@@ -15,14 +15,14 @@ local function enter(folder)
     if project and not (real and marked_around(real) == project) then
       local message = "%q is a link in a project that leads out of it, and a command may have "
         .. "made it; give --project the folder itself"
-      return select(2, failure("bad_request", message, link.path))
+      return failure.new("bad_request", message, link.path)
     end
   end
   -- As a shell would, so that this spelling works inside too.
   uv.os_setenv("PWD", spelled)
   local entered, _, errno = uv.chdir(folder)
   local message = "cannot enter %q (%s); give --project a folder that exists"
-  return not entered and select(2, failure("bad_request", message, folder, errno)) or nil
+  return not entered and failure.new("bad_request", message, folder, errno) or nil
 end
 
 ---@type pcsh.Command
