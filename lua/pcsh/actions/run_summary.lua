@@ -4,15 +4,15 @@ local M = {}
 
 ---What was blocked or may have been missed, and how the user can allow each.
 ---@param result { blocked: pcsh.Blocked[], suspects?: pcsh.Blocked[] }
----@param form? "advice_for_model"
+---@param form? "for_model"
 ---@return string[] lines
 function M.blocked(result, form)
   local lines = {}
   for _, entry in ipairs(result.blocked) do
-    lines[#lines + 1] = require("pcsh.policy.report")[form or "advice"](entry)
+    lines[#lines + 1] = require("pcsh.policy.advice")[form or "for_user"](entry)
   end
   for _, entry in ipairs(result.suspects or {}) do
-    lines[#lines + 1] = require("pcsh.policy.report").suspicion(entry, form ~= nil)
+    lines[#lines + 1] = require("pcsh.policy.advice").suspicion(entry, form ~= nil)
   end
   return lines
 end
@@ -30,7 +30,7 @@ function M.note_blocked(result, policy, context)
       and require("pcsh.policy.quiet").kind_of(policy, entry.target)
     told.blocked[#told.blocked + 1] = not is_idle and entry or nil
   end
-  for _, line in ipairs(M.blocked(told, "advice_for_model")) do
+  for _, line in ipairs(M.blocked(told, "for_model")) do
     context.note(line)
   end
 end
@@ -65,7 +65,7 @@ function M.describe(result, ends)
     local silent = #parts == 0 and ", and printed " .. printed or ""
     add(("The command exited with %d in %s%s."):format(result.exit_code, result.target, silent))
   end
-  for _, line in ipairs(M.blocked(result, "advice_for_model")) do
+  for _, line in ipairs(M.blocked(result, "for_model")) do
     add("pcsh: " .. line)
   end
   return table.concat(parts, "\n")

@@ -117,7 +117,7 @@ end
 
 ---@param result pcsh.RunResult
 ---@param tail string
----@param form? "advice_for_model"
+---@param form? "for_model"
 ---@return string
 local function cause(result, tail, form)
   local parts = { result.problem or ("exit status %d"):format(result.exit_code) }
@@ -194,7 +194,7 @@ function M.run(definition, context, make_plan)
       return nil, refusal
     elseif not result.ok or signals.received then
       local message = "the setup of %q (%s) failed at `%s`: %s"
-      local form = context.from_model and "advice_for_model" or nil
+      local form = context.from_model and "for_model" or nil
       local why = signals.received and "interrupted" or cause(result, tail, form)
       return failure("setup_failed", message, definition.name, definition.source, shown, why)
     elseif not shows_output(context) then

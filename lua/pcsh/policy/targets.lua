@@ -55,7 +55,7 @@ function M.obstacle(policy, decision, typed)
   if decision.verdict == "deny" then
     local rule = ("%s (%s) beats every grant"):format(decision.rule, decision.source)
     local blocked = { kind = kind, target = decision.link or target, rule = decision.rule }
-    return rule .. "; " .. require("pcsh.policy.report").remedy(blocked)
+    return rule .. "; " .. require("pcsh.policy.advice").remedy(blocked)
   elseif kind == "net" then
     return nil
   elseif root and lures.project_leads_astray(root, absolute(typed), target) then

@@ -151,7 +151,7 @@ local function permit(session, kind, given, creates)
     local wanted = undecided and not decision.matched and outermost_missing(target) or target
     local entry = { kind = kind, target = decision.link or wanted, rule = decision.rule }
     entry.asked = grantable and ask ~= nil or nil
-    return failure("blocked", "%s", require("pcsh.policy.report").advice_for_model(entry))
+    return failure("blocked", "%s", require("pcsh.policy.advice").for_model(entry))
   end
   ---@cast scope pcsh.Scope
   -- Commands read a system folder anyway, so a plain grant would only lay it over every image's.

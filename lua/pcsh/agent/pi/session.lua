@@ -104,11 +104,7 @@ function Session.failed(result, refusal)
   if not result then
     return nil, assert(refusal)
   elseif result.blocked[1] then
-    return failure(
-      "blocked",
-      "%s",
-      require("pcsh.policy.report").advice_for_model(result.blocked[1])
-    )
+    return failure("blocked", "%s", require("pcsh.policy.advice").for_model(result.blocked[1]))
   end
   -- The shell starts its messages with the script's name and line.
   local said = result.problem or result.stderr:gsub("^pcsh: [%a ]-%d+: ", ""):match("^(.*%S)")

@@ -41,7 +41,7 @@ function M.explain(plan, folder)
   local decision = hiding(plan, host.real_path(folder))
   if decision and host.file_kind(decision.target) == "folder" then
     local message = "cannot start in %q, which the policy hides (%s); %s"
-    local remedy = require("pcsh.policy.report").remedy(decision)
+    local remedy = require("pcsh.policy.advice").remedy(decision)
     return failure.new("bad_workdir", message, folder, decision.rule, remedy)
   end
 end
