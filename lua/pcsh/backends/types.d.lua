@@ -55,6 +55,8 @@
 ---@field value any
 ---@field source string
 ---@field is_grant? boolean
+---@field is_pis? boolean whether it is from a sandbox.json
+---@field is_request? boolean whether it is from the run's own request
 
 ---Whether one rule holds in one run. False may come with a reason.
 ---@alias pcsh.Holds fun(value: any, plan: pcsh.Plan): boolean, string?

@@ -12,6 +12,9 @@ local DAMAGED = "it is damaged, or of another form: docker-archive: is for what 
 
 local BEFORE_A_NAME = { "initializing source", "reading manifest", "for reference", "tag" }
 
+---A connection that broke, which is worth another try.
+local BREAKS = { "unexpected EOF", ": EOF", "connection reset by peer", "broken pipe" }
+
 ---The first whose words are in skopeo's complaint applies. An advice's {words} are filled in.
 -- stylua: ignore
 local CAUSES = {
@@ -54,6 +57,7 @@ local CAUSES = {
   },
   {
     code = "pull_failed",
+    cause = "several_images",
     words = { "expected 1 item", "more than one image" },
     advice = "it holds several images; name one, as in oci:DIR:TAG, oci-archive:FILE:TAG or "
       .. "docker-archive:FILE:NAME:TAG",
@@ -159,6 +163,26 @@ local function without_names(said, registry)
   return nameless
 end
 
+---@param complaint string
+---@param phrases string[]
+local function has_any(complaint, phrases)
+  for _, words in ipairs(phrases) do
+    if complaint:find(words, 1, true) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param complaint string
+local function first_cause(complaint)
+  for _, cause in ipairs(CAUSES) do
+    if has_any(complaint, cause.words) then
+      return cause
+    end
+  end
+end
+
 ---@param pull pcsh.Pull
 ---@param result pcsh.RunResult
 ---@return nil
@@ -177,15 +201,13 @@ function M.of_skopeo(pull, result)
     platform = "linux/" .. require("pcsh.image.platform").architecture(),
   }
   local complaint = without_names(said, reference.registry)
-  for _, cause in ipairs(CAUSES) do
-    for _, words in ipairs(cause.words) do
-      if complaint:find(words, 1, true) then
-        local advice = cause.advice:gsub("{(%l+)}", values)
-        return M.cannot_pull(reference, cause.code, "%s (%s)", advice, said)
-      end
-    end
-  end
-  return M.cannot_pull(reference, "pull_failed", "%s", said)
+  local known = first_cause(complaint)
+  local words = known and ("%s (%s)"):format(known.advice:gsub("{(%l+)}", values), said) or said
+  local _, refusal = M.cannot_pull(reference, known and known.code or "pull_failed", "%s", words)
+  refusal.cause = has_any(said, BREAKS) and "broken_off"
+    or complaint:find("expected 0, got", 1, true) and "empty_layer"
+    or known and known.cause
+  return nil, refusal
 end
 
 ---@param pull pcsh.Pull

@@ -10,7 +10,6 @@ local skopeo = require("pcsh.image.skopeo")
 
 local GZIP_MAGIC = "\x1f\x8b"
 local DOWNLOAD_TRIES = 3
-local BREAKS = { "unexpected EOF", ": EOF", "connection reset by peer", "broken pipe" }
 
 ---@alias pcsh.Copy fun(): true?, pcsh.Failure? has skopeo copy the image, and may be called again
 
@@ -57,7 +56,7 @@ end
 LOCAL_FORMS.oci = function(pull, real)
   return function()
     local copied, refusal = copy_layout(pull, real)
-    if refusal and (refusal.code == "unknown_image" or refusal.message:find("several images")) then
+    if refusal and (refusal.code == "unknown_image" or refusal.cause == "several_images") then
       refusal.message = refusal.message .. "; " .. layout_index.describe_tags(real)
     end
     return copied, refusal
@@ -86,24 +85,13 @@ LOCAL_FORMS["docker-archive"] = function(pull, real)
   local source = "docker-archive:source" .. pull.reference.selector
   return function()
     local copied, refusal = skopeo.copy(pull, source, steps)
-    if refusal and refusal.message:find("expected 0, got") then
+    if refusal and refusal.cause == "empty_layer" then
       -- `docker save` writes a repeated layer as a link, which skopeo takes to be empty unless it
       -- compresses the layer.
       return skopeo.copy(pull, source, steps, true)
     end
     return copied, refusal
   end
-end
-
----@param refusal pcsh.Failure
----@return boolean
-local function is_broken_off(refusal)
-  for _, words in ipairs(BREAKS) do
-    if refusal.message:find(words, 1, true) then
-      return true
-    end
-  end
-  return false
 end
 
 ---skopeo keeps the layers that it has finished, and doesn't fetch those again.
@@ -115,7 +103,7 @@ local function download(pull, source)
   local copied, refusal
   for _ = 1, DOWNLOAD_TRIES do
     copied, refusal = skopeo.copy(pull, source, {})
-    if not (refusal and is_broken_off(refusal)) then
+    if not (refusal and refusal.cause == "broken_off") then
       break
     end
   end

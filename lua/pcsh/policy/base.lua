@@ -14,6 +14,8 @@ local SLASH, STAR = ("/*"):byte(1, 2)
 ---@field source string
 ---@field rank integer of two rules for one path, the higher wins
 ---@field literal? boolean whether its paths are exact: no wildcards, and no links
+---@field is_pis? boolean whether it is a sandbox.json
+---@field is_request? boolean whether it is the run's own request
 
 ---@class pcsh.NetworkRules
 ---@field allowed_domains string[]

@@ -79,16 +79,23 @@ local function add_rule(policy, holder, name, value, origin)
   for _, item in ipairs(items) do
     origins[item] = origin
     item = holds_paths and base.expand(item, root) or item
-    written[#written + 1] =
-      { rule = name, value = item, source = origin.source, is_grant = origin.literal }
+    written[#written + 1] = {
+      rule = name,
+      value = item,
+      source = origin.source,
+      is_grant = origin.literal,
+      is_pis = origin.is_pis,
+      is_request = origin.is_request,
+    }
   end
 end
 
 ---@param policy pcsh.Policy
----@param layer pcsh.Layer|{ literal?: boolean }
+---@param layer pcsh.Layer|{ literal?: boolean, is_request?: boolean }
 function M.add(policy, layer)
   policy.rank, policy.view, policy.patterns = policy.rank + 1, nil, nil
   local origin = { source = layer.source, rank = policy.rank, literal = layer.literal }
+  origin.is_pis, origin.is_request = layer.is_pis, layer.is_request
   local denied = layer.filesystem and layer.filesystem.deny_write
   policy.denied_by_pi = denied and denied.replace and {} or policy.denied_by_pi
   for _, rule in ipairs(layer.is_pis and denied or {}) do

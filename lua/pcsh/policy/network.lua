@@ -47,11 +47,13 @@ function M.validate(policy)
     local origin = PROBLEMS[list] and policy.origins[list][value]
     local problem = origin and PROBLEMS[list](value, policy.network)
     if origin and problem then
-      local code = written.source == "this run" and "bad_request" or "bad_config"
+      local code = written.is_request and "bad_request" or "bad_config"
       local place = code == "bad_config" and written.source .. ": " or ""
       local refusal =
         failure.new(code, "%s%s has %q, but %s", place, list, tostring(value), problem)
-      if list ~= "allowed_domains" or not (origin.literal or written.source:find("%.json$")) then
+      if
+        list ~= "allowed_domains" or not (origin.literal or written.is_pis or written.is_grant)
+      then
         return refusal
       end
       table.insert(policy.warnings, refusal.message .. "; it is ignored")

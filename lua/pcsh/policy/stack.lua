@@ -83,7 +83,12 @@ local function request_layer(request, project)
   if filesystem.ssh_agent and not host.file_kind(os.getenv("SSH_AUTH_SOCK") or "") then
     return failure("bad_request", "no SSH agent runs here; start one, or set SSH_AUTH_SOCK")
   end
-  return { source = "this run", filesystem = filesystem, network = request.network }
+  return {
+    source = "this run",
+    is_request = true,
+    filesystem = filesystem,
+    network = request.network,
+  }
 end
 
 ---Paths are mounted or covered when a run starts, and no tree is searched for them.
@@ -131,7 +136,7 @@ end
 local function forget_spelled_defaults(policy)
   local origins, mentions = policy.origins.allow_read, {}
   for _, written in ipairs(policy.written) do
-    local is_luas = written.rule == "allow_read" and not written.source:find("%.json$")
+    local is_luas = written.rule == "allow_read" and not written.is_pis
     mentions[written.value] = is_luas or mentions[written.value]
   end
   for _, rule in ipairs({ "~/.config", "~/.local" }) do
