@@ -58,7 +58,11 @@ function M.read(path, version)
   end
   local is_there = text or host.file_kind(path)
   if failed[1] then
-    return nil, require("pcsh.failed_looks").refusal(failed)
+    local refusal = assert(require("pcsh.failed_looks").refusal(failed))
+    if is_there and errno == EACCES then
+      refusal.code, refusal.cause = "bad_state", "closed"
+    end
+    return nil, refusal
   elseif not text and is_there then
     return failure("bad_state", "cannot read %s", problem)
   elseif not text then

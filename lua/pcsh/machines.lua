@@ -116,7 +116,8 @@ function M.unusable(machine, definition)
       "machine %q has no definition here; it came from %s, and `pcsh remove %s` deletes it"
     return failure.new("undefined_machine", message, M.id(key), owner or "init.lua", M.id(key))
   elseif damage then
-    local advice = damage.code == "bad_state" and "; run `pcsh remove %s`" or ""
+    local advice = damage.code == "bad_state" and not damage.cause and "; run `pcsh remove %s`"
+      or ""
     return failure.new(damage.code, "%s" .. advice, damage.message, M.id(key))
   end
 end
