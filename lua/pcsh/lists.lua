@@ -1,6 +1,14 @@
--- Searches lists, and makes new ones from other tables.
+-- Searches and extends lists, and makes new ones from other tables.
 
 local M = {}
+
+---@generic T
+---@param list T[]
+---@param more T[]
+---@return T[] list
+function M.extend(list, more)
+  return table.move(more, 1, #more, #list + 1, list)
+end
 
 ---@generic T
 ---@param ... T[]
@@ -8,7 +16,7 @@ local M = {}
 function M.join(...)
   local all = {}
   for _, list in ipairs({ ... }) do
-    table.move(list, 1, #list, #all + 1, all)
+    M.extend(all, list)
   end
   return all
 end

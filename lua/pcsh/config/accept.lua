@@ -2,6 +2,7 @@
 
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local references = require("pcsh.config.references")
 local source = require("pcsh.config.source")
@@ -49,7 +50,7 @@ function M.gather(root, named)
         return failure("bad_config", message, root, MAX_FILES)
       end
       local more = file ~= root .. state.PROJECT_JSON and scan(text) or {}
-      table.move(more, 1, #more, #queue + 1, queue)
+      lists.extend(queue, more)
     end
   end
   return found

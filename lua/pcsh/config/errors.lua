@@ -1,5 +1,6 @@
 -- Errors in users' code, told by their files and lines alone.
 
+local lists = require("pcsh.lists")
 local state = require("pcsh.config.state")
 
 local M = {}
@@ -84,7 +85,7 @@ end
 function M.explain(problem)
   local frames = user_frames()
   if carried and rawequal(carried.problem, problem) then
-    frames = table.move(frames, 1, #frames, #carried.frames + 1, carried.frames)
+    frames = lists.extend(carried.frames, frames)
   end
   carried = nil
   local told = M.told(problem)

@@ -1,6 +1,7 @@
 -- A worker is a process that carries out steps. Hold one in a `<close>` variable.
 
 local host = require("pcsh.host")
+local lists = require("pcsh.lists")
 local signals = require("pcsh.exec.signals")
 local task = require("pcsh.task")
 
@@ -44,7 +45,7 @@ end
 ---@param steps pcsh.Step[]
 function Worker:send(steps)
   if steps[1] then
-    table.move(steps, 1, #steps, #self.sent + 1, self.sent)
+    lists.extend(self.sent, steps)
     self.job:send(steps)
   end
 end
@@ -64,7 +65,7 @@ end
 ---@return pcsh.WorkerOutcome
 function Worker:run(steps, streams)
   streams = streams or {}
-  table.move(steps, 1, #steps, #self.sent + 1, self.sent)
+  lists.extend(self.sent, steps)
   local outcome = task.await(function(wake)
     streams.on_done = wake
     -- The command may be running before its signals are caught.

@@ -33,7 +33,7 @@ end
 ---@return boolean is_hidden in whole or in part
 local function is_hidden(path, policy)
   local decision = require("pcsh.policy.files").decide(policy, "read", path)
-  local shown = decision.verdict == "allow" and decision.place == "host"
+  local shown = require("pcsh.policy.decisions").reaches_host(decision)
   local views = require("pcsh.policy.view")
   return not shown or views.hides_any_of(assert(views.of(policy)), path)
 end

@@ -44,6 +44,20 @@ function M.by_rule(verdict, list, pattern, origin)
   }
 end
 
+---@param ruling pcsh.Ruling
+---@return boolean
+function M.reaches_host(ruling)
+  return ruling.verdict == "allow" and ruling.place == "host"
+end
+
+---For a write through a link that the host has in home. The project's rule is not enough: an
+---installer that adds to a linked ~/.bashrc was never given that.
+---@param ruling pcsh.Ruling
+---@return boolean
+function M.opens_link(ruling)
+  return M.reaches_host(ruling) and ruling.pattern ~= "."
+end
+
 ---@param reasons table<string, pcsh.Reason>
 ---@param target string
 ---@param mode? "rw" counts only those with that mode

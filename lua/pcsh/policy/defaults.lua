@@ -23,6 +23,8 @@ return {
     "/var/lib/ghc", "/var/lib/ca-certificates", "/var/cache/fontconfig", "/var/usrlocal",
   },
 
+  kernel_folders = { "/proc", "/sys", "/dev" },
+
   ---The whole host, and what every sandbox has its own of.
   never_shared = { ["/"] = true, ["/proc"] = true, ["/sys"] = true, ["/dev"] = true },
 

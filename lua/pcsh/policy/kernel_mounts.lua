@@ -1,10 +1,9 @@
 -- The kernel's own file systems where a chroot has left them, as in a project's rootfs/proc. Root's
 -- command could work the host's controls there.
 
+local defaults = require("pcsh.policy.defaults")
 local mount_table = require("pcsh.mount_table")
 local path = require("pcsh.path")
-
-local USUAL_PLACES = { "/proc", "/sys", "/dev" }
 
 -- stylua: ignore
 local TYPES = {
@@ -17,7 +16,8 @@ local TYPES = {
 return function()
   local found = {}
   for _, mount in ipairs(mount_table.parse(mount_table.read_own(), TYPES)) do
-    found[#found + 1] = not path.within_any(mount.point, USUAL_PLACES) and mount.point or nil
+    found[#found + 1] = not path.within_any(mount.point, defaults.kernel_folders) and mount.point
+      or nil
   end
   return found
 end

@@ -10,7 +10,6 @@ local views = require("pcsh.policy.view")
 
 local M = {}
 
-local KERNEL_FOLDERS = { "/proc", "/sys", "/dev" }
 local OWN_TEMPORARY = { "/dev/shm", table.unpack(places.TEMPORARY) }
 local OWN_HOME, OWN_TMP = "the sandbox's own home", "the sandbox's own /tmp"
 
@@ -21,7 +20,8 @@ local built_in, by_reason = decisions.built_in, decisions.by_reason
 ---@param target string
 ---@return boolean
 function M.is_kernels(target)
-  return path.within_any(target, KERNEL_FOLDERS) ~= nil and not path.within(target, "/dev/shm")
+  return path.within_any(target, defaults.kernel_folders) ~= nil
+    and not path.within(target, "/dev/shm")
 end
 
 ---Tools keep their folders under names with a dot, and Go in ~/go.

@@ -4,6 +4,7 @@ local defaults = require("pcsh.policy.defaults")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local links = require("pcsh.links")
+local lists = require("pcsh.lists")
 local named_paths = require("pcsh.policy.named_paths")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
@@ -106,7 +107,7 @@ local function show(reach, policy, target, reason, implied)
   local before = reach.shown[real]
   reach.shown[real], reach.hidden[real] = before and before.mode == "rw" and before or reason, nil
   if way then
-    table.move(way, 1, #way, #reach.links + 1, reach.links)
+    lists.extend(reach.links, way)
   end
   return real
 end
@@ -194,7 +195,7 @@ local function show_git_config(reach, policy)
       for _, target in ipairs(opens and named or {}) do
         show_linked_files(reach, policy, target)
       end
-      table.move(named, 1, #named, #reach.named_by_git + 1, reach.named_by_git)
+      lists.extend(reach.named_by_git, named)
       for _, file in ipairs(included) do
         configs[#configs + 1], is_closed[file] = file, is_closed[file] or not opens
       end
@@ -217,7 +218,7 @@ local function distrust_writable(reach, policy)
       found[#found + 1] = not is_lured and real or nil
     end
   )
-  table.move(found, 1, #found, #reach.untrusted + 1, reach.untrusted)
+  lists.extend(reach.untrusted, found)
 end
 
 ---@param reach pcsh.Reach

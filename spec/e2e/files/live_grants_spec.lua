@@ -220,6 +220,13 @@ for _, where in ipairs({ "ephemeral", "in a machine", "in an image", LINKED }) d
       expect.success(terminal:wait())
     end)
 
+    it("counts the yeses that came ahead of the command toward the whole folder", function()
+      in_home("work/a/old/file")
+      in_home("work/b/old/file")
+      local script = "rm -rf ~/work/a/old ~/work/b/old; echo >~/work/new"
+      after_yes(script, "write ~/work/a", "write ~/work/b", "write ~/work")
+    end)
+
     it("comes for the folder above one that `rm -r` is to remove, before anything goes", function()
       in_home("work/build/deep/file")
       in_home("work/kept")

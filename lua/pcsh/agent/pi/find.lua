@@ -1,6 +1,7 @@
 -- Pi's `find`: fd, inside the sandbox.
 
 local Session = require("pcsh.agent.pi.session")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local paths = require("pcsh.agent.pi.paths")
 
@@ -38,7 +39,7 @@ local function arguments_for(pattern, folder, limit)
     local literal_folder = folder:gsub("[\\*?[%]{}]", "\\%0")
     pattern = pattern:sub(1, 1) == "/" and pattern or path.join(literal_folder, pattern)
   end
-  return table.move({ "--", pattern, folder }, 1, 3, #words + 1, words)
+  return lists.extend(words, { "--", pattern, folder })
 end
 
 M.find = paths.operation("read", function(session, target, call)

@@ -3,6 +3,7 @@
 local Session = require("pcsh.agent.pi.session")
 local json = require("pcsh.json")
 local lines = require("pcsh.agent.lines")
+local lists = require("pcsh.lists")
 local paths = require("pcsh.agent.pi.paths")
 local whole = require("pcsh.agent.pi.whole_number")
 
@@ -32,7 +33,7 @@ local function arguments_for(call, target)
     words[#words + 1] = "--glob=" .. call.glob:gsub("^(!?)%./", "%1")
   end
   -- ripgrep 13 drops every `=` that begins the value of `--regexp=`.
-  return table.move({ "--", call.pattern }, 1, 2, #words + 1, words)
+  return lists.extend(words, { "--", call.pattern })
 end
 
 ---@class pcsh.GrepRow

@@ -2,6 +2,7 @@
 -- asked for too.
 
 local Session = require("pcsh.agent.pi.session")
+local decisions = require("pcsh.policy.decisions")
 local failure = require("pcsh.failure")
 local file_policy = require("pcsh.policy.files")
 local grants = require("pcsh.policy.grants")
@@ -30,8 +31,7 @@ local function area_of(policy, target)
   end
 end
 
----Whether a write goes through a link that the host has directly in home. As for a command, the
----project's rule is not enough (see backends/native/answers.lua).
+---Whether a write goes through a link that the host has directly in home.
 ---@param policy pcsh.Policy
 ---@param link string
 ---@param target string at or beneath it
@@ -39,7 +39,7 @@ local function is_meant_for_host(policy, link, target)
   local decision = file_policy.decide(policy, "write", target, { strict = true })
   return placement.is_users_folder(link)
     or decision.verdict == "ask"
-    or decision.verdict == "allow" and decision.place == "host" and decision.pattern ~= "."
+    or decisions.opens_link(decision)
 end
 
 ---Whether the path is the sandbox's own. In /tmp that holds whatever the host has by that name.
@@ -64,7 +64,7 @@ local function is_own(policy, kind, seen)
     return false, not is_meant_for_host(policy, missing, real) and missing or nil
   elseif is_link and area == "temporary" and kind == "write" and missing ~= real then
     local beyond = file_policy.decide(policy, kind, real, { strict = true })
-    if beyond.verdict == "allow" and beyond.place == "host" then
+    if decisions.reaches_host(beyond) then
       return false, missing
     end
   end

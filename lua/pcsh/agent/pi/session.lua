@@ -2,6 +2,7 @@
 
 local dispatch = require("pcsh.dispatch")
 local failure = require("pcsh.failure")
+local lists = require("pcsh.lists")
 
 ---@class pcsh.PiSession
 ---@field machine pcsh.Machine
@@ -86,7 +87,7 @@ end
 ---@return pcsh.RunResult?
 ---@return pcsh.Failure?
 function Session:script(script, arguments, io)
-  local command = table.move(arguments, 1, #arguments, 5, { "/bin/sh", "-c", script, "pcsh" })
+  local command = lists.extend({ "/bin/sh", "-c", script, "pcsh" }, arguments)
   -- A write may need a guarded folder made on its way. A search must not ask about what it passes.
   local fields = { command = command, no_ask = not (io and io.stdin) }
   if self.policy.network.publish[1] then

@@ -2,6 +2,7 @@
 
 local failure = require("pcsh.failure")
 local guest = require("pcsh.backends.apple.guest")
+local lists = require("pcsh.lists")
 local shares = require("pcsh.backends.apple.shares")
 
 local M = { USUAL_HOME_MOUNT = "rw" }
@@ -19,12 +20,6 @@ local MAX_JOINED = 128 * 1024 - 1
 ---@field bare? boolean whether to do without a shell in the image
 
 ---@param words string[]
----@param more string[]
-local function append(words, more)
-  return table.move(more, 1, #more, #words + 1, words)
-end
-
----@param words string[]
 ---@param limits pcsh.Limits
 local function add_size(words, limits)
   words[#words + 1] = limits.cpus and "--cpus=" .. limits.cpus
@@ -37,7 +32,7 @@ end
 function M.create(name, record)
   local words = { "machine", "create", "--progress=none", "--name=" .. name }
   add_size(words, record)
-  return append(
+  return lists.extend(
     words,
     { "--home-mount=" .. (record.home_mount or M.USUAL_HOME_MOUNT), "--", record.image }
   )
@@ -49,9 +44,9 @@ end
 ---@param argv string[]
 ---@return string[]
 function M.in_machine(name, flags, argv)
-  local words = append({ "machine", "run", "--root", "--name=" .. name }, flags)
+  local words = lists.extend({ "machine", "run", "--root", "--name=" .. name }, flags)
   words[#words + 1] = "--"
-  return append(words, guest.through_shell(argv))
+  return lists.extend(words, guest.through_shell(argv))
 end
 
 ---@param launch pcsh.AppleLaunch
@@ -179,7 +174,7 @@ function M.run(plan, launch)
   if not words then
     return nil, refusal
   end
-  append(append(words, flags), { "--entrypoint=" .. argv[1], "--", plan.image })
+  lists.extend(lists.extend(words, flags), { "--entrypoint=" .. argv[1], "--", plan.image })
   return if_passable(table.move(argv, 2, #argv, #words + 1, words), plan)
 end
 

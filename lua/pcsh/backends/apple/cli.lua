@@ -6,6 +6,7 @@ local command = require("pcsh.exec.command")
 local diagnose = require("pcsh.backends.apple.diagnose")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
+local lists = require("pcsh.lists")
 local timeout = require("pcsh.exec.timeout")
 local workers = require("pcsh.exec.worker")
 local signals = require("pcsh.exec.signals")
@@ -70,7 +71,7 @@ function M.run(call)
     command.spawn_step(call.timeout_ms, true),
     { "umask", ("%o"):format(host.umask) },
     command.env_step(M.environment(call.ssh_agent)),
-    table.move(call.arguments, 1, #call.arguments, 3, { "exec", M.program() }),
+    lists.extend({ "exec", M.program() }, call.arguments),
   }, call.streams)
   if command.never_started(outcome) or outcome.errno == "E2BIG" then
     return failure("host_error", "cannot start Apple's `container`: %s", outcome.reason)

@@ -5,6 +5,7 @@
 local uv = require("luv")
 local cli = require("pcsh.backends.apple.cli")
 local failure = require("pcsh.failure")
+local lists = require("pcsh.lists")
 
 -- It tries twice, since the service may still be making the container.
 local SCRIPT = [[
@@ -56,7 +57,7 @@ return function(arguments)
   if pipe then
     ---@diagnostic disable-next-line: missing-fields
     process, problem = uv.spawn("/bin/sh", {
-      args = table.move(arguments, 1, #arguments, 5, { "-c", SCRIPT, "pcsh", cli.program() }),
+      args = lists.extend({ "-c", SCRIPT, "pcsh", cli.program() }, arguments),
       env = env,
       stdio = { pipe.read },
       detached = true,

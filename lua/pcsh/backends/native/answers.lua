@@ -34,8 +34,7 @@ local function answer_socket(sandbox, call)
   sandbox.job:answer({}, call.number, "unchanged")
 end
 
----Not in /tmp, where anybody can make one. Nor by the project's rule, which an installer that adds
----to a linked ~/.bashrc was never given.
+---Not in /tmp, where anybody can make one.
 ---@param sandbox pcsh.Sandbox
 ---@param target string
 ---@return boolean
@@ -45,7 +44,7 @@ local function is_granted_link(sandbox, target)
     return false
   end
   local decision = require("pcsh.policy.files").decide(sandbox.policy, "write", target)
-  return decision.verdict == "allow" and decision.place == "host" and decision.pattern ~= "."
+  return require("pcsh.policy.decisions").opens_link(decision)
 end
 
 ---`mkdir -p ~/notes/new` first makes ~/notes. Were that the sandbox's own, all that followed would

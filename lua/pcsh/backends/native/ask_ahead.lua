@@ -71,7 +71,7 @@ return function(asker, plan, site)
     end
     local now = named.way[1]
       and require("pcsh.policy.files").decide(plan.policy, "read", named.real)
-    local is_shown = now and now.verdict == "allow" and now.place == "host"
+    local is_shown = now and require("pcsh.policy.decisions").reaches_host(now)
     for _, link in ipairs(is_shown and named.way or {}) do
       links[#links + 1] = is_surely_hosts(plan, site, link.path) and link or nil
     end

@@ -198,7 +198,7 @@ return function(sandbox, call)
     call.use, call.entry, call.strict = "change", "folder", true
   end
   local decision = decide(sandbox, call)
-  if decision.verdict == "allow" and decision.place == "host" then
+  if require("pcsh.policy.decisions").reaches_host(decision) then
     return admit(sandbox, call, decision)
   elseif decision.verdict == "deny" then
     return refuse(sandbox, call, decision)

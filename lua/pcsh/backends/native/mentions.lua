@@ -110,12 +110,12 @@ local function add_repository(found, words, project)
   end
 end
 
----@class pcsh.Call
+---@class pcsh.MentionedCall
 ---@field program string
 ---@field habits pcsh.Habits
 ---@field words string[]
 
----@param call pcsh.Call
+---@param call pcsh.MentionedCall
 ---@param options string[]
 ---@return boolean
 local function has_option(call, options)
@@ -127,7 +127,7 @@ local function has_option(call, options)
   return false
 end
 
----@param call pcsh.Call
+---@param call pcsh.MentionedCall
 ---@param index integer
 ---@return boolean?
 local function is_written(call, index)
@@ -138,7 +138,7 @@ local function is_written(call, index)
 end
 
 ---Whether the word is a path that the program reads, and not a pattern or where it writes.
----@param call pcsh.Call
+---@param call pcsh.MentionedCall
 ---@param index integer
 ---@param operands integer how many came before it
 ---@return boolean?

@@ -137,7 +137,7 @@ function M.at_start(sandbox)
     steps[#steps + 1] = is_own and { "clear", path.split(target) } or nil
   end
   work_trees.add_marks(steps, hidden)
-  table.move(in_work_trees, 1, #in_work_trees, #steps + 1, steps)
+  lists.extend(steps, in_work_trees)
   for _, link in ipairs(links) do
     add_link(steps, sandbox, "link", link, insisting_top(link.path))
   end

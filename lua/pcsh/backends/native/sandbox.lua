@@ -66,7 +66,7 @@ local function zones_step(sandbox)
     end
   end
   add("own", places.TEMPORARY)
-  add("free", { "/proc", "/sys", "/dev" })
+  add("free", defaults.kernel_folders)
   add("free", on_image and defaults.system or {})
   add("free", on_image and defaults.image_system or {})
   add("hidden", { views.stand_in_above(view, sandbox.policy.project) })
@@ -193,6 +193,7 @@ function M.set_up(worker, site, plan, asker)
     no_ask = plan.no_ask,
     blocked = asker.blocked,
     refused = asker.refused,
+    written = asker.written,
     hold = function(held)
       worker.job:hold(held)
     end,

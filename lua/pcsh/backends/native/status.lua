@@ -5,6 +5,7 @@ local cgroups = require("pcsh.backends.native.cgroup")
 local foundation = require("pcsh.backends.native.foundation")
 local home_layers = require("pcsh.backends.native.home_layers")
 local layout = require("pcsh.backends.native.layout")
+local lists = require("pcsh.lists")
 local namespaces = require("pcsh.backends.native.namespaces")
 local owners = require("pcsh.owners")
 local workers = require("pcsh.exec.worker")
@@ -105,7 +106,7 @@ return function(run)
     { home, sizes() },
     require("pcsh.image.status")(takes_no_overlay),
   }) do
-    table.move(more, 1, #more, #features + 1, features)
+    lists.extend(features, more)
   end
   return { available = true, features = features }
 end

@@ -3,6 +3,7 @@
 local uv = require("luv")
 local host = require("pcsh.host")
 local layout = require("pcsh.backends.native.layout")
+local lists = require("pcsh.lists")
 local path = require("pcsh.path")
 local places = require("pcsh.places")
 local views = require("pcsh.policy.view")
@@ -29,11 +30,11 @@ function M.add(steps, sandbox)
   local patterns = write_patterns.of(sandbox.policy, sandbox.view)
   local words, configs = patterns.words, patterns.git_configs
   sandbox.guard_words = words
-  steps[#steps + 1] = table.move(configs, 1, #configs, 2, { "git_configs" })
+  steps[#steps + 1] = lists.extend({ "git_configs" }, configs)
   steps[#steps + 1] = fixing_step(sandbox)
   -- All runs lock one folder. A read-only home may have no store for that.
   local lock = host.file_kind(places.data()) and places.data() or "/"
-  steps[#steps + 1] = table.move(words, 1, #words, 3, { "guard", lock })
+  steps[#steps + 1] = lists.extend({ "guard", lock }, words)
   return steps
 end
 

@@ -5,6 +5,7 @@ local command = require("pcsh.exec.command")
 local failure = require("pcsh.failure")
 local host = require("pcsh.host")
 local launch = require("pcsh.backends.native.launch")
+local lists = require("pcsh.lists")
 local workers = require("pcsh.exec.worker")
 local signals = require("pcsh.exec.signals")
 
@@ -31,7 +32,7 @@ local function attach_step(guest, plan)
   step[#step + 1] = plan.shell and env.SHELL ~= "" and env.SHELL or nil
   step[#step + 1] = plan.shell and "bash" or nil
   step[#step + 1] = ""
-  return table.move(argv, 1, #argv, #step + 1, step)
+  return lists.extend(step, argv)
 end
 
 ---@param outcome pcsh.WorkerOutcome

@@ -1,6 +1,7 @@
 local failure = require("pcsh.failure")
 local flags = require("pcsh.cli.flags")
 local here = require("pcsh.cli.policy_context")
+local lists = require("pcsh.lists")
 local targets = require("pcsh.policy.targets")
 
 ---Taking a grant back needs no config, so it works while that is not trusted.
@@ -113,14 +114,14 @@ end
 ---@param words string[]
 ---@return string[]?
 local function granted_hosts(words)
-  if not require("pcsh.lists").has(words, "net") then
+  if not lists.has(words, "net") then
     return nil
   end
   local hosts, grants = {}, require("pcsh.policy.grants")
   for index, policy in ipairs(sessions()) do
     for _, scope in ipairs(index > 1 and { "session" } or { "project", "always" }) do
       local found = grants.targets("net", scope, policy)
-      table.move(found, 1, #found, #hosts + 1, hosts)
+      lists.extend(hosts, found)
     end
   end
   return hosts
