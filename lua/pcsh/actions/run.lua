@@ -142,6 +142,6 @@ return {
   end,
 
   describe = function(result, context)
-    return require("pcsh.actions.run_summary").describe(result, context and context.output_ends)
+    return require("pcsh.run_summary").describe(result, context and context.output_ends)
   end,
 }

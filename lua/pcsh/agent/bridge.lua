@@ -98,7 +98,7 @@ end
 local function context_of(bridge)
   local context = {
     note = function(message)
-      require("pcsh.cli.console").say(message)
+      require("pcsh.console").say(message)
     end,
   }
   if bridge.can_ask then
@@ -129,7 +129,7 @@ return function()
   local bridge = Bridge.open()
   local call = bridge and bridge:receive()
   if not bridge or not call or not OPERATIONS[call.operation] then
-    require("pcsh.cli.console").say("--bridge is for `pcsh mcp` and this version's Pi extension")
+    require("pcsh.console").say("--bridge is for `pcsh mcp` and this version's Pi extension")
     return FAILED
   end
   local folder = call.folder_bytes and string.char(table.unpack(call.folder_bytes)) or call.folder

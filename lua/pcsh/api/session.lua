@@ -1,6 +1,6 @@
 -- Runs a recipe, a script or a user's command to its end, whatever that is, and cleans up.
 
-local console = require("pcsh.cli.console")
+local console = require("pcsh.console")
 local errors = require("pcsh.config.errors")
 local scope = require("pcsh.api.scope")
 local signals = require("pcsh.exec.signals")

@@ -1,6 +1,6 @@
 -- Says what a run's own output can't: why it ended, and what was blocked if it failed.
 
-local console = require("pcsh.cli.console")
+local console = require("pcsh.console")
 
 ---@param result pcsh.RunResult
 return function(result)
@@ -8,7 +8,7 @@ return function(result)
     console.say(result.problem)
   end
   if not result.ok and (result.blocked[1] or result.suspects) then
-    for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result)) do
+    for _, line in ipairs(require("pcsh.run_summary").blocked(result)) do
       console.say(line)
     end
   end

@@ -26,7 +26,7 @@ end
 
 ---@return string[] words none if the user leaves
 local function choose()
-  local console = require("pcsh.cli.console")
+  local console = require("pcsh.console")
   if not console.is_terminal(0) or not console.is_terminal(1) then
     return { "status" }
   end

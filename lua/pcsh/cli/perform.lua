@@ -1,6 +1,6 @@
 -- Carries out a request for the command line, and prints what came of it.
 
-local console = require("pcsh.cli.console")
+local console = require("pcsh.console")
 
 local M = { FAILED = 125 }
 

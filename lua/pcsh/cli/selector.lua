@@ -1,7 +1,7 @@
 -- The menu that `pcsh` alone shows on a terminal. It only puts a command line together.
 
 local backends = require("pcsh.backends")
-local console = require("pcsh.cli.console")
+local console = require("pcsh.console")
 local machines = require("pcsh.machines")
 local registry = require("pcsh.registry")
 local text = require("pcsh.text")

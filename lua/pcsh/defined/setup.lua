@@ -122,7 +122,7 @@ end
 local function cause(result, tail, form)
   local parts = { result.problem or ("exit status %d"):format(result.exit_code) }
   parts[2] = tail:find("%S") and "it ended with: " .. text.escape((tail:gsub("%s+", " "))) or nil
-  for _, line in ipairs(require("pcsh.actions.run_summary").blocked(result, form)) do
+  for _, line in ipairs(require("pcsh.run_summary").blocked(result, form)) do
     parts[#parts + 1] = line
   end
   return table.concat(parts, "; ")
@@ -198,7 +198,7 @@ function M.run(definition, context, make_plan)
       local why = signals.received and "interrupted" or cause(result, tail, form)
       return failure("setup_failed", message, definition.name, definition.source, shown, why)
     elseif not shows_output(context) then
-      require("pcsh.actions.run_summary").note_blocked(result, plan.policy, context)
+      require("pcsh.run_summary").note_blocked(result, plan.policy, context)
     end
   end
   return true

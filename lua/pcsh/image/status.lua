@@ -1,20 +1,7 @@
 -- What this host lacks for images.
 
+local feature = require("pcsh.feature")
 local owners = require("pcsh.owners")
-
----@param name string
----@param how string?
----@param problem? string the cause, a semicolon, and the fix
----@return pcsh.Feature
-local function feature(name, how, problem)
-  local detail, fix = (problem or ""):match("^(.-); (.*)$")
-  return {
-    name = name,
-    enforced = not problem,
-    detail = detail or problem or tostring(how),
-    fix = fix,
-  }
-end
 
 ---@param takes_no_overlay boolean whether the store's file system was found not to
 ---@return pcsh.Feature[]

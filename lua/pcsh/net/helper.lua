@@ -84,7 +84,7 @@ end
 function M.main(words)
   local given, name = math.tointeger(words[2]), words[3]
   if not given or name ~= "relay" and name ~= "publisher" or uv.guess_handle(M.FIRST) ~= "pipe" then
-    require("pcsh.cli.console").say("--net is for pcsh's own use; see `pcsh help`")
+    require("pcsh.console").say("--net is for pcsh's own use; see `pcsh help`")
     return 125
   end
   local pairs_have_work = assert(uv.new_poll(assert(net.become_helper("pcsh-" .. name, given))))

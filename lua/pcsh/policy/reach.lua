@@ -186,7 +186,7 @@ local function show_git_config(reach, policy)
     -- Few name any file.
     if real and (text:find("/", 1, true) or text:find("[Ii]nclude")) then
       seen[real] = true
-      local named, included = require("pcsh.policy.git_settings")(text, config)
+      local named, included = require("pcsh.policy.git_named_files")(text, config)
       local opens = not is_closed[config]
         and links.resolve(config, reach.untrusted)
         and not path.within_any(real, reach.untrusted)

@@ -41,7 +41,7 @@ function M.bash(call, context, bridge)
   if result.problem and not timed_out then
     context.note(result.problem)
   end
-  require("pcsh.actions.run_summary").note_blocked(result, assert(session).policy, context)
+  require("pcsh.run_summary").note_blocked(result, assert(session).policy, context)
   return { exit_code = result.exit_code, timed_out = timed_out }
 end
 

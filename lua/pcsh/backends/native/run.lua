@@ -33,7 +33,7 @@ local function answer(sandbox, number, kind, ...)
   if kind == "rules" then
     require("pcsh.backends.native.write_rules").send(sandbox, number)
   elseif kind == "net" then
-    require("pcsh.net.answers").give(sandbox, number, ...)
+    require("pcsh.backends.native.net_answers").give(sandbox, number, ...)
   else
     require("pcsh.backends.native.answers").give(sandbox, number, kind, ...)
   end
@@ -63,7 +63,7 @@ local function run_command(worker, sandbox)
   end)
   if outcome.lingers then
     require("pcsh.backends.native.write_rules").leave(sandbox)
-    require("pcsh.net.answers").start_relay(sandbox)
+    require("pcsh.backends.native.net_answers").start_relay(sandbox)
   end
   if sandbox.failure then
     return nil, sandbox.failure

@@ -22,8 +22,7 @@ local function sizes()
   local cgroup, problem = cgroups.confine(worker.job:pid(), { cpus = 1, memory = 1 << 30 })
   worker:close(true)
   cgroups.release(cgroup)
-  local detail, fix = (problem or ""):match("^(.-); (.*)$")
-  return { name = "sizes", enforced = not problem, detail = detail or cgroup.how, fix = fix }
+  return require("pcsh.feature")("sizes", cgroup.how, problem)
 end
 
 ---@param own? string a folder for the sandbox's own files

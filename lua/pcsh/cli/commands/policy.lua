@@ -41,7 +41,7 @@ local function check(policy, backend_name, args)
   local unenforced, caveat = unenforced_by(backend_name)
   local result = { ok = decision.verdict == "allow", unenforced = unenforced }
   if caveat and not result.ok and not args.json then
-    require("pcsh.cli.console").say(caveat)
+    require("pcsh.console").say(caveat)
   end
   for _, key in ipairs({ "verdict", "kind", "target", "rule", "source", "place" }) do
     result[key] = decision[key]

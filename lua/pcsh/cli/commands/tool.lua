@@ -1,4 +1,4 @@
-local console = require("pcsh.cli.console")
+local console = require("pcsh.console")
 
 ---@type pcsh.Command
 return {
