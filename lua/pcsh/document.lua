@@ -9,13 +9,14 @@ local M = {}
 
 local EACCES = 13
 
----As `sudo -E` can leave it. Another user's store, as after `su` with the old HOME, holds nothing
----of this one's.
+---As `sudo -E` can leave it. Another user's closed store, as after `su` with the old HOME, holds
+---nothing of this one's.
 ---@param path string
 ---@return boolean counts whether it is noted as a failed look
 local function note_closed(path)
   local closed_folders = require("pcsh.closed_folders")
-  local counts = closed_folders.is_users(require("pcsh.places").data())
+  local data = require("pcsh.places").data()
+  local counts = closed_folders.is_users(data) or host.file_kind(data .. "/.") ~= nil
   if counts then
     local closed = closed_folders.above(path) or path
     local remedy = closed_folders.remedy(closed)
@@ -31,16 +32,26 @@ function M.is_absent(path)
   return not (kind or doubt == "failed" or doubt and note_closed(path))
 end
 
+---A link to nothing, at or above the path, may lead to a disk that is away.
+---@param path string
+function M.note_if_away(path)
+  while path ~= "/" and not host.file_kind(path) do
+    path = require("pcsh.path").split(path)
+  end
+  if host.file_kind(path) == "link" and not host.real_path(path) then
+    local look = { path = path, reason = "it is a link to nothing", remedy = "mend or remove it" }
+    host.note_look(look)
+  end
+end
+
 ---@param folder string
 ---@return string[] names sorted
 function M.list(folder)
   local names, is_closed = files.list(folder)
   if is_closed then
     note_closed(folder)
-  elseif not names[1] and host.file_kind(folder) == "link" and not host.real_path(folder) then
-    -- It may lead to a disk that is away.
-    local look = { path = folder, reason = "it is a link to nothing", remedy = "mend or remove it" }
-    host.note_look(look)
+  elseif not names[1] then
+    M.note_if_away(folder)
   end
   return names
 end
@@ -59,7 +70,7 @@ function M.read(path, version)
   local is_there = text or host.file_kind(path)
   if failed[1] then
     local refusal = assert(require("pcsh.failed_looks").refusal(failed))
-    if is_there and errno == EACCES then
+    if errno == EACCES then
       refusal.code, refusal.cause = "bad_state", "closed"
     end
     return nil, refusal

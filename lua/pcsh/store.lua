@@ -100,17 +100,15 @@ function M.add(key, record)
   return { key = key, folder = places.machine(key), record = record }
 end
 
----From now on it may hold the user's files, whatever becomes of the note of its setup.
+---From now on it may hold the user's files, whatever becomes of the note of its setup. If this
+---fails, the next run tries again.
 ---@param key string
----@return true?
----@return pcsh.Failure?
 function M.mark_set_up(key)
-  local record, damage = document.read(places.machine(key) .. RECORD, VERSION)
-  if not record or not record.needs_setup then
-    return not damage or nil, damage
+  local record = document.read(places.machine(key) .. RECORD, VERSION)
+  if record then
+    record.needs_setup = nil
+    document.write(places.machine(key) .. RECORD, VERSION, record)
   end
-  record.needs_setup = nil
-  return document.write(places.machine(key) .. RECORD, VERSION, record)
 end
 
 ---@param id string
@@ -166,7 +164,9 @@ end
 function M.default()
   local stored, unreadable = document.read(places.data() .. DEFAULT, VERSION)
   if unreadable then
-    local advice = unreadable.code ~= "host_error" and "; name the machine, or remove that file"
+    local advice = unreadable.code ~= "host_error"
+      and not unreadable.cause
+      and "; name the machine, or remove that file"
     unreadable.message = unreadable.message .. (advice or "")
     return nil, unreadable
   end

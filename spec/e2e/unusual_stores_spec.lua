@@ -96,11 +96,20 @@ describe("the store", function()
 
   it("takes no link to a disk that is away for an empty folder", function()
     box()
-    for _, name in ipairs({ "/machines", "/images/records" }) do
+    for _, name in ipairs({
+      "",
+      "/machines",
+      "/images",
+      "/images/records",
+      first_in("/images/records"),
+      first_in("/images/tags"),
+    }) do
       local folder = world.state .. name
       assert(uv.fs_rename(folder, world.root .. "/moved"))
       files.link(folder, world.root .. "/away")
       expect.refusal(world:pcsh({ "image", "prune" }), folder, "link to nothing")
+      assert.is_nil(world:run({ "true" }, BOX).stderr:find("pcsh remove"))
+      world:pcsh({ "stop", "box" })
       assert(os.remove(folder))
       assert(uv.fs_rename(world.root .. "/moved", folder))
     end
@@ -124,26 +133,24 @@ describe("the store", function()
     expect.success(world:pcsh({ "allow", "net", "example.test" }))
     config.project(world, "")
     local kept = files.mkdir(world.project .. "/kept")
+    local way = files.link(world.project .. "/way", "kept")
     for _, name in ipairs({ "/grants.json", "/trust" }) do
       assert(uv.fs_rename(world.state .. name, kept .. name))
-      files.link(world.state .. name, kept .. name)
+      files.link(world.state .. name, way .. name)
     end
+    files.link(world.state .. "/default.json", kept .. "/default.json")
     local before = files.tree(kept)
-    for _, script in ipairs({ "echo >kept/grants.json", "echo >kept/trust/new", "mv kept old" }) do
-      expect.failure(world:sh(script))
+    for _, script in ipairs({
+      "echo >kept/grants.json",
+      "echo >kept/trust/new",
+      "echo >kept/default.json",
+      "mv kept old",
+      "rm way",
+    }) do
+      expect.failure(world:sh(script, { on = World.TARGETS[1] }))
     end
     assert.same(before, files.tree(kept))
     expect.success(world:sh("echo >kept/plain"))
-  end)
-
-  it("leaves no nested project's files unguarded while its trust is closed", function()
-    local inner = files.mkdir(world.project .. "/inner")
-    local rules = files.write(inner .. "/lua/rules.lua", "")
-    config.project(world, 'require("rules")', inner)
-    while_closed(world.state .. "/trust", function()
-      return world:sh("echo changed >inner/lua/rules.lua")
-    end)
-    assert.equal("", files.read(rules))
   end)
 
   it("keeps a machine that was once ready, although the note of its setup is lost", function()

@@ -59,11 +59,9 @@ static int open_twin(struct entry *entry, const char *end) {
     return entry->twin < 0 ? -1 : 0;
 }
 
-// The twin is found by its path, and the host can rename a folder at any time. Otherwise the two
-// differ only where `at` is deleted, or is on a mount that a grant has covered.
-static bool has_moved(const struct entry *entry) {
+static bool is_on_zones_mount(const struct entry *entry) {
     SCOPED_FD int top = open(entry->zone->path, O_PATH | O_CLOEXEC);
-    return !strstr(entry->path, " (deleted)") && descriptor_same_mount(top, entry->at);
+    return descriptor_same_mount(top, entry->at);
 }
 
 // Whether the sandbox still has `at` there. If the host doesn't, it has unmounted it.
@@ -74,21 +72,17 @@ static bool is_still_shown(const struct entry *entry, const char *end) {
     return descriptor_same_file(shown, entry->at);
 }
 
-static bool is_deleted(int file) {
-    struct stat info;
-    return fstat(file, &info) < 0 || info.st_nlink == 0;
-}
-
-// Opens the twin of `at`, whose path ends at `end`.
+// Opens the twin of `at`, whose path ends at `end`. The two differ where the host has just renamed
+// a folder, where `at` is deleted, and where it is on a mount that a grant has covered.
 static int open_twin_of_at(struct entry *entry, const char *end) {
     int error = open_twin(entry, end) < 0 ? errno : 0;
     bool is_missed = error ? error == ENOENT || error == ENOTDIR || error == ELOOP
                            : !descriptor_same_file(entry->at, entry->twin);
-    if (is_missed && (has_moved(entry) || (entry->mode && is_still_shown(entry, end))))
+    if (is_missed && entry->mode && is_still_shown(entry, end))
         return fail(ENTRY_CHANGED);
-    // Another may really be named "NAME (deleted)".
-    if (is_missed && !error && is_deleted(entry->at))
-        return fail(ENOENT);
+    // What was found may really be named "NAME (deleted)".
+    if (is_missed && is_on_zones_mount(entry))
+        return fail(strstr(entry->path, " (deleted)") ? ENOENT : ENTRY_CHANGED);
     return error ? fail(error) : 0;
 }
 

@@ -44,7 +44,7 @@ end
 ---@return string[]
 function M.nested_files(root)
   local files, folder, found = require("pcsh.files"), places.data() .. "/trust", {}
-  for _, name in ipairs(require("pcsh.document").list(folder)) do
+  for _, name in ipairs(files.list(folder)) do
     local start = files.read(folder .. "/" .. name, #M.HEADER + MAX_ROOT_BYTES) or ""
     local is_whole, owner = pcall(string.unpack, M.ROOT, start, #M.HEADER + 1)
     local is_nested = is_whole and owner ~= root and require("pcsh.path").within(owner, root)

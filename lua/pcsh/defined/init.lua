@@ -127,7 +127,7 @@ local function set_up(machine, definition, context, cause)
   local wanted, before, damage = fingerprint(definition), steps_done(machine)
   if before == wanted then
     return true
-  elseif damage and damage.code == "newer_state" then
+  elseif damage and (damage.code ~= "bad_state" or damage.cause) then
     return nil, damage
   end
   -- A machine that the setup starts with its own rules would refuse the run.
@@ -149,11 +149,7 @@ local function set_up(machine, definition, context, cause)
     require("pcsh.lifecycle").stop(machine)
   end
   if ok then
-    ok, refusal = record_progress(machine, wanted)
-    if not ok then
-      return nil, refusal
-    end
-    return require("pcsh.store").mark_set_up(machine.key)
+    return record_progress(machine, wanted)
   end
   -- A machine that was never ready holds nothing of the user's.
   setup.failed[machine.folder] = before == nil and refusal or nil
@@ -176,7 +172,10 @@ function M.bring_up_to_date(machine, definition, context, cause)
   record.home_mount = definition.home_mount
   local ok, refusal = report_changes(machine, definition, context)
   if ok and steps_done(machine) ~= fingerprint(definition) then
-    return set_up(machine, definition, context, cause)
+    ok, refusal = set_up(machine, definition, context, cause)
+  end
+  if ok and record.needs_setup then
+    require("pcsh.store").mark_set_up(machine.key)
   end
   return ok, refusal
 end

@@ -1,6 +1,5 @@
 -- Which images are stored, what they are called, and which machines were made from them.
 
-local document = require("pcsh.document")
 local host = require("pcsh.host")
 local references = require("pcsh.image.reference")
 local store = require("pcsh.image.store")
@@ -24,13 +23,13 @@ local M = {}
 function M.take()
   local inventory = { by_id = {} }
   local failed <close> = host.watch_looks()
-  for index, id in ipairs(document.list(store.path("records"))) do
+  for index, id in ipairs(store.list("records")) do
     local digest = "sha256:" .. id:match("^%x*")
     inventory[index] =
       { id = id, digest = digest, record = store.record(id), tags = {}, machines = {} }
     inventory.by_id[id] = inventory[index]
   end
-  for _, name in ipairs(document.list(store.path("tags"))) do
+  for _, name in ipairs(store.list("tags")) do
     local tag = name:find("%.json$") and store.tag(name)
     if tag and inventory.by_id[tag.id] then
       inventory.by_id[tag.id].tags[name] = tag.reference

@@ -21,7 +21,7 @@ local MIN_DIGEST_DIGITS = 8
 local function layers_in_use()
   local used = {}
   local failed <close> = host.watch_looks()
-  for _, id in ipairs(document.list(store.path("records"))) do
+  for _, id in ipairs(store.list("records")) do
     local record, damage = store.record(id)
     if damage then
       return nil

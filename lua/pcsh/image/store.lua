@@ -36,6 +36,17 @@ function M.path(kind, name)
   return places.data() .. "/images/" .. kind .. (name and "/" .. name or "")
 end
 
+---For a caller that watches for failed looks.
+---@param kind "tags"|"records"
+---@return string[] names
+function M.list(kind)
+  local names = document.list(M.path(kind))
+  for _, name in ipairs(names) do
+    document.note_if_away(M.path(kind, name))
+  end
+  return names
+end
+
 ---@param digest string the manifest's
 ---@param ids pcsh.Ids
 ---@return string id a record's name

@@ -183,15 +183,19 @@ local function descend(folders, part, closed)
   return found
 end
 
----Home and the current folder become a part of rules, and may have brackets in their names.
+---Home, the project and the current folder become a part of rules, whatever their names.
 ---@param pattern string absolute
+---@param root? string the project's
 ---@return string top the part of it that is on the way to one of those, and so is no wildcard
-function M.plain_top(pattern)
-  local top, current = pattern, host.real_path(".") or "/"
-  while not path.within(places.home(), top) and not path.within(current, top) do
-    top = path.split(top)
+function M.plain_top(pattern, root)
+  local longest = "/"
+  for _, plain in ipairs({ places.home(), host.real_path(".") or "/", root }) do
+    while not path.within(pattern, plain) do
+      plain = path.split(plain)
+    end
+    longest = #plain > #longest and plain or longest
   end
-  return top
+  return longest
 end
 
 ---The paths that match a read rule now. Each wildcard stays within one folder and `**` stands for

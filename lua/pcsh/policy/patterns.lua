@@ -116,6 +116,11 @@ local function add_protected(maker, view)
   for _, config in ipairs(require("pcsh.config.protect").folders()) do
     exact = lists.join(exact, { config, config .. "/init.lua", config .. "/lua" })
   end
+  -- A dotfile manager may have linked these out of the store.
+  for _, name in ipairs({ "/grants.json", "/default.json", "/trust" }) do
+    local stored = places.data() .. name
+    exact[#exact + 1] = host.file_kind(stored) == "link" and stored or nil
+  end
   local hooks = maker.indirect.hooks_folder
   exact[#exact + 1] = root and hooks and not path.within(root, hooks) and hooks or nil
   for _, list in ipairs({ exact, view.state }) do

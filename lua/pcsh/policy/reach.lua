@@ -251,27 +251,16 @@ local function add_shown(reach, policy)
   end
 end
 
----@return string[] paths the store, its usual place, and where parts of it have been linked to
-local function find_state()
-  local data, usual = places.data(), places.real_home() .. places.DATA_IN_HOME
-  local state = { data, usual ~= data and host.real_path(usual) or nil }
-  for _, name in ipairs({ "/grants.json", "/trust", "/machines" }) do
-    local real = host.file_kind(data .. name) == "link" and host.real_path(data .. name)
-    state[#state + 1] = real or nil
-  end
-  return state
-end
-
 ---@param policy pcsh.Policy
 ---@return pcsh.Reach?
 ---@return pcsh.Failure?
 function M.find(policy)
   local spelled_home, home = places.home(), places.real_home()
-  local root = policy.project and policy.project.root
+  local root, usual = policy.project and policy.project.root, home .. places.DATA_IN_HOME
   local reach = { shown = {}, hidden = {}, awaited = {}, sockets = {}, untrusted = { root } }
   reach.named_by_git, reach.missing, reach.unfollowed = {}, {}, {}
   reach.closed, reach.unlisted, reach.linked = {}, {}, {}
-  reach.state = find_state()
+  reach.state = { places.data(), usual ~= places.data() and host.real_path(usual) or nil }
   reach.links = spelled_home ~= home and select(2, links.resolve(spelled_home, NONE)) or {}
   if root and host.file_kind(root .. "/.git") == "file" then
     reach.repository = require("pcsh.policy.git").outside_repository(root)

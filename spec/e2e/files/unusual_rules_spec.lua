@@ -23,6 +23,15 @@ describe("a rule", function()
     expect.refusal(append({ "--allow-write", "build" }), "no such file or folder")
     policy.rules(world, { allow_write = { "data/*" } })
     append({ "--no-ask" })
+    local script = [[
+      local pcsh = require("pcsh")
+      for _, command in ipairs({ { "rmdir", "sub" }, { "sh", "-c", 'echo new >>"$0"', arg[1] } }) do
+        pcsh.run({ image = "host", workdir = arg[2], command = command })
+      end]]
+    local file = files.write(world.root .. "/script.lua", script)
+    world:git({ "init", "-q", here })
+    expect.success(world:pcsh({ "do", file, other, here }, { cwd = files.mkdir(here .. "/sub") }))
+    assert.is_false(files.exists(here .. "/sub"))
     assert.equal("", files.read(other))
   end)
 

@@ -50,6 +50,11 @@ local function image_of(machine, starting)
   for _, layer in ipairs(starting and image and image.layers or {}) do
     why = why or require("pcsh.document").is_absent(layer) and "a layer is missing"
   end
+  if not image then
+    require("pcsh.document").note_if_away(
+      require("pcsh.image.store").path("records", record.image_id)
+    )
+  end
   if failed[1] then
     return nil, require("pcsh.failed_looks").refusal(failed)
   elseif not image or why then
