@@ -113,6 +113,10 @@ end
 local function add_question(maker, policy, rule)
   local root = maker.root
   maker:add("ask_write", rule)
+  local plain = globs.with_plain_brackets(rule)
+  if plain then
+    maker:add("ask_write", rule, plain)
+  end
   if root and rule == ".pi/**" then
     -- Pi loads the extensions of whichever folder it starts in.
     maker:put("ask_write", rule, globs.escape(root) .. globs.ANY_BUT_DEPENDENCIES .. ".pi/**/*")

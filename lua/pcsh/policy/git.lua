@@ -10,7 +10,7 @@ local places = require("pcsh.places")
 local M = {}
 
 local MAX_BYTES = 64 * 1024
-local GIT_FILE = "^gitdir: ([^\r\n]+)"
+local GIT_FILE, PATH_FILE = "^gitdir: (.*[^\r\n])", "^.*[^\r\n]"
 
 ---Follows the path that a file holds.
 ---@param folder string
@@ -42,9 +42,9 @@ function M.outside_repository(root)
   if not git_dir or path.within(git_dir, root) then
     return nil
   end
-  if follow(git_dir, "gitdir", "^[^\r\n]+") == root .. "/.git" then
+  if follow(git_dir, "gitdir", PATH_FILE) == root .. "/.git" then
     local common = git_dir:match("^(.+)/worktrees/[^/]+$")
-    return follow(git_dir, "commondir", "^[^\r\n]+") == common and common or nil
+    return follow(git_dir, "commondir", PATH_FILE) == common and common or nil
   end
   -- A sparse checkout moves the setting.
   local work_tree = work_tree_in(git_dir, "config.worktree") or work_tree_in(git_dir, "config")
@@ -75,7 +75,7 @@ function M.work_trees(repository)
   local found, names, is_closed = {}, files.list(repository .. "/worktrees")
   for _, name in ipairs(names) do
     local git_dir = repository .. "/worktrees/" .. name
-    local file = follow(git_dir, "gitdir", "^[^\r\n]+")
+    local file = follow(git_dir, "gitdir", PATH_FILE)
     local work_tree = file and file:match("^(.+)/%.git$")
     local points_back = work_tree and follow(work_tree, ".git", GIT_FILE) == git_dir
     found[#found + 1] = points_back and work_tree or nil
@@ -90,7 +90,7 @@ end
 ---@return string common the repository that all its work trees share
 function M.own_files(top)
   local git_dir = follow(top, ".git", GIT_FILE) or top .. "/.git"
-  local common = follow(git_dir, "commondir", "^[^\r\n]+") or git_dir
+  local common = follow(git_dir, "commondir", PATH_FILE) or git_dir
   return { common .. "/config", git_dir .. "/config.worktree" }, common
 end
 

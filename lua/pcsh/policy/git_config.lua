@@ -102,4 +102,16 @@ function M.is_include(key)
   return key == "include.path" or key == "includeif.*.path"
 end
 
+---As git reads a setting that names a path. Another user's `~NAME` is left as it is.
+---@param value string
+---@param folder? string where a relative one starts
+---@return string?
+function M.path(value, folder)
+  local host = require("pcsh.host")
+  value = value:gsub("^:%(optional%)", "")
+  local user, rest = value:match("^~([^/]+)(.*)$")
+  local home = user and user == host.user_name() and host.home_of(host.uid)
+  return require("pcsh.policy.base").expand(home and home .. rest or value, folder)
+end
+
 return M

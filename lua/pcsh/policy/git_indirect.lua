@@ -1,6 +1,5 @@
 -- The other files that the project's git takes for config or hooks, by a link or by a setting.
 
-local base = require("pcsh.policy.base")
 local files = require("pcsh.files")
 local git = require("pcsh.policy.git")
 local git_config = require("pcsh.policy.git_config")
@@ -46,9 +45,9 @@ local function find_settings(top)
       local named = setting.key == "core.hookspath" and setting.value
         or git_config.hook_script(setting)
       if git_config.is_include(setting.key) then
-        note(configs, base.expand(setting.value, (path.split(config))), config)
+        note(configs, git_config.path(setting.value, (path.split(config))), config)
       elseif named then
-        local hook = base.expand(named, top)
+        local hook = git_config.path(named, top)
         note(hooks, hook ~= top and hook or nil, config)
         if index == 1 and setting.key == "core.hookspath" then
           hooks_folder = hook

@@ -1,7 +1,6 @@
 -- The files that the user's git config names. git does without a missing one and says nothing, so
 -- a hidden one would give a commit another author, or let it past a hook.
 
-local base = require("pcsh.policy.base")
 local git_config = require("pcsh.policy.git_config")
 local host = require("pcsh.host")
 local path = require("pcsh.path")
@@ -22,7 +21,7 @@ return function(text, file)
   for _, setting in ipairs(git_config.settings(text)) do
     local kind, is_include = KINDS[setting.key], git_config.is_include(setting.key)
     local value = git_config.hook_script(setting) or setting.value
-    local target = kind and base.expand(value, is_include and path.split(file) or nil)
+    local target = kind and git_config.path(value, is_include and path.split(file) or nil)
     if target and host.file_kind(host.real_path(target) or "") == kind then
       named[#named + 1] = target
       included[#included + 1] = is_include and target or nil

@@ -13,7 +13,7 @@ M.ANY_BUT_DEPENDENCIES = "/" .. NO_DEPENDENCIES .. "/"
 ---@param literal string
 ---@return string
 function M.escape(literal)
-  return (literal:gsub("[%*%?%[\\]", "\\%0"))
+  return (literal:gsub("[%*%?%[\\]", "\\%0"):gsub(" $", "\\ "))
 end
 
 ---@param rule string
@@ -78,10 +78,10 @@ end
 local function split_at_wildcard(base, parts)
   local fixed = base
   for index = parts[1] == "**" and 2 or 1, #parts do
-    if parts[index]:find("[%*%?%[\\]") then
+    if M.has_wildcard((parts[index]:gsub("\\.", ""))) then
       return fixed, "/" .. table.concat(parts, "/", index)
     end
-    fixed = path.join(fixed, parts[index])
+    fixed = path.join(fixed, (parts[index]:gsub("\\(.)", "%1")))
   end
   return fixed, ""
 end
@@ -115,6 +115,14 @@ function M.compile(line, root)
     fixed,
     tail .. ending,
     (anywhere or parts[1] == "**") and base or nil
+end
+
+---Brackets may be a part of a name, as in `app/[id]/page.tsx`.
+---@param rule string
+---@return string? line one that matches that name, if the rule itself doesn't
+function M.with_plain_brackets(rule)
+  local line = rule:gsub("%[", "\\[")
+  return line ~= rule and not rule:find("^!") and not rule:find("\\", 1, true) and line or nil
 end
 
 ---To pi-sandbox's tools, brackets are plain text and `*` crosses a slash.
@@ -153,7 +161,7 @@ function M.exceptions(pattern, target)
   while matched do
     local is_inside = root and matched ~= root and path.within(matched, root)
     local named = root and is_inside and "./" .. path.relative(matched, root) or matched
-    lines[#lines + 1] = "!" .. M.escape(named):gsub(" $", "\\ ")
+    lines[#lines + 1] = "!" .. M.escape(named)
     words[#words + 1] = "!" .. M.escape(matched)
     local further = select(2, host.match_rules(words, target, "folder"))
     matched = further and #further > #matched and further or nil
@@ -183,19 +191,28 @@ local function descend(folders, part, closed)
   return found
 end
 
----Home, the project and the current folder become a part of rules, whatever their names.
 ---@param pattern string absolute
----@param root? string the project's
----@return string top the part of it that is on the way to one of those, and so is no wildcard
-function M.plain_top(pattern, root)
+---@param ... string? folders that it may have been made from, whose names are no wildcards
+---@return string top the longest part of it that is on the way to one of those
+function M.plain_top(pattern, ...)
   local longest = "/"
-  for _, plain in ipairs({ places.home(), host.real_path(".") or "/", root }) do
+  for _, plain in pairs({ ... }) do
     while not path.within(pattern, plain) do
       plain = path.split(plain)
     end
     longest = #plain > #longest and plain or longest
   end
   return longest
+end
+
+---A rule that opens had better name too little than too much.
+---@param pattern string absolute
+---@param root? string the project's
+---@return string top
+function M.top_to_open(pattern, root)
+  local stem = pattern:gsub("/%*%*$", "")
+  return host.file_kind(stem) and stem
+    or M.plain_top(pattern, places.home(), host.real_path("."), root)
 end
 
 ---The paths that match a read rule now. Each wildcard stays within one folder and `**` stands for

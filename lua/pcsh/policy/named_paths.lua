@@ -30,7 +30,8 @@ function M.each(policy, rules, origins, visit, hides)
     -- Where a command could make a file of the rule's very name, that must not stand for the rule.
     if target and is_glob and (hides or target:find("/%*%*$") or not host.file_kind(target)) then
       local globs = require("pcsh.policy.globs")
-      local top = hides and "/" or globs.plain_top(target, root)
+      local start = rule:find("^~") and places.home() or not rule:find("^/") and root or nil
+      local top = hides and globs.plain_top(target, start) or globs.top_to_open(target, root)
       local glob = globs.has_wildcard(target:gsub("/%*%*$", ""):sub(#top + 1)) and target or nil
       local matches, closed = globs.expand(target, top)
       for _, match in ipairs(matches) do

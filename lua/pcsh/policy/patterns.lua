@@ -209,6 +209,7 @@ local function compile(policy, view)
   for _, rule in ipairs(policy.deny_write) do
     maker:add("deny_write", rule)
     local line = policy.denied_by_pi[rule] and globs.as_pi_reads(rule)
+      or globs.with_plain_brackets(rule)
     if line then
       maker:add("deny_write", rule, line)
     end

@@ -27,7 +27,7 @@ local function names_something(rule)
     return true
   end
   local globs = require("pcsh.policy.globs")
-  for _, match in ipairs((globs.expand(rule, globs.plain_top(rule)))) do
+  for _, match in ipairs((globs.expand(rule, globs.top_to_open(rule)))) do
     if host.file_kind(match) then
       return true
     end

@@ -40,6 +40,13 @@ function M.decide(policy, kind, target, options)
   return file_policy.decide(policy, kind, absolute(target), options)
 end
 
+---@param typed string
+---@param root? string
+local function has_wildcard(typed, root)
+  local named = require("pcsh.path").absolute(absolute(typed), "/")
+  return named:find("[*?]", #require("pcsh.policy.globs").top_to_open(named, root) + 1)
+end
+
 ---@param policy pcsh.Policy
 ---@param decision pcsh.Decision
 ---@param typed string its target
@@ -60,7 +67,7 @@ function M.obstacle(policy, decision, typed)
     return nil
   elseif root and lures.project_leads_astray(root, absolute(typed), target) then
     return "a link in the project leads there; if you mean it, give that path itself"
-  elseif typed:find("[*?]") and not host.file_kind(target) then
+  elseif has_wildcard(typed, root) then
     return "a grant takes no wildcards; give the folder, or put the pattern in allow_" .. kind
   elseif kind == "read" and not host.file_kind(target) then
     return "there is no such file or folder"

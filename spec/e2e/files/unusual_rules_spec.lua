@@ -35,6 +35,66 @@ describe("a rule", function()
     assert.equal("", files.read(other))
   end)
 
+  it("opens no sibling by brackets in the name of a folder that exists", function()
+    local meant, other = files.mkdir(world.home .. "/lib[12]"), files.mkdir(world.home .. "/lib1")
+    policy.rules(world, { allow_write = { "~/lib[12]/**" } })
+    assert.equal("allow", (policy.check(world, "write", meant .. "/new")))
+    assert.equal("ask", (policy.check(world, "write", other .. "/new")))
+  end)
+
+  it("guards a name with brackets as it is written", function()
+    policy.rules(world, { deny_write = { "app/[id]/page" }, ask_write = { "app/[id]/form" } })
+    files.mkdir(world.project .. "/app/[id]")
+    world:sh("cd app/[[]id] && for name in page form other; do echo >$name; done")
+    assert.same({ "other" }, files.list(world.project .. "/app/[id]"))
+  end)
+
+  for _, name in ipairs({ "app[12]", "why?", "**", "a\\b", "two\nlines", "spaced " }) do
+    describe(("in a project named %q"):format(name), function()
+      local here
+
+      before_each(function()
+        here = { cwd = files.mkdir(world.home .. "/" .. name) }
+        world:git({ "init", "-q", here.cwd })
+      end)
+
+      it("hides what its wildcard matches", function()
+        files.write(here.cwd .. "/secret/key", "hush")
+        expect.output("hush", world:sh("cat secret/key", here))
+        policy.rules(world, { deny_read = { "secret/*" } })
+        assert.equal("", world:sh("cat secret/key", here).stdout)
+      end)
+
+      it("protects the hooks behind a link, also from a linked work tree", function()
+        world:git({ "-C", here.cwd, "commit", "-q", "--allow-empty", "-m", "Start" })
+        world:git({ "-C", here.cwd, "config", "core.hooksPath", name })
+        world:git({ "-C", here.cwd, "worktree", "add", "-q", world.home .. "/tree" })
+        policy.rules(world, { allow_write = { "tools" } })
+        for _, top in ipairs({ here.cwd, world.home .. "/tree" }) do
+          files.link(top .. "/" .. name, files.mkdir(top .. "/tools/hooks"))
+          world:sh("echo >tools/hooks/pre-commit; echo >tools/plain", { cwd = top })
+          assert.same({ "hooks", "plain" }, files.list(top .. "/tools"))
+          assert.same({}, files.list(top .. "/tools/hooks"))
+        end
+      end)
+
+      it("can be granted for a file that is yet to be made", function()
+        expect.success(world:pcsh({ "allow", "write", here.cwd .. "/.envrc" }, here))
+        expect.refusal(world:pcsh({ "allow", "write", here.cwd .. "/*.rc" }, here), "wildcards")
+      end)
+    end)
+  end
+
+  it("follows git's config to the hooks by ~USER and :(optional)", function()
+    local account = assert(uv.os_get_passwd())
+    local by_user = "~" .. account.username .. account.homedir:gsub("[^/]+", "..") .. world.project
+    world:git({ "init", "-q" })
+    for _, prefix in ipairs({ by_user, ":(optional)." }) do
+      world:git({ "config", "core.hooksPath", prefix .. "/hooks" })
+      assert.equal("deny", (policy.check(world, "write", "hooks/pre-commit")))
+    end
+  end)
+
   describe("for a file that doesn't exist yet", function()
     for way, script in pairs({
       ["cp"] = 'cp source "$1"',

@@ -58,10 +58,11 @@ local function image_of(machine, starting)
   if failed[1] then
     return nil, require("pcsh.failed_looks").refusal(failed)
   elseif not image or why then
-    local message = "the image of machine %q is lost (%s); run `pcsh image pull %s` if that still"
+    local message = "the image of machine %q is lost (%s); run `%s` if that still"
       .. " finds it, or else `pcsh remove %s`"
     local id = require("pcsh.machines").id(machine.key)
-    return failure("bad_state", message, id, why, exact_image(record), id)
+    local pull = require("pcsh.text").command_line({ "pcsh", "image", "pull", exact_image(record) })
+    return failure("bad_state", message, id, why, pull, id)
   elseif starting and image.ids.kind ~= "single" then
     local ids = require("pcsh.owners").for_images()
     if ids.key ~= image.ids.key then
