@@ -59,7 +59,7 @@ function M.unknown(name)
   local hint = require("pcsh.suggest").hint(
     name,
     machines.names(),
-    otherwise:format(backends.DEFAULT_IMAGE, name)
+    name:find("@") and "see `pcsh list`" or otherwise:format(backends.DEFAULT_IMAGE, name)
   )
   return failure("unknown_machine", "there is no machine %q; %s", name, hint)
 end

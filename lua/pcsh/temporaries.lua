@@ -19,11 +19,14 @@ local function lock_path(name)
 end
 
 ---@param name string whose lock the caller holds
+---@return pcsh.Failure? why it stays, for a later sweep
 function M.destroy(name)
   local machine = store.load(name)
-  if not machine or require("pcsh.lifecycle").destroy(machine) then
+  local refusal = machine and select(2, require("pcsh.lifecycle").destroy(machine))
+  if not refusal then
     uv.fs_unlink(lock_path(name))
   end
+  return refusal
 end
 
 ---Removes the machine unless somebody holds it.

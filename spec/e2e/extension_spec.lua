@@ -15,6 +15,62 @@ describe("a user's config", function()
     expect.mentions(expect.success(world:pcsh({ "help" })), "12 CPUs")
   end)
 
+  it("may have rules that a table inherits", function()
+    files.write(world.project .. "/secret", "hush")
+    config.user(
+      world,
+      [[local base = { filesystem = { deny_read = { "secret" } }, helper = print }
+        pcsh.sandbox("web", setmetatable({ image = "host" }, { __index = base }))]]
+    )
+    expect.output("hush", world:run({ "cat", "secret" }))
+    assert.equal("", expect.failure(world:run({ "cat", "secret" }, { on = "web" })).stdout)
+  end)
+
+  it("keeps a check on the built-in machine when another has taken its name", function()
+    config.user(
+      world,
+      [[pcsh.check("keep", function(it)
+        return it.action == "remove" and it.name == "dev" and "no"
+      end)]]
+    )
+    expect.success(world:run({ "true" }, { on = "dev" }))
+    world:create("dev")
+    world:create("other")
+    expect.refusal(world:pcsh({ "remove", "dev@builtin", "--force" }), '"keep" refused')
+    expect.success(world:pcsh({ "remove", "other", "--force" }))
+    config.user(world, "")
+  end)
+
+  describe("with a back end that misbehaves", function()
+    local function backend(methods)
+      local text = 'local ok = function() return { exit_code = 0 } end pcsh.backend("odd", { %s })'
+      config.user(world, text:format(methods))
+    end
+
+    local function create()
+      return world:pcsh({ "create", "any", "box", "--backend", "odd" })
+    end
+
+    it("has no internal error from what that returns", function()
+      backend("run = ok, create = function(record) record.file = io.stdin end")
+      expect.refusal(create(), "JSON")
+      backend([[run = function() return { exit_code = 3, blocked = { "x" } } end,
+        state = function() return { status = "up", memory = "2G" } end]])
+      expect.success(create())
+      expect.mentions(expect.success(world:pcsh({ "list" })), "unknown")
+      assert.equal("", expect.exit(3, world:run({ "true" }, { on = "box" })).stderr)
+    end)
+
+    it("says that a machine stays which could not be taken back", function()
+      backend('run = ok, start = function() error("one") end, stop = function() error("two") end')
+      expect.refusal(create(), "one", "the machine stays", "two")
+      backend('run = ok, remove = function() error("three") end')
+      local result = config.run_script(world, 'pcsh.temporary({ backend = "odd" })')
+      expect.mentions(result.stderr, "stays", "three")
+      backend("run = ok")
+    end)
+  end)
+
   it("adds and replaces aliases, which may lead to others and never loop", function()
     config.user(
       world,

@@ -218,6 +218,11 @@ describe("pcsh do", function()
   it("fails, and says why, on nil and a message", function()
     local result = expect.exit(1, config.run_script(world, 'return nil, "no such stage"'))
     assert.equal("pcsh: no such stage\n", result.stderr)
+    expect.exit(1, config.run_script(world, "return nil, {}"))
+    expect.exit(
+      3,
+      config.run_script(world, 'return nil, pcsh.exec({ command = { "sh", "-c", "exit 3" } })')
+    )
     result = expect.exit(1, config.run_script(world, 'return nil, { message = "caught" }'))
     assert.equal("pcsh: caught\n", result.stderr)
   end)

@@ -49,8 +49,12 @@ end
 ---@return pcsh.Failure?
 local function start_or_undo(machine, context)
   local started, refusal = assert(machines.backend_of(machine)).start(machine, context)
+  local _, kept
   if not started then
-    lifecycle.destroy(machine)
+    _, kept = lifecycle.destroy(machine)
+  end
+  if refusal and kept and kept.code ~= "unknown_machine" then
+    refusal.message = ("%s; the machine stays: %s"):format(refusal.message, kept.message)
   end
   return started, refusal
 end

@@ -4,6 +4,20 @@ local errors = require("pcsh.config.errors")
 
 local CUT = "the output was cut, since the back end captured it; give `context.io` to `pcsh.exec`"
 
+---@param given any
+---@return pcsh.Blocked[]
+local function whole_blocked(given)
+  local blocked = {}
+  for _, entry in ipairs(type(given) == "table" and given or {}) do
+    local fits = type(entry) == "table"
+      and type(entry.kind) == "string"
+      and type(entry.target) == "string"
+      and type(entry.rule) == "string"
+    blocked[#blocked + 1] = fits and entry or nil
+  end
+  return blocked
+end
+
 ---@param given table what the user's `run` returned
 ---@param io pcsh.Io
 ---@param limit? integer bytes kept of each stream
@@ -18,7 +32,7 @@ local function whole_result(given, io, limit)
     signal = given.signal,
     timed_out = given.timed_out == true,
     truncated = given.truncated == true,
-    blocked = given.blocked or {},
+    blocked = whole_blocked(given.blocked),
     problem = given.problem,
   }
   for _, reason in ipairs({ "out_of_memory", "too_many_processes", "too_much_output" }) do
@@ -52,6 +66,12 @@ local function is_result(given)
   end
   local exit_code = math.tointeger(given.exit_code)
   return exit_code ~= nil and (exit_code == 0 or exit_code % 256 ~= 0)
+end
+
+---@param value any
+---@return boolean
+local function is_json(value)
+  return (pcall(require("pcsh.json").encode, value))
 end
 
 ---@param given any
@@ -190,14 +210,20 @@ return function(name, user)
 
   function backend.state(machine)
     local state = call(user.state, machine)
-    return type(state) == "table" and state.status and state
-      or { status = state and "stopped" or "unknown" }
+    if type(state) ~= "table" or not state.status then
+      return { status = state and "stopped" or "unknown" }
+    end
+    local fits = type(state.status) == "string" and type(state.memory or 0) == "number"
+    return fits and state or { status = "unknown" }
   end
 
   function backend.create(record, save, context)
     local ok, refusal = call(user.create, record, context)
     if not ok then
       return nil, refusal
+    end
+    if not is_json(record) then
+      return failed(name, "its `create` put something into the record that JSON can't hold")
     end
     return save()
   end

@@ -44,6 +44,19 @@ local function view_of(request)
   return view
 end
 
+---Anybody can make the built-in machine's name mean another, by creating one.
+---@param view pcsh.Request
+---@return pcsh.Request? view by the name that it had
+local function as_built_in(view)
+  local field = view.action == "run" and "machine" or "name"
+  local bare = view[field] and view[field]:match("^(.*)@builtin$")
+  local renamed = bare and copy_of(view)
+  if renamed then
+    renamed[field] = bare
+  end
+  return renamed
+end
+
 ---@param name string
 ---@param check fun(request: pcsh.Request): any, any
 ---@param view pcsh.Request
@@ -75,5 +88,9 @@ return function(name, check, request)
   -- A check may know a machine only by its long name.
   local is_shortened = request.machine and request.machine ~= view.machine
     or request.name and request.name ~= view.name
-  return run(name, check, view) or is_shortened and run(name, check, copy_of(request)) or nil
+  local renamed = as_built_in(view)
+  return run(name, check, view)
+    or is_shortened and run(name, check, copy_of(request))
+    or renamed and run(name, check, renamed)
+    or nil
 end

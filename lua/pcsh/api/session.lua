@@ -111,6 +111,8 @@ function M.run(body, ...)
   if ok and not result and type(problem) == "string" then
     -- Lua's own way to fail: `return nil, message`.
     ok, result = false, in_words(problem, number)
+  elseif ok and result == nil and type(problem) == "table" then
+    result = problem.exit_code and problem.exit_code ~= 0 and problem or false
   end
   local status = put_off_status or ok and status_of(result)
   if not status and not scope.cancelled() then

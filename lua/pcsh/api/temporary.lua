@@ -54,11 +54,16 @@ function Temporary:remove()
     -- A signal that the event loop has yet to see would end the removal too.
     require("pcsh.task").sleep(0)
     -- If the recipe's end cuts it short, it is done again as part of that end.
+    local refusal
     repeat
       local was_ending = scope.cancelled(scope.root)
       local _ <close> = scope.wait("temporary", true)
-      temporaries.destroy(self.name)
+      refusal = temporaries.destroy(self.name)
     until was_ending or not scope.cancelled()
+    if refusal and refusal.code ~= "unknown_machine" then
+      local message = 'the temporary machine "%s" stays: %s'
+      require("pcsh.console").say(message:format(self.name, refusal.message))
+    end
   end
 end
 Temporary.__close = Temporary.remove

@@ -8,6 +8,25 @@
 
 local type, pairs, number_type = type, pairs, math.type
 
+---A rule that a table inherits must not be dropped without a word.
+---@param value table
+---@param fields table<string, pcsh.Shape>
+---@return table
+local function with_inherited(value, fields)
+  local meta = getmetatable(value)
+  if type(meta) ~= "table" or type(meta.__index) ~= "table" then
+    return value
+  end
+  local all = {}
+  for key in pairs(fields) do
+    all[key] = value[key]
+  end
+  for key, item in pairs(value) do
+    all[key] = item
+  end
+  return all
+end
+
 ---Gives a copy, so that a later change to the user's table is not let in unchecked.
 ---@param shape pcsh.Shape
 ---@param value any
@@ -25,7 +44,7 @@ local function conform(shape, value)
     return value
   end
   local copy = {}
-  for key, item in pairs(value) do
+  for key, item in pairs(fields and with_inherited(value, fields) or value) do
     local inner = fields and fields[key] or keys and keys.accepts(key) and shape.values
     -- A nil in a list would hide all that follows it.
     if items and (key == 1 or number_type(key) == "integer" and value[key - 1] ~= nil) then

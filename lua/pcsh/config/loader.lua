@@ -34,7 +34,9 @@ local function run(whose, file, text)
     end
     state.loading = nil
   end
-  local code = state.lacks_trust and "untrusted" or "bad_config"
+  -- The file may have caught that error, and ended by another.
+  local lacks_trust = state.lacks_trust and tostring(problem):find(state.NOT_TRUSTED, 1, true)
+  local code = lacks_trust and "untrusted" or "bad_config"
   return not ok and { code = code, message = problem } or nil
 end
 

@@ -16,6 +16,17 @@ local M = {}
 ---@type table<string, any>
 local loaded = {}
 
+---What `package.loaded` had for each one that has begun to load, since it may put itself there.
+---@type table<string, { value: any }>
+local displaced = {}
+
+---@param name string
+---@return any module
+local function self_registered(name)
+  local before = displaced[name]
+  return before and package.loaded[name] ~= before.value and package.loaded[name] or nil
+end
+
 ---@param file string as the code spells it
 ---@return string absolute
 ---@return boolean needs_trust
@@ -48,8 +59,7 @@ end
 ---@return string
 local function not_trusted(file)
   local text = require("pcsh.text")
-  local message = "%s is not trusted; read it, then run `%s`"
-  return message:format(file, text.command_line({ "pcsh", "trust", file }))
+  return file .. state.NOT_TRUSTED .. "`" .. text.command_line({ "pcsh", "trust", file }) .. "`"
 end
 
 ---@param file string
@@ -131,6 +141,8 @@ end
 function M.require(name, env)
   if loaded[name] ~= nil then
     return loaded[name]
+  elseif self_registered(name) then
+    return self_registered(name)
   elseif type(name) ~= "string" or not state.project or references.is_reserved(name) then
     return require(name)
   end
@@ -147,9 +159,13 @@ function M.require(name, env)
   if not chunk then
     return require(name)
   end
+  displaced[name] = { value = package.loaded[name] }
   local module = chunk(name, file)
-  loaded[name] = module == nil or module
-  return loaded[name], file
+  if module == nil then
+    module = self_registered(name) or true
+  end
+  loaded[name] = module
+  return module, file
 end
 
 ---@param file string

@@ -88,11 +88,32 @@ local function arguments_of(code, strings, name)
   return literals, computed
 end
 
+---A module can be reached by several names, as `tasks` and `tasks.init`, or by its file's.
+---@param root string
+---@param accepted table<string, any> by path
+---@return table<string, true> files that would stand in for an accepted module
+local function find_rivals(root, accepted)
+  local rivals = {}
+  for file in pairs(accepted) do
+    local is_there = path.within(file, root) and not files.is_gone(file)
+    for _, template in ipairs(is_there and M.TEMPLATES or {}) do
+      local pattern = "^" .. template:gsub("%.", "%%."):gsub("%?", "([^.]+)") .. "$"
+      local name = path.relative(file, root):match(pattern)
+      for _, other in ipairs(name and M.TEMPLATES or {}) do
+        local rival = path.join(root, M.fill(other, name))
+        rivals[rival] = not accepted[rival] or nil
+      end
+    end
+  end
+  return rivals
+end
+
 ---@param root string
 ---@param accepted table<string, any> by path; no new file is taken for the same module
 ---@return fun(text: string): string[] scan gives absolute paths, each only once
 function M.scanner(root, accepted)
-  local templates, found, seen, steps = { table.unpack(M.TEMPLATES) }, {}, {}, 0
+  local templates, found, steps = { table.unpack(M.TEMPLATES) }, {}, 0
+  local seen = find_rivals(root, accepted)
 
   local function add_file(file)
     steps = steps + 1
@@ -115,7 +136,7 @@ function M.scanner(root, accepted)
     for index, template in ipairs((M.is_reserved(name) or steps > MAX_STEPS) and {} or templates) do
       local file = path.absolute("./" .. M.fill(template, name), root)
       candidates[index], kept[#kept + 1] =
-        file, accepted[file] and host.file_kind(file) and file or nil
+        file, accepted[file] and not files.is_gone(file) and file or nil
     end
     for _, file in ipairs(kept[1] and kept or candidates) do
       add_file(file)
