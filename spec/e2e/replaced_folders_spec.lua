@@ -1,6 +1,7 @@
 local World = require("support.world")
 local expect = require("support.expect")
 local files = require("support.files")
+local policy = require("support.policy")
 local poll = require("support.poll")
 local uv = require("luv")
 
@@ -85,6 +86,19 @@ describe("a running machine whose ~/.config the host replaces", function()
       return world:sh("mkdir ~/.config/gh && echo own >~/.config/gh/hosts.yml", IN_DEV).code == 0
     end)
     expect.output("own\n", world:run({ "cat", token }, IN_DEV))
+  end)
+
+  it("hides each of those, however alike their names are", function()
+    local long, secrets = ("long/"):rep(55), {}
+    for index, name in ipairs({ "a/b", "a|b", long .. "one", long .. "two" }) do
+      secrets[index] = files.write(config .. "/" .. name, "secret")
+    end
+    policy.rules(world, { deny_read = secrets })
+    keep_busy("dev")
+    for _, secret in ipairs(secrets) do
+      assert(uv.fs_unlink(secret))
+    end
+    assert.equal("old", world:run({ "cat", settings, table.unpack(secrets) }, IN_DEV).stdout)
   end)
 
   it("hides a store that the host has moved and linked back, while it is covered", function()

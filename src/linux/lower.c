@@ -55,17 +55,40 @@ static int open_folder_above(int lower, const char *path) {
     return resolve_exact(lower, above);
 }
 
+static int read_note(int notes, struct note *note) {
+    char *rest = note->text;
+    ssize_t size = readlinkat(notes, note->name, note->text, sizeof note->text - 1);
+    if (size < 0)
+        return -1;
+    note->text[size] = '\0';
+    note->above = strsep(&rest, "/");
+    note->path = rest;
+    return 0;
+}
+
+// Paths can come to one name, and then take the next free number.
 static int add_note(int notes, int lower, const char *path) {
     char name[NAME_MAX + 1];
-    char text[PATH_MAX];
-    snprintf(name, sizeof name, "/%s", path);
-    for (char *slash = name; (slash = strchr(slash, '/'));)
-        *slash = PATH_NOTE;
-    if (readlinkat(notes, name, text, 1) > 0)
-        return 0;
-    SCOPED_FD int above = open_folder_above(lower, path);
-    snprintf(text, sizeof text, "%s/%s", identify(above).text, path);
-    return symlinkat(text, notes, name) < 0 && errno != EEXIST ? -1 : 0;
+    struct note note = {.name = name};
+    for (unsigned number = 0;;) {
+        snprintf(name, sizeof name, "/%u/%.200s", number, path);
+        for (char *slash = name; (slash = strchr(slash, '/'));)
+            *slash = PATH_NOTE;
+        if (read_note(notes, &note) == 0) {
+            if (strcmp(note.path, path) == 0)
+                return 0;
+            number++;
+            continue;
+        }
+        if (errno != ENOENT)
+            return -1;
+        SCOPED_FD int above = open_folder_above(lower, path);
+        snprintf(note.text, sizeof note.text, "%s/%s", identify(above).text, path);
+        if (symlinkat(note.text, notes, name) == 0)
+            return 0;
+        if (errno != EEXIST)
+            return -1;
+    }
 }
 
 typedef int note_visitor(int notes, int lower, const struct note *note, char **args);
@@ -75,15 +98,12 @@ static int each_note(int notes, int lower, note_visitor *visit, char **args) {
     int error = entries ? 0 : errno;
     for (struct dirent *entry; !error && (entry = fd_next_entry(entries));) {
         struct note note = {.name = entry->d_name};
-        char *rest = note.text;
         if (note.name[0] != PATH_NOTE)
             continue;
-        if (readlinkat(notes, note.name, note.text, sizeof note.text - 1) < 0) {
+        if (read_note(notes, &note) < 0) {
             error = errno == ENOENT ? 0 : errno;
             continue;
         }
-        note.above = strsep(&rest, "/");
-        note.path = rest;
         error = visit(notes, lower, &note, args) < 0 ? errno : 0;
     }
     error = error ? error : errno;
