@@ -34,7 +34,7 @@ bool whiteout_is(const char *path) {
 static int remove_inherited(int merged, int own, const char *name) {
     struct stat info;
     if (own < 0 || fstatat(own, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
-        return remove_tree(merged, name);
+        return own < 0 || errno == ENOENT ? remove_tree(merged, name) : -1;
     if (!S_ISDIR(info.st_mode))
         return 0;
     SCOPED_FD int own_folder = resolve_exact(own, name);
@@ -44,10 +44,10 @@ static int remove_inherited(int merged, int own, const char *name) {
     int result = 0;
     for (struct dirent *entry; result == 0 && (entry = fd_next_entry(entries));)
         result = remove_inherited(dirfd(entries), own_folder, entry->d_name);
-    int saved = errno;
+    int error = errno;
     closedir(entries);
-    errno = saved;
-    return result;
+    errno = error;
+    return result < 0 || error ? -1 : 0;
 }
 
 static int apply_here(int layer, const char *name) {
@@ -62,7 +62,7 @@ static int apply_here(int layer, const char *name) {
     if (!getcwd(here + 1, PATH_MAX) || (opaque && chown(".", (uid_t)-1, (gid_t)-1) < 0))
         return -1;
     SCOPED_FD int own = resolve_exact(layer, here);
-    return remove_inherited(AT_FDCWD, own, target);
+    return own < 0 && errno != ENOENT ? -1 : remove_inherited(AT_FDCWD, own, target);
 }
 
 int whiteout_apply(int layer, const char *path) {
