@@ -61,6 +61,8 @@ long broker_change(struct call *call) {
     call->by_descriptor |= sets_times && !call->paths[0];
     if (call->flags & ~(unsigned)(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
+    if (call->by_descriptor && call->flags && call->folders[0] != AT_FDCWD)
+        return -EINVAL;
     if (call->operation == TRAP_TRUNCATE && changes_size(call) < 0)
         return -EINVAL;
     if (call->by_descriptor && call->folders[0] < 0)

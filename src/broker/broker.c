@@ -81,11 +81,6 @@ static void take_call(void) {
     is_first = false;
 }
 
-static void begin(void) {
-    if (powers_lower() < 0)
-        fd_close(&listener);
-}
-
 static void take_answer(struct worker *worker, struct message *answer) {
     struct call call;
     long refusal;
@@ -95,8 +90,7 @@ static void take_answer(struct worker *worker, struct message *answer) {
     if (answer->header.size > 0) {
         umask(0);
         failed = powers_raise() < 0 || worker_run_steps(worker, answer) < 0 ? errno : 0;
-        if (powers_lower() < 0)
-            fd_close(&listener);
+        powers_lower();
     }
     int verdict = failed ? failed : answer->header.detail;
     bool is_yes = verdict == ANSWER_TRY_AGAIN || verdict == ANSWER_MADE;
@@ -154,7 +148,8 @@ static void serve(const struct pollfd events[ATTENDANT_EVENTS]) {
 
 // broker user|root [CAPABILITY]...: has the supervisor serve the command that `spawn` starts.
 static int step_broker(struct worker *worker, char **args) {
-    static const struct attendant attendant = {begin, watch, serve, take_answer, lose_channel};
+    static const struct attendant attendant = {powers_lower, watch, serve, take_answer,
+                                               lose_channel};
     worker->attendant = &attendant;
     uint64_t capabilities = confine_capability_mask(args + 1);
     powers_set_up(capabilities, steps_has_word(args, "root"));

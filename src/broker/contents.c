@@ -66,7 +66,8 @@ static long admit_folder(struct call *call, const struct entry *from, const char
     memcpy(move.paths[1], to->path, PATH_MAX);
     // A folder can be moved without being readable.
     long refusal = powers_raise() < 0 ? -errno : admit_contents(&move, from->twin, name);
-    return powers_lower() < 0 && !refusal ? -errno : refusal;
+    powers_lower();
+    return refusal;
 }
 
 long contents_admit_move(struct call *call, const struct entry *from, const struct entry *to) {

@@ -39,6 +39,11 @@ _Noreturn void direct_connect_and_finish(const struct call *call, int socket,
 }
 
 long direct_connect(struct call *call, int socket, const struct sockaddr *address, socklen_t size) {
+    int type = 0;
+    getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    // That never waits, and another thread's `recv` would see the flag below.
+    if (type == SOCK_DGRAM)
+        return call_result(connect(socket, address, size));
     int flags = fcntl(socket, F_GETFL);
     // On loopback a connection is made at once, unless the listener's queue is full.
     fcntl(socket, F_SETFL, flags | O_NONBLOCK);

@@ -92,5 +92,6 @@ long hard_links_admit(struct entry *entry, off_t kept) {
     if (write_lock_take(true) < 0 || powers_raise() < 0)
         return -errno;
     long result = part_from_others(entry, kept);
-    return powers_lower() < 0 ? -errno : result;
+    powers_lower();
+    return result;
 }

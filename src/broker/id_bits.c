@@ -62,7 +62,9 @@ long id_bits_create(struct call *call) {
     int file = openat(entry.at, entry.name, (int)call->flags | O_EXCL, call->mode);
     if (file < 0)
         powers_finish(call, errno == EEXIST && !(call->flags & O_EXCL) ? -EPERM : -errno);
-    powers_finish(call, call_give_descriptor(call, file, call->flags & O_CLOEXEC));
+    result = call_give_descriptor(call, file, call->flags & O_CLOEXEC);
+    close(file);
+    powers_finish(call, result);
 }
 
 bool id_bits_skip_capabilities(struct call *call) {

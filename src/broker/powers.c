@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -38,8 +39,13 @@ int powers_raise(void) {
     return confine_set_effective(UINT64_MAX);
 }
 
-int powers_lower(void) {
+int powers_try_to_lower(void) {
     return confine_set_effective(everyday);
+}
+
+void powers_lower(void) {
+    if (powers_try_to_lower() < 0)
+        abort();
 }
 
 long powers_fork(const struct call *call) {
@@ -62,13 +68,13 @@ long powers_fork_and_wait(const struct call *call) {
 int powers_become(const struct caller_identity *identity) {
     umask(identity->umask);
     if (identity->uid == geteuid() && identity->gid == getegid())
-        return identity->uid == getuid() ? powers_lower() : confine_set_effective(0);
+        return identity->uid == getuid() ? powers_try_to_lower() : confine_set_effective(0);
     // By system call: the C library would look for threads that the fork has left behind.
     if (powers_raise() < 0 || syscall(SYS_setgroups, identity->group_count, identity->groups) < 0 ||
         syscall(SYS_setresgid, -1, identity->gid, -1) < 0 ||
         syscall(SYS_setresuid, -1, identity->uid, -1) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
         return -1;
-    return identity->uid == 0 ? powers_lower() : 0;
+    return identity->uid == 0 ? powers_try_to_lower() : 0;
 }
 
 long powers_fork_as_caller(const struct call *call) {

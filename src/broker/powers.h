@@ -15,7 +15,12 @@ bool powers_are_roots(void);
 bool powers_include_other_users(void);
 
 int powers_raise(void);
-int powers_lower(void);
+
+// Aborts if it can't, since all that the broker did next would have too much power.
+void powers_lower(void);
+
+// For a process of powers_fork's, whose caller must still get an answer.
+int powers_try_to_lower(void);
 
 // For what may block, or must be done with the caller's ids. Returns 0 in a new process, which ends
 // with powers_finish, and in the broker what the call comes to.

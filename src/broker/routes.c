@@ -45,8 +45,7 @@ void routes_prepare(void) {
     prepared = true;
     if (powers_raise() == 0)
         interface_add_addresses();
-    if (powers_lower() < 0)
-        abort();
+    powers_lower();
 }
 
 static bool is_unconnected_tcp(int socket) {
@@ -113,8 +112,7 @@ static bool was_misled(int socket, const struct endpoint *wanted) {
         type != SOCK_DGRAM)
         return false;
     has_shown |= powers_raise() == 0 && covers_restore();
-    if (powers_lower() < 0)
-        abort();
+    powers_lower();
     return has_shown;
 }
 
@@ -159,7 +157,6 @@ long routes_bind(int socket, const struct sockaddr *address, socklen_t size) {
     if (wanted.port == DNS_PORT)
         setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     long result = call_result(powers_raise() < 0 ? -1 : bind(socket, address, size));
-    if (powers_lower() < 0)
-        abort();
+    powers_lower();
     return result;
 }

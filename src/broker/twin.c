@@ -53,8 +53,7 @@ static int open_twin(struct entry *entry, const char *end) {
     // The caller has got there, and may have started beneath a folder that it can't search.
     if (entry->twin < 0 && errno == EACCES && powers_raise() == 0) {
         entry->twin = resolve_as_shown(entry->zone, relative);
-        if (powers_lower() < 0)
-            fd_close(&entry->twin);
+        powers_lower();
     }
     return entry->twin < 0 ? -1 : 0;
 }

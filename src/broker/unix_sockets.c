@@ -190,7 +190,7 @@ long unix_sockets_connect(struct call *call, int socket, const char *path) {
     if (is_barred(start, path))
         powers_finish(call, -EACCES);
     // There a socket is root's whoever bound it, and every user may write as root does.
-    if (entry_is_brokered(&entry) && powers_lower() < 0)
+    if (entry_is_brokered(&entry) && powers_try_to_lower() < 0)
         powers_finish(call, -errno);
     struct sockaddr_un address = address_of(descriptor_name(file).text);
     direct_connect_and_finish(call, socket, (struct sockaddr *)&address, sizeof address);

@@ -29,5 +29,5 @@ const struct zone *zone_of(const char *path);
 // Rewrites a path inside the sandbox as the host spells it.
 int zone_spell_as_host(char *path, size_t room);
 
-// Whether some zone lies beneath the folder.
+// Whether some zone lies at or beneath the folder.
 bool zone_any_beneath(const char *folder);

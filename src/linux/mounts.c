@@ -139,7 +139,7 @@ static int step_disguise(struct worker *worker, char **args) {
     int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
     SCOPED_FD int cover =
         folder < 0 ? -1 : openat(folder, name, flags, S_ISVTX | (info.st_mode & S_IXUSR));
-    if (cover < 0 || ftruncate(cover, info.st_size) < 0 ||
+    if (cover < 0 || (ftruncate(cover, info.st_size) < 0 && errno != EFBIG) ||
         futimens(cover, (struct timespec[]){info.st_mtim, info.st_mtim}) < 0)
         return -1;
     SCOPED_FD int tree = tree_copy(cover, (char *[]){"ro", NULL});

@@ -63,7 +63,7 @@ static int step_overlay(struct worker *worker, char **args) {
     int result = *path ? -1 : mount_by_descriptors(folders, count, args[0]);
     while (count > 0)
         fd_close(&folders[--count]);
-    return result < 0 || !args[1] ? -1 : check_writable(args[1]);
+    return result < 0 ? -1 : check_writable(args[1]);
 }
 
 const struct step overlay_steps[] = {

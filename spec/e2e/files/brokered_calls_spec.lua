@@ -323,6 +323,29 @@ print(*sorted(os.listdir()))]]
     expect_as_outside("kept own\n", script)
   end)
 
+  it("leave a datagram socket blocking while it is connected", function()
+    local script = [[
+import os, socket
+shared = socket.socket(type=socket.SOCK_DGRAM)
+child = os.fork()
+if not child:
+    for _ in range(3000): shared.connect(("127.0.0.1", 9))
+    os._exit(0)
+seen = set()
+while not os.waitpid(child, os.WNOHANG)[0]: seen.add(os.get_blocking(shared.fileno()))
+print(False in seen)]]
+    expect_as_outside("False\n", script)
+  end)
+
+  it("take no flags for the times of a descriptor", function()
+    local script = [[
+import ctypes, os
+libc = ctypes.CDLL(None, use_errno=True)
+number, file = {"x86_64": 280, "aarch64": 88}[os.uname().machine], os.open(".", os.O_RDONLY)
+print(*(libc.syscall(number, file, None, None, flags) for flags in (0, 0x100)))]]
+    expect_as_outside("0 -1\n", script)
+  end)
+
   it("tell /proc/self from /proc/thread-self", function()
     local script = [[
 import ctypes, os, threading

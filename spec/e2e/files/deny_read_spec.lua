@@ -16,6 +16,12 @@ describe("deny_read", function()
     return world:run({ "cat", ... }, { flags = { "--no-ask" } }).stdout
   end
 
+  it("hides a file in the project that is larger than `ulimit -f` allows", function()
+    policy.rules(world, { deny_read = { write("large", ("x"):rep(1 << 20)) } })
+    local options = { via = { "prlimit", "--fsize=65536" } }
+    assert.equal("ran\n", world:sh("echo ran; cat large", options).stdout)
+  end)
+
   it("hides a file or a folder in the project, which can't be moved into sight #root", function()
     local paths = { write("a/secret", "hush"), write("vault/key", "hush"), write("a/open") }
     expect.mentions(readable(table.unpack(paths)), "hushhush")
