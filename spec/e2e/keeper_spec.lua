@@ -17,6 +17,18 @@ describe("a running machine", function()
     assert.equal("saved\n", files.read(world.project .. "/note"))
   end)
 
+  it("is not called stopped because its lock was deleted", function()
+    world:create("box")
+    local pid, lock = world:machine("box").pid, world.state .. "/machines/box/keeper.lock"
+    assert(os.remove(lock))
+    local result = world:pcsh({ "stop", "box" })
+    assert(pid > 1 and require("luv").kill(math.tointeger(pid), "sigkill"))
+    expect.refusal(result, lock .. " was deleted")
+    poll.until_true("a stop", function()
+      return world:pcsh({ "stop", "box" }).code == 0
+    end)
+  end)
+
   it("keeps its processes when a restart was interrupted with its socket set aside", function()
     local sleeper = world:sleeper()
     world:spawn(world:run_argv(sleeper.argv, IN_DEV))

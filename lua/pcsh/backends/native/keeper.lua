@@ -74,6 +74,9 @@ function M.stop(machine, context)
   if not stopped then
     local message = "machine %q did not stop; if it was started in another container, stop it there"
     return failure("host_error", message, machine.key)
+  elseif not host.file_kind(lock) and M.is_listening(machine) then
+    local message = "machine %q can't be stopped, since %s was deleted; kill its pcsh-keeper"
+    return failure("host_error", message, machine.key, lock)
   end
   require("pcsh.policy.grants").end_session(machine)
   local cgroup = M.cgroup(machine)
