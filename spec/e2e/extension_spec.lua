@@ -24,6 +24,10 @@ describe("a user's config", function()
     )
     expect.output("hush", world:run({ "cat", "secret" }))
     assert.equal("", expect.failure(world:run({ "cat", "secret" }, { on = "web" })).stdout)
+    local script = [[local box <close> = pcsh.temporary()
+      local base = { filesystem = { deny_read = { "secret" } } }
+      return box:run(setmetatable({ command = { "cat", "secret" } }, { __index = base }))]]
+    expect.exit(1, config.run_script(world, script))
   end)
 
   it("keeps a check on the built-in machine when another has taken its name", function()

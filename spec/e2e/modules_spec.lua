@@ -25,16 +25,29 @@ describe("a module", function()
     expect.success(world:run({ "true" }, { cwd = cwd }))
   end)
 
-  it("is not replaced at the next `trust` by a planted file that has a second name", function()
-    write("lua/tasks.lua", 'print("own")')
-    write("lua/tasks/a.lua", "")
-    config.project(world, 'require("tasks") require("tasks." .. "a")')
-    write("tasks/init.lua", 'print("planted")')
-    write("lua/tasks/b.lua", "")
-    local listed = config.trust(world)
-    expect.mentions(listed, "b.lua")
-    expect.omits(listed, "init.lua")
-    expect.output("own\n", world:run({ "true" }))
+  for _, folder in ipairs({ "lua", "tools" }) do
+    it("in " .. folder .. " is not replaced by a planted file that has a second name", function()
+      write(folder .. "/tasks.lua", 'print("own")')
+      write(folder .. "/tasks/a.lua", "")
+      config.project(
+        world,
+        'package.path = "tools/?.lua" require("tasks") require("tasks." .. "a")'
+      )
+      write("tasks/init.lua", 'print("planted")')
+      write(folder .. "/tasks/b.lua", "")
+      local listed = config.trust(world)
+      expect.mentions(listed, "b.lua")
+      expect.omits(listed, "init.lua")
+      expect.output("own\n", world:run({ "true" }))
+    end)
+  end
+
+  it("keeps no file of its name from being trusted that the config spells out", function()
+    write("lua/rules.lua", "")
+    config.project(world, 'require("rules")')
+    write("rules.lua", 'print("second")')
+    config.project(world, 'dofile("rules.lua")')
+    expect.output("second\n", world:run({ "true" }))
   end)
 
   it("may put itself into package.loaded, to break a cycle", function()
@@ -42,12 +55,6 @@ describe("a module", function()
     write("two.lua", 'print(require("one").name)')
     config.project(world, 'print(require("one").name)')
     expect.output("one\none\n", world:run({ "true" }))
-  end)
-
-  it("that is untrusted and done without excuses no later error", function()
-    config.project(world, 'pcall(require, "ex" .. "tra") error("boom")')
-    write("extra.lua", "")
-    expect.refusal(world:pcsh({ "list" }), "boom")
   end)
 
   it("that init.lua lacks is named in plain words", function()

@@ -90,7 +90,7 @@ describe("a running machine whose ~/.config the host replaces", function()
 
   it("hides each of those, however alike their names are", function()
     local long, secrets = ("long/"):rep(55), {}
-    for index, name in ipairs({ "a/b", "a|b", long .. "one", long .. "two" }) do
+    for index, name in ipairs({ "a/b", "a|b", "one/" .. long .. "key", "two/" .. long .. "key" }) do
       secrets[index] = files.write(config .. "/" .. name, "secret")
     end
     policy.rules(world, { deny_read = secrets })

@@ -56,7 +56,6 @@ describe("the store", function()
     box()
     local results = while_closed(world.state .. "/machines", function()
       return {
-        world:pcsh({ "status" }),
         world:pcsh({ "list" }),
         world:pcsh({ "stop", "box" }),
         world:pcsh({ "remove", "box", "--force" }),
@@ -67,6 +66,11 @@ describe("the store", function()
     for _, result in ipairs(results) do
       expect.refusal(result, "chmod u+rx " .. world.state .. "/machines`")
     end
+    local status = while_closed(world.state .. "/machines", function()
+      return world:pcsh({ "status" })
+    end)
+    expect.mentions(expect.success(status), "Back end native", "chmod u+rx")
+    expect.omits(status.stdout, "No machines")
     expect.refusal(
       while_closed(world.state .. "/machines", function()
         return world:pcsh({ "create", "host" })
@@ -134,7 +138,8 @@ describe("the store", function()
     config.project(world, "")
     local kept = files.mkdir(world.project .. "/kept")
     local way = files.link(world.project .. "/way", "kept")
-    for _, name in ipairs({ "/grants.json", "/trust" }) do
+    files.mkdir(world.state .. "/machines")
+    for _, name in ipairs({ "/grants.json", "/trust", "/machines" }) do
       assert(uv.fs_rename(world.state .. name, kept .. name))
       files.link(world.state .. name, way .. name)
     end
@@ -143,6 +148,7 @@ describe("the store", function()
     for _, script in ipairs({
       "echo >kept/grants.json",
       "echo >kept/trust/new",
+      "mkdir kept/machines/new",
       "echo >kept/default.json",
       "mv kept old",
       "rm way",

@@ -68,10 +68,12 @@ static int read_note(int notes, struct note *note) {
 
 // Paths can come to one name, and then take the next free number.
 static int add_note(int notes, int lower, const char *path) {
+    enum { KEPT = 200 };
+    const char *ending = path + (strlen(path) > KEPT ? strlen(path) - KEPT : 0);
     char name[NAME_MAX + 1];
     struct note note = {.name = name};
     for (unsigned number = 0;;) {
-        snprintf(name, sizeof name, "/%u/%.200s", number, path);
+        snprintf(name, sizeof name, "/%u/%s", number, ending);
         for (char *slash = name; (slash = strchr(slash, '/'));)
             *slash = PATH_NOTE;
         if (read_note(notes, &note) == 0) {

@@ -23,9 +23,8 @@ end
 return {
   run = function(request, context)
     local result, unlisted = list.run(request, context)
-    if not result then
-      return nil, unlisted
-    end
+    -- The rest may help to mend that.
+    result = result or { count = 0, machines = {}, unlisted = assert(unlisted).message }
     result.version, result.backends, result.running = require("pcsh.version"), {}, false
     for _, name in ipairs(registry.backends.names) do
       local backend = registry.backends:get(name)
@@ -42,7 +41,7 @@ return {
     for _, backend in ipairs(result.backends) do
       parts[#parts + 1] = describe_backend(backend)
     end
-    parts[#parts + 1] = list.describe(result)
+    parts[#parts + 1] = result.unlisted and "Machines: " .. result.unlisted or list.describe(result)
     return table.concat(parts, "\n\n")
   end,
 }

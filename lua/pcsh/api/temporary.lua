@@ -26,7 +26,8 @@ local function with(given, changes)
       changes[key] = value
     end
   end
-  return changes
+  local meta = getmetatable(given)
+  return setmetatable(changes, { __index = type(meta) == "table" and meta.__index or nil })
 end
 
 ---@class pcsh.Temporary

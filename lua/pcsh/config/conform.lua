@@ -19,7 +19,10 @@ local function with_inherited(value, fields)
   end
   local all = {}
   for key in pairs(fields) do
-    all[key] = value[key]
+    -- A function there is a method of its class.
+    if type(value[key]) ~= "function" then
+      all[key] = value[key]
+    end
   end
   for key, item in pairs(value) do
     all[key] = item

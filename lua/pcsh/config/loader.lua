@@ -34,9 +34,7 @@ local function run(whose, file, text)
     end
     state.loading = nil
   end
-  -- The file may have caught that error, and ended by another.
-  local lacks_trust = state.lacks_trust and tostring(problem):find(state.NOT_TRUSTED, 1, true)
-  local code = lacks_trust and "untrusted" or "bad_config"
+  local code = state.lacks_trust and "untrusted" or "bad_config"
   return not ok and { code = code, message = problem } or nil
 end
 

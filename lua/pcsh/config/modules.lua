@@ -16,9 +16,15 @@ local M = {}
 ---@type table<string, any>
 local loaded = {}
 
----What `package.loaded` had for each one that has begun to load, since it may put itself there.
----@type table<string, { value: any }>
+---What `package.loaded` had for each one that is loading, since it may put itself there.
+---@type table<string, { name: string, value: any }>
 local displaced = {}
+
+local Loading = {}
+
+function Loading:__close()
+  displaced[self.name] = nil
+end
 
 ---@param name string
 ---@return any module
@@ -59,7 +65,8 @@ end
 ---@return string
 local function not_trusted(file)
   local text = require("pcsh.text")
-  return file .. state.NOT_TRUSTED .. "`" .. text.command_line({ "pcsh", "trust", file }) .. "`"
+  local message = "%s is not trusted; read it, then run `%s`"
+  return message:format(file, text.command_line({ "pcsh", "trust", file }))
 end
 
 ---@param file string
@@ -159,7 +166,8 @@ function M.require(name, env)
   if not chunk then
     return require(name)
   end
-  displaced[name] = { value = package.loaded[name] }
+  local loading <close> = setmetatable({ name = name, value = package.loaded[name] }, Loading)
+  displaced[name] = loading
   local module = chunk(name, file)
   if module == nil then
     module = self_registered(name) or true

@@ -88,19 +88,21 @@ local function arguments_of(code, strings, name)
   return literals, computed
 end
 
----A module can be reached by several names, as `tasks` and `tasks.init`, or by its file's.
+---A folder's listing reaches a module by a second name, as `tasks.init` for `tasks`.
 ---@param root string
 ---@param accepted table<string, any> by path
+---@param templates string[]
 ---@return table<string, true> files that would stand in for an accepted module
-local function find_rivals(root, accepted)
+local function find_rivals(root, accepted, templates)
   local rivals = {}
-  for file in pairs(accepted) do
-    local is_there = path.within(file, root) and not files.is_gone(file)
-    for _, template in ipairs(is_there and M.TEMPLATES or {}) do
-      local pattern = "^" .. template:gsub("%.", "%%."):gsub("%?", "([^.]+)") .. "$"
-      local name = path.relative(file, root):match(pattern)
-      for _, other in ipairs(name and M.TEMPLATES or {}) do
-        local rival = path.join(root, M.fill(other, name))
+  for _, template in ipairs(templates) do
+    local before, after = path.absolute("./" .. template, "/"):match("^([^?]*)%?(.*)$")
+    for file in pairs(before and accepted or {}) do
+      local inside = path.within(file, root) and "/" .. path.relative(file, root) or ""
+      local fits = inside:sub(1, #before) == before and inside:sub(-#after) == after
+      for _, other in ipairs(fits and not files.is_gone(file) and templates or {}) do
+        local rival =
+          path.absolute("./" .. M.fill(other, inside:sub(#before + 1, -#after - 1)), root)
         rivals[rival] = not accepted[rival] or nil
       end
     end
@@ -112,8 +114,8 @@ end
 ---@param accepted table<string, any> by path; no new file is taken for the same module
 ---@return fun(text: string): string[] scan gives absolute paths, each only once
 function M.scanner(root, accepted)
-  local templates, found, steps = { table.unpack(M.TEMPLATES) }, {}, 0
-  local seen = find_rivals(root, accepted)
+  local templates, found, seen, steps = { table.unpack(M.TEMPLATES) }, {}, {}, 0
+  local rivals_by_count = {}
 
   local function add_file(file)
     steps = steps + 1
@@ -131,7 +133,7 @@ function M.scanner(root, accepted)
     end
   end
 
-  local function add_module(name)
+  local function add_module(name, rivals)
     local candidates, kept = {}, {}
     for index, template in ipairs((M.is_reserved(name) or steps > MAX_STEPS) and {} or templates) do
       local file = path.absolute("./" .. M.fill(template, name), root)
@@ -139,7 +141,9 @@ function M.scanner(root, accepted)
         file, accepted[file] and not files.is_gone(file) and file or nil
     end
     for _, file in ipairs(kept[1] and kept or candidates) do
-      add_file(file)
+      if not (rivals and rivals[file]) then
+        add_file(file)
+      end
     end
   end
 
@@ -147,12 +151,14 @@ function M.scanner(root, accepted)
   local function add_modules_from(prefix)
     local start = prefix:reverse():match("^[^./]*"):reverse()
     local parent = prefix:sub(1, #prefix - #start)
+    local rivals = rivals_by_count[#templates] or find_rivals(root, accepted, templates)
+    rivals_by_count[#templates] = rivals
     for _, template in ipairs(steps < MAX_STEPS and prefix:find("^%C+$") and templates or {}) do
       local entries = files.list(root .. "/" .. M.fill(template:match("^[^?]*%?"), parent))
       steps = steps + 1 + #entries
       for _, entry in ipairs(entries) do
         if entry:sub(1, #start) == start then
-          add_module(parent .. entry:gsub("%.lua$", ""))
+          add_module(parent .. entry:gsub("%.lua$", ""), rivals)
         end
       end
     end

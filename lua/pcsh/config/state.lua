@@ -21,7 +21,6 @@
 local M = {
   PROJECT_LUA = "/pcsh.lua",
   PROJECT_JSON = "/.pi/sandbox.json",
-  NOT_TRUSTED = " is not trusted; read it, then run ",
   texts = {},
   checking = setmetatable({}, { __mode = "k" }),
   mapped_at = setmetatable({}, { __mode = "k" }),

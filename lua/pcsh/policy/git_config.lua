@@ -108,7 +108,6 @@ end
 ---@return string?
 function M.path(value, folder)
   local host = require("pcsh.host")
-  value = value:gsub("^:%(optional%)", "")
   local user, rest = value:match("^~([^/]+)(.*)$")
   local home = user and user == host.user_name() and host.home_of(host.uid)
   return require("pcsh.policy.base").expand(home and home .. rest or value, folder)

@@ -122,7 +122,7 @@ end
 ---@return string? line one that matches that name, if the rule itself doesn't
 function M.with_plain_brackets(rule)
   local line = rule:gsub("%[", "\\[")
-  return line ~= rule and not rule:find("^!") and not rule:find("\\", 1, true) and line or nil
+  return line ~= rule and not rule:find("\\", 1, true) and line or nil
 end
 
 ---To pi-sandbox's tools, brackets are plain text and `*` crosses a slash.
@@ -211,7 +211,7 @@ end
 ---@return string top
 function M.top_to_open(pattern, root)
   local stem = pattern:gsub("/%*%*$", "")
-  return host.file_kind(stem) and stem
+  return not stem:find("[*?]") and host.file_kind(stem) and stem
     or M.plain_top(pattern, places.home(), host.real_path("."), root)
 end
 

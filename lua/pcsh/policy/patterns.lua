@@ -116,8 +116,8 @@ local function add_protected(maker, view)
   for _, config in ipairs(require("pcsh.config.protect").folders()) do
     exact = lists.join(exact, { config, config .. "/init.lua", config .. "/lua" })
   end
-  -- A dotfile manager may have linked these out of the store.
-  for _, name in ipairs({ "/grants.json", "/default.json", "/trust" }) do
+  -- These may have been linked out of the store, as by a dotfile manager.
+  for _, name in ipairs({ "/grants.json", "/default.json", "/trust", "/machines", "/images" }) do
     local stored = places.data() .. name
     exact[#exact + 1] = host.file_kind(stored) == "link" and stored or nil
   end

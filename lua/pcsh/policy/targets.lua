@@ -67,7 +67,7 @@ function M.obstacle(policy, decision, typed)
     return nil
   elseif root and lures.project_leads_astray(root, absolute(typed), target) then
     return "a link in the project leads there; if you mean it, give that path itself"
-  elseif has_wildcard(typed, root) then
+  elseif has_wildcard(typed, root) and not host.file_kind(target) then
     return "a grant takes no wildcards; give the folder, or put the pattern in allow_" .. kind
   elseif kind == "read" and not host.file_kind(target) then
     return "there is no such file or folder"

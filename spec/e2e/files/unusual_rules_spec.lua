@@ -40,13 +40,22 @@ describe("a rule", function()
     policy.rules(world, { allow_write = { "~/lib[12]/**" } })
     assert.equal("allow", (policy.check(world, "write", meant .. "/new")))
     assert.equal("ask", (policy.check(world, "write", other .. "/new")))
+    files.mkdir(world.home .. "/lib*")
+    policy.rules(world, { allow_write = { "~/lib*/**" } })
+    assert.equal("allow", (policy.check(world, "write", other .. "/new")))
   end)
 
   it("guards a name with brackets as it is written", function()
-    policy.rules(world, { deny_write = { "app/[id]/page" }, ask_write = { "app/[id]/form" } })
-    files.mkdir(world.project .. "/app/[id]")
-    world:sh("cd app/[[]id] && for name in page form other; do echo >$name; done")
-    assert.same({ "other" }, files.list(world.project .. "/app/[id]"))
+    local folder = files.mkdir(world.project .. "/app/[id]")
+    policy.rules(world, {
+      deny_write = { "app/[id]/page*", "!app/[id]/page2" },
+      ask_write = { "app/[id]/form", "app/[id]/part" },
+      allow_write = { "app/[id]/part/own" },
+    })
+    files.write(folder .. "/part/own", "")
+    world:sh("cd app/?id?; for name in page page2 form other part/own; do echo >$name; done")
+    assert.same({ "other", "page2", "part" }, files.list(folder))
+    assert.equal("\n", files.read(folder .. "/part/own"))
   end)
 
   for _, name in ipairs({ "app[12]", "why?", "**", "a\\b", "two\nlines", "spaced " }) do
@@ -85,13 +94,20 @@ describe("a rule", function()
     end)
   end
 
-  it("follows git's config to the hooks by ~USER and :(optional)", function()
+  it("follows git's config to the hooks by ~USER", function()
     local account = assert(uv.os_get_passwd())
     local by_user = "~" .. account.username .. account.homedir:gsub("[^/]+", "..") .. world.project
     world:git({ "init", "-q" })
-    for _, prefix in ipairs({ by_user, ":(optional)." }) do
-      world:git({ "config", "core.hooksPath", prefix .. "/hooks" })
-      assert.equal("deny", (policy.check(world, "write", "hooks/pre-commit")))
+    assert.equal("allow", (policy.check(world, "write", "hooks/pre-commit")))
+    world:git({ "config", "core.hooksPath", by_user .. "/hooks" })
+    assert.equal("deny", (policy.check(world, "write", "hooks/pre-commit")))
+  end)
+
+  it("guards both readings of a hooks path that begins with :(optional)", function()
+    world:git({ "init", "-q" })
+    world:git({ "config", "core.hooksPath", ":(optional)hooks" })
+    for _, folder in ipairs({ "hooks", ":(optional)hooks" }) do
+      assert.not_equal("allow", (policy.check(world, "write", folder .. "/pre-commit")))
     end
   end)
 
