@@ -9,7 +9,7 @@ local places = require("pcsh.places")
 
 local M = {}
 
-local MAX_BYTES = 64 * 1024
+local MAX_BYTES, MAX_SUBMODULES, MAX_MODULE_FOLDERS = 64 * 1024, 64, 500
 local GIT_FILE, PATH_FILE = "^gitdir: (.*[^\r\n])", "^.*[^\r\n]"
 
 ---Follows the path that a file holds.
@@ -81,6 +81,27 @@ function M.work_trees(repository)
     found[#found + 1] = points_back and work_tree or nil
   end
   return found, is_closed
+end
+
+---Their repositories lie in folders of any depth, by the parts of their names.
+---@param repository string
+---@return string[] work_trees of its submodules, and of theirs
+function M.submodules(repository)
+  local found, folders = {}, { repository .. "/modules" }
+  for index, folder in ipairs(folders) do
+    if host.file_kind(folder .. "/HEAD") == "file" then
+      found[#found + 1] = work_tree_in(folder, "config.worktree") or work_tree_in(folder, "config")
+      folders[#folders + 1] = index < MAX_MODULE_FOLDERS and folder .. "/modules" or nil
+    elseif index < MAX_MODULE_FOLDERS and host.file_kind(folder) == "folder" then
+      for _, name in ipairs(files.list(folder)) do
+        folders[#folders + 1] = folder .. "/" .. name
+      end
+    end
+    if #found == MAX_SUBMODULES then
+      break
+    end
+  end
+  return found
 end
 
 ---The config files of a work tree's repository. They are only ever guarded, so the repository need

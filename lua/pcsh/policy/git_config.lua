@@ -41,7 +41,7 @@ end
 ---@return string? section
 ---@return integer next
 local function read_header(text, at)
-  local name, mark, after = text:match('^%[([%w.-]*)[ \t]*(["%]])()', at)
+  local name, mark, after = text:match('^%[([%w.-]*)[ \t\r]*(["%]])()', at)
   if not name then
     return nil, at
   end
@@ -68,6 +68,7 @@ function M.settings(text)
     elseif name then
       local value
       value, after = read_value(text, start)
+      value = value:match("^%Z*")
       local key, optional = section .. "." .. name:lower(), value:match("^:%(optional%)(.*)")
       settings[#settings + 1] = { key = key, value = value }
       -- To a newer git the prefix only lets a path be missing. To an older one it is part of it.
@@ -89,7 +90,7 @@ end
 ---@param setting { key: string, value: string }
 ---@return string? script the path that a hook's command starts with
 function M.hook_script(setting)
-  if setting.key ~= "hook.*.command" then
+  if setting.key ~= "hook.*.command" and setting.key ~= "core.fsmonitor" then
     return nil
   end
   local first = setting.value:match("^[\"']([^\"']*)") or setting.value:match("^[^%s;&|<>]*")

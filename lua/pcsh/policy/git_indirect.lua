@@ -17,6 +17,19 @@ local function is_template(file)
   return (file:find("%.sample$") or file:find("%f[^/%z]docs%.url$")) ~= nil
 end
 
+---To git, `..` after a link starts from where that leads.
+---@param value string
+---@param folder string
+---@return string?
+local function as_git_opens(value, folder)
+  local way, rest = (value .. "/"):match("^(.-)%f[^/%z]%.%./(.*)$")
+  local start = way and git_config.path(way, folder)
+  if not start then
+    return git_config.path(value, folder)
+  end
+  return path.absolute("./" .. rest, (path.split(links.follow(start))))
+end
+
 ---@class pcsh.GitSettings
 ---@field configs string[]
 ---@field hooks string[] scripts, and folders of them
@@ -45,10 +58,16 @@ local function find_settings(top)
       local named = setting.key == "core.hookspath" and setting.value
         or git_config.hook_script(setting)
       if git_config.is_include(setting.key) then
-        note(configs, git_config.path(setting.value, (path.split(config))), config)
+        note(configs, as_git_opens(setting.value, (path.split(config))), config)
       elseif named then
-        local hook = git_config.path(named, top)
+        local hook = as_git_opens(named, top)
         note(hooks, hook ~= top and hook or nil, config)
+        -- husky's own hooks run those beside their folder.
+        note(hooks, hook and hook ~= top .. "/.husky/_" and hook:match("^(.*/%.husky)/_$"), config)
+        -- The hooks of a push start in the repository.
+        local pushed = setting.key == "core.hookspath" and path.absolute(named, common)
+        local is_apart = pushed and not named:find("^[/~]") and not path.within(common, pushed)
+        note(hooks, is_apart and pushed, config)
         if index == 1 and setting.key == "core.hookspath" then
           hooks_folder = hook
         end
@@ -66,6 +85,7 @@ end
 
 ---@class pcsh.GitIndirect
 ---@field paths string[] in the project, its repository or the folder around; some may not exist yet
+---@field links string[] on the way to those
 ---@field hooks_folder? string that the repository's main config names, wherever it is
 ---@field closed? string a folder that can't be listed, so that any file may be a hook
 
@@ -75,9 +95,9 @@ end
 ---@param around? string a writable folder that holds the project
 ---@return pcsh.GitIndirect
 return function(root, top, repository, around)
-  local found = {}
+  local found, passed = {}, {}
   repository = repository or top .. "/.git"
-  local function keep(target, is_hook, is_global)
+  local function is_guarded(target, is_hook, is_global, common)
     local holder = path.within_any(target, { root, top, repository })
     -- Who shares all of home means `git config --global` to work.
     if not holder and around and not is_global and not path.within(root, links.follow(target)) then
@@ -86,15 +106,18 @@ return function(root, top, repository, around)
     local inside = holder and target ~= holder and target:sub(#holder + 1)
     -- An install replaces all of node_modules, and what runs from there is never guarded.
     local is_spared = not inside or is_hook and inside:find("/node_modules/")
-    local has_own_rule = target == repository .. "/config"
+    local own = path.within(common, repository .. "/modules") and common or repository
+    local has_own_rule = target == own .. "/config"
       or path.within(target, repository) and target:find("/config%.worktree$")
-      or path.within(target, repository .. "/hooks") and not is_template(target)
-    found[target] = not is_spared and not has_own_rule or found[target]
+      or path.within(target, own .. "/hooks") and not is_template(target)
+    return not is_spared and not has_own_rule
   end
-  local function add(target, is_hook, is_global)
-    for _, passed in ipairs(links.paths_on_way(target)) do
-      keep(passed, is_hook, is_global)
+  local function add(target, is_hook, is_global, common)
+    local way, real = links.trace(target)
+    for _, link in ipairs(way) do
+      passed[link.path] = is_guarded(link.path, is_hook, is_global, common) or passed[link.path]
     end
+    found[real] = is_guarded(real, is_hook, is_global, common) or found[real]
   end
 
   local closed
@@ -107,15 +130,15 @@ return function(root, top, repository, around)
 
   local function add_work_tree(work_tree)
     local settings = find_settings(work_tree)
-    local is_global = settings.is_global
+    local is_global, common = settings.is_global, settings.common
     for _, config in ipairs(settings.configs) do
-      add(config, false, is_global[config])
+      add(config, false, is_global[config], common)
     end
     for _, folder in ipairs(settings.hooks) do
-      add(folder, true, is_global[folder])
+      add(folder, true, is_global[folder], common)
       for _, name in ipairs(note_closed(folder, files.list(folder))) do
         if not is_template(name) and host.file_kind(folder .. "/" .. name) == "link" then
-          add(folder .. "/" .. name, true, is_global[folder])
+          add(folder .. "/" .. name, true, is_global[folder], common)
         end
       end
     end
@@ -124,13 +147,15 @@ return function(root, top, repository, around)
 
   local settings = add_work_tree(top)
   local common = settings.common
-  for _, work_tree in ipairs(note_closed(common .. "/worktrees", git.work_trees(common))) do
+  local linked = note_closed(common .. "/worktrees", git.work_trees(common))
+  for _, work_tree in ipairs(lists.join(linked, git.submodules(common))) do
     if work_tree ~= top and path.within(work_tree, root) then
       add_work_tree(work_tree)
     end
   end
   return {
     paths = lists.sorted_keys(found),
+    links = lists.sorted_keys(passed),
     hooks_folder = settings.hooks_folder,
     closed = closed,
   }

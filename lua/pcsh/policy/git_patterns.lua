@@ -79,6 +79,10 @@ function M.ask_about_settings(maker)
     maker:add("ask_write", "git's config and hooks", globs.escape(target))
     maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
   end
+  for _, link in ipairs(maker.indirect.links) do
+    maker:put("ask_write", "git's config and hooks", globs.escape(link))
+    maker.places[link] = true
+  end
   maker.git_configs = table.move(maker.words, first, #maker.words, 1, {})
 end
 

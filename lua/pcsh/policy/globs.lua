@@ -131,7 +131,7 @@ end
 function M.as_pi_reads(rule)
   local line = rule:gsub("%[", "\\[")
   if not rule:find("%*%*/[^/]*$") then
-    line = line:gsub("(.)/(%*[^/*][^/]*)$", "%1" .. M.ANY_BUT_DEPENDENCIES .. "%2")
+    line = line:gsub("(.)/(%*+[^/*][^/]*)$", "%1" .. M.ANY_BUT_DEPENDENCIES .. "%2")
   end
   return line ~= rule and not rule:find("^!") and not rule:find("\\", 1, true) and line or nil
 end

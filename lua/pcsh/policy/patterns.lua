@@ -200,7 +200,7 @@ local function compile(policy, view)
   maker.tree = maker.around and maker.top or root
   maker.repository = view.repository or root and git.guarded_repository(root, maker.top)
   maker.indirect = root and git_indirect(root, work_tree or root, maker.repository, maker.around)
-    or { paths = {} }
+    or { paths = {}, links = {} }
   add_protected(maker, view)
   if policy.project then
     protect_markers_above(maker, policy.project, work_tree)

@@ -130,6 +130,9 @@ local function to_layer(found, file, source)
       for name, item in pairs(value) do
         take(found, layer, key .. "." .. name, item)
       end
+    elseif key:find(".", 1, true) then
+      local message = "%s: the key %q is unknown, and is ignored; put it into its section"
+      table.insert(found.warnings, text.format(message, file, key))
     else
       take(found, layer, key, value)
     end

@@ -154,6 +154,17 @@ describe("sandbox.json", function()
     assert.equal("allow deny", verdicts("write", "x.a", "x.b"))
   end)
 
+  it("takes no key at the top for one of a section", function()
+    policy.json(world, { ["filesystem.denyWrite"] = { "other" } })
+    expect.mentions(expect.failure(world:sh("echo >.env")).stderr, "is unknown", "its section")
+  end)
+
+  it("denies in subfolders by **.x as by *.x", function()
+    policy.json(world, { filesystem = { denyWrite = { "db/**.x" } } })
+    assert.equal("deny", (policy.check(world, "write", "db/deep/a.x")))
+    assert.equal("allow", (policy.check(world, "write", "db/deep/a.y")))
+  end)
+
   it("warns once of a key that is unknown, mistyped or not honoured, and stays strict", function()
     local filesystem = { denyWrites = { "x" }, denyWrite = "*.a", disabled = true }
     local file = policy.json(world, { enabled = false, filesystem = filesystem, network = "off" })
