@@ -57,6 +57,9 @@ static int remove_entry(struct removal *removal, int parent, const char *name, i
         removal->left_open[removal->open_count++] = held;
     if (unlinkat(parent, name, AT_REMOVEDIR) == 0)
         return 0;
+    // What is mounted there is somebody else's.
+    if (errno == EBUSY && depth > 0)
+        return -1;
     SCOPED_FD int folder = open_folder(parent, name);
     if (folder < 0 && (errno == ENOTDIR || errno == ELOOP))
         errno = refusal;

@@ -2,7 +2,7 @@
 #pragma once
 
 // Removes `path` and all beneath it, whatever its modes and depth, and follows no link within it.
-// A missing path is no error. Nothing may be writing to the tree.
+// It fails at a mount within it. A missing path is no error. Nothing may be writing to the tree.
 int remove_tree(int base, const char *path);
 
 // The same, but quicker: it leaves a few descriptors open.
