@@ -28,6 +28,12 @@ for _, on in ipairs(World.TARGETS) do
       assert.equal("", result.stdout)
     end)
 
+    it("is 127 too if a folder on PATH can't be searched", function()
+      expect.success(world:host({ "mkdir", "-m", "0", "closed" }))
+      local env = { PATH = world.project .. "/closed:/usr/bin" }
+      expect.exit(127, world:run({ "nosuch" }, { on = on, env = env }))
+    end)
+
     it("is 126 for a file that is not executable, which is named", function()
       files.write(world.project .. "/script", "#!/bin/sh\necho ran\n", "644")
       expect.mentions(expect.exit(126, world:run({ "./script" }, { on = on })).stderr, "script")

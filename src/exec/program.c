@@ -20,6 +20,9 @@ static bool is_on_path(const char *name) {
 }
 
 bool program_lacks_interpreter(const char *name) {
+    // A folder on PATH that can't be searched is no program that can't be run.
+    if (errno == EACCES && !strchr(name, '/'))
+        errno = is_on_path(name) ? EACCES : ENOENT;
     if (errno != ENOENT || !*name)
         return false;
     bool is_there = strchr(name, '/') ? access(name, F_OK) == 0 : is_on_path(name);
