@@ -1,10 +1,12 @@
 #include "bind/interpreter.h"
 #include "bind/patient_io.h"
+#include "exec/terminal.h"
 #include "exec/worker.h"
 #include "parts.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 
 enum { PCSH_FAILED = 125 };
 
@@ -24,6 +26,7 @@ int main(int argc, char **argv) {
         if (prepare_stream(stream) < 0)
             return PCSH_FAILED;
     signal(SIGCHLD, SIG_DFL);
+    atexit(terminal_abandon);
     worker_note_arguments(argc, argv);
     int status = interpreter_run("pcsh.cli.main", argc - 1, argv + 1);
     return status < 0 ? PCSH_FAILED : status;

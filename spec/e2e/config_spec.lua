@@ -90,6 +90,12 @@ describe("config", function()
     end
   end)
 
+  it("leaves an alarm of the caller's to go off", function()
+    config.user(world, "")
+    local alarm = "import os, signal, sys; signal.alarm(2); os.execvp(sys.argv[1], sys.argv[1:])"
+    expect.exit(142, world:run({ "sleep", "20" }, { via = { "python3", "-ISc", alarm } }))
+  end)
+
   it("says so when it is UTF-16", function()
     files.write(world.home .. "/.config/pcsh/init.lua", "\xFF\xFE-\0-\0")
     refusal("init.lua", "UTF-16", "UTF-8")

@@ -46,10 +46,14 @@ static int read_regular(lua_State *L) {
         return bind_failure(L, S_ISREG(info.st_mode) ? EFBIG : EINVAL);
     luaL_Buffer text;
     size_t size = (size_t)(info.st_size < limit ? info.st_size : limit);
-    ssize_t got = read(file, luaL_buffinitsize(L, &text, size), size);
-    if (got < 0)
-        return fail_to_read(L, path);
-    luaL_pushresultsize(&text, (size_t)got);
+    char *bytes = luaL_buffinitsize(L, &text, size);
+    size_t done = 0;
+    for (ssize_t got; done < size && (got = read(file, bytes + done, size - done)) != 0;) {
+        if (got < 0)
+            return fail_to_read(L, path);
+        done += (size_t)got;
+    }
+    luaL_pushresultsize(&text, done);
     return 1;
 }
 

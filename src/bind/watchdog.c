@@ -1,5 +1,7 @@
 #include "bind/watchdog.h"
 
+#include "exec/terminal.h"
+
 #include <lauxlib.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -19,6 +21,7 @@ static lua_State *volatile focused;
 static struct {
     int timer, signal;
     struct sigaction before;
+    struct itimerval inherited; // as from a caller's `alarm`
     volatile sig_atomic_t expired;
     char reason[MAX_LINE], last_words[MAX_LINE];
 } limit;
@@ -62,6 +65,7 @@ static void on_expiry(int number) {
     if (limit.expired++) {
         ssize_t written = write(STDERR_FILENO, limit.last_words, strlen(limit.last_words));
         (void)written;
+        terminal_abandon();
         _exit(PCSH_FAILED);
     }
     // NOLINTNEXTLINE(bugprone-signal-handler): Lua allows this one call in a handler.
@@ -72,6 +76,7 @@ static int end_limit(lua_State *L) {
     if (limited) {
         setitimer(limit.timer, &(struct itimerval){0}, NULL);
         sigaction(limit.signal, &limit.before, NULL);
+        setitimer(limit.timer, &limit.inherited, NULL);
         aim(L, &limited, false);
     }
     return 0;
@@ -91,7 +96,7 @@ static int start_limit(lua_State *L) {
     limit.expired = 0;
     aim(L, &limited, true);
     sigaction(limit.signal, &(struct sigaction){.sa_handler = on_expiry}, &limit.before);
-    setitimer(limit.timer, &period, NULL);
+    setitimer(limit.timer, &period, &limit.inherited);
     return 0;
 }
 
@@ -107,6 +112,7 @@ static void on_signal(int number) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     // An earlier signal has had a second or more to reach Lua, so this one must work by itself.
     if (unheard_since && now.tv_sec > unheard_since + 1 && number != SIGPIPE) {
+        terminal_abandon();
         signal(number, SIG_DFL);
         raise(number);
     }

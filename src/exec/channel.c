@@ -78,6 +78,10 @@ void channel_interject(int channel, enum message_kind kind, int value) {
         send_whole(channel, &(struct message){.header = {.kind = kind, .value = value}});
 }
 
+bool channel_has_room(int channel) {
+    return poll(&(struct pollfd){.fd = channel, .events = POLLOUT}, 1, 0) != 0;
+}
+
 int channel_tell(int channel, enum message_kind kind, int value, int detail) {
     return channel_send(channel, &(struct message){.header = {kind, value, detail, 0}});
 }

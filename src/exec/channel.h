@@ -67,3 +67,7 @@ bool channel_announces_end(int channel);
 
 // Frees the payload, and closes the descriptors that are left.
 void channel_release(struct message *message);
+
+// For news that a command can cause without end. A pcsh that is stopped reads none of it, and a
+// send that waited would hold up the timeout.
+bool channel_has_room(int channel);

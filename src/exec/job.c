@@ -73,6 +73,7 @@ static void on_message(void *owner) {
         outcome->exited = true;
         outcome->status = header.value;
         outcome->timed_out = header.detail & EXIT_TIMED_OUT;
+        job->terminal.relay.is_ending |= outcome->timed_out;
         outcome->lingers = header.detail & EXIT_LINGERS;
         outcome->stopping = header.detail & EXIT_STOPPING;
         finish(job);

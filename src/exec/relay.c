@@ -58,7 +58,10 @@ void relay_make_raw(struct relay *self) {
     int fd = self->keyboard.fd;
     if (!modes_save(&self->modes, fd))
         return;
-    if (!self->modes_copied)
+    // A command that ignores TTOU may have turned echo off by now, for a password.
+    struct termios own;
+    if (!self->modes_copied && tcgetattr(self->master.fd, &own) == 0 &&
+        (own.c_lflag == self->first_line_modes || !self->first_line_modes))
         tcsetattr(self->master.fd, TCSANOW, &self->modes.saved);
     self->key_count += modes_read_lines(&self->modes, fd, self->keys + self->key_count,
                                         sizeof self->keys - self->key_count);

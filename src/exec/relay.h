@@ -11,9 +11,10 @@ struct relay {
     struct watch keyboard, master;
     struct modes modes;
     bool is_stdin, is_stdout;
-    bool has_keys, is_paused; // call relay_update after a change
-    bool is_ending;           // whether the command was told to end; a stalled screen is then left
-    bool modes_copied;        // whether the command's terminal has the user's modes
+    bool has_keys, is_paused;  // call relay_update after a change
+    bool is_ending;            // whether the command was told to end; a stalled screen is then left
+    bool modes_copied;         // whether the command's terminal has the user's modes
+    tcflag_t first_line_modes; // what it began with
     char keys[4096];
     size_t key_count;
 };

@@ -103,7 +103,8 @@ static void reap(struct supervisor *self) {
         if (pid != self->command || self->phase != RUNNING)
             continue;
         if (WIFSTOPPED(status)) {
-            channel_tell(self->channel, MESSAGE_STOPPED, WSTOPSIG(status), 0);
+            if (channel_has_room(self->channel))
+                channel_tell(self->channel, MESSAGE_STOPPED, WSTOPSIG(status), 0);
         } else {
             self->status = status;
             self->phase = CLEARING;
@@ -127,6 +128,11 @@ static void hold(struct supervisor *self, bool begins, int reason) {
     }
 }
 
+// A hold that began in time must also end after the command has: its output may still be waiting.
+static bool may_hold(const struct supervisor *self, bool begins) {
+    return !self->ending && (begins ? self->phase == RUNNING : self->phase != REPORTED);
+}
+
 static void obey(struct supervisor *self) {
     const struct attendant *attendant = self->worker->attendant;
     struct message order;
@@ -146,7 +152,7 @@ static void obey(struct supervisor *self) {
         foreground_signal(self->streams.terminal, self->command, order.header.value);
     else if (order.header.kind == MESSAGE_RESUME && self->phase == RUNNING)
         foreground_resume(self->streams.terminal, self->command, order.header.value);
-    else if (order.header.kind == MESSAGE_HOLD && self->phase == RUNNING && !self->ending)
+    else if (order.header.kind == MESSAGE_HOLD && may_hold(self, order.header.value))
         hold(self, order.header.value, order.header.detail == HOLD_FOR_TERMINAL);
     else if (order.header.kind == MESSAGE_ANSWER && attendant)
         attendant->take_answer(self->worker, &order);

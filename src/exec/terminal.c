@@ -22,13 +22,23 @@ static struct terminal *attached;
 static bool paused; // for a question of this process or of another
 static bool asking;
 static struct modes before_question;
+static int questions_keyboard;
 
-static void send_modes(int model, int channel) {
+static void send_modes(struct relay *relay, int model, int channel) {
     struct termios modes;
     struct message message = {.header = {.kind = MESSAGE_MODES, .size = sizeof modes},
                               .payload = (char *)&modes};
-    if (modes_find_users(model, holder != NULL, &modes) == 0)
+    if (modes_find_users(model, holder != NULL, &modes) == 0) {
+        relay->first_line_modes = modes.c_lflag;
         channel_send(channel, &message);
+    }
+}
+
+void terminal_abandon(void) {
+    if (holder)
+        modes_restore(&holder->relay.modes, holder->relay.keyboard.fd);
+    if (asking)
+        modes_restore(&before_question, questions_keyboard);
 }
 
 bool terminal_prepare(struct terminal *self, const int streams[3], int channel) {
@@ -40,7 +50,8 @@ bool terminal_prepare(struct terminal *self, const int streams[3], int channel) 
         self->relay.is_stdin && self->relay.is_stdout && !holder && modes_in_foreground(0);
     self->relay.modes_copied = self->wanted;
     if (self->relay.is_stdin || isatty(streams[self->relay.screen.fd]))
-        send_modes(streams[self->relay.is_stdin ? 0 : self->relay.screen.fd], channel);
+        send_modes(&self->relay, streams[self->relay.is_stdin ? 0 : self->relay.screen.fd],
+                   channel);
     return self->wanted;
 }
 
@@ -288,6 +299,7 @@ bool terminal_begin_question(int keyboard) {
     }
     if (!asking || !turns_take(TURN_KEYS))
         return false;
+    questions_keyboard = keyboard;
     if (modes_save(&before_question, keyboard))
         modes_make_raw(&before_question, keyboard);
     return true;

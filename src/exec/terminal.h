@@ -39,3 +39,6 @@ bool terminal_begin_question(int keyboard);
 
 // Also after a beginning that has not succeeded.
 void terminal_end_question(int keyboard);
+
+// Puts the user's modes back, for an exit that closes nothing. A signal handler may call it.
+void terminal_abandon(void);

@@ -73,6 +73,19 @@ local function wait_for_silence(keyboard)
   end
 end
 
+---The Enter of someone who types `no` must not answer the command's next question. Another `n`
+---is from someone who can't wait.
+---@param keyboard pcsh.Keyboard
+---@return boolean interrupted
+local function drop_rest_of_line(keyboard)
+  local bytes
+  repeat
+    bytes = keyboard:read(TYPING_GAP_MS)
+    bytes = bytes and plain_key(bytes)
+  until not bytes or bytes:find("[nN\r\n" .. CTRL_C .. "]")
+  return bytes and bytes:find(CTRL_C, 1, true) ~= nil or false
+end
+
 ---@param keyboard pcsh.Keyboard
 ---@param seconds number
 ---@return string answer
@@ -89,12 +102,16 @@ local function read_answer(keyboard, seconds)
     end
     if held and (bytes == nil or bytes and bytes:find(ENTER)) then
       return held
-    elseif not bytes or bytes == ESCAPE or bytes == CTRL_C or bytes == CTRL_D then
-      return "no", bytes == CTRL_C
+    elseif bytes and bytes:find(CTRL_C, 1, true) then
+      return "no", true
+    elseif not bytes or bytes == ESCAPE or bytes == CTRL_D then
+      return "no", false
     end
     local answer = ANSWERS[(bytes:match(LETTER) or ""):lower()]
     local counts = answer and not held and uv.now() >= typing_until and keyboard:has_shown()
-    if answer and (answer == "no" or counts and #bytes > 1) then
+    if answer == "no" then
+      return answer, #bytes == 1 and drop_rest_of_line(keyboard)
+    elseif counts and #bytes > 1 then
       return answer
     elseif counts then
       held, held_until = answer, uv.now() + TYPING_GAP_MS

@@ -77,6 +77,11 @@ function Worker:run(steps, streams)
       wake({ step = { "start" }, reason = problem, errno = errno })
     end
   end)
+  if outcome.status and shares_terminal(streams) then
+    -- A signal may have cut short the last output, and the event loop has yet to hear of it.
+    signals.watch(self.job, false)
+    task.sleep(0)
+  end
   signals.forget(self.job)
   outcome.step = outcome.step or self.sent[outcome.failed_step]
   return outcome
