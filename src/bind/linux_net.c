@@ -45,6 +45,13 @@ static int connect_tcp(lua_State *L) {
     // On loopback it is over by now, and asking again tells how it went.
     if (result < 0 && errno == EINPROGRESS)
         result = connect(made, &address.any, size);
+    if (result == 0 && endpoint_is_own_peer(made)) {
+        // By a reset, so that it doesn't go on holding the port.
+        setsockopt(made, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+                   sizeof(struct linger));
+        errno = ECONNREFUSED;
+        result = -1;
+    }
     if (result < 0 && errno != EALREADY)
         fd_close(&made);
     if (made < 0)

@@ -54,16 +54,6 @@ static bool is_unconnected_tcp(int socket) {
     return getsockopt(socket, IPPROTO_TCP, TCP_INFO, &state, &size) == 0 && state == TCP_CLOSE;
 }
 
-static bool is_own_peer(int socket) {
-    struct endpoint own;
-    struct endpoint peer;
-    union endpoint_address address = {0};
-    socklen_t size = sizeof address;
-    return getpeername(socket, &address.any, &size) == 0 &&
-           endpoint_read(&peer, &address.any, size) && endpoint_of_socket(&own, socket) &&
-           endpoint_equals(&own, &peer);
-}
-
 // Whether nothing inside listens there. Otherwise the socket is connected or connecting, or
 // `result` is its error.
 static bool is_vacant(int socket, const struct sockaddr *address, socklen_t size, uint16_t port,
@@ -76,7 +66,7 @@ static bool is_vacant(int socket, const struct sockaddr *address, socklen_t size
     if (*result == -EINPROGRESS && poll(&outcome, 1, REFUSAL_MS) > 0 && outcome.revents != POLLOUT)
         *result = call_result(connect(socket, address, size));
     // A port that only the host uses is free here, so the kernel may give it to this very socket.
-    if (outcome.revents == POLLOUT && !wants_itself && is_own_peer(socket)) {
+    if (outcome.revents == POLLOUT && !wants_itself && endpoint_is_own_peer(socket)) {
         (void)connect(socket, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof *address);
         getsockopt(socket, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
         *result = -ECONNREFUSED;

@@ -62,3 +62,13 @@ void endpoint_text(const struct endpoint *endpoint, char *text, size_t room) {
     inet_ntop(v4 ? AF_INET : AF_INET6, endpoint->ip.s6_addr + (v4 ? V4_AT : 0), ip, sizeof ip);
     snprintf(text, room, v4 ? "%s:%u" : "[%s]:%u", ip, endpoint->port);
 }
+
+bool endpoint_is_own_peer(int socket) {
+    struct endpoint own;
+    struct endpoint peer;
+    union endpoint_address address = {0};
+    socklen_t size = sizeof address;
+    return getpeername(socket, &address.any, &size) == 0 &&
+           endpoint_read(&peer, &address.any, size) && endpoint_of_socket(&own, socket) &&
+           endpoint_equals(&own, &peer);
+}

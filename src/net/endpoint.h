@@ -26,6 +26,9 @@ bool endpoint_read(struct endpoint *endpoint, const struct sockaddr *address, so
 // The socket's own, whose port is 0 until it is bound.
 bool endpoint_of_socket(struct endpoint *endpoint, int socket);
 
+// Where nothing listens on a port of loopback, the kernel may give that very port to the caller.
+bool endpoint_is_own_peer(int socket);
+
 // Writes it for a socket of `family`, and returns the size.
 socklen_t endpoint_write(const struct endpoint *endpoint, int family, union endpoint_address *out);
 

@@ -66,10 +66,13 @@ static enum flow_state deliver_held(struct flow *flow) {
 
 static ssize_t take_in(const struct flow *flow) {
     size_t chunk = held_in_all < HELD_BUDGET ? CHUNK : SMALL_CHUNK;
-    if (!flow->copies)
-        return splice(flow->from, NULL, through[1], NULL, chunk, SPLICE_F_NONBLOCK);
+    ssize_t got =
+        flow->copies ? 0 : splice(flow->from, NULL, through[1], NULL, chunk, SPLICE_F_NONBLOCK);
+    if (got != 0)
+        return got;
+    // Once the end has arrived, `splice` also gives 0 at urgent data, with more behind it.
     char bytes[PIPE_BUF];
-    ssize_t got = read(flow->from, bytes, sizeof bytes);
+    got = read(flow->from, bytes, sizeof bytes);
     return got > 0 ? write(through[1], bytes, (size_t)got) : got;
 }
 

@@ -111,9 +111,10 @@ local KINDS = {
   { "link-local", "169.254.0.0/16 fe80::/10" },
   -- Where clouds that don't use a link-local address hand out a server's credentials.
   { "metadata", "100.100.100.200 168.63.129.16 192.0.0.192 fd00:ec2::/32 fd20:ce::254" },
+  { "metadata", "fd00:c1::a9fe:a9fe fd00:a9fe:a9fe::1 fd00:42::42" },
   { "multicast", "224.0.0.0/4 255.255.255.255 ff00::/8" },
   { "private", "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 192.0.0.0/24 198.18.0.0/15" },
-  { "private", "240.0.0.0/4 fc00::/7 fec0::/10 ::/96 64:ff9b:1::/48" },
+  { "private", "240.0.0.0/4 fc00::/7 fec0::/10 ::/96 64:ff9b:1::/48 ::ffff:0:0:0/96" },
 }
 ---@type { kind: pcsh.AddressKind, range: pcsh.Range }[]?
 local kinds

@@ -33,8 +33,10 @@ local function report(target, what, why)
   local last = reported[target] or "reached"
   local is_new = not reported[target]
   local is_open = last == "reached" or last == "slow"
-  local is_news = is_open and what ~= last and (not is_new or report_count < MAX_REPORTS)
-  if is_news or last == "failed" and what == "reached" then
+  -- Failures must not crowd out a refusal.
+  local limit = what == "blocked" and 2 * MAX_REPORTS or MAX_REPORTS
+  local is_news = is_open and what ~= last and (not is_new or report_count < limit)
+  if is_news or last == "failed" and (what == "reached" or what == "blocked") then
     reported[target], report_count = what, report_count + (is_new and 1 or 0)
     net.send(LINK, "question", table.concat({ "net", target, what, why, "" }, "\0"))
   end

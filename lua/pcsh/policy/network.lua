@@ -5,7 +5,7 @@ local forms = require("pcsh.net.forms")
 
 local M = {}
 
-local LOCAL_NAME = ".localhost"
+local LOCAL_NAME = "%.localhost%.?$"
 
 ---@param text string
 local function parse(text)
@@ -57,7 +57,7 @@ function M.validate(policy)
         return refusal
       end
       table.insert(policy.warnings, refusal.message .. "; it is ignored")
-    elseif origin and list == "allowed_domains" and value:sub(-#LOCAL_NAME) == LOCAL_NAME then
+    elseif origin and list == "allowed_domains" and value:lower():find(LOCAL_NAME) then
       local message = "%s: %q opens every port of the host's loopback; add :PORT to it"
       table.insert(policy.warnings, require("pcsh.text").format(message, written.source, value))
     end

@@ -43,6 +43,23 @@ local function has_kind(value, kind)
   return true
 end
 
+---@param proxy table
+---@param warn fun(format: string, ...: any)
+---@return table<string, string>
+local function check_proxy(proxy, warn)
+  local kept = {}
+  for key, value in pairs(proxy) do
+    if (key == "http" or key == "https" or key == "noProxy") and type(value) == "string" then
+      kept[key] = value
+    else
+      local message =
+        "in network.parentProxy, %q is ignored: it takes http, https and noProxy, each"
+      warn(message .. " a string", tostring(key))
+    end
+  end
+  return kept
+end
+
 ---@param key string
 ---@param name string the list's name in pcsh
 ---@param rules string[]
@@ -98,7 +115,9 @@ local function take(found, layer, key, value)
   local section, name, kind = table.unpack(keys.RULES[key] or {})
   if section and has_kind(value, kind) then
     local holder = section == "settings" and found.settings or layer[section]
-    holder[name] = kind == "list" and check_list(key, name, value, warn) or value
+    holder[name] = kind == "list" and check_list(key, name, value, warn)
+      or name == "parent_proxy" and check_proxy(value, warn)
+      or value
     found.displaced[name] = true
   elseif DENYING[name] and strings_in(value)[1] then
     warn("%s must be %s; only the strings in it count", key, EXPECTS.list)

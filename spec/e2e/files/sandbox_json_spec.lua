@@ -260,6 +260,13 @@ describe("sandbox.json", function()
     assert.same({}, files.list(world.project))
   end)
 
+  it("warns of a mistake in its parentProxy", function()
+    policy.json(world, '{"network": {"parentProxy": {"HTTPS": "http://a:1", "noProxy": ["b"]}}}')
+    local rules = expect.success(world:pcsh({ "policy" }))
+    expect.mentions(rules, '"HTTPS" is ignored', '"noProxy" is ignored')
+    expect.omits(rules, "parent_proxy")
+  end)
+
   it("has its parentProxy in `pcsh policy`, without the password", function()
     local file = policy.json(world, '{"network": {"parentProxy": {"http": "http://me:hush@a:1"}}}')
     local rules = expect.success(world:pcsh({ "policy" }))

@@ -163,6 +163,18 @@ pcsh.policy({ network = { hosts = { ["API.test"] = "127.0.0.1", ["site.test"] = 
     )
   end)
 
+  it("name a refusal also after many hosts that were out of reach", function()
+    local script = [[
+for name in [f"missing-{number}.test" for number in range(110)] + ["loop.test"]:
+    try:
+        socket.create_connection((name, 80)).recv(1)
+    except OSError:
+        pass
+exit(1)]]
+    local result = world:run(python(script), World.merge(allowing("*.test"), { deadline = 60 }))
+    expect.mentions(result.stderr, "blocked: net loop.test:80")
+  end)
+
   it("say why an allowed host was out of reach, but only if the run failed", function()
     local options = allowing("site.test", "missing.test")
     expect.mentions(
@@ -254,6 +266,7 @@ peer.sendall(b"HTTP/1.0 200 OK\r\n\r\n")]])
     expect.omits(expect.success(world:pcsh({ "policy" })), "every port")
     expect.success(world:pcsh({ "allow", "net", "app.localhost" }))
     expect.mentions(world:run({ "true" }).stderr, "every port")
+    expect.mentions(world:run({ "true" }, allowing("B.LOCALHOST.")).stderr, "B.LOCALHOST.")
   end)
 
   for _, host in ipairs({ "app.localhost", "0.0.0.0" }) do

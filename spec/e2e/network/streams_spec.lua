@@ -203,6 +203,23 @@ print(read_all(peer))]])
     )
   end)
 
+  it("loses nothing behind urgent data that comes together with the end", function()
+    expect.output(
+      "True\n",
+      run([[
+def is_whole():
+    peer = dial(7)
+    def send():
+        peer.sendall(b"x" * 200000)
+        peer.send(b"!", socket.MSG_OOB)
+        peer.sendall(b"tail")
+        peer.shutdown(socket.SHUT_WR)
+    threading.Thread(target=send).start()
+    return read_all(peer).endswith(b"tail and bye")
+print(all(is_whole() for _ in range(100)))]])
+    )
+  end)
+
   it("reaches a host that has only IPv6, and one whose IPv6 is broken", function()
     expect.output(
       "b'go on' b'go on'\n",
