@@ -9,7 +9,7 @@ local places = require("pcsh.places")
 
 local M = {}
 
-local MAX_BYTES, MAX_SUBMODULES, MAX_MODULE_FOLDERS = 64 * 1024, 64, 500
+local MAX_BYTES, MAX_SUBMODULES = 64 * 1024, 64
 local GIT_FILE, PATH_FILE = "^gitdir: (.*[^\r\n])", "^.*[^\r\n]"
 
 ---Follows the path that a file holds.
@@ -83,27 +83,6 @@ function M.work_trees(repository)
   return found, is_closed
 end
 
----Their repositories lie in folders of any depth, by the parts of their names.
----@param repository string
----@return string[] work_trees of its submodules, and of theirs
-function M.submodules(repository)
-  local found, folders = {}, { repository .. "/modules" }
-  for index, folder in ipairs(folders) do
-    if host.file_kind(folder .. "/HEAD") == "file" then
-      found[#found + 1] = work_tree_in(folder, "config.worktree") or work_tree_in(folder, "config")
-      folders[#folders + 1] = index < MAX_MODULE_FOLDERS and folder .. "/modules" or nil
-    elseif index < MAX_MODULE_FOLDERS and host.file_kind(folder) == "folder" then
-      for _, name in ipairs(files.list(folder)) do
-        folders[#folders + 1] = folder .. "/" .. name
-      end
-    end
-    if #found == MAX_SUBMODULES then
-      break
-    end
-  end
-  return found
-end
-
 ---The config files of a work tree's repository. They are only ever guarded, so the repository need
 ---not point back.
 ---@param top string of the work tree
@@ -113,6 +92,32 @@ function M.own_files(top)
   local git_dir = follow(top, ".git", GIT_FILE) or top .. "/.git"
   local common = follow(git_dir, "commondir", PATH_FILE) or git_dir
   return { common .. "/config", git_dir .. "/config.worktree" }, common
+end
+
+---By git's config alone, which a command can't change unasked.
+---@param top string of a work tree
+---@return string[] work_trees of its submodules, and of theirs
+function M.submodules(top)
+  local found, queue = {}, { top }
+  for _, parent in ipairs(queue) do
+    local configs, common = M.own_files(parent)
+    for _, name in ipairs(select(2, git_config.read(host.real_path(common .. "/config")))) do
+      if #found == MAX_SUBMODULES then
+        return found
+      end
+      -- A linked work tree has repositories of its own for them.
+      local git_dir = path.split(configs[2]) .. "/modules/" .. name
+      local work_tree = work_tree_in(git_dir, "config.worktree")
+        or work_tree_in(git_dir, "config")
+        -- One that was cloned first, and then added, keeps its own .git.
+        or host.file_kind(parent .. "/" .. name .. "/.git")
+          and host.real_path(parent .. "/" .. name)
+      if work_tree then
+        found[#found + 1], queue[#queue + 1] = work_tree, work_tree
+      end
+    end
+  end
+  return found
 end
 
 ---The config files of all repositories. The usual ones too, since the host's git may run without

@@ -40,31 +40,37 @@ end
 ---@param at integer
 ---@return string? section
 ---@return integer next
+---@return string? subsection
 local function read_header(text, at)
   local name, mark, after = text:match('^%[([%w.-]*)[ \t\r]*(["%]])()', at)
   if not name then
     return nil, at
   end
+  local subsection
   if mark == '"' then
     local unescaped = text:match("^[^\n]*", after):gsub("\\.", "__")
-    after = after + (select(2, unescaped:find('"]', 1, true)) or #unescaped)
+    local length = select(2, unescaped:find('"]', 1, true)) or #unescaped
+    subsection, after = text:sub(after, after + length - 3):gsub("\\(.)", "%1"), after + length
   end
   local is_nested = mark == '"' or name:find(".", 1, true)
-  return name:match("^[^.]*"):lower() .. (is_nested and ".*" or ""), after
+  return name:match("^[^.]*"):lower() .. (is_nested and ".*" or ""), after, subsection
 end
 
 ---A line that git would refuse is passed over.
 ---@param text string
 ---@return { key: string, value: string }[] settings a key is "section.name" in lower case,
 ---or "section.*.name" in a subsection
+---@return string[] submodules the name of each section for one
 function M.settings(text)
   text = text:gsub("^\u{FEFF}", ""):gsub("\r\n", "\n")
   local settings, section, at = {}, "", text:find("%S")
+  local submodules = {}
   while at do
-    local header, after = read_header(text, at)
+    local header, after, subsection = read_header(text, at)
     local name, start = text:match("^(%a[%w-]*)[ \t]*=()", at)
     if header then
       section = header
+      submodules[#submodules + 1] = header == "submodule.*" and subsection or nil
     elseif name then
       local value
       value, after = read_value(text, start)
@@ -78,11 +84,12 @@ function M.settings(text)
     end
     at = text:find("%S", after)
   end
-  return settings
+  return settings, submodules
 end
 
 ---@param real? string a file's path, without links
 ---@return { key: string, value: string }[] settings none if no plain file is there
+---@return string[] submodules
 function M.read(real)
   return M.settings(real and files.read_plain(real, defaults.MAX_GIT_CONFIG_BYTES) or "")
 end

@@ -20,29 +20,33 @@ end
 ---To git, `..` after a link starts from where that leads.
 ---@param value string
 ---@param folder string
+---@param ways string[] gets the path that leads there
 ---@return string?
-local function as_git_opens(value, folder)
+local function as_git_opens(value, folder, ways)
   local way, rest = (value .. "/"):match("^(.-)%f[^/%z]%.%./(.*)$")
   local start = way and git_config.path(way, folder)
   if not start then
     return git_config.path(value, folder)
   end
+  ways[#ways + 1] = start
   return path.absolute("./" .. rest, (path.split(links.follow(start))))
 end
 
 ---@class pcsh.GitSettings
 ---@field configs string[]
 ---@field hooks string[] scripts, and folders of them
+---@field ways string[] folders that a `..` on the way to those starts from
 ---@field hooks_folder? string what `core.hooksPath` names in the repository's main config
 ---@field common string the repository that all its work trees share
 ---@field is_global table<string, boolean?> which of them come from the config of all repositories
 
 ---@param top string of the work tree
+---@param husky string the folder of husky's that has a rule of its own
 ---@return pcsh.GitSettings
-local function find_settings(top)
+local function find_settings(top, husky)
   local own, common = git.own_files(top)
   local configs, hooks = lists.join(own, git.shared_configs()), { common .. "/hooks" }
-  local is_global, hooks_folder = {}, nil
+  local is_global, ways, hooks_folder = {}, {}, nil
   for index = #own + 1, #configs do
     is_global[configs[index]] = true
   end
@@ -58,12 +62,12 @@ local function find_settings(top)
       local named = setting.key == "core.hookspath" and setting.value
         or git_config.hook_script(setting)
       if git_config.is_include(setting.key) then
-        note(configs, as_git_opens(setting.value, (path.split(config))), config)
+        note(configs, as_git_opens(setting.value, (path.split(config)), ways), config)
       elseif named then
-        local hook = as_git_opens(named, top)
+        local hook = as_git_opens(named, top, ways)
         note(hooks, hook ~= top and hook or nil, config)
         -- husky's own hooks run those beside their folder.
-        note(hooks, hook and hook ~= top .. "/.husky/_" and hook:match("^(.*/%.husky)/_$"), config)
+        note(hooks, hook and hook ~= husky .. "/_" and hook:match("^(.*/%.husky)/_$"), config)
         -- The hooks of a push start in the repository.
         local pushed = setting.key == "core.hookspath" and path.absolute(named, common)
         local is_apart = pushed and not named:find("^[/~]") and not path.within(common, pushed)
@@ -77,6 +81,7 @@ local function find_settings(top)
   return {
     configs = configs,
     hooks = hooks,
+    ways = ways,
     hooks_folder = hooks_folder,
     common = common,
     is_global = is_global,
@@ -112,11 +117,15 @@ return function(root, top, repository, around)
       or path.within(target, own .. "/hooks") and not is_template(target)
     return not is_spared and not has_own_rule
   end
-  local function add(target, is_hook, is_global, common)
+  local function add_links(target, is_hook, is_global, common)
     local way, real = links.trace(target)
     for _, link in ipairs(way) do
       passed[link.path] = is_guarded(link.path, is_hook, is_global, common) or passed[link.path]
     end
+    return real
+  end
+  local function add(target, is_hook, is_global, common)
+    local real = add_links(target, is_hook, is_global, common)
     found[real] = is_guarded(real, is_hook, is_global, common) or found[real]
   end
 
@@ -129,10 +138,13 @@ return function(root, top, repository, around)
   end
 
   local function add_work_tree(work_tree)
-    local settings = find_settings(work_tree)
+    local settings = find_settings(work_tree, top .. "/.husky")
     local is_global, common = settings.is_global, settings.common
     for _, config in ipairs(settings.configs) do
       add(config, false, is_global[config], common)
+    end
+    for _, folder in ipairs(settings.ways) do
+      add_links(folder, false, true, common)
     end
     for _, folder in ipairs(settings.hooks) do
       add(folder, true, is_global[folder], common)
@@ -148,7 +160,7 @@ return function(root, top, repository, around)
   local settings = add_work_tree(top)
   local common = settings.common
   local linked = note_closed(common .. "/worktrees", git.work_trees(common))
-  for _, work_tree in ipairs(lists.join(linked, git.submodules(common))) do
+  for _, work_tree in ipairs(lists.join(linked, git.submodules(top))) do
     if work_tree ~= top and path.within(work_tree, root) then
       add_work_tree(work_tree)
     end
