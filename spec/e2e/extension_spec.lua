@@ -30,6 +30,12 @@ describe("a user's config", function()
     expect.exit(1, config.run_script(world, script))
   end)
 
+  it("may have a recipe that inherits its function", function()
+    local base = "{ run = function() return 7 end }"
+    config.user(world, ('pcsh.recipe("x", setmetatable({}, { __index = %s }))'):format(base))
+    expect.exit(7, world:pcsh({ "do", "x" }))
+  end)
+
   it("keeps a check on the built-in machine when another has taken its name", function()
     config.user(
       world,

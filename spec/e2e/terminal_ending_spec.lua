@@ -114,7 +114,7 @@ time.sleep(60)]]
 
     it("the rest of a typed `no` doesn't reach the command", function()
       local terminal = asked('echo next; read answer; echo "got $answer."')
-      for _, key in ipairs({ "n", "o", "\r" }) do
+      for _, key in ipairs({ "n", "o", "n", "\r" }) do
         terminal:type(key)
         uv.sleep(30)
       end

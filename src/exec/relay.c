@@ -54,15 +54,23 @@ void relay_ask_for_redraw(struct relay *self) {
     ioctl(self->master.fd, TIOCSWINSZ, &size);
 }
 
+// A command that ignores TTOU may have turned echo off by now, for a password.
+static void copy_modes(struct relay *self) {
+    struct termios own;
+    struct termios modes = self->modes.saved;
+    if (self->first_line_modes && tcgetattr(self->master.fd, &own) == 0) {
+        tcflag_t changed = own.c_lflag ^ self->first_line_modes;
+        modes.c_lflag = (modes.c_lflag & ~changed) | (own.c_lflag & changed);
+    }
+    tcsetattr(self->master.fd, TCSANOW, &modes);
+}
+
 void relay_make_raw(struct relay *self) {
     int fd = self->keyboard.fd;
     if (!modes_save(&self->modes, fd))
         return;
-    // A command that ignores TTOU may have turned echo off by now, for a password.
-    struct termios own;
-    if (!self->modes_copied && tcgetattr(self->master.fd, &own) == 0 &&
-        (own.c_lflag == self->first_line_modes || !self->first_line_modes))
-        tcsetattr(self->master.fd, TCSANOW, &self->modes.saved);
+    if (!self->modes_copied)
+        copy_modes(self);
     self->key_count += modes_read_lines(&self->modes, fd, self->keys + self->key_count,
                                         sizeof self->keys - self->key_count);
     modes_make_raw(&self->modes, fd);

@@ -73,17 +73,17 @@ local function wait_for_silence(keyboard)
   end
 end
 
----The Enter of someone who types `no` must not answer the command's next question. Another `n`
----is from someone who can't wait.
+---The Enter of someone who types `no` must not answer the command's next question. A second
+---`n` is from someone who can't wait.
 ---@param keyboard pcsh.Keyboard
 ---@return boolean interrupted
 local function drop_rest_of_line(keyboard)
-  local bytes
+  local rest = ""
   repeat
-    bytes = keyboard:read(TYPING_GAP_MS)
-    bytes = bytes and plain_key(bytes)
-  until not bytes or bytes:find("[nN\r\n" .. CTRL_C .. "]")
-  return bytes and bytes:find(CTRL_C, 1, true) ~= nil or false
+    local bytes = keyboard:read(TYPING_GAP_MS)
+    rest = rest .. plain_key(bytes or "")
+  until not bytes or rest:find("^[nN]") or rest:find("[\r\n" .. CTRL_C .. "]")
+  return rest:find(CTRL_C, 1, true) ~= nil
 end
 
 ---@param keyboard pcsh.Keyboard

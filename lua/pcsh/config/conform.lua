@@ -18,9 +18,9 @@ local function with_inherited(value, fields)
     return value
   end
   local all = {}
-  for key in pairs(fields) do
-    -- A function there is a method of its class.
-    if type(value[key]) ~= "function" then
+  for key, shape in pairs(fields) do
+    -- A function that the field can't hold is a method of its class.
+    if type(value[key]) ~= "function" or shape.accepts and shape.accepts(value[key]) then
       all[key] = value[key]
     end
   end

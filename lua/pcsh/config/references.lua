@@ -95,12 +95,13 @@ end
 ---@return table<string, true> files that would stand in for an accepted module
 local function find_rivals(root, accepted, templates)
   local rivals = {}
-  for _, template in ipairs(templates) do
+  for index, template in ipairs(templates) do
     local before, after = path.absolute("./" .. template, "/"):match("^([^?]*)%?(.*)$")
     for file in pairs(before and accepted or {}) do
       local inside = path.within(file, root) and "/" .. path.relative(file, root) or ""
       local fits = inside:sub(1, #before) == before and inside:sub(-#after) == after
-      for _, other in ipairs(fits and not files.is_gone(file) and templates or {}) do
+      local earlier = fits and not files.is_gone(file) and { table.unpack(templates, 1, index - 1) }
+      for _, other in ipairs(earlier or {}) do
         local rival =
           path.absolute("./" .. M.fill(other, inside:sub(#before + 1, -#after - 1)), root)
         rivals[rival] = not accepted[rival] or nil
