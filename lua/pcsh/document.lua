@@ -1,4 +1,4 @@
--- A stored JSON object with a format version, and looks at the store that take no doubt for a no.
+-- A stored JSON object with a format version.
 
 local failure = require("pcsh.failure")
 local files = require("pcsh.files")
@@ -9,53 +9,6 @@ local M = {}
 
 local EACCES = 13
 
----As `sudo -E` can leave it. Another user's closed store, as after `su` with the old HOME, holds
----nothing of this one's.
----@param path string
----@return boolean counts whether it is noted as a failed look
-local function note_closed(path)
-  local closed_folders = require("pcsh.closed_folders")
-  local data = require("pcsh.places").data()
-  local counts = closed_folders.is_users(data) or host.file_kind(data .. "/.") ~= nil
-  if counts then
-    local closed = closed_folders.above(path) or path
-    local remedy = closed_folders.remedy(closed)
-    host.note_look({ path = closed, reason = "Permission denied", remedy = remedy })
-  end
-  return counts
-end
-
----@param path string
----@return boolean
-function M.is_absent(path)
-  local kind, _, doubt = host.file_kind(path)
-  return not (kind or doubt == "failed" or doubt and note_closed(path))
-end
-
----A link to nothing, at or above the path, may lead to a disk that is away.
----@param path string
-function M.note_if_away(path)
-  while path ~= "/" and not host.file_kind(path) do
-    path = require("pcsh.path").split(path)
-  end
-  if host.file_kind(path) == "link" and not host.real_path(path) then
-    local look = { path = path, reason = "it is a link to nothing", remedy = "mend or remove it" }
-    host.note_look(look)
-  end
-end
-
----@param folder string
----@return string[] names sorted
-function M.list(folder)
-  local names, is_closed = files.list(folder)
-  if is_closed then
-    note_closed(folder)
-  elseif not names[1] then
-    M.note_if_away(folder)
-  end
-  return names
-end
-
 ---Returns nothing at all if the file doesn't exist.
 ---@param path string
 ---@param version integer the newest format that the caller reads
@@ -65,7 +18,7 @@ function M.read(path, version)
   local failed <close> = host.watch_looks()
   local text, problem, errno = files.read(path)
   if errno == EACCES then
-    note_closed(path)
+    require("pcsh.store_looks").note_closed(path)
   end
   local is_there = text or host.file_kind(path)
   if failed[1] then

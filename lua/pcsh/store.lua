@@ -6,6 +6,7 @@ local failure = require("pcsh.failure")
 local files = require("pcsh.files")
 local host = require("pcsh.host")
 local places = require("pcsh.places")
+local store_looks = require("pcsh.store_looks")
 
 local M = {}
 
@@ -47,11 +48,11 @@ end
 ---@return pcsh.Machine?
 function M.load(key)
   local folder = places.machine(key)
-  if document.is_absent(folder) then
+  if store_looks.is_absent(folder) then
     return nil
   end
   local record, damage = document.read(folder .. RECORD, VERSION)
-  if not record and document.is_absent(folder) then
+  if not record and store_looks.is_absent(folder) then
     return nil
   end
   if not record or not is_whole(record) then
@@ -66,7 +67,7 @@ end
 function M.list()
   local machines = {}
   local failed <close> = host.watch_looks()
-  local keys = document.list(places.machine())
+  local keys = store_looks.list(places.machine())
   local unlisted = require("pcsh.failed_looks").refusal(failed)
   for _, key in ipairs(keys) do
     machines[#machines + 1] = key:find("^%w") and M.load(key) or nil
@@ -171,7 +172,7 @@ function M.default()
     return nil, unreadable
   end
   local key = stored and stored.machine
-  return type(key) == "string" and not document.is_absent(places.machine(key)) and key or nil
+  return type(key) == "string" and not store_looks.is_absent(places.machine(key)) and key or nil
 end
 
 ---@param key string

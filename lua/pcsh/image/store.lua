@@ -4,6 +4,7 @@
 local document = require("pcsh.document")
 local locks = require("pcsh.lock")
 local places = require("pcsh.places")
+local store_looks = require("pcsh.store_looks")
 
 local M = { VERSION = 1, RECORD = "/image.json" }
 
@@ -40,9 +41,9 @@ end
 ---@param kind "tags"|"records"
 ---@return string[] names
 function M.list(kind)
-  local names = document.list(M.path(kind))
+  local names = store_looks.list(M.path(kind))
   for _, name in ipairs(names) do
-    document.note_if_away(M.path(kind, name))
+    store_looks.note_if_away(M.path(kind, name))
   end
   return names
 end

@@ -48,10 +48,10 @@ local function image_of(machine, starting)
   local image, damage = require("pcsh.image.pulled").load(record.image_id)
   local why = not image and (damage and damage.message or "it is not in the store")
   for _, layer in ipairs(starting and image and image.layers or {}) do
-    why = why or require("pcsh.document").is_absent(layer) and "a layer is missing"
+    why = why or require("pcsh.store_looks").is_absent(layer) and "a layer is missing"
   end
   if not image then
-    require("pcsh.document").note_if_away(
+    require("pcsh.store_looks").note_if_away(
       require("pcsh.image.store").path("records", record.image_id)
     )
   end
