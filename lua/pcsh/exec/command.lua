@@ -60,7 +60,7 @@ end
 ---@param argv string[]
 ---@return pcsh.Step
 function M.exec_step(argv)
-  return table.move(argv, 1, #argv, 2, { "exec" })
+  return require("pcsh.lists").extend({ "exec" }, argv)
 end
 
 ---Output past `max_output` is cut, and the command goes on. But nobody is there to interrupt an

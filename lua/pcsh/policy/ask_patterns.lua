@@ -38,7 +38,8 @@ local function lines_lifted(policy, target, rank)
   for index = #policy.ask_write, 1, -1 do
     local rule = policy.ask_write[index]
     local glob = origins[rule] and origins[rule].rank >= rank and globs.compile(rule, root)
-    local plain = glob and globs.compile(globs.with_plain_brackets(rule) or rule, root) or nil
+    local line = glob and globs.with_plain_brackets(rule)
+    local plain = line and globs.compile(line, root) or nil
     if not glob or host.match_rules({ "ask", glob, plain }, target, "folder") then
       return index
     end

@@ -24,14 +24,19 @@ local function follow(folder, name, pattern)
 end
 
 ---@param git_dir string
----@param name string of a config there
----@return string? work_tree that it names
-local function work_tree_in(git_dir, name)
-  local named
-  for _, setting in ipairs(git_config.read(git_dir .. "/" .. name)) do
-    named = setting.key == "core.worktree" and setting.value or named
+---@return string? work_tree that its config names
+local function work_tree_of(git_dir)
+  -- A sparse checkout moves the setting.
+  for _, name in ipairs({ "config.worktree", "config" }) do
+    local named
+    for _, setting in ipairs(git_config.read(git_dir .. "/" .. name)) do
+      named = setting.key == "core.worktree" and setting.value or named
+    end
+    local real = named and host.real_path(path.absolute(named, git_dir))
+    if real then
+      return real
+    end
   end
-  return named and host.real_path(path.absolute(named, git_dir))
 end
 
 ---A sandbox can write anything into the project's `.git` file, so the repository must point back.
@@ -46,9 +51,7 @@ function M.outside_repository(root)
     local common = git_dir:match("^(.+)/worktrees/[^/]+$")
     return follow(git_dir, "commondir", PATH_FILE) == common and common or nil
   end
-  -- A sparse checkout moves the setting.
-  local work_tree = work_tree_in(git_dir, "config.worktree") or work_tree_in(git_dir, "config")
-  return work_tree == root and git_dir:find("/modules/", 1, true) and git_dir or nil
+  return work_tree_of(git_dir) == root and git_dir:find("/modules/", 1, true) and git_dir or nil
 end
 
 ---One above the project, inside it as with `gitdir: ./.bare`, or apart from it. It is only ever
@@ -88,10 +91,11 @@ end
 ---@param top string of the work tree
 ---@return string[] configs later ones win; they may not exist
 ---@return string common the repository that all its work trees share
+---@return string git_dir this one's part of it
 function M.own_files(top)
   local git_dir = follow(top, ".git", GIT_FILE) or top .. "/.git"
   local common = follow(git_dir, "commondir", PATH_FILE) or git_dir
-  return { common .. "/config", git_dir .. "/config.worktree" }, common
+  return { common .. "/config", git_dir .. "/config.worktree" }, common, git_dir
 end
 
 ---By git's config alone, which a command can't change unasked.
@@ -100,15 +104,13 @@ end
 function M.submodules(top)
   local found, queue = {}, { top }
   for _, parent in ipairs(queue) do
-    local configs, common = M.own_files(parent)
+    local _, common, git_dir = M.own_files(parent)
     for _, name in ipairs(select(2, git_config.read(host.real_path(common .. "/config")))) do
       if #found == MAX_SUBMODULES then
         return found
       end
       -- A linked work tree has repositories of its own for them.
-      local git_dir = path.split(configs[2]) .. "/modules/" .. name
-      local work_tree = work_tree_in(git_dir, "config.worktree")
-        or work_tree_in(git_dir, "config")
+      local work_tree = work_tree_of(git_dir .. "/modules/" .. name)
         -- One that was cloned first, and then added, keeps its own .git.
         or host.file_kind(parent .. "/" .. name .. "/.git")
           and host.real_path(parent .. "/" .. name)

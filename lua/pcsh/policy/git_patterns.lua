@@ -80,8 +80,7 @@ function M.ask_about_settings(maker)
     maker:add("ask_write", "git's config and hooks", globs.escape(target) .. "/**")
   end
   for _, link in ipairs(maker.indirect.links) do
-    maker:put("ask_write", "git's config and hooks", globs.escape(link))
-    maker.places[link] = true
+    maker:put_name("ask_write", link, "git's config and hooks")
   end
   maker.git_configs = table.move(maker.words, first, #maker.words, 1, {})
 end

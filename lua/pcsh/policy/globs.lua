@@ -129,7 +129,7 @@ end
 ---@param rule string of its denyWrite
 ---@return string? line one that denies what those tools do, if the rule itself doesn't
 function M.as_pi_reads(rule)
-  local line = rule:gsub("%[", "\\[")
+  local line = M.with_plain_brackets(rule) or rule
   if not rule:find("%*%*/[^/]*$") then
     line = line:gsub("(.)/(%*+[^/*][^/]*)$", "%1" .. M.ANY_BUT_DEPENDENCIES .. "%2")
   end

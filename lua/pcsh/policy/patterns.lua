@@ -63,6 +63,14 @@ function Maker:put(list, rule, word)
   end
 end
 
+---@param list string
+---@param target string which is not followed, if it is a link
+---@param rule? string what to call it, if not by its path
+function Maker:put_name(list, target, rule)
+  self:put(list, rule or target, globs.escape(target))
+  self.places[target] = true
+end
+
 ---A rule for a link holds for what it leads to as well, but no exception does: a command can make
 ---a link of that name.
 ---@param list string
@@ -100,13 +108,6 @@ function Maker:add(list, rule, line, root, ending)
 end
 
 ---@param maker pcsh.PatternMaker
----@param target string which is not followed, if it is a link
-local function protect_name(maker, target)
-  maker:put("protected", target, globs.escape(target))
-  maker.places[target] = true
-end
-
----@param maker pcsh.PatternMaker
 ---@param view pcsh.View
 local function add_protected(maker, view)
   local home, root = places.home(), maker.root
@@ -130,7 +131,7 @@ local function add_protected(maker, view)
   end
   -- A link on the way to a file is guarded itself, and not all that it leads to.
   for _, target in ipairs(require("pcsh.config.protect").all()) do
-    protect_name(maker, target)
+    maker:put_name("protected", target)
   end
   for _, line in ipairs(PROJECT_FILES) do
     maker:add("protected", line)
@@ -146,10 +147,10 @@ local function protect_markers_above(maker, project, work_tree)
   local folder, home = path.split(project.root), places.real_home()
   while not path.within(home, folder) do
     if not project.has_lua then
-      protect_name(maker, folder .. "/pcsh.lua")
+      maker:put_name("protected", folder .. "/pcsh.lua")
     end
     if not (work_tree and path.within(work_tree, folder)) then
-      protect_name(maker, folder .. "/.git")
+      maker:put_name("protected", folder .. "/.git")
     end
     folder = path.split(folder)
   end

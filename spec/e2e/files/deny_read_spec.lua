@@ -91,19 +91,17 @@ describe("deny_read", function()
     end
   end)
 
-  it("holds for a store that a variable names by a relative path", function()
-    local secret = files.write(world.home .. "/.config/clusters/work", "hush")
-    assert.equal("hush", readable(secret))
-    local options = { env = { KUBECONFIG = "../.config/clusters/work" }, flags = { "--no-ask" } }
-    assert.equal("", world:run({ "cat", secret }, options).stdout)
-  end)
-
-  it("holds for a moved store that has a colon in its path", function()
-    local secret = files.write(world.home .. "/.config/a:b/hosts.yml", "hush")
-    assert.equal("hush", readable(secret))
-    local options = { env = { GH_CONFIG_DIR = "~/.config/a:b" }, flags = { "--no-ask" } }
-    assert.equal("", world:run({ "cat", secret }, options).stdout)
-  end)
+  for how, case in pairs({
+    ["by a relative path"] = { "clusters/work", { KUBECONFIG = "../.config/clusters/work" } },
+    ["with a colon in its path"] = { "a:b/hosts.yml", { GH_CONFIG_DIR = "~/.config/a:b" } },
+  }) do
+    it("holds for a store that a variable names " .. how, function()
+      local secret = files.write(world.home .. "/.config/" .. case[1], "hush")
+      assert.equal("hush", readable(secret))
+      local options = { env = case[2], flags = { "--no-ask" } }
+      assert.equal("", world:run({ "cat", secret }, options).stdout)
+    end)
+  end
 
   describe("with a secret that is a link into dotfiles", function()
     local secret

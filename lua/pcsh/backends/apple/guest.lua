@@ -57,7 +57,7 @@ M.SHELL = { "/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh" 
 ---@return string[]
 function M.launch(folder, mark, argv)
   local words = { "/bin/sh", "-c", LAUNCH, "pcsh", folder or "", mark or "" }
-  return table.move(argv, 1, #argv, #words + 1, words)
+  return require("pcsh.lists").extend(words, argv)
 end
 
 ---@param mark string
